@@ -1,0 +1,1 @@
+"""Share tables between projects: read-only, uncopied, pinned, known at both ends."""
