@@ -1,8 +1,13 @@
 """The options that settle what a reader would otherwise work out for itself."""
 
-from typing import TypedDict
+import ast
+from collections.abc import Mapping
+from typing import Any, TypedDict, cast
 
+import polars as pl
 from polars.datatypes import DataType, DataTypeClass
+
+from injectlab.errors import InputError, not_found
 
 
 class ReadOptions(TypedDict, total=False):
@@ -13,13 +18,18 @@ class ReadOptions(TypedDict, total=False):
         schema: Types of some or all columns, as Polars types or their names: zip=String.
         infer_types: False reads every column of a text file or a sheet as text.
         null_values: The texts that mean a missing value, in every column.
+        trim: True removes the spaces around text.
+        decimal_comma: True if 1.234,5 is a number, False if 1,234.5 is.
+        day_first: True if 03/04/2024 is in April, False if it is in March.
         encoding: The encoding of a text file, such as cp1252.
         separator: The character between fields; "tab" for a tab.
         quote: The character around fields that hold a separator; "" for none.
+        escape: The character before a quote inside a field, where quotes are not doubled.
         skip_rows: How many rows stand above the header.
+        skip_footer: How many rows stand below the data, not counting empty ones.
         header: False if the first row is data.
-        decimal_comma: True if 1.234,5 is a number, False if 1,234.5 is.
-        day_first: True if 03/04/2024 is in April, False if it is in March.
+        header_rows: How many rows the header has; their texts are joined.
+        keep_empty_rows: True keeps rows that hold no value.
         sheet: The sheet of a workbook.
         table: The table or view of a database, or the key of the records in a JSON file.
         query: A SQL query for a database, in place of a table.
@@ -29,13 +39,79 @@ class ReadOptions(TypedDict, total=False):
     schema: dict[str, str | DataType | DataTypeClass]
     infer_types: bool
     null_values: list[str]
+    trim: bool
+    decimal_comma: bool
+    day_first: bool
     encoding: str
     separator: str
     quote: str
+    escape: str
     skip_rows: int
+    skip_footer: int
     header: bool
-    decimal_comma: bool
-    day_first: bool
+    header_rows: int
+    keep_empty_rows: bool
     sheet: str
     table: str
     query: str
+
+
+TYPE_OPTIONS = {"schema", "infer_types", "null_values", "trim", "decimal_comma", "day_first"}
+GRID_OPTIONS = {"skip_rows", "skip_footer", "header", "header_rows", "keep_empty_rows"}
+CSV_OPTIONS = {"encoding", "separator", "quote", "escape"}
+
+_TYPES: dict[str, Any] = {
+    name.lower(): dtype for name, dtype in vars(pl).items() if isinstance(dtype, DataTypeClass)
+} | {
+    "str": pl.String,
+    "text": pl.String,
+    "int": pl.Int64,
+    "integer": pl.Int64,
+    "float": pl.Float64,
+    "bool": pl.Boolean,
+}
+
+
+def checked(options: Mapping[str, Any]) -> ReadOptions:
+    """The options that are set, refusing unknown names and values of the wrong kind."""
+    kinds = ReadOptions.__annotations__
+    given: Any = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("null_values"), str | tuple):
+        words = given["null_values"]
+        given["null_values"] = [words] if isinstance(words, str) else list(words)
+    for name, value in given.items():
+        if name not in kinds:
+            raise not_found("option", name, kinds, where="the options for reading")
+        kind: Any = getattr(kinds[name], "__origin__", kinds[name])
+        if not isinstance(value, kind) or (kind is int and value < 0):
+            wanted = "a number from 0 up" if kind is int else f"a {kind.__name__}"
+            raise InputError(f"The option {name} takes {wanted}, not {value!r}.")
+    return cast(ReadOptions, given)
+
+
+def data_type(given: object) -> pl.DataType:
+    """A Polars type from itself, a Python type or its name, such as `Decimal(10, 2)`.
+
+    A `Decimal` without arguments is returned as the class, so that the data can set its scale.
+    """
+    try:
+        if isinstance(given, str):
+            given = _named(ast.parse(given.strip(), mode="eval").body)
+        dtype: Any = pl.datatypes.parse_into_dtype(given)
+        built: pl.DataType = dtype() if callable(dtype) and dtype is not pl.Decimal else dtype
+    except (SyntaxError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{given!r} in schema is not a type. Use a Polars type or its name, such as "
+            "String, Int64, Float64, Decimal(10,2), Boolean, Date or Datetime."
+        ) from None
+    return built
+
+
+def _named(node: ast.expr) -> object:
+    match node:
+        case ast.Name(name) | ast.Attribute(ast.Name("pl"), name):
+            return _TYPES[name.lower()]
+        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("pl"), name), arguments, keywords):
+            named = {str(keyword.arg): _named(keyword.value) for keyword in keywords}
+            return _TYPES[name.lower()](*map(_named, arguments), **named)
+    return ast.literal_eval(node)

@@ -1,21 +1,43 @@
 """What a reader hands over."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
+from injectlab.readers.text_table import TextTable
 
-@dataclass
+T = TypeVar("T")
+
+
 class Reading:
-    """A table that is ready to be stored.
+    """A table that is ready to be stored, until the `read` block ends.
 
     Attributes:
-        frame: The rows. It may be run more than once, until the `read` block ends.
-        notes: What was assumed, each with the option that overrides it.
         files: The files that the rows come from; none for a frame or a database.
     """
 
-    frame: pl.LazyFrame
-    notes: list[str] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
+    def __init__(
+        self, rows: pl.LazyFrame | TextTable, notes: Iterable[str] = (), files: Iterable[Path] = ()
+    ) -> None:
+        self._rows, self._notes, self.files = rows, notes, list(files)
+
+    @property
+    def frame(self) -> pl.LazyFrame:
+        """The rows, which may be run more than once. A large text file is read once to type it."""
+        return self._rows.frame() if isinstance(self._rows, TextTable) else self._rows
+
+    def store(self, write: Callable[[pl.LazyFrame], T]) -> T:
+        """As `write(self.frame)`, but in a single pass if the types of the first rows hold.
+
+        `write` must run its frame once and let errors through, leaving nothing behind: when a late
+        value changes a type, the frame raises and `write` is called again.
+        """
+        return self._rows.store(write) if isinstance(self._rows, TextTable) else write(self._rows)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, each with the option that overrides it. Ask after `store`."""
+        about_columns = self._rows.notes() if isinstance(self._rows, TextTable) else []
+        return list(dict.fromkeys([*self._notes, *about_columns]))

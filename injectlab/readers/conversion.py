@@ -1,0 +1,112 @@
+"""Text to values of a chosen type. A value that does not fit exactly is reported, never bent."""
+
+from collections.abc import Set
+from datetime import date
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.readers import dates
+from injectlab.readers.column_types import ColumnType, is_text
+from injectlab.readers.spellings import (
+    DATES,
+    GROUP_MARKS,
+    ISO_FORMATS,
+    Kind,
+    Spellings,
+    is_kind,
+)
+
+_PLAIN = {Kind.INTEGER, Kind.POINT, Kind.ONE_POINT, Kind.EXPONENT, Kind.NOT_FINITE, Kind.PRECISE}
+_UNTIDY = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
+_SERIAL_ZERO = date(1899, 12, 30)
+
+
+def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row: int) -> pl.Series:
+    """Convert a batch of the column `name`, which `row` rows precede and `seen` has observed."""
+    if to.dtype == pl.String:
+        return text
+    kinds = seen.examples.keys()
+    if not is_text(to.dtype) and kinds & {*_UNTIDY, Kind.TEXT}:
+        text = text.str.strip_chars()
+        empty = (Kind.BLANK, Kind.MISSING) if seen.words_mean_missing else (Kind.BLANK,)
+        text = text.set(is_kind(text, *empty).fill_null(False), None)
+    try:
+        values = _parse(text, to, kinds - _UNTIDY)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f'Column "{name}" cannot be read as {to.dtype}: {cause}') from error
+    if values.null_count() > text.null_count():
+        position = (values.is_null() & text.is_not_null()).arg_true()[0]
+        raise InputError(
+            f'Column "{name}" cannot be read as {to.dtype}: data row {row + position + 1:,} holds '
+            f'"{text[position]:.60}". Correct the value, name it in null_values, or give the '
+            "column another type with schema."
+        )
+    return values
+
+
+def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    dtype = to.dtype
+    if dtype.is_numeric():
+        return _numbers(text, to, kinds)
+    if dtype in (pl.Date, pl.Datetime):
+        return _moments(text, to, kinds)
+    if dtype == pl.Time:
+        clocks = dates.clocks(text)
+        return clocks.select(pl.when(pl.col("offset").is_null()).then("time")).to_series()
+    if dtype == pl.Boolean:
+        return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
+    if dtype.is_nested():
+        return text.str.json_decode(dtype)
+    return text.cast(dtype, strict=False)
+
+
+def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    if to.decimal_comma or not kinds <= _PLAIN:
+        thousands, decimal = (".", ",") if to.decimal_comma else (",", ".")
+        marks = dict.fromkeys([thousands, " ", *GROUP_MARKS], "") | {decimal: ".", "\u2212": "-"}
+        # Marks are taken out only of what is known to be a number: "1,2,3" is not 123.
+        text = text if Kind.TEXT in kinds else text.str.replace_many(marks)
+    elif text.str.starts_with("\u2212").any():
+        text = text.str.replace("\u2212", "-", literal=True)
+    if to.dtype.is_float() or kinds <= {Kind.INTEGER, Kind.PRECISE}:
+        return text.cast(to.dtype, strict=False)
+    if isinstance(to.dtype, pl.Decimal):
+        too_fine = text.str.contains(rf"\.[0-9]{{{to.dtype.scale},}}[1-9]|[eE]")
+        return text.set(too_fine.fill_null(False), None).cast(to.dtype, strict=False)
+    return text.str.replace(r"\.0*$", "").cast(to.dtype, strict=False)
+
+
+def _moments(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    dtype = to.dtype
+    if len(kinds) == 1 and (only := next(iter(kinds))) in ISO_FORMATS:
+        if dtype == pl.Date and only is Kind.ISO_DATE:
+            return text.str.to_date(ISO_FORMATS[only], cache=False)
+        if dtype == pl.Datetime("us", "UTC" if only is Kind.ISO_ZONED else None):
+            return text.str.to_datetime(ISO_FORMATS[only], time_unit="us", cache=False)
+    day, time, offset = dates.chosen_date(to.day_first), pl.col("time"), pl.col("offset")
+    nanoseconds = time.to_physical().fill_null(0)
+    if not kinds <= DATES:
+        serial = pl.lit(text.str.extract(r"^[0-9]{5}(\.[0-9]+)?$", 0).cast(pl.Float64))
+        day = day.fill_null(pl.lit(_SERIAL_ZERO) + pl.duration(days=serial.floor().cast(pl.Int64)))
+        seconds = (serial % 1 * 86_400).round().cast(pl.Int64)
+        nanoseconds = pl.coalesce(seconds * 10**9, nanoseconds)
+    if isinstance(dtype, pl.Datetime):
+        step = {"ms": 10**6, "us": 10**3, "ns": 1}[dtype.time_unit]
+        ticks = day.cast(pl.Int128) * (86_400 * 10**9 // step) + nanoseconds // step
+        local = ticks.cast(pl.Int64, strict=False).cast(pl.Datetime(dtype.time_unit))
+        moment = pl.when(offset.is_null()).then(local)
+        if zone := dtype.time_zone:
+            utc = (local - offset.dt.cast_time_unit(dtype.time_unit)).dt.replace_time_zone("UTC")
+            placed = moment.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+            value = pl.coalesce(placed, utc.dt.convert_time_zone(zone))
+        else:
+            value = moment
+        exact = pl.when(nanoseconds % step == 0).then(value)
+    else:
+        exact = pl.when(nanoseconds == 0).then(day)
+    return dates.readings(text).select(exact).to_series()

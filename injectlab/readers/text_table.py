@@ -1,0 +1,213 @@
+"""A stream of text batches as a typed table, with each type chosen over its whole column."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+from typing import TypeVar
+
+import polars as pl
+
+from injectlab.errors import InputError, not_found
+from injectlab.readers.column_types import ColumnType, Context, declared, inferred
+from injectlab.readers.conversion import convert
+from injectlab.readers.options import ReadOptions, data_type
+from injectlab.readers.spellings import Spellings
+from injectlab.readers.streams import lazy_batches
+from injectlab.wording import quoted
+
+T = TypeVar("T")
+Batch = dict[str, pl.Series]  # The series are unnamed, since Polars takes some names as patterns.
+Plan = dict[str, ColumnType]
+
+_PARALLEL_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Untyped rows, and what their format says of them.
+
+    Attributes:
+        batches: Starts a pass over the rows. Batches may differ in their columns. A column that is
+            not text is taken as it is, and must then have that type in every batch.
+        point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
+        strings: Columns that the format marks as text, which can only turn out to be dates.
+        types: Types that the format declares.
+        optional: Columns to leave out if they hold no value.
+    """
+
+    batches: Callable[[], Iterable[pl.DataFrame]]
+    point_is_usual: bool = True
+    strings: Set[str] = frozenset()
+    types: Mapping[str, pl.DataType] = field(default_factory=dict)
+    optional: Set[str] = frozenset()
+
+
+class _RetypedError(Exception):
+    """A late value does not fit the types that the first rows suggested."""
+
+
+class TextTable:
+    """Types `cells`. With `like`, names match its own in any letter case and take its types."""
+
+    def __init__(self, cells: Cells, options: ReadOptions, like: pl.Schema | None = None) -> None:
+        self._cells, self._options = cells, options
+        self._like = {name: dtype for name, dtype in (like or {}).items() if dtype != pl.Null}
+        self._schema = {name: data_type(dtype) for name, dtype in options.get("schema", {}).items()}
+        self._dtypes: dict[str, pl.DataType] = {}
+        self._seen: dict[str, Spellings] = defaultdict(
+            lambda: Spellings(words_mean_missing="null_values" not in options)
+        )
+        self._filled: set[str] = set()
+        self._survey = map(self._observe, self._batches())
+        self._first = list(islice(self._survey, 2))
+
+    def frame(self) -> pl.LazyFrame:
+        """The typed rows. The first call surveys the whole table."""
+        plan = self._plan
+        if len(self._first) < 2:
+            empty = pl.DataFrame(schema=_schema(plan))
+            return next(self._converted(self._first, plan), empty).lazy()
+        return lazy_batches(lambda: self._converted(self._batches(), plan), _schema(plan))
+
+    def store(self, write: Callable[[pl.LazyFrame], T]) -> T:
+        """Call `write` with the typed rows, in one pass if the types of the first rows hold.
+
+        If they do not, the frame raises part-way, and `write` is called once more.
+        """
+        if len(self._first) == 2 and "_plan" not in vars(self) and (guess := self._guess()):
+            rows = self._converted(self._while_fitting(guess), guess)
+            with suppress(_RetypedError):
+                return write(lazy_batches(lambda: rows, _schema(guess)))
+        return write(self.frame())
+
+    def notes(self) -> list[str]:
+        """What was assumed about the columns; those with the same remark share a note."""
+        names = defaultdict(list)
+        for name, chosen in self._plan.items():
+            for remark in (*chosen.remarks, *self._text_remarks(name, chosen)):
+                names[remark].append(name)
+        return [f"{quoted(columns, most=5)}: {remark}." for remark, columns in names.items()]
+
+    @cached_property
+    def _plan(self) -> Plan:
+        for _ in self._survey:
+            pass
+        return self._decide()
+
+    def _guess(self) -> Plan | None:
+        try:
+            return self._decide()
+        except InputError:  # A later row may yet settle it.
+            return None
+
+    def _while_fitting(self, guess: Plan) -> Iterator[Batch]:
+        for batch in chain(self._first, self._survey):
+            if self._guess() != guess:
+                raise _RetypedError
+            yield batch
+
+    def _batches(self) -> Iterator[Batch]:
+        known = {name.casefold(): name for name in self._like}
+        for frame in self._cells.batches():
+            names = frame.columns
+            if self._options.get("header") is False and len(names) == len(self._like):
+                names = list(self._like)
+            given = set(names)
+            batch = {}
+            for name, values in zip(names, frame, strict=True):
+                twin = known.get(name.casefold(), name)
+                name = name if name in self._like or twin in given or twin in batch else twin
+                batch[name] = self._prepared(name, values.alias(""))
+            yield batch
+
+    def _prepared(self, name: str, values: pl.Series) -> pl.Series:
+        if values.dtype != pl.String:
+            return values
+        if self._options.get("trim"):
+            values = values.str.strip_chars()
+        if words := self._options.get("null_values"):
+            values = values.set(values.str.strip_chars().is_in(words).fill_null(False), None)
+        if name in self._schema and self._schema[name].is_numeric():
+            values = values.str.replace(r"\s?\p{Sc}\s?", "")
+        return values
+
+    def _observe(self, batch: Batch) -> Batch:
+        def observe(name: str) -> None:
+            values = batch[name]
+            if values.null_count() < len(values):
+                self._filled.add(name)
+            if values.dtype == pl.String and self._wanted(name) != pl.String:
+                self._seen[name].observe(values)
+
+        self._dtypes |= {name: values.dtype for name, values in batch.items()}
+        _each(observe, batch, rows=_height(batch))
+        return batch
+
+    def _wanted(self, name: str) -> pl.DataType | None:
+        for types in self._schema, self._like, self._cells.types:
+            if name in types:
+                return types[name]
+        return None if self._options.get("infer_types", True) else pl.String()
+
+    def _decide(self) -> Plan:
+        for name in self._schema.keys() - self._dtypes.keys():
+            raise not_found("column", name, self._dtypes, where="the data, for schema")
+        context = Context(self._options, self._seen.values(), self._cells.point_is_usual)
+        plan = {}
+        for name, dtype in self._dtypes.items():
+            if name in self._cells.optional and name not in self._filled and name not in self._like:
+                continue
+            if dtype != pl.String:
+                plan[name] = ColumnType(dtype)
+            elif (wanted := self._wanted(name)) is not None:
+                inherited = name not in self._schema
+                plan[name] = declared(name, wanted, self._seen[name], context, inherited=inherited)
+            else:
+                only_dates = name in self._cells.strings
+                plan[name] = inferred(name, self._seen[name], context, only_dates=only_dates)
+        return plan
+
+    def _converted(self, batches: Iterable[Batch], plan: Plan) -> Iterator[pl.DataFrame]:
+        row = 0
+
+        def column(name: str) -> pl.Series:
+            if name not in batch:
+                return pl.Series(dtype=plan[name].dtype).clear(_height(batch))
+            if batch[name].dtype != pl.String:
+                return batch[name]
+            return convert(name, batch[name], plan[name], self._seen[name], row=row)
+
+        for batch in batches:
+            yield pl.DataFrame(_each(column, plan, rows=_height(batch)))
+            row += _height(batch)
+
+    def _text_remarks(self, name: str, chosen: ColumnType) -> Iterator[str]:
+        values = self._first[0].get(name) if self._first else None
+        if values is None or chosen.dtype != pl.String or chosen.remarks:
+            return
+        if self._wanted(name) is not None or name in self._cells.strings:
+            return
+        words = values.filter(values.is_in(["NA", "N/A", "n/a", "NULL", "null", "\\N", "#N/A"]))
+        if len(words) and "null_values" not in self._options:
+            yield f'"{words[0]}" kept as text (null_values)'
+        if "trim" not in self._options and values.str.contains(r"^\s|\s$").any():
+            yield "spaces around text kept (trim)"
+
+
+def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:
+    if rows < _PARALLEL_ROWS:
+        return {name: work(name) for name in names}
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return dict(zip(names, pool.map(work, names), strict=True))
+
+
+def _height(batch: Batch) -> int:
+    return len(next(iter(batch.values()), ()))
+
+
+def _schema(plan: Plan) -> pl.Schema:
+    return pl.Schema({name: chosen.dtype for name, chosen in plan.items()})
