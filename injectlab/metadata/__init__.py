@@ -1,0 +1,1 @@
+"""Sources, their metadata, and reviews of what changed in it."""

@@ -1,0 +1,196 @@
+"""Which column of a changed table is which.
+
+Each kind of evidence adds to or takes from a pair's score, roughly as log odds. Pairs above zero
+compete in one assignment, so a strong pair frees its rivals for their own best partners.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+from injectlab.metadata.matching import values
+from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates, in_order
+from injectlab.metadata.matching.certain import match_certain, unmatched
+from injectlab.metadata.matching.names import Names, fold, words
+from injectlab.metadata.matching.types import type_evidence
+from injectlab.metadata.profiles import Column, Sketch, Table
+
+_PRIOR = -3.0
+_NAME = 6.0
+_KEY = 2.0
+_SURE = 1.5
+"""A pair that scores this without its position is a landmark for the positions of others."""
+
+
+def match_columns(old: Table, new: Table) -> dict[int, Match]:
+    """What each old column, by index, has become. One that is gone has no entry."""
+    return _Comparison(old, new).matches()
+
+
+class _Comparison:
+    def __init__(self, old: Table, new: Table) -> None:
+        self.old, self.new = old.columns, new.columns
+        self.context = words(old.name) + words(new.name)
+        self.certain = match_certain(self.old, self.new)
+
+    def matches(self) -> dict[int, Match]:
+        doubts = self._doubts()
+        kept = {i: match for i, match in self.certain.items() if i not in doubts}
+        ours, theirs = unmatched(self.old, self.new, kept)
+        if not ours or not theirs:
+            return kept
+        matches = kept | self._guess(ours, theirs, kept)
+        taken = {match.index for match in matches.values()}
+        for i, doubt in doubts.items():
+            namesake = self.certain[i].index
+            if matches[i].index == namesake if i in matches else namesake not in taken:
+                matches[i] = Match(namesake, "reused", doubt)
+        return matches
+
+    @cached_property
+    def same_rows(self) -> bool:
+        """Whether both samples begin with the same rows, judged by the columns that kept a name."""
+        sketches = [pair for i, m in self.certain.items() if (pair := self._sketches(i, m.index))]
+        telling = [(a, b) for a, b in sketches if a.distinct > 2][:8]
+        return sum(values.has_same_rows(a, b) for a, b in telling) >= max(1, len(telling) / 3)
+
+    def _sketches(self, i: int, j: int) -> tuple[Sketch, Sketch] | None:
+        ours, theirs = self.old[i].sketch, self.new[j].sketch
+        return (ours, theirs) if ours and theirs else None
+
+    def _doubts(self) -> dict[int, str]:
+        """The columns whose name is still there but seems to stand for other data, and why."""
+        changed = {
+            i: pair
+            for i, match in self.certain.items()
+            if match.basis != "identity"
+            and (pair := self._sketches(i, match.index))
+            and pair[0] != pair[1]
+        }
+        doubts = {
+            i: doubt
+            for i, (ours, theirs) in changed.items()
+            # The test for the same rows is dear, and can only make the verdict stricter.
+            if values.other_data(ours, theirs, same_rows=True)
+            and (doubt := values.other_data(ours, theirs, same_rows=self.same_rows))
+        }
+        return (doubts | self._handovers(changed)) if changed else doubts
+
+    def _handovers(self, changed: dict[int, tuple[Sketch, Sketch]]) -> dict[int, str]:
+        """Names whose former values turn up under another name, or that took over another's."""
+        stayed = {i: m for i, m in self.certain.items() if i not in changed}
+        ours, theirs = unmatched(self.old, self.new, stayed)
+        owners = {match.index: i for i, match in self.certain.items()}
+        holders = defaultdict(list)
+        for j in theirs:
+            for mark in _marks(self.new[j]):
+                holders[mark].append(j)
+        doubts = {}
+        for i in ours:
+            for j in {j for mark in _marks(self.old[i]) for j in holders.get(mark, ())[:4]}:
+                if owners.get(j) == i or not self._has_moved(i, j, owners.get(j)):
+                    continue
+                if i in changed:
+                    doubts[i] = f'its former values are now in "{self.new[j].name}"'
+                if j in owners:
+                    doubts[owners[j]] = f'it now holds the values of "{self.old[i].name}"'
+        return doubts
+
+    def _has_moved(self, i: int, j: int, owner: int | None) -> bool:
+        """Whether old `i` is far more like new `j` than either is like its namesake."""
+        rivals = [(i, self.certain[i].index)] if i in self.certain else []
+        rivals += [] if owner is None else [(owner, j)]
+        if not rivals or (weight := self._values(i, j)[0]) < 2.5:
+            return False
+        return all(self._values(*rival)[0] <= weight - 2 for rival in rivals)
+
+    def _values(self, i: int, j: int) -> tuple[float, str]:
+        sketches = self._sketches(i, j)
+        return values.value_evidence(*sketches, same_rows=self.same_rows) if sketches else (0, "")
+
+    def _guess(
+        self, ours: list[int], theirs: list[int], kept: dict[int, Match]
+    ) -> dict[int, Match]:
+        names = Names(
+            [self.old[i].name for i in ours], [self.new[j].name for j in theirs], self.context
+        )
+        pairs = candidates(
+            ours, theirs, lambda i: _features(self.old[i], i), lambda j: _features(self.new[j], j)
+        )
+        weighed = {pair: self._weigh(*pair, names) for pair in pairs}
+        sure = assign({pair: score - _SURE for pair, (score, _) in weighed.items()})
+        landmarks = {i: match.index for i, match in kept.items()}
+        # First among the names that stayed; then, for the weaker pairs, among the sure ones too.
+        layouts = [_Layout(known, self.old, self.new) for known in (landmarks, landmarks | sure)]
+        places = {(i, j): layouts[i not in sure].evidence(i, j) for i, j in pairs}
+        chosen = assign({pair: weighed[pair][0] + places[pair] for pair in pairs})
+        return {
+            i: Match(j, "guess", _in_words(weighed[i, j][1], places[i, j]))
+            for i, j in chosen.items()
+        }
+
+    def _weigh(self, i: int, j: int, names: Names) -> tuple[float, list[str]]:
+        old, new = self.old[i], self.new[j]
+        likeness = names.likeness(old.name, new.name)
+        by_values, value_reason = self._values(i, j)
+        # Equal values under another type are a retyping, which speaks against nothing.
+        by_type = type_evidence(old, new) * (by_values < 2.5)
+        by_key = _KEY if old.key and new.key else -_KEY / 3 * (old.key != new.key)
+        # A name under suspicion must not outvote the values that raised the suspicion.
+        by_name = _NAME * likeness * (0.5 if self._is_namesake(i, j) else 1)
+        reasons = [
+            "a similar name" * (likeness >= 0.35),
+            value_reason * (by_values > 0),
+            "both are keys" * (by_key > 0),
+            "the same type" * (old.type == new.type != "Null"),
+        ]
+        return _PRIOR + by_name + by_values + by_type + by_key, reasons
+
+    def _is_namesake(self, i: int, j: int) -> bool:
+        return i in self.certain and self.certain[i].index == j
+
+
+class _Layout:
+    """Where columns stand among the landmarks: known pairs that kept their order."""
+
+    def __init__(
+        self, known: dict[int, int], old: tuple[Column, ...], new: tuple[Column, ...]
+    ) -> None:
+        run = in_order(known)
+        self.posts: list[Pair] = [(-1, -1), *run, (len(old), len(new))]
+        self.trust = (len(run) / len(known)) ** 2 if known else 1.0
+        self.landmarks = len(run)
+
+    def evidence(self, i: int, j: int) -> float:
+        at = bisect_left(self.posts, (i, -1))
+        left, right = self.posts[at - 1], self.posts[at + (self.posts[at][0] == i)]
+        if not left[1] < j < right[1]:
+            # The longer the order has held, the less likely that just this column jumped.
+            return -self.trust * min(1.2, 0.08 * self.landmarks)
+        from_left, from_right = i - left[0] == j - left[1], right[0] - i == right[1] - j
+        if not (from_left and from_right):
+            return self.trust * (0.9 if from_left or from_right else 0.3)
+        # New columns are appended, so to follow a dropped last column means little.
+        is_enclosed = right != self.posts[-1] and right[0] - left[0] == 2
+        return self.trust * (3.2 if is_enclosed else 2.0)
+
+
+def _in_words(reasons: list[str], place: float) -> str:
+    return ", ".join(filter(None, [*reasons, "the same position" * (place > 0.8)]))
+
+
+def _marks(column: Column) -> Iterator[Hashable]:
+    """Cheap signs of the same values, to find the few pairs that deserve a closer look."""
+    if sketch := column.sketch:
+        yield sketch.rows[:8]
+        yield sketch.hashes[:2]
+
+
+def _features(column: Column, position: int) -> Iterator[Hashable]:
+    name = fold(column.name)
+    yield from (name[at : at + 3] for at in range(len(name) - 2))
+    yield from words(column.name)
+    yield ("position", position)
+    yield from _marks(column)
+    yield from column.sketch.hashes[:8] if column.sketch else ()

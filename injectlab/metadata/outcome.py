@@ -1,0 +1,107 @@
+"""What a commit makes of the items of a review."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from injectlab.errors import RefusedError
+from injectlab.metadata.matching.types import short
+from injectlab.metadata.reconcile import ColumnItem, Found, Item, Kept, TableItem, working_type
+from injectlab.metadata.working import Field, WorkingCopy, WorkingTable
+from injectlab.wording import count, quoted
+
+
+class Selection(NamedTuple):
+    """One thing that a commit would do."""
+
+    table: str
+    column: str | None
+    action: str
+    ticked: bool
+
+
+def selections(items: Sequence[TableItem]) -> Iterator[Selection]:
+    """Everything that a commit would do, with what has been unticked, in words."""
+    for table in items:
+        if action := _table_action(table):
+            yield Selection(table.name, None, action, table.ticked)
+        if table.kept and table.found and not table.is_undecided:
+            for column in table.columns:
+                if action := _column_action(column):
+                    yield Selection(table.name, column.name, action, table.ticked and column.ticked)
+
+
+def apply(items: Sequence[TableItem]) -> WorkingCopy:
+    """The working copy after a commit. What is undecided or unticked stays as it was."""
+    claimed = _claimed(items)
+    tables = tuple(filter(None, (_table(item, claimed) for item in items)))
+    _require_distinct((table.name for table in tables), "tables")
+    passed = (t.found.name for t in items if t.found and not t.kept and not t.included)
+    return WorkingCopy(tables, tuple(passed))
+
+
+def _claimed(items: Sequence[Item[Kept, Found]]) -> set[str]:
+    """The source's names that this commit settles."""
+    return {i.found.name for i in items if i.found and i.ticked and not i.is_undecided}
+
+
+def _table(item: TableItem, claimed: set[str]) -> WorkingTable | None:
+    if item.kept and (item.is_undecided or not item.ticked):
+        kept = replace(item.kept, displaced=item.kept.displaced or item.kept.source in claimed)
+        return replace(kept, name=item.name, included=item.included) if item.ticked else kept
+    if item.found is None or not (item.kept or (item.included and item.ticked)):
+        return None
+    positions = {column.name: at for at, column in enumerate(item.found.columns)}
+    settled = _claimed(item.columns)
+    fields = tuple(filter(None, (_field(column, positions, settled) for column in item.columns)))
+    _require_distinct((field.name for field in fields), f'columns of "{item.name}"')
+    return WorkingTable(item.name, item.found.name, fields, item.included, item.found.id)
+
+
+def _field(item: ColumnItem, positions: dict[str, int], claimed: set[str]) -> Field | None:
+    kept, found = item.kept, item.found
+    if kept and (item.is_undecided or not item.ticked):
+        if kept.source.name in claimed:
+            kept = replace(kept, source=replace(kept.source, displaced=True))
+        return replace(kept, name=item.name, included=item.included) if item.ticked else kept
+    if found is None or not item.ticked:
+        return None
+    if kept and found.sketch is None and found.name == kept.source.name:
+        # An empty delivery should not erase what is known of the values.
+        found = replace(found, sketch=kept.source.sketch)
+    return Field(item.name, working_type(item), found, positions[found.name], item.included)
+
+
+def _require_distinct(names: Iterable[str], what: str) -> None:
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise RefusedError(f"Two {what} would be called {quoted(twice)}. Rename one of them.")
+
+
+def _table_action(item: TableItem) -> str:
+    if item.kept:
+        return _edits(item, item.kept, item.kept.source)
+    columns = count(sum(column.included for column in item.columns), "column")
+    return f"include, with {columns}" if item.included else ""
+
+
+def _column_action(item: ColumnItem) -> str:
+    if item.kept is None:
+        return "include" if item.included else "leave out"
+    type_ = item.kept.type if item.is_undecided else working_type(item)
+    retyping = f"retype to {short(type_)}" * (type_ != item.kept.type)
+    edits = ", ".join(filter(None, [_edits(item, item.kept, item.kept.source.name), retyping]))
+    return edits or ("follow the source" if item.evidence and not item.is_undecided else "")
+
+
+def _edits(item: Item[Kept, Found], kept: Kept, former: str) -> str:
+    if item.found is None and not item.is_undecided:
+        return "drop" if item.change else ""
+    present = item.found.name if item.found and not item.is_undecided else former
+    edits = [
+        ("include" if item.included else "exclude") * (item.included != kept.included),
+        f'rename from "{kept.name}"' * (item.name != kept.name),
+        f'map to "{present}"' * (present != former),
+    ]
+    return ", ".join(filter(None, edits))

@@ -1,0 +1,172 @@
+"""Lay a source's present metadata beside the working copy, and judge each difference."""
+
+from collections.abc import Collection, Sequence
+from itertools import count
+from typing import Generic, Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from injectlab.metadata.matching.assignment import Match, in_order
+from injectlab.metadata.matching.columns import match_columns
+from injectlab.metadata.matching.tables import match_tables
+from injectlab.metadata.matching.types import is_widening, short
+from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.working import Field, WorkingCopy, WorkingTable
+
+Change = Literal["added", "removed", "renamed", "retyped"]
+Status = Literal["fixed", "review", "unmapped"]
+Kept = TypeVar("Kept", Field, WorkingTable)
+Found = TypeVar("Found", Column, Table)
+
+
+class Item(Struct, Generic[Kept, Found], gc=False):
+    """One table or column under review. Decisions edit it in place."""
+
+    name: str
+    kept: Kept | None
+    """As the working copy has it; None if it is new there."""
+    found: Found | None
+    """What it maps to in the source; None if nothing."""
+    included: bool
+    change: Change | None = None
+    status: Status | None = None
+    evidence: str = ""
+    ticked: bool = True
+    columns: Sequence["ColumnItem"] = ()
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.status in ("review", "unmapped")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it, or a column of it, is in use and waits for a decision."""
+        return self.included and (self.is_undecided or any(c.is_open for c in self.columns))
+
+
+ColumnItem: TypeAlias = Item[Field, Column]
+TableItem: TypeAlias = Item[WorkingTable, Table]
+
+
+def reconcile(working: WorkingCopy, source: Sequence[Table]) -> list[TableItem]:
+    """An item for each table of the working copy, then for each that only the source has."""
+    passed = set(working.passed) - {table.source for table in working.tables}
+    offered = [table for table in source if table.name not in passed]
+    matches = match_tables([table.remembered for table in working.tables], offered)
+    items: list[TableItem] = []
+    for i, kept in enumerate(working.tables):
+        item: TableItem = Item(kept.name, kept, None, kept.included)
+        map_table(item, offered[matches[i].index] if i in matches else None, matches.get(i))
+        items.append(item)
+    return with_spare_tables(items, source, passed)
+
+
+def map_table(item: TableItem, found: Table | None, match: Match | None = None) -> None:
+    """Point a table at `found` and match its columns afresh. Without `match`, the user chose."""
+    assert item.kept
+    _judge_name(item, item.kept.source, found, match)
+    columns: dict[str, ColumnItem] = {
+        field.name: Item(field.name, field, None, field.included) for field in item.kept.fields
+    }
+    item.columns = list(columns.values())
+    if found is None:
+        return
+    matches = match_columns(item.kept.remembered, found)
+    unmoved = dict(in_order({i: match.index for i, match in matches.items()}))
+    for i, field in enumerate(item.kept.by_position):
+        column, match = columns[field.name], matches.get(i)
+        map_column(column, found.columns[match.index] if match else None, match)
+        if match and i not in unmoved and not column.status:
+            column.status = "fixed"
+            column.evidence = f"moved from position {field.position + 1} to {match.index + 1}"
+    add_spare_columns(item)
+
+
+def map_column(item: ColumnItem, found: Column | None, match: Match | None = None) -> None:
+    """Point a column at `found`. Without `match`, the user chose."""
+    assert item.kept
+    _judge_name(item, item.kept.source.name, found, match)
+    if found is None or found.type == item.kept.source.type:
+        return
+    ours = replace(item.kept.source, type=item.kept.type)
+    is_safe = ours.type == found.type or is_widening(ours, found) or is_widening(found, ours)
+    retyping = f"{short(item.kept.source.type)} became {short(found.type)}"
+    item.evidence = "; ".join(filter(None, [item.evidence, retyping + ", losslessly" * is_safe]))
+    item.change = item.change or "retyped"
+    if match and item.status != "review":
+        item.status = "fixed" if is_safe else "review"
+
+
+def working_type(item: ColumnItem) -> str:
+    """The type that the project gives a column once its mapping is applied."""
+    kept, found = item.kept, item.found
+    if kept is None or found is None:
+        return found.type if found else kept.type if kept else "Null"
+    stays = found.type == kept.source.type or is_widening(
+        found, replace(kept.source, type=kept.type)
+    )
+    return kept.type if stays else found.type
+
+
+def with_spare_tables(
+    items: Sequence[TableItem], source: Sequence[Table], passed: Collection[str]
+) -> list[TableItem]:
+    """The items, with a new one for each source table that none maps to. It starts excluded."""
+    items = _with_spares(items, source, included=False)
+    for item in items:
+        if item.kept is None and item.found and not item.columns:
+            item.change = None if item.found.name in passed else "added"
+            add_spare_columns(item)
+    return items
+
+
+def add_spare_columns(table: TableItem) -> None:
+    """Give each source column that nothing maps to an item. It starts included."""
+    if table.found:
+        change = "added" if table.kept else table.change
+        table.columns = _with_spares(table.columns, table.found.columns, True, change)
+
+
+def _with_spares(
+    items: Sequence[Item[Kept, Found]],
+    source: Sequence[Found],
+    included: bool,
+    change: Change | None = "added",
+) -> list[Item[Kept, Found]]:
+    claimed = {item.found.name for item in items if item.kept and item.found}
+    result = [i for i in items if i.kept or (i.found and i.found.name not in claimed)]
+    listed = {item.found.name for item in result if item.found}
+    spares = [found for found in source if found.name not in listed]
+    taken = {item.name for item in result} if spares else set()
+    wanted = {found.name for found in spares}
+    for found in spares:
+        name, evidence = found.name, ""
+        if name in taken:
+            # The project's name keeps its meaning, so the newcomer yields.
+            numbered = (f"{found.name}_{number}" for number in count(2))
+            name = next(n for n in numbered if n not in taken and n not in wanted)
+            evidence = f'the name "{found.name}" is in use here for something else'
+        result.append(Item(name, None, found, included, change, evidence=evidence))
+    return result
+
+
+def _judge_name(
+    item: Item[Kept, Found], former: str, found: Found | None, match: Match | None
+) -> None:
+    item.found = found
+    if found is None:
+        item.change, item.evidence = "removed", f'nothing in the source matches "{former}"'
+        item.status = "unmapped" if item.included else None
+        return
+    item.change = None if found.name == former else "renamed"
+    if match is None:
+        item.status, item.evidence = None, "mapped by hand"
+    elif match.basis == "reused":
+        item.status, item.evidence = (
+            "review",
+            f"the name may stand for other data: {match.evidence}",
+        )
+    else:
+        item.status = "review" if match.basis == "guess" else "fixed" if item.change else None
+        item.evidence = match.evidence

@@ -1,0 +1,250 @@
+"""A review: the changes in a source or a package, the decisions on them, and their commit."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Self, TypeVar
+
+import polars as pl
+
+from injectlab.errors import InputError, RefusedError, not_found
+from injectlab.metadata import outcome
+from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.reconcile import (
+    ColumnItem,
+    Item,
+    TableItem,
+    add_spare_columns,
+    map_column,
+    map_table,
+    reconcile,
+    with_spare_tables,
+)
+from injectlab.metadata.working import WorkingCopy
+from injectlab.wording import count
+
+AnyItem = TypeVar("AnyItem", bound=Item[Any, Any])
+Found = TypeVar("Found", Table, Column)
+
+_CHANGES = ("table", "column", "maps_to", "change", "status", "evidence")
+_STANDINGS = {"fixed": "fixed", "review": "to review", "unmapped": "unmapped", "added": "added"}
+
+
+class Review:
+    """The differences between a source and the working copy. Nothing changes until `commit`.
+
+    Each decision takes a table and, if it is about a column, that column. Both are working names
+    or patterns such as `"sales_*"`; a name that exists is never taken as a pattern. Decisions
+    return the review, so they can be chained.
+    """
+
+    def __init__(
+        self,
+        subject: str,
+        working: WorkingCopy,
+        source: Sequence[Table],
+        save: Callable[[WorkingCopy, "Review"], None],
+    ) -> None:
+        self.subject = subject
+        self.source = source
+        self.items = reconcile(working, source)
+        self._passed = set(working.passed)
+        self._save = save
+        self._is_committed = False
+
+    @property
+    def changes(self) -> pl.DataFrame:
+        """A row for every table and column. `change` and `status` are null where all is as it was.
+
+        `table` and `column` are working names; `maps_to` is the source's present name.
+        """
+        rows = [
+            (
+                table.name,
+                column.name if column else None,
+                item.found.name if item.found else None,
+                item.change,
+                item.status,
+                item.evidence or None,
+                item.included and table.included,
+            )
+            for table in self.items
+            for column in (None, *table.columns)
+            for item in (column or table,)
+        ]
+        schema = dict.fromkeys(_CHANGES, pl.String) | {"included": pl.Boolean}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    @property
+    def selections(self) -> pl.DataFrame:
+        """What `commit` would do: `table`, `column`, `action`, and whether it is still `ticked`."""
+        schema = dict.fromkeys(("table", "column", "action"), pl.String) | {"ticked": pl.Boolean}
+        return pl.DataFrame(list(outcome.selections(self.items)), schema, orient="row")
+
+    def include(self, table: str, column: str | None = None) -> Self:
+        """Use tables, or columns of them. A table's columns start out included."""
+        return self._set_included(table, column, included=True)
+
+    def exclude(self, table: str, column: str | None = None) -> Self:
+        """Stop using tables, or columns of them. One that is unmapped is dropped."""
+        return self._set_included(table, column, included=False)
+
+    def accept(self, table: str, column: str | None = None) -> Self:
+        """Agree to the proposals for columns, or for tables together with their columns."""
+        for item in self._named(table, column):
+            if item.status == "unmapped" and item.name == (table if column is None else column):
+                raise RefusedError(
+                    f'"{item.name}" is unmapped, so there is no proposal to accept. '
+                    "Remap it, or exclude it to drop it."
+                )
+            for proposal in (item, *item.columns):
+                if proposal.status == "review":
+                    proposal.status = None
+        return self
+
+    def reject(self, table: str, column: str | None = None) -> Self:
+        """Turn down proposals, as `accept` picks them. What is rejected becomes unmapped."""
+        for item in self.tables(table):
+            if column is None and item.status == "review":
+                map_table(item, None)
+            for proposal in item.columns if column is None else self._columns(item, column, table):
+                if proposal.status == "review":
+                    map_column(proposal, None)
+            add_spare_columns(item)
+        self.items = with_spare_tables(self.items, self.source, self._passed)
+        return self
+
+    def remap(self, table: str, column: str | None = None, to: str | None = None) -> Self:
+        """Map a table to the source's table `to`, or a column to the source's column `to`.
+
+        Whatever mapped to `to` before becomes unmapped. `remap(old, new)` is short for a table.
+        """
+        if to is None:
+            column, to = None, column
+        if to is None:
+            raise InputError(f'Say what "{table}" should map to: remap(table, column, to=...).')
+        item = self.table(table)
+        if column is None:
+            found = _source_of(item, to, self.source, "table", self.subject)
+            for rival in _rivals(item, self.items, to):
+                map_table(rival, None)
+            if item.found is found:
+                item.status = None
+            else:
+                map_table(item, found)
+            self.items = with_spare_tables(self.items, self.source, self._passed)
+        elif item.found is None:
+            raise RefusedError(f'Table "{table}" is unmapped. Remap it before its columns.')
+        else:
+            field = self.column(table, column)
+            target = _source_of(field, to, item.found.columns, "column", f'"{item.found.name}"')
+            for other in _rivals(field, item.columns, to):
+                map_column(other, None)
+            map_column(field, target)
+            add_spare_columns(item)
+        return self
+
+    def rename(self, table: str, column: str | None = None, *, to: str) -> Self:
+        """Give a table or a column another working name."""
+        parent = self.table(table)
+        item = parent if column is None else self.column(table, column)
+        siblings = self.items if column is None else parent.columns
+        if not to or any(other.name == to and other is not item for other in siblings):
+            raise InputError(f'"{item.name}" cannot be called "{to}". Choose a name that is free.')
+        item.name = to
+        return self
+
+    def tick(self, table: str, column: str | None = None, *, ticked: bool = True) -> Self:
+        """With `ticked=False`, leave a selection out of this commit, for the next review."""
+        for item in self._named(table, column):
+            item.ticked = ticked
+        return self
+
+    def commit(self) -> None:
+        """Apply the selections, all or none. Undecided items stay open.
+
+        Raises:
+            RefusedError: The working copy has changed since this review was made.
+        """
+        if self._is_committed:
+            raise RefusedError(f"This review of {self.subject} is committed. Synchronize again.")
+        self._save(outcome.apply(self.items), self)
+        self._is_committed = True
+
+    def table(self, name: str) -> TableItem:
+        """The item of exactly one table."""
+        return _pick(self.items, name, "table", self.subject, patterns=False)[0]
+
+    def tables(self, pattern: str) -> list[TableItem]:
+        """The items of the tables that a name or a pattern picks."""
+        return _pick(self.items, pattern, "table", self.subject)
+
+    def column(self, table: str, name: str) -> ColumnItem:
+        """The item of exactly one column."""
+        return _pick(self.table(table).columns, name, "column", f'"{table}"', patterns=False)[0]
+
+    def summary(self) -> str:
+        """One line that counts the items by status."""
+        columns = [c for t in self.items if t.kept and t.included for c in t.columns]
+        items: list[Item[Any, Any]] = [*self.items, *columns]
+        tally = Counter[str | None](item.status or item.change for item in items)
+        parts = [f"{tally[key]:,} {text}" for key, text in _STANDINGS.items() if tally[key]]
+        included = sum(table.included for table in self.items)
+        return (
+            f"{included:,} of {count(len(self.items), 'table')} included; "
+            f"{', '.join(parts) or 'nothing to decide'}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Review of {self.subject}: {self.summary()}>"
+
+    def _set_included(self, table: str, column: str | None, *, included: bool) -> Self:
+        for item in self._named(table, column):
+            item.included = included
+            if item.found is None and item.change:
+                item.status = "unmapped" if included else None
+        return self
+
+    def _named(self, table: str, column: str | None) -> Sequence[Item[Any, Any]]:
+        tables = self.tables(table)
+        if column is None:
+            return tables
+        return [found for item in tables for found in self._columns(item, column, table)]
+
+    def _columns(self, item: TableItem, column: str, table: str) -> list[ColumnItem]:
+        if item.name == table:
+            return _pick(item.columns, column, "column", f'"{table}"')
+        return list(_matching(item.columns, column))
+
+
+def _matching(items: Sequence[AnyItem], pattern: str) -> Iterator[AnyItem]:
+    exact = [item for item in items if item.name == pattern]
+    return iter(exact) if exact else (item for item in items if fnmatchcase(item.name, pattern))
+
+
+def _pick(
+    items: Sequence[AnyItem], name: str, kind: str, where: str, *, patterns: bool = True
+) -> list[AnyItem]:
+    picked = [item for item in _matching(items, name) if patterns or item.name == name]
+    if picked or (patterns and name == "*"):
+        return picked
+    next_step = "Reviews go by working names, which `changes` lists."
+    raise not_found(kind, name, (item.name for item in items), where=where, next_step=next_step)
+
+
+def _source_of(
+    item: Item[Any, Any], name: str, offered: Sequence[Found], kind: str, where: str
+) -> Found:
+    if item.kept is None:
+        raise RefusedError(
+            f'"{item.name}" is not in the working copy yet, so there is nothing to remap. '
+            f'Include "{name}" and rename it instead.'
+        )
+    for found in offered:
+        if found.name == name:
+            return found
+    raise not_found(kind, name, (found.name for found in offered), where=where)
+
+
+def _rivals(item: AnyItem, items: Sequence[AnyItem], name: str) -> list[AnyItem]:
+    return [i for i in items if i is not item and i.kept and i.found and i.found.name == name]
