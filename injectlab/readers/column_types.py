@@ -70,7 +70,11 @@ def inferred(name: str, seen: Spellings, context: Context, *, only_dates: bool) 
     try:
         if kinds and kinds <= DATES:
             chosen = _dates(seen, context)
-        elif only_dates or kinds <= {Kind.NOT_FINITE} or Kind.CODE in kinds:
+        elif kinds <= {Kind.NOT_FINITE} or Kind.CODE in kinds:
+            return ColumnType(pl.String())
+        elif only_dates:
+            if kinds <= NUMBERS:
+                raise _UndecidedError("the numbers are written as strings (schema)")
             return ColumnType(pl.String())
         elif kinds <= NUMBERS:
             chosen = _numbers(seen, context)

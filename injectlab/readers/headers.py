@@ -12,9 +12,9 @@ from injectlab.readers.spellings import DATES, NUMBERS, Kind, kind_of
 
 Row = Sequence[str]
 
+SAMPLE_ROWS = 200
 MOST_TITLE_ROWS = 50
 _MEASURES = {*NUMBERS, *DATES, Kind.TIME}
-_TOTAL = r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|totale|totaal|somme)\b.{0,20}"
 
 
 @dataclass(frozen=True)
@@ -28,38 +28,42 @@ class Header:
 
 def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> Header:
     """The header among the first `rows`, where an empty cell is `""`."""
-    filled = [number for number, row in enumerate(rows) if _filled(row)]
+    used = [number for number, row in enumerate(rows) if filled(row)]
     start = options["skip_rows"] if "skip_rows" in options else header_position(rows)
-    start = next((number for number in filled if number >= start), len(rows))
+    start = next((number for number in used if number >= start), len(rows))
     if start == len(rows):
-        cause = f"after the first {options['skip_rows']:,} (skip_rows)" if filled else "at all"
+        cause = f"after the first {options['skip_rows']:,} (skip_rows)" if used else "at all"
         raise InputError(f"It has no rows {cause}.")
-    if start > filled[0] and "skip_rows" not in options:
-        title = next(cell.strip() for cell in rows[filled[0]] if cell.strip())
+    if start > used[0] and "skip_rows" not in options:
+        title = next(cell.strip() for cell in rows[used[0]] if cell.strip())
         skipped = wording.count(start, "row")
         notes.append(f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).')
     height = options.get("header_rows", 1) if options.get("header", True) else 0
-    below = [row for row in rows[start + height :] if _filled(row)]
+    below = [row for row in rows[start + height :] if filled(row)]
     texts = _joined(rows[start : start + height]) if height else [""] * max(map(len, below))
     if not {"header", "header_rows"} & options.keys():
         notes += _doubts(texts, below)
     names = distinct_names(texts, notes)
-    unnamed = frozenset(name for name, text in zip(names, texts, strict=True) if not text)
-    return Header(names, unnamed, start + height)
+    unnamed = frozenset(
+        name for name, text in zip(names, texts, strict=True) if height and not text
+    )
+    return Header(names, unnamed, min(start + height, len(rows)))
 
 
 def header_position(rows: Sequence[Row]) -> int:
     """The first row that fills the table's width, if only titles and remarks stand above it."""
-    filled = [number for number, row in enumerate(rows) if _filled(row)]
-    if not filled:
+    used = [number for number, row in enumerate(rows) if filled(row)]
+    if not used:
         return 0
     # One overlong row must not make the header look like a title.
-    widths = sorted(_filled(rows[number]) for number in filled)
+    widths = sorted(filled(rows[number]) for number in used)
     width = widths[-1 - len(widths) // 10]
-    for place, number in enumerate(filled[:MOST_TITLE_ROWS]):
-        if not _may_be_title(rows[number : filled[-1] + 1], width):
-            return number if place and _heads(rows, number, filled[:place]) else filled[0]
-    return filled[0]
+    for place, number in enumerate(used[:MOST_TITLE_ROWS]):
+        if not _may_be_title(rows[number : used[-1] + 1], width):
+            if _is_outdone(rows[number : number + 5], width, gaps=1 if place else 2):
+                continue
+            return number if place and _heads(rows, number, used) else used[0]
+    return used[0]
 
 
 def distinct_names(texts: Sequence[str], notes: list[str]) -> list[str]:
@@ -79,19 +83,8 @@ def distinct_names(texts: Sequence[str], notes: list[str]) -> list[str]:
     return names
 
 
-def footer_notes(rows: Sequence[Row]) -> list[str]:
-    """A notice if the last of `rows`, none of them empty, does not look like data."""
-    if len(rows) < 2 or len(rows[0]) < 2:
-        return []
-    first = next((cell.strip() for cell in rows[-1] if cell.strip()), "")
-    usual = _filled(rows[(len(rows) - 1) // 2])
-    alone = 2 * _filled(rows[-1]) < usual and kind_of(first) is Kind.TEXT
-    if not (alone or re.fullmatch(_TOTAL, first)):
-        return []
-    return [f'The last row, "{first:.40}", may be a total or a remark. It was kept (skip_footer).']
-
-
-def _filled(row: Row) -> int:
+def filled(row: Row) -> int:
+    """How many cells hold more than spaces."""
     return sum(1 for cell in row if cell.strip())
 
 
@@ -101,22 +94,31 @@ def _is_measure(cell: str) -> bool:
 
 def _may_be_title(rows: Sequence[Row], width: int) -> bool:
     """Whether the first of `rows` is far narrower than the table, a remark, or set apart."""
-    filled = _filled(rows[0])
-    is_remark = filled != width and re.match(r"# |//|.*:$", rows[0][0].strip())
-    next_unlike = next((row for row in rows if not 0 < _filled(row) < width), rows[0])
-    return 2 * filled <= width or bool(is_remark) or not _filled(next_unlike)
+    cells = filled(rows[0])
+    is_remark = cells != width and re.match(r"# |//|.*:$", rows[0][0].strip())
+    next_unlike = next((row for row in rows if not 0 < filled(row) < width), rows[0])
+    return 2 * cells <= width or bool(is_remark) or not filled(next_unlike)
 
 
-def _heads(rows: Sequence[Row], number: int, titles: list[int]) -> bool:
+def _is_outdone(rows: Sequence[Row], width: int, *, gaps: int) -> bool:
+    """Whether a row with `gaps` stands just above a full row of words that has figures under it."""
+    measures = [sum(map(_is_measure, row)) for row in rows]
+    data = next((number for number, found in enumerate(measures) if found), 0)
+    if data < 2 or measures[data] < 2:
+        return False
+    return filled(rows[0]) <= width - gaps and len(set(filter(None, rows[data - 1]))) >= width
+
+
+def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     cells = [cell for cell in rows[number] if cell.strip()]
-    if _is_measure(cells[0]):
+    if _is_measure(cells[0]) or (number == used[-1] and filled(rows[used[0]]) > 1):
         return False
-    if not _filled(rows[number - 1]):
+    if not filled(rows[number - 1]):
         return True
-    first = rows[titles[0]]
+    first = rows[used[0]]
     has_measures = any(map(_is_measure, cells))
-    if _filled(first) > 1 or not first[0].strip():  # As in ",value" above "a,1".
+    if filled(first) > 1 or not first[0].strip():  # As in ",value" above "a,1".
         return not has_measures and len(cells) > 2 and len(set(cells)) == len(cells)
     measures_below = any(_is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
     is_phrase = re.search(r"\W", first[0].strip()) is not None
@@ -150,7 +152,7 @@ def _doubts(names: Row, below: Sequence[Row]) -> list[str]:
     if cells(names) and all(map(_is_measure, cells(names))):
         return ["The first row was taken as the header, but looks like data (header)."]
     kinds = [kind_of(cell.strip()) for cell in cells(below[0])]
-    only_words = Kind.TEXT in kinds and set(kinds) <= {Kind.TEXT, Kind.BLANK}
+    only_words = Kind.TEXT in kinds and not _MEASURES.intersection(kinds)
     if only_words and len(below) > 2 and all(map(_is_measure, filter(None, cells(below[1])))):
         return ["The first row of data may be units or more of the header (header_rows)."]
     return []

@@ -8,6 +8,7 @@ import polars as pl
 from polars.datatypes import DataType, DataTypeClass
 
 from injectlab.errors import InputError, not_found
+from injectlab.wording import quoted
 
 
 class ReadOptions(TypedDict, total=False):
@@ -56,9 +57,15 @@ class ReadOptions(TypedDict, total=False):
     query: str
 
 
-TYPE_OPTIONS = {"schema", "infer_types", "null_values", "trim", "decimal_comma", "day_first"}
-GRID_OPTIONS = {"skip_rows", "skip_footer", "header", "header_rows", "keep_empty_rows"}
-CSV_OPTIONS = {"encoding", "separator", "quote", "escape"}
+_FOR_ALL = {"format", "schema", "infer_types", "null_values", "trim", "decimal_comma", "day_first"}
+_FOR_GRIDS = {"skip_rows", "skip_footer", "header", "header_rows", "keep_empty_rows"}
+_FOR_SOME = {
+    "csv": {*_FOR_GRIDS, "encoding", "separator", "quote", "escape"},
+    "excel": {*_FOR_GRIDS, "sheet"},
+    "json": {"encoding", "table"},
+    "jsonl": {"encoding", "table"},
+    "database": {"table", "query"},
+}
 
 _TYPES: dict[str, Any] = {
     name.lower(): dtype for name, dtype in vars(pl).items() if isinstance(dtype, DataTypeClass)
@@ -87,6 +94,12 @@ def checked(options: Mapping[str, Any]) -> ReadOptions:
             wanted = "a number from 0 up" if kind is int else f"a {kind.__name__}"
             raise InputError(f"The option {name} takes {wanted}, not {value!r}.")
     return cast(ReadOptions, given)
+
+
+def refuse_unused(options: ReadOptions, kind: str) -> None:
+    """Refuse the options that would have no effect on a source of this kind."""
+    if unused := sorted(options.keys() - _FOR_ALL - _FOR_SOME.get(kind, set())):
+        raise InputError(f"{quoted(unused)} does not apply to {kind} data. Leave it out.")
 
 
 def data_type(given: object) -> pl.DataType:

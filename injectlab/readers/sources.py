@@ -2,16 +2,27 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeAlias, Unpack
 
 import polars as pl
 
-from injectlab.errors import NotFoundError
+from injectlab.errors import InputError
+from injectlab.readers.columnar import arrow_file_frame, parquet_frame
+from injectlab.readers.combining import combined_cells, combined_frames
+from injectlab.readers.databases import connect, is_database_uri
+from injectlab.readers.delimited import csv_cells
+from injectlab.readers.files import format_of, partitions, source_files
 from injectlab.readers.frames import from_frame
-from injectlab.readers.options import ReadOptions
+from injectlab.readers.json_cells import json_cells
+from injectlab.readers.options import ReadOptions, checked, refuse_unused
 from injectlab.readers.reading import Reading
+from injectlab.readers.sheets import Workbook
+from injectlab.readers.streams import Spool
+from injectlab.readers.text_table import Cells, TextTable
+from injectlab.wording import count
 
 
 class ArrowStream(Protocol):
@@ -27,17 +38,110 @@ Data: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | ArrowSt
 def read(
     data: Data, *, like: pl.Schema | None = None, **options: Unpack[ReadOptions]
 ) -> Iterator[Reading]:
-    """Read a path, a database URI or a frame. Text is read with the types of `like`."""
-    if not isinstance(data, str | os.PathLike):
-        yield Reading(from_frame(data))
-        return
-    path = Path(data).expanduser()
-    if not path.is_file():
-        raise NotFoundError(f'No file "{path}". Check the path, which is relative to {Path.cwd()}.')
-    if path.suffix == ".parquet":
-        frame = pl.scan_parquet(path, glob=False)
-    else:
-        frame = pl.scan_csv(
-            path, glob=False, infer_schema_length=None, try_parse_dates=True, schema_overrides=like
-        )
-    yield Reading(frame, files=[path])
+    """Read a path, a folder, a pattern, a database URI or a frame.
+
+    Text is read with the types of `like`, the schema of a table that it will be added to.
+    """
+    options = checked(options)
+    notes: list[str] = []
+    files: list[Path] = []
+    with ExitStack() as stack:
+        if not isinstance(data, str | os.PathLike):
+            refuse_unused(options, "frame")
+            rows: Cells | pl.LazyFrame = from_frame(data, notes, stack.enter_context(Spool()))
+        elif is_database_uri(location := os.fspath(data)):
+            rows = _database(location, options, notes, stack)
+        else:
+            files = source_files(location, notes)
+            if len(files) == 1 and _format(files[0], options) == "sqlite":
+                # One file holds many tables, so having appended from it says nothing of these rows.
+                rows = _database(str(files.pop()), options, notes, stack)
+            else:
+                rows = _files(files, location, options, notes, stack)
+        if isinstance(rows, Cells):
+            yield Reading(TextTable(rows, options, like), notes, files)
+        elif options:
+            yield Reading(TextTable(_frame_cells(rows), options), notes, files)
+        else:
+            yield Reading(rows, notes, files)
+
+
+@contextmanager
+def reading_file(path: Path) -> Iterator[None]:
+    """Put the file's name in front of what is found wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f'"{path}" cannot be read. {error}') from error.__cause__
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f'"{path}" cannot be read: {cause}. It may be damaged, or in another format.'
+        ) from error
+
+
+def _database(location: str, options: ReadOptions, notes: list[str], stack: ExitStack) -> Cells:
+    refuse_unused(options, "database")
+    if "table" in options and "query" in options:
+        raise InputError("Give table or query, not both.")
+    database = stack.enter_context(connect(location))
+    query = options.get("query") or database.table(options.get("table")).select
+    return database.cells(query, (), notes)
+
+
+def _format(path: Path, options: ReadOptions) -> str:
+    with reading_file(path):
+        return format_of(path, options.get("format"))
+
+
+def _files(
+    files: list[Path], location: str, options: ReadOptions, notes: list[str], stack: ExitStack
+) -> Cells | pl.LazyFrame:
+    parts = {path: _file(path, options, notes, stack) for path in files}
+    keys = partitions(files, location)
+    if len(files) == 1 and not keys[0]:
+        return parts[files[0]]
+    notes.insert(0, f"Read {count(len(files), 'file')}.")
+    cells = {path: part for path, part in parts.items() if isinstance(part, Cells)}
+    frames = {path: part for path, part in parts.items() if isinstance(part, pl.LazyFrame)}
+    if cells and frames:
+        raise InputError(f'"{location}" matches files of different formats. Narrow the pattern.')
+    return combined_cells(cells, keys, notes) if cells else combined_frames(frames, keys, notes)
+
+
+def _file(
+    path: Path, options: ReadOptions, notes: list[str], stack: ExitStack
+) -> Cells | pl.LazyFrame:
+    kind = _format(path, options)
+    refuse_unused(options, kind)
+    spool = stack.enter_context(Spool())
+    with reading_file(path):
+        match kind:
+            case "parquet":
+                return parquet_frame(path)
+            case "arrow":
+                return arrow_file_frame(path, spool)
+            case "csv":
+                cells = csv_cells(path, options, notes)
+            case "json" | "jsonl":
+                cells = json_cells(path, options, notes, spool, lines=kind == "jsonl")
+            case "excel":
+                cells = Workbook(path).cells(options, notes)
+            case _:
+                raise InputError("Databases are loaded one at a time.")
+
+    def batches() -> Iterator[pl.DataFrame]:
+        with reading_file(path):
+            yield from cells.batches()
+
+    return replace(cells, batches=batches)
+
+
+def _frame_cells(frame: pl.LazyFrame) -> Cells:
+    """Typed rows as cells, so that options can be applied to them."""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        yield frame.clear().collect()
+        yield from frame.collect_batches()
+
+    return Cells(batches, types=frame.collect_schema())

@@ -49,8 +49,9 @@ class Spool:
         if self._folder:
             self._folder.cleanup()
 
-    def add(self, batch: pl.DataFrame) -> None:
-        self._bytes += batch.estimated_size()
+    def add(self, batch: pl.DataFrame, *, in_memory: bool = False) -> None:
+        """Keep a batch. One that is `in_memory` anyway, held by its owner, is not written out."""
+        self._bytes += 0 if in_memory else batch.estimated_size()
         if self._bytes <= _HELD_BYTES:
             self._batches.append(batch)
             return

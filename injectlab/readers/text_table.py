@@ -62,6 +62,7 @@ class TextTable:
             lambda: Spellings(words_mean_missing="null_values" not in options)
         )
         self._filled: set[str] = set()
+        self._spelled: set[str] = set()
         self._survey = map(self._observe, self._batches())
         self._first = list(islice(self._survey, 2))
 
@@ -126,7 +127,11 @@ class TextTable:
 
     def _prepared(self, name: str, values: pl.Series) -> pl.Series:
         if values.dtype != pl.String:
-            return values
+            asked = self._asked(name)
+            if asked is None or values.dtype == asked:
+                return values
+            self._spelled.add(name)
+            return _retyped(name, values, asked)
         if self._options.get("trim"):
             values = values.str.strip_chars()
         if words := self._options.get("null_values"):
@@ -147,11 +152,15 @@ class TextTable:
         _each(observe, batch, rows=_height(batch))
         return batch
 
-    def _wanted(self, name: str) -> pl.DataType | None:
-        for types in self._schema, self._like, self._cells.types:
+    def _asked(self, name: str) -> pl.DataType | None:
+        """The type that the caller wants for a column, if any."""
+        for types in self._schema, self._like:
             if name in types:
                 return types[name]
         return None if self._options.get("infer_types", True) else pl.String()
+
+    def _wanted(self, name: str) -> pl.DataType | None:
+        return self._asked(name) or self._cells.types.get(name)
 
     def _decide(self) -> Plan:
         for name in self._schema.keys() - self._dtypes.keys():
@@ -165,7 +174,8 @@ class TextTable:
                 plan[name] = ColumnType(dtype)
             elif (wanted := self._wanted(name)) is not None:
                 inherited = name not in self._schema
-                plan[name] = declared(name, wanted, self._seen[name], context, inherited=inherited)
+                own = Context({}, (), point_is_usual=True) if name in self._spelled else context
+                plan[name] = declared(name, wanted, self._seen[name], own, inherited=inherited)
             else:
                 only_dates = name in self._cells.strings
                 plan[name] = inferred(name, self._seen[name], context, only_dates=only_dates)
@@ -189,13 +199,31 @@ class TextTable:
         values = self._first[0].get(name) if self._first else None
         if values is None or chosen.dtype != pl.String or chosen.remarks:
             return
-        if self._wanted(name) is not None or name in self._cells.strings:
+        if self._wanted(name) is not None:
             return
         words = values.filter(values.is_in(["NA", "N/A", "n/a", "NULL", "null", "\\N", "#N/A"]))
         if len(words) and "null_values" not in self._options:
             yield f'"{words[0]}" kept as text (null_values)'
         if "trim" not in self._options and values.str.contains(r"^\s|\s$").any():
             yield "spaces around text kept (trim)"
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Numbers, dates and the like as text that reads back the same; other values as they are."""
+    if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary):
+        return values
+    return values.cast(pl.String)
+
+
+def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
+    """Typed values on their way to another type: as text if can be, where every loss is caught."""
+    text = as_text(values)
+    try:
+        return text if text.dtype == pl.String else values.cast(wanted)
+    except pl.exceptions.PolarsError:
+        if values.dtype == pl.Duration and wanted == pl.String:
+            return values.dt.to_string("iso")
+        raise InputError(f'Column "{name}" is {values.dtype}, and cannot be {wanted}.') from None
 
 
 def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:

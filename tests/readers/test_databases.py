@@ -9,9 +9,7 @@ import pytest
 
 from injectlab.errors import AccessError, InputError, NotFoundError, UnreachableError
 from injectlab.readers.databases import connect, quote, without_password
-from tests.postgres import PASSWORD, postgres, postgres_server  # noqa: F401
-
-# ruff: noqa: F811
+from tests.postgres import PASSWORD
 
 
 @pytest.fixture

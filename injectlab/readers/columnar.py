@@ -1,0 +1,96 @@
+"""Parquet and Arrow files, which carry their own types."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from injectlab.readers.frames import arrow_frame
+from injectlab.readers.streams import Spool, lazy_batches
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+_NANOSECOND_YEARS = (1678, 2261)
+
+
+def parquet_frame(path: Path) -> pl.LazyFrame:
+    """The file's rows, read by Polars unless it would fail or get them wrong.
+
+    Categories that pandas or R wrote as ordered keep their order.
+    """
+    from pyarrow.parquet import ParquetFile
+
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        if (file.metadata.created_by or "").startswith("Polars"):
+            return frame
+        schema = pl.DataFrame(file.schema_arrow.empty_table()).schema
+        if not _suits_polars(file, frame, schema):
+            frame = lazy_batches(lambda: _arrow_batches(path), schema)
+        return frame.with_columns(
+            pl.nth(position).cast(pl.Enum(_levels(file, field.name)))
+            for position, field in enumerate(file.schema_arrow)
+            if getattr(field.type, "ordered", False) and schema[field.name] == pl.Categorical
+        )
+
+
+def arrow_file_frame(path: Path, spool: Spool) -> pl.LazyFrame:
+    """The rows of an Arrow file or stream."""
+    import pyarrow as pa
+
+    with pa.OSFile(str(path)) as source:
+        is_file = source.read(6) == b"ARROW1"
+        source.seek(0)
+        if not is_file:
+            return arrow_frame(pa.ipc.open_stream(source), spool)
+        file = pa.ipc.open_file(source)
+        if not any(getattr(field.type, "ordered", False) for field in file.schema):
+            return pl.scan_ipc(path, glob=False)
+        batches = map(file.get_batch, range(file.num_record_batches))
+        return arrow_frame(pa.RecordBatchReader.from_batches(file.schema, batches), spool)
+
+
+def _suits_polars(file: "ParquetFile", frame: pl.LazyFrame, schema: pl.Schema) -> bool:
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    chunks = [group.column(at) for group in groups[:1] for at in range(group.num_columns)]
+    # Spark's timestamps, which Polars reads as nanoseconds, cutting 9999-12-31 short.
+    old_moments = [chunk.path_in_schema for chunk in chunks if chunk.physical_type == "INT96"]
+    try:
+        differing = [
+            name for name, dtype in frame.collect_schema().items() if schema[name] != dtype
+        ]
+    except (pl.exceptions.PolarsError, KeyError):
+        return False
+    return (
+        set(differing) <= set(old_moments)
+        and sum(group.num_rows for group in groups) == file.metadata.num_rows
+        and not any("BYTE_STREAM_SPLIT" in chunk.encodings for chunk in chunks)
+        and _fit_nanoseconds(file, differing)
+    )
+
+
+def _fit_nanoseconds(file: "ParquetFile", names: list[str]) -> bool:
+    years = (
+        pl.Series(column).dt.year()
+        for batch in (file.iter_batches(columns=names) if names else ())
+        for column in batch.columns
+    )
+    return all(year.is_between(*_NANOSECOND_YEARS).all() for year in years)
+
+
+def _arrow_batches(path: Path) -> Iterator[pl.DataFrame]:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        for group in range(file.num_row_groups):
+            yield pl.DataFrame(file.read_row_group(group))
+
+
+def _levels(file: "ParquetFile", name: str) -> list[str]:
+    levels: dict[str, None] = {}
+    for group in range(file.num_row_groups):
+        for chunk in file.read_row_group(group, [name]).column(0).chunks:
+            levels |= dict.fromkeys(chunk.dictionary.to_pylist())
+    return list(levels)

@@ -1,0 +1,118 @@
+"""Several files as one table, their columns matched by name."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.readers.text_table import Cells, TextTable, as_text
+from injectlab.wording import quoted
+
+Partition = Mapping[str, str | None]
+
+_BATCH_ROWS = 50_000
+
+
+def combined_cells(
+    parts: Mapping[Path, Cells], partitions: Sequence[Partition], notes: list[str]
+) -> Cells:
+    """The rows of all `parts`, to be typed together. Names match in any letter case."""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        spelled: dict[str, str] = {}
+        columns: dict[Path, set[str]] = {}
+        waiting: list[pl.DataFrame] = []
+        for (path, cells), partition in zip(parts.items(), partitions, strict=True):
+            for frame in cells.batches():
+                folded = [name.casefold() for name in frame.columns]
+                if len(set(folded)) == len(folded):
+                    frame = frame.rename(lambda name: spelled.setdefault(name.casefold(), name))
+                columns[path] = set(frame.columns) - cells.optional
+                frame = pl.DataFrame({column.name: as_text(column) for column in frame})
+                waiting.append(_with_partition(frame.lazy(), partition).collect())
+                if sum(map(len, waiting)) >= _BATCH_ROWS:
+                    yield pl.concat(waiting, how="diagonal_relaxed")
+                    waiting.clear()
+        if waiting:
+            yield pl.concat(waiting, how="diagonal_relaxed")
+        notes.extend(_missing_columns(columns))
+
+    every = parts.values()
+    types: dict[str, pl.DataType] = {}
+    for path, cells in parts.items():
+        for name, dtype in cells.types.items():
+            types[name] = _common(name, types.get(name, dtype), dtype, path)
+    return Cells(
+        batches,
+        point_is_usual=all(cells.point_is_usual for cells in every),
+        strings={name for cells in every for name in cells.strings},
+        types=types,
+        optional={name for cells in every for name in cells.optional},
+    )
+
+
+def combined_frames(
+    parts: Mapping[Path, pl.LazyFrame], partitions: Sequence[Partition], notes: list[str]
+) -> pl.LazyFrame:
+    """The rows of all `parts`. Types may differ only where one holds every value of the other."""
+    schemas = {path: frame.collect_schema() for path, frame in parts.items()}
+    types: dict[str, pl.DataType] = {}
+    for path, schema in schemas.items():
+        for name, dtype in schema.items():
+            types[name] = _common(name, types.get(name, dtype), dtype, path)
+    notes += _missing_columns({path: set(schema) for path, schema in schemas.items()})
+    keys = dict.fromkeys(key for partition in partitions for key in partition if key not in types)
+    text = pl.DataFrame(
+        {k: pl.Series([p.get(k) for p in partitions], dtype=pl.String) for k in keys}
+    )
+    values = TextTable(Cells(lambda: [text]), {"null_values": []}).frame().collect()
+    frames = [
+        frame.with_columns(pl.lit(c[number], c.dtype).alias(c.name) for c in values)
+        for number, frame in enumerate(parts.values())
+    ]
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:
+    present = frame.collect_schema()
+    return frame.with_columns(
+        pl.lit(value, pl.String).alias(key)
+        for key, value in partition.items()
+        if key not in present
+    )
+
+
+def _common(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.DataType:
+    if one == other or pl.Null in (one, other):
+        return other if one == pl.Null else one
+    both = (one, other)
+    alike = (
+        all(dtype.is_integer() for dtype in both)
+        or all(dtype.is_float() for dtype in both)
+        or all(dtype in (pl.String, pl.Categorical) for dtype in both)
+        or all(dtype == pl.Struct for dtype in both)
+    )
+    if not alike:
+        raise InputError(
+            f'Column "{name}" is {other} in "{path}" but {one} in earlier files. '
+            "Load the files one by one, appending, with one type for it in schema."
+        )
+    empties = [pl.DataFrame(schema={"value": dtype}) for dtype in both]
+    return pl.concat(empties, how="vertical_relaxed").dtypes[0]
+
+
+def _missing_columns(columns: Mapping[Path, set[str]]) -> list[str]:
+    every = set().union(*columns.values())
+    first, names = next(iter(columns.items()))
+    for path, others in columns.items():
+        if not names & others:
+            raise InputError(
+                f'"{path}" has no column in common with "{first}". '
+                "Load them as separate tables, or choose files with a pattern."
+            )
+    lacking = [path.name for path, names in columns.items() if names != every]
+    missing = sorted(every - set.intersection(*columns.values()))
+    return (
+        [f"{quoted(missing)}: missing, so null, in {quoted(lacking, most=3)}."] if lacking else []
+    )

@@ -1,0 +1,54 @@
+"""CSV, TSV and their kin as cells of text."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from injectlab.readers.csv_blocks import BlockParser
+from injectlab.readers.csv_layout import find_layout, stated_separator
+from injectlab.readers.grid import data_rows
+from injectlab.readers.headers import SAMPLE_ROWS, find_header
+from injectlab.readers.options import ReadOptions
+from injectlab.readers.text import encoding_of, utf8_blocks
+from injectlab.readers.text_table import Cells
+
+
+def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
+    """The file's rows below its header. Each pass over them may add to `notes`."""
+    encoding = options.get("encoding") or encoding_of(path, notes)
+    every_line = chain.from_iterable(
+        block.splitlines(True) for block in utf8_blocks(path, encoding)
+    )
+    lines = list(islice(every_line, options.get("skip_rows", 0) + SAMPLE_ROWS))
+    del every_line
+    offset = 0
+    if lines and (stated := stated_separator(lines[0])):
+        options, offset = {"separator": stated, **options}, len(lines.pop(0))
+    layout = find_layout(lines, options, notes)
+    reader = layout.reader(lines, strict=False)
+    sample = [(row, reader.line_num) for row in reader]
+    header = find_header([row for row, _ in sample], options, notes)
+    offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
+    width = len(header.names)
+    spare = min(1, max((len(row) - width for row, _ in sample[header.end :]), default=0))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        parser = BlockParser(layout, width=width, spare=max(spare, 0), row=header.end)
+        yield from parser.frames(_after(offset, utf8_blocks(path, encoding)))
+        if parser.short_row is not None:
+            notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
+
+    return Cells(
+        lambda: data_rows(frames(), header, options, notes),
+        point_is_usual=layout.separator != ";",
+        optional=header.unnamed,
+    )
+
+
+def _after(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        if offset < len(block):
+            yield block[offset:]
+        offset = max(0, offset - len(block))

@@ -1,0 +1,131 @@
+"""Which files a path, a folder or a pattern stands for, and the format of each."""
+
+import glob
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from injectlab.errors import InputError, NotFoundError, not_found
+from injectlab.readers.sqlite import SIGNATURE
+from injectlab.readers.text import COMPRESSED, is_hidden, opened
+from injectlab.wording import count, quoted
+
+SUFFIXES = {
+    "csv": ("csv", "tsv", "tab", "psv", "txt", "dat"),
+    "json": ("json", "geojson"),
+    "jsonl": ("jsonl", "ndjson"),
+    "parquet": ("parquet", "pq", "parq"),
+    "arrow": ("arrow", "arrows", "feather", "ipc"),
+    "excel": ("xlsx", "xlsm", "xlsb", "xls", "ods"),
+    "sqlite": ("sqlite", "sqlite3", "db"),
+}
+_FORMATS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in (kind, *suffixes)}
+_SIGNATURES = {
+    b"PAR1\x15": "parquet",
+    b"ARROW1\0": "arrow",
+    b"\xd0\xcf\x11\xe0": "excel",
+    SIGNATURE: "sqlite",
+}
+
+
+def source_files(location: str, notes: list[str]) -> list[Path]:
+    """The file, the data files in the folder and below, or those that match; in natural order.
+
+    A name that exists is never taken as a pattern.
+    """
+    if "://" in location:
+        scheme = location.partition("://")[0]
+        raise InputError(
+            f"{scheme}:// addresses cannot be loaded, only files, SQLite and PostgreSQL. "
+            "Download the file, or read it with its own library and load the frame."
+        )
+    path = Path(location).expanduser()
+    if not location or (path.exists() and not path.is_file() and not path.is_dir()):
+        raise InputError(f'"{location}" is not a file or a folder. Save the data to a file first.')
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        files = _data_files(path, notes)
+    elif re.search(r"[*?\[]", location):
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        files = [match for match in matches if match.is_file() and match.name[:2] != "~$"]
+    else:
+        siblings = [str(path.with_name(other.name)) for other in path.parent.glob("*")]
+        where = str(path.absolute().parent)
+        raise not_found("file", str(path), siblings, where=where, next_step="Check the path.")
+    if not files:
+        raise NotFoundError(f'No data files at "{location}". Paths are relative to {Path.cwd()}.')
+    return sorted(files, key=_natural)
+
+
+def format_of(path: Path, given: str | None = None) -> str:
+    """A key of `SUFFIXES`: the one given, else by the file's first bytes, else by its name."""
+    if given is not None:
+        if given.lower() not in _FORMATS:
+            listed = f"They are {quoted(SUFFIXES)}."
+            raise not_found("format", given, SUFFIXES, where="injectlab", next_step=listed)
+        return _FORMATS[given.lower()]
+    named = _named_format(path)
+    if named == "excel" and path.suffix.lower() != ".xls":
+        return named
+    with opened(path, unzip=named != "excel") as stream:
+        start = stream.read(1024)
+    for signature, kind in _SIGNATURES.items():
+        if start.startswith(signature):
+            return kind
+    text = start.lstrip(b"\xef\xbb\xbf \t\r\n")
+    if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)|%PDF-", text):
+        raise InputError("It is a web page, XML or PDF, not a table. Export it as CSV or xlsx.")
+    is_binary = (
+        b"\0" in start and len(re.findall(rb"[\x01-\x08\x0e-\x1a]", start)) > len(start) / 50
+    )
+    is_binary = is_binary and not start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if named == "excel" and not is_binary and not start.startswith(b"PK"):
+        return "csv"  # Many programs call their tab-separated text .xls.
+    if is_binary and named in (None, "csv"):
+        raise InputError(f"It is neither text nor in a known format: {', '.join(SUFFIXES)}.")
+    return named or ("json" if text.startswith((b"{", b"[")) else "csv")
+
+
+def partitions(files: Sequence[Path], location: str) -> list[dict[str, str | None]]:
+    """For each file, the values in the `key=value` folders between `location` and it."""
+    fixed = len(Path(re.split(r"[*?\[]", location)[0] + "x").expanduser().parent.parts)
+    fixed = (
+        len(Path(location).expanduser().parts) if Path(location).expanduser().exists() else fixed
+    )
+    found = []
+    for file in files:
+        pairs = (part.split("=", 1) for part in file.parts[fixed:-1] if "=" in part)
+        found.append(
+            {key: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for key, v in pairs}
+        )
+    return found
+
+
+def _named_format(path: Path) -> str | None:
+    name = Path(path.stem) if path.suffix.lower() in COMPRESSED else path
+    return _FORMATS.get(name.suffix.lower().removeprefix("."))
+
+
+def _data_files(folder: Path, notes: list[str]) -> list[Path]:
+    if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
+        raise InputError(
+            f'"{folder}" is a Delta or Iceberg table, whose files may hold deleted rows. '
+            "Load the frame from polars.scan_delta or polars.scan_iceberg."
+        )
+    found = [p for p in folder.rglob("*") if p.is_file() and not is_hidden(p.relative_to(folder))]
+    files = [path for path in found if _named_format(path)]
+    files = [path for path in files if path.suffix.lower() != ".txt"] or files  # README.txt
+    if len(formats := {str(_named_format(path)) for path in files}) > 1:
+        raise InputError(
+            f'"{folder}" holds files in several formats: {quoted(sorted(formats))}. '
+            f'Choose with a pattern, such as "{folder / "*"}{files[0].suffix}".'
+        )
+    if others := sorted(path.name for path in set(found) - set(files)):
+        notes.append(f"Left out {count(len(others), 'other file')}: {quoted(others, most=3)}.")
+    return files
+
+
+def _natural(path: Path) -> list[str]:
+    return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts]

@@ -1,0 +1,247 @@
+import gzip
+import json
+from datetime import date, datetime, time, timedelta
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from injectlab.errors import InputError, NotFoundError
+from injectlab.readers import read, streams
+
+ROWS = [{"id": 1, "name": "007"}, {"id": 2, "name": "b"}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(ROWS, indent=2),
+        "\n\n".join(map(json.dumps, ROWS)),
+        "".join(json.dumps(row, indent=2) for row in ROWS),
+        json.dumps({"status": "ok", "result": {"items": ROWS}}),
+        '[["id", "name"], [1, "007"], [2, "b"]]',
+        '["id", "name"]\n[1, "007"]\n[2, "b"]',
+        '{"id": [1, 2], "name": ["007", "b"]}',
+        pd.DataFrame(ROWS).to_json(),
+        pd.DataFrame(ROWS).to_json(orient="split"),
+        gzip.compress(json.dumps(ROWS).encode("utf-16")),
+    ],
+)
+def test_json_in_its_usual_shapes(load_text, content):
+    assert load_text(content, "data.json")[0].to_dicts() == ROWS
+
+
+def test_json_lines_are_typed_over_the_whole_file(load_text, small_blocks):
+    early = {"n": 1, "id": 1, "day": "2024-01-05", "zip": "80202", "tags": [], "odd": [1]}
+    late = {"n": 2.5, "id": 2**63, "tags": [{"a": 1.5, "b": None}], "odd": {"a": 1}, "new": True}
+    frame, notes = load_text("\n".join(map(json.dumps, [early] * 9 + [late])), "data.jsonl")
+    assert frame.row(0) == (1.0, "1", date(2024, 1, 5), "80202", [], "[1]", None)
+    assert frame.row(-1) == (2.5, str(2**63), None, None, late["tags"], '{"a":1}', True)
+    assert '"odd": kept as JSON text' in notes
+
+
+@given(
+    st.lists(
+        st.recursive(
+            st.none() | st.integers(-9, 9) | st.just("x"),
+            lambda inner: st.lists(inner, max_size=2) | st.fixed_dictionaries({"^k$": inner}),
+            max_leaves=4,
+        ).map(lambda value: {"v": [value]}),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_nested_json_is_kept_as_values_or_as_text(load_text, records):
+    column = load_text(json.dumps(records), "data.json")[0]["v"]
+    values = map(json.loads, column) if column.dtype == pl.String else column.to_list()
+    assert list(values) == [record["v"] for record in records]
+
+
+def test_a_repeated_json_key_loses_no_value(load_text):
+    frame, notes = load_text('{"a": 1, "a": 2}', "data.jsonl")
+    assert frame.to_dicts() == [{"a": 1, "a_2": 2}] and "a_2" in notes
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"a": 1}\n{"a": 2}\n{"a": 3,}\n', "Line 3 is not JSON"),
+        ('{"a": [{"x": 1}], "b": [{"x": 1}]}', '"a", "b". Choose one with table'),
+        ("[" * 100_000, "nested too deeply"),
+        ('[{"a": "\\ud83d"}]', "cannot be stored"),
+        ("[]", "no records"),
+    ],
+    ids=range(5),
+)
+def test_bad_json_is_refused(load_text, content, cause):
+    with pytest.raises(InputError, match=cause):
+        load_text(content, "data.json")
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def make(**sheets):
+        with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+            shown = {date: "d/m/yy", datetime: "d/m/yy h:mm", time: "h:mm", timedelta: "[h]:mm"}
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    for place, cell in enumerate(row):
+                        style = book.add_format({"num_format": shown.get(type(cell), "General")})
+                        sheet.write(number, place, cell, style)
+        return tmp_path / "book.xlsx"
+
+    return make
+
+
+def test_cells_keep_their_values(load, workbook):
+    rows = [
+        (1.5e-12, "02134", True, date(2024, 3, 4), datetime(2024, 3, 4, 5), time(9), timedelta(2)),
+        (1e22, "80202", False, None, datetime(2024, 3, 4), time(0), timedelta(hours=1)),
+    ]
+    path = workbook(
+        Data=[[], [None, "Report"], [], [None, *"abcdefg"], *[(None, *r) for r in rows]]
+    )
+    frame, notes = load(path)
+    assert (frame.columns, frame.rows()) == (list("abcdefg"), rows)
+    assert "Skipped 3 rows" in notes
+
+
+def test_number_cells_are_not_taken_for_thousands_among_decimal_commas(load, workbook):
+    path = workbook(Data=[["mixed", "cells", "texts"], [1.234, 1.234, "1.234"], ["2,5", 2, "2,5"]])
+    assert load(path)[0].rows() == [(1.234, 1.234, 1234.0), (2.5, 2.0, 2.5)]
+
+
+@pytest.mark.parametrize("first", ["Read me", "Sheet1"])
+def test_a_notes_sheet_is_passed_over(load, workbook, first):
+    about = [["These figures were exported from the shop."], ["Ask Finance about them."]]
+    path = workbook(**{first: about, "Orders": [["a", "b"], [1, 2]]})
+    frame, notes = load(path)
+    assert frame.rows() == [(1, 2)] and '"Orders"' in notes and "(sheet)" in notes
+    assert load(path, sheet=first.upper())[0].width == 1
+    with pytest.raises(NotFoundError, match='Did you mean "Orders"'):
+        load(path, sheet="Order")
+
+
+def test_a_sheet_is_appended_with_the_tables_types(load, workbook):
+    like = pl.Schema({"zip": pl.String, "price": pl.Float64})
+    frame, _ = load(workbook(Data=[["ZIP", "price"], [80202, 5]]), like=like)
+    assert (frame.schema, frame.rows()) == (like, [("80202", 5.0)])
+
+
+def test_text_that_calls_itself_xls_is_read_and_a_damaged_workbook_is_refused(load_text, workbook):
+    assert load_text("a\tb\n1\t2\n", "export.xls")[0].rows() == [(1, 2)]
+    with pytest.raises(InputError, match="cut.xlsx.*damaged"):
+        load_text(workbook(Data=[["a"]]).read_bytes()[:-200], "cut.xlsx")
+
+
+@pytest.mark.parametrize("form", ["frame", "arrow", "reader", "parquet", "feather"])
+def test_the_order_of_categories_is_kept(load, tmp_path, form):
+    data = pd.DataFrame({"^c$": pd.Categorical(["hi", "lo"], ["lo", "mid", "hi"], ordered=True)})
+    if form in ("parquet", "feather"):
+        getattr(data, f"to_{form}")(path := tmp_path / f"data.{form}")
+        data = path
+    elif form != "frame":
+        data = pa.table(data) if form == "arrow" else pa.table(data).to_reader()
+    assert load(data)[0].dtypes == [pl.Enum(["lo", "mid", "hi"])]
+
+
+def test_a_pandas_index_is_kept_unless_it_only_numbers_rows(load):
+    data = pd.DataFrame({"k": ["a", "b"], 7: [1.0, None], "age": pd.cut([1, 9], [0, 5, 10])})
+    assert load(data[1:])[0].to_dicts() == [{"k": "b", "7": None, "age": "(5, 10]"}]
+    assert load(data.set_index("k"))[0].columns == ["k", "7", "age"]
+    assert load(data.set_index("k", drop=False))[0].columns == ["k", "7", "age"]
+    assert load(data.describe())[0].row(0) == ("count", 1.0)
+
+
+@pytest.mark.parametrize(
+    "data", [pd.DataFrame({"v": [1, "a"]}), pl.DataFrame({"v": pl.Series([id], dtype=pl.Object)})]
+)
+def test_python_objects_are_refused(load, data):
+    with pytest.raises(InputError, match='objects.*"v"|"v".*objects'):
+        load(data)
+
+
+def test_a_schema_applies_to_a_frame_without_loss(load):
+    frame = pl.DataFrame({"n": [1.0, 2.0], "zip": ["1", "2"], "day": ["5 Jan 2024", None]})
+    typed, _ = load(frame, schema={"n": "Int8", "day": "Date"})
+    assert typed.row(0) == (1, "1", date(2024, 1, 5)) and typed.schema["n"] == pl.Int8
+    with pytest.raises(InputError, match='"2.5"'):
+        load(pl.DataFrame({"n": [2.5]}), schema={"n": "Int8"})
+
+
+def test_a_long_stream_waits_on_disk_and_leaves_nothing(monkeypatch, tmp_path):
+    monkeypatch.setattr(streams, "_HELD_BYTES", 100)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with read(pa.table({"n": range(100)}).to_reader(10)) as reading:
+        assert list(tmp_path.rglob("*.arrow"))
+        assert [reading.frame.collect()["n"].to_list() for _ in "12"] == [list(range(100))] * 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_sparks_far_timestamps_survive(load, tmp_path):
+    moments = [datetime(9999, 12, 31), datetime(2024, 1, 5)]
+    path = tmp_path / "spark.parquet"
+    pq.write_table(pa.table({"t": moments}), path, flavor="spark", store_schema=False)
+    assert load(path)[0]["t"].to_list() == moments
+
+
+def test_a_damaged_parquet_file_is_refused(load_text):
+    with pytest.raises(InputError, match="data.parquet.*damaged"):
+        load_text(b"PAR1 and no more", "data.parquet")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            (folder / name).write_text(content)
+        else:
+            pl.DataFrame(content).write_parquet(folder / name)
+
+
+def test_a_folder_is_typed_as_one_table_in_natural_order(load, tmp_path):
+    files = {"m2.csv": "zip,n\n80202,1\n", "m10.csv": "N;ZIP;new\n2,5;02134;x\n"}
+    write(tmp_path, files | {"README.md": "hello", ".hidden.csv": "a\n1", "_SUCCESS": ""})
+    for location in tmp_path, tmp_path / "m*.csv":
+        frame, notes = load(location)
+        assert frame.rows() == [("80202", 1.0, None), ("02134", 2.5, "x")]
+        assert "Read 2 files" in notes and '"new": missing, so null, in "m2.csv"' in notes
+
+
+@pytest.mark.parametrize(("suffix", "content"), [("csv", "n\n1\n"), ("parquet", {"n": [1]})])
+def test_partition_folders_become_columns(load, tmp_path, suffix, content):
+    write(tmp_path, {f"a=b/year=2024/zip={zip}/0.{suffix}": content for zip in ("02134", "80202")})
+    frame, _ = load(tmp_path / "a=b")
+    assert frame.columns == ["n", "year", "zip"]
+    assert frame.rows() == [(1, 2024, "02134"), (1, 2024, "80202")]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.csv": "a\n1", "b.json": "[1]"}, "several formats"),
+        ({"a.csv": "a\n1", "b.csv": "b\n1"}, "no column in common"),
+        ({"a.csv": "a,b\n1,2", "b.csv": "a,b\n1,2\n1,2,3"}, "b.csv.*Row 3"),
+        ({"a.parquet": {"n": [2**60]}, "b.parquet": {"n": [0.5]}}, "Float64 in .*b.parquet"),
+        ({"a.parquet": {"n": [1]}, "_delta_log/0.json": "{}"}, "scan_delta"),
+    ],
+)
+def test_a_folder_that_is_not_one_table_is_refused(load, tmp_path, files, cause):
+    write(tmp_path, files)
+    with pytest.raises(InputError, match=cause):
+        load(tmp_path)
+
+
+def test_a_name_that_exists_is_not_a_pattern(load, tmp_path):
+    write(tmp_path, {"sales[1].csv": "v\nright", "sales1.csv": "v\nwrong"})
+    assert load(tmp_path / "sales[1].csv")[0].item() == "right"
+    with pytest.raises(NotFoundError, match="Did you mean .*sales1.csv"):
+        load(tmp_path / "sales2.csv")
+    with pytest.raises(NotFoundError, match="No data files"):
+        load(tmp_path / "*.json")
