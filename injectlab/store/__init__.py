@@ -1,0 +1,1 @@
+"""Records, commits and data files. Only this layer knows a path inside a realm."""

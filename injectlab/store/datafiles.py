@@ -1,0 +1,123 @@
+"""Writing a project's Parquet files, and telling whether one is still as it was written."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+
+import polars as pl
+import xxhash
+
+from injectlab.progress import progress
+from injectlab.store.folder import sync
+from injectlab.store.records.base import DataFile, new_id
+
+ROW_GROUP_ROWS = 2**17
+FILE_ROWS = 2**20
+
+
+class DataFolder:
+    """The data files of the project with the id `project`."""
+
+    def __init__(self, root: str, project: str) -> None:
+        self.root, self.project = root, project
+
+    def path(self, file_id: str) -> str:
+        return f"{self.root}/{file_id}.parquet"
+
+    def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+        """Stream a frame into one or more durable files. A failure leaves none behind.
+
+        The same rows give the same bytes however they were chunked, so hashes compare content.
+        """
+        ids: dict[int, str] = {}
+        try:
+            with progress("Writing", unit="rows") as advance:
+
+                def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
+                    advance(FILE_ROWS if ids else 0)
+                    return self.path(ids.setdefault(arguments.index_in_partition, new_id()))
+
+                target = pl.PartitionBy(
+                    self.root,
+                    file_path_provider=next_path,
+                    max_rows_per_file=FILE_ROWS,
+                    approximate_bytes_per_file=None,
+                )
+                frame.sink_parquet(
+                    target,
+                    compression="lz4",
+                    row_group_size=ROW_GROUP_ROWS,
+                    credential_provider=None,
+                )
+            return self.seal(ids[index] for index in sorted(ids))
+        except BaseException:
+            self.discard(list(ids.values()))
+            raise
+
+    def seal(self, ids: Iterable[str]) -> tuple[DataFile, ...]:
+        """Make files that were written at `path(id)` read-only and durable, and record them."""
+        # A whole second survives archiving, and one in the past differs from any later write.
+        mtime = int(time.time()) - 2
+        files = []
+        for file_id in ids:
+            path = self.path(file_id)
+            os.chmod(path, 0o400)
+            os.utime(path, (mtime, mtime))
+            sync(path)
+            rows = scan_files([path]).select(pl.len()).collect().item()
+            size = os.path.getsize(path)
+            files.append(DataFile(file_id, self.project, rows, size, mtime, hash_file(path)))
+        sync(self.root)
+        return tuple(files)
+
+    def discard(self, ids: Iterable[str]) -> None:
+        for file_id in ids:
+            with suppress(FileNotFoundError):
+                os.unlink(self.path(file_id))
+
+    def ids(self) -> list[str]:
+        """Every file that is there, whether or not a record names it."""
+        names = os.listdir(self.root)
+        return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
+
+
+def scan_files(paths: list[str]) -> pl.LazyFrame:
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False, credential_provider=None)
+
+
+def hash_file(path: str | os.PathLike[str]) -> str:
+    digest = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(2**18):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def fault(path: str, file: DataFile, *, deep: bool = False) -> str | None:
+    """What is wrong with the file at `path`, if anything.
+
+    It is hashed if `deep`, or once if its time stamp is not the recorded one.
+    """
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return "is missing"
+    if not stat.S_ISREG(status.st_mode):
+        return "is damaged: it is not a regular file"
+    if status.st_size != file.size:
+        return f"is damaged: it has {status.st_size:,} bytes in place of {file.size:,}"
+    if deep:
+        found = hash_file(path)
+    elif status.st_mtime_ns != file.mtime * 10**9:
+        found = _hash_once(path, status.st_mtime_ns, status.st_ctime_ns)
+    else:
+        return None
+    return None if found == file.hash else "is damaged: its hash is not the recorded one"
+
+
+@lru_cache(maxsize=2**16)
+def _hash_once(path: str, *_stamps: int) -> str:
+    return hash_file(path)

@@ -1,0 +1,79 @@
+"""Finding other projects' data files, and checking them before they are read."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from injectlab.errors import StorageError, UnreachableError
+from injectlab.store import datafiles
+from injectlab.store.names import fold
+from injectlab.store.project_store import data_folder, holds_project
+from injectlab.store.records.base import DataFile, ProjectRef
+
+Homes = Mapping[str, ProjectRef]
+"""The projects that some files belong to, by project id."""
+
+
+def project_root(realm_root: str, owner: str, name: str) -> str:
+    return f"{realm_root}/projects/{owner}/{fold(name)}"
+
+
+class Reach:
+    """The data that can be reached from here. `roots` has each known realm's folder, by id."""
+
+    def __init__(self, roots: Mapping[str, str]) -> None:
+        self._roots = roots
+
+    def also(self, realm_id: str, root: str) -> "Reach":
+        """The same, with a realm at another place."""
+        return Reach({**self._roots, realm_id: root})
+
+    def exists(self, project: ProjectRef) -> bool:
+        """Whether the project is there. Raises UnreachableError if that cannot be known."""
+        try:
+            return holds_project(self._root(project), project.id)
+        except OSError as error:
+            raise _unreachable(project, error.strerror or str(error)) from error
+
+    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+        """What is wrong with a file, as a clause, if anything."""
+        path = self._path(file, homes)
+        try:
+            found = datafiles.fault(path, file, deep=deep)
+        except OSError as error:
+            raise _unreachable(homes[file.project], error.strerror or str(error)) from error
+        return found and f"data file {path} {found}"
+
+    def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
+        """Where the files are. If one is missing or damaged, `what` is said to be unreadable."""
+        for file in files:
+            if found := self.fault(file, homes):
+                raise StorageError(
+                    f"{what} cannot be read: {found}. Its owner can restore the file from a "
+                    "backup, or load the table again and make a new version."
+                )
+        return [self._path(file, homes) for file in files]
+
+    def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
+        """The checked files as one frame."""
+        return datafiles.scan_files(self.paths(files, homes, what=what))
+
+    def _path(self, file: DataFile, homes: Homes) -> str:
+        if file.project not in homes:
+            raise StorageError(
+                f"Data file {file.id} belongs to none of the projects that its table came "
+                "through, so it is not read. Ask the package's owner to make a new version."
+            )
+        return data_folder(self._root(homes[file.project]), file.project).path(file.id)
+
+    def _root(self, project: ProjectRef) -> str:
+        if project.realm not in self._roots:
+            raise _unreachable(project, f"its realm {project.realm} is not mounted here")
+        return project_root(self._roots[project.realm], project.owner, project.name)
+
+
+def _unreachable(project: ProjectRef, cause: str) -> UnreachableError:
+    return UnreachableError(
+        f'Project "{project.owner}/{project.name}" cannot be reached: {cause}. '
+        "Try again when it is back."
+    )

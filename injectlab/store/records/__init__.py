@@ -1,0 +1,1 @@
+"""Every type that is stored as JSON."""

@@ -1,0 +1,89 @@
+"""What all records share."""
+
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+import xxhash
+
+# Paths are built from these two, and records may come from other people: decoding checks them.
+Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
+Segment = Annotated[str, msgspec.Meta(pattern=r"\A[^./\\\x00][^/\\\x00]*\Z")]
+
+
+def new_id() -> str:
+    """An id that nobody can guess."""
+    return secrets.token_hex(12)
+
+
+def now() -> datetime:
+    """The time in UTC, to the second."""
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def fingerprint(*values: object) -> str:
+    """A hash of records and plain values."""
+    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(values, order="deterministic"))
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An immutable value that is stored as JSON."""
+
+
+class DataFile(Record, frozen=True):
+    """An immutable Parquet file in the data folder of the project with the id `project`."""
+
+    id: Id
+    project: Id
+    rows: int
+    size: int
+    mtime: int
+    hash: str
+
+
+class ProjectRef(Record, frozen=True):
+    """Which project, and where it was last known to be."""
+
+    realm: Id
+    id: Id
+    owner: Segment
+    name: Segment
+
+    def seen_by(self, user: str) -> str:
+        """`hw1` to its owner, `alice/hw1` to anyone else."""
+        return self.name if self.owner == user else f"{self.owner}/{self.name}"
+
+
+class Item(Record, frozen=True):
+    """Something that a project holds under a name, such as a table or a report.
+
+    A subclass that sets `kind` can be put in a project's state. The kind is stored, and is also
+    the word that messages use. `listed_by` is the magic that lists the kind. One that
+    `outlasts_rebuild` says how the project is to be built, rather than what it holds.
+    """
+
+    kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type["Item"]]] = {}
+    listed_by: ClassVar[str] = ""
+    outlasts_rebuild: ClassVar[bool] = False
+
+    name: str
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "kind" in vars(cls):
+            Item.kinds[cls.kind] = cls
+
+
+def data_files(value: object) -> Iterator[DataFile]:
+    """Every data file that a record names, at any depth."""
+    if isinstance(value, DataFile):
+        yield value
+    elif isinstance(value, msgspec.Struct):
+        yield from data_files(msgspec.structs.astuple(value))
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            if not isinstance(inner, str):
+                yield from data_files(inner)

@@ -1,0 +1,207 @@
+"""Packages, as the hub lists them and as the projects at both ends remember them."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from injectlab.store.records.attachments import Packed
+from injectlab.store.records.base import Id, Item, ProjectRef, Record, Segment
+from injectlab.store.records.tables import About, PackageRef, Table
+
+
+class Version(Item, frozen=True):
+    """An immutable version of a package, named `package@number`.
+
+    Attributes:
+        generation: How often the source had been rebuilt.
+        content: Equal for two versions that give consumers the same.
+        contents: Each table's content, by table id.
+        upstream: The packages that its injected tables came from.
+    """
+
+    kind: ClassVar[str] = "version"
+
+    ref: PackageRef
+    created: datetime
+    author: str
+    generation: int
+    content: str
+    contents: dict[str, str]
+    tables: tuple[Table, ...]
+    attachments: tuple[Packed, ...] = ()
+    upstream: tuple[PackageRef, ...] = ()
+    message: str | None = None
+
+
+class PackageState(Record, frozen=True):
+    """All that consumers may know of a package's source. It is the only part that changes.
+
+    Attributes:
+        first: This package's first version number. Earlier ones belong to `former` packages.
+        last: The highest version number. Below `first`, the name is claimed but not yet used.
+        revision: The state of the source project that this was copied from.
+        contents: The present content of each table that was ever packaged, by table id.
+        deleted_tables: The names of packaged tables that were deleted, by table id.
+        about: Descriptive metadata, by table id.
+        audience: The users and groups that may read it. None is everyone in the realm.
+        listed: Whether it may be found and injected by name.
+        yanked: Why each withdrawn version was withdrawn.
+        condemned: Versions that a clean-up is about to collect. They take no new pin.
+        collected: First and last numbers of the runs of versions whose files were freed.
+        former: Deleted packages of the same name, whose consumers may still be reading.
+    """
+
+    id: Id
+    name: Segment
+    source: ProjectRef
+    first: int
+    last: int
+    revision: int = 0
+    generation: int = 0
+    contents: dict[str, str] = {}
+    deleted_tables: dict[str, str] = {}
+    about: dict[str, About] = {}
+    audience: tuple[str, ...] | None = None
+    listed: bool = True
+    memory_map: bool = False
+    deleted: bool = False
+    source_deleted: bool = False
+    yanked: dict[int, str] = {}
+    condemned: tuple[int, ...] = ()
+    collected: tuple[tuple[int, int], ...] = ()
+    former: "tuple[PackageState, ...]" = ()
+
+    @property
+    def latest(self) -> int | None:
+        """The highest version that was not withdrawn."""
+        numbers = range(self.last, self.first - 1, -1)
+        return next((number for number in numbers if number not in self.yanked), None)
+
+    @property
+    def exists(self) -> bool:
+        return not self.deleted and self.last >= self.first
+
+    def ref(self, version: int) -> PackageRef:
+        return PackageRef(self.name, self.id, version)
+
+    def is_collected(self, version: int) -> bool:
+        return any(first <= version <= last for first, last in self.collected)
+
+    def removal(self, table_id: str) -> str | None:
+        """Why consumers must give up a table, if they must."""
+        if self.source_deleted:
+            return f'its source project "{self.source.name}" was deleted'
+        if table_id in self.deleted_tables:
+            return f'it was deleted from its source project "{self.source.name}"'
+        return None
+
+
+class Published(Record, frozen=True):
+    """A table's present name, and the ids of those of its columns that were ever packaged."""
+
+    name: str
+    columns: tuple[str, ...]
+
+
+class Output(Item, frozen=True):
+    """A package that this project made, named by its id.
+
+    Attributes:
+        state: What the hub is to say of it.
+        published: Every table that any version held, by table id.
+        upstream: The packages that the latest version reads from, at any distance.
+        tables: The choice that the next version starts from. None is all.
+        reports: Likewise.
+    """
+
+    kind: ClassVar[str] = "output package"
+
+    state: PackageState
+    published: dict[str, Published] = {}
+    upstream: tuple[PackageRef, ...] = ()
+    tables: tuple[str, ...] | None = None
+    reports: tuple[str, ...] | None = None
+    metadata: bool = True
+
+
+class FileStamp(Record, frozen=True):
+    """A file outside the realm as it was last seen. `path` is relative to the realm's folder
+    where the file is inside it."""
+
+    path: str
+    size: int
+    mtime_ns: int
+
+
+class Input(Item, frozen=True):
+    """A package that this project injected, named by the package's name.
+
+    Attributes:
+        prefix: What the names of tables and reports that it brings begin with.
+        everything: Whether tables that later versions add are injected too.
+        detached: The package's names for tables that are not to come back.
+        reports: The reports to inject. None is all.
+        source_name: What to show as its source.
+        forgotten: Whether it is left out of the dependencies, though still pinned.
+        removed: Why each table that its source took away is gone.
+        file: The package file that it came from, if any.
+    """
+
+    kind: ClassVar[str] = "injected package"
+    listed_by: ClassVar[str] = "%deps"
+
+    ref: PackageRef
+    prefix: str = ""
+    everything: bool = False
+    detached: tuple[str, ...] = ()
+    reports: tuple[str, ...] | None = None
+    metadata: bool = True
+    follow: bool = False
+    source_name: str | None = None
+    forgotten: bool = False
+    removed: dict[str, str] = {}
+    file: FileStamp | None = None
+    listed: bool = True
+
+
+class Kept(Item, frozen=True):
+    """A version that this project keeps readable, and those that it reads from."""
+
+    kind: ClassVar[str] = "kept version"
+    listed_by: ClassVar[str] = "%deps"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    ref: PackageRef
+    upstream: tuple[PackageRef, ...] = ()
+
+
+class Use(Record, frozen=True):
+    """Columns of a package's table that something of a consumer's own is built on."""
+
+    by: str
+    table: str
+    columns: tuple[str, ...]
+
+
+class Pin(Item, frozen=True):
+    """That a project needs a package version's files.
+
+    Attributes:
+        purpose: Whether the project injected it, published from it, or just keeps it.
+        through: The compound package by way of which it is needed, if any.
+        tables: The ids, in the source, of the injected tables.
+        pending: Set while the consumer has not committed. Only clean-up heeds such a pin.
+        released: When the need ended.
+    """
+
+    kind: ClassVar[str] = "pin"
+
+    package: PackageRef
+    consumer: ProjectRef
+    purpose: Literal["injected", "packaged", "kept"]
+    created: datetime
+    through: str | None = None
+    tables: tuple[str, ...] = ()
+    uses: tuple[Use, ...] = ()
+    follow: bool = False
+    pending: bool = False
+    released: datetime | None = None

@@ -1,0 +1,51 @@
+"""Realms and the numbered states of projects."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from injectlab.store.records.base import Id, Record, Segment
+
+
+class RealmRecord(Record, frozen=True):
+    """`realm.json`. Administrators may edit it, so it alone has no checksum."""
+
+    format: int
+    id: Id
+    hub: str | None = None
+    settings: dict[str, Any] = {}
+
+
+class Header(Record, frozen=True):
+    """What is true of a project as a whole.
+
+    Attributes:
+        generation: How often it has been rebuilt.
+        container: Whether it exists only to publish a container package.
+    """
+
+    id: Id
+    name: Segment
+    created: datetime
+    generation: int = 0
+    locked: bool = False
+    deleted: bool = False
+    container: bool = False
+
+
+class Commit(Record, frozen=True):
+    """One state of a project.
+
+    It holds only the items that it changed, so its size does not grow with the others.
+
+    Attributes:
+        index: For each kind, the number of the commit that holds each item, by name.
+        items: For each kind, the items that this commit holds, by name.
+    """
+
+    header: Header
+    time: datetime
+    author: str
+    index: dict[str, msgspec.Raw] = {}
+    items: dict[str, dict[str, msgspec.Raw]] = {}

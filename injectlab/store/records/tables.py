@@ -1,0 +1,175 @@
+"""Tables: which columns they have, in which files, and where they came from."""
+
+from typing import ClassVar
+
+from injectlab.store.records.base import (
+    DataFile,
+    Id,
+    Item,
+    ProjectRef,
+    Record,
+    Segment,
+    fingerprint,
+)
+
+
+class Column(Record, frozen=True):
+    """A column. `stored` is its name in the files, where that is not `name`."""
+
+    id: str
+    name: str
+    type: str
+    stored: str | None = None
+
+    @property
+    def in_files(self) -> str:
+        return self.name if self.stored is None else self.stored
+
+
+class Formula(Record, frozen=True, tag="formula"):
+    """A column is computed by a SQL expression over the columns that it `reads`.
+
+    `rowwise_in` is set if each value depends on its own row alone. It names the Polars release
+    that computed the values: that release gives the same again for any subset of the rows.
+    """
+
+    sql: str
+    reads: tuple[str, ...]
+    rowwise_in: str | None = None
+
+
+class Keyed(Record, frozen=True, tag="keyed"):
+    """Columns were computed elsewhere, and belong to rows by the key in `reads`."""
+
+    reads: tuple[str, ...]
+    computed_on: str
+
+
+class Part(Record, frozen=True):
+    """Columns that are stored together, with one row for each row of the table, in order.
+
+    Attributes:
+        content: A fingerprint of the values. It outlasts a compaction of the files.
+        injected: Whether a package brought it.
+        recipe: How it follows from earlier parts. A table's first part has none.
+        key: Copies of key columns in the same files, which outlast the earlier parts.
+        aligned: A fingerprint of what the recipe was last applied to.
+    """
+
+    columns: tuple[Column, ...]
+    files: tuple[DataFile, ...]
+    content: str
+    injected: bool = False
+    recipe: Formula | Keyed | None = None
+    key: tuple[Column, ...] = ()
+    aligned: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+
+class PackageRef(Record, frozen=True):
+    """One version of one package. A name that is made again has another `id`."""
+
+    name: Segment
+    id: Id
+    version: int
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class Link(Record, frozen=True):
+    """One step of an injected table's way here: the package, and the table as it is there.
+
+    A package that came as a file and is not on this hub is not `listed`.
+    """
+
+    package: PackageRef
+    source: ProjectRef
+    table_id: Id
+    table_name: str
+    listed: bool = True
+
+
+class About(Record, frozen=True):
+    """Descriptive metadata of a table or a column. A table's `columns` are by column id."""
+
+    description: str | None = None
+    label: str | None = None
+    unit: str | None = None
+    format: str | None = None
+    tags: tuple[str, ...] | None = None
+    columns: "dict[str, About]" = {}
+
+
+class Table(Item, frozen=True):
+    """A table: its base rows in the first part, and derived or added columns in the others.
+
+    Attributes:
+        version: Counts the changes to a local table's rows.
+        via: The packages that brought it, nearest first. A local table has none.
+        aliases: Own names for injected columns, by the name that the package gives them.
+        batches: The appended files and batch ids that it holds.
+        derived_from: The packages that a local table's values were once derived from.
+        data_home: Where the files of a package that came as a file are, if not in this realm.
+    """
+
+    kind: ClassVar[str] = "table"
+    listed_by: ClassVar[str] = "%tables"
+
+    id: Id
+    parts: tuple[Part, ...]
+    key: tuple[str, ...] = ()
+    version: int = 1
+    via: tuple[Link, ...] = ()
+    aliases: dict[str, str] = {}
+    batches: tuple[str, ...] = ()
+    about: About = About()
+    derived_from: tuple[PackageRef, ...] = ()
+    data_home: str | None = None
+
+    @property
+    def base(self) -> Part:
+        return self.parts[0]
+
+    @property
+    def rows(self) -> int:
+        return self.base.rows
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for part in self.parts for column in part.columns]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for part in self.parts for column in part.columns]
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [file for part in self.parts for file in part.files]
+
+    @property
+    def additions(self) -> tuple[Part, ...]:
+        """The parts that this project derived or added."""
+        return tuple(part for part in self.parts[1:] if not part.injected)
+
+    @property
+    def package(self) -> PackageRef | None:
+        """The package that this project injected it from."""
+        return self.via[0].package if self.via else None
+
+    @property
+    def edition(self) -> str:
+        """Which version of the rows this is, in words."""
+        return str(self.package or f"{self.name} version {self.version}")
+
+    @property
+    def content(self) -> str:
+        """Equal for two tables that read the same, whichever files hold them."""
+        return fingerprint(self.name, self.key, [(p.content, p.names) for p in self.parts])

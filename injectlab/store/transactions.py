@@ -1,0 +1,221 @@
+"""Changing a project: edit a draft, commit it if nobody else was first, or else edit again."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar, cast
+
+import polars as pl
+
+from injectlab.errors import NotFoundError, RefusedError
+from injectlab.store.project_store import ProjectStore
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import DataFile, ProjectRef, data_files
+from injectlab.store.records.tables import Table
+from injectlab.store.state import Snapshot, State
+
+R = TypeVar("R")
+
+PATIENCE_SECONDS = 120
+
+
+class Draft(State):
+    """The state that an edit changes.
+
+    An edit may run again, on a newer state, so it must have no other effect. `once` saves it
+    from repeating long work.
+    """
+
+    def __init__(self, transaction: "Transaction", base: Snapshot) -> None:
+        super().__init__(base, str(transaction.project))
+        self.project = transaction.project
+        self.realm = transaction.project.realm
+        self._transaction = transaction
+
+    def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+        """Store a frame. The files are removed again unless a committed item names them."""
+        return self.adopt(self.project.data.write(frame))
+
+    def adopt(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+        """Treat files that were written elsewhere as if `write` had made them."""
+        self._transaction.written.update(file.id for file in files)
+        return files
+
+    def once(self, key: Hashable, compute: Callable[[], R]) -> R:
+        """`compute()`, or its result from an earlier attempt with the same `key`."""
+        results = self._transaction.results
+        if key not in results:
+            results[key] = compute()
+        return cast(R, results[key])
+
+
+class HubLink(Protocol):
+    """What the hub must hear before and after a project commits."""
+
+    def prepare(self, draft: Draft) -> bool:
+        """Complete the draft and reserve what it needs. False asks for the edits to run again."""
+
+    def abandon(self, draft: Draft) -> None:
+        """Give back what was reserved for a draft that was not committed."""
+
+    def announce(self, draft: Draft) -> None:
+        """Tell the hub of a draft that was committed."""
+
+
+class OpenProject:
+    """A project as commands see it. Each thread has its own transaction."""
+
+    def __init__(
+        self, realm: RealmStore, store: ProjectStore, ref: ProjectRef, link: HubLink
+    ) -> None:
+        self.realm, self.store, self.ref, self.link = realm, store, ref, link
+        self.name = ref.seen_by(realm.user)
+        self.data = store.data(ref.id)
+        self._thread = threading.local()
+
+    def __str__(self) -> str:
+        return f'project "{self.name}" of {self.realm}'
+
+    @property
+    def _current(self) -> "Transaction | None":
+        return getattr(self._thread, "transaction", None)
+
+    def head(self) -> Snapshot:
+        """The last commit."""
+        head = self.store.head()
+        if head is None or head.commit.header.id != self.ref.id or head.commit.header.deleted:
+            raise NotFoundError(
+                f"The {self} was deleted after it was opened. %projects lists those that exist."
+            )
+        return head
+
+    def state(self) -> State:
+        """What is there now, with the changes of this thread's transaction. Only read it."""
+        current = self._current
+        return current.draft if current else State(self.head(), str(self))
+
+    def note_read(self, table: str) -> None:
+        """Remember that the caller saw a table's rows, and may base the transaction on them."""
+        if current := self._current:
+            current.note_read(table)
+
+    def change(self, edit: Callable[[Draft], R], *, dry_run: bool = False) -> R:
+        """Apply `edit` whole or not at all, and commit unless a transaction is under way."""
+        with self.transaction() as transaction:
+            step = transaction.apply(edit, dry_run=dry_run)
+        return cast(R, step.result)
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """Make one commit of the changes in the block. An inner block fails by itself."""
+        if outer := self._current:
+            with outer.savepoint():
+                yield outer
+            return
+        transaction = self._thread.transaction = Transaction(self)
+        try:
+            yield transaction
+            transaction.commit()
+        finally:
+            self._thread.transaction = None
+            self.data.discard(transaction.written)
+
+
+class _Step:
+    def __init__(self, edit: Callable[[Draft], Any]) -> None:
+        self.edit = edit
+        self.result: Any = None
+
+
+class Transaction:
+    """A draft, and the edits that can make it again from a newer state."""
+
+    def __init__(self, project: OpenProject) -> None:
+        self.project = project
+        self.draft = Draft(self, project.head())
+        self.written: set[str] = set()
+        self.results: dict[Hashable, object] = {}
+        self._steps: list[_Step] = []
+        self._read: dict[str, int | None] = {}
+        self._editing = False
+
+    def note_read(self, table: str) -> None:
+        if not self._editing:
+            self._read[table] = self.draft.base.index(Table.kind).get(table)
+
+    @contextmanager
+    def savepoint(self, *, keep: bool = True) -> Iterator[None]:
+        """Undo the block's changes if it fails, or in any case unless `keep`."""
+        saved = self.draft.header, dict(self.draft.changes), len(self._steps)
+        kept = False
+        try:
+            yield
+            kept = keep
+        finally:
+            if not kept:
+                self.draft.header, self.draft.changes, steps = saved
+                del self._steps[steps:]
+
+    def apply(self, edit: Callable[[Draft], Any], *, dry_run: bool) -> _Step:
+        step = _Step(edit)
+        with self.savepoint(keep=not dry_run):
+            if not self._editing:  # An inner edit runs again as a part of the outer one.
+                self._steps.append(step)
+            self._run(step)
+        return step
+
+    def commit(self) -> None:
+        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.002
+        while self.draft.is_changed and not self._try_commit():
+            if time.monotonic() > deadline:
+                raise RefusedError(
+                    f"Others kept changing {self.project} for {PATIENCE_SECONDS} seconds, so "
+                    "nothing was changed. Try again."
+                )
+            time.sleep(random.uniform(0, pause))
+            pause = min(pause * 2, 0.1)
+            self._start_again()
+
+    def _try_commit(self) -> bool:
+        project, draft = self.project, self.draft
+        removable = self.written
+        won: bool | None = False
+        try:
+            if project.link.prepare(draft):
+                record = draft.as_commit(project.realm.user)
+                # From here on a failure may hide a success, so the new files must stay.
+                won, self.written = None, self._unused_files()
+                won = project.store.log.append(draft.base.revision + 1, record)
+        finally:
+            if won is False:
+                self.written = removable
+                project.link.abandon(draft)
+        if won:
+            project.link.announce(draft)
+        return bool(won)
+
+    def _unused_files(self) -> set[str]:
+        if self._read or not self.written:  # A frame that was handed out may still need them.
+            return set()
+        return self.written - {file.id for file in data_files(self.draft.changes)}
+
+    def _start_again(self) -> None:
+        self.draft = Draft(self, self.project.head())
+        revisions = self.draft.base.index(Table.kind)
+        for table, revision in self._read.items():
+            if revisions.get(table) != revision:
+                raise RefusedError(
+                    f'Table "{table}" was changed by someone else after this transaction read '
+                    "it, so nothing was changed. Run the transaction again."
+                )
+        for step in self._steps:
+            self._run(step)
+
+    def _run(self, step: _Step) -> None:
+        was_editing, self._editing = self._editing, True
+        try:
+            step.result = step.edit(self.draft)
+        finally:
+            self._editing = was_editing
