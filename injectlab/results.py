@@ -1,0 +1,44 @@
+"""What commands return: a listing, or an account of what was done."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+from polars.datatypes import DataType, DataTypeClass
+
+from injectlab import display
+
+TIME = pl.Datetime("ms", "UTC")
+
+
+def listing(
+    rows: Iterable[Sequence[object]], columns: Mapping[str, DataType | DataTypeClass]
+) -> pl.DataFrame:
+    """A frame of `rows` whose texts, unlike those of other frames, are shown in full."""
+    frame = pl.DataFrame(list(rows), schema=dict(columns), orient="row")
+    return display.shown_as(frame, lambda: display.draw(frame, display.Card(), types=False))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Outcome:
+    """What a command did or, in a dry run, would do.
+
+    Attributes:
+        summary: One sentence.
+        notes: Assumptions and side effects, a line each.
+        details: The objects concerned, where there are many.
+        tables: The tables that the command brought into the project. Magics bind them.
+        ok: False if what was looked at is at fault. The command line then exits with 1.
+    """
+
+    summary: str
+    notes: Sequence[str] = ()
+    details: pl.DataFrame | None = None
+    tables: Sequence[str] = ()
+    ok: bool = True
+
+    def __repr__(self) -> str:
+        lines = [self.summary, *(f"  {note}" for note in self.notes)]
+        if self.details is not None and self.details.height:
+            lines.append(display.as_text(self.details, display.Card()))
+        return "\n".join(lines)

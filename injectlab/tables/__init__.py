@@ -1,0 +1,1 @@
+"""Work on frames: loading, derived columns, joins, reports and the SQL guard."""

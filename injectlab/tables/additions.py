@@ -1,0 +1,190 @@
+"""Keeping derived and added columns right while the rows under them change."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.tables import Column, Formula, Keyed, Part, Table
+from injectlab.store.transactions import Draft
+from injectlab.tables import keys, sql
+from injectlab.tables.columns import col, cols, identify
+from injectlab.tables.compacting import extended
+from injectlab.tables.conforming import cast_exactly
+from injectlab.tables.failures import explained
+from injectlab.tables.scanning import Scanner, scan, scan_own
+from injectlab.wording import quoted
+
+
+def stripped(table: Table) -> Table:
+    """The table without this project's additions."""
+    return replace(table, parts=table.parts[: len(table.parts) - len(table.additions)])
+
+
+def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Table:
+    """Give a table that has none these additions, each brought up to date with it.
+
+    A formula is computed again, and added columns are carried by their key. Where neither can
+    be done, this raises.
+    """
+    taken = set(table.names)
+    if clashes := [name for part in additions for name in part.names if name in taken]:
+        raise RefusedError(
+            f'Table "{table.name}" would get column {quoted(clashes)} with its rows, but this '
+            "project has derived or added one of that name. Nothing was changed. Remove yours "
+            "with %drop_columns first."
+        )
+    pending = list(additions)
+    while pending:
+        present = set(table.names)
+        ready = next((part for part in pending if present.issuperset(_reads(part))), None)
+        if ready is None:
+            raise _stranded(table, pending)
+        pending.remove(ready)
+        table = replace(table, parts=(*table.parts, _up_to_date(draft, table, ready)))
+    return table
+
+
+def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile]) -> Table:
+    """As `with_additions`, but where it can, compute on the appended `rows` alone."""
+    recipes = [part.recipe for part in old.additions]
+    rowwise = all(isinstance(r, Formula) and r.rowwise_in == pl.__version__ for r in recipes)
+    if not (rowwise and old.key == new.key):
+        return with_additions(draft, new, old.additions)
+    tail = replace(new, parts=(replace(new.base, files=tuple(rows)),))
+    for part in old.additions:
+        assert isinstance(part.recipe, Formula)
+        values = _computed(draft, tail, part, part.recipe)
+        tail = replace(tail, parts=(*tail.parts, values))
+        aligned = _alignment(new, part)
+        whole = replace(
+            part,
+            files=extended(draft, part.files, values.files),
+            aligned=aligned,
+            content=fingerprint(part.recipe.sql, aligned),
+        )
+        new = replace(new, parts=(*new.parts, whole))
+    return new
+
+
+def keyed_part(
+    draft: Draft, table: Table, values: pl.LazyFrame, recipe: Keyed, earlier: Sequence[Column]
+) -> Part:
+    """Store `values`, which has a unique key, in the order of the table's rows."""
+    on = recipe.reads
+    key = list(dict.fromkeys([*table.key, *on]))
+    rows = scan(draft.project, table).select(cols(key))
+    added = [name for name in values.collect_schema() if name not in on]
+    doing = f'Column {quoted(added)} cannot be matched to the rows of "{table.name}"'
+    next_step = "Nothing was changed. Use a key of the table's own type that tells its rows apart."
+    if not table.key or not set(on).issuperset(table.key):
+        keys.check_key(rows, on, f'table "{table.name}"', f"{doing}. {next_step}")
+    types = rows.collect_schema()
+    values = cast_exactly(values, {name: types[name] for name in on}, doing, next_step)
+    with explained(doing, next_step):
+        files = draft.write(keys.matched(rows, values, on, "left"))
+    part = _stored(draft, table, files, added, earlier, recipe)
+    return replace(part, content=fingerprint([file.hash for file in files]))
+
+
+def remainder(draft: Draft, table: Table) -> Table | None:
+    """What stays of an injected table without its package: the additions and their key."""
+    if not table.additions:
+        return None
+    own = {name for part in table.additions for name in part.names}
+    columns: list[Column] = []
+    pieces = []
+    for part in table.additions:
+        seen = own | {column.name for column in columns}
+        taken = [*(column for column in part.key if column.name not in seen), *part.columns]
+        columns += taken
+        stored = scan_own(draft.project, part.files)
+        pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
+    columns.sort(key=lambda column: column.name in own)
+    frame = pl.concat(pieces, how="horizontal", strict=True).select(cols(c.name for c in columns))
+    content = fingerprint([part.content for part in table.additions], [c.name for c in columns])
+    files = draft.once(("remainder", content), lambda: draft.write(frame))
+    matched_by = [p.recipe.reads for p in table.additions if isinstance(p.recipe, Keyed)]
+    return Table(
+        table.name,
+        table.id,
+        (Part(tuple(replace(column, stored=None) for column in columns), files, content),),
+        key=table.key or next(iter(matched_by), ()),
+        about=table.about,
+        derived_from=(*table.derived_from, *(link.package for link in table.via if link.listed)),
+    )
+
+
+def _reads(part: Part) -> tuple[str, ...]:
+    return part.recipe.reads if part.recipe else ()
+
+
+def _alignment(table: Table, part: Part) -> str:
+    """Changes whenever the rows, or the values that the part reads, do."""
+    needed = {*_reads(part), *table.key}
+    read = [(p.content, c.name, c.in_files) for p in table.parts for c in p.columns]
+    return fingerprint(table.base.content, table.key, [r for r in read if r[1] in needed])
+
+
+def _up_to_date(draft: Draft, table: Table, part: Part) -> Part:
+    aligned, recipe = _alignment(table, part), part.recipe
+    scanner = Scanner.of(draft.project, table)
+    if part.aligned == aligned and not scanner.faults(part):
+        return part
+
+    def compute() -> Part:
+        if isinstance(recipe, Formula):
+            return _computed(draft, table, part, recipe)
+        assert recipe is not None
+        on = [column for column in part.key if column.name in recipe.reads]
+        values = scanner.part(part, [*on, *part.columns])
+        return keyed_part(draft, table, values, recipe, part.columns)
+
+    return draft.once((aligned, part), compute)
+
+
+def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
+    (name,) = part.names
+    doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
+    with explained(doing, "Nothing was changed. Correct it with %derive, or use %drop_columns."):
+        frame = sql.with_column(scan(draft.project, table), name, formula.sql)
+        files = draft.write(frame.select(cols([*table.key, name])))
+    if sum(file.rows for file in files) != table.rows:
+        raise InputError(f"{doing}: it does not give one value for each row. Use OVER ().")
+    formula = replace(formula, rowwise_in=formula.rowwise_in and pl.__version__)
+    done = _stored(draft, table, files, [name], part.columns, formula)
+    return replace(done, content=fingerprint(formula.sql, done.aligned))
+
+
+def _stored(
+    draft: Draft,
+    table: Table,
+    files: tuple[DataFile, ...],
+    names: Sequence[str],
+    earlier: Sequence[Column],
+    recipe: Formula | Keyed,
+) -> Part:
+    """The part whose files hold the columns `names`, and a key in all others."""
+    schema = scan_own(draft.project, files).collect_schema()
+    columns = identify(schema, [*table.columns, *earlier])
+    own = tuple(column for column in columns if column.name in names)
+    key = tuple(column for column in columns if column.name not in names)
+    part = Part(own, files, "", recipe=recipe, key=key)
+    return replace(part, aligned=_alignment(table, part))
+
+
+def _stranded(table: Table, pending: Sequence[Part]) -> RefusedError:
+    obtainable = {*table.names, *(name for part in pending for name in part.names)}
+    for part in pending:
+        if missing := [name for name in _reads(part) if name not in obtainable]:
+            return RefusedError(
+                f'Column {quoted(part.names)} of "{table.name}" is built on column '
+                f"{quoted(missing)}, which would be gone. Nothing was changed. Redefine it with "
+                "%derive or remove it with %drop_columns first."
+            )
+    names = quoted(name for part in pending for name in part.names)
+    return RefusedError(
+        f'Column {names} of "{table.name}" would be built on itself. Give the result a new name.'
+    )

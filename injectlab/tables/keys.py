@@ -1,0 +1,52 @@
+"""Keys: checking that they tell rows apart, and matching rows by them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.tables.columns import cols, require_columns, spare_name
+from injectlab.tables.failures import explained
+from injectlab.wording import count, quoted
+
+
+def repeats(frame: pl.LazyFrame, key: Sequence[str]) -> pl.LazyFrame:
+    """Each key that several rows have, with the number of those rows in a last column."""
+    rows = spare_name(key, "rows")
+    return frame.group_by(cols(key)).agg(pl.len().alias(rows)).filter(pl.col(rows) > 1)
+
+
+def has_null(key: Sequence[str]) -> pl.Expr:
+    return pl.any_horizontal(column.is_null() for column in cols(key))
+
+
+def spell(key: Sequence[str], values: Sequence[object]) -> str:
+    """`id=7, line=2`."""
+    return ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=False))
+
+
+def check_key(frame: pl.LazyFrame, key: Sequence[str], where: str, next_step: str) -> None:
+    """Refuse a key that is missing, null or repeated."""
+    require_columns(key, frame.collect_schema().names(), where)
+    keys = frame.select(cols(key))
+    with explained(f"{quoted(key)} cannot be the key of {where}", next_step):
+        nulls = keys.select(has_null(key).sum()).collect().item()
+        repeated = None if nulls else repeats(keys, key).collect()
+    if repeated is None:
+        cause = f"it is null in {count(nulls, 'row')}"
+    elif repeated.height:
+        *values, rows = repeated.row(0)
+        cause = (
+            f"it has {count(repeated.height, 'duplicate value')}, "
+            f"such as {spell(key, values)} in {rows:,} rows"
+        )
+    else:
+        return
+    raise InputError(f"{quoted(key)} is not a unique key of {where}: {cause}. {next_step}")
+
+
+def matched(
+    rows: pl.LazyFrame, other: pl.LazyFrame, key: Sequence[str], how: "pl._typing.JoinStrategy"
+) -> pl.LazyFrame:
+    """Join on columns of the same names, keeping the order of `rows`."""
+    return rows.join(other, on=cols(key), how=how, maintain_order="left", coalesce=True)

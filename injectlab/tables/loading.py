@@ -1,0 +1,247 @@
+"""Putting rows into a local table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Unpack, get_args
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, Role, TableName, listed
+from injectlab.errors import InputError, RefusedError
+from injectlab.readers import Data, ReadOptions, read
+from injectlab.results import Outcome
+from injectlab.store.datafiles import hash_file
+from injectlab.store.names import check_new_name
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.tables import Part, Table
+from injectlab.store.state import State
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables import keys
+from injectlab.tables.additions import after_append, with_additions
+from injectlab.tables.columns import col, cols, identify
+from injectlab.tables.compacting import extended
+from injectlab.tables.conforming import cast_exactly, check_names
+from injectlab.tables.failures import explained
+from injectlab.tables.scanning import Scanner, scan_own
+from injectlab.tables.upserting import upserted
+from injectlab.wording import count, quoted
+
+Mode = Literal["replace", "append", "upsert"]
+
+_FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an empty one for none)."
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    files: tuple[DataFile, ...] | None
+    batches: tuple[str, ...]
+    notes: Sequence[str] = ()
+
+
+def load_table(
+    project: OpenProject,
+    /,
+    name: TableName,
+    data: Annotated[Data, Role.VALUE, Role.PATH],
+    mode: Mode = "replace",
+    key: Names | None = None,
+    *,
+    batch: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Outcome:
+    """Load a file or a frame into a local table.
+
+    Rows are streamed, so the table may be larger than memory. Derived columns are computed
+    again and added ones are carried by key. Loading the same rows again changes nothing.
+
+    Args:
+        name: The table. It is created if it is missing.
+        data: A path, or a Polars, pandas or Arrow frame.
+        mode: Replace the rows, append to them, or upsert: update by key and append the rest.
+        key: Columns that tell rows apart. They are checked, and remembered for later loads.
+        batch: An id for these rows. A table takes a batch, or else a file's content, only once.
+    """
+    if mode not in get_args(Mode):
+        raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
+
+    def deliver(draft: Draft, table: Table | None) -> _Delivery:
+        like = _schema(draft, table) if table else None
+        with (
+            explained(f'Table "{name}" cannot be loaded', "Nothing was changed."),
+            read(data, like=like, **options) as reading,
+        ):
+            selection = [options.get(option) for option in ("sheet", "table", "query")]
+            from_files = [] if mode == "upsert" else reading.files
+            batches = (batch,) if batch else _file_batches(from_files, selection)
+            if _holds(table, batches):
+                return _Delivery(None, batches)
+            if table:
+                _check_columns(table, reading.frame)
+            return _Delivery(draft.write(reading.frame), batches, reading.notes)
+
+    def edit(draft: Draft) -> Outcome:
+        old = writable(draft, name)
+        extends = None if mode == "replace" else old
+        delivery = draft.once((deliver, extends is None), lambda: deliver(draft, extends))
+        if delivery.files is None or _holds(extends, delivery.batches):
+            what = f'batch "{batch}"' if batch else "this file's content"
+            again = "To add the rows again, give them a new batch id."
+            return Outcome(f'Table "{name}" already holds {what}. {again}', tables=[name])
+        new = put_rows(draft, name, delivery.files, mode, key, delivery.batches)
+        return Outcome(_summary(old, new, mode), [*delivery.notes, *carried(new)], tables=[name])
+
+    return project.change(edit)
+
+
+def put_rows(
+    draft: Draft,
+    name: str,
+    rows: tuple[DataFile, ...],
+    mode: Mode = "replace",
+    key: Names | None = None,
+    batches: tuple[str, ...] = (),
+) -> Table:
+    """Make files that this project wrote the rows of a local table, or add them to it."""
+    old = writable(draft, name)
+    frame = scan_own(draft.project, rows)
+    names = frame.collect_schema().names()
+    if not names:
+        raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
+    inherited = old.key if old and (mode != "replace" or set(old.key) <= set(names)) else ()
+    chosen = inherited if key is None else listed(key)
+    if mode == "upsert" and not chosen:
+        raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
+    if chosen:
+        where = f'the new rows of "{name}"'
+        draft.once((rows, chosen), lambda: keys.check_key(frame, chosen, where, _FIX_KEY))
+
+    if old is None or mode == "replace":
+        new = _replaced(draft, old, name, rows, chosen)
+    else:
+        new = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
+        batches = (*old.batches, *batches)
+    new = replace(new, batches=batches)
+    draft.put(new)
+    return new
+
+
+def writable(state: State, name: str) -> Table | None:
+    """The local table of this name, or None if the name is free."""
+    table = state.get(Table, name)
+    if table is None:
+        check_new_name(Table.kind, name, state.names(Table))
+    elif table.package:
+        raise RefusedError(
+            f'Table "{name}" was injected from {table.package} and is read-only. Load the rows '
+            "under another name, or use %detach_table first."
+        )
+    return table
+
+
+def carried(table: Table) -> list[str]:
+    """A line for the added columns that were computed on other rows than the table has now."""
+    return [
+        f'Column {quoted(part.names)} of "{table.name}" is carried by key; it was computed on {on}.'
+        for part in table.additions
+        if (on := getattr(part.recipe, "computed_on", table.edition)) != table.edition
+    ]
+
+
+def _replaced(
+    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+) -> Table:
+    schema = scan_own(draft.project, rows).collect_schema()
+    content = fingerprint([file.hash for file in rows])
+    base = Part(identify(schema, old.columns if old else ()), rows, content)
+    if old is None:
+        return Table(name, new_id(), (base,), key)
+    is_same = content == old.base.content and base.columns == old.base.columns
+    if is_same and not Scanner.of(draft.project, old).faults(old.base):
+        base = old.base
+    new = replace(old, parts=(base,), key=key, version=old.version + (not is_same))
+    return with_additions(draft, new, old.additions)
+
+
+def _extended(
+    draft: Draft, old: Table, rows: tuple[DataFile, ...], mode: Mode, key: tuple[str, ...]
+) -> Table:
+    project, base = draft.project, old.base
+    in_files = {column.name: column.in_files for column in base.columns}
+    stored_key = [in_files[name] for name in key]
+    if key and key != old.key:
+        keys.check_key(Scanner.of(project, old).part(base), key, f'table "{old.name}"', _FIX_KEY)
+
+    if not any(file.rows for file in rows):
+        files = base.files
+    elif mode == "upsert":
+        files = upserted(draft, base.files, rows, stored_key)
+    else:
+        if key:
+            _check_keys_are_new(scan_own(project, base.files), scan_own(project, rows), stored_key)
+        files = extended(draft, base.files, rows)
+    if files == base.files:
+        return with_additions(draft, replace(old, parts=(base,), key=key), old.additions)
+
+    content = fingerprint(base.content, mode, [file.hash for file in rows])
+    base = replace(base, files=files, content=content)
+    new = replace(old, parts=(base,), key=key, version=old.version + 1)
+    if mode == "append":
+        return after_append(draft, old, new, rows)
+    return with_additions(draft, new, old.additions)
+
+
+def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+    """The same rows, in files whose schema is that of the table's files."""
+    frame, schema = scan_own(draft.project, rows), _schema(draft, table)
+    if frame.collect_schema() == schema and not any(c.stored for c in table.base.columns):
+        return rows
+    _check_columns(table, frame)
+    frame = cast_exactly(frame, schema, *_mismatch(table))
+    fitted = frame.select(col(c.name).alias(c.in_files) for c in table.base.columns)
+    return draft.once((rows, table.base.columns), lambda: draft.write(fitted))
+
+
+def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]) -> None:
+    taken = old.select(cols(key)).join(new, on=cols(key), how="semi").head(1).collect()
+    if taken.height:
+        raise InputError(
+            f"The rows cannot be appended: the table already has the key "
+            f"{keys.spell(key, taken.row(0))}, and a duplicate is not allowed. Nothing was "
+            'changed. To update rows, use mode="upsert".'
+        )
+
+
+def _check_columns(table: Table, frame: pl.LazyFrame) -> None:
+    check_names(frame.collect_schema().names(), table.base.names, *_mismatch(table))
+
+
+def _mismatch(table: Table) -> tuple[str, str]:
+    return (
+        f'The rows do not fit table "{table.name}"',
+        'Nothing was changed. Make them match, or use mode="replace".',
+    )
+
+
+def _schema(draft: Draft, table: Table) -> pl.Schema:
+    last = replace(table.base, files=table.base.files[-1:])
+    return Scanner.of(draft.project, table).part(last).collect_schema()
+
+
+def _file_batches(paths: Sequence[Path], selection: object) -> tuple[str, ...]:
+    return tuple(fingerprint(hash_file(path), selection) for path in paths)
+
+
+def _holds(table: Table | None, batches: Sequence[str]) -> bool:
+    return table is not None and bool(batches) and all(b in table.batches for b in batches)
+
+
+def _summary(old: Table | None, new: Table, mode: Mode) -> str:
+    size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
+    if old and old.content == new.content:
+        return f'Table "{new.name}" is unchanged: {size}.'
+    if old is None or mode == "replace":
+        return f'{"Replaced" if old else "Loaded"} table "{new.name}": {size}.'
+    verb = "Appended" if mode == "append" else "Updated by key and added"
+    return f'{verb} {count(new.rows - old.rows, "row")} to "{new.name}": now {size}.'

@@ -1,0 +1,87 @@
+"""From a table's record to a LazyFrame over its checked files."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from injectlab.errors import NotFoundError, UnreachableError
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import DataFile, ProjectRef
+from injectlab.store.records.packages import PackageState
+from injectlab.store.records.tables import Column, Formula, Link, Part, Table
+from injectlab.store.transactions import OpenProject
+from injectlab.tables import sql
+from injectlab.tables.columns import col
+
+
+class RemovedError(NotFoundError):
+    """A source has deleted the table, so it may no longer be read."""
+
+
+def lineage(realm: RealmStore, table: Table) -> Iterator[tuple[Link, PackageState | None]]:
+    """Each package that brought the table, with its state if the hub can give it."""
+    for link in table.via:
+        try:
+            yield link, realm.hub.state_of(link.package) if link.listed else None
+        except UnreachableError:
+            yield link, None
+
+
+class Scanner:
+    """Reads one table. `holder` is the project that it is in, if any."""
+
+    def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
+        self.table = table
+        self.what = f'Table "{table.name}"'
+        self.reach = realm.reach
+        self.homes: dict[str, ProjectRef] = {}
+        for link, state in lineage(realm, table):
+            if state and (reason := state.removal(link.table_id)):
+                raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
+            source = state.source if state else link.source
+            self.homes[source.id] = source
+            if table.data_home:
+                self.reach = self.reach.also(source.realm, table.data_home)
+        if holder:
+            self.homes[holder.id] = holder
+
+    @classmethod
+    def of(cls, project: OpenProject, table: Table) -> "Scanner":
+        return cls(project.realm, table, project.ref)
+
+    def frame(self) -> pl.LazyFrame:
+        """All columns, in row order."""
+        frame = self.part(self.table.base)
+        for part in self.table.parts[1:]:
+            recipe = part.recipe
+            if isinstance(recipe, Formula) and recipe.rowwise_in == pl.__version__:
+                # The same values as the stored ones, in a plan that lets filters reach the files.
+                frame = sql.with_column(frame, part.columns[0].name, recipe.sql)
+            else:
+                frame = pl.concat([frame, self.part(part)], how="horizontal", strict=True)
+        return frame
+
+    def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
+        """A part's own columns, or others of those that its files hold."""
+        frame = self.files(part.files)
+        if columns is None and not part.key and all(c.stored is None for c in part.columns):
+            return frame
+        return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
+
+    def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
+        return self.reach.scan(files, self.homes, what=self.what)
+
+    def faults(self, part: Part, *, deep: bool = False) -> list[str]:
+        found = (self.reach.fault(file, self.homes, deep=deep) for file in part.files)
+        return list(filter(None, found))
+
+
+def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
+    """A project's table, fixed as the record has it."""
+    return Scanner.of(project, table).frame()
+
+
+def scan_own(project: OpenProject, files: Sequence[DataFile]) -> pl.LazyFrame:
+    """Files that this project wrote."""
+    homes = {project.ref.id: project.ref}
+    return project.realm.reach.scan(files, homes, what=f'Data of project "{project.name}"')

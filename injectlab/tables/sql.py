@@ -1,0 +1,207 @@
+"""Running SQL that may come from anyone. It can read the tables that it is given, and no file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from injectlab.errors import InputError, not_found
+from injectlab.tables.columns import quote
+from injectlab.tables.failures import explained
+from injectlab.wording import quoted
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+MOST_CHARACTERS = 100_000
+
+_QUERY = re.compile(r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|from|values)\b", re.I | re.S)
+_NO_FILES = "SQL cannot read or write files. Use %load_table, then name the table."
+
+# sqlglot's names for the operations whose value depends on one row and on nothing else. Casts
+# are absent: one from text to a date takes its format from whichever row comes first.
+_ROWWISE = re.compile(
+    "abs|add|and|between|boolean|case|ceil|coalesce|column|concat|div|dot|dpipe|eq|exp|extract|"
+    "floor|greatest|gt|gte|identifier|if|ilike|in|is|least|left|length|like|literal|ln|log|lower|"
+    "lt|lte|mod|mul|neg|neq|not|null|nullif|or|paren|pow|right|round|sqrt|startswith|sub|"
+    "substring|trim|upper|var"
+)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a query or an expression refers to.
+
+    Attributes:
+        tables: The tables that it reads, as it spells them.
+        parameters: Its `:name` parameters.
+        identifiers: Every name in it, among which are the columns that it reads.
+        rowwise: Whether an expression's value surely depends on its own row alone.
+    """
+
+    tables: tuple[str, ...]
+    parameters: tuple[str, ...]
+    identifiers: frozenset[str]
+    rowwise: bool
+
+
+def run_query(
+    sql: str,
+    tables: Mapping[str, pl.LazyFrame],
+    parameters: Mapping[str, object] | None = None,
+    *,
+    where: str = "this query's reach",
+) -> pl.LazyFrame:
+    """Plan a SELECT. `:name` parameters are bound, and unused ones are ignored.
+
+    Only the tables that the query names are looked up, so `tables` may be lazy.
+    """
+    _check_query(sql)
+    used = outline_query(sql).parameters if parameters else ()
+    if missing := [name for name in used if name not in (parameters or {})]:
+        raise InputError(f"The query needs a value for {quoted(missing)}. Pass it by that name.")
+    values = {name: value for name, value in (parameters or {}).items() if name in used}
+    text = sql.casefold()
+    named = [name for name in tables if _mentions(text, name.casefold())]
+    with explained("The SQL cannot be run", "Correct it and run it again."):
+        try:
+            return _execute(sql, {name: tables[name] for name in named}, values)
+        except pl.exceptions.PolarsError as error:
+            if unknown := re.match(r"relation '(.*)' was not found", str(error)):
+                raise not_found("table", unknown[1], tables, where=where) from None
+            raise
+
+
+def with_column(
+    frame: pl.LazyFrame, name: str, sql: str, parameters: Mapping[str, object] | None = None
+) -> pl.LazyFrame:
+    """Add a column of a new name that an expression computes. Polars' errors are not explained."""
+    # Polars needs a schema to plan some expressions, so this goes through a query. Whatever the
+    # text is, it runs where it has this frame and nothing else.
+    return _execute(f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM t", {"t": frame}, parameters)
+
+
+def where(frame: pl.LazyFrame, condition: str) -> pl.LazyFrame:
+    """The rows for which a SQL condition holds."""
+    outline_expression(condition)
+    with explained(f"The condition {condition!r} cannot be used", "Correct it and try again."):
+        return _execute(f"SELECT * FROM t WHERE (\n{condition}\n)", {"t": frame})
+
+
+def outline_query(sql: str) -> Outline:
+    """Check that the text is one query."""
+    _check_query(sql)
+    with _parsing(sql):
+        return _outline(_parse(sql))
+
+
+def outline_expression(sql: str) -> Outline:
+    """Check that the text is one expression over the columns of one table."""
+    from sqlglot import exp
+
+    with _parsing(sql):
+        tree = _parse(sql)
+        outline = _outline(tree)
+    stars = [star for star in tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count)]
+    is_statement = isinstance(tree, exp.Alias | exp.Command | exp.DDL | exp.DML | exp.Drop)
+    if is_statement or stars or tree.find(exp.Query, exp.Table, exp.Columns):
+        raise InputError(
+            f"{sql!r} is not one SQL expression over the table's own columns, such as "
+            "price * qty. For a query, use %%query and then %add_columns."
+        )
+    return outline
+
+
+def resolve_table(spelled: str, names: Sequence[str], where: str) -> str:
+    """The table that a query means: SQL ignores letter case in table names."""
+    for name in names:
+        if name.casefold() == spelled.casefold():
+            return name
+    raise not_found("table", spelled, names, where=where, next_step="%tables lists them.")
+
+
+def _mentions(text: str, name: str) -> bool:
+    spelled = name.replace('"', '""')
+    return spelled in text and bool(re.search(rf"(?<!\w){re.escape(spelled)}(?!\w)", text))
+
+
+def _execute(
+    sql: str, tables: Mapping[str, pl.LazyFrame], parameters: Mapping[str, object] | None = None
+) -> pl.LazyFrame:
+    context = pl.SQLContext(tables, allow_file_reads=False, allow_file_writes=False)
+    try:
+        frame = context.execute(sql, eager=False, params=parameters or None)
+    except pl.exceptions.SQLInterfaceError as error:
+        if "files is disabled" in str(error):
+            raise InputError(_NO_FILES) from None
+        raise
+    frame.collect_schema()
+    return frame
+
+
+def _check_query(sql: str) -> None:
+    _check_size(sql)
+    if not _QUERY.match(sql):
+        raise InputError(
+            f"{sql.strip()[:60]!r} is not a query: it must start with SELECT or WITH. SQL cannot "
+            "change tables or touch files; use %load_table and %derive."
+        )
+
+
+def _check_size(sql: str) -> None:
+    if not isinstance(sql, str):
+        raise InputError(f"SQL must be text, not {type(sql).__name__}. Write it as a string.")
+    if len(sql) > MOST_CHARACTERS:
+        raise InputError(
+            f"The SQL has {len(sql):,} characters, and the limit is {MOST_CHARACTERS:,}. "
+            "Put long lists of values in a table."
+        )
+
+
+@contextmanager
+def _parsing(sql: str) -> Iterator[None]:
+    from sqlglot.errors import ParseError, SqlglotError
+
+    _check_size(sql)
+    try:
+        yield
+    except RecursionError:
+        raise InputError("The SQL is nested too deeply. Split it into steps.") from None
+    except SqlglotError as error:
+        found = error.errors[0] if isinstance(error, ParseError) and error.errors else None
+        place = f' near "{found["highlight"]}" in line {found["line"]}' if found else ""
+        raise InputError(f"The SQL {sql[:200]!r} has a syntax error{place}. Correct it.") from None
+
+
+def _parse(sql: str) -> "exp.Expr":
+    import sqlglot
+    from sqlglot import exp
+
+    trees = [
+        tree
+        for tree in sqlglot.parse(sql, read="postgres")
+        if tree is not None and not isinstance(tree, exp.Semicolon)
+    ]
+    if len(trees) != 1:
+        raise InputError(f"{sql[:200]!r} must be exactly one piece of SQL, not {len(trees)}.")
+    return trees[0]
+
+
+def _outline(tree: "exp.Expr") -> Outline:
+    from sqlglot import exp
+
+    sources = list(tree.find_all(exp.Table))
+    if any(table.this.sql().lower().startswith("read_") and not table.name for table in sources):
+        raise InputError(_NO_FILES)
+    own = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
+    tables = [table.name for table in sources if table.name and table.name.casefold() not in own]
+    parameters = [node.name for node in tree.find_all(exp.Placeholder, exp.Parameter)]
+    return Outline(
+        tuple(dict.fromkeys(tables)),
+        tuple(dict.fromkeys(parameters)),
+        frozenset(node.name for node in tree.find_all(exp.Identifier)),
+        all(_ROWWISE.fullmatch(node.key) for node in tree.walk()),
+    )
