@@ -1,0 +1,1 @@
+"""Packages, injection, status, dependencies, deletion and clean-up."""

@@ -1,0 +1,48 @@
+"""Whether a project may take tables from a package version."""
+
+from collections.abc import Iterable
+
+from injectlab.errors import RefusedError, UnreachableError
+from injectlab.sharing.package import Package
+from injectlab.sharing.pins import reads_from
+from injectlab.sharing.status import closed
+from injectlab.store.records.tables import PackageRef, Table
+from injectlab.store.transactions import Draft
+from injectlab.tables.scanning import Scanner
+
+
+def admit(draft: Draft, package: Package, tables: Iterable[Table], *, by_number: bool) -> None:
+    """Refuse, unless the tables can be read whole.
+
+    An invalid version is admitted only `by_number`, and only for tables that are unharmed.
+    """
+    status = package.inspect()
+    if status.word == "unknown":
+        raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
+    if status.word == "invalid" and (not by_number or closed(package.record, package.state)):
+        raise RefusedError(
+            f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
+            f"{package.state.source.owner} for a new version."
+        )
+    tables = list(tables)
+    require_kept(draft, [package.ref, *reads_from(tables)])
+    for table in tables:
+        if any(link.source.id == draft.project.ref.id for link in table.via):
+            raise RefusedError(
+                f'Table "{table.name}" of {package.ref} comes from this very project, so '
+                "injecting it would make a cycle. Use the table itself, or read the version with "
+                "%package."
+            )
+        scanner = Scanner(draft.realm, table)
+        scanner.reach.paths(table.files, scanner.homes, what=scanner.what)
+
+
+def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:
+    """Refuse versions that a clean-up has taken, or is taking."""
+    for ref in dict.fromkeys(refs):
+        state = draft.realm.hub.state_of(ref)
+        if state and (ref.version in state.condemned or state.is_collected(ref.version)):
+            raise RefusedError(
+                f"The data of {ref} was collected by a clean-up, as nobody had pinned it. "
+                f"Use a later version; %versions {ref.name} lists them."
+            )

@@ -1,0 +1,55 @@
+"""A source project's own record of its packages, kept in step with its tables."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from injectlab.store.names import fold
+from injectlab.store.records.packages import Output
+from injectlab.store.records.tables import Table
+from injectlab.store.state import State
+from injectlab.store.transactions import Draft
+
+
+def find_output(state: State, name: str) -> Output | None:
+    """The project's package of this name in any letter case, unless it was deleted."""
+    named = (output for output in state.all(Output) if fold(output.state.name) == fold(name))
+    return next((output for output in named if not output.state.deleted), None)
+
+
+def update_outputs(draft: Draft) -> None:
+    """Note what the draft's changes mean for each package's state."""
+    changed: dict[str, Table | None] = {}
+    for old, new in draft.changed(Table):
+        if old:
+            changed.setdefault(old.id, None)
+        if new:
+            changed[new.id] = new
+    header = draft.header
+    if changed or header != draft.base.commit.header:
+        for output in draft.all(Output):
+            output = reflecting(output, changed)
+            state = replace(
+                output.state, generation=header.generation, source_deleted=header.deleted
+            )
+            draft.put(replace(output, state=state))
+
+
+def reflecting(output: Output, tables: Mapping[str, Table | None]) -> Output:
+    """The output as it is once these tables, by id, have changed or, as None, gone."""
+    if not (touched := [table_id for table_id in tables if table_id in output.published]):
+        return output
+    published = dict(output.published)
+    contents, about = dict(output.state.contents), dict(output.state.about)
+    for table_id in touched:
+        if (table := tables[table_id]) is None:
+            contents.pop(table_id, None)
+            continue
+        contents[table_id] = table.content
+        published[table_id] = replace(published[table_id], name=table.name)
+        if output.metadata:
+            shared = published[table_id].columns
+            columns = {id_: text for id_, text in table.about.columns.items() if id_ in shared}
+            about[table_id] = replace(table.about, columns=columns)
+    state = replace(output.state, contents=contents, about=about if output.metadata else {})
+    return replace(output, state=state, published=published)

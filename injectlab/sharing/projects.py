@@ -1,0 +1,127 @@
+"""Opening, creating and listing projects."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import polars as pl
+
+from injectlab.errors import AccessError, InjectlabError, RefusedError, StorageError, not_found
+from injectlab.notices import notify
+from injectlab.results import TIME, listing
+from injectlab.sharing.mirror import Mirror, mirror
+from injectlab.store.names import check_folder_name, check_same_case
+from injectlab.store.project_store import ProjectStore
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import ProjectRef, new_id, now
+from injectlab.store.records.packages import Input, Output
+from injectlab.store.records.projects import Header
+from injectlab.store.records.tables import Table
+from injectlab.store.state import State
+from injectlab.store.transactions import OpenProject
+from injectlab.store.users import check_user_name
+
+
+def open_project(
+    realm: RealmStore, name: str, *, create: bool = False, container: bool = False
+) -> tuple[OpenProject, bool]:
+    """Open `hw1` or `alice/hw1`, and close any gap that a crash left. Also say if it is new."""
+    owner, slash, short = str(name).partition("/")
+    owner, short = (check_user_name(owner, name), short) if slash else (realm.user, name)
+    store = realm.project_store(owner, check_folder_name("project", short))
+    try:
+        head = store.head()
+    except PermissionError:
+        raise AccessError(
+            f'Project "{name}" is private to its owner. Inject one of its packages instead.'
+        ) from None
+    if head and not head.commit.header.deleted:
+        if create or head.commit.header.name == short:
+            check_same_case("project", short, head.commit.header.name)
+            with suppress(InjectlabError):  # Local tables must open while the hub is down.
+                mirror(realm, store)
+            return _opened(realm, store, owner, head.commit.header), False
+    elif head:
+        finish_deletion(realm, store)
+    if not create:
+        known = [project.name for project in all_projects(realm)]
+        hint = "%projects lists them, and create=True makes one."
+        raise not_found("project", name, known, where=str(realm), next_step=hint)
+    if owner != realm.user:
+        raise RefusedError(f'No project "{name}", and only {owner} can create it. Use "{short}".')
+    header = Header(new_id(), short, now(), container=container)
+    if store.start(header, realm.user, after=head.revision if head else 0):
+        return _opened(realm, store, owner, header), True
+    return open_project(realm, name, create=True, container=container)
+
+
+def open_source(realm: RealmStore, source: ProjectRef) -> OpenProject | None:
+    """The project that a record points at, or None if it no longer exists."""
+    if source.realm != realm.id:
+        raise RefusedError(
+            f'Project "{source.owner}/{source.name}" is in another realm. Run this command there.'
+        )
+    if not realm.reach.exists(source):
+        return None
+    head = realm.project_store(source.owner, source.name).head
+    with suppress(PermissionError):  # Opening it gives the better message.
+        if (last := head()) is None or last.commit.header.deleted:
+            return None
+    return open_project(realm, f"{source.owner}/{source.name}")[0]
+
+
+def finish_deletion(realm: RealmStore, store: ProjectStore) -> None:
+    """Tell the hub of a deleted project, and then remove its data."""
+    mirror(realm, store)
+    store.vacate()
+
+
+def all_projects(realm: RealmStore) -> Iterator[OpenProject]:
+    """Every project that the caller may open."""
+    for owner, name in realm.project_folders():
+        store = realm.project_store(owner, name)
+        try:
+            head = store.head()
+        except PermissionError:
+            continue
+        except StorageError as error:
+            notify(f'Project "{owner}/{name}" is left out. {error}')
+            continue
+        if head and not head.commit.header.deleted:
+            yield _opened(realm, store, owner, head.commit.header)
+
+
+def projects(realm: RealmStore, /) -> pl.DataFrame:
+    """List the projects that you can open, each with its input and output packages."""
+    rows = [
+        (
+            project.name,
+            project.ref.owner,
+            role(state),
+            len(state.names(Table)),
+            state.names(Input),
+            output_names(state),
+            state.header.locked,
+            state.base.commit.time,
+        )
+        for project in all_projects(realm)
+        if not (state := project.state()).header.container
+    ]
+    texts = dict.fromkeys(["name", "owner", "role"], pl.String)
+    packages = dict.fromkeys(["inputs", "outputs"], pl.List(pl.String))
+    return listing(
+        rows, {**texts, "tables": pl.Int64, **packages, "locked": pl.Boolean, "updated": TIME}
+    )
+
+
+def output_names(state: State) -> list[str]:
+    return [output.state.name for output in state.all(Output) if output.state.exists]
+
+
+def role(state: State) -> str:
+    """`native`, `consumer`, `source`, or `consumer and source`."""
+    roles = {"consumer": state.names(Input), "source": output_names(state)}
+    return " and ".join(name for name, packages in roles.items() if packages) or "native"
+
+
+def _opened(realm: RealmStore, store: ProjectStore, owner: str, header: Header) -> OpenProject:
+    return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), Mirror())

@@ -1,0 +1,242 @@
+"""Making a package version from a project's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, PackageName, ReportNames, TableNames, listed
+from injectlab.errors import InputError, RefusedError
+from injectlab.notices import notify
+from injectlab.results import Outcome
+from injectlab.sharing.breakage import broken_for_consumers
+from injectlab.sharing.carrying import choose_reports, sort_out
+from injectlab.sharing.mirror import is_free
+from injectlab.sharing.outputs import find_output, reflecting
+from injectlab.sharing.package import Package
+from injectlab.sharing.pins import reads_from
+from injectlab.sharing.status import Inspector
+from injectlab.store.names import check_folder_name, check_same_case
+from injectlab.store.records.attachments import Attachment, Report, pack
+from injectlab.store.records.base import fingerprint, new_id, now
+from injectlab.store.records.packages import Output, PackageState, Published, Version
+from injectlab.store.records.tables import About, Table
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.scanning import Scanner
+from injectlab.wording import count, quoted
+
+ALL = "*"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What its author says of a package. None leaves a choice as it was."""
+
+    tables: Names | None = None
+    reports: Names | None = None
+    share_with: Names | None = None
+    memory_map: bool | None = None
+    metadata: bool | None = None
+    listed: bool | None = None
+    message: str | None = None
+
+
+def create_package(
+    project: OpenProject,
+    /,
+    name: PackageName,
+    tables: TableNames | None = None,
+    reports: ReportNames | None = None,
+    memory_map: bool | None = None,
+    share_with: Names | None = None,
+    *,
+    message: str | None = None,
+    metadata: bool | None = None,
+    dry_run: bool = False,
+) -> Package:
+    """Publish tables as the next version of a package. No data is copied.
+
+    If the latest version already has this content, none is made. A choice that is left out is
+    that of the previous version; at first, everything goes to everyone in the realm.
+
+    Args:
+        name: The package.
+        tables: The tables to publish, or "*" for all.
+        reports: The reports to publish, or "*" for all that the tables allow.
+        memory_map: Also keep an uncompressed twin, which all kernels of a host share in memory.
+        share_with: The users and groups that may read it, or "*" for everyone in the realm.
+        message: What is new in this version.
+        metadata: Whether descriptions, labels, units, formats and tags go along.
+        dry_run: Only say what would be published, and what it would break.
+    """
+    choice = Choice(tables, reports, share_with, memory_map, metadata, message=message)
+    return project.change(lambda draft: publish(draft, name, choice, dry_run), dry_run=dry_run)
+
+
+def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> Package:
+    """Put the package's next version in the draft, unless the latest one is the same."""
+    output = _chosen(find_output(draft, name) or _new_output(draft, name), choice)
+    check_same_case("package", name, output.state.name)
+    tables = _tables(draft, output)
+    attachments, notes = _attachments(draft, output, tables)
+    if not tables and not attachments:
+        raise InputError(f"There is nothing to package in {draft.project}. Use %load_table first.")
+
+    version = _next_version(draft, output.state, tables, attachments, choice.message)
+    if same := _unchanged(draft, output.state, version):
+        version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
+    else:
+        notes += _vet(draft, output.state, version, tables)
+        draft.put(version)
+        state = replace(output.state, last=version.ref.version, generation=version.generation)
+        output = replace(output, state=state, upstream=reads_from(tables))
+        summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
+    output = reflecting(_having_published(output, tables), {table.id: table for table in tables})
+    draft.put(output)
+
+    package = Package(draft.realm, output.state, version)
+    contents = f"{count(len(tables), 'table')} ({quoted(package.table_names)})"
+    package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
+    return package
+
+
+def _new_output(draft: Draft, name: str) -> Output:
+    """Start a package, or take up this project's claim from an attempt that did not finish."""
+    me, realm = draft.project.ref, draft.realm
+    current = realm.hub.state(check_folder_name("package", name))
+    if current is None or is_free(realm, current):
+        first = current.last + 1 if current else 1
+        package_id = draft.once(("package id", name, first), new_id)
+    elif current.source.id == me.id:
+        first, package_id = current.first, current.id
+    else:
+        check_same_case("package", name, current.name)
+        raise RefusedError(
+            f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
+            "and only that project can publish it. Choose another name."
+        )
+    return Output(package_id, PackageState(package_id, name, me, first, first - 1))
+
+
+def _chosen(output: Output, choice: Choice) -> Output:
+    def names(given: Names | None, before: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return before if given is None else None if listed(given) == (ALL,) else listed(given)
+
+    state = output.state
+    return replace(
+        output,
+        tables=names(choice.tables, output.tables),
+        reports=names(choice.reports, output.reports),
+        metadata=output.metadata if choice.metadata is None else choice.metadata,
+        state=replace(
+            state,
+            audience=names(choice.share_with, state.audience),
+            memory_map=state.memory_map if choice.memory_map is None else choice.memory_map,
+            listed=state.listed if choice.listed is None else choice.listed,
+        ),
+    )
+
+
+def _tables(draft: Draft, output: Output) -> list[Table]:
+    names = draft.names(Table) if output.tables is None else output.tables
+    return sorted((draft.require(Table, name) for name in names), key=lambda table: table.name)
+
+
+def _attachments(
+    draft: Draft, output: Output, tables: Sequence[Table]
+) -> tuple[list[Attachment], list[str]]:
+    """What travels with the tables, and a line for each report that was left out unasked."""
+    for name in output.reports or ():
+        draft.require(Report, name)
+    whole, lacking = sort_out(choose_reports(draft.attachments(), output.reports), tables)
+    notes = []
+    for (kind, name), cause in lacking.items():
+        fault = f'Report "{name}" needs {cause}, which the package lacks'
+        if kind == Report.kind and name in (output.reports or ()):
+            raise RefusedError(
+                f"{fault}. Nothing was published. Add that, or leave the report out."
+            )
+        if kind == Report.kind:
+            notes.append(f"{fault}, so it is left out.")
+    whole.sort(key=lambda item: (item.kind, item.name))
+    return [replace(item, package=None) for item in whole], notes
+
+
+def _next_version(
+    draft: Draft,
+    state: PackageState,
+    tables: Sequence[Table],
+    attachments: Sequence[Attachment],
+    message: str | None,
+) -> Version:
+    number = state.last + 1
+    while draft.realm.hub.has_version(state.name, number):  # The project was restored from backup.
+        number += 1
+    contents = {table.id: table.content for table in tables}
+    nearest = tuple(dict.fromkeys(t.via[0].package for t in tables if t.via and t.via[0].listed))
+    generation = draft.header.generation
+    return Version(
+        name=str(state.ref(number)),
+        ref=state.ref(number),
+        created=now(),
+        author=draft.realm.user,
+        generation=generation,
+        content=fingerprint(generation, contents, attachments, nearest),
+        contents=contents,
+        tables=tuple(replace(t, batches=(), about=About(), aliases={}) for t in tables),
+        attachments=pack(attachments),
+        upstream=nearest,
+        message=message,
+    )
+
+
+def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:
+    """The latest version, if it has the same content and its files are still whole."""
+    if state.latest is None:
+        return None
+    ref = state.ref(state.latest)
+    latest = draft.get(Version, str(ref)) or draft.realm.hub.version(ref)
+    if latest.content != version.content or state.is_collected(ref.version):
+        return None
+    scanners = [Scanner.of(draft.project, table) for table in latest.tables]
+    is_damaged = any(s.faults(part) for s in scanners for part in s.table.parts)
+    return None if is_damaged else latest
+
+
+def _vet(draft: Draft, state: PackageState, version: Version, tables: Sequence[Table]) -> list[str]:
+    """Refuse a version that must not go out. Return what its author should know of it."""
+    for table in tables:
+        if table.data_home:
+            raise RefusedError(
+                f'The data of table "{table.name}" is outside this realm, so it cannot be '
+                "packaged. Leave it out, or inject a package file that holds its data."
+            )
+        scanner = Scanner.of(draft.project, table)
+        scanner.reach.paths(table.files, scanner.homes, what=scanner.what)
+    for number, reason in state.yanked.items():
+        is_recent = number > (state.latest or 0)
+        if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:
+            raise RefusedError(
+                f"This is the very content of {state.ref(number)}, which was yanked: {reason}. "
+                "Nothing was published. Correct the data first, or use %unyank."
+            )
+    inspector = Inspector(draft.realm)
+    notes = [
+        f"It is an orphan and cannot be injected by name: {ref} is invalid ({status.reason})."
+        for ref in version.upstream
+        if (status := inspector.status(ref)).word == "invalid"
+    ]
+    if breaks := broken_for_consumers(draft.realm.hub, state, version, draft.realm.user):
+        text = f"{version.ref} would break, once they move to it:\n  " + "\n  ".join(breaks)
+        draft.once(text, lambda: notify(text))
+        notes += [f"Breaks {line}." for line in breaks]
+    return notes
+
+
+def _having_published(output: Output, tables: Sequence[Table]) -> Output:
+    published = dict(output.published)
+    for table in tables:
+        earlier = published[table.id].columns if table.id in published else ()
+        columns = tuple(dict.fromkeys([*earlier, *(column.id for column in table.columns)]))
+        published[table.id] = Published(table.name, columns)
+    return replace(output, published=published)

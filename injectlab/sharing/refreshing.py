@@ -1,0 +1,120 @@
+"""Moving a project on to its dependencies' latest versions."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName
+from injectlab.errors import InjectlabError, NotFoundError, RefusedError, not_found
+from injectlab.notices import notify
+from injectlab.results import Outcome
+from injectlab.sharing.carrying import tables_from
+from injectlab.sharing.dependencies import dependencies
+from injectlab.sharing.detaching import settle
+from injectlab.sharing.moving import move_pin
+from injectlab.sharing.package import find_package
+from injectlab.store.records.packages import Input
+from injectlab.store.transactions import Draft, OpenProject
+
+
+def refresh(
+    project: OpenProject,
+    /,
+    package: PackageName | None = None,
+    dry_run: bool = False,
+    *,
+    force: bool = False,
+) -> Outcome:
+    """Move injected packages to their latest versions, and apply changed workbooks again.
+
+    Derived columns are computed again and added ones are carried by key. If that cannot be done,
+    or a join or a report of yours would break, nothing changes.
+
+    Args:
+        package: One package or workbook. By default, all.
+        dry_run: Only say what would change.
+        force: Go on even if a join or a report of yours would break.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        inputs = {held.name: held for held in draft.all(Input)}
+        if package is not None and package not in inputs:
+            hint = "%deps lists them."
+            raise not_found("dependency", package, inputs, where=str(project), next_step=hint)
+        moves, notes, tables = [], [], []
+        for held in inputs.values():
+            if held.name == package or (package is None and not held.forgotten):
+                moved, lines = _refresh_package(draft, held, force, alone=package is not None)
+                notes += lines
+                if moved:
+                    moves.append(moved)
+                    tables += [table.name for table in tables_from(draft, held.name)]
+        if not moves:
+            return Outcome("Nothing to refresh.", notes)
+        verb = "Would refresh" if dry_run else "Refreshed"
+        return Outcome(f"{verb} {', '.join(moves)}.", notes, tables=[] if dry_run else tables)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def catch_up(project: OpenProject) -> None:
+    """What opening a project does: obey deletions, follow, and tell of changed dependencies."""
+    if not project.head().commit.index.keys() & {Input.kind, "workbook", "kept version"}:
+        return
+    settle(project)
+    follow(project)
+    changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
+    if changed:
+        lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
+        notify(
+            f'Dependencies of project "{project.name}" have changed. %deps lists them and '
+            f"%refresh moves on.{lines}"
+        )
+
+
+def follow(project: OpenProject) -> None:
+    """Move each followed package to its latest version, or say why it stays."""
+    for held in project.state().all(Input):
+        if held.follow and held.listed and not held.forgotten:
+            try:
+                if news := project.change(partial(_follow, name=held.name)):
+                    notify(news)
+            except InjectlabError as error:
+                notify(f'Project "{project.name}" stays on {held.ref}. {error}')
+
+
+def _follow(draft: Draft, name: str) -> str | None:
+    held = draft.require(Input, name)
+    state = draft.realm.hub.state(name)
+    # A name that was made again is another package, which nobody has asked to follow.
+    if not (state and state.exists and state.id == held.ref.id):
+        return None
+    if state.latest in (None, held.ref.version):
+        return None
+    latest = find_package(draft.realm, name)
+    lines = move_pin(draft, held, latest)
+    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *lines])
+
+
+def _refresh_package(
+    draft: Draft, held: Input, force: bool, *, alone: bool
+) -> tuple[str | None, list[str]]:
+    """What moved, and notes. Among several, a package that offers nothing holds up no other."""
+    try:
+        latest = find_package(draft.realm, held.name)
+        status = latest.inspect()
+        if latest.ref != held.ref and status.word == "invalid":
+            raise RefusedError(f"{latest.ref} is invalid ({status.reason}). Ask for a new version.")
+    except (NotFoundError, RefusedError) as error:
+        if alone:
+            raise
+        return None, [f"{held.ref} stays. {error}"]
+    held = replace(held, forgotten=False)
+    if latest.ref == held.ref:
+        draft.put(held)
+        note = f"{held.ref} is the latest version, but is {status.word} ({status.reason})."
+        return None, [note] if status.reason else []
+    lines = move_pin(draft, held, latest, force=force)
+    if latest.ref.id != held.ref.id:
+        lines.insert(0, f'"{held.name}" was deleted and made again, by project "{latest.source}".')
+    return f"{held.ref} → {latest.ref}", lines
