@@ -1,1 +1,33 @@
 """Share tables between projects: read-only, uncopied, pinned, known at both ends."""
+
+from injectlab.discovery import load_ipython_extension
+from injectlab.errors import (
+    AccessError,
+    InjectlabError,
+    InputError,
+    NotFoundError,
+    RefusedError,
+    StorageError,
+    UnreachableError,
+)
+from injectlab.notices import Notice
+from injectlab.project import Project
+from injectlab.realm import Realm
+from injectlab.results import Outcome
+from injectlab.sharing.package import Package
+
+__all__ = [
+    "AccessError",
+    "InjectlabError",
+    "InputError",
+    "NotFoundError",
+    "Notice",
+    "Outcome",
+    "Package",
+    "Project",
+    "Realm",
+    "RefusedError",
+    "StorageError",
+    "UnreachableError",
+    "load_ipython_extension",
+]

@@ -1,0 +1,5 @@
+"""`python -m injectlab`."""
+
+from injectlab.commands.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,152 @@
+"""`injectlab <command>`."""
+
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from injectlab import display
+from injectlab.commands.encoding import to_json
+from injectlab.commands.helptext import help_text, usage
+from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
+from injectlab.commands.session import Session, Unconfirmed
+from injectlab.commands.table import COMMANDS, Command, Parameter, find_command
+from injectlab.commands.words import from_argv
+from injectlab.errors import InjectlabError, NotFoundError
+from injectlab.notices import listening
+from injectlab.realm import Realm
+from injectlab.topics.binding import expected_failures
+
+OK, FAILED, MISUSED, UNCONFIRMED, INTERRUPTED = 0, 1, 2, 3, 130
+
+_COMMON = [PROJECT, YES, HELP, Parameter("realm", (str,)), Parameter("hub", (str,))]
+_COMMON += [Parameter("json", (bool,))]
+_COMMON_HELP = {
+    "-p, --project NAME": "The project. Default: INJECTLAB_PROJECT.",
+    "--realm PATH": "The realm. Default: INJECTLAB_REALM, then the setting Injectlab.realm.",
+    "--hub PATH": "The realm's hub, if it is a shared one.",
+    "--json": "Print the result, or the error, as JSON.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit code."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    as_json = "--json" in words
+    try:
+        with listening(lambda text: _say(f"Notice: {text}")), expected_failures():
+            return _run(words, as_json)
+    except InjectlabError as error:
+        if isinstance(error.__cause__, BrokenPipeError):  # As after `| head`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return OK
+        if as_json:
+            print(to_json({"error": str(error), "kind": type(error).__name__}).decode())
+        _say(f"Error: {error}")
+        return MISUSED if isinstance(error, UsageError) else FAILED
+    except KeyboardInterrupt:
+        _say("Interrupted.")
+        return INTERRUPTED
+
+
+def _run(words: list[str], as_json: bool) -> int:
+    if (command := _take_command(words)) is None:
+        print(_version() if "--version" in words else _overview())
+        return OK if words else MISUSED
+    prefix = f"injectlab {_spelled(command.name)}"
+    parsed = parse(command, from_argv(words), _COMMON)
+    if parsed.common.get("help"):
+        print(_for_shell(help_text(command, prefix, _COMMON_HELP)))
+        return OK
+    body = command.body
+    unnamed = "-" if body and body.required and not sys.stdin.isatty() else None
+    if body and parsed.arguments.get(body.name, unnamed) == "-":
+        parsed.arguments[body.name] = sys.stdin.read()
+    if lacking := missing(command, parsed):
+        raise UsageError(f"{lacking[0].name.upper()} is missing. Usage: {usage(command, prefix)}")
+
+    options = parsed.common
+    session = Session(partial(Realm, options.get("realm"), options.get("hub")))
+    project = options.get("project") or os.environ.get("INJECTLAB_PROJECT")
+    result = session.run(
+        command, parsed.arguments, project=project, confirmed=options.get("yes", False)
+    )
+    if as_json:
+        print(to_json(result).decode())
+    else:
+        _show(result)
+    if isinstance(result, Unconfirmed):
+        return UNCONFIRMED
+    return OK if getattr(result, "ok", True) is not False else FAILED
+
+
+def _take_command(words: list[str]) -> Command | None:
+    """Remove the command's name from the words. Common options may stand before it."""
+    with_value = ("-p", "--project", "--realm", "--hub")
+    for index, word in enumerate(words):
+        if not word.startswith("-") and not (index and words[index - 1] in with_value):
+            try:
+                return find_command(words.pop(index))
+            except NotFoundError as error:
+                raise UsageError(str(error).replace("_", "-")) from None
+    return None
+
+
+def _show(result: Any) -> None:
+    if isinstance(result, pl.LazyFrame) and not sys.stdout.isatty():
+        sys.stdout.flush()
+        result.sink_csv(sys.stdout.buffer)
+    elif isinstance(result, pl.LazyFrame):
+        print(display.as_text(result.head(20).collect(), display.Card(), types=True))
+    elif isinstance(result, pl.DataFrame):
+        print(display.as_text(result, display.Card(), most=result.height))
+    elif isinstance(result, list):
+        for item in result:
+            _show(item)
+    elif isinstance(result, str | os.PathLike):
+        print(result)
+    elif result is not None:
+        print(_for_shell(repr(getattr(result, "news", None) or result)))
+
+
+def _say(text: str) -> None:
+    print(_for_shell(text), file=sys.stderr)
+
+
+def _for_shell(text: str) -> str:
+    """Messages name magics. Here they should name commands."""
+
+    def spelled(found: re.Match[str]) -> str:
+        return f"injectlab {_spelled(found[1])}" if found[1] in COMMANDS else found[0]
+
+    text = text.replace("create=True makes one", "%project NAME makes one")
+    return re.sub(r"(?<![^\s(])%%?(\w+)", spelled, text)
+
+
+def _spelled(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"injectlab {version('injectlab')}"
+
+
+def _overview() -> str:
+    topics: dict[str, list[str]] = defaultdict(list)
+    for name, command in COMMANDS.items():
+        topics[command.topic].append(f"  {_spelled(name):<21}{command.summary}")
+    topics["Options of every command"] = [f"  {o:<21}{text}" for o, text in _COMMON_HELP.items()]
+    return "\n\n".join(
+        [
+            "Usage: injectlab COMMAND [arguments]. For one command: injectlab COMMAND --help",
+            *("\n".join([f"{topic}:", *lines]) for topic, lines in topics.items()),
+            "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes.",
+        ]
+    )

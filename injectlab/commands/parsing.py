@@ -1,0 +1,188 @@
+"""From words to a command's arguments, alike for magics and the command line."""
+
+import re
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from injectlab.arguments import Role
+from injectlab.commands.table import Command, Parameter, letters
+from injectlab.commands.values import from_words, literal
+from injectlab.commands.words import Word, split_formulas
+from injectlab.errors import InputError, not_found
+
+PROJECT = Parameter("project", (str,), frozenset({Role.PROJECT}))
+YES = Parameter("yes", (bool,))
+HELP = Parameter("help", (bool,))
+
+_SHORT = {"-p": "--project", "-y": "--yes", "-h": "--help"}
+
+
+class UsageError(InputError):
+    """The words do not fit the command."""
+
+
+@dataclass
+class Parsed:
+    """The command's own `arguments`, and the `common` options of the front end."""
+
+    arguments: dict[str, Any] = field(default_factory=dict)
+    common: dict[str, Any] = field(default_factory=dict)
+
+
+def parse(
+    command: Command,
+    words: Sequence[Word],
+    common: Sequence[Parameter],
+    *,
+    body: str | None = None,
+    variables: Mapping[str, Any] | None = None,
+) -> Parsed:
+    """Read positional words, `--options` and `name=value` pairs. `body` is a cell's text."""
+    try:
+        return _Parser(command, words, common, variables or {}).run(body)
+    except InputError as error:
+        raise UsageError(str(error)) from None
+
+
+def missing(command: Command, parsed: Parsed) -> list[Parameter]:
+    return [p for p in command.parameters.values() if p.required and p.name not in parsed.arguments]
+
+
+class _Parser:
+    def __init__(
+        self,
+        command: Command,
+        words: Sequence[Word],
+        common: Sequence[Parameter],
+        variables: Mapping[str, Any],
+    ) -> None:
+        self.command, self.words, self.variables = command, deque(words), variables
+        self.options = {letters(p.name): p for p in [*common, *command.parameters.values()]}
+        self.parsed = Parsed()
+
+    def run(self, body: str | None) -> Parsed:
+        if body is not None and self.command.body:
+            self._set_body(self.command.body, body)
+        while self.words:
+            word = self.words[0]
+            slot = self._next_slot()
+            if _is_option(word):
+                self._option(self.words.popleft())
+            elif slot and Role.FORMULAS in slot.roles:
+                self._set_body(slot, self._rest(unquote=True))
+            elif self._is_pair(word, slot):
+                self._pair(self.words.popleft())
+            elif slot and Role.BODY in slot.roles and not self._variable(slot, word):
+                self._set_body(slot, self.words.popleft().text if _whole(word) else self._rest())
+            elif slot:
+                self._set(slot, self._values(slot, many=slot is self._slots()[-1]))
+            else:
+                raise InputError(f"{self.command.name} does not know what to do with {word.raw}.")
+        return self.parsed
+
+    def _slots(self) -> list[Parameter]:
+        slots = [p for p in self.command.parameters.values() if p.positional]
+        others = self.command.others
+        return [*slots, others] if others and Role.FORMULAS in others.roles else slots
+
+    def _next_slot(self) -> Parameter | None:
+        return next((p for p in self._slots() if p.name not in self.parsed.arguments), None)
+
+    def _option(self, word: Word) -> None:
+        name, equals, value = _SHORT.get(word.raw, word.raw).removeprefix("--").partition("=")
+        negated = self.options.get(letters(name.removeprefix("no-")))
+        if (parameter := self.options.get(letters(name))) is None:
+            if not (negated and negated.is_flag):
+                known = [p.option for p in self.options.values()]
+                hint = f"It has {', '.join(known)}."
+                error = not_found(
+                    "option", f"--{name}", known, where=self.command.name, next_step=hint
+                )
+                raise InputError(str(error))
+            self._store(negated, False)
+        elif equals:
+            self._set(parameter, [Word(value, plain=word.plain)])
+        elif parameter.is_flag:
+            is_spelled = bool(self.words) and self.words[0].raw.casefold() in ("true", "false")
+            self._set(parameter, [self.words.popleft() if is_spelled else Word("true")])
+        elif not self.words or _is_option(self.words[0]):
+            raise InputError(f"{parameter.option} needs a value.")
+        else:
+            self._set(parameter, self._values(parameter, many=True))
+
+    def _is_pair(self, word: Word, slot: Parameter | None) -> bool:
+        found = re.match(r"(\w+)=", word.raw)
+        takes_any = self.command.others and not (slot and slot.required)
+        return bool(found and (letters(found[1]) in self.options or takes_any))
+
+    def _pair(self, word: Word) -> None:
+        name, _, text = word.raw.partition("=")
+        value = Word(text, plain=word.plain)
+        if name in self.command.parameters or not self.command.others:
+            self._set(self.options[letters(name)], [value])
+        elif not value.is_quoted and text in self.variables:
+            self.parsed.arguments[name] = self.variables[text]
+        else:
+            is_text = value.is_quoted and not value.plain
+            self.parsed.arguments[name] = value.text if is_text else literal(text)
+
+    def _values(self, parameter: Parameter, *, many: bool) -> list[Word]:
+        """The next word and, for a list, those after it up to the next option."""
+        taken = [self.words.popleft()]
+        while many and self.words and not _is_option(word := self.words[0]):
+            continues_pairs = parameter.takes(Mapping) and "=" in word.raw and "=" in taken[0].raw
+            if not (
+                continues_pairs or (parameter.takes(Sequence) and not self._is_pair(word, None))
+            ):
+                break
+            taken.append(self.words.popleft())
+        return taken
+
+    def _rest(self, *, unquote: bool = False) -> str:
+        """The line as it was written, up to the next known option."""
+        taken = [self.words.popleft()]
+        while self.words and not self._is_known_option(self.words[0]):
+            taken.append(self.words.popleft())
+        if unquote and len(taken) == 1 and taken[0].raw[0] == taken[0].raw[-1] in "'\"":
+            return taken[0].text
+        return "".join(word.space + word.raw for word in taken).strip()
+
+    def _is_known_option(self, word: Word) -> bool:
+        name = word.raw.partition("=")[0].removeprefix("--no-")
+        is_short = word.plain and word.raw in _SHORT
+        return is_short or (word.raw.startswith("--") and letters(name) in self.options)
+
+    def _variable(self, parameter: Parameter, word: Word) -> bool:
+        takes_one = Role.VALUE in parameter.roles or parameter.takes(Mapping)
+        return takes_one and word.raw in self.variables
+
+    def _set(self, parameter: Parameter, words: Sequence[Word]) -> None:
+        if len(words) == 1 and self._variable(parameter, words[0]):
+            self._store(parameter, self.variables[words[0].raw])
+        else:
+            split = not any(word.is_quoted for word in words)
+            self._store(parameter, from_words(parameter, [w.text for w in words], split=split))
+
+    def _set_body(self, parameter: Parameter, text: str) -> None:
+        if Role.FORMULAS in parameter.roles:
+            self.parsed.arguments |= split_formulas(text)
+        else:
+            self._store(parameter, text)
+
+    def _store(self, parameter: Parameter, value: Any) -> None:
+        is_own = self.command.parameters.get(parameter.name) is parameter
+        target = self.parsed.arguments if is_own else self.parsed.common
+        if parameter.name in target:
+            raise InputError(f"{parameter.name} is given twice. List all its values at once.")
+        target[parameter.name] = value
+
+
+def _is_option(word: Word) -> bool:
+    return word.raw in _SHORT or bool(re.match(r"--\w[\w-]*(=|$)", word.raw))
+
+
+def _whole(word: Word) -> bool:
+    """Whether a body is all in this one word."""
+    return word.is_quoted if word.plain else word.raw[0] in "'\""

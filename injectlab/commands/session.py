@@ -1,0 +1,70 @@
+"""Running a command for a front end: on which realm and project, and whether for real."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from injectlab.commands.table import REALM_COMMANDS, Command
+from injectlab.errors import InputError
+from injectlab.project import Project
+from injectlab.realm import Realm
+from injectlab.results import Outcome
+
+
+@dataclass(frozen=True, repr=False)
+class Unconfirmed:
+    """What a destructive command would do. It has done nothing."""
+
+    preview: Outcome
+
+    def __repr__(self) -> str:
+        return f"{self.preview}\nNothing was changed. To go ahead, run it again with --yes."
+
+
+class Session:
+    """A realm, opened on first use, and the project that is open in it."""
+
+    def __init__(self, open_realm: Callable[[], Realm] = Realm) -> None:
+        self._open_realm = open_realm
+        self.project: Project | None = None
+
+    @cached_property
+    def realm(self) -> Realm:
+        return self._open_realm()
+
+    def run(
+        self,
+        command: Command,
+        arguments: Mapping[str, Any],
+        *,
+        project: str | None = None,
+        confirmed: bool = True,
+    ) -> Any:
+        """Run a command on `project`, or else on the open one.
+
+        A command that a realm has too runs there if there is no project, or if only the realm's
+        takes these arguments.
+        """
+        if (twin := REALM_COMMANDS.get(command.name)) and not project:
+            is_realms = not arguments.keys() <= command.parameters.keys()
+            command = twin if is_realms or not self.project else command
+        target = self._target(command, project)
+        if command.destructive and not confirmed and not arguments.get("dry_run"):
+            return Unconfirmed(command.call(target, {**arguments, "dry_run": True}))
+        result = command.call(target, arguments)
+        if isinstance(result, Project):
+            self.project = result
+        return result
+
+    def _target(self, command: Command, project: str | None) -> object:
+        if command.scope != "project":
+            return Realm if command.scope == "class" else self.realm
+        if project and not (self.project and self.project.name == project):
+            return self.realm.project(project)
+        if self.project is None:
+            raise InputError(
+                f"{command.name} needs a project. Open one with %project NAME, or add "
+                "--project NAME."
+            )
+        return self.project

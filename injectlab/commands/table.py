@@ -1,0 +1,177 @@
+"""The command table. Magics, the CLI, scripts, handlers, help and completion are made from it.
+
+A command is described once: by its function's signature and docstring.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
+
+from injectlab.arguments import Role
+from injectlab.errors import not_found
+from injectlab.project import Project
+from injectlab.realm import Realm
+
+REQUIRED = inspect.Parameter.empty
+
+_NOT_COMMANDS = {"transaction", "as_json"}
+# Where a front end's default is not Python's.
+_DEFAULTS = {"project": {"create": True}}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter. `types` are the members of its annotation, None apart."""
+
+    name: str
+    types: tuple[Any, ...]
+    roles: frozenset[Role] = frozenset()
+    default: Any = None
+    positional: bool = False
+
+    @classmethod
+    def of(cls, name: str, annotation: Any, default: Any, positional: bool = False) -> "Parameter":
+        members = list(_members(annotation))
+        roles = frozenset(member for member in members if isinstance(member, Role))
+        return cls(name, tuple(m for m in members if m not in roles), roles, default, positional)
+
+    @property
+    def required(self) -> bool:
+        return self.default is REQUIRED
+
+    @property
+    def option(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def is_flag(self) -> bool:
+        return self.types == (bool,)
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        return tuple(v for t in self.types if get_origin(t) is Literal for v in get_args(t))
+
+    def takes(self, *containers: type) -> bool:
+        """Whether it accepts a generic of one of these abstract types, such as `Mapping`."""
+        origins = (get_origin(member) for member in self.types)
+        return any(isinstance(o, type) and issubclass(o, containers) for o in origins)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A public method of `Realm` or `Project`, or a class method of `Realm`."""
+
+    name: str
+    scope: Literal["realm", "project", "class"]
+    function: Callable[..., Any]
+    topic: str
+
+    @property
+    def destructive(self) -> bool:
+        return getattr(self.function, "destructive", False)
+
+    @cached_property
+    def parameters(self) -> Mapping[str, Parameter]:
+        """Those with a name. The required ones and the next can be given without it."""
+        found: dict[str, Parameter] = {}
+        is_open = True
+        for given in self._signature:
+            if given.kind is not given.VAR_KEYWORD:
+                default = _DEFAULTS.get(self.name, {}).get(given.name, given.default)
+                positional = is_open and given.kind is not given.KEYWORD_ONLY
+                positional &= given.annotation is not bool
+                found[given.name] = Parameter.of(given.name, given.annotation, default, positional)
+                is_open &= default is REQUIRED
+            elif self._options:
+                hints = inspect.get_annotations(self._options, eval_str=True)
+                found |= {name: Parameter.of(name, hint, None) for name, hint in hints.items()}
+        return found
+
+    @cached_property
+    def others(self) -> Parameter | None:
+        """What stands for keyword arguments of any name, if it takes such."""
+        for given in self._signature:
+            if given.kind is given.VAR_KEYWORD and not self._options:
+                return Parameter.of(given.name, given.annotation, None)
+        return None
+
+    @property
+    def body(self) -> Parameter | None:
+        """The parameter that a cell's body fills."""
+        candidates = filter(None, [*self.parameters.values(), self.others])
+        return next((p for p in candidates if p.roles & {Role.BODY, Role.FORMULAS}), None)
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]
+
+    @cached_property
+    def documentation(self) -> tuple[str, Mapping[str, str]]:
+        """What follows the summary, and a line on each parameter."""
+        from docstring_parser import google
+
+        own = google.parse(inspect.getdoc(self.function))
+        options = google.parse(inspect.getdoc(self._options)).params if self._options else []
+        lines = {p.arg_name: " ".join((p.description or "").split()) for p in own.params + options}
+        return own.long_description or "", lines
+
+    def call(self, target: object, arguments: Mapping[str, Any]) -> Any:
+        keywords = _DEFAULTS.get(self.name, {}) | dict(arguments)
+        leading = [keywords.pop(p.name) for p in self._signature if p.kind is p.POSITIONAL_ONLY]
+        return getattr(target, self.name)(*leading, **keywords)
+
+    @cached_property
+    def _signature(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    @cached_property
+    def _options(self) -> type | None:
+        """The TypedDict in `**options: Unpack[...]`."""
+        unpacked = [p.annotation for p in self._signature if get_origin(p.annotation) is Unpack]
+        return get_args(unpacked[0])[0] if unpacked else None
+
+
+def find_command(name: str) -> Command:
+    """The command that `create_package`, `create-package` or `CreatePackage` names."""
+    if command := _BY_LETTERS.get(letters(name)):
+        return command
+    hint = "injectlab --help lists them."
+    raise not_found("command", name, COMMANDS, where="injectlab", next_step=hint)
+
+
+def letters(name: str) -> str:
+    """What the spellings of a name have in common."""
+    return name.replace("_", "").replace("-", "").casefold()
+
+
+def _members(annotation: Any) -> Iterator[Any]:
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        for member in get_args(annotation):
+            yield from _members(member)
+    elif annotation is not NoneType:
+        yield annotation
+
+
+def _commands() -> Iterator[Command]:
+    for owner in (Realm, Project):
+        for topic in owner.__mro__[:-1]:
+            title = "Projects." if topic is owner else sys.modules[topic.__module__].__doc__ or ""
+            for name, member in vars(topic).items():
+                if name.startswith("_") or name in _NOT_COMMANDS:
+                    continue
+                if isinstance(member, classmethod):
+                    yield Command(name, "class", member.__func__, title.rstrip("."))
+                elif inspect.isfunction(member):
+                    scope: Literal["realm", "project"] = "realm" if owner is Realm else "project"
+                    yield Command(name, scope, member, title.rstrip("."))
+
+
+_ALL = list(_commands())
+# Where a realm and a project have a command of one name, the project's is listed under it.
+COMMANDS = {command.name: command for command in _ALL}
+REALM_COMMANDS = {command.name: command for command in _ALL if command.scope != "project"}
+_BY_LETTERS = {letters(name): command for name, command in COMMANDS.items()}

@@ -1,0 +1,13 @@
+"""The hooks by which Jupyter finds injectlab. Each imports its front end only when called."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    """What `%load_ext injectlab` calls."""
+    from injectlab.notebook.magics import register
+
+    register(shell)

@@ -1,0 +1,126 @@
+"""A magic for each command. It parses its line, runs the command and prints what happened."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import no_var_expand
+
+from injectlab import settings
+from injectlab.commands.helptext import help_text, usage
+from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
+from injectlab.commands.session import Session, Unconfirmed
+from injectlab.commands.table import COMMANDS, Command, Parameter
+from injectlab.commands.words import split_line
+from injectlab.notebook import completion
+from injectlab.notebook.variables import Variables
+from injectlab.notices import listening
+from injectlab.realm import Realm
+from injectlab.results import Outcome
+
+_COMMON = [PROJECT, YES, HELP, Parameter("into", (str,))]
+
+
+class Notebook:
+    """What the magics of one shell share: the realm, the open project and the variables."""
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.variables = Variables(shell.user_ns)
+        self.session = Session()
+        self.settings = settings.load(shell.config)
+        self.settings.observe(self._forget_realm, "realm")
+
+    def magic(self, command: Command) -> Callable[..., Any]:
+        @no_var_expand
+        def magic(line: str, cell: str | None = None) -> Any:
+            with listening(lambda text: print(f"Notice: {text}")):
+                return self.run(command, line, cell)
+
+        magic.__name__, magic.__doc__ = command.name, _help(command)
+        return magic
+
+    def run(self, command: Command, line: str, cell: str | None) -> Any:
+        if command.name == "project" and not line.strip() and self.session.project:
+            return self.session.project
+        parsed = parse(command, split_line(line), _COMMON, body=cell, variables=self.shell.user_ns)
+        options = parsed.common
+        if options.get("help"):
+            return print(_help(command))
+        if lacking := missing(command, parsed):
+            spelled = usage(command, f"%{command.name}")
+            raise UsageError(f"{lacking[0].name.upper()} is missing. Write: {spelled}")
+        if not options.get("into", "_").isidentifier():
+            raise UsageError(f"--into needs the name of a variable, not {options['into']!r}.")
+
+        project, confirmed = options.get("project"), options.get("yes", False)
+        try:
+            result = self.session.run(
+                command, parsed.arguments, project=project, confirmed=confirmed
+            )
+            shown = self._tell(result, is_open_project=project is None)
+        finally:
+            if self.session.project:
+                _print(self.variables.update(self.session.project))
+        if "into" in options:
+            self.shell.user_ns[options["into"]] = result
+        return shown
+
+    def realm(self, line: str) -> Realm:
+        """Show the realm, or switch to another.
+
+        %realm [PATH]
+        """
+        if words := split_line(line):
+            self.session = Session(partial(Realm, words[0].text))
+        return self.session.realm
+
+    def _tell(self, result: Any, *, is_open_project: bool) -> Any:
+        """Print an account at once, so that it shows in the middle of a cell too."""
+        if isinstance(result, Outcome | Unconfirmed):
+            print(result)
+            if isinstance(result, Outcome) and self.session.project and is_open_project:
+                _print(self.variables.bind(self.session.project, result.tables))
+            return None
+        if isinstance(news := getattr(result, "news", None), Outcome):
+            print(news)
+            result.news = None
+        return result
+
+    def _forget_realm(self, _change: object) -> None:
+        self.session = Session()
+
+
+def register(shell: InteractiveShell) -> None:
+    """Add the magics and their completion. Doing so again keeps the open project."""
+    notebook = vars(shell).get("_injectlab") or Notebook(shell)
+    vars(shell)["_injectlab"] = notebook
+    configurables: list[Any] = shell.configurables
+    if notebook.settings not in configurables:
+        configurables.append(notebook.settings)
+    for name, command in COMMANDS.items():
+        kind = "line_cell" if command.body else "line"
+        shell.register_magic_function(notebook.magic(command), kind, name)
+    shell.register_magic_function(notebook.realm, "line", "realm")
+
+    matchers = shell.Completer.custom_matchers
+    matchers[:] = [
+        m for m in matchers if getattr(m, "matcher_identifier", "") != completion.IDENTIFIER
+    ]
+    matchers.append(completion.matcher(lambda: notebook.session))
+
+
+def _help(command: Command) -> str:
+    common = {}
+    if command.scope == "project":
+        common["--project NAME"] = "Run it in this project, not in the open one."
+    if body := command.body:
+        common["--into NAME"] = "Put the result in this variable."
+        common[f"%%{command.name}"] = f"As a cell magic, it takes the {body.name} from the cell."
+    return help_text(command, f"%{command.name}", common)
+
+
+def _print(lines: list[str]) -> None:
+    for line in lines:
+        print(f"  {line}")

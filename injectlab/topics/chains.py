@@ -1,0 +1,11 @@
+"""Chains."""
+
+from injectlab.topics.binding import ProjectTopic, RealmTopic
+
+
+class ProjectCommands(ProjectTopic):
+    pass
+
+
+class RealmCommands(RealmTopic):
+    pass

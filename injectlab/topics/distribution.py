@@ -1,0 +1,11 @@
+"""Distribution to client workspaces."""
+
+from injectlab.topics.binding import ProjectTopic, RealmTopic
+
+
+class ProjectCommands(ProjectTopic):
+    pass
+
+
+class RealmCommands(RealmTopic):
+    pass

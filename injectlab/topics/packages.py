@@ -1,0 +1,16 @@
+"""Publishing packages."""
+
+from injectlab.sharing import catalog, consumers, deleting, publishing, verifying
+from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command, realm_command
+
+
+class ProjectCommands(ProjectTopic):
+    create_package = project_command(publishing.create_package)
+
+
+class RealmCommands(RealmTopic):
+    packages = realm_command(catalog.packages)
+    package = realm_command(catalog.package)
+    consumers = realm_command(consumers.consumers)
+    verify_package = realm_command(verifying.verify_package)
+    delete_package = realm_command(deleting.delete_package)

@@ -1,0 +1,11 @@
+"""Data products and schedules."""
+
+from injectlab.topics.binding import ProjectTopic, RealmTopic
+
+
+class ProjectCommands(ProjectTopic):
+    pass
+
+
+class RealmCommands(RealmTopic):
+    pass

@@ -1,0 +1,11 @@
+"""Versions and releases."""
+
+from injectlab.topics.binding import ProjectTopic, RealmTopic
+
+
+class ProjectCommands(ProjectTopic):
+    pass
+
+
+class RealmCommands(RealmTopic):
+    pass

@@ -1,0 +1,11 @@
+"""Sources and schema drift."""
+
+from injectlab.topics.binding import ProjectTopic, RealmTopic
+
+
+class ProjectCommands(ProjectTopic):
+    pass
+
+
+class RealmCommands(RealmTopic):
+    pass
