@@ -1,4 +1,12 @@
+import polars as pl
+import pytest
 from hypothesis import HealthCheck, settings
+
+import injectlab
+from injectlab.commands.cli import main
+from injectlab.notices import listening
+from tests.needs import ROOT
+from tests.shell import Shell
 
 settings.register_profile(
     "quick",
@@ -9,3 +17,69 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test touches the user's own realm, and child processes import this checkout."""
+    monkeypatch.setenv("INJECTLAB_REALM", str(tmp_path / "realm"))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    for name in ("INJECTLAB_PROJECT", "JUPYTERHUB_USER"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def notices():
+    """The texts of the notices that Python callers were given."""
+    heard = []
+    with listening(heard.append):
+        yield heard
+
+
+@pytest.fixture
+def realm(tmp_path):
+    return injectlab.Realm(tmp_path / "realm")
+
+
+@pytest.fixture
+def sales():
+    return pl.DataFrame({"id": [3, 1, 2], "price": [2.5, 4.0, 1.0], "qty": [2, 1, 10]})
+
+
+@pytest.fixture
+def retail(realm, sales):
+    """A source project whose package `core` has the tables `sales` and `shops`."""
+    project = realm.project("retail", create=True)
+    project.load_table("sales", sales, key="id")
+    project.load_table("shops", pl.DataFrame({"shop": ["north", "south"]}))
+    project.create_package("core")
+    return project
+
+
+@pytest.fixture
+def team(realm, retail):
+    """A project that has injected `core`."""
+    project = realm.project("team", create=True)
+    project.inject("core")
+    return project
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch, capsys):
+    """A real IPython shell with the magics, working in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    with Shell(capsys) as running:
+        yield running
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process: `code, out, err = cli("tables", "-p", "team")`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run
