@@ -1,0 +1,112 @@
+"""Where independent pieces of work run: in this process, or on the workers of a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Annotated, Any, Protocol, TypeVar, runtime_checkable
+
+from injectlab.arguments import Role
+from injectlab.errors import InputError, UnreachableError
+from injectlab.notices import listening, notify
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CONNECT_SECONDS = 10
+
+
+@runtime_checkable
+class DaskClient(Protocol):
+    """Stands for `distributed.Client`, which is slow to import and may not be installed."""
+
+    def submit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+    def nthreads(self) -> Any: ...
+
+
+Engine = Annotated[str | DaskClient, Role.VALUE, Role.PATH]
+"""A command's `engine`: a Dask client, or its scheduler's address."""
+
+
+class Workers:
+    """This process. `count` says into how many pieces work is worth cutting."""
+
+    count = 1
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`function(item)` for each item, in order. The first error ends the work and is raised.
+
+        On a cluster the function, items and results are pickled, paths must be absolute, and a
+        call is repeated if its worker is lost. So a call may write new files, but never commit.
+        """
+        return map(function, items)
+
+
+class _Cluster(Workers):
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.count = max(len(client.nthreads()), 1)
+        if not client.nthreads():
+            notify("The Dask cluster has no workers yet. The work starts when one joins.")
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+
+        # Wrapped, or Dask would look inside the items. Impure, or it would reuse old results.
+        calls = [partial(function, item) for item in items]
+        pending = self._client.map(_with_notices, calls, pure=False)[::-1]
+        try:
+            while pending:
+                result, notices = pending.pop().result()
+                for text in notices:
+                    notify(text)
+                yield result
+        except (KilledWorker, FutureCancelledError) as error:
+            raise UnreachableError(
+                f"The Dask cluster gave up the work: {str(error).strip()} Check its workers' "
+                "memory and logs, and try again."
+            ) from error
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+@contextmanager
+def workers_of(engine: Engine | None) -> Iterator[Workers]:
+    """The engine's workers, for the length of the block. A caller's own client stays open."""
+    if engine is None:
+        yield Workers()
+    elif isinstance(engine, str):
+        with _connect(engine) as client:
+            yield _Cluster(client)
+    elif isinstance(engine, DaskClient):
+        if getattr(engine, "status", None) != "running":
+            raise UnreachableError("The Dask client is closed. Make a new one.")
+        yield _Cluster(engine)
+    else:
+        raise InputError(
+            f"{engine!r:.80} is not an engine. Give a Dask client, such as cluster.get_client(), "
+            "or a scheduler's address, such as tcp://host:8786."
+        )
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('An engine needs Dask. Run: pip install "injectlab[dask]"') from None
+    if ":" not in address:
+        raise InputError(f'"{address}" is no scheduler\'s address. Write it as tcp://host:8786.')
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UnreachableError(
+            f"No Dask scheduler answers at {address}: {error}. Check the address."
+        ) from error
+
+
+def _with_notices(call: Callable[[], R]) -> tuple[R, list[str]]:
+    notices: list[str] = []
+    with listening(notices.append):
+        return call(), notices
