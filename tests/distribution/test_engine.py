@@ -2,6 +2,7 @@ import os
 import socket
 from functools import partial
 
+import polars as pl
 import pytest
 
 from injectlab import engine
@@ -45,3 +46,17 @@ def test_what_is_no_engine_is_explained(monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(UnreachableError, match="No Dask scheduler"), workers_of(address):
             pass
+
+
+def test_deep_verification_finds_a_flipped_bit(realm, retail, any_engine):
+    assert realm.verify_package("core", deep=True, engine=any_engine).ok
+    path = next(p for p in realm.path.rglob("*.parquet") if "shop" in pl.read_parquet_schema(p))
+    stamp, content = path.stat().st_mtime_ns, bytearray(path.read_bytes())
+    content[10] ^= 1
+    path.chmod(0o600)
+    path.write_bytes(content)
+    os.utime(path, ns=(stamp, stamp))
+
+    assert realm.verify_package("core", engine=any_engine).ok
+    problems = realm.verify_package("core", deep=True, engine=any_engine).problems
+    assert problems.filter(kind="table")["name"].to_list() == ["shops"]
