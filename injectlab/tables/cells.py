@@ -46,6 +46,15 @@ def formula_proof(frame: pl.LazyFrame) -> pl.LazyFrame:
     return _each_column(frame, escape).rename(dict(zip(names, escaped, strict=True)))
 
 
+def fields(value: pl.Expr, dtype: pl.Struct) -> list[tuple[str, pl.Expr, pl.DataType]]:
+    """The name, value and type of each field, taken by number because `*` would be a pattern."""
+    inner = pl.Schema(dtype.to_schema())
+    numbered = value.struct.rename_fields([str(n) for n in range(len(inner))])
+    return [
+        (name, numbered.struct.field(str(n)), kind) for n, (name, kind) in enumerate(inner.items())
+    ]
+
+
 def _json_value(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.Binary:
         return value.bin.encode("base64")
@@ -55,14 +64,10 @@ def _json_value(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
         return items.list.eval(_json_value(pl.element(), dtype.inner))  # type: ignore[arg-type]
     if isinstance(dtype, pl.Struct):
-        # Field names such as * are patterns to Polars, so the fields are taken by number.
-        inner = pl.Schema(dtype.to_schema())
-        numbered = value.struct.rename_fields([str(n) for n in range(len(inner))])
-        fields = [
-            _json_value(pl.field(str(n)), kind).alias(str(n))
-            for n, kind in enumerate(inner.dtypes())
+        spelled = [
+            _json_value(field, kind).alias(name) for name, field, kind in fields(value, dtype)
         ]
-        return numbered.struct.with_fields(fields).struct.rename_fields(inner.names())
+        return pl.when(value.is_not_null()).then(pl.struct(spelled))
     return value
 
 

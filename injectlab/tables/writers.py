@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import polars as pl
 
@@ -41,26 +41,54 @@ def format_of(path: Path, format: str | None = None) -> str:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Yield a hidden file that takes the place of `path` if the block ends without an error.
+    """Yield a hidden file that takes the place of `path` if the block ends without an error."""
+    with Drafts() as drafts, drafts.open(path) as file:
+        yield file
 
-    Missing folders are made, a link is followed, and a file that is replaced keeps its mode.
-    """
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f'"{path}" is a folder or a device. Give the name of a file.')
-    draft = target.with_name(f".injectlab-{secrets.token_hex(8)}.part")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            try:
+
+class Drafts:
+    """Hidden files that take their names together, if the `with` block ends without an error."""
+
+    def __init__(self) -> None:
+        self._by_target: dict[Path, Path] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                for target, draft in self._by_target.items():
+                    with _writing(target):
+                        draft.replace(target)
+        finally:
+            for draft in self._by_target.values():
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[BinaryIO]:
+        """Missing folders are made, a link is followed, and a replaced file keeps its mode."""
+        with _writing(path):
+            target = path.resolve()
+            if target.exists() and not target.is_file():
+                raise InputError(f'"{path}" is a folder or a device. Give the name of a file.')
+            if target in self._by_target:
+                raise InputError(f'"{path}" would be written twice. Give each output its own file.')
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".injectlab-{secrets.token_hex(8)}.part")
+            with draft.open("xb") as file:
+                self._by_target[target] = draft
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise StorageError(
             f'Could not write "{path}": {error}. It is as it was; mend the cause and try again.'

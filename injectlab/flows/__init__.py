@@ -1,0 +1,1 @@
+"""Data on the move: chains, data products, distribution and schedules."""

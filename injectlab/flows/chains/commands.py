@@ -1,0 +1,146 @@
+"""Commands that check and run a component: on files and frames, or on content sent as JSON."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from io import BytesIO
+from typing import Annotated, Any, BinaryIO
+
+import msgspec
+import polars as pl
+
+from injectlab.arguments import Role
+from injectlab.display import previewed
+from injectlab.errors import InputError
+from injectlab.flows.chains import running
+from injectlab.flows.chains.definitions import Serializer
+from injectlab.flows.chains.linking import Call, link
+from injectlab.results import Outcome, listing
+from injectlab.store.transactions import OpenProject
+from injectlab.tables.querying import Frames
+from injectlab.wording import count
+
+Given = Annotated[Any, Role.VALUE, Role.PATH]
+
+
+def run_chain(
+    project: OpenProject,
+    name: str,
+    /,
+    input: Annotated[Given, Role.TABLE] = None,
+    *,
+    output: Annotated[str | os.PathLike[str] | BinaryIO | None, Role.PATH] = None,
+    **parameters: Given,
+) -> pl.LazyFrame:
+    """Run a chain, or any other component, and return its result as a LazyFrame.
+
+    With no file to write, the steps run when the frame is collected. Otherwise they run at once,
+    and the files appear together or not at all.
+
+    Args:
+        name: The component.
+        input: A table's name, a frame, bytes, or a file, folder or pattern.
+        output: The file for the result, in the format of the last serializer or of its suffix.
+        parameters: The component's parameters, its other inputs, and a path for each side file.
+    """
+    root, frames = _linked(project, name)
+    arguments = _with_tables(root, frames, {"input": input, "output": output, **parameters})
+    return previewed(running.run(root, frames, arguments))
+
+
+def check_chain(
+    project: OpenProject,
+    name: str,
+    /,
+    input: Annotated[Given, Role.TABLE] = None,
+    **parameters: Given,
+) -> Outcome:
+    """Check a chain for unknown names and cycles and, given an input, for missing columns.
+
+    Input files are parsed, but no step runs and nothing is written.
+
+    Args:
+        name: The chain, or any other component.
+        input: As for run_chain.
+        parameters: As for run_chain. Side files need no path.
+    """
+    root, frames = _linked(project, name)
+    sound = f"Found no fault in {root.where} ({count(len(list(root.walk())) - 1, 'step')})."
+    if input is None and not parameters:
+        return Outcome(sound, ["To check its columns too, give it an input."])
+    schema = running.check(root, frames, _with_tables(root, frames, {"input": input, **parameters}))
+    columns = [(column, str(dtype)) for column, dtype in schema.items()]
+    return Outcome(sound, details=listing(columns, {"column": pl.String, "type": pl.String}))
+
+
+def apply_chain(
+    project: OpenProject,
+    /,
+    name: str,
+    input: Any = None,
+    parameters: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Run a chain on content and return content. It touches no file, so it is served over HTTP.
+
+    The result has "files", with each output as {"text": ...} or {"base64": ...}, and "rows"
+    unless the chain ends in a serializer, whose file is then called "output".
+
+    Args:
+        name: The chain, or any other component.
+        input: A table's name, a list of rows, {"text": ...} or {"base64": ...}.
+        parameters: The component's parameters, and its other inputs in the forms of input.
+    """
+    root, frames = _linked(project, name)
+    arguments = {**(parameters or {}), "input": input, "output": None}
+    for key in ("input", *root.component.inputs):
+        arguments[key] = _received(key, arguments.get(key), frames)
+    names = [*root.component.outputs, *(["output"] if _serializes(root) else [])]
+    files = {key: BytesIO() for key in names}
+    result = running.run(root, frames, arguments | files)
+    rows = {} if "output" in files else {"rows": result.collect()}
+    return rows | {"files": {key: _sent(file.getvalue()) for key, file in files.items()}}
+
+
+def _linked(project: OpenProject, name: str) -> tuple[Call, Frames]:
+    state = project.state()
+    return link(state, name), Frames(project, state)
+
+
+def _with_tables(root: Call, frames: Frames, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """An input given as text is the project's table of that name, if there is one."""
+    given = {key: arguments.get(key) for key in ("input", *root.component.inputs)}
+    named = {key: frames[v] for key, v in given.items() if isinstance(v, str) and v in frames}
+    return {**arguments, **named}
+
+
+def _received(name: str, content: Any, frames: Frames) -> pl.LazyFrame | bytes | None:
+    """Never a path: text is a table's name and nothing else."""
+    with suppress(msgspec.ValidationError, TypeError, OverflowError):
+        match content:
+            case None:
+                return None
+            case str():
+                return frames[content]
+            case {"text": str(text)}:
+                return text.encode()
+            case {"base64": encoded}:
+                return msgspec.convert(encoded, bytes)
+            case list():
+                rows = msgspec.convert(content, list[dict[str, Any]])
+                return pl.LazyFrame(rows, infer_schema_length=None)
+    raise InputError(
+        f'"{name}" must be a table\'s name, a list of rows, {{"text": ...}} or {{"base64": ...}}.'
+    )
+
+
+def _sent(content: bytes) -> dict[str, str]:
+    try:
+        return {"text": content.decode()}
+    except UnicodeDecodeError:
+        return {"base64": msgspec.to_builtins(content)}
+
+
+def _serializes(call: Call) -> bool:
+    """Whether a serializer is what writes the call's `output`."""
+    ends = (inner for inner in call.calls if inner.outputs.get("output") == "output")
+    return isinstance(call.component, Serializer) or any(map(_serializes, ends))

@@ -1,0 +1,305 @@
+"""Components as data: the records, and how they are read from TOML or a dict.
+
+No field holds a path. Files reach a component only under the names of its `inputs` and
+`outputs`, which the caller binds.
+"""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, AnyStr, Literal, TypeAlias, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from injectlab.errors import InputError
+from injectlab.readers.options import data_type
+from injectlab.wording import quoted
+
+ACTIONS = ("run_parser", "run_mapper", "run_serializer", "run_chain", "sql")
+MOST_CHARACTERS = 1_000_000
+IDENTIFIER = r"[^\W\d]\w{0,99}"
+
+Name: TypeAlias = Annotated[str, Meta(pattern=rf"\A{IDENTIFIER}\Z")]
+Position: TypeAlias = Annotated[int, Meta(ge=1, le=100_000)]
+Character: TypeAlias = Annotated[str, Meta(pattern=r"\A([\x00-\x7f]|tab)\Z")]
+# A list, because msgspec 0.23 crashes on a union of a constrained int and a fixed tuple.
+Span: TypeAlias = Annotated[list[Position], Meta(min_length=2, max_length=2)]
+Widths: TypeAlias = dict[str, Position | Span]
+Scalar: TypeAlias = str | int | float | bool | None
+Values: TypeAlias = dict[Name, Scalar | list[Scalar] | dict[str, Scalar]]
+
+_TYPING = ("columns", "schema", "null_values", "decimal_comma", "day_first")
+_LINES = (*_TYPING, "encoding", "skip_rows", "header")
+_PARSER_OPTIONS: dict[str | None, tuple[str, ...]] = {
+    None: _TYPING,
+    "csv": (*_LINES, "separator", "strict"),
+    "fixed": (*_LINES, "widths"),
+    "pattern": (*_LINES, "pattern", "delimiter"),
+    "json": (*_TYPING, "record"),
+    "jsonl": _TYPING,
+    "xml": (*_TYPING, "record", "lists"),
+    "workbook": (*_TYPING, "sheet", "skip_rows", "header"),
+}
+_SERIALIZER_OPTIONS: dict[str | None, tuple[str, ...]] = {
+    "csv": ("separator", "header", "decimal_comma", "escape_formulas"),
+    "tsv": ("header", "decimal_comma", "escape_formulas"),
+    "xlsx": ("sheet",),
+    "xml": ("root", "record"),
+    "fixed": ("widths", "header"),
+}
+
+
+class Definition(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A part of a definition. A key that it does not know is an error, never ignored."""
+
+
+class Step(Definition, frozen=True):
+    """One call of another component, or one query.
+
+    Attributes:
+        input: The input or variable to work on, in place of the current output.
+        column: The column that a parser reads, in place of a file.
+        for_each: The columns to group by; the component gets each group's rows in turn.
+        arguments: Parameters, inputs and outputs for the component. `":x"` is the caller's `x`.
+        into: The variable that takes the result. The current output stays as it was.
+        to: The output that the result is written to.
+        when: A parameter, as `":x"`. The step is skipped if that is false or empty.
+    """
+
+    run_parser: str | None = None
+    run_mapper: str | None = None
+    run_serializer: str | None = None
+    run_chain: str | None = None
+    sql: str | None = None
+    input: str | None = None
+    column: str | None = None
+    for_each: tuple[str, ...] = ()
+    arguments: Values = field(default_factory=dict, name="with")
+    into: Name | None = None
+    to: Name | None = None
+    when: Annotated[str, Meta(pattern=rf"\A:{IDENTIFIER}\Z")] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(getattr(self, action) is not None for action in ACTIONS) != 1:
+            raise ValueError(f"A step takes exactly one of {', '.join(ACTIONS)}")
+        if self.column is not None and self.run_parser is None:
+            raise ValueError("Only run_parser takes a column")
+
+    @property
+    def action(self) -> str:
+        return next(action for action in ACTIONS if getattr(self, action) is not None)
+
+    @property
+    def target(self) -> str:
+        """The name that is called, or the SQL."""
+        return str(getattr(self, self.action))
+
+
+class Common(Definition, frozen=True, tag_field="kind"):
+    """What every component has.
+
+    Attributes:
+        parameters: Optional parameters, with their defaults.
+        required: Parameters that the caller must give.
+        inputs: Tables or files that the caller gives besides `input`.
+        tables: Tables of the project that it reads. It travels in a package only with them.
+        outputs: Files that the caller names besides `output`.
+        steps: Calls of others: after a parser's own work, before a mapper's or a serializer's.
+    """
+
+    description: str = ""
+    parameters: Values = {}
+    required: tuple[Name, ...] = ()
+    inputs: tuple[Name, ...] = ()
+    tables: tuple[str, ...] = ()
+    outputs: tuple[Name, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The fields that its format understands. A call may override them like parameters."""
+        return ()
+
+    def __post_init__(self) -> None:
+        names = ["input", "output", *self.parameters, *self.required]
+        names += [*self.inputs, *self.tables, *self.outputs]
+        if twice := [name for name, uses in Counter(names).items() if uses > 1]:
+            raise ValueError(f"The name {quoted(twice)} is taken")
+
+
+class Chain(Common, frozen=True, tag="chain"):
+    """Steps, and no work of its own."""
+
+
+class Parser(Common, frozen=True, tag="parser"):
+    """A file, or a column of text, to a table. What is left out is worked out from the data."""
+
+    format: Literal["csv", "json", "jsonl", "xml", "fixed", "pattern", "workbook"] | None = None
+    entry_point: str | None = None
+    columns: tuple[str, ...] = ()
+    schema: dict[str, str] = {}
+    widths: Widths = {}
+    pattern: str | None = None
+    delimiter: str | None = None
+    record: str | None = None
+    lists: tuple[str, ...] = ()
+    sheet: str | None = None
+    separator: Character | None = None
+    strict: bool = False
+    header: bool | None = None
+    skip_rows: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    encoding: str | None = None
+    null_values: tuple[str, ...] | None = None
+    decimal_comma: bool | None = None
+    day_first: bool | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return () if self.entry_point else _PARSER_OPTIONS[self.format]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_options(self)
+        if self.format == "pattern" and (self.pattern is None) == (self.delimiter is None):
+            raise ValueError('The format "pattern" needs either `pattern` or `delimiter`')
+        for name in self.schema.values():
+            data_type(name)
+
+
+class Mapper(Common, frozen=True, tag="mapper"):
+    """Tables to a table. The operations that are given apply in the order of the fields."""
+
+    entry_point: str | None = None
+    sql: str | None = None
+    unnest: tuple[str, ...] = ()
+    group_by: tuple[str, ...] = ()
+    aggregate: dict[str, str] = {}
+    sort: tuple[str, ...] | dict[str, Literal["asc", "desc"]] = ()
+    nest: dict[str, tuple[str, ...]] = {}
+    rename: dict[str, str] = {}
+    select: tuple[str, ...] = ()
+
+
+class Serializer(Common, frozen=True, tag="serializer"):
+    """A table to a file. The table itself flows on unchanged."""
+
+    format: Literal["csv", "tsv", "json", "jsonl", "xml", "parquet", "xlsx", "fixed"] | None = None
+    entry_point: str | None = None
+    separator: Character | None = None
+    header: bool | None = None
+    decimal_comma: bool | None = None
+    escape_formulas: bool | None = None
+    sheet: str | None = None
+    root: str | None = None
+    record: str | None = None
+    widths: Widths = {}
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return _SERIALIZER_OPTIONS.get(self.format, ())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_options(self)
+
+
+Component: TypeAlias = Chain | Parser | Mapper | Serializer
+KINDS: dict[str, type[Component]] = {
+    "parser": Parser,
+    "mapper": Mapper,
+    "serializer": Serializer,
+    "chain": Chain,
+}
+Kind = TypeVar("Kind", bound=Component)
+Configurable = TypeVar("Configurable", Parser, Serializer)
+
+
+def read_definitions(definitions: str | Mapping[str, Any]) -> dict[str, Component]:
+    """The components in TOML, with tables such as `[parser.orders]`, or in a like dict."""
+    components: dict[str, Component] = {}
+    for kind, named in _as_data(definitions).items():
+        if kind not in KINDS or not isinstance(named, dict):
+            raise InputError(
+                f'"{kind}" is not a kind of component. Start each definition with a line such as '
+                "[parser.NAME], [mapper.NAME], [serializer.NAME] or [chain.NAME]."
+            )
+        for name, body in named.items():
+            if not re.fullmatch(IDENTIFIER, name) or not isinstance(body, dict):
+                raise InputError(
+                    f'"{name}" cannot name a {kind}. Write [{kind}.NAME], with letters, digits '
+                    "and _ in the name."
+                )
+            if name in components:
+                raise InputError(f'Two components are named "{name}". Rename one of them.')
+            components[name] = _convert(body, KINDS[kind], f'The {kind} "{name}"')
+    if not components:
+        raise InputError("Nothing is defined. Start with a line such as [chain.NAME].")
+    return components
+
+
+def configured(component: Configurable, parameters: Mapping[str, object]) -> Configurable:
+    """The component with those of its options overridden that `parameters` name."""
+    overrides = {name: value for name, value in parameters.items() if name in component.options}
+    body = msgspec.to_builtins(component) | overrides
+    return _convert(body, type(component), f"The {component.kind}")
+
+
+def spans(widths: Widths) -> dict[str, tuple[int, int]]:
+    """Each field's offset and length, from its width or its first and last position."""
+    found, end = {}, 0
+    for name, width in widths.items():
+        start, stop = (end, end + width) if isinstance(width, int) else (width[0] - 1, width[1])
+        if not end <= start < stop:
+            raise ValueError(
+                f'The field "{name}" must come after the one before it, and not be empty'
+            )
+        found[name], end = (start, stop - start), stop
+    return found
+
+
+def _check_options(component: Parser | Serializer) -> None:
+    given = msgspec.to_builtins(component).keys() - {"kind", *Common.__struct_fields__}
+    given -= {"entry_point" if component.entry_point else "format", *component.options}
+    if given:
+        takes = ", ".join(component.options) or "no options"
+        raise ValueError(
+            f"{quoted(sorted(given))} does not apply to this format, which takes {takes}"
+        )
+    if component.format == "fixed" and not spans(component.widths):
+        raise ValueError('The format "fixed" needs `widths`')
+
+
+def _as_data(definitions: str | Mapping[str, Any]) -> dict[str, Any]:
+    """Plain JSON values, so that a definition means the same before and after it is stored."""
+    try:
+        if isinstance(definitions, str):
+            definitions = tomllib.loads(_bounded(definitions))
+        return msgspec.json.decode(_bounded(msgspec.json.encode(definitions)), type=dict[str, Any])
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"The definitions cannot be read: {error}. Give TOML text, or a dict of plain values."
+        ) from None
+
+
+def _bounded(text: AnyStr) -> AnyStr:
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(f"they are longer than {MOST_CHARACTERS:,} characters")
+    return text
+
+
+def _convert(body: dict[str, Any], kind: type[Kind], subject: str) -> Kind:
+    try:
+        return msgspec.convert(body, kind)
+    except (msgspec.ValidationError, InputError) as error:
+        cause = str(error)
+    if unknown := re.match(r"Object contains unknown field `(.*?)`( - at `\$\.steps)?", cause):
+        keys = (Step if unknown[2] else kind).__struct_encode_fields__
+        cause += f". The keys are {', '.join(keys)}"
+    cause = re.sub(r"\$\.steps\[(\d+)\]", lambda at: f"step {int(at[1]) + 1}", cause)
+    raise InputError(f"{subject} is not valid: {cause.replace('`$.', '`').rstrip('.')}.")

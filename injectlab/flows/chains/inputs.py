@@ -1,0 +1,77 @@
+"""What a caller hands to a chain: a table as it is, or files that wait for a parser."""
+
+import os
+import shutil
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.flows.chains import parsers
+from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.failures import plain
+from injectlab.flows.chains.spooling import as_frame, spooled
+from injectlab.notices import notify
+
+Parse = Callable[[Parser, Mapping[str, object]], pl.LazyFrame]
+
+
+class Files:
+    """One input's files. Asked again with the same parser, it gives the table that it has."""
+
+    def __init__(self, parse: Parse) -> None:
+        self._parse = parse
+        self._tables: dict[str, pl.LazyFrame] = {}
+
+    def parse(self, parser: Parser, parameters: Mapping[str, object]) -> pl.LazyFrame:
+        key = repr((parser, parser.entry_point and parameters))
+        if key not in self._tables:
+            self._tables[key] = self._parse(parser, parameters)
+        return self._tables[key]
+
+    def then(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Files":
+        return Files(lambda parser, parameters: change(self.parse(parser, parameters)))
+
+
+def as_input(name: str, data: Any) -> pl.LazyFrame | Files:
+    """A frame; a path, a folder, a pattern or a list of them; or bytes or an open binary file."""
+    if data is None:
+        raise InputError(f'"{name}" is needed, but was not given. Pass a frame, a table or a path.')
+    if isinstance(data, bytes) or hasattr(type(data), "read"):
+        return _content(name, BytesIO(data) if isinstance(data, bytes) else data)
+    locations = data if isinstance(data, list | tuple) else [data]
+    if locations and all(isinstance(location, str | os.PathLike) for location in locations):
+        return Files(partial(_parse_all, name, locations))
+    return plain(as_frame(data))
+
+
+def _content(name: str, stream: Any) -> Files:
+    """Readers look at a file's start before they read it, which a pipe does not allow."""
+    folder = TemporaryDirectory(prefix="injectlab-")
+    with Path(folder.name, name).open("wb") as file:
+        shutil.copyfileobj(getattr(stream, "buffer", stream), file)
+
+    def parse(parser: Parser, parameters: Mapping[str, object]) -> pl.LazyFrame:
+        frame = _parse_all(name, [Path(folder.name, name)], parser, parameters)
+        return spooled(frame) if parser.strict or parser.entry_point else frame
+
+    files = Files(parse)
+    weakref.finalize(files, folder.cleanup)
+    return files
+
+
+def _parse_all(
+    name: str, locations: Sequence[str | Path], parser: Parser, parameters: Mapping[str, object]
+) -> pl.LazyFrame:
+    notes: list[str] = []
+    parts = {Path(at): parsers.parse(parser, os.fspath(at), parameters, notes) for at in locations}
+    frame = parsers.joined(parts, notes)
+    for note in dict.fromkeys(notes):
+        notify(f"Reading {name}: {note}")
+    return frame

@@ -1,0 +1,156 @@
+"""Parsers: files to a table. Each file is read once, and types are chosen over whole columns."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import msgspec
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.library import installed
+from injectlab.flows.chains.lines import line_batches
+from injectlab.flows.chains.spooling import as_frame, spooled
+from injectlab.flows.chains.xml_records import scan_xml
+from injectlab.readers import ReadOptions, read
+from injectlab.readers.combining import combined_cells, combined_frames
+from injectlab.readers.files import SUFFIXES, partitions, source_files
+from injectlab.readers.options import data_type
+from injectlab.readers.sources import reading_file
+from injectlab.readers.text import opened
+from injectlab.readers.text_table import Cells, TextTable
+from injectlab.tables.columns import cols, require_columns
+
+
+def parse(
+    parser: Parser, location: str, parameters: Mapping[str, object], notes: list[str]
+) -> pl.LazyFrame:
+    """A file, a folder or a pattern as one table. What was assumed is added to `notes`.
+
+    Parquet and strict CSV are scanned by the plan itself. All else is read here, to a spool.
+    """
+    files = source_files(location, [])
+    if parser.entry_point is not None:
+        return joined(
+            {path: _by_python(parser.entry_point, path, parameters) for path in files}, notes
+        )
+    if parser.format is None and all(".xml" in path.name.lower() for path in files):
+        parser = msgspec.structs.replace(parser, format="xml")
+    if parser.strict:
+        frame = joined({path: _strict_csv(parser, path) for path in files}, notes)
+    elif parser.format in ("xml", "fixed", "pattern"):
+        frame = _by_own_reader(parser, files, location, notes)
+    else:
+        frame = _by_file_readers(parser, files, location, notes)
+    require_columns(parser.columns, frame.collect_schema().names(), f'"{location}"')
+    return frame.select(cols(parser.columns)) if parser.columns else frame
+
+
+def joined(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
+    """Several files' tables, one after the other, with their columns matched by name."""
+    if len(parts) == 1:
+        return next(iter(parts.values()))
+    return combined_frames(parts, [{} for _ in parts], notes)
+
+
+def retyped(parser: Parser, text: pl.LazyFrame) -> pl.LazyFrame:
+    """Read rows of text as a strict parser would, to fail where it does."""
+    schema = {name: data_type(dtype) for name, dtype in parser.schema.items()}
+    comma = bool(parser.decimal_comma)
+
+    def read_again(rows: pl.DataFrame) -> pl.DataFrame:
+        lines = rows.write_csv(separator=";").encode()
+        pl.read_csv(lines, separator=";", schema={**rows.schema, **schema}, decimal_comma=comma)
+        return rows
+
+    return text.map_batches(read_again, streamable=True)
+
+
+def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -> pl.LazyFrame:
+    with opened(path, unzip=False) as file:
+        return as_frame(installed("parser", entry_point)(file, **parameters))
+
+
+def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
+    """Nothing is worked out, so nothing needs reading before the plan runs but the header."""
+    if parser.encoding or parser.day_first is not None:
+        raise InputError("A strict parser reads only UTF-8 and ISO dates. Remove `strict`.")
+    schema = {name: data_type(dtype) for name, dtype in parser.schema.items()}
+    options: dict[str, Any] = {
+        "separator": "\t" if parser.separator == "tab" else parser.separator or ",",
+        "has_header": parser.header is not False,
+        "new_columns": list(parser.columns) if parser.header is False and parser.columns else None,
+        "skip_lines": parser.skip_rows or 0,
+        "null_values": list(parser.null_values or ()) or None,
+        "decimal_comma": bool(parser.decimal_comma),
+    }
+    with reading_file(path):
+        as_text = pl.scan_csv(path, glob=False, infer_schema=False, **options).collect_schema()
+        require_columns(schema, as_text.names(), f'"{path}"')
+        return pl.scan_csv(path, glob=False, schema={**as_text, **schema}, **options)
+
+
+def _by_file_readers(
+    parser: Parser, files: list[Path], location: str, notes: list[str]
+) -> pl.LazyFrame:
+    options = _options(parser)
+    # The readers number the columns of a file without a header.
+    numbered = [f"column_{number}" for number in range(1, len(parser.columns) + 1)]
+    names = dict(zip(parser.columns, numbered, strict=True)) if parser.header is False else {}
+    if parser.schema:
+        options["schema"] = {names.get(name, name): kind for name, kind in parser.schema.items()}
+    in_place = all(path.suffix.lower()[1:] in SUFFIXES["parquet"] for path in files)
+    with read(location, **options) as reading:
+        frame = reading.frame if in_place and not options else reading.store(spooled)
+        notes += reading.notes
+    if names and len(names) != (found := len(frame.collect_schema())):
+        raise InputError(f'"{location}" has {found} columns, but `columns` names {len(names)}.')
+    return frame.rename({number: name for name, number in names.items()})
+
+
+def _by_own_reader(
+    parser: Parser, files: list[Path], location: str, notes: list[str]
+) -> pl.LazyFrame:
+    with TemporaryDirectory() as scratch:
+        parts = {
+            path: _xml_cells(parser, path, Path(scratch, str(number)))
+            if parser.format == "xml"
+            else _line_cells(parser, path, notes)
+            for number, path in enumerate(files)
+        }
+        cells = parts[files[0]]
+        if len(files) > 1:
+            cells = combined_cells(parts, partitions(files, location), notes)
+        table = TextTable(cells, _options(parser))
+        frame = table.store(spooled)
+        notes += table.notes()
+        return frame
+
+
+def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
+    with reading_file(path), opened(path) as file:
+        rows = scan_xml(file, spool, parser.record, parser.lists)
+    schema = rows.collect_schema()
+    if not schema:  # A delivery with no records still has the columns that were declared.
+        rows = pl.LazyFrame(schema=dict.fromkeys([*parser.columns, *parser.schema], pl.String))
+    lists = {name: dtype for name, dtype in schema.items() if dtype != pl.String}
+    return Cells(lambda: rows.collect_batches() if schema else [rows.collect()], types=lists)
+
+
+def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
+    def batches() -> Iterator[pl.DataFrame]:
+        with reading_file(path):
+            yield from line_batches(parser, path, notes)
+
+    return Cells(batches)
+
+
+def _options(parser: Parser) -> ReadOptions:
+    """The parser's options under the names that the file readers know."""
+    given = msgspec.json.decode(msgspec.json.encode(parser))
+    given |= {"format": "excel"} if parser.format == "workbook" else {}
+    given |= {"table": parser.record} if parser.record else {}
+    known = {name: given[name] for name in ReadOptions.__annotations__ if name in given}
+    return cast(ReadOptions, known)
