@@ -9,10 +9,8 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers.options import ReadOptions
-from injectlab.readers.spellings import DATES, NUMBERS, Kind, Spellings, kind_of
+from injectlab.readers.spellings import DATES, MOST_DIGITS, NUMBERS, Kind, Spellings, kind_of
 from injectlab.wording import count
-
-MOST_DIGITS = 38
 
 _SHOWS_POINT = {Kind.POINT, Kind.GROUPED_POINT, Kind.COMMAS}
 _SHOWS_COMMA = {Kind.COMMA, Kind.COMMA_EXPONENT}

@@ -76,8 +76,11 @@ def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     if to.dtype.is_float() or kinds <= {Kind.INTEGER, Kind.PRECISE}:
         return text.cast(to.dtype, strict=False)
     if isinstance(to.dtype, pl.Decimal):
-        too_fine = text.str.contains(rf"\.[0-9]{{{to.dtype.scale},}}[1-9]|[eE]")
-        return text.set(too_fine.fill_null(False), None).cast(to.dtype, strict=False)
+        values = text.cast(to.dtype, strict=False)
+        rounded = text.str.contains(rf"\.[0-9]{{{to.dtype.scale},}}[1-9][0-9]*$")
+        if (scientific := text.str.contains("[eE]")).any():
+            rounded |= scientific & (values.cast(pl.Float64) != text.cast(pl.Float64, strict=False))
+        return values.set(rounded.fill_null(False), None)
     return text.str.replace(r"\.0*$", "").cast(to.dtype, strict=False)
 
 

@@ -7,10 +7,13 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import polars as pl
+
 from injectlab.errors import AccessError, InputError, UnreachableError, not_found
 from injectlab.progress import progress
 from injectlab.readers.dialect import DatabaseTable, Dialect, quote
 from injectlab.readers.headers import distinct_names
+from injectlab.readers.options import ReadOptions
 from injectlab.readers.passwords import passwords, without_password
 from injectlab.readers.postgresql import PostgreSQL
 from injectlab.readers.reading import Reading
@@ -92,14 +95,25 @@ class Database:
 
     def read(self, query: str, parameters: Sequence[object] = ()) -> Reading:
         """Run one SELECT. Its rows are set aside, and can be read until the block ends."""
+        return self._stack.enter_context(self.reading(query, parameters))
+
+    @contextmanager
+    def reading(
+        self,
+        query: str,
+        parameters: Sequence[object] = (),
+        options: ReadOptions | None = None,
+        like: pl.Schema | None = None,
+    ) -> Iterator[Reading]:
+        """As `read`, but the rows are released when this block ends."""
         notes: list[str] = []
-        return Reading(TextTable(self.cells(query, parameters, notes), {}), notes)
+        with Spool() as spool:
+            cells = self._cells(re.sub(r"[;\s]+$", "", query), parameters, spool, notes)
+            yield Reading(TextTable(cells, options or {}, like), notes)
 
-    def cells(self, query: str, parameters: Sequence[object], notes: list[str]) -> Cells:
-        """The rows of a query, before options are applied to them."""
-        query = re.sub(r"[;\s]+$", "", query)
-        spool = self._stack.enter_context(Spool())
-
+    def _cells(
+        self, query: str, parameters: Sequence[object], spool: Spool, notes: list[str]
+    ) -> Cells:
         def fetch(sql: str) -> Spool:
             with progress(f"Reading {self.location}", unit="rows") as advance:
                 for batch in self._dialect.batches(cursor, sql, parameters):

@@ -11,6 +11,7 @@ from injectlab.readers.csv_layout import find_layout, stated_separator
 from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, find_header
 from injectlab.readers.options import ReadOptions
+from injectlab.readers.streams import one_ahead
 from injectlab.readers.text import encoding_of, utf8_blocks
 from injectlab.readers.text_table import Cells
 
@@ -31,12 +32,12 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     sample = [(row, reader.line_num) for row in reader]
     header = find_header([row for row, _ in sample], options, notes)
     offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
-    width = len(header.names)
-    spare = min(1, max((len(row) - width for row, _ in sample[header.end :]), default=0))
+    spare = any(len(row) > len(header.names) for row, _ in sample[header.end :])
+    plain: dict[str, pl.DataType | None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
-        parser = BlockParser(layout, width=width, spare=max(spare, 0), row=header.end)
-        yield from parser.frames(_after(offset, utf8_blocks(path, encoding)))
+        parser = BlockParser(layout, header, spare=spare, plain=plain)
+        yield from one_ahead(parser.frames(_after(offset, utf8_blocks(path, encoding))))
         if parser.short_row is not None:
             notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
 
@@ -44,6 +45,7 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
         lambda: data_rows(frames(), header, options, notes),
         point_is_usual=layout.separator != ";",
         optional=header.unnamed,
+        plain=plain,
     )
 
 

@@ -66,7 +66,7 @@ def format_of(path: Path, given: str | None = None) -> str:
             listed = f"They are {quoted(SUFFIXES)}."
             raise not_found("format", given, SUFFIXES, where="injectlab", next_step=listed)
         return _FORMATS[given.lower()]
-    named = _named_format(path)
+    named = named_format(path)
     if named == "excel" and path.suffix.lower() != ".xls":
         return named
     with opened(path, unzip=named != "excel") as stream:
@@ -103,7 +103,8 @@ def partitions(files: Sequence[Path], location: str) -> list[dict[str, str | Non
     return found
 
 
-def _named_format(path: Path) -> str | None:
+def named_format(path: Path) -> str | None:
+    """The format that a file's name claims, if any."""
     name = Path(path.stem) if path.suffix.lower() in COMPRESSED else path
     return _FORMATS.get(name.suffix.lower().removeprefix("."))
 
@@ -115,9 +116,9 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
             "Load the frame from polars.scan_delta or polars.scan_iceberg."
         )
     found = [p for p in folder.rglob("*") if p.is_file() and not is_hidden(p.relative_to(folder))]
-    files = [path for path in found if _named_format(path)]
+    files = [path for path in found if named_format(path)]
     files = [path for path in files if path.suffix.lower() != ".txt"] or files  # README.txt
-    if len(formats := {str(_named_format(path)) for path in files}) > 1:
+    if len(formats := {str(named_format(path)) for path in files}) > 1:
         raise InputError(
             f'"{folder}" holds files in several formats: {quoted(sorted(formats))}. '
             f'Choose with a pattern, such as "{folder / "*"}{files[0].suffix}".'

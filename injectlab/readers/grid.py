@@ -37,7 +37,9 @@ def data_rows(
     if empty_rows:
         notes.append(f"Left out {count(empty_rows, 'empty row')} (keep_empty_rows).")
     if "skip_footer" not in options:
-        notes += _footer_notes([[str(cell or "") for cell in row] for row in last.iter_rows()])
+        notes += _footer_notes(
+            [["" if cell is None else str(cell) for cell in row] for row in last.iter_rows()]
+        )
 
 
 def _empty(frame: pl.DataFrame) -> pl.Series:

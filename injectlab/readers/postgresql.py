@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers.column_types import MOST_DIGITS
 from injectlab.readers.dialect import DatabaseTable, Dialect, tables_from
 from injectlab.readers.passwords import with_escaped_password
+from injectlab.readers.spellings import MOST_DIGITS
 from injectlab.readers.streams import Spool
 from injectlab.readers.text_table import Cells
 

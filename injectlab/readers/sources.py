@@ -44,26 +44,22 @@ def read(
     """
     options = checked(options)
     notes: list[str] = []
-    files: list[Path] = []
     with ExitStack() as stack:
         if not isinstance(data, str | os.PathLike):
             refuse_unused(options, "frame")
-            rows: Cells | pl.LazyFrame = from_frame(data, notes, stack.enter_context(Spool()))
+            frame = from_frame(data, notes, stack.enter_context(Spool()))
+            yield Reading(_typed(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
-            rows = _database(location, options, notes, stack)
+            yield _database(location, options, like, stack)
+        elif len(files := source_files(location, notes)) == 1 and _is_sqlite(files[0], options):
+            # One file holds many tables, so it does not count among `files`.
+            yield _database(str(files[0]), options, like, stack)
         else:
-            files = source_files(location, notes)
-            if len(files) == 1 and _format(files[0], options) == "sqlite":
-                # One file holds many tables, so having appended from it says nothing of these rows.
-                rows = _database(str(files.pop()), options, notes, stack)
-            else:
-                rows = _files(files, location, options, notes, stack)
-        if isinstance(rows, Cells):
-            yield Reading(TextTable(rows, options, like), notes, files)
-        elif options:
-            yield Reading(TextTable(_frame_cells(rows), options), notes, files)
-        else:
-            yield Reading(rows, notes, files)
+            rows = _files(files, location, options, notes, stack)
+            typed = (
+                TextTable(rows, options, like) if isinstance(rows, Cells) else _typed(rows, options)
+            )
+            yield Reading(typed, notes, files)
 
 
 @contextmanager
@@ -80,13 +76,19 @@ def reading_file(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _database(location: str, options: ReadOptions, notes: list[str], stack: ExitStack) -> Cells:
+def _database(
+    location: str, options: ReadOptions, like: pl.Schema | None, stack: ExitStack
+) -> Reading:
     refuse_unused(options, "database")
     if "table" in options and "query" in options:
         raise InputError("Give table or query, not both.")
     database = stack.enter_context(connect(location))
     query = options.get("query") or database.table(options.get("table")).select
-    return database.cells(query, (), notes)
+    return stack.enter_context(database.reading(query, (), options, like))
+
+
+def _is_sqlite(path: Path, options: ReadOptions) -> bool:
+    return _format(path, options) == "sqlite"
 
 
 def _format(path: Path, options: ReadOptions) -> str:
@@ -137,11 +139,13 @@ def _file(
     return replace(cells, batches=batches)
 
 
-def _frame_cells(frame: pl.LazyFrame) -> Cells:
-    """Typed rows as cells, so that options can be applied to them."""
+def _typed(frame: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame | TextTable:
+    """Rows that have their types, with any options applied to them."""
 
     def batches() -> Iterator[pl.DataFrame]:
         yield frame.clear().collect()
         yield from frame.collect_batches()
 
-    return Cells(batches, types=frame.collect_schema())
+    if options.keys() <= {"format"}:
+        return frame
+    return TextTable(Cells(batches, types=frame.collect_schema()), options)

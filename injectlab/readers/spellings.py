@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import lru_cache
 
 import polars as pl
 
@@ -52,6 +53,7 @@ class Kind(Enum):
     NANOSECONDS = auto()
 
 
+MOST_DIGITS = 38
 GROUP_MARKS = "'\u2019\u00a0\u202f\u2009"
 _SIGN, _WHOLE, _LEAD = "[-+\u2212]?", "(?:0|[1-9][0-9]*)", "[1-9][0-9]{0,2}"
 _LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -110,6 +112,7 @@ _FRACTIONS = {Kind.ONE_POINT, Kind.ONE_COMMA, Kind.POINT, Kind.GROUPED_POINT, Ki
 _SAMPLE_SIZE = 50
 
 
+@lru_cache(maxsize=4096)
 def kind_of(value: str) -> Kind:
     """The kind of one value without spaces around it. `DATE` is by its looks alone."""
     for kind, pattern in PATTERNS.items():
@@ -141,13 +144,33 @@ class Spellings:
     missing: int = 0
     scale: int = 0
     whole_digits: int = 0
+    _repeats: bool = True  # Values repeat so often that it pays to look at each only once.
+
+    @property
+    def plain_type(self) -> pl.DataType | None:
+        """Int64 or Float64, if every value so far has been a number such as 12 or 1.5."""
+        kinds = self.examples.keys() - {Kind.BLANK}
+        if kinds == {Kind.INTEGER}:
+            return pl.Int64()
+        return pl.Float64() if kinds - {Kind.INTEGER, Kind.ONE_POINT} == {Kind.POINT} else None
 
     def observe(self, text: pl.Series) -> None:
-        """Take in one more batch, at about the cost of one pattern for each kind in it."""
+        """Take in one more batch, at about the cost of one pattern for each kind in it.
+
+        A batch of numbers is taken to have been spelled plainly.
+        """
+        if text.dtype.is_numeric():
+            while self.scale < MOST_DIGITS and (text.round(self.scale) != text).any():
+                self.scale += 1
+            return
         if Kind.TEXT in self.examples:
             return
-        values = rest = text.drop_nulls()
+        values = text.drop_nulls()
         self.sample += values.head(_SAMPLE_SIZE - len(self.sample)).to_list()
+        if self._repeats and len(values) > _SAMPLE_SIZE:
+            values = values.unique(maintain_order=True)
+            self._repeats = 8 * len(values) < len(text)
+        rest = values
         while len(rest) and Kind.TEXT not in self.examples:
             if rest[0] != rest[0].strip() and (stripped := rest.str.strip_chars())[0] != rest[0]:
                 self.examples.setdefault(Kind.PADDED, rest[0])
@@ -155,6 +178,8 @@ class Spellings:
             rest = self._without_first_kind(rest)
         if Kind.TEXT not in self.examples and NUMBERS & self.examples.keys():
             self._measure(values)
+        if Kind.MISSING in self.examples:
+            self.missing += int(is_kind(text.str.strip_chars(), Kind.MISSING).sum())
 
     def _without_first_kind(self, values: pl.Series) -> pl.Series:
         kind = kind_of(values[0])
@@ -166,10 +191,8 @@ class Spellings:
         if kind is Kind.TEXT:
             return values
         matching = is_kind(values, kind)
-        if kind is Kind.MISSING:
-            self.missing += int(matching.sum())
         if kind in ISO_FORMATS:
-            days = values.filter(matching).unique()
+            days = values.filter(matching)
             impossible = days.str.to_datetime(ISO_FORMATS[kind], strict=False).is_null()
             self._example(Kind.TEXT, days, impossible)
         if not matching[0]:  # Python and Polars fold the case of a few rare letters differently.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from injectlab.errors import InputError, NotFoundError
-from injectlab.readers.column_types import MOST_DIGITS
 from injectlab.readers.dialect import DatabaseTable, Dialect, tables_from
+from injectlab.readers.spellings import MOST_DIGITS
 from injectlab.readers.streams import Spool
 from injectlab.readers.text_table import Cells
 
@@ -41,7 +41,7 @@ class SQLite(Dialect):
     def connect(self, location: str) -> "Connection":
         from adbc_driver_sqlite import dbapi
 
-        path = _path(location)
+        path = sqlite_path(location)
         with path.open("rb") as file:
             if file.read(len(SIGNATURE)) not in (SIGNATURE, b""):
                 raise InputError(f'"{path}" is not a SQLite database, or is encrypted.')
@@ -141,7 +141,7 @@ class SQLite(Dialect):
         return super().batches(cursor, sql, parameters)
 
 
-def _path(location: str) -> Path:
+def sqlite_path(location: str) -> Path:
     """`sqlite:///data.db` is relative to some libraries and absolute to others; both are tried."""
     given = re.sub(r"(?i)^sqlite3?(?:\+\w+)?://", "", location)
     for text in (given.removeprefix("/"), given) if given != location else (given,):

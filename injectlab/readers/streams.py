@@ -1,6 +1,7 @@
 """Batches of rows as lazy frames, so that a table need never be in memory whole."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -29,6 +30,15 @@ def lazy_batches(batches: Callable[[], Iterable[pl.DataFrame]], schema: pl.Schem
                 return
 
     return register_io_source(source, schema=schema)
+
+
+def one_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same batches, each made in another thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 class Spool:

@@ -14,7 +14,7 @@ from injectlab.wording import quoted
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 7 * 2**20  # From 8 MiB up, Polars asks the system for fresh memory each time.
 LONGEST_ROW = 128 * 2**20
 COMPRESSED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 

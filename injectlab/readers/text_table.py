@@ -1,11 +1,12 @@
 """A stream of text batches as a typed table, with each type chosen over its whole column."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -31,12 +32,14 @@ class Cells:
     """Untyped rows, and what their format says of them.
 
     Attributes:
-        batches: Starts a pass over the rows. Batches may differ in their columns. A column that is
-            not text is taken as it is, and must then have that type in every batch.
+        batches: Starts a pass over the rows. Batches may differ in their columns. A column that
+            does not start as text is taken as it is, and must then keep its type.
         point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
         strings: Columns that the format marks as text, which can only turn out to be dates.
         types: Types that the format declares.
         optional: Columns to leave out if they hold no value.
+        plain: Kept up to date by the table: the type of each column that has held nothing but
+            plain numbers so far. A reader may deliver more of the same in that type, to save time.
     """
 
     batches: Callable[[], Iterable[pl.DataFrame]]
@@ -44,6 +47,7 @@ class Cells:
     strings: Set[str] = frozenset()
     types: Mapping[str, pl.DataType] = field(default_factory=dict)
     optional: Set[str] = frozenset()
+    plain: dict[str, pl.DataType | None] = field(default_factory=dict)
 
 
 class _RetypedError(Exception):
@@ -145,10 +149,14 @@ class TextTable:
             values = batch[name]
             if values.null_count() < len(values):
                 self._filled.add(name)
-            if values.dtype == pl.String and self._wanted(name) != pl.String:
+            if self._dtypes[name] == pl.String and (wanted := self._wanted(name)) != pl.String:
                 self._seen[name].observe(values)
+                plain = self._seen[name].plain_type
+                as_written = not self._options.keys() & {"null_values", "decimal_comma"}
+                self._cells.plain[name] = plain if as_written and wanted in (None, plain) else None
 
-        self._dtypes |= {name: values.dtype for name, values in batch.items()}
+        for name, values in batch.items():
+            self._dtypes.setdefault(name, values.dtype)
         _each(observe, batch, rows=_height(batch))
         return batch
 
@@ -229,8 +237,13 @@ def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
 def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:
     if rows < _PARALLEL_ROWS:
         return {name: work(name) for name in names}
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return dict(zip(names, pool.map(work, names), strict=True))
+    return dict(zip(names, _pool(os.getpid()).map(work, names), strict=True))
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """The same threads each time, because Polars compiles a pattern once in each."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), thread_name_prefix="injectlab-typing")
 
 
 def _height(batch: Batch) -> int:

@@ -9,7 +9,7 @@ from datetime import date
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from injectlab.errors import InputError, NotFoundError
@@ -230,3 +230,24 @@ def test_the_frame_of_a_large_file_can_be_queried_again_and_again(tmp_path, smal
         assert frame.filter(pl.col("n") > 49).head(2).collect().rows() == [("x", 50), ("x", 51)]
         assert frame.head(60).filter(pl.col("n") > 49).select(pl.nth(0)).collect().height == 10
         assert frame.select(pl.len()).collect().item() == 100
+
+
+@given(
+    st.sampled_from(["7", "1.5"]),
+    st.sampled_from(
+        [
+            *("007", " 007", '"007"', "-01.5", "+4915112345678", "9007199254740993", "NA", "x"),
+            *("0.1234567890123456789", "123456789012345.678", "2.25", "NaN", '"1,5"', ""),
+        ]
+    ),
+    st.sampled_from(["1", "9007199254740993"]),
+)
+@settings(max_examples=60)
+def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, usual, odd, last):
+    values = [usual] * 60 + [odd] + [usual] * 30 + [last]
+    content = "k,v\n" + "".join(f"a,{value}\n" for value in values)
+    whole, _ = load_text(content)
+    with monkeypatch.context() as patch:
+        patch.setattr("injectlab.readers.text.BLOCK_BYTES", 64)
+        pieces, _ = load_text(content)
+    assert pieces.schema == whole.schema and pieces.equals(whole)
