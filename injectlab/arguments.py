@@ -23,6 +23,10 @@ class Role(Enum):
     """In a magic, the name of a variable stands for its value."""
     PATH = auto()
     """May name a file or a server, so it is never accepted over HTTP."""
+    STDIN = auto()
+    """On the command line, standard input if it is `-`, or if it is left out and piped."""
+    STDOUT = auto()
+    """Likewise standard output. The result is then not shown."""
 
 
 ProjectName = Annotated[str, Role.PROJECT]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from html import escape
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -15,12 +16,15 @@ LISTING_ROWS = 200
 MOST_COLUMNS = 80
 MOST_CHARACTERS = 240
 
+# These stop JupyterLab from typesetting text between dollar signs.
+_CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
 _GREEN = "background:color-mix(in srgb, var(--jp-success-color1, #388e3c) 20%, transparent)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-weight:normal"
 # Formats come from other people's packages, so a width cannot be as large as it likes.
 FORMAT = re.compile(r"[+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[deEfFgG%]?|(%[a-zA-Z]|[-/:., ]){1,20}")
 
-Bundle = dict[str, str]
+Bundle = dict[str, Any]
+"""What a notebook shows, by MIME type."""
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
@@ -42,6 +46,7 @@ class Card:
     title: str = ""
     lines: tuple[str, ...] = ()
     headings: Mapping[str, Heading] = field(default_factory=dict)
+    has_more: bool = False
 
 
 def shown_as(frame: Frame, draw: Callable[[], Bundle]) -> Frame:
@@ -52,7 +57,19 @@ def shown_as(frame: Frame, draw: Callable[[], Bundle]) -> Frame:
 
 def previewed(frame: pl.LazyFrame, card: Callable[[], Card] = Card) -> pl.LazyFrame:
     """The same frame, shown as its first rows in place of its plan."""
-    return shown_as(frame.clone(), lambda: draw(frame.head(PREVIEW_ROWS).collect(), card()))
+    return shown_as(frame.clone(), lambda: draw_first(frame, card(), PREVIEW_ROWS))
+
+
+def draw_first(frame: pl.LazyFrame, card: Card, most: int) -> Bundle:
+    """Both forms of a frame's first rows. No others are read."""
+    rows = frame.head(most + 1).collect()
+    return draw(rows.head(most), replace(card, has_more=rows.height > most))
+
+
+def heading(title: str, line: str | None) -> Bundle:
+    """Both forms of a title."""
+    html = f'<div class="{_CLASSES}"><h3>{escape(title)}</h3>{escape(line or "")}</div>'
+    return {"text/plain": "\n".join(filter(None, [title, line])), "text/html": html}
 
 
 def draw(rows: pl.DataFrame, card: Card, *, types: bool = True) -> Bundle:
@@ -103,9 +120,8 @@ def as_html(rows: pl.DataFrame, card: Card, *, types: bool = False) -> str:
         for line in grid.cells
     )
     above = "".join(f'<div style="{_QUIET}">{escape(line)}</div>' for line in card.lines)
-    # The two classes stop JupyterLab from typesetting text between dollar signs.
     return (
-        f'<div class="injectlab tex2jax_ignore mathjax_ignore"><b>{escape(card.title)}</b>{above}'
+        f'<div class="{_CLASSES}"><b>{escape(card.title)}</b>{above}'
         f'<div style="overflow-x:auto"><table style="margin:4px 0;table-layout:auto"><thead><tr>'
         f"{head}</tr></thead><tbody>{body}</tbody></table></div>"
         f'<div style="{_QUIET}">{grid.remainder}</div></div>'
@@ -129,18 +145,24 @@ class _Grid:
         ]
         null = "null" if types else ""
         texts = [
-            [null if value is None else _text(value, heading.format) for value in column.to_list()]
+            [
+                null if value is None else _text(value, heading.format, brief=not types)
+                for value in column.to_list()
+            ]
             for column, heading in zip(columns, self.headings, strict=True)
         ]
         self.cells = [list(line) for line in zip(*texts, strict=True)]
         hidden = {"more row": rows.height - most, "more column": rows.width - MOST_COLUMNS}
         rest = " and ".join(count(number, noun) for noun, number in hidden.items() if number > 0)
+        rest = rest or ("more rows" if card.has_more else "")
         self.remainder = f"… and {rest}" if rest else "" if rows.height else "(no rows)"
 
 
-def _text(value: object, spec: str | None) -> str:
+def _text(value: object, spec: str | None, *, brief: bool) -> str:
     if isinstance(value, list):
         return _clipped(", ".join(map(str, value[:MOST_CHARACTERS])))
+    if isinstance(value, datetime) and brief:
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
     if isinstance(value, float) and not spec:
         return repr(float(f"{value:.12g}"))
     try:

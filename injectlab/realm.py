@@ -61,6 +61,12 @@ class Realm(
         with expected_failures():
             self._store = RealmStore(path, os.fspath(hub) if hub else None)
 
+    @classmethod
+    def _around(cls, store: RealmStore) -> "Realm":
+        realm = cls.__new__(cls)
+        realm._store = store
+        return realm
+
     @property
     def path(self) -> Path:
         return Path(self._store.root)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 from polars.datatypes import DataType, DataTypeClass
@@ -42,3 +43,26 @@ class Outcome:
         if self.details is not None and self.details.height:
             lines.append(display.as_text(self.details, display.Card()))
         return "\n".join(lines)
+
+
+class Results(list[Any]):
+    """The results of a script's calls. A dry run is `harmless` if no call is destructive."""
+
+    def __init__(self, results: Iterable[object] = (), *, harmless: bool = False) -> None:
+        super().__init__(results)
+        self.harmless = harmless
+
+    @property
+    def ok(self) -> bool:
+        return all(getattr(result, "ok", True) for result in self)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(_text, self))
+
+
+def _text(result: object) -> str:
+    if isinstance(result, pl.LazyFrame):
+        return str(display.draw_first(result, display.Card(), display.PREVIEW_ROWS)["text/plain"])
+    if isinstance(result, pl.DataFrame):
+        return display.as_text(result, display.Card())
+    return repr(getattr(result, "news", None) or result)

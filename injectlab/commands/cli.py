@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from injectlab import display
+from injectlab.arguments import Role
 from injectlab.commands.encoding import to_json
 from injectlab.commands.helptext import help_text, usage
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
@@ -20,6 +21,7 @@ from injectlab.commands.words import from_argv
 from injectlab.errors import InjectlabError, NotFoundError
 from injectlab.notices import listening
 from injectlab.realm import Realm
+from injectlab.tables.cells import as_cells
 from injectlab.topics.binding import expected_failures
 
 OK, FAILED, MISUSED, UNCONFIRMED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -67,6 +69,7 @@ def _run(words: list[str], as_json: bool) -> int:
     unnamed = "-" if body and body.required and not sys.stdin.isatty() else None
     if body and parsed.arguments.get(body.name, unnamed) == "-":
         parsed.arguments[body.name] = sys.stdin.read()
+    is_quiet = _connect_streams(command, parsed.arguments, as_json)
     if lacking := missing(command, parsed):
         raise UsageError(f"{lacking[0].name.upper()} is missing. Usage: {usage(command, prefix)}")
 
@@ -78,11 +81,24 @@ def _run(words: list[str], as_json: bool) -> int:
     )
     if as_json:
         print(to_json(result).decode())
-    else:
+    elif not is_quiet:
         _show(result)
     if isinstance(result, Unconfirmed):
         return UNCONFIRMED
     return OK if getattr(result, "ok", True) is not False else FAILED
+
+
+def _connect_streams(command: Command, arguments: dict[str, Any], as_json: bool) -> bool:
+    """Put standard input and output in the arguments that take them. True if output is one."""
+    streams, writes = {Role.STDIN: sys.stdin, Role.STDOUT: sys.stdout}, False
+    for parameter in command.parameters.values():
+        for role in parameter.roles & streams.keys():
+            is_piped = not streams[role].isatty() and not (as_json and role is Role.STDOUT)
+            given = arguments.get(parameter.name, "-" if is_piped else None)
+            if isinstance(given, str) and given == "-":
+                arguments[parameter.name] = streams[role].buffer
+            writes |= role is Role.STDOUT and parameter.name in arguments
+    return writes
 
 
 def _take_command(words: list[str]) -> Command | None:
@@ -100,7 +116,7 @@ def _take_command(words: list[str]) -> Command | None:
 def _show(result: Any) -> None:
     if isinstance(result, pl.LazyFrame) and not sys.stdout.isatty():
         sys.stdout.flush()
-        result.sink_csv(sys.stdout.buffer)
+        as_cells(result).sink_csv(sys.stdout.buffer)
     elif isinstance(result, pl.LazyFrame):
         print(display.as_text(result.head(20).collect(), display.Card(), types=True))
     elif isinstance(result, pl.DataFrame):

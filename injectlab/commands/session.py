@@ -9,17 +9,16 @@ from injectlab.commands.table import REALM_COMMANDS, Command
 from injectlab.errors import InputError
 from injectlab.project import Project
 from injectlab.realm import Realm
-from injectlab.results import Outcome
 
 
 @dataclass(frozen=True, repr=False)
 class Unconfirmed:
     """What a destructive command would do. It has done nothing."""
 
-    preview: Outcome
+    preview: object
 
     def __repr__(self) -> str:
-        return f"{self.preview}\nNothing was changed. To go ahead, run it again with --yes."
+        return f"{self.preview!r}\nNothing was changed. To go ahead, run it again with --yes."
 
 
 class Session:
@@ -51,7 +50,9 @@ class Session:
             command = twin if is_realms or not self.project else command
         target = self._target(command, project)
         if command.destructive and not confirmed and not arguments.get("dry_run"):
-            return Unconfirmed(command.call(target, {**arguments, "dry_run": True}))
+            preview = command.call(target, {**arguments, "dry_run": True})
+            if not getattr(preview, "harmless", False):
+                return Unconfirmed(preview)
         result = command.call(target, arguments)
         if isinstance(result, Project):
             self.project = result

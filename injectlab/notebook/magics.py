@@ -6,6 +6,7 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
+from IPython.display import display
 
 from injectlab import settings
 from injectlab.commands.helptext import help_text, usage
@@ -17,7 +18,8 @@ from injectlab.notebook import completion
 from injectlab.notebook.variables import Variables
 from injectlab.notices import listening
 from injectlab.realm import Realm
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Results
+from injectlab.tables.reports import Dashboard
 
 _COMMON = [PROJECT, YES, HELP, Parameter("into", (str,))]
 
@@ -83,6 +85,11 @@ class Notebook:
             if isinstance(result, Outcome) and self.session.project and is_open_project:
                 _print(self.variables.bind(self.session.project, result.tables))
             return None
+        if isinstance(result, Results):
+            for each in result:
+                if (rest := self._tell(each, is_open_project=is_open_project)) is not None:
+                    display(rest)
+            return None
         if isinstance(news := getattr(result, "news", None), Outcome):
             print(news)
             result.news = None
@@ -103,12 +110,18 @@ def register(shell: InteractiveShell) -> None:
         kind = "line_cell" if command.body else "line"
         shell.register_magic_function(notebook.magic(command), kind, name)
     shell.register_magic_function(notebook.realm, "line", "realm")
+    if formatter := shell.display_formatter:
+        formatter.ipython_display_formatter.for_type(Dashboard, _show_dashboard)
 
     matchers = shell.Completer.custom_matchers
     matchers[:] = [
         m for m in matchers if getattr(m, "matcher_identifier", "") != completion.IDENTIFIER
     ]
     matchers.append(completion.matcher(lambda: notebook.session))
+
+
+def _show_dashboard(dashboard: Dashboard) -> None:
+    display(*dashboard.panels(), raw=True)
 
 
 def _help(command: Command) -> str:

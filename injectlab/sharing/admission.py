@@ -1,31 +1,43 @@
 """Whether a project may take tables from a package version."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
-from injectlab.errors import RefusedError, UnreachableError
+from injectlab.errors import RefusedError, StorageError, UnreachableError
 from injectlab.sharing.package import Package
 from injectlab.sharing.pins import reads_from
 from injectlab.sharing.status import closed
+from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.transactions import Draft
 from injectlab.tables.scanning import Scanner
 
+R = TypeVar("R")
 
-def admit(draft: Draft, package: Package, tables: Iterable[Table], *, by_number: bool) -> None:
-    """Refuse, unless the tables can be read whole.
+
+def admit(
+    draft: Draft,
+    package: Package,
+    tables: Iterable[Table],
+    *,
+    by_number: bool,
+    require_data: bool = True,
+) -> None:
+    """Refuse, unless the tables can be read whole or `require_data` is off.
 
     An invalid version is admitted only `by_number`, and only for tables that are unharmed.
     """
     status = package.inspect()
     if status.word == "unknown":
         raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
-    if status.word == "invalid" and (not by_number or closed(package.record, package.state)):
+    is_lenient = (by_number or not require_data) and not closed(package.record, package.state)
+    if status.word == "invalid" and not is_lenient:
         raise RefusedError(
             f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
             f"{package.state.source.owner} for a new version."
         )
     tables = list(tables)
-    require_kept(draft, [package.ref, *reads_from(tables)])
+    require_kept(draft, [package.ref, *reads_from(tables)] if package.listed else [])
     for table in tables:
         if any(link.source.id == draft.project.ref.id for link in table.via):
             raise RefusedError(
@@ -33,8 +45,21 @@ def admit(draft: Draft, package: Package, tables: Iterable[Table], *, by_number:
                 "injecting it would make a cycle. Use the table itself, or read the version with "
                 "%package."
             )
-        scanner = Scanner(draft.realm, table)
-        scanner.reach.paths(table.files, scanner.homes, what=scanner.what)
+        scanner = Scanner.of(draft.project, table)
+        if require_data:
+            scanner.paths()
+
+
+def despite_switches(realm: RealmStore, name: str, attempt: Callable[[], R]) -> R:
+    """Try again if the version that was the latest was refused because it no longer is."""
+    while True:
+        before = realm.hub.state(name)
+        try:
+            return attempt()
+        except (RefusedError, StorageError):
+            after = realm.hub.state(name)
+            if not (before and after and after.latest != before.latest):
+                raise
 
 
 def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:

@@ -23,6 +23,7 @@ class Package:
     """One immutable version of a package. `package[table]` reads it with no project and no pin.
 
     Attributes:
+        listed: Whether it is on the hub. One that came as a file may not be.
         news: What the command that returned it did, if anything.
     """
 
@@ -31,6 +32,7 @@ class Package:
         self.ref = record.ref
         self.name = record.ref.name
         self.version = record.ref.version
+        self.listed = True
         self.news: Outcome | None = None
 
     @property
@@ -100,7 +102,7 @@ class Package:
         return str(self.ref)
 
     def __repr__(self) -> str:
-        return self._repr_mimebundle_()["text/plain"]
+        return str(self._repr_mimebundle_()["text/plain"])
 
     def _repr_mimebundle_(self, **_: object) -> display.Bundle:
         status = self.inspect()
@@ -164,7 +166,9 @@ def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> Packag
 def find_package(realm: RealmStore, ref: "str | Package") -> Package:
     """The version that `name@3` names, or the latest of `name`."""
     name, number = parse_ref(ref)
-    state = find_state(realm, name)
+    state = find_state(realm, name, deleted=number is not None)
+    if number is not None:  # Numbers are never reused, so a kept version outlasts its package.
+        state = next((old for old in state.former if old.first <= number <= old.last), state)
     if (number := state.latest if number is None else number) is None:
         raise NotFoundError(f'Every version of "{name}" was yanked. %versions {name} says why.')
     if not state.first <= number <= state.last:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from injectlab.arguments import Names, PackageName, ReportNames, TableNames, listed
+from injectlab.arguments import FilePath, Names, PackageName, ReportNames, TableNames, listed
 from injectlab.errors import InputError, RefusedError
 from injectlab.notices import notify
 from injectlab.results import Outcome
@@ -14,14 +14,17 @@ from injectlab.sharing.carrying import choose_reports, sort_out
 from injectlab.sharing.mirror import is_free
 from injectlab.sharing.outputs import find_output, reflecting
 from injectlab.sharing.package import Package
+from injectlab.sharing.package_files import write_beside
 from injectlab.sharing.pins import reads_from
 from injectlab.sharing.status import Inspector
 from injectlab.store.names import check_folder_name, check_same_case
 from injectlab.store.records.attachments import Attachment, Report, pack
 from injectlab.store.records.base import fingerprint, new_id, now
+from injectlab.store.records.checks import Check
 from injectlab.store.records.packages import Output, PackageState, Published, Version
 from injectlab.store.records.tables import About, Table
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
 
@@ -39,6 +42,7 @@ class Choice:
     metadata: bool | None = None
     listed: bool | None = None
     message: str | None = None
+    waive: Names | None = None
 
 
 def create_package(
@@ -52,12 +56,19 @@ def create_package(
     *,
     message: str | None = None,
     metadata: bool | None = None,
+    waive: Names | None = None,
+    lock: bool = False,
+    push: bool | None = None,
+    path: FilePath | None = None,
+    with_data: bool = False,
+    metafile: bool = False,
     dry_run: bool = False,
 ) -> Package:
     """Publish tables as the next version of a package. No data is copied.
 
     If the latest version already has this content, none is made. A choice that is left out is
-    that of the previous version; at first, everything goes to everyone in the realm.
+    that of the previous version; at first, everything goes to everyone in the realm. Stored
+    checks must pass, and a notice tells what the version would break for consumers.
 
     Args:
         name: The package.
@@ -67,10 +78,28 @@ def create_package(
         share_with: The users and groups that may read it, or "*" for everyone in the realm.
         message: What is new in this version.
         metadata: Whether descriptions, labels, units, formats and tags go along.
+        waive: Checks that may fail, this once.
+        lock: Also lock the project.
+        push: Whether to list it on the hub. If not, it is injected from its file.
+        path: Also write a package file: a zip, or a folder to put one in.
+        with_data: Put the data in that file too, for a realm that cannot reach this one.
+        metafile: Write a readable summary beside that file, or else in the realm's hub.
         dry_run: Only say what would be published, and what it would break.
     """
-    choice = Choice(tables, reports, share_with, memory_map, metadata, message=message)
-    return project.change(lambda draft: publish(draft, name, choice, dry_run), dry_run=dry_run)
+    if with_data and path is None:
+        raise InputError("with_data needs a path for the package file. Give one.")
+    choice = Choice(tables, reports, share_with, memory_map, metadata, push, message, waive)
+
+    def edit(draft: Draft) -> Package:
+        draft.header = replace(draft.header, locked=draft.header.locked or lock)
+        return publish(draft, name, choice, dry_run)
+
+    package = project.change(edit, dry_run=dry_run)
+    if package.news and not dry_run:
+        written = write_beside(package, path, with_data=with_data, metafile=metafile)
+        notes = [*package.news.notes, *(f"Wrote {file}." for file in written)]
+        package.news = Outcome(package.news.summary, notes)
+    return package
 
 
 def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> Package:
@@ -86,6 +115,7 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
     if same := _unchanged(draft, output.state, version):
         version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
     else:
+        _run_checks(draft, output.state, tables, listed(choice.waive))
         notes += _vet(draft, output.state, version, tables)
         draft.put(version)
         state = replace(output.state, last=version.ref.version, generation=version.generation)
@@ -190,17 +220,36 @@ def _next_version(
     )
 
 
-def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:
-    """The latest version, if it has the same content and its files are still whole."""
+def _latest(draft: Draft, state: PackageState) -> Version | None:
     if state.latest is None:
         return None
     ref = state.ref(state.latest)
-    latest = draft.get(Version, str(ref)) or draft.realm.hub.version(ref)
-    if latest.content != version.content or state.is_collected(ref.version):
+    return draft.get(Version, str(ref)) or draft.realm.hub.version(ref)
+
+
+def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:
+    """The latest version, if it has the same content and its files are still whole."""
+    latest = _latest(draft, state)
+    if not latest or latest.content != version.content:
         return None
     scanners = [Scanner.of(draft.project, table) for table in latest.tables]
     is_damaged = any(s.faults(part) for s in scanners for part in s.table.parts)
     return None if is_damaged else latest
+
+
+def _run_checks(
+    draft: Draft, state: PackageState, tables: Sequence[Table], waived: Sequence[str]
+) -> None:
+    for name in waived:
+        draft.require(Check, name)
+    names = {table.name for table in tables}
+    if due := [c for c in draft.all(Check) if c.table in names and c.name not in waived]:
+        latest = _latest(draft, state)
+        if lines := failures(draft, due, latest.tables if latest else ()):
+            raise RefusedError(
+                f'Package "{state.name}" was not published.\n  ' + "\n  ".join(lines) + "\n"
+                "Correct the data, or waive the check by its name."
+            )
 
 
 def _vet(draft: Draft, state: PackageState, version: Version, tables: Sequence[Table]) -> list[str]:
@@ -211,8 +260,7 @@ def _vet(draft: Draft, state: PackageState, version: Version, tables: Sequence[T
                 f'The data of table "{table.name}" is outside this realm, so it cannot be '
                 "packaged. Leave it out, or inject a package file that holds its data."
             )
-        scanner = Scanner.of(draft.project, table)
-        scanner.reach.paths(table.files, scanner.homes, what=scanner.what)
+        Scanner.of(draft.project, table).paths()
     for number, reason in state.yanked.items():
         is_recent = number > (state.latest or 0)
         if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:

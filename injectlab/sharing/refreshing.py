@@ -1,6 +1,7 @@
 """Moving a project on to its dependencies' latest versions."""
 
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,8 +13,10 @@ from injectlab.sharing.carrying import tables_from
 from injectlab.sharing.dependencies import dependencies
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.moving import move_pin
-from injectlab.sharing.package import find_package
+from injectlab.sharing.package import Package, find_package
+from injectlab.sharing.package_files import from_stamped, open_package_file
 from injectlab.store.records.packages import Input
+from injectlab.store.stamps import stamped_path
 from injectlab.store.transactions import Draft, OpenProject
 
 
@@ -96,12 +99,23 @@ def _follow(draft: Draft, name: str) -> str | None:
     return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *lines])
 
 
+def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:
+    """The version to move to: the one in the dependency's file, or else the hub's latest."""
+    if held.file is None:
+        return find_package(draft.realm, held.name), held
+    path = Path(stamped_path(draft.realm.root, held.file))
+    package = open_package_file(draft, held.name, path, held.home)
+    if package.listed and package.state.exists and package.state.listed:
+        package = find_package(draft.realm, held.name)
+    return package, from_stamped(draft, held, package, path, held.home)
+
+
 def _refresh_package(
     draft: Draft, held: Input, force: bool, *, alone: bool
 ) -> tuple[str | None, list[str]]:
     """What moved, and notes. Among several, a package that offers nothing holds up no other."""
     try:
-        latest = find_package(draft.realm, held.name)
+        latest, held = _offer(draft, held)
         status = latest.inspect()
         if latest.ref != held.ref and status.word == "invalid":
             raise RefusedError(f"{latest.ref} is invalid ({status.reason}). Ask for a new version.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from injectlab.errors import NotFoundError, UnreachableError
+from injectlab.store.loose import Loose
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
 from injectlab.store.records.packages import PackageState
@@ -33,15 +34,13 @@ class Scanner:
     def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
         self.table = table
         self.what = f'Table "{table.name}"'
-        self.reach = realm.reach
+        self.reach = Loose(table.data_home) if table.data_home else realm.reach
         self.homes: dict[str, ProjectRef] = {}
         for link, state in lineage(realm, table):
             if state and (reason := state.removal(link.table_id)):
                 raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
             source = state.source if state else link.source
             self.homes[source.id] = source
-            if table.data_home:
-                self.reach = self.reach.also(source.realm, table.data_home)
         if holder:
             self.homes[holder.id] = holder
 
@@ -70,6 +69,10 @@ class Scanner:
 
     def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
         return self.reach.scan(files, self.homes, what=self.what)
+
+    def paths(self) -> list[str]:
+        """Where all its files are. Refuses one that is missing or damaged."""
+        return self.reach.paths(self.table.files, self.homes, what=self.what)
 
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
         found = (self.reach.fault(file, self.homes, deep=deep) for file in part.files)

@@ -1,6 +1,7 @@
 """Running SQL that may come from anyone. It can read the tables that it is given, and no file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,13 +40,20 @@ class Outline:
         tables: The tables that it reads, as it spells them.
         parameters: Its `:name` parameters.
         identifiers: Every name in it, among which are the columns that it reads.
+        owners: For each name that only ever follows a table's, as in `s.price`, those tables.
         rowwise: Whether an expression's value surely depends on its own row alone.
     """
 
     tables: tuple[str, ...]
     parameters: tuple[str, ...]
     identifiers: frozenset[str]
+    owners: Mapping[str, set[str]]
     rowwise: bool
+
+    def columns_of(self, table: str, columns: Sequence[str]) -> tuple[str, ...]:
+        """Those of a table's columns that the query may read by name."""
+        named = (name for name in columns if name in self.identifiers)
+        return tuple(name for name in named if table in self.owners.get(name, {table}))
 
 
 def run_query(
@@ -199,9 +207,15 @@ def _outline(tree: "exp.Expr") -> Outline:
     own = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
     tables = [table.name for table in sources if table.name and table.name.casefold() not in own]
     parameters = [node.name for node in tree.find_all(exp.Placeholder, exp.Parameter)]
+    aliases = {table.alias_or_name: table.name for table in sources if table.name in tables}
+    owners: dict[str, set[str | None]] = defaultdict(set)
+    for node in tree.find_all(exp.Identifier):
+        column = node.parent if isinstance(node.parent, exp.Column) else None
+        owners[node.name].add(aliases.get(column.table) if column and column.this is node else None)
     return Outline(
         tuple(dict.fromkeys(tables)),
         tuple(dict.fromkeys(parameters)),
-        frozenset(node.name for node in tree.find_all(exp.Identifier)),
+        frozenset(owners),
+        {name: set(filter(None, found)) for name, found in owners.items() if None not in found},
         all(_ROWWISE.fullmatch(node.key) for node in tree.walk()),
     )

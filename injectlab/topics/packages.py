@@ -1,6 +1,6 @@
 """Publishing packages."""
 
-from injectlab.sharing import catalog, consumers, deleting, publishing, verifying
+from injectlab.sharing import catalog, consumers, deleting, publishing, searching, verifying
 from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command, realm_command
 
 
@@ -11,6 +11,7 @@ class ProjectCommands(ProjectTopic):
 class RealmCommands(RealmTopic):
     packages = realm_command(catalog.packages)
     package = realm_command(catalog.package)
+    search = realm_command(searching.search)
     consumers = realm_command(consumers.consumers)
     verify_package = realm_command(verifying.verify_package)
     delete_package = realm_command(deleting.delete_package)

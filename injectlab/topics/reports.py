@@ -1,10 +1,20 @@
 """Joins and reports."""
 
-from injectlab.topics.binding import ProjectTopic, RealmTopic
+from injectlab.tables import joins, reports, selecting
+from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command
 
 
 class ProjectCommands(ProjectTopic):
-    pass
+    add_join = project_command(joins.add_join)
+    drop_join = project_command(joins.drop_join)
+    joins = project_command(joins.joins)
+    select = project_command(selecting.select)
+    add_report = project_command(reports.add_report)
+    add_dataset = project_command(reports.add_dataset)
+    add_dashboard = project_command(reports.add_dashboard)
+    drop_report = project_command(reports.drop_report)
+    report = project_command(reports.report)
+    reports = project_command(reports.reports)
 
 
 class RealmCommands(RealmTopic):

@@ -1,11 +1,64 @@
 """Scripts."""
 
-from injectlab.topics.binding import ProjectTopic, RealmTopic
+import os
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from injectlab.arguments import Role, destructive
+from injectlab.results import Outcome, Results
+from injectlab.sharing import scripts
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.transactions import OpenProject
+from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command, realm_command
+
+Calls = Annotated[
+    str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]],
+    Role.BODY,
+    Role.VALUE,
+    Role.PATH,
+]
+
+
+@destructive
+def run_script(
+    place: RealmStore | OpenProject, /, calls: Calls, *, dry_run: bool = False
+) -> Results:
+    """Run JSON calls in order, and return their results. All are checked before any runs.
+
+    Only a script that has a destructive call needs --yes.
+
+    Args:
+        calls: A call or a list of calls: as JSON, a path, or the name of a saved script.
+        dry_run: Only check the script, and say what it would do.
+    """
+    from injectlab.commands.scripts import run  # The runner needs the table of all commands.
+
+    if isinstance(place, OpenProject):
+        return run(place.realm, place, calls, dry_run)
+    return run(place, None, calls, dry_run)
+
+
+def save_script(
+    project: OpenProject, /, name: str, calls: Calls, *, share: bool = False
+) -> Outcome:
+    """Check a script and save it, so that `run_script` can run it by name.
+
+    Args:
+        name: The script.
+        calls: A call or a list of calls, as JSON or a path.
+        share: Put it on the hub, for everyone, not in the project.
+    """
+    from injectlab.commands.scripts import checked_calls
+
+    return scripts.save(project, name, checked_calls(calls), share)
 
 
 class ProjectCommands(ProjectTopic):
-    pass
+    run_script = project_command(run_script)
+    save_script = project_command(save_script)
+    drop_script = project_command(scripts.drop_script)
+    scripts = project_command(scripts.scripts)
 
 
 class RealmCommands(RealmTopic):
-    pass
+    run_script = realm_command(run_script)

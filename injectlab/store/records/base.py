@@ -19,8 +19,7 @@ def new_id() -> str:
 
 
 def now() -> datetime:
-    """The time in UTC, to the second."""
-    return datetime.now(UTC).replace(microsecond=0)
+    return datetime.now(UTC)
 
 
 def fingerprint(*values: object) -> str:

@@ -72,9 +72,9 @@ class PackageState(Record, frozen=True):
 
     @property
     def latest(self) -> int | None:
-        """The highest version that was not withdrawn."""
+        """The highest version that was neither withdrawn nor collected."""
         numbers = range(self.last, self.first - 1, -1)
-        return next((number for number in numbers if number not in self.yanked), None)
+        return next((number for number in numbers if self._is_offered(number)), None)
 
     @property
     def exists(self) -> bool:
@@ -85,6 +85,9 @@ class PackageState(Record, frozen=True):
 
     def is_collected(self, version: int) -> bool:
         return any(first <= version <= last for first, last in self.collected)
+
+    def _is_offered(self, version: int) -> bool:
+        return version not in self.yanked and not self.is_collected(version)
 
     def removal(self, table_id: str) -> str | None:
         """Why consumers must give up a table, if they must."""
@@ -144,6 +147,8 @@ class Input(Item, frozen=True):
         forgotten: Whether it is left out of the dependencies, though still pinned.
         removed: Why each table that its source took away is gone.
         file: The package file that it came from, if any.
+        home: Where that file's data is, if it was said.
+        listed: Whether the hub has it.
     """
 
     kind: ClassVar[str] = "injected package"
@@ -160,6 +165,7 @@ class Input(Item, frozen=True):
     forgotten: bool = False
     removed: dict[str, str] = {}
     file: FileStamp | None = None
+    home: str | None = None
     listed: bool = True
 
 

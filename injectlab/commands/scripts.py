@@ -1,0 +1,113 @@
+"""Running JSON scripts. All of a script is checked before any of it runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from injectlab.commands.script_calls import Call, check_call, is_json, read_calls
+from injectlab.commands.session import Session
+from injectlab.commands.table import REALM_COMMANDS
+from injectlab.errors import InjectlabError, InputError
+from injectlab.project import Project
+from injectlab.realm import Realm
+from injectlab.results import Outcome, Results
+from injectlab.sharing.projects import open_project
+from injectlab.sharing.scripts import find_script
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.transactions import OpenProject
+
+MOST_NESTING = 8
+MOST_CALLS = 10_000
+
+
+def run(store: RealmStore, project: OpenProject | None, calls: object, dry_run: bool) -> Results:
+    """Check the calls, then run them in order. A dry run describes them instead."""
+    checked = _Checker(store, project).script(calls)
+    realm = Realm._around(store)
+    session = Session(lambda: realm)
+    session.project = Project(project) if project else None
+    if dry_run:
+        previews = [_preview(session, number, call) for number, call in enumerate(checked, 1)]
+        return Results(previews, harmless=not any(call.command.destructive for call in checked))
+    results = Results()
+    for number, call in enumerate(checked, 1):
+        done = f" The {number - 1} before it ran." if number > 1 else ""
+        with _naming(number, call.method, "failed", done):
+            results.append(session.run(call.command, call.arguments, project=call.target))
+    return results
+
+
+def checked_calls(calls: object) -> list[dict[str, Any]]:
+    """The calls of a script that is to be saved. Its projects need not exist yet."""
+    found = read_calls(calls)
+    for number, call in enumerate(found, 1):
+        with _naming(number, _method(call), "is not valid", ""):
+            check_call(call)
+    return found
+
+
+class _Checker:
+    """Follows which project is open, and which exist, as a script would run."""
+
+    def __init__(self, store: RealmStore, project: OpenProject | None) -> None:
+        self.store, self.project = store, project
+        self.open = project.name if project else None
+        self.existing: set[str] = set()
+        self.calls: list[Call] = []
+
+    def script(self, calls: object, depth: int = 0) -> list[Call]:
+        if depth > MOST_NESTING or len(self.calls) > MOST_CALLS:
+            raise InputError(
+                f"Scripts may run each other {MOST_NESTING} deep, with {MOST_CALLS:,} calls in all."
+            )
+        if isinstance(calls, str) and not is_json(calls):
+            calls = find_script(self.store, self.project, calls) or calls
+        for number, given in enumerate(read_calls(calls), 1):
+            with _naming(
+                number, _method(given), "is not valid", "" if depth else " Nothing was run."
+            ):
+                self._add(check_call(given), depth)
+        return self.calls
+
+    def _add(self, call: Call, depth: int) -> None:
+        for name in {call.opens, call.target} - self.existing:
+            if name:
+                open_project(self.store, name)
+                self.existing.add(name)
+        self.open = call.opens or self.open
+        command = call.command
+        if command.name == "run_script" and not call.arguments.get("dry_run"):
+            self.script(call.arguments["calls"], depth + 1)
+            return
+        if command.name == "project":
+            self.open = call.arguments["name"]
+            self.existing.add(call.arguments["name"])
+        target = (call.target or self.open) if command.scope == "project" else None
+        if command.scope == "project" and not target and command.name not in REALM_COMMANDS:
+            raise InputError('It needs a project. Add the key "project".')
+        self.calls.append(replace(call, target=target))
+
+
+def _preview(session: Session, number: int, call: Call) -> Outcome:
+    place = f' in "{call.target}"' if call.target else ""
+    summary = f"Would run call {number}, {call.method}{place}."
+    if call.command.destructive:
+        with suppress(InjectlabError):  # It may act on what an earlier call would make.
+            arguments = call.arguments | {"dry_run": True}
+            effect = session.run(call.command, arguments, project=call.target)
+            return Outcome(summary, repr(effect).splitlines())
+    return Outcome(summary)
+
+
+def _method(call: dict[str, Any]) -> str:
+    return next((str(value) for key, value in call.items() if key.casefold() == "method"), "?")
+
+
+@contextmanager
+def _naming(number: int, method: str, verdict: str, after: str) -> Iterator[None]:
+    try:
+        yield
+    except InjectlabError as error:
+        kind = type(error) if type(error).__module__ == InjectlabError.__module__ else InputError
+        raise kind(f"Call {number} ({method:.60}) {verdict}: {error}{after}") from error

@@ -1,0 +1,78 @@
+"""Keeping JSON scripts in a project, and sharing them on the hub."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from injectlab.errors import InputError, RefusedError, not_found
+from injectlab.results import Outcome, listing
+from injectlab.store.names import check_folder_name
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.scripts import Script
+from injectlab.store.transactions import OpenProject
+from injectlab.wording import count
+
+
+def save(project: OpenProject, name: str, calls: list[dict[str, Any]], share: bool) -> Outcome:
+    realm = project.realm
+    try:
+        stored = msgspec.json.decode(msgspec.json.encode(calls))
+    except TypeError as error:
+        raise InputError(f"A saved script holds only JSON, and no frame. {error}.") from None
+    script = Script(check_folder_name("script", name), stored, realm.user)
+    if share:
+        _own_shared(realm, name)
+        realm.hub.put_script(name, script)
+    else:
+        project.change(lambda draft: draft.put(script))
+    place = "on the hub" if share else f'in project "{project.name}"'
+    return Outcome(f'Saved script "{name}" ({count(len(calls), "call")}) {place}.')
+
+
+def scripts(project: OpenProject, /) -> pl.DataFrame:
+    """List the project's scripts, and those that are shared on the hub."""
+    hub = project.realm.hub
+    shared = filter(None, (hub.script(name, Script) for name in hub.scripts()))
+    rows = [
+        (script.name, place, script.author, msgspec.json.encode(script.calls).decode())
+        for place, found in [("project", project.state().all(Script)), ("hub", shared)]
+        for script in found
+    ]
+    return listing(rows, dict.fromkeys(["name", "place", "author", "calls"], pl.String))
+
+
+def drop_script(project: OpenProject, /, name: str, *, shared: bool = False) -> Outcome:
+    """Remove a saved script.
+
+    Args:
+        name: The script.
+        shared: Remove your script of that name from the hub, not from the project.
+    """
+    realm = project.realm
+    if not shared:
+        project.change(lambda draft: draft.remove(Script, draft.require(Script, name).name))
+    elif _own_shared(realm, check_folder_name("script", name)):
+        realm.hub.put_script(name, None)
+    else:
+        raise not_found("script", name, realm.hub.scripts(), where="the hub")
+    return Outcome(f'Dropped script "{name}".')
+
+
+def find_script(
+    realm: RealmStore, project: OpenProject | None, name: str
+) -> list[dict[str, Any]] | None:
+    """The calls of the project's script of this name, or else of the hub's."""
+    script = project.state().get(Script, name) if project else None
+    if script is None and not name.endswith(".json"):  # A file is never shadowed by the hub.
+        with suppress(InputError):
+            script = realm.hub.script(check_folder_name("script", name), Script)
+    return script.calls if script else None
+
+
+def _own_shared(realm: RealmStore, name: str) -> Script | None:
+    script = realm.hub.script(name, Script)
+    if script and script.author != realm.user:
+        raise RefusedError(f'The shared script "{name}" is {script.author}\'s. Use another name.')
+    return script

@@ -1,0 +1,58 @@
+"""Finding packages, tables and columns across the hub."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from injectlab.arguments import Body
+from injectlab.errors import AccessError, InputError
+from injectlab.results import listing
+from injectlab.sharing.catalog import visible_packages
+from injectlab.sharing.package import Package
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.tables import About
+from injectlab.tables.describing import about
+
+_Entry = tuple[str, str | None, str | None, About]
+
+
+def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
+    """Find packages, tables and columns by their names, descriptions, labels, units and tags.
+
+    It looks in the latest version of each package that you may see. Matches in names come first.
+
+    Args:
+        text: Words that must all occur, in any letter case.
+    """
+    if not (words := text.casefold().split()):
+        raise InputError("Give a word to search for. %packages lists everything.")
+    found = []
+    for package in visible_packages(realm):
+        for kind, table, column, said in _entries(package):
+            name = (column or table or package.name).casefold()
+            texts = [name, said.description, said.label, said.unit, *(said.tags or ())]
+            everything = " ".join(filter(None, texts)).casefold()
+            if all(word in everything for word in words):
+                rank = 0 if name == " ".join(words) else 1 if words[0] in name else 2
+                row = (kind, package.name, package.version, table, column, said.description or None)
+                found.append((rank, row))
+    return listing(
+        (row for _, row in sorted(found, key=lambda ranked: ranked[0])),
+        {
+            **dict.fromkeys(["kind", "package"], pl.String),
+            "version": pl.Int64,
+            **dict.fromkeys(["table", "column", "description"], pl.String),
+        },
+    )
+
+
+def _entries(package: Package) -> Iterator[_Entry]:
+    yield "package", None, None, About(package.record.message)
+    for table in package.incoming():
+        try:
+            said = about(package.realm, table)
+        except AccessError:
+            said = About()
+        yield "table", table.name, None, said
+        for column in table.columns:
+            yield "column", table.name, column.name, said.columns.get(column.id, About())

@@ -1,0 +1,72 @@
+"""A-B switching: one stable name for packages that take turns.
+
+A container is an ordinary compound package. Its source is a hidden project that injects whichever
+package is live, so pins, status, deletions and the breakage check need nothing special.
+"""
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName
+from injectlab.errors import RefusedError
+from injectlab.sharing.admission import admit
+from injectlab.sharing.carrying import bring_attachments
+from injectlab.sharing.mirror import is_free
+from injectlab.sharing.package import Package, find_package, parse_ref
+from injectlab.sharing.projects import open_project
+from injectlab.sharing.publishing import ALL, Choice, publish
+from injectlab.store.names import check_folder_name
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.packages import Input
+from injectlab.store.records.tables import Table
+from injectlab.store.transactions import Draft
+
+
+def switch(
+    realm: RealmStore, /, container: PackageName, to: PackageName, *, dry_run: bool = False
+) -> Package:
+    """Point a container package at another package, atomically. The first switch creates it.
+
+    Followers move when they next open their project, if nothing of theirs breaks. Switching back
+    is the rollback.
+
+    Args:
+        container: The stable name that consumers inject.
+        to: The package that is to be live, as name or name@3.
+        dry_run: Only say what would be published, and what it would break.
+    """
+    target = find_package(realm, to)
+    project, _ = open_project(realm, _holder(realm, container), create=True, container=True)
+
+    def edit(draft: Draft) -> Package:
+        incoming = target.incoming()
+        admit(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
+        for kind in (Table, Input):
+            for name in draft.names(kind):
+                draft.remove(kind, name)
+        for item in draft.attachments():
+            draft.remove(type(item), item.name)
+        for table in incoming:  # A table is the same one on either side if its name is.
+            draft.put(replace(table, id=fingerprint(project.ref.id, table.name)[:24]))
+        held = Input(target.name, target.ref, everything=True)
+        draft.put(held)
+        bring_attachments(draft, held, target.attachments())
+        audience = ALL if target.state.audience is None else target.state.audience
+        choice = Choice(share_with=audience, message=f"Points at {target.ref}.")
+        return publish(draft, container, choice, dry_run)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def _holder(realm: RealmStore, container: str) -> str:
+    """The name of the hidden project behind a container."""
+    name = f"{check_folder_name('package', container)[:50]}.container"
+    state = realm.hub.state(container)
+    if state is None or is_free(realm, state):
+        return name
+    if state.source.name != name:
+        raise RefusedError(
+            f'"{container}" is an ordinary package of project "{state.source.name}", not a '
+            "container. Choose another name for the container."
+        )
+    return state.source.seen_by(realm.user)

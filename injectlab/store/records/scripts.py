@@ -1,0 +1,16 @@
+"""Saved scripts."""
+
+from typing import Any, ClassVar
+
+from injectlab.store.records.base import Item
+
+
+class Script(Item, frozen=True):
+    """JSON calls, saved in a project or shared on the hub."""
+
+    kind: ClassVar[str] = "script"
+    listed_by: ClassVar[str] = "%scripts"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    calls: list[dict[str, Any]]
+    author: str
