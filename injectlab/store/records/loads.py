@@ -1,0 +1,52 @@
+"""Which load put which rows in a table. Subscribers see each load as an asset."""
+
+from datetime import date
+
+from injectlab.store.records.base import DataFile, Record
+
+
+class Load(Record, frozen=True):
+    """One load. Appends and upserts never move a row, so positions outlast any merging of files.
+
+    Attributes:
+        number: Its place among the loads since the table was last replaced, from 0.
+        dated: Whether `day` was given, rather than being the day on which it was loaded.
+        content: A fingerprint of the rows as they were delivered.
+        start: The position of the first row that it added.
+        rows: How many it added.
+    """
+
+    id: str
+    number: int
+    day: date
+    dated: bool
+    content: str
+    start: int
+    rows: int
+
+
+class Ledger(Record, frozen=True):
+    """A table's loads since it was last replaced. The record's size does not grow with them.
+
+    Attributes:
+        content: That of the rows which the loads add up to.
+        dates: A fingerprint of the dates that were given, if any were.
+        recent: The last loads.
+        older: The others, a row each.
+        updates: Each `row` that an upsert matched, and the number of that `load`.
+    """
+
+    content: str = ""
+    dates: str = ""
+    recent: tuple[Load, ...] = ()
+    older: tuple[DataFile, ...] = ()
+    updates: tuple[DataFile, ...] = ()
+
+
+class Span(Record, frozen=True, array_like=True):
+    """What it takes to find the rows of a load, and their date."""
+
+    number: int
+    start: int
+    rows: int
+    day: date
