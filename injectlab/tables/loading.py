@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Unpack, get_args
 
@@ -24,6 +25,7 @@ from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly, check_names
 from injectlab.tables.failures import explained
+from injectlab.tables.ledger import as_asset_date, with_load
 from injectlab.tables.scanning import Scanner, scan_own
 from injectlab.tables.upserting import upserted
 from injectlab.wording import count, quoted
@@ -49,6 +51,7 @@ def load_table(
     key: Names | None = None,
     *,
     batch: str | None = None,
+    asset_date: date | str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Outcome:
     """Load a file or a frame into a local table.
@@ -62,7 +65,9 @@ def load_table(
         mode: Replace the rows, append to them, or upsert: update by key and append the rest.
         key: Columns that tell rows apart. They are checked, and remembered for later loads.
         batch: An id for these rows. A table takes a batch, or else a file's content, only once.
+        asset_date: The day that these rows are for, as subscribers see it. By default, today.
     """
+    day = as_asset_date(asset_date)
     if mode not in get_args(Mode):
         raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
 
@@ -89,7 +94,7 @@ def load_table(
             what = f'batch "{batch}"' if batch else "this file's content"
             again = "To add the rows again, give them a new batch id."
             return Outcome(f'Table "{name}" already holds {what}. {again}', tables=[name])
-        new = put_rows(draft, name, delivery.files, mode, key, delivery.batches)
+        new = put_rows(draft, name, delivery.files, mode, key, delivery.batches, day)
         return Outcome(_summary(old, new, mode), [*delivery.notes, *carried(new)], tables=[name])
 
     return project.change(edit)
@@ -102,6 +107,7 @@ def put_rows(
     mode: Mode = "replace",
     key: Names | None = None,
     batches: tuple[str, ...] = (),
+    asset_date: date | None = None,
 ) -> Table:
     """Make files that this project wrote the rows of a local table, or add them to it."""
     old = writable(draft, name)
@@ -118,10 +124,11 @@ def put_rows(
         draft.once((rows, chosen), lambda: keys.check_key(frame, chosen, where, _FIX_KEY))
 
     if old is None or mode == "replace":
-        new = _replaced(draft, old, name, rows, chosen)
+        new, updated = _replaced(draft, old, name, rows, chosen), None
     else:
-        new = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
+        new, updated = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
         batches = (*old.batches, *batches)
+    new = with_load(draft, old, new, rows, asset_date, replaces=mode == "replace", updated=updated)
     new = replace(new, batches=batches)
     draft.put(new)
     return new
@@ -166,8 +173,9 @@ def _replaced(
 
 def _extended(
     draft: Draft, old: Table, rows: tuple[DataFile, ...], mode: Mode, key: tuple[str, ...]
-) -> Table:
-    project, base = draft.project, old.base
+) -> tuple[Table, pl.Series | None]:
+    """The table with the rows, and the positions of those that an upsert matched."""
+    project, base, updated = draft.project, old.base, None
     in_files = {column.name: column.in_files for column in base.columns}
     stored_key = [in_files[name] for name in key]
     if key and key != old.key:
@@ -176,20 +184,20 @@ def _extended(
     if not any(file.rows for file in rows):
         files = base.files
     elif mode == "upsert":
-        files = upserted(draft, base.files, rows, stored_key)
+        files, updated = upserted(draft, base.files, rows, stored_key)
     else:
         if key:
             _check_keys_are_new(scan_own(project, base.files), scan_own(project, rows), stored_key)
         files = extended(draft, base.files, rows)
     if files == base.files:
-        return with_additions(draft, replace(old, parts=(base,), key=key), old.additions)
+        return with_additions(draft, replace(old, parts=(base,), key=key), old.additions), updated
 
     content = fingerprint(base.content, mode, [file.hash for file in rows])
     base = replace(base, files=files, content=content)
     new = replace(old, parts=(base,), key=key, version=old.version + 1)
     if mode == "append":
-        return after_append(draft, old, new, rows)
-    return with_additions(draft, new, old.additions)
+        return after_append(draft, old, new, rows), None
+    return with_additions(draft, new, old.additions), updated
 
 
 def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[DataFile, ...]:

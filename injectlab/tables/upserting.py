@@ -14,10 +14,11 @@ from injectlab.tables.scanning import scan_own
 
 def upserted(
     draft: Draft, files: tuple[DataFile, ...], rows: Sequence[DataFile], key: Sequence[str]
-) -> tuple[DataFile, ...]:
+) -> tuple[tuple[DataFile, ...], pl.Series]:
     """`files` with matching rows replaced in place and the others added at the end.
 
     A file in which nothing changes is kept, so an upsert that changes nothing returns `files`.
+    The positions of the matching rows come second.
     """
     project = draft.project
     old_keys, new = scan_own(project, files).select(cols(key)), scan_own(project, rows)
@@ -42,4 +43,4 @@ def upserted(
 
     if len(positions) < sum(file.rows for file in rows):
         result = extended(draft, result, draft.write(matched(new, old_keys, key, "anti")))
-    return result
+    return result, positions

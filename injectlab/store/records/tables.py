@@ -11,6 +11,7 @@ from injectlab.store.records.base import (
     Segment,
     fingerprint,
 )
+from injectlab.store.records.loads import Ledger, Span
 
 
 class Column(Record, frozen=True):
@@ -45,6 +46,23 @@ class Keyed(Record, frozen=True, tag="keyed"):
     computed_on: str
 
 
+class Excerpt(Record, frozen=True):
+    """The `rows` that some loads put in one version of a provider's table, by reference.
+
+    `updates` are those of that table's ledger. `date_column` is to hold each row's asset date.
+    """
+
+    parts: "tuple[Part, ...]"
+    spans: tuple[Span, ...]
+    rows: int
+    updates: tuple[DataFile, ...] = ()
+    date_column: str | None = None
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [*(file for part in self.parts for file in part.all_files), *self.updates]
+
+
 class Part(Record, frozen=True):
     """Columns that are stored together, with one row for each row of the table, in order.
 
@@ -54,6 +72,7 @@ class Part(Record, frozen=True):
         recipe: How it follows from earlier parts. A table's first part has none.
         key: Copies of key columns in the same files, which outlast the earlier parts.
         aligned: A fingerprint of what the recipe was last applied to.
+        excerpts: What a staging table has in place of files of its own.
     """
 
     columns: tuple[Column, ...]
@@ -63,6 +82,7 @@ class Part(Record, frozen=True):
     recipe: Formula | Keyed | None = None
     key: tuple[Column, ...] = ()
     aligned: str = ""
+    excerpts: tuple[Excerpt, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -70,7 +90,11 @@ class Part(Record, frozen=True):
 
     @property
     def rows(self) -> int:
-        return sum(file.rows for file in self.files)
+        return sum(file.rows for file in self.files) + sum(e.rows for e in self.excerpts)
+
+    @property
+    def all_files(self) -> list[DataFile]:
+        return [*self.files, *dict.fromkeys(file for e in self.excerpts for file in e.files)]
 
 
 class PackageRef(Record, frozen=True):
@@ -87,7 +111,8 @@ class PackageRef(Record, frozen=True):
 class Link(Record, frozen=True):
     """One step of an injected table's way here: the package, and the table as it is there.
 
-    A package that came as a file and is not on this hub is not `listed`.
+    A package that came as a file and is not on this hub is not `listed`. A `staged` table
+    was extracted by a pipeline, and belongs to no injection.
     """
 
     package: PackageRef
@@ -95,6 +120,7 @@ class Link(Record, frozen=True):
     table_id: Id
     table_name: str
     listed: bool = True
+    staged: bool = False
 
 
 class About(Record, frozen=True):
@@ -133,6 +159,7 @@ class Table(Item, frozen=True):
     about: About = About()
     derived_from: tuple[PackageRef, ...] = ()
     data_home: str | None = None
+    ledger: Ledger = Ledger()
 
     @property
     def base(self) -> Part:
@@ -152,7 +179,9 @@ class Table(Item, frozen=True):
 
     @property
     def files(self) -> list[DataFile]:
-        return [file for part in self.parts for file in part.files]
+        """Every file that a reader of the table, or of its loads, needs."""
+        files = (file for part in self.parts for file in part.all_files)
+        return [*files, *self.ledger.older, *self.ledger.updates]
 
     @property
     def additions(self) -> tuple[Part, ...]:
@@ -171,5 +200,6 @@ class Table(Item, frozen=True):
 
     @property
     def content(self) -> str:
-        """Equal for two tables that read the same, whichever files hold them."""
-        return fingerprint(self.name, self.key, [(p.content, p.names) for p in self.parts])
+        """Equal for two tables with the same rows and asset dates, whichever files hold them."""
+        parts = [(part.content, part.names) for part in self.parts]
+        return fingerprint(self.name, self.key, parts, self.ledger.dates)

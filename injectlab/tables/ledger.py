@@ -1,0 +1,101 @@
+"""Noting each load in its table's ledger."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+
+import polars as pl
+from msgspec.structs import astuple, replace
+
+from injectlab.errors import InputError
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.loads import Ledger, Load
+from injectlab.store.records.tables import Table
+from injectlab.store.transactions import Draft
+from injectlab.tables.compacting import extended
+from injectlab.tables.excerpts import last_updates
+from injectlab.tables.scanning import scan_own
+
+MOST_RECENT = 48
+LEAST_RECENT = 8
+
+_SCHEMA = pl.Schema(Load.__annotations__)
+
+
+def as_asset_date(given: date | str | None) -> date | None:
+    """The day that a date, a time or ISO text names."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = datetime.fromisoformat(given)
+    if given is None or isinstance(given, date):
+        return given.date() if isinstance(given, datetime) else given
+    raise InputError(f"{given!r} is not an asset date. Give a date, or text such as 2026-03-31.")
+
+
+def with_load(
+    draft: Draft,
+    old: Table | None,
+    new: Table,
+    delivered: Sequence[DataFile],
+    day: date | None,
+    *,
+    replaces: bool,
+    updated: pl.Series | None = None,
+) -> Table:
+    """`new`, with the load that made it from `old` in its ledger.
+
+    A load that changed no row counts only if it brings a date that those rows did not have.
+    `updated` has the positions of the rows that an upsert matched.
+    """
+    content = fingerprint([file.hash for file in delivered])
+    ledger = ledger_of(old, date.today()) if old else Ledger()
+    if old and old.base.content == new.base.content:
+        known = loads(ledger, partial(scan_own, draft.project)) if day else []
+        if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
+            return replace(new, ledger=old.ledger)
+    start = old.rows if old and not replaces else 0
+    ledger = Ledger() if replaces else ledger
+    number = ledger.recent[-1].number + 1 if ledger.recent else 0
+    load = Load(new_id(), number, day or date.today(), bool(day), content, start, new.rows - start)
+    ledger = replace(
+        ledger,
+        content=new.base.content,
+        dates=fingerprint(ledger.dates, number, day, content) if day else ledger.dates,
+        recent=(*ledger.recent, load),
+    )
+    if updated is not None and len(updated):
+        ledger = _with_updates(draft, ledger, updated, new.rows)
+    return replace(new, ledger=_spilled(draft, ledger))
+
+
+def ledger_of(table: Table, day: date) -> Ledger:
+    """The table's ledger. Rows that came to it other than by loads count as one load on `day`."""
+    content = table.base.content
+    if table.ledger.content == content:
+        return table.ledger
+    return Ledger(content, recent=(Load(content, 0, day, False, content, 0, table.rows),))
+
+
+def loads(ledger: Ledger, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> list[Load]:
+    """All of a ledger's loads, in order."""
+    older = scan(ledger.older).select(list(_SCHEMA)).collect().rows() if ledger.older else []
+    return [*(Load(*row) for row in older), *ledger.recent]
+
+
+def _with_updates(draft: Draft, ledger: Ledger, positions: pl.Series, table_rows: int) -> Ledger:
+    number = pl.lit(ledger.recent[-1].number, pl.Int64)
+    matched = pl.LazyFrame({"row": positions.cast(pl.Int64)}).with_columns(load=number)
+    files = extended(draft, ledger.updates, draft.write(matched))
+    if sum(file.rows for file in files) > 2 * table_rows:
+        files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))
+    return replace(ledger, updates=files)
+
+
+def _spilled(draft: Draft, ledger: Ledger) -> Ledger:
+    if len(ledger.recent) <= MOST_RECENT:
+        return ledger
+    rows = [astuple(load) for load in ledger.recent[:-LEAST_RECENT]]
+    files = draft.write(pl.LazyFrame(rows, _SCHEMA, orient="row"))
+    older = extended(draft, ledger.older, files)
+    return replace(ledger, recent=ledger.recent[-LEAST_RECENT:], older=older)
