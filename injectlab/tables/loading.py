@@ -124,7 +124,7 @@ def put_rows(
         draft.once((rows, chosen), lambda: keys.check_key(frame, chosen, where, _FIX_KEY))
 
     if old is None or mode == "replace":
-        new, updated = _replaced(draft, old, name, rows, chosen), None
+        new, updated = replaced(draft, old, name, rows, chosen), None
     else:
         new, updated = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
         batches = (*old.batches, *batches)
@@ -156,9 +156,10 @@ def carried(table: Table) -> list[str]:
     ]
 
 
-def _replaced(
+def replaced(
     draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
 ) -> Table:
+    """The table with these rows in place of its own. The key is taken to have been checked."""
     schema = scan_own(draft.project, rows).collect_schema()
     content = fingerprint([file.hash for file in rows])
     base = Part(identify(schema, old.columns if old else ()), rows, content)
