@@ -1,0 +1,40 @@
+"""`%metadata_manager`. The widget libraries are imported when it is first used."""
+
+from collections.abc import Callable
+
+from IPython.core.magic import no_var_expand
+
+from injectlab.commands.parsing import UsageError
+from injectlab.commands.session import Session
+from injectlab.commands.words import split_line
+from injectlab.errors import InputError
+from injectlab.notebook.variables import Variables
+
+
+def manager_magic(session: Callable[[], Session], variables: Variables) -> Callable[[str], object]:
+    @no_var_expand
+    def metadata_manager(line: str) -> object:
+        """Open the Metadata Manager: choose tables and columns, and review what has changed.
+
+        %metadata_manager [SOURCE or PACKAGE] [--project NAME]
+        """
+        from injectlab.notebook.manager.panel import MetadataManager
+
+        current = session()
+        match [word.text for word in split_line(line)]:
+            case [*names, "--project" | "-p", other] | ["--project" | "-p", other, *names]:
+                project = current.realm.project(other)
+            case names if current.project:
+                project = current.project
+            case _:
+                raise InputError("The Metadata Manager needs a project. Use %project NAME first.")
+        if len(names) > 1:
+            raise UsageError("Write: %metadata_manager [SOURCE or PACKAGE] [--project NAME]")
+
+        def rebind() -> None:
+            if current.project:
+                variables.update(current.project)
+
+        return MetadataManager(project, names[0] if names else None, rebind)
+
+    return metadata_manager
