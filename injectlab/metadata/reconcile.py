@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,9 +40,22 @@ class Item(Struct, Generic[Kept, Found], gc=False):
         return self.status in ("review", "unmapped")
 
     @property
+    def is_guess(self) -> bool:
+        """Whether it is a proposed rename that nobody has decided on."""
+        return self.status == "review" and self.change == "renamed"
+
+    @property
+    def is_renamed(self) -> bool:
+        """Whether a commit would give it another working name."""
+        return self.kept is not None and self.ticked and self.name != self.kept.name
+
+    @property
     def is_open(self) -> bool:
         """Whether it, or a column of it, is in use and waits for a decision."""
         return self.included and (self.is_undecided or any(c.is_open for c in self.columns))
+
+    def with_columns(self) -> "list[Item[Any, Any]]":
+        return [self, *self.columns]
 
 
 ColumnItem: TypeAlias = Item[Field, Column]
@@ -53,11 +66,17 @@ def reconcile(working: WorkingCopy, source: Sequence[Table]) -> list[TableItem]:
     """An item for each table of the working copy, then for each that only the source has."""
     passed = set(working.passed) - {table.source for table in working.tables}
     offered = [table for table in source if table.name not in passed]
-    matches = match_tables([table.remembered for table in working.tables], offered)
+    # A package's table can be injected twice, under two prefixes. Both copies go one way.
+    firsts: dict[object, WorkingTable] = {}
+    for table in working.tables:
+        firsts.setdefault(table.source_id or table.name, table)
+    found = match_tables([table.remembered for table in firsts.values()], offered)
+    matches = {key: found.get(i) for i, key in enumerate(firsts)}
     items: list[TableItem] = []
-    for i, kept in enumerate(working.tables):
+    for kept in working.tables:
         item: TableItem = Item(kept.name, kept, None, kept.included)
-        map_table(item, offered[matches[i].index] if i in matches else None, matches.get(i))
+        match = matches[kept.source_id or kept.name]
+        map_table(item, offered[match.index] if match else None, match)
         items.append(item)
     return with_spare_tables(items, source, passed)
 
@@ -77,10 +96,19 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     for i, field in enumerate(item.kept.by_position):
         column, match = columns[field.name], matches.get(i)
         map_column(column, found.columns[match.index] if match else None, match)
+        if match and match.basis == "guess" and _is_undone(field, found, match):
+            column.status, column.evidence = "fixed", f"back to its own name: {match.evidence}"
         if match and i not in unmoved and not column.status:
             column.status = "fixed"
             column.evidence = f"moved from position {field.position + 1} to {match.index + 1}"
     add_spare_columns(item)
+
+
+def _is_undone(field: Field, table: Table, match: Match) -> bool:
+    """Whether a proposal merely undoes a rename that was accepted before, as a rollback does."""
+    found = table.columns[match.index]
+    is_own = (found.name, found.type) == (field.name, field.type)
+    return is_own and all(column.name != field.source.name for column in table.columns)
 
 
 def map_column(item: ColumnItem, found: Column | None, match: Match | None = None) -> None:

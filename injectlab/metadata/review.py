@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import polars as pl
 
+from injectlab import display
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.metadata import outcome
 from injectlab.metadata.profiles import Column, Table
@@ -21,6 +22,7 @@ from injectlab.metadata.reconcile import (
     with_spare_tables,
 )
 from injectlab.metadata.working import WorkingCopy
+from injectlab.results import Outcome
 from injectlab.wording import count
 
 AnyItem = TypeVar("AnyItem", bound=Item[Any, Any])
@@ -34,8 +36,8 @@ class Review:
     """The differences between a source and the working copy. Nothing changes until `commit`.
 
     Each decision takes a table and, if it is about a column, that column. Both are working names
-    or patterns such as `"sales_*"`; a name that exists is never taken as a pattern. Decisions
-    return the review, so they can be chained.
+    or patterns such as `"sales_*"`; a name that exists is never taken as a pattern. One text,
+    `"sales.price"`, will do for the two. Decisions return the review, so they can be chained.
     """
 
     def __init__(
@@ -43,10 +45,13 @@ class Review:
         subject: str,
         working: WorkingCopy,
         source: Sequence[Table],
-        save: Callable[[WorkingCopy, "Review"], None],
+        save: Callable[[WorkingCopy, "Review"], Outcome],
+        *,
+        whole_tables: bool = False,
     ) -> None:
         self.subject = subject
         self.source = source
+        self.whole_tables = whole_tables
         self.items = reconcile(working, source)
         self._passed = set(working.passed)
         self._save = save
@@ -91,19 +96,21 @@ class Review:
 
     def accept(self, table: str, column: str | None = None) -> Self:
         """Agree to the proposals for columns, or for tables together with their columns."""
+        table, column = self._split(table, column)
         for item in self._named(table, column):
             if item.status == "unmapped" and item.name == (table if column is None else column):
                 raise RefusedError(
                     f'"{item.name}" is unmapped, so there is no proposal to accept. '
                     "Remap it, or exclude it to drop it."
                 )
-            for proposal in (item, *item.columns):
+            for proposal in item.with_columns():
                 if proposal.status == "review":
                     proposal.status = None
         return self
 
     def reject(self, table: str, column: str | None = None) -> Self:
         """Turn down proposals, as `accept` picks them. What is rejected becomes unmapped."""
+        table, column = self._split(table, column)
         for item in self.tables(table):
             if column is None and item.status == "review":
                 map_table(item, None)
@@ -123,6 +130,7 @@ class Review:
             column, to = None, column
         if to is None:
             raise InputError(f'Say what "{table}" should map to: remap(table, column, to=...).')
+        table, column = self._split(table, column)
         item = self.table(table)
         if column is None:
             found = _source_of(item, to, self.source, "table", self.subject)
@@ -146,6 +154,7 @@ class Review:
 
     def rename(self, table: str, column: str | None = None, *, to: str) -> Self:
         """Give a table or a column another working name."""
+        table, column = self._split(table, column)
         parent = self.table(table)
         item = parent if column is None else self.column(table, column)
         siblings = self.items if column is None else parent.columns
@@ -156,11 +165,11 @@ class Review:
 
     def tick(self, table: str, column: str | None = None, *, ticked: bool = True) -> Self:
         """With `ticked=False`, leave a selection out of this commit, for the next review."""
-        for item in self._named(table, column):
+        for item in self._named(*self._split(table, column)):
             item.ticked = ticked
         return self
 
-    def commit(self) -> None:
+    def commit(self) -> Outcome:
         """Apply the selections, all or none. Undecided items stay open.
 
         Raises:
@@ -168,8 +177,9 @@ class Review:
         """
         if self._is_committed:
             raise RefusedError(f"This review of {self.subject} is committed. Synchronize again.")
-        self._save(outcome.apply(self.items), self)
+        result = self._save(outcome.apply(self.items), self)
         self._is_committed = True
+        return result
 
     def table(self, name: str) -> TableItem:
         """The item of exactly one table."""
@@ -196,14 +206,51 @@ class Review:
         )
 
     def __repr__(self) -> str:
-        return f"<Review of {self.subject}: {self.summary()}>"
+        return self._repr_mimebundle_()["text/plain"]
+
+    def _repr_mimebundle_(self, **_: object) -> display.Bundle:
+        card = display.Card(f"Review of {self.subject}", (self.summary(),))
+        return display.draw(self._noteworthy().drop("included"), card, types=False)
+
+    def as_json(self) -> dict[str, object]:
+        return {"subject": self.subject, "summary": self.summary(), "changes": self.changes}
+
+    def _noteworthy(self) -> pl.DataFrame:
+        """The rows that differ, open ones first, less the columns of tables that are new."""
+        new = [table.name for table in self.items if table.kept is None]
+        differs = pl.col("change").is_not_null() | pl.col("status").is_not_null()
+        rows = self.changes.filter(
+            differs, pl.col("column").is_null() | ~pl.col("table").is_in(new)
+        )
+        is_open = pl.col("status").is_in(["review", "unmapped"]).fill_null(False)
+        return rows.sort(~is_open, maintain_order=True)
 
     def _set_included(self, table: str, column: str | None, *, included: bool) -> Self:
-        for item in self._named(table, column):
+        table, column = self._split(table, column)
+        items = self._named(table, column)
+        if (
+            self.whole_tables
+            and column is not None
+            and not included
+            and any(i.found for i in items)
+        ):
+            raise RefusedError(
+                f"The tables of {self.subject} are injected whole, so only a column that is "
+                "unmapped can be excluded."
+            )
+        for item in items:
             item.included = included
             if item.found is None and item.change:
                 item.status = "unmapped" if included else None
         return self
+
+    def _split(self, table: str, column: str | None) -> tuple[str, str | None]:
+        """Take `table.column` apart, at the last dot that leaves the name of a table."""
+        if column is None and "." in table and not any(_matching(self.items, table)):
+            for dot in reversed([at for at, letter in enumerate(table) if letter == "."]):
+                if any(_matching(self.items, table[:dot])):
+                    return table[:dot], table[dot + 1 :]
+        return table, column
 
     def _named(self, table: str, column: str | None) -> Sequence[Item[Any, Any]]:
         tables = self.tables(table)
@@ -247,4 +294,6 @@ def _source_of(
 
 
 def _rivals(item: AnyItem, items: Sequence[AnyItem], name: str) -> list[AnyItem]:
-    return [i for i in items if i is not item and i.kept and i.found and i.found.name == name]
+    twin = getattr(item.kept, "source_id", None) or object()
+    rivals = (i for i in items if i is not item and i.kept and i.found and i.found.name == name)
+    return [rival for rival in rivals if getattr(rival.kept, "source_id", None) != twin]

@@ -1,12 +1,15 @@
 """What a new version would break in a consumer."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
 
+from injectlab.metadata.matching.types import is_same_kind, short
+from injectlab.metadata.reconcile import ColumnItem, TableItem, reconcile
+from injectlab.sharing.drift import compare
 from injectlab.store.hub import Hub
 from injectlab.store.records.packages import PackageState, Use, Version
-from injectlab.store.records.tables import Column, Table
+from injectlab.store.records.tables import Column, PackageRef, Table
 
 Named = TypeVar("Named", Table, Column)
 
@@ -18,41 +21,47 @@ def successor(old: Named, candidates: Sequence[Named]) -> Named | None:
     return next(by_id, None) or next(by_name, None)
 
 
-def broken(uses: Iterable[Use], old: Version, new: Version) -> Iterator[str]:
-    """A line for each use of `old` that `new` no longer serves."""
-    tables = {table.name: table for table in old.tables}
+def broken(uses: Iterable[Use], items: Sequence[TableItem]) -> Iterator[str]:
+    """A line for each use of an old version that a new one, as reconciled, no longer serves."""
+    tables = {item.kept.source: item for item in items if item.kept}
     for use in uses:
-        if before := tables.get(use.table):
-            if after := successor(before, new.tables):
-                used = [column for column in before.columns if column.name in use.columns]
-                causes = [cause for column in used if (cause := _change(column, after))]
+        if table := tables.get(use.table):
+            if table.found is None or table.is_guess:
+                causes = [f'table "{use.table}" {_fate(table)}']
             else:
-                causes = [f'table "{use.table}" is gone']
+                causes = [
+                    f'column "{column.kept.source.name}" of "{table.found.name}" {fate}'
+                    for column in table.columns
+                    if column.kept and column.kept.source.name in use.columns
+                    if (fate := _column_fate(column))
+                ]
             if causes:
                 yield f"{use.by} ({'; '.join(causes)})"
 
 
 def broken_for_consumers(hub: Hub, state: PackageState, new: Version, user: str) -> list[str]:
     """A line for each thing that a consumer of the package has built and `new` would break."""
+
+    @cache
+    def items(pinned: PackageRef) -> list[TableItem]:
+        return reconcile(*compare(hub.version(pinned).tables, new.tables))
+
     return [
         f'in project "{pin.consumer.seen_by(user)}", {line}'
         for pin in hub.pins(state.name)
         if pin.package.id == state.id and pin.uses and not pin.pending
-        for line in broken(pin.uses, hub.version(pin.package), new)
+        for line in broken(pin.uses, items(pin.package))
     ]
 
 
-def _change(column: Column, table: Table) -> str | None:
-    what = f'column "{column.name}" of "{table.name}"'
-    if (after := successor(column, table.columns)) is None:
-        return f"{what} is gone"
-    if _family(after.type) != _family(column.type):
-        return f"{what} changes from {column.type:.40} to {after.type:.40}"
+def _fate(item: TableItem | ColumnItem) -> str:
+    return f'is gone, perhaps renamed "{item.found.name}"' if item.found else "is gone"
+
+
+def _column_fate(column: ColumnItem) -> str | None:
+    if column.found is None or column.is_guess:
+        return _fate(column)
+    old, new = column.kept.type if column.kept else "Null", column.found.type
+    if column.is_undecided and not is_same_kind(old, new):
+        return f"changes from {short(old):.40} to {short(new):.40}"
     return None
-
-
-def _family(dtype: str) -> str:
-    name = re.split(r"[\d(]", dtype)[0]
-    if name in ("Int", "UInt", "Float", "Decimal"):
-        return "number"
-    return "text" if name in ("String", "Categorical", "Enum") else name

@@ -10,6 +10,7 @@ from injectlab.store.records.attachments import Attachment, Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.state import State
+from injectlab.tables.renaming import following
 from injectlab.wording import quoted
 
 A = TypeVar("A", bound=Attachment)
@@ -95,6 +96,8 @@ def prune_attachments(state: State) -> None:
 
 
 def _rebound(item: A, held: Input, here: Mapping[str, Table]) -> A:
+    for name in set(item.tables.values()):
+        item = following(item, name, here[name].aliases)
     return replace(
         item,
         name=held.prefix + item.name,

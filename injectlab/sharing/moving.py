@@ -1,23 +1,36 @@
 """Placing a package's tables in a project, and moving them to another version together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from injectlab.errors import RefusedError
+from injectlab.metadata import profiles
+from injectlab.metadata.reconcile import (
+    Item,
+    TableItem,
+    add_spare_columns,
+    map_column,
+    map_table,
+    reconcile,
+)
+from injectlab.metadata.working import WorkingCopy
 from injectlab.sharing.admission import admit
-from injectlab.sharing.breakage import broken, successor
+from injectlab.sharing.breakage import broken
 from injectlab.sharing.carrying import bring_attachments, tables_from
+from injectlab.sharing.drift import compare_injected
 from injectlab.sharing.package import Package, pinned_package
 from injectlab.sharing.pins import uses
+from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
+from injectlab.store.state import State
 from injectlab.store.transactions import Draft
 from injectlab.tables.additions import with_additions
 from injectlab.tables.loading import carried
-from injectlab.tables.renaming import with_names
+from injectlab.tables.renaming import follow_columns, rename_tables, with_names
 from injectlab.wording import count, quoted
 
 
@@ -33,7 +46,7 @@ def add_tables(draft: Draft, incoming: Sequence[Table], prefix: str) -> list[str
             "with a prefix or with fewer tables, or rename or drop yours."
         )
     for table, name in zip(incoming, names, strict=True):
-        draft.put(replace(table, name=name, id=new_id()))
+        draft.put(replace(table, name=name, id=new_id(), aliases={}))
     return names
 
 
@@ -42,70 +55,148 @@ def move_pin(
 ) -> list[str]:
     """Move all of a package's tables to `package`, or none. Return a line for each change.
 
-    Derived columns are computed again and added ones are carried. Unless `force`, a join or a
-    report of the project's own that would break stops the move as well.
+    Tables and columns keep this project's names through known renames. Derived columns are
+    computed again and added ones are carried. Unless `force`, the move stops at a rename that is
+    only a guess, and where a join or a report of the project's own would break.
     """
-    incoming = package.incoming()
-    old_tables = tables_from(draft, held.name)
-    pairs = [(old, successor(_as_packaged(old), incoming)) for old in old_tables]
-    followed = {new.id for _, new in pairs if new}
-    fresh = [
-        table
-        for table in incoming
-        if held.everything and table.id not in followed and table.name not in held.detached
-    ]
-    admit(draft, package, [*(new for _, new in pairs if new), *fresh], by_number=by_number)
-    _check_own_work(draft, held, package, old_tables, force)
+    items = reconcile(*differences(draft.realm, draft, held, package, sketched=not force))
+    for table in items:
+        table.included |= held.everything and table.change == "added"
+    if force:
+        items = _without_guesses(items, held)
+    elif guesses := list(_guesses(items)):
+        raise RefusedError(
+            f"{package.ref} seems to have renamed {'; '.join(guesses[:10])}. Nothing was changed. "
+            f"To keep your names, review that with %metadata_manager {package.ref} or "
+            f'synchronize("{package.ref}"). To take the new ones, refresh with force.'
+        )
+    return move_as_reviewed(draft, held, package, items, by_number=by_number, force=force)
+
+
+def differences(
+    realm: RealmStore, state: State, held: Input, package: Package, *, sketched: bool = True
+) -> tuple[WorkingCopy, list[profiles.Table]]:
+    """What the project has of a package as a working copy, and `package` as its source."""
+    passed = held.detached
+    if held.listed and not held.everything:
+        passed = tuple(pinned_package(realm, held.ref).table_names)
+    tables = tables_from(state, held.name)
+    return compare_injected(realm, tables, package.incoming(), passed, sketched=sketched)
+
+
+def move_as_reviewed(
+    draft: Draft,
+    held: Input,
+    package: Package,
+    items: Sequence[TableItem],
+    *,
+    by_number: bool = False,
+    force: bool = False,
+) -> list[str]:
+    """Move to `package` along the mappings of `items`, under their working names."""
+    incoming = {table.name: table for table in package.incoming()}
+    chosen = [(item, incoming[item.found.name]) for item in items if item.found and item.included]
+    admit(draft, package, [table for _, table in chosen], by_number=by_number)
+    if not force:
+        _check_own_work(draft, package, items)
 
     lines = []
-    for old, new in pairs:
-        lines += _replace_table(draft, old, new)
-    lines += [f'Table "{name}" is new.' for name in add_tables(draft, fresh, held.prefix)]
-    held = replace(held, ref=package.ref, removed={})
+    for item in items:
+        if item.kept and item.included and item.found:
+            lines += _replace_table(draft, item, incoming[item.found.name])
+        elif item.kept:
+            lines += _remove_table(draft, draft.require(Table, item.kept.name))
+    rename_tables(
+        draft, {item.kept.name: item.name for item, _ in chosen if item.kept and item.is_renamed}
+    )
+    for item, table in chosen:
+        if item.kept is None:
+            prefix = held.prefix if item.name == table.name else ""
+            (name,) = add_tables(draft, [replace(table, name=item.name)], prefix)
+            draft.put(_with_own_names(draft.require(Table, name), item))
+            lines.append(f'Table "{name}" is new.')
+    left = (item.found.name for item in items if item.found and not item.included)
+    detached = tuple(left) if held.everything else held.detached
+    held = replace(held, ref=package.ref, removed={}, detached=detached)
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
     return lines
 
 
-def _as_packaged(table: Table) -> Table:
-    return replace(table, id=table.via[0].table_id, name=table.via[0].table_name)
+def _guesses(items: Sequence[TableItem]) -> Iterator[str]:
+    for table in items:
+        for item in table.with_columns():
+            if item.is_guess and item.found:
+                what = "table" if item is table else f'in "{table.name}", column'
+                yield f'{what} "{item.name}" to "{item.found.name}" ({item.evidence})'
 
 
-def _check_own_work(
-    draft: Draft, held: Input, package: Package, tables: Sequence[Table], force: bool
-) -> None:
+def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
+    """Take each guessed rename for one thing gone and another new."""
+    for table in list(items):
+        if table.is_guess and table.found:
+            items.append(Item(table.found.name, None, table.found, held.everything))
+            map_table(table, None)
+        for column in table.columns:
+            if column.is_guess:
+                map_column(column, None)
+        add_spare_columns(table)
+    return items
+
+
+def _check_own_work(draft: Draft, package: Package, items: Sequence[TableItem]) -> None:
     attachments = draft.attachments()
-    built = [
-        use
-        for table in tables
-        for use in uses(
-            replace(table, parts=tuple(p for p in table.parts if p.injected)), attachments
+    lines: list[str] = []
+    for item in items:
+        if item.kept and attachments:
+            table = draft.require(Table, item.kept.name)
+            injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
+            lines += broken(uses(injected, attachments), [item])
+    if lines:
+        raise RefusedError(
+            f"Moving to {package.ref} would break {', '.join(lines)}. Nothing was changed. Change "
+            f"or remove that first, map it in %metadata_manager {package.ref}, or refresh with "
+            "force."
         )
-    ]
-    if built and not force and held.listed:
-        pinned = pinned_package(draft.realm, held.ref)
-        if lines := list(broken(built, pinned.record, package.record)):
-            raise RefusedError(
-                f"Moving to {package.ref} would break {', '.join(lines)}. Nothing was changed. "
-                "Change or remove that first, or refresh with force."
-            )
 
 
-def _replace_table(draft: Draft, old: Table, new: Table | None) -> list[str]:
-    if new is None:
-        if own := [name for part in old.additions for name in part.names]:
-            raise RefusedError(
-                f'The new version has no table "{old.via[0].table_name}", on which you built '
-                f"column {quoted(own)}. Nothing was changed. %detach_table {old.name} keeps that "
-                "as a local table."
-            )
-        draft.remove(Table, old.name)
-        return [f'Table "{old.name}" is no longer in the package.']
-    aliases = {name: own for name, own in old.aliases.items() if name in new.names}
-    table = replace(with_names(new, aliases), name=old.name, id=old.id, about=old.about)
-    table = with_additions(draft, replace(table, aliases=aliases), old.additions)
+def _remove_table(draft: Draft, old: Table) -> list[str]:
+    if own := [name for part in old.additions for name in part.names]:
+        raise RefusedError(
+            f'The new version has no table "{old.via[0].table_name}", on which you built '
+            f"column {quoted(own)}. Nothing was changed. %detach_table {old.name} keeps that "
+            "as a local table."
+        )
+    draft.remove(Table, old.name)
+    return [f'Table "{old.name}" is no longer in the package.']
+
+
+def _replace_table(draft: Draft, item: TableItem, new: Table) -> list[str]:
+    assert item.kept
+    old = draft.require(Table, item.kept.name)
+    respelled = {c.kept.name: c.name for c in item.columns if c.kept and c.is_renamed}
+    follow_columns(draft, old.name, respelled)
+    table = replace(_with_own_names(new, item), name=old.name, id=old.id, about=old.about)
+    table = with_additions(draft, table, with_names(old, respelled).additions)
     draft.put(table)
-    return [*_differences(old, table), *carried(table)]
+    return [*_differences(old, table), *_remarks(item), *carried(table)]
+
+
+def _with_own_names(table: Table, item: TableItem) -> Table:
+    aliases = {c.found.name: c.name for c in item.columns if c.found and c.found.name != c.name}
+    return replace(with_names(table, aliases), aliases=aliases)
+
+
+def _remarks(table: TableItem) -> Iterator[str]:
+    """The renames that were followed, and the doubts that did not stop the move."""
+    for item in table.with_columns():
+        what = (
+            f'Table "{table.name}"' if item is table else f'Column "{item.name}" of "{table.name}"'
+        )
+        if item.found and item.change == "renamed" and item.name != item.found.name:
+            yield f'{what} is "{item.found.name}" in the package now, and keeps its name here.'
+        if item.status == "review" and item.change != "retyped":
+            yield f"{what}: {item.evidence}."
 
 
 def _differences(old: Table, new: Table) -> list[str]:

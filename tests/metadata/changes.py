@@ -72,3 +72,9 @@ def orders(start=0, rows=120):
         }
         for n in range(start, start + rows)
     )
+
+
+def flagged(review):
+    """`{(table, column): [maps_to, change, status]}` for the rows that are not blank."""
+    rows = review.changes.filter(pl.col("change").is_not_null() | pl.col("status").is_not_null())
+    return {(table, column): rest for table, column, *rest in rows[:, :5].rows()}

@@ -7,7 +7,7 @@ from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.metadata.profiles import profile
 from injectlab.metadata.review import Review
 from injectlab.metadata.working import WorkingCopy
-from tests.metadata.changes import headers, orders
+from tests.metadata.changes import flagged, headers, orders
 
 
 class Desk:
@@ -26,11 +26,6 @@ class Desk:
 
     def mapping(self, table=0):
         return {f.name: f.source.name for f in self.working.tables[table].fields if f.included}
-
-
-def flagged(review):
-    rows = review.changes.filter(pl.col("change").is_not_null() | pl.col("status").is_not_null())
-    return {(table, column): rest for table, column, *rest in rows[:, :5].rows()}
 
 
 DRIFTED = (

@@ -64,9 +64,7 @@ class _Comparison:
         changed = {
             i: pair
             for i, match in self.certain.items()
-            if match.basis != "identity"
-            and (pair := self._sketches(i, match.index))
-            and pair[0] != pair[1]
+            if (pair := self._sketches(i, match.index)) and pair[0] != pair[1]
         }
         doubts = {
             i: doubt

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from rapidfuzz.distance import OSA, LCSseq
-
 from injectlab.metadata.matching.vocabulary import ALIKE, FILLERS, SIDES, SYMBOLS
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -144,11 +142,14 @@ def _is_contraction(word: str, parts: Words) -> bool:
 
 
 def _is_within(short: str, long: str) -> bool:
-    return bool(LCSseq.similarity(short, long) == len(short))
+    rest = iter(long)
+    return all(letter in rest for letter in short)
 
 
 @lru_cache(maxsize=1 << 16)
 def _word_likeness(one: str, other: str) -> float:
+    from rapidfuzz.distance import OSA
+
     if one == other:
         return 1.0
     if one.isdigit() or other.isdigit():

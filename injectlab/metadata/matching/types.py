@@ -12,13 +12,14 @@ _FAMILIES = {
     "time": ("Date",),
     "text": ("String", "Categorical", "Enum"),
 }
+_UNSIZED = "Decimal(precision=38,"
 # Far enough below 2**53 that rows beyond the sample are no risk.
 _SMALL = 2**32
 
 
 def is_widening(old: Column, new: Column) -> bool:
     """Whether the new type holds every value of the old one, with the same meaning."""
-    if _holds(new.type, old.type):
+    if holds(new.type, old.type):
         return True
     # Files and SQLite call every whole number Int64, so there the values have to tell.
     return (
@@ -38,6 +39,11 @@ def type_evidence(old: Column, new: Column) -> float:
     return -1.5 if "text" in families or families == {"whole", "Boolean"} else -3.5
 
 
+def is_same_kind(old: str, new: str) -> bool:
+    """Whether what was written for one type still runs on the other."""
+    return len(families := {_family(old), _family(new)}) == 1 or families == {"whole", "fraction"}
+
+
 def short(type_: str) -> str:
     """`Decimal(10, 2)` for `Decimal(precision=10, scale=2)`."""
     return re.sub(r"\w+=|, time_zone=None|'", "", type_)
@@ -50,7 +56,8 @@ def _family(type_: str) -> str:
 
 
 @cache
-def _holds(wide: str, narrow: str) -> bool:
+def holds(wide: str, narrow: str) -> bool:
+    """Whether, by their names alone, one type has room for every value of another."""
     if narrow == "Null" or (wide == "String" and _family(narrow) == "text"):
         return True
     if wide in _EXACT_BITS and narrow in _EXACT_BITS:
@@ -59,6 +66,9 @@ def _holds(wide: str, narrow: str) -> bool:
         return wide.startswith(narrow.removesuffix("])") + ", ")
     inner = _exact_range(narrow)
     if inner and (outer := _exact_range(wide)) and narrow not in _EXACT_BITS:
+        # Decimals of no declared size are read with 38 digits, and the places that they need.
+        if wide.startswith(_UNSIZED) and narrow.startswith(_UNSIZED):
+            return outer[2] >= inner[2]
         return outer[0] <= inner[0] and outer[1] >= inner[1] and outer[2] >= inner[2]
     # Nanoseconds are no widening: they reach only from the year 1677 to 2262.
     return narrow.replace("time_unit='ms'", "time_unit='us'") == wide

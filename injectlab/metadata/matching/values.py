@@ -60,9 +60,7 @@ def value_evidence(old: Sketch, new: Sketch, *, same_rows: bool) -> tuple[float,
         strength = min(5.5, 2.2 + log2(sizes[0])) if _is_telling(old) else 1.0
         weight = strength * common * (sizes[0] / sizes[1]) ** 0.3 * (0.5 + _closeness(old, new) / 2)
         if same_rows and share < 0.3 and old.rows != new.rows:
-            weight -= (
-                3.0  # The right values in the wrong rows: a sibling, such as plan and actual.
-            )
+            weight -= 3.0  # The right values in the wrong rows: a sibling, such as plan and actual.
         return weight, f"{common:.0%} of the values in common"
     # Fresh rows bring new ids, times and measurements, but seldom new categories.
     expected = same_rows or _is_categorical(old)

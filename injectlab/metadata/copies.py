@@ -1,0 +1,49 @@
+"""A source's cache and working copy, which are too bulky for a record, in data files."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.metadata.profiles import Table
+from injectlab.metadata.working import WorkingCopy, WorkingTable
+from injectlab.store import codec
+from injectlab.store.datafiles import fault
+from injectlab.store.records.base import DataFile, new_id, now
+from injectlab.store.records.sources import Source
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.scanning import scan_own
+
+T = TypeVar("T", Table, WorkingTable)
+
+
+def read_cache(project: OpenProject, source: Source) -> list[Table]:
+    return _read(project, source.cache, Table)
+
+
+def read_working(project: OpenProject, source: Source) -> WorkingCopy:
+    return WorkingCopy(tuple(_read(project, source.working, WorkingTable)), source.passed)
+
+
+def put_cache(draft: Draft, source: Source, tables: Iterable[Table]) -> None:
+    draft.put(replace(source, cache=_write(draft, tables, source.cache), imported=now()))
+
+
+def put_working(draft: Draft, source: Source, working: WorkingCopy) -> None:
+    files = _write(draft, working.tables, source.working)
+    draft.put(replace(source, working=files, passed=working.passed, revision=new_id()))
+
+
+def _read(project: OpenProject, files: tuple[DataFile, ...], kind: type[T]) -> list[T]:
+    rows = scan_own(project, files).collect().to_series() if files else ()
+    return [codec.decode(row, kind, f"metadata file {files[0].id}") for row in rows]
+
+
+def _write(draft: Draft, tables: Iterable[T], old: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+    """One row of JSON for each table. Files that would come out the same are kept."""
+    rows = pl.Series("table", [msgspec.json.encode(table) for table in tables], pl.Binary)
+    new = draft.write(rows.to_frame().lazy())
+    is_same = [file.hash for file in new] == [file.hash for file in old]
+    return old if is_same and not any(fault(draft.project.data.path(f.id), f) for f in old) else new

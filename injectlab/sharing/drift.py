@@ -1,0 +1,112 @@
+"""Two versions of a package's tables, as a working copy and a source that can be reviewed."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from injectlab.errors import InjectlabError
+from injectlab.metadata import profiles
+from injectlab.metadata.matching.assignment import pair_equal
+from injectlab.metadata.working import Field, WorkingCopy, WorkingTable
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.tables import Column, Table
+from injectlab.tables.renaming import with_names
+from injectlab.tables.scanning import Scanner
+
+
+def compare(
+    old: Sequence[Table],
+    new: Sequence[Table],
+    passed: Collection[str] = (),
+    realm: RealmStore | None = None,
+) -> tuple[WorkingCopy, list[profiles.Table]]:
+    """One version's tables as a working copy, and another's as its source.
+
+    Given the `realm`, the first rows are sketched wherever they may differ.
+    """
+    by_id = {table.id: table for table in old}
+    skipped = {table.name for table in new if table.name in passed and table.id not in by_id}
+    alike = set(map(_beginning, old)) & set(map(_beginning, new))
+
+    def described(table: Table, former: dict[str, str]) -> profiles.Table:
+        is_known = _beginning(table) in alike or (table.id not in by_id and table.name in skipped)
+        return _profile(table, former, None if is_known else realm)
+
+    def working(table: Table) -> WorkingTable:
+        columns = described(table, {name: name for name in table.names}).columns
+        fields = tuple(Field(c.name, c.type, c, at) for at, c in enumerate(columns))
+        return WorkingTable(table.name, table.name, fields, source_id=table.id)
+
+    source = [described(t, _former_names(by_id[t.id], t) if t.id in by_id else {}) for t in new]
+    return WorkingCopy(tuple(map(working, old)), tuple(skipped)), source
+
+
+def compare_injected(
+    realm: RealmStore,
+    held: Sequence[Table],
+    new: Sequence[Table],
+    passed: Collection[str],
+    *,
+    sketched: bool,
+) -> tuple[WorkingCopy, list[profiles.Table]]:
+    """As `compare`, with the working copy under the consumer's own names."""
+    old = [_as_packaged(table) for table in held]
+    working, source = compare(old, new, passed, realm if sketched else None)
+    tables = (
+        replace(
+            theirs,
+            name=ours.name,
+            fields=tuple(replace(f, name=ours.aliases.get(f.name, f.name)) for f in theirs.fields),
+        )
+        for ours, theirs in zip(held, working.tables, strict=True)
+    )
+    return WorkingCopy(tuple(tables), working.passed), source
+
+
+def _as_packaged(table: Table) -> Table:
+    """An injected table under the package's names, and without this project's additions."""
+    injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
+    renamed = with_names(injected, {own: name for name, own in table.aliases.items()})
+    return replace(renamed, id=table.via[0].table_id, name=table.via[0].table_name)
+
+
+def _beginning(table: Table) -> Hashable:
+    """Equal for two tables whose first rows are surely the same, as after an append or a rename."""
+    return table.id, tuple(file.hash for part in table.parts for file in part.files[:1])
+
+
+def _former_names(old: Table, new: Table) -> dict[str, str]:
+    """What the columns of a table were called in another version, where that is known.
+
+    A replace hands out ids by name, so a notebook that loads and then renames on every run can
+    shuffle them. An id alone is therefore believed only where neither name is in both versions.
+    """
+    ours, theirs = dict(enumerate(old.columns)), dict(enumerate(new.columns))
+    shared = set(old.names) & set(new.names)
+    is_same_data = _beginning(old) == _beginning(new)
+    traceable = {column.in_files for column in new.columns if column.stored or is_same_data}
+    tests: list[Callable[[Column], Hashable | None]] = [
+        lambda column: (column.id, column.name),
+        lambda column: column.in_files if column.in_files in traceable else None,
+        lambda column: column.id if column.name not in shared else None,
+    ]
+    former: dict[str, str] = {}
+    for test in tests:
+        pairs = pair_equal(*({at: test(c) for at, c in side.items()} for side in (ours, theirs)))
+        former |= {theirs.pop(j).name: ours.pop(i).name for i, j in pairs.items()}
+    return former
+
+
+def _profile(table: Table, former: dict[str, str], realm: RealmStore | None) -> profiles.Table:
+    ids = {name: f"{table.id}/{former_name}" for name, former_name in former.items()}
+    sketches = {}
+    if realm:
+        with suppress(InjectlabError):  # Names and types can still be compared.
+            rows = Scanner(realm, table).frame().head(profiles.SAMPLE_ROWS).collect()
+            sketches = {c.name: c.sketch for c in profiles.profile(table.name, rows).columns}
+    columns = (
+        profiles.Column(c.name, c.type, c.name in table.key, sketches.get(c.name), ids.get(c.name))
+        for c in table.columns
+    )
+    return profiles.Table(table.name, tuple(columns), table.id)

@@ -1,0 +1,190 @@
+"""Reviews by name: of a source's metadata, or of another version of an injected package."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated
+
+import polars as pl
+
+from injectlab.arguments import Body, Names, Role, listed
+from injectlab.errors import RefusedError, not_found
+from injectlab.metadata.reconcile import TableItem
+from injectlab.metadata.review import Review
+from injectlab.metadata.sources import opened, review_source
+from injectlab.metadata.working import WorkingCopy
+from injectlab.results import Outcome
+from injectlab.sharing.carrying import tables_from
+from injectlab.sharing.detaching import detach_table
+from injectlab.sharing.moving import differences, move_as_reviewed
+from injectlab.sharing.package import Package, find_package
+from injectlab.store.records.packages import Input
+from injectlab.store.records.sources import Source
+from injectlab.store.state import State
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.columns import quote
+from injectlab.tables.failures import explained
+from injectlab.tables.sql import outline_query, resolve_table, run_query
+from injectlab.wording import quoted
+
+Subject = Annotated[str, Role.PACKAGE]
+PREVIEW_ROWS = 100
+
+
+def synchronize(project: OpenProject, /, name: Subject) -> Review:
+    """Review what has changed in a source, or in the latest version of an injected package.
+
+    Nothing changes until the review is committed. A source is compared as it was last imported.
+
+    Args:
+        name: A source, a package, or a package's version as name@3.
+    """
+    subject = _subject(project, name)
+    if isinstance(subject, Source):
+        return review_source(project, subject)
+    return _review_package(project, subject, by_number="@" in name)
+
+
+def commit_metadata(
+    project: OpenProject,
+    /,
+    name: Subject,
+    *,
+    include: Names | None = None,
+    exclude: Names | None = None,
+    accept: Names | None = None,
+    reject: Names | None = None,
+    remap: Mapping[str, str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    untick: Names | None = None,
+    dry_run: bool = False,
+) -> Outcome:
+    """Synchronize, decide and commit in one step. Items are written table or table.column.
+
+    Args:
+        name: A source, a package, or a package's version as name@3.
+        include: Items to use. Here and below, * stands for any text.
+        exclude: Items to stop using. One that is unmapped is dropped.
+        accept: Proposals to agree to. A table stands for its columns too.
+        reject: Proposals to turn down.
+        remap: For each item, the source's table or column that it is to map to.
+        rename: For each item, another working name.
+        untick: Items to leave out of this commit.
+        dry_run: Only list what would be committed.
+    """
+    review = synchronize(project, name)
+    for item, to in (remap or {}).items():
+        review.remap(item, to=to)
+    decisions = {review.reject: reject, review.accept: accept}
+    for decide, items in (decisions | {review.include: include, review.exclude: exclude}).items():
+        for item in listed(items):
+            decide(item)
+    for item in listed(untick):
+        review.tick(item, ticked=False)
+    for item, to in (rename or {}).items():
+        review.rename(item, to=to)
+    if dry_run:
+        return Outcome(f"Would commit {review.subject}: {review.summary()}.", (), review.selections)
+    return review.commit()
+
+
+def preview(project: OpenProject, /, name: Subject, sql: Body) -> pl.DataFrame:
+    """Show the first 100 rows of a table or a query, as a source or a package has them now.
+
+    Args:
+        name: A source, a package, or a package's version as name@3.
+        sql: A table, or a SELECT, in the source's own names. A database runs it, read-only.
+    """
+    subject = _subject(project, name)
+    if not re.match(r"(?i)\s*(\(|--|/\*|(select|with|values|from)[\s*(])", sql):
+        sql = select_all(project, name, sql.strip())
+    with explained("The query cannot be run", "Correct it and try again."):
+        if isinstance(subject, Source):
+            with opened(project, subject) as place:
+                return place.query(sql, PREVIEW_ROWS)
+        where = f"package {subject.ref}"
+        names = (resolve_table(t, subject.table_names, where) for t in outline_query(sql).tables)
+        frames = {table: subject[table] for table in names}
+        return run_query(sql, frames, where=where).head(PREVIEW_ROWS).collect()
+
+
+def select_all(project: OpenProject, name: str, table: str) -> str:
+    """A query for one of the tables of a source or a package."""
+    subject = _subject(project, name)
+    if isinstance(subject, Package):
+        return f"SELECT * FROM {quote(subject.require(table).name)}"
+    with opened(project, subject) as place:
+        if table not in place.names:
+            raise not_found("table", table, place.names, where=f'source "{name}"')
+        return place.select(table)
+
+
+def reviewable(state: State) -> list[str]:
+    """The names of a project's sources and injected packages."""
+    packages = (held.name for held in state.all(Input) if held.listed)
+    return list(dict.fromkeys([*state.names(Source), *packages]))
+
+
+def _subject(project: OpenProject, name: str) -> Source | Package:
+    state = project.state()
+    if source := state.get(Source, name):
+        return source
+    if name.partition("@")[0] in (known := reviewable(state)):
+        return find_package(project.realm, name)
+    hint = "%sources and %deps list them."
+    raise not_found("source or injected package", name, known, where=str(project), next_step=hint)
+
+
+def _review_package(project: OpenProject, package: Package, *, by_number: bool) -> Review:
+    state = project.state()
+    held = state.require(Input, package.name)
+    seen = _holdings(state, held)
+
+    def save(_: WorkingCopy, review: Review) -> Outcome:
+        _require_decided(review)
+
+        def edit(draft: Draft) -> Outcome:
+            if _holdings(draft, draft.require(Input, held.name)) != seen:
+                raise RefusedError(
+                    f'What this project has of package "{held.name}" has changed since this '
+                    "review was made. Nothing was changed. Synchronize again."
+                )
+            leaving = [item.kept.name for item in review.items if item.kept and not item.included]
+            notes = [note for name in leaving for note in detach_table(project, name).notes]
+            if any(item.included for item in review.items):
+                items = [
+                    _detached(item) if item.kept and not item.included else item
+                    for item in review.items
+                ]
+                notes += move_as_reviewed(draft, held, package, items, by_number=by_number)
+            tables = [table.name for table in tables_from(draft, held.name)]
+            return Outcome(f"Committed the review of {package.ref}.", notes, tables=tables)
+
+        return project.change(edit)
+
+    working, source = differences(project.realm, state, held, package)
+    review = Review(f"package {package.ref}", working, source, save, whole_tables=True)
+    for table in review.items:
+        table.included |= held.everything and table.change == "added"
+    return review
+
+
+def _detached(item: TableItem) -> TableItem:
+    return TableItem(item.name, None, item.found, included=False)
+
+
+def _holdings(state: State, held: Input) -> object:
+    return held.ref, [(t.id, t.name, t.aliases) for t in tables_from(state, held.name)]
+
+
+def _require_decided(review: Review) -> None:
+    waiting = [
+        item.name
+        for table in review.items
+        for item in (table.with_columns() if table.included else [])
+        if item.is_undecided or not item.ticked
+    ]
+    if waiting:
+        raise RefusedError(
+            f"A package moves whole, and {quoted(waiting)} of {review.subject} is undecided or "
+            "unticked. Nothing was changed. Accept, remap or exclude it first."
+        )

@@ -1,0 +1,35 @@
+"""Sources: the places outside the realm that tables are transferred from."""
+
+from datetime import datetime
+from typing import Any, ClassVar
+
+from injectlab.store.records.base import DataFile, Item
+
+
+class Source(Item, frozen=True):
+    """A folder, a workbook or a database.
+
+    Attributes:
+        location: A URI without its password, or a path, relative to the realm if inside it.
+        form: What is there: a folder, a workbook, SQLite or PostgreSQL.
+        revision: Changes with each commit of the working copy.
+        options: How to read it.
+        cache: The source's metadata as it was last imported, a row for each table.
+        working: The tables of the working copy, likewise.
+        passed: The source's tables that were never included.
+        loaded: The ids of the project's tables that transfers have made.
+    """
+
+    kind: ClassVar[str] = "source"
+    listed_by: ClassVar[str] = "%sources"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    location: str
+    form: str
+    revision: str
+    options: dict[str, Any] = {}
+    cache: tuple[DataFile, ...] = ()
+    imported: datetime | None = None
+    working: tuple[DataFile, ...] = ()
+    passed: tuple[str, ...] = ()
+    loaded: tuple[str, ...] = ()

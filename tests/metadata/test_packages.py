@@ -1,0 +1,152 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from injectlab.errors import InputError, RefusedError
+from tests.metadata.changes import flagged, orders
+
+
+@pytest.fixture
+def source(realm):
+    project = realm.project("source", create=True)
+    project.load_table("orders", orders(), key="id")
+    project.load_table("cities", pl.DataFrame({"city": ["Oslo", "Lima"], "sea": [True, True]}))
+    project.create_package("shop")
+    return project
+
+
+@pytest.fixture
+def consumer(realm, source):
+    project = realm.project("consumer", create=True)
+    project.inject("shop")
+    project.derive("orders", double="amount * 2")
+    return project
+
+
+def publish(source, frame):
+    source.load_table("orders", frame)
+    source.create_package("shop")
+
+
+def doubled(frame):
+    return frame.with_columns(double=pl.col("amount") * 2)
+
+
+def test_known_renames_need_no_decision_and_the_consumer_keeps_its_names(source, consumer):
+    source.rename_column("orders", "amount", "x")
+    source.rename_table("orders", "sales")
+    source.load_table("sales", orders(900).rename({"amount": "x"}))
+    source.create_package("shop")
+    assert flagged(consumer.synchronize("shop")) == {
+        ("orders", None): ["sales", "renamed", "fixed"],
+        ("orders", "amount"): ["x", "renamed", "fixed"],
+    }
+    assert "keeps its name here" in str(consumer.refresh())
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders(900)))
+    consumer.inject("shop@1")
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders()))
+
+
+def test_a_guessed_rename_stops_a_refresh_until_it_is_reviewed(source, consumer):
+    publish(source, orders(rows=130).rename({"amount": "total"}))
+    with pytest.raises(RefusedError, match='column "amount" to "total" .*the same values'):
+        consumer.refresh()
+    with pytest.raises(RefusedError, match="moves whole"):
+        consumer.synchronize("shop").commit()
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders()))
+    consumer.synchronize("shop").accept("*").commit()
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders(rows=130)))
+    publish(source, orders(500).rename({"amount": "total"}))
+    consumer.refresh()
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders(500)))
+    consumer.inject("shop@1")
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders()))
+
+
+def test_force_takes_the_new_names(source, consumer):
+    publish(source, orders().rename({"email": "mail"}))
+    consumer.refresh(force=True)
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders().rename({"email": "mail"})))
+
+
+def test_a_review_can_adopt_the_new_name_in_formulas_too(source, consumer):
+    publish(source, orders().rename({"amount": "total"}))
+    consumer.synchronize("shop").accept("*").rename("orders.amount", to="total").commit()
+    publish(source, orders(7).rename({"amount": "total"}))
+    consumer.refresh()
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders(7)).rename({"amount": "total"}))
+
+
+def test_swapped_names_stop_a_follower(realm, source, consumer, notices):
+    consumer.inject("shop", follow=True)
+    publish(source, orders().rename({"billed_to": "shipped_to", "shipped_to": "billed_to"}))
+    assert_frame_equal(realm.project("consumer")["orders"].collect(), doubled(orders()))
+    assert any("seems to have renamed" in notice for notice in notices)
+
+
+def test_a_refresh_reports_what_it_was_asked_to_take(source, consumer):
+    publish(source, orders().drop("status").with_columns(pl.col("amount") * 100))
+    said = str(consumer.refresh())
+    assert 'gone: "status"' in said
+    assert "may stand for other data" in said
+
+
+def test_a_notebook_that_loads_and_renames_on_every_run_never_crosses_columns(source, consumer):
+    for start in (100, 200, 300):
+        source.load_table("orders", orders(start))
+        source.rename_column("orders", "billed_to", "former")
+        source.rename_column("orders", "shipped_to", "billed_to")
+        source.create_package("shop")
+        consumer.refresh()
+        assert_frame_equal(consumer["orders"].collect(), doubled(orders(start)))
+
+
+def test_own_names_pass_through_a_compound_package(realm, source, consumer):
+    consumer.rename_column("orders", "amount", "net")
+    consumer.create_package("refined")
+    last = realm.project("last", create=True)
+    last.inject("refined")
+    publish(source, orders(40))
+    consumer.refresh()
+    consumer.create_package("refined")
+    last.refresh()
+    assert_frame_equal(last["orders"].collect(), doubled(orders(40)).rename({"amount": "net"}))
+
+
+def test_a_table_injected_twice_follows_twice(source, consumer):
+    consumer.inject("shop", tables="orders", prefix="old_")
+    source.rename_column("orders", "amount", "x")
+    source.create_package("shop")
+    consumer.refresh()
+    assert_frame_equal(consumer["old_orders"].collect(), orders())
+
+
+def test_a_review_injects_and_detaches_whole_tables(source, consumer):
+    stale, review = consumer.synchronize("shop"), consumer.synchronize("shop")
+    with pytest.raises(RefusedError, match="injected whole"):
+        review.exclude("orders", "email")
+    review.exclude("cities").commit()
+    assert list(consumer) == ["orders"]
+    with pytest.raises(RefusedError, match="has changed since this review"):
+        stale.commit()
+    consumer.commit_metadata("shop", include="cities")
+    assert consumer.preview("shop", "cities").equals(consumer["cities"].collect())
+
+
+def test_a_rename_rewrites_formulas_and_no_file(source, tmp_path):
+    source.derive("orders", label="status || ' amount ' || amount -- amount")
+    before, files = source["orders"].collect(), set(tmp_path.rglob("*.parquet"))
+    for old, new in [("amount", "*"), ("*", 'a "b"'), ("amount", 'a "b"'), ("id", "^a$")]:
+        source.rename_column("orders", old, new)
+    assert set(tmp_path.rglob("*.parquet")) == files
+    names = {"amount": 'a "b"', "id": "^a$"}
+    source.load_table("orders", orders().rename(names).reverse())
+    assert_frame_equal(source["orders"].collect(), before.rename(names).reverse())
+
+
+def test_a_rename_to_a_taken_name_is_refused(source):
+    with pytest.raises(InputError, match="cannot be called"):
+        source.rename_column("orders", "amount", "id")
+    with pytest.raises(RefusedError, match="already has"):
+        source.rename_table("orders", "cities")
+    assert list(source) == ["orders", "cities"]

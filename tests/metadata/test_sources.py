@@ -1,0 +1,238 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import date
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+import injectlab
+from injectlab.errors import InputError, NotFoundError, RefusedError, UnreachableError
+from tests.metadata.changes import flagged, orders
+from tests.postgres import PASSWORD
+
+
+def drift(project, name="erp"):
+    project.import_metadata(name)
+    return project.synchronize(name)
+
+
+def load_all(project, location, **options):
+    project.add_source("db", location, **options)
+    project.synchronize("db").include("*").commit()
+    return project.transfer("db")
+
+
+def sqlite(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return path
+
+
+def test_a_folder_has_a_table_for_each_file(project, folder):
+    orders().write_parquet(folder / "a[1].parquet")
+    for name in ("README.txt", ".hidden.csv", "notes.md"):
+        (folder / name).write_text("not data")
+    assert set(drift(project).changes["table"]) == {"orders", "shops", "a[1]"}
+    assert_frame_equal(project["orders"].collect(), orders())
+    assert project.sources().select("name", "kind", "tables").rows() == [("erp", "folder", 3)]
+
+
+def test_a_workbook_has_a_table_for_each_sheet(project, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        orders().write_excel(book, "orders")
+        pl.DataFrame({"*": [1], "^a$": ["x"]}).write_excel(book, "odd")
+        book.add_worksheet("empty")
+    assert load_all(project, tmp_path / "book.xlsx").tables == ["orders", "odd"]
+    assert project["odd"].collect().rows(named=True) == [{"*": 1, "^a$": "x"}]
+
+
+def test_only_a_commit_changes_the_working_copy(project, folder):
+    orders().rename({"amount": "total"}).write_csv(folder / "orders.csv")
+    assert flagged(project.synchronize("erp")) == {}
+    drift(project).accept("*")
+    assert flagged(project.synchronize("erp")) == {
+        ("orders", "amount"): ["total", "renamed", "review"]
+    }
+
+
+def test_a_table_with_an_open_item_is_held_even_if_nobody_imported(project, folder, notices):
+    swapped = orders(rows=130).rename({"billed_to": "shipped_to", "shipped_to": "billed_to"})
+    swapped.write_csv(folder / "orders.csv")
+    result = project.transfer("erp")
+    assert result.details[:, :3].rows() == [("orders", None, "held"), ("shops", 2, "transferred")]
+    assert not result.ok
+    assert '"billed_to", "shipped_to"' in notices[0]
+    assert_frame_equal(project["orders"].collect(), orders())
+    project.synchronize("erp").accept("*").commit()
+    assert project.transfer("erp").ok
+    assert_frame_equal(project["orders"].collect(), orders(rows=130))
+
+
+def test_working_names_outlast_renames_in_the_source(project, folder):
+    project.derive("orders", double="amount * 2")
+    (folder / "orders.csv").unlink()
+    after = orders(rows=125).rename({"amount": "total", "email": "EMail"})
+    after.write_csv(folder / "sales.csv")
+    drift(project).accept("*").exclude("orders.status").commit()
+    project.transfer("erp")
+    expected = orders(rows=125).drop("status").with_columns(double=pl.col("amount") * 2)
+    assert_frame_equal(project["orders"].collect(), expected)
+
+
+def test_renames_here_reach_both_the_table_and_the_working_copy(project, folder):
+    project.derive("orders", double="amount * 2")
+    review = project.synchronize("erp").rename("orders", "amount", to="net")
+    review.rename("orders", to="sales").commit()
+    project.rename_column("sales", "id", "number")
+    project.rename_table("shops", "stores")
+    before = project["sales"].collect()
+    assert project.transfer("erp").tables == ["sales", "stores"]
+    assert_frame_equal(project["sales"].collect(), before)
+    assert {"net", "number", "double"} < set(before.columns)
+
+
+def test_a_delivery_with_narrower_values_keeps_the_types(project, folder):
+    lean = orders().with_columns(pl.col("amount").cast(pl.Int64), day=None)
+    lean.write_csv(folder / "orders.csv")
+    assert project.transfer("erp").ok
+    assert project["orders"].collect_schema() == orders().schema
+
+
+def test_a_stale_review_is_refused(project, folder):
+    first, second = project.synchronize("erp"), project.synchronize("erp")
+    first.exclude("shops").commit()
+    with pytest.raises(RefusedError, match="has changed since this review"):
+        second.exclude("orders").commit()
+    assert project.transfer("erp").tables == ["orders"]
+
+
+def test_a_source_that_is_down_changes_nothing(project, folder):
+    shutil.rmtree(folder)
+    revision = project._open.head().revision
+    for command in (project.import_metadata, project.transfer):
+        with pytest.raises(UnreachableError, match="cannot be opened"):
+            command("erp")
+    with pytest.raises(NotFoundError, match="No folder or file"):
+        project.add_source("other", folder)
+    assert project._open.head().revision == revision
+    assert flagged(project.synchronize("erp")) == {}
+
+
+def test_a_damaged_file_holds_up_no_other(project, folder, notices):
+    (folder / "orders.csv").write_bytes(bytes(range(9)) * 99)
+    assert 'Skipped "orders"' in project.import_metadata("erp").notes[0]
+    assert project.transfer("erp").tables == ["shops"]
+    assert_frame_equal(project["orders"].collect(), orders())
+
+
+def test_a_transfer_never_overwrites_a_table_of_ones_own(project, folder, notices):
+    project.load_table("mine", pl.DataFrame({"a": [1]}))
+    (folder / "mine.csv").write_text("b\n2\n")
+    drift(project).include("mine").commit()
+    assert not project.transfer("erp", "mine").ok
+    assert project["mine"].collect().columns == ["a"]
+
+
+def test_running_it_all_again_makes_no_new_version(project, folder):
+    project.create_package("erp_data")
+    project.add_source("erp", folder)
+    project.synchronize("erp").include("*").commit()
+    project.transfer("erp")
+    assert project.create_package("erp_data").version == 1
+
+
+def test_a_source_inside_the_realm_moves_with_it(project, tmp_path):
+    (tmp_path / "realm/in").mkdir()
+    (tmp_path / "realm/in/t.csv").write_text("zip;n\n1234;1\n")
+    load_all(project, tmp_path / "realm/in", schema={"zip": pl.String})
+    moved = injectlab.Realm(shutil.move(tmp_path / "realm", tmp_path / "moved")).project("shop")
+    assert moved.transfer("db").ok
+    assert moved["t"].collect().rows() == [("1234", 1)]
+
+
+def test_increments_take_late_rows_once_and_keep_what_the_source_purged(project, tmp_path):
+    path = sqlite(
+        tmp_path / "a.db",
+        """CREATE TABLE log (day INT, note TEXT); CREATE TABLE kinds (kind TEXT);
+        INSERT INTO log VALUES (1, 'a'), (2, 'b'), (NULL, 'n'); INSERT INTO kinds VALUES ('k')""",
+    )
+    load_all(project, f"sqlite:///{path}")
+    sqlite(path, "DELETE FROM log WHERE day = 1; INSERT INTO log VALUES (2, 'b'), (3.5, 'c')")
+    for _ in range(2):
+        assert project.transfer("db", by="day").ok
+        assert project["log"].collect().rows() == [
+            (1, "a"),
+            (2, "b"),
+            (None, "n"),
+            (2, "b"),
+            (3.5, "c"),
+        ]
+    with pytest.raises(NotFoundError, match='Did you mean "day"'):
+        project.transfer("db", by="dya")
+
+
+def test_an_increment_is_refused_when_earlier_rows_lack_a_column(project, folder, notices):
+    orders().with_columns(tax=1).write_csv(folder / "orders.csv")
+    drift(project).commit()
+    assert project.transfer("erp", by="id").tables == ["shops"]
+    assert "Transfer it whole once" in notices[0]
+
+
+def test_postgresql_increments_update_by_primary_key(project, postgres):
+    postgres.run("""CREATE SCHEMA crm;
+        CREATE TABLE crm.deal (id int PRIMARY KEY, worth numeric, seen date, "a""b" text);
+        INSERT INTO crm.deal VALUES (1, 1.5, '2024-01-01', 'x'), (2, 2, '2024-01-02', 'y')""")
+    load_all(project, postgres.uri)
+    postgres.run("""ALTER TABLE crm.deal ALTER id TYPE bigint;
+        UPDATE crm.deal SET worth = 1.125, seen = '2024-01-03' WHERE id = 1;
+        INSERT INTO crm.deal VALUES (5000000000, 3, '2024-01-02', 'z')""")
+    assert project.transfer("db", by="seen").ok
+    assert project["crm.deal"].collect().rows() == [
+        (1, Decimal("1.125"), date(2024, 1, 3), "x"),
+        (2, 2, date(2024, 1, 2), "y"),
+        (5_000_000_000, 3, date(2024, 1, 2), "z"),
+    ]
+
+
+def test_a_password_is_never_stored_and_a_preview_never_writes(project, postgres, tmp_path):
+    postgres.run("CREATE TABLE t AS SELECT generate_series(1, 500) AS n")
+    load_all(project, postgres.guarded_uri.replace("guarded@", f"guarded:{PASSWORD}@"))
+    files = [path for path in (tmp_path / "realm").rglob("*") if path.is_file()]
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in files)
+    assert project.preview("db", "t").height == 100
+    assert project.preview("db", "select count(*) from t;").item() == 500
+    with pytest.raises(InputError):
+        project.preview("db", "WITH d AS (DELETE FROM t RETURNING n) SELECT * FROM d")
+    assert postgres.run("SELECT count(*) FROM t") == "500\n"
+
+
+def test_a_preview_of_files_takes_sql_that_cannot_reach_other_files(project, folder):
+    assert project.preview("erp", "SELECT sum(staff) FROM shops").item() == 11
+    with pytest.raises(InputError, match="cannot read or write files"):
+        project.preview("erp", f"SELECT * FROM read_csv('{folder}/shops.csv')")
+
+
+def test_the_round_from_the_command_line(project, folder, cli):
+    orders().rename({"amount": "total"}).drop("status").write_csv(folder / "orders.csv")
+    assert cli("transfer", "erp", "-p", "shop")[0] == 1
+    changes = json.loads(cli("synchronize", "erp", "-p", "shop", "--json")[1])["changes"]
+    assert [row["status"] for row in changes if row["status"]] == ["review", "unmapped"]
+    commit = ["commit-metadata", "erp", "-p", "shop", "--remap", "orders.amount=total"]
+    assert 'map to "total"' in cli(*commit, "--dry-run")[1]
+    assert cli(*commit, "--exclude", "orders.status")[0] == 0
+    assert cli("transfer", "erp", "-p", "shop")[0] == 0
+    assert cli("remove-source", "erp", "-p", "shop", "--yes")[0] == 0
+    assert_frame_equal(project["orders"].collect(), orders().drop("status"))
+
+
+def test_the_round_in_magics(project, folder, shell):
+    orders().rename({"amount": "<b>total"}).write_csv(folder / "orders.csv")
+    shell("%project shop\n%import_metadata erp")
+    assert "&lt;b&gt;total" in shell.shown("%synchronize erp")["text/html"]
+    shell("%commit_metadata erp --accept *\n%transfer erp")
+    assert shell("orders.collect().columns") == orders().columns
