@@ -49,6 +49,11 @@ def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row:
     return values
 
 
+def leniently(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Each text as a value of `dtype`, or null where it is not plainly and exactly one."""
+    return _parse(text, ColumnType(dtype), {Kind.TEXT})
+
+
 def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     dtype = to.dtype
     if dtype.is_numeric():

@@ -88,7 +88,8 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _is_measure(cell: str) -> bool:
+def is_measure(cell: str) -> bool:
+    """Whether a cell holds a number, a date or a time."""
     return kind_of(cell.strip()) in _MEASURES
 
 
@@ -102,7 +103,7 @@ def _may_be_title(rows: Sequence[Row], width: int) -> bool:
 
 def _is_outdone(rows: Sequence[Row], width: int, *, gaps: int) -> bool:
     """Whether a row with `gaps` stands just above a full row of words that has figures under it."""
-    measures = [sum(map(_is_measure, row)) for row in rows]
+    measures = [sum(map(is_measure, row)) for row in rows]
     data = next((number for number, found in enumerate(measures) if found), 0)
     if data < 2 or measures[data] < 2:
         return False
@@ -112,15 +113,15 @@ def _is_outdone(rows: Sequence[Row], width: int, *, gaps: int) -> bool:
 def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     cells = [cell for cell in rows[number] if cell.strip()]
-    if _is_measure(cells[0]) or (number == used[-1] and filled(rows[used[0]]) > 1):
+    if is_measure(cells[0]) or (number == used[-1] and filled(rows[used[0]]) > 1):
         return False
     if not filled(rows[number - 1]):
         return True
     first = rows[used[0]]
-    has_measures = any(map(_is_measure, cells))
+    has_measures = any(map(is_measure, cells))
     if filled(first) > 1 or not first[0].strip():  # As in ",value" above "a,1".
         return not has_measures and len(cells) > 2 and len(set(cells)) == len(cells)
-    measures_below = any(_is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
+    measures_below = any(is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
     is_phrase = re.search(r"\W", first[0].strip()) is not None
     if has_measures:  # Years may head columns, but so may "name," stand above "Ana,3".
         return len(cells) > 2 and (is_phrase or len(first) == 1)
@@ -144,15 +145,15 @@ def _doubts(names: Row, below: Sequence[Row]) -> list[str]:
     """Notices that the header may be data, or go on in the next row."""
     if not below:
         return []
-    measured = [position for position, cell in enumerate(below[-1]) if _is_measure(cell)]
+    measured = [position for position, cell in enumerate(below[-1]) if is_measure(cell)]
 
     def cells(row: Row) -> list[str]:
         return [row[position] for position in measured if position < len(row)]
 
-    if cells(names) and all(map(_is_measure, cells(names))):
+    if cells(names) and all(map(is_measure, cells(names))):
         return ["The first row was taken as the header, but looks like data (header)."]
     kinds = [kind_of(cell.strip()) for cell in cells(below[0])]
     only_words = Kind.TEXT in kinds and not _MEASURES.intersection(kinds)
-    if only_words and len(below) > 2 and all(map(_is_measure, filter(None, cells(below[1])))):
+    if only_words and len(below) > 2 and all(map(is_measure, filter(None, cells(below[1])))):
         return ["The first row of data may be units or more of the header (header_rows)."]
     return []

@@ -62,6 +62,11 @@ class Sheet:
         return all(column.null_count() == len(column) for column in self.text)
 
     @property
+    def is_table(self) -> bool:
+        """Whether it is in view, and has a row with several cells."""
+        return self.is_visible and any(filled(row) > 1 for row in self.rows(SAMPLE_ROWS))
+
+    @property
     def holds_data(self) -> bool:
         """False for a sheet that is hidden, empty, or by its name or its prose about the others."""
         if not self.is_visible or self.is_empty or re.fullmatch(_ABOUT, self.name):

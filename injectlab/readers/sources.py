@@ -1,9 +1,10 @@
 """The one way in: picks the reader for a frame, a file, a folder or a database."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Protocol, TypeAlias, Unpack
 
@@ -36,11 +37,16 @@ Data: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | ArrowSt
 
 @contextmanager
 def read(
-    data: Data, *, like: pl.Schema | None = None, **options: Unpack[ReadOptions]
+    data: Data,
+    *,
+    like: pl.Schema | None = None,
+    skip: Callable[[Path], bool] = lambda _: False,
+    **options: Unpack[ReadOptions],
 ) -> Iterator[Reading]:
     """Read a path, a folder, a pattern, a database URI or a frame.
 
     Text is read with the types of `like`, the schema of a table that it will be added to.
+    Files that `skip` accepts are not read; if that is all of them, the frame has no columns.
     """
     options = checked(options)
     notes: list[str] = []
@@ -51,9 +57,12 @@ def read(
             yield Reading(_typed(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
             yield _database(location, options, like, stack)
-        elif len(files := source_files(location, notes)) == 1 and _is_sqlite(files[0], options):
-            # One file holds many tables, so it does not count among `files`.
-            yield _database(str(files[0]), options, like, stack)
+        elif not (files := list(filterfalse(skip, source_files(location, notes)))):
+            yield Reading(pl.LazyFrame())
+        elif len(files) == 1 and _format(files[0], options) == "sqlite":
+            reading = _database(str(files[0]), options, like, stack)
+            reading.files = files
+            yield reading
         else:
             rows = _files(files, location, options, notes, stack)
             typed = (
@@ -85,10 +94,6 @@ def _database(
     database = stack.enter_context(connect(location))
     query = options.get("query") or database.table(options.get("table")).select
     return stack.enter_context(database.reading(query, (), options, like))
-
-
-def _is_sqlite(path: Path, options: ReadOptions) -> bool:
-    return _format(path, options) == "sqlite"
 
 
 def _format(path: Path, options: ReadOptions) -> str:

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.store.records.base import DataFile, fingerprint
-from injectlab.store.records.tables import Column, Formula, Keyed, Part, Table
+from injectlab.store.records.tables import Column, Formula, Keyed, Lookup, Part, Table
+from injectlab.store.records.workbooks import Labels
 from injectlab.store.transactions import Draft
 from injectlab.tables import keys, sql
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly
 from injectlab.tables.failures import explained
+from injectlab.tables.labelling import label_of
 from injectlab.tables.scanning import Scanner, scan, scan_own
 from injectlab.wording import quoted
 
@@ -26,8 +28,8 @@ def stripped(table: Table) -> Table:
 def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Table:
     """Give a table that has none these additions, each brought up to date with it.
 
-    A formula is computed again, and added columns are carried by their key. Where neither can
-    be done, this raises.
+    Formulas and labels are computed again, and added columns are carried by their key. Where
+    neither can be done, this raises.
     """
     taken = set(table.names)
     if clashes := [name for part in additions for name in part.names if name in taken]:
@@ -49,22 +51,17 @@ def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Tab
 
 def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile]) -> Table:
     """As `with_additions`, but where it can, compute on the appended `rows` alone."""
-    recipes = [part.recipe for part in old.additions]
-    rowwise = all(isinstance(r, Formula) and r.rowwise_in == pl.__version__ for r in recipes)
-    if not (rowwise and old.key == new.key):
+    if old.key != new.key or not all(map(_is_rowwise, old.additions)):
         return with_additions(draft, new, old.additions)
     tail = replace(new, parts=(replace(new.base, files=tuple(rows)),))
     for part in old.additions:
-        assert isinstance(part.recipe, Formula)
-        values = _computed(draft, tail, part, part.recipe)
+        values = _made(draft, tail, part)
         tail = replace(tail, parts=(*tail.parts, values))
-        aligned = _alignment(new, part)
-        whole = replace(
-            part,
-            files=extended(draft, part.files, values.files),
-            aligned=aligned,
-            content=fingerprint(part.recipe.sql, aligned),
-        )
+        recipe, aligned = part.recipe, _alignment(new, part)
+        if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
+            recipe = replace(recipe, unmatched=recipe.unmatched + values.recipe.unmatched)
+        files = extended(draft, part.files, values.files)
+        whole = _with_content(replace(part, files=files, recipe=recipe, aligned=aligned))
         new = replace(new, parts=(*new.parts, whole))
     return new
 
@@ -103,7 +100,7 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         stored = scan_own(draft.project, part.files)
         pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
     columns.sort(key=lambda column: column.name in own)
-    frame = pl.concat(pieces, how="horizontal", strict=True).select(cols(c.name for c in columns))
+    frame = pl.concat(pieces, how="horizontal").select(cols(c.name for c in columns))
     content = fingerprint([part.content for part in table.additions], [c.name for c in columns])
     files = draft.once(("remainder", content), lambda: draft.write(frame))
     matched_by = [p.recipe.reads for p in table.additions if isinstance(p.recipe, Keyed)]
@@ -128,21 +125,52 @@ def _alignment(table: Table, part: Part) -> str:
     return fingerprint(table.base.content, table.key, [r for r in read if r[1] in needed])
 
 
+def _is_rowwise(part: Part) -> bool:
+    recipe = part.recipe
+    return isinstance(recipe, Lookup) or getattr(recipe, "rowwise_in", None) == pl.__version__
+
+
 def _up_to_date(draft: Draft, table: Table, part: Part) -> Part:
-    aligned, recipe = _alignment(table, part), part.recipe
-    scanner = Scanner.of(draft.project, table)
-    if part.aligned == aligned and not scanner.faults(part):
+    aligned = _alignment(table, part)
+    if part.aligned == aligned and not Scanner.of(draft.project, table).faults(part):
         return part
+    return draft.once((aligned, part), lambda: _made(draft, table, part))
 
-    def compute() -> Part:
-        if isinstance(recipe, Formula):
-            return _computed(draft, table, part, recipe)
-        assert recipe is not None
-        on = [column for column in part.key if column.name in recipe.reads]
-        values = scanner.part(part, [*on, *part.columns])
-        return keyed_part(draft, table, values, recipe, part.columns)
 
-    return draft.once((aligned, part), compute)
+def _made(draft: Draft, table: Table, part: Part) -> Part:
+    """The part as its recipe makes it from the rows of `table`."""
+    recipe = part.recipe
+    if isinstance(recipe, Formula):
+        return _with_content(_computed(draft, table, part, recipe))
+    if isinstance(recipe, Lookup):
+        return _with_content(_labelled(draft, table, part, recipe))
+    assert recipe is not None
+    on = [column for column in part.key if column.name in recipe.reads]
+    values = Scanner.of(draft.project, table).part(part, [*on, *part.columns])
+    return keyed_part(draft, table, values, recipe, part.columns)
+
+
+def _with_content(part: Part) -> Part:
+    """Computed values are known by their recipe and by what it was applied to."""
+    assert isinstance(part.recipe, Formula | Lookup)
+    rule = part.recipe.sql if isinstance(part.recipe, Formula) else part.recipe.labels
+    return replace(part, content=fingerprint(rule, part.aligned))
+
+
+def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
+    (name,), (column,) = part.names, lookup.reads
+    frame, what = scan(draft.project, table), f'column "{column}" of "{table.name}"'
+    if (labels := draft.get(Labels, lookup.labels)) is None:
+        raise RefusedError(
+            f"The labels for {what} are not in this project. Nothing was changed. Remove "
+            f'"{name}" with %drop_columns, and apply the workbook again.'
+        )
+    label = label_of(col(column), frame.collect_schema()[column], labels, what)
+    files = draft.write(frame.select(*cols(table.key), label.alias(name)))
+    with_value = frame.select(col(column).count()).collect().item()
+    with_label = scan_own(draft.project, files).select(col(name).count()).collect().item()
+    lookup = replace(lookup, unmatched=with_value - with_label)
+    return _stored(draft, table, files, [name], part.columns, lookup)
 
 
 def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
@@ -154,8 +182,7 @@ def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
     if sum(file.rows for file in files) != table.rows:
         raise InputError(f"{doing}: it does not give one value for each row. Use OVER ().")
     formula = replace(formula, rowwise_in=formula.rowwise_in and pl.__version__)
-    done = _stored(draft, table, files, [name], part.columns, formula)
-    return replace(done, content=fingerprint(formula.sql, done.aligned))
+    return _stored(draft, table, files, [name], part.columns, formula)
 
 
 def _stored(
@@ -164,7 +191,7 @@ def _stored(
     files: tuple[DataFile, ...],
     names: Sequence[str],
     earlier: Sequence[Column],
-    recipe: Formula | Keyed,
+    recipe: Formula | Keyed | Lookup,
 ) -> Part:
     """The part whose files hold the columns `names`, and a key in all others."""
     schema = scan_own(draft.project, files).collect_schema()

@@ -38,7 +38,7 @@ def derive(
 
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
-        _check_own(old, columns)
+        check_own(old, columns)
         known = list(dict.fromkeys([*old.names, *columns]))
         unknown_yet = identify(dict.fromkeys(columns, pl.Null()), old.columns)
         parts = []
@@ -49,7 +49,7 @@ def derive(
             parts.append(
                 _same_formula(old, column, text) or Part((column,), (), "", recipe=formula)
             )
-        new = _put(draft, old, columns, parts)
+        new = put_parts(draft, old, columns, parts)
         verb = "Kept" if new == old else "Derived"
         types = ", ".join(f'"{c.name}" ({c.type})' for c in new.columns if c.name in columns)
         return Outcome(f'{verb} {types} in "{table}".')
@@ -95,12 +95,12 @@ def add_columns(
         added = [name for name in values.collect_schema() if name not in key]
         if not added:
             raise InputError(f"The frame has only the key {quoted(key)}, so nothing to add.")
-        _check_own(old, added)
+        check_own(old, added)
         part = keyed_part(draft, old, values, Keyed(key, old.edition), old.columns)
         for earlier in old.additions:
             if earlier.content == part.content and not Scanner.of(project, old).faults(earlier):
                 part = replace(part, files=earlier.files)
-        _put(draft, old, added, [part])
+        put_parts(draft, old, added, [part])
         return Outcome(f'Added {quoted(added)} to "{table}".', _unmatched(draft, old, values, key))
 
     return project.change(edit)
@@ -122,14 +122,14 @@ def drop_columns(
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
         require_columns(names, old.names, f'table "{table}"')
-        _check_own(old, names)
-        _put(draft, old, names, [])
+        check_own(old, names)
+        put_parts(draft, old, names, [])
         return Outcome(f'{"Would drop" if dry_run else "Dropped"} {quoted(names)} from "{table}".')
 
     return project.change(edit, dry_run=dry_run)
 
 
-def _put(draft: Draft, table: Table, names: Collection[str], parts: list[Part]) -> Table:
+def put_parts(draft: Draft, table: Table, names: Collection[str], parts: list[Part]) -> Table:
     """Put `parts` in place of the columns `names`. A redefined column keeps its position."""
     new = {part.names[0]: part for part in parts}
     additions = []
@@ -145,7 +145,8 @@ def _put(draft: Draft, table: Table, names: Collection[str], parts: list[Part]) 
     return table
 
 
-def _check_own(table: Table, names: Collection[str]) -> None:
+def check_own(table: Table, names: Collection[str]) -> None:
+    """Refuse names of columns that were loaded or injected."""
     if fixed := [name for name in stripped(table).names if name in names]:
         raise RefusedError(
             f'Column {quoted(fixed)} of "{table.name}" was injected from {table.package} and is '

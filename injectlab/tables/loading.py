@@ -16,7 +16,7 @@ from injectlab.results import Outcome
 from injectlab.store.datafiles import hash_file
 from injectlab.store.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
-from injectlab.store.records.tables import Part, Table
+from injectlab.store.records.tables import Keyed, Lookup, Part, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys
@@ -38,7 +38,7 @@ _FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an emp
 @dataclass(frozen=True)
 class _Delivery:
     files: tuple[DataFile, ...] | None
-    batches: tuple[str, ...]
+    batches: tuple[str, ...] = ()
     notes: Sequence[str] = ()
 
 
@@ -54,14 +54,14 @@ def load_table(
     asset_date: date | str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Outcome:
-    """Load a file or a frame into a local table.
+    """Load files, a database table or a frame into a local table.
 
     Rows are streamed, so the table may be larger than memory. Derived columns are computed
     again and added ones are carried by key. Loading the same rows again changes nothing.
 
     Args:
         name: The table. It is created if it is missing.
-        data: A path, or a Polars, pandas or Arrow frame.
+        data: A file, a folder, a pattern, a database URI, or a Polars, pandas or Arrow frame.
         mode: Replace the rows, append to them, or upsert: update by key and append the rest.
         key: Columns that tell rows apart. They are checked, and remembered for later loads.
         batch: An id for these rows. A table takes a batch, or else a file's content, only once.
@@ -71,31 +71,26 @@ def load_table(
     if mode not in get_args(Mode):
         raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
 
-    def deliver(draft: Draft, table: Table | None) -> _Delivery:
-        like = _schema(draft, table) if table else None
-        with (
-            explained(f'Table "{name}" cannot be loaded', "Nothing was changed."),
-            read(data, like=like, **options) as reading,
-        ):
-            selection = [options.get(option) for option in ("sheet", "table", "query")]
-            from_files = [] if mode == "upsert" else reading.files
-            batches = (batch,) if batch else _file_batches(from_files, selection)
-            if _holds(table, batches):
-                return _Delivery(None, batches)
-            if table:
-                _check_columns(table, reading.frame)
-            return _Delivery(draft.write(reading.frame), batches, reading.notes)
-
     def edit(draft: Draft) -> Outcome:
         old = writable(draft, name)
         extends = None if mode == "replace" else old
-        delivery = draft.once((deliver, extends is None), lambda: deliver(draft, extends))
-        if delivery.files is None or _holds(extends, delivery.batches):
-            what = f'batch "{batch}"' if batch else "this file's content"
-            again = "To add the rows again, give them a new batch id."
-            return Outcome(f'Table "{name}" already holds {what}. {again}', tables=[name])
-        new = put_rows(draft, name, delivery.files, mode, key, delivery.batches, day)
-        return Outcome(_summary(old, new, mode), [*delivery.notes, *carried(new)], tables=[name])
+        held = set(extends.batches if extends else ())
+        if batch in held:
+            return _already_held(name, f'batch "{batch}"')
+
+        def deliver() -> _Delivery:
+            with explained(f'Table "{name}" cannot be loaded', "Nothing was changed."):
+                by_content = not batch and mode != "upsert"
+                return _delivered(draft, data, options, extends, by_content=by_content)
+
+        delivery = draft.once((edit, extends is None), deliver)
+        if held.intersection(delivery.batches):  # Someone has appended some of the files meanwhile.
+            delivery = draft.once((edit, frozenset(held)), deliver)
+        if delivery.files is None:
+            return _already_held(name, "this file's content")
+        batches = (batch,) if batch else delivery.batches
+        new = put_rows(draft, name, delivery.files, mode, key, batches, day)
+        return Outcome(summary(old, new, mode), [*delivery.notes, *carried(new)], tables=[name])
 
     return project.change(edit)
 
@@ -148,12 +143,16 @@ def writable(state: State, name: str) -> Table | None:
 
 
 def carried(table: Table) -> list[str]:
-    """A line for the added columns that were computed on other rows than the table has now."""
-    return [
-        f'Column {quoted(part.names)} of "{table.name}" is carried by key; it was computed on {on}.'
-        for part in table.additions
-        if (on := getattr(part.recipe, "computed_on", table.edition)) != table.edition
-    ]
+    """A line for each added column that was computed on other rows, or has unlabelled ones."""
+    lines = []
+    for part in table.additions:
+        column = f'Column {quoted(part.names)} of "{table.name}"'
+        match part.recipe:
+            case Keyed(computed_on=on) if on != table.edition:
+                lines.append(f"{column} is carried by key; it was computed on {on}.")
+            case Lookup(unmatched=rows) if rows:
+                lines.append(f"{column} is null in {count(rows, 'row')} with unmatched values.")
+    return lines
 
 
 def replaced(
@@ -238,15 +237,51 @@ def _schema(draft: Draft, table: Table) -> pl.Schema:
     return Scanner.of(draft.project, table).part(last).collect_schema()
 
 
-def _file_batches(paths: Sequence[Path], selection: object) -> tuple[str, ...]:
-    return tuple(fingerprint(hash_file(path), selection) for path in paths)
+def _delivered(
+    draft: Draft, data: Data, options: ReadOptions, table: Table | None, *, by_content: bool
+) -> _Delivery:
+    """Store rows for `table`. If `by_content`, files that it already holds are left out."""
+    held = set(table.batches if table else ())
+    batches: dict[Path, str] = {}
+
+    def is_held(path: Path) -> bool:
+        if by_content:
+            batches[path] = _batch_of(path, options)
+        return batches.get(path) in held
+
+    def write(frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+        if table:
+            _check_columns(table, frame)
+        return draft.write(frame)
+
+    with read(data, like=_schema(draft, table) if table else None, skip=is_held, **options) as rows:
+        skipped = [path.name for path, batch in batches.items() if batch in held]
+        if skipped and not rows.files:
+            return _Delivery(None)
+        files = rows.store(write)
+        notes = [f"Left out {quoted(skipped, most=3)}: already in the table."] if skipped else []
+        new = tuple(batch for batch in batches.values() if batch not in held)
+        return _Delivery(files, new, [*notes, *rows.notes])
 
 
-def _holds(table: Table | None, batches: Sequence[str]) -> bool:
-    return table is not None and bool(batches) and all(b in table.batches for b in batches)
+def _batch_of(path: Path, options: ReadOptions) -> str:
+    """The same for the same rows, whatever the file is called."""
+    journal = Path(f"{path}-wal")  # SQLite's latest rows may be here alone.
+    contents = [
+        hash_file(file) for file in (path, journal) if file.exists() and file.stat().st_size
+    ]
+    partitions = [folder for folder in path.absolute().parent.parts if "=" in folder]
+    selection = [options.get(option) for option in ("sheet", "table", "query")]
+    return fingerprint(contents, partitions, selection)
 
 
-def _summary(old: Table | None, new: Table, mode: Mode) -> str:
+def _already_held(name: str, what: str) -> Outcome:
+    again = "To add the rows again, give them a new batch id."
+    return Outcome(f'Table "{name}" already holds {what}. {again}', tables=[name])
+
+
+def summary(old: Table | None, new: Table, mode: Mode) -> str:
+    """What a load did, in a sentence."""
     size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
     if old and old.content == new.content:
         return f'Table "{new.name}" is unchanged: {size}.'

@@ -46,6 +46,17 @@ class Keyed(Record, frozen=True, tag="keyed"):
     computed_on: str
 
 
+class Lookup(Record, frozen=True, tag="lookup"):
+    """A column labels the one that it `reads`, by a list of `labels` that its project holds.
+
+    `unmatched` counts the rows that have a value but no label.
+    """
+
+    reads: tuple[str, ...]
+    labels: str
+    unmatched: int = 0
+
+
 class Excerpt(Record, frozen=True):
     """The `rows` that some loads put in one version of a provider's table, by reference.
 
@@ -79,7 +90,7 @@ class Part(Record, frozen=True):
     files: tuple[DataFile, ...]
     content: str
     injected: bool = False
-    recipe: Formula | Keyed | None = None
+    recipe: Formula | Keyed | Lookup | None = None
     key: tuple[Column, ...] = ()
     aligned: str = ""
     excerpts: tuple[Excerpt, ...] = ()

@@ -1,9 +1,59 @@
-"""Workbooks that a project was built from."""
+"""Workbooks that a project was built from, and the labels that were read from them."""
 
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
-from injectlab.store.records.base import Item
+from injectlab.store.records.base import Item, Record
 from injectlab.store.records.packages import FileStamp
+
+Method = Literal["decode", "band", "load"]
+
+
+class Entry(Record, frozen=True):
+    """A code, or the two ends of a band, with its label and the address of its first cell."""
+
+    cell: str
+    label: str
+    value: str | None = None
+    upper: str | None = None
+
+
+class Labels(Item, frozen=True):
+    """Codes or bands as last read, so that new rows are labelled without the workbook.
+
+    The name is a fingerprint of the entries. Packages hold the label columns, but not these.
+    """
+
+    kind: ClassVar[str] = "list of labels"
+
+    method: Method
+    entries: tuple[Entry, ...]
+
+
+class Use(Record, frozen=True):
+    """What one sheet was made into: the label `column` of a table, or a whole table.
+
+    Attributes:
+        read: A fingerprint of the sheet's cells when it was applied.
+        made: The name of the `Labels`, or the content of the table's rows.
+        options: How a table was read.
+    """
+
+    method: Method
+    sheet: str
+    table: str
+    column: str | None = None
+    read: str = ""
+    made: str = ""
+    options: dict[str, Any] = {}
+
+
+class Sweep(Record, frozen=True):
+    """The whole workbook was applied, so sheets that are added to it are applied too."""
+
+    method: Method
+    tables: tuple[str, ...] | None = None
+    prefix: str = ""
+    options: dict[str, Any] = {}
 
 
 class Workbook(Item, frozen=True):
@@ -13,3 +63,5 @@ class Workbook(Item, frozen=True):
     listed_by: ClassVar[str] = "%deps"
 
     file: FileStamp
+    uses: tuple[Use, ...] = ()
+    sweeps: tuple[Sweep, ...] = ()

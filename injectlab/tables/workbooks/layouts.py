@@ -1,0 +1,165 @@
+"""The layouts of sheets of codes and of bands, and which columns each sheet is for."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.errors import InputError
+from injectlab.readers.headers import is_measure
+from injectlab.readers.sheets import Sheet
+from injectlab.readers.text_table import Cells, TextTable
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.workbooks import Entry, Labels, Method
+
+_HEADINGS = {
+    "table": "table|tablename",
+    "column": "column|columnname|variable|field",
+    "lower": "from|lower(?:bound|limit)?|low|min(?:imum)?|start",
+    "upper": "to|upper(?:bound|limit)?|high|max(?:imum)?|end",
+    "code": "codes?|values?|key",
+    "label": "labels?|decode",
+}
+_LOOSE_LABEL = "band|name|description|meaning|text"
+
+Row = tuple[int, tuple[str, ...]]
+
+
+def letters(name: str) -> str:
+    """What `Order date`, `order_date` and `OrderDate` have in common."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+@dataclass(frozen=True)
+class Target:
+    """The column that some rows of a sheet are for; in any table, if `table` is None."""
+
+    table: str | None
+    column: str
+
+    def match(self, table: str, columns: Collection[str]) -> str | None:
+        """The one of a table's columns that is meant, if any."""
+        if self.table and letters(self.table) != letters(table):
+            return None
+        spellings = {self.column: None}
+        if not self.table and letters(self.column).startswith(f"{letters(table)}."):
+            spellings[self.column.split(".", table.count(".") + 1)[-1]] = None
+        for fold in str, letters:
+            for spelling in spellings:
+                if found := [name for name in columns if fold(name) == fold(spelling)]:
+                    return found[0]
+        return None
+
+    @property
+    def is_qualified(self) -> bool:
+        return bool(self.table) or "." in self.column
+
+
+class LabelSheet:
+    """A sheet as a list of codes or bands. Columns are known by heading, or else by position."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.name = sheet, sheet.name
+        header = sheet.header({}, [])
+        rows = [tuple(cell.strip() for cell in row) for row in sheet.rows(sheet.text.height)]
+        headings = rows[header.end - 1]
+        start = header.end - any(map(is_measure, headings))  # A row with figures is no header.
+        self._rows: list[Row] = [
+            (at, row) for at, row in enumerate(rows) if at >= start and any(row)
+        ]
+        self._places: dict[str, int] = {}
+        for role, pattern in (*_HEADINGS.items(), ("label", _LOOSE_LABEL)):
+            for place, heading in enumerate(headings):
+                if start == header.end and re.fullmatch(pattern, letters(heading)):
+                    self._places.setdefault(role, place)
+        used = [
+            at for at, cells in enumerate(zip(*rows[header.end - 1 :], strict=True)) if any(cells)
+        ]
+        self._unclaimed = [place for place in used if place not in self._places.values()]
+
+    @cached_property
+    def method(self) -> Method:
+        """What the sheet looks like it is for."""
+        if self._places.keys() & {"lower", "upper", "code"}:
+            return "decode" if "code" in self._places else "band"
+        places = self._unclaimed[:2]
+        cells = [row[place] for _, row in self._rows for place in places if row[place]]
+        has_room = len(self._unclaimed) + ("label" in self._places) > 2
+        return "band" if has_room and all(map(is_measure, cells)) else "decode"
+
+    @property
+    def names_columns(self) -> bool:
+        """Whether its rows say which column each is for, rather than its name."""
+        return "column" in self._places
+
+    @cached_property
+    def groups(self) -> dict[Target, list[Row]]:
+        """The rows for each target. An empty `table` or `column` cell repeats the one above."""
+        if not self.names_columns:
+            return {Target(None, self.name): self._rows}
+        groups: dict[Target, list[Row]] = {}
+        target = Target(None, self.name)
+        for at, row in self._rows:
+            table = row[self._places["table"]] if "table" in self._places else None
+            target = Target(table or target.table, row[self._places["column"]] or target.column)
+            groups.setdefault(target, []).append((at, row))
+        return groups
+
+    def labels(self, method: Method, rows: list[Row], notes: list[str]) -> Labels:
+        """The entries among `rows`. One without a label is left out; all may be."""
+        *ends, label = self._roles(method)
+        entries = []
+        for at, row in rows:
+            cell = self.sheet.address(at, ends[0])
+            if row[label] and method == "decode" and not row[ends[0]]:
+                raise InputError(f'The label "{row[label]}" has no code in {cell}. Fill it in.')
+            entries.append(Entry(cell, row[label], *(row[place] or None for place in ends)))
+        if method == "band":
+            entries = _normalised(entries, has_upper=len(ends) == 2, notes=notes)
+        kept = tuple(entry for entry in entries if entry.label)
+        content = sorted((entry.value or "", entry.upper or "", entry.label) for entry in kept)
+        return Labels(fingerprint(method, content), method, kept)
+
+    def _roles(self, method: Method) -> list[int]:
+        """The places of the code, or of the lower and perhaps the upper end, and of the label."""
+        roles = ["code", "label"] if method == "decode" else ["lower", "label"]
+        is_wide = len(self._unclaimed) + ("label" in self._places) > 2
+        if method == "band" and (
+            "upper" in self._places or (is_wide and "lower" not in self._places)
+        ):
+            roles.insert(1, "upper")
+        spare = iter(self._unclaimed)
+        places = [self._places[role] if role in self._places else next(spare, -1) for role in roles]
+        if -1 in places:
+            needed = "code and label" if method == "decode" else "from, to and label"
+            raise InputError(
+                f'The sheet "{self.name}" needs the columns {needed}. '
+                "%starter_workbook writes an example."
+            )
+        return places
+
+
+def _normalised(entries: list[Entry], *, has_upper: bool, notes: list[str]) -> list[Entry]:
+    """Bands with their ends in one spelling. With no upper ends, each reaches to the next."""
+    entries = [entry for entry in entries if entry.label or is_measure(entry.value or "")]
+    text = pl.Series("ends", [end for e in entries for end in (e.value, e.upper)], pl.String)
+    table = TextTable(Cells(lambda: [text.to_frame()]), {})
+    values = table.frame().collect().to_series()
+    if values.dtype == pl.String and values.count():
+        odd = next((at for at, end in enumerate(text) if end and not is_measure(end)), None)
+        at = text.is_not_null().arg_max() or 0 if odd is None else odd
+        raise InputError(
+            f'The band in {entries[at // 2].cell} ends at "{text[at]}", which is not surely a '
+            "number or a date. Type it as one, or leave the cell empty for no limit."
+        )
+    notes += table.notes()
+    lower, upper = values[::2], values[1::2]
+    if not has_upper:
+        following = dict(pairwise(lower.unique().sort()))
+        upper = pl.Series([following.get(start) for start in lower], dtype=lower.dtype)
+    ends = zip(entries, lower.cast(pl.String), upper.cast(pl.String), strict=True)
+    return [replace(entry, value=start, upper=end) for entry, start, end in ends]
