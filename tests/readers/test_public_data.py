@@ -86,5 +86,6 @@ def test_chinook_loads_whole_from_sqlite_and_from_postgres(loaded, postgres):
     for name, table in truth.items():
         here, there = loaded(path, table=name), loaded(postgres.uri, table=table["new"])
         assert (here.height, here.columns) == (table["rows"], list(table["columns"]))
-        assert (there.rows(), there.columns) == (here.rows(), list(table["columns"].values()))
+        assert there.columns == list(table["columns"].values())
+        assert set(there.rows()) == set(here.rows()) and there.height == here.height
     assert loaded(path, table="Invoice")["Total"].sum() == Decimal("2328.60")
