@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from injectlab.store.records.base import Item, Record
+from injectlab.store.records.base import Id, Item, Record
 from injectlab.store.records.packages import FileStamp
 
 Method = Literal["decode", "band", "load"]
@@ -29,22 +29,35 @@ class Labels(Item, frozen=True):
     entries: tuple[Entry, ...]
 
 
+class Target(Record, frozen=True):
+    """The column that rows of a sheet say they are for; in any table, if `table` is None."""
+
+    table: str | None
+    column: str
+
+
 class Use(Record, frozen=True):
-    """What one sheet was made into: the label `column` of a table, or a whole table.
+    """What one sheet was made into: a label column, or a whole table. Ids outlast renames.
 
     Attributes:
         read: A fingerprint of the sheet's cells when it was applied.
         made: The name of the `Labels`, or the content of the table's rows.
+        target: Which rows of the sheet gave the labels.
         options: How a table was read.
     """
 
     method: Method
     sheet: str
-    table: str
-    column: str | None = None
-    read: str = ""
-    made: str = ""
+    read: str
+    made: str
+    table_id: Id
+    column_id: str | None = None
+    target: Target | None = None
     options: dict[str, Any] = {}
+
+    @property
+    def place(self) -> tuple[str, str | None]:
+        return self.table_id, self.column_id
 
 
 class Sweep(Record, frozen=True):

@@ -119,13 +119,11 @@ def load_workbook(
         sweep = None if chosen else Sweep("load", None, prefix, kept)
         if sweep:
             book.sweep(sweep)
-        if not book.made:
+        if not book.tables:
             raise InputError(f'"{book.path.name}" has no sheet that holds anything.')
         require_columns(options.get("schema", ()), sorted(book.columns), "any sheet, for schema")
-        name, tables = book.record(sweep).name, [use.table for use in book.made]
-        return Outcome(
-            f'Read {count(len(tables), "table")} from "{name}".', book.notes, tables=tables
-        )
+        said = f'Read {count(len(book.tables), "table")} from "{book.record(sweep).name}".'
+        return Outcome(said, book.notes, tables=book.tables)
 
     return project.change(edit)
 
@@ -141,12 +139,9 @@ def _label(
 ) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         book = Application(draft, workbook)
-        book.label(method, table, column, sheet, name)
-        (use,), record = book.made, book.record()
-        source = f'the sheet "{use.sheet}" of "{record.name}"'
-        return Outcome(
-            f'Labelled "{column}" of "{table}" as "{use.column}", by {source}.', book.notes
-        )
+        used = book.label(method, table, column, name, sheet)
+        source = f'the sheet "{used}" of "{book.record().name}"'
+        return Outcome(f'Made "{book.labels[0][1]}" in "{table}" from {source}.', book.notes)
 
     return project.change(edit)
 
@@ -161,13 +156,13 @@ def _label_all(
             draft.require(Table, table)
         book = Application(draft, workbook)
         book.sweep(sweep)
-        if not book.made:
+        if not book.labels:
             raise InputError(
                 f'"{book.path.name}" has no {"codes" if method == "decode" else "bands"} for any '
                 f"column here. {' '.join([*book.notes, 'Name'])} each sheet after its column; "
                 "%starter_workbook writes an example."
             )
-        columns = quoted(f"{use.table}.{use.column}" for use in book.made)
+        columns = quoted(map(".".join, book.labels))
         return Outcome(f'Made {columns} from "{book.record(sweep).name}".', book.notes)
 
     return project.change(edit)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +13,7 @@ from injectlab.readers.headers import is_measure
 from injectlab.readers.sheets import Sheet
 from injectlab.readers.text_table import Cells, TextTable
 from injectlab.store.records.base import fingerprint
-from injectlab.store.records.workbooks import Entry, Labels, Method
+from injectlab.store.records.workbooks import Entry, Labels, Method, Target
 
 _HEADINGS = {
     "table": "table|tablename",
@@ -34,29 +33,17 @@ def letters(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-@dataclass(frozen=True)
-class Target:
-    """The column that some rows of a sheet are for; in any table, if `table` is None."""
-
-    table: str | None
-    column: str
-
-    def match(self, table: str, columns: Collection[str]) -> str | None:
-        """The one of a table's columns that is meant, if any."""
-        if self.table and letters(self.table) != letters(table):
-            return None
-        spellings = {self.column: None}
-        if not self.table and letters(self.column).startswith(f"{letters(table)}."):
-            spellings[self.column.split(".", table.count(".") + 1)[-1]] = None
-        for fold in str, letters:
-            for spelling in spellings:
-                if found := [name for name in columns if fold(name) == fold(spelling)]:
-                    return found[0]
+def meant_column(target: Target, table: str, columns: Collection[str]) -> str | None:
+    """The one of a table's columns that a sheet means, if any."""
+    if target.table and letters(target.table) != letters(table):
         return None
-
-    @property
-    def is_qualified(self) -> bool:
-        return bool(self.table) or "." in self.column
+    spellings = [target.column]
+    if not target.table and letters(target.column).startswith(f"{letters(table)}."):
+        spellings.append(target.column.split(".", table.count(".") + 1)[-1])
+    alike = {letters(name): name for name in reversed(list(columns))}
+    found = [name for name in spellings if name in columns]
+    found += [alike[letters(name)] for name in spellings if letters(name) in alike]
+    return found[0] if found else None
 
 
 class LabelSheet:
@@ -109,11 +96,11 @@ class LabelSheet:
             groups.setdefault(target, []).append((at, row))
         return groups
 
-    def labels(self, method: Method, rows: list[Row], notes: list[str]) -> Labels:
-        """The entries among `rows`. One without a label is left out; all may be."""
+    def labels(self, method: Method, target: Target, notes: list[str]) -> Labels:
+        """The entries for a target. One without a label is left out; all may be."""
         *ends, label = self._roles(method)
         entries = []
-        for at, row in rows:
+        for at, row in self.groups[target]:
             cell = self.sheet.address(at, ends[0])
             if row[label] and method == "decode" and not row[ends[0]]:
                 raise InputError(f'The label "{row[label]}" has no code in {cell}. Fill it in.')

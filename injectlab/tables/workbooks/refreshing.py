@@ -6,10 +6,11 @@ from pathlib import Path
 
 from injectlab.errors import NotFoundError
 from injectlab.store.records.tables import Table
-from injectlab.store.records.workbooks import Use, Workbook
+from injectlab.store.records.workbooks import Workbook
 from injectlab.store.stamps import file_change, stamped_path
 from injectlab.store.transactions import Draft
-from injectlab.tables.workbooks.applying import Application, is_live, lookup_of
+from injectlab.tables.workbooks.applying import Application
+from injectlab.tables.workbooks.uses import made_by
 from injectlab.wording import quoted
 
 
@@ -42,19 +43,18 @@ def refresh_workbooks(draft: Draft, only: str | None = None) -> Iterator[Refresh
 
 
 def _applied_again(draft: Draft, record: Workbook, book: Application) -> Refreshed:
-    live = [use for use in record.uses if is_live(draft, use)]
-    for use in sorted(live, key=lambda use: use.method != "load"):
-        if lookup := lookup_of(draft, use):
-            book.label(use.method, use.table, lookup.reads[0], use.sheet, use.column)
-        else:
-            book.load(use.sheet, use.table, use.options)
-    # A new sheet never takes the place of a table that came from somewhere else.
-    others = [Use("load", "", name) for name in draft.names(Table)]
+    for use in sorted(record.uses, key=lambda use: use.method != "load"):
+        if found := made_by(draft, use):
+            table, part = found
+            if part.recipe:
+                (column,), (name,) = part.recipe.reads, part.names
+                book.label(use.method, table.name, column, name, use.sheet, use.target)
+            else:
+                book.load(use.sheet, table.name, use.options)
     for sweep in record.sweeps:
-        book.sweep(sweep, done=[*record.uses, *others])
-    loaded = [use for use in record.uses if use.method == "load" and use not in live]
-    if changed := [use.table for use in loaded if draft.get(Table, use.table)]:
-        book.notes.append(f"Left {quoted(changed)} alone, as other rows were loaded since.")
+        book.sweep(sweep, since=record.uses)
+    loaded = {use.table_id for use in record.uses if use.method == "load"}
+    if kept := [t.name for t in draft.all(Table) if t.id in loaded and t.name not in book.tables]:
+        book.notes.append(f"Left {quoted(kept)} alone, as other rows were loaded since.")
     book.record()
-    tables = [use.table for use in book.made if use.method == "load"]
-    return Refreshed(f'the workbook "{record.name}"', book.notes, tables)
+    return Refreshed(f'the workbook "{record.name}"', book.notes, book.tables)
