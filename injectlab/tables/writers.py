@@ -49,7 +49,8 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 class Drafts:
     """Hidden files that take their names together, if the `with` block ends without an error."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str | None = None) -> None:
+        self.prefix = prefix or f".injectlab-{secrets.token_hex(4)}"
         self._by_target: dict[Path, Path] = {}
 
     def __enter__(self) -> Self:
@@ -62,8 +63,21 @@ class Drafts:
                     with _writing(target):
                         draft.replace(target)
         finally:
-            for draft in self._by_target.values():
-                draft.unlink(missing_ok=True)
+            self.discard()
+
+    def discard(self) -> None:
+        for draft in self._by_target.values():
+            draft.unlink(missing_ok=True)
+
+    def adopt(self, other: "Drafts") -> None:
+        """Take over the files that another process has written."""
+        for target, draft in other._by_target.items():
+            self._require_new(target)
+            self._by_target[target] = draft
+
+    def _require_new(self, target: Path) -> None:
+        if target in self._by_target:
+            raise InputError(f'"{target}" would be written twice. Give each output its own file.')
 
     @contextmanager
     def open(self, path: Path) -> Iterator[BinaryIO]:
@@ -72,10 +86,9 @@ class Drafts:
             target = path.resolve()
             if target.exists() and not target.is_file():
                 raise InputError(f'"{path}" is a folder or a device. Give the name of a file.')
-            if target in self._by_target:
-                raise InputError(f'"{path}" would be written twice. Give each output its own file.')
+            self._require_new(target)
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".injectlab-{secrets.token_hex(8)}.part")
+            draft = target.with_name(f"{self.prefix}-{secrets.token_hex(8)}.part")
             with draft.open("xb") as file:
                 self._by_target[target] = draft
                 if target.exists():

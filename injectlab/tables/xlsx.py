@@ -48,8 +48,9 @@ def xlsx_sink(
             advance(batch.height)
 
         # Counting within the first batch refuses a table that is too long before any slow work.
-        yield as_cells(frame).sink_batches(write, chunk_size=MOST_ROWS, lazy=True)
-        book.close()
+        with page.sheet.row_data_fh:  # XlsxWriter would leave it open after a failure.
+            yield as_cells(frame).sink_batches(write, chunk_size=MOST_ROWS, lazy=True)
+            book.close()
 
 
 class _Sheet:

@@ -12,6 +12,7 @@ class ProjectCommands(ProjectTopic):
     check_chain = project_command(commands.check_chain)
     draw_chain = project_command(catalog.draw_chain)
     run_chain = project_command(commands.run_chain)
+    map_chain = project_command(commands.map_chain)
     apply_chain = project_command(commands.apply_chain)
 
 

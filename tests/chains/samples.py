@@ -14,7 +14,7 @@ ORDERS = pl.DataFrame(
 
 def saved(name, text):
     path = Path(name)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return name
 

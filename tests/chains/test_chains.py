@@ -286,7 +286,7 @@ def test_a_component_cannot_name_a_file(project, step):
 def test_calls_that_multiply_are_refused_quickly(project):
     levels = {f"c{n}": {"steps": [{"run_chain": f"c{n + 1}"}] * 10} for n in range(9)}
     project.add_components({"chain": levels | {"c9": {}}})
-    with pytest.raises(ChainError, match="1,000 steps"):
+    with pytest.raises(ChainError, match="300 steps"):
         project.run_chain("c0", ORDERS)
 
 

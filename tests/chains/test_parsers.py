@@ -77,6 +77,17 @@ def test_every_format_gives_the_same_table(project, content, parser):
     assert parsed(project, content, **parser).to_dicts() == PEOPLE
 
 
+def test_json_cells_keep_every_digit_and_their_nested_values(project):
+    cell = '{"*": 12345678901.1234567891, "more": {"a": [1.10, true]}}'
+    frame = parsed_column(project, [cell], format="json", columns=["*", "more"])
+    assert frame.row(0) == (0, "12345678901.1234567891", '{"a":[1.10,true]}', 0)
+
+
+def test_types_may_be_given_as_polars_types(project):
+    frame = project.run_chain("csv", CSV.encode(), schema={"paid": pl.Decimal(5, 2)}).collect()
+    assert frame.schema["paid"] == pl.Decimal(5, 2)
+
+
 def test_a_workbook_and_an_option_given_in_the_call(project):
     project.add_components('[serializer.s]\nformat = "xlsx"\nsheet = "People"')
     project.run_chain("s", pl.DataFrame(PEOPLE), output="people.xlsx")
@@ -95,6 +106,11 @@ def test_positions_pick_fields(project):
 @pytest.mark.parametrize("given", [CSV.encode(), io.BytesIO(CSV.encode())])
 def test_content_in_place_of_a_file(project, given):
     assert project.run_chain("csv", given).collect().to_dicts() == PEOPLE
+
+
+def test_faulty_content_has_a_row_too(project):
+    with pytest.raises(InputError, match="row 2"):
+        project.run_chain("csv", b"a\n1\nx\n", strict=True, schema={"a": "integer"})
 
 
 def test_many_files_are_typed_together(project):
@@ -118,6 +134,8 @@ def test_many_files_are_typed_together(project):
         ("1\nx\n", {"format": "fixed", "widths": {"a": 1}, "schema": {"a": "integer"}}, "row 2"),
         ("a\n1\nx\n", {"format": "csv", "schema": {"a": "integer"}}, "row 2"),
         ("a\n1\nx\n", {"format": "csv", "strict": True, "schema": {"a": "integer"}}, "row 2"),
+        ("a\n03/04/2024\n", {"format": "csv", "strict": True, "schema": {"a": "date"}}, "row 1"),
+        ("a\n1.25\n", {"format": "csv", "strict": True, "schema": {"a": "decimal(5,1)"}}, "row 1"),
         ("name\n1\n", {"format": "csv", "columns": ["nmae"]}, 'Did you mean "name"'),
     ],
 )
@@ -156,7 +174,7 @@ def test_xml_nests_and_repeats(project):
         "tag": ["x"],
         "line": [{"sku": "p", "qty": "1"}, {"sku": "q", "qty": None}],
     }
-    assert second == dict.fromkeys(first) | {"@id": 2}
+    assert second == dict.fromkeys(first) | {"@id": 2, "tag": [], "line": []}
 
 
 @pytest.mark.parametrize(

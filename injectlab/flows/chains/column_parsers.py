@@ -1,9 +1,10 @@
 """Parsing a column of text where it stands, lazily. The fields take the column's place."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from injectlab.errors import InputError
@@ -11,13 +12,15 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError, brief, checked
 from injectlab.flows.chains.lines import split
 from injectlab.flows.chains.mappers import exploded, spread
-from injectlab.flows.chains.xml_records import records_in
+from injectlab.flows.chains.xml_records import cut_into_lists, field_of, records_in
 from injectlab.readers.column_types import ColumnType, Context, declared
 from injectlab.readers.conversion import convert
 from injectlab.readers.options import data_type
 from injectlab.readers.spellings import Spellings
 from injectlab.tables.cells import fields
 from injectlab.tables.columns import col, require_columns
+
+_JSON = msgspec.json.Decoder(float_hook=msgspec.Raw)  # As a float, a number may lose digits.
 
 
 def parse_column(parser: Parser, name: str, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -38,9 +41,7 @@ def parse_column(parser: Parser, name: str, frame: pl.LazyFrame) -> pl.LazyFrame
     text = col(name).cast(pl.String)
     text = pl.when(text.str.contains(r"\S")).then(text)
     if parser.format in ("json", "jsonl", "xml"):
-        find = _xml_records if parser.format == "xml" else _json_records
-        frame = frame.with_columns(find(text, parser.record, names).alias(name))
-        frame = exploded(frame, name)
+        frame = exploded(frame.with_columns(_records(text, parser, names).alias(name)), name)
     else:
         values, faulty, cause = split(parser, text, names)
         parsed = checked(
@@ -51,46 +52,50 @@ def parse_column(parser: Parser, name: str, frame: pl.LazyFrame) -> pl.LazyFrame
     assert isinstance(struct, pl.Struct)
     found = {field: value for field, value, _ in fields(col(name), struct)}
     require_columns([*parser.columns, *parser.schema], list(found), "what it parses")
-    kept = [_value(parser, field, found[field]).alias(field) for field in parser.columns or found]
+    kept = [typed(parser, field, found[field]).alias(field) for field in parser.columns or found]
     return spread(frame.with_columns(pl.struct(kept).alias(name)), name)
 
 
-def _json_records(text: pl.Expr, record: str | None, names: Sequence[str]) -> pl.Expr:
-    """A dot in a name leads into an object."""
-    tree: dict[str, Any] = {}
-    for name in names:
-        branch = tree
-        for key in name.split("."):
-            branch = branch.setdefault(key, {})
-    if record is None:
-        array = pl.when(text.str.contains(r"^\s*\[")).then(text).otherwise("[" + text + "]")
-        records = array.str.json_decode(pl.List(_text_leaves(tree)))
-    else:
-        records = text.str.json_decode(pl.Struct({record: pl.List(_text_leaves(tree))})).struct[0]
-    values = [reduce(_key, name.split("."), pl.element()).alias(name) for name in names]
-    return records.list.eval(pl.struct(values))
-
-
-def _key(value: pl.Expr, key: str) -> pl.Expr:
-    return value.struct.field(key)
-
-
-def _text_leaves(tree: dict[str, Any]) -> pl.DataType:
-    inner = {key: _text_leaves(branch) for key, branch in tree.items()}
-    return pl.Struct(inner) if inner else pl.String()
-
-
-def _xml_records(text: pl.Expr, record: str | None, names: Sequence[str]) -> pl.Expr:
-    dtype = pl.List(pl.Struct(dict.fromkeys(names, pl.String)))
+def _records(text: pl.Expr, parser: Parser, names: Sequence[str]) -> pl.Expr:
+    """For each document, a list of structs of text. A dot in a name leads one level down."""
+    find, pluck = (records_in, field_of) if parser.format == "xml" else (_objects_in, _member_of)
 
     def parse(documents: pl.Series) -> pl.Series:
-        found = [document and records_in(document, record, names) for document in documents]
-        return pl.Series(found, dtype=dtype)
+        counts, columns = [], {name: list[str | None]() for name in names}
+        for document in documents:
+            records = find(document, parser.record) if document else []
+            counts.append(len(records))
+            for name, values in columns.items():
+                values += [pluck(record, name) for record in records]
+        return cut_into_lists(pl.DataFrame(columns, schema=schema).to_struct(), counts)
 
-    return text.map_batches(parse, dtype, is_elementwise=True)
+    schema = dict.fromkeys(names, pl.String)
+    return text.map_batches(parse, pl.List(pl.Struct(schema)), is_elementwise=True)
 
 
-def _value(parser: Parser, name: str, text: pl.Expr) -> pl.Expr:
+def _objects_in(text: str, record: str | None) -> list[dict[str, Any]]:
+    try:
+        found = _JSON.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadValueError(f"{brief(text)} cannot be read: {error}.") from None
+    if record is not None and isinstance(found, dict):
+        found = found.get(record)
+    objects = found if isinstance(found, list) else [] if found is None else [found]
+    if not all(isinstance(member, dict) for member in objects):
+        raise BadValueError(f"{brief(text)} is neither a JSON object nor an array of them.")
+    return objects
+
+
+def _member_of(record: dict[str, Any], name: str) -> str | None:
+    """Text as it is, and any other value as JSON, which a further step may parse."""
+    value: Any = record
+    for key in [name] if name in record else name.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def typed(parser: Parser, name: str, text: pl.Expr) -> pl.Expr:
+    """A field's text as the type that the parser's `schema` gives it. No value is rounded."""
     if parser.null_values:
         text = pl.when(~text.is_in(parser.null_values)).then(text)
     dtype = data_type(parser.schema.get(name, "text"))

@@ -1,20 +1,24 @@
 """Commands that check and run a component: on files and frames, or on content sent as JSON."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
+from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
 import polars as pl
 
-from injectlab.arguments import Role
+from injectlab.arguments import FilePath, Role
 from injectlab.display import previewed
+from injectlab.engine import Engine
 from injectlab.errors import InputError
 from injectlab.flows.chains import running
 from injectlab.flows.chains.definitions import Serializer
 from injectlab.flows.chains.linking import Call, link
+from injectlab.flows.chains.many_files import run_on_each
+from injectlab.flows.chains.parsers import files_at
 from injectlab.results import Outcome, listing
 from injectlab.store.transactions import OpenProject
 from injectlab.tables.querying import Frames
@@ -27,9 +31,9 @@ def run_chain(
     project: OpenProject,
     name: str,
     /,
-    input: Annotated[Given, Role.TABLE] = None,
+    input: Annotated[Given, Role.TABLE, Role.STDIN] = None,
     *,
-    output: Annotated[str | os.PathLike[str] | BinaryIO | None, Role.PATH] = None,
+    output: Annotated[FilePath | BinaryIO | None, Role.STDOUT] = None,
     **parameters: Given,
 ) -> pl.LazyFrame:
     """Run a chain, or any other component, and return its result as a LazyFrame.
@@ -73,6 +77,36 @@ def check_chain(
     return Outcome(sound, details=listing(columns, {"column": pl.String, "type": pl.String}))
 
 
+def map_chain(
+    project: OpenProject,
+    name: str,
+    /,
+    files: Annotated[FilePath | Sequence[FilePath], Role.VALUE],
+    *,
+    output: FilePath | None = None,
+    engine: Engine | None = None,
+    **parameters: Given,
+) -> Outcome:
+    """Run a chain on each of many files by itself, here or on Dask, and write files for each.
+
+    In every output's path, {file} stands for the input's name without its suffix. The outputs
+    appear when all the files are done, or not at all.
+
+    Args:
+        name: The chain, or any other component.
+        files: A folder, a pattern or a list of files.
+        output: Where each result goes, such as out/{file}.parquet.
+        engine: A Dask client or a scheduler's address. Its workers must see the same folders.
+        parameters: As for run_chain.
+    """
+    root, frames = _linked(project, name)
+    locations = [files] if isinstance(files, str | os.PathLike) else files
+    paths = [path for location in locations for path in files_at(os.fspath(location))]
+    arguments = _with_tables(root, frames, {"output": output, **parameters})
+    run_on_each(root, frames, arguments, paths, engine)
+    return Outcome(f"Ran {root.where} on {count(len(paths), 'file')}.")
+
+
 def apply_chain(
     project: OpenProject,
     /,
@@ -108,8 +142,14 @@ def _linked(project: OpenProject, name: str) -> tuple[Call, Frames]:
 
 def _with_tables(root: Call, frames: Frames, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """An input given as text is the project's table of that name, if there is one."""
-    given = {key: arguments.get(key) for key in ("input", *root.component.inputs)}
-    named = {key: frames[v] for key, v in given.items() if isinstance(v, str) and v in frames}
+    named = {}
+    for key in ("input", *root.component.inputs):
+        given = arguments.get(key)
+        # A bare word that is no file is more likely a misspelt table than a misspelt path.
+        if isinstance(given, str) and (
+            given in frames or (given.isidentifier() and not Path(given).exists())
+        ):
+            named[key] = frames[given]
     return {**arguments, **named}
 
 

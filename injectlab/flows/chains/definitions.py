@@ -12,6 +12,7 @@ from typing import Annotated, Any, AnyStr, Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
+from polars.datatypes import DataType, DataTypeClass
 
 from injectlab.errors import InputError
 from injectlab.readers.options import data_type
@@ -246,8 +247,10 @@ def read_definitions(definitions: str | Mapping[str, Any]) -> dict[str, Componen
 def configured(component: Configurable, parameters: Mapping[str, object]) -> Configurable:
     """The component with those of its options overridden that `parameters` name."""
     overrides = {name: value for name, value in parameters.items() if name in component.options}
-    body = msgspec.to_builtins(component) | overrides
-    return _convert(body, type(component), f"The {component.kind}")
+    if not overrides:
+        return component
+    body = msgspec.to_builtins(component) | _as_data(overrides)
+    return _convert(body, type(component), "An option")
 
 
 def spans(widths: Widths) -> dict[str, tuple[int, int]]:
@@ -280,11 +283,18 @@ def _as_data(definitions: str | Mapping[str, Any]) -> dict[str, Any]:
     try:
         if isinstance(definitions, str):
             definitions = tomllib.loads(_bounded(definitions))
-        return msgspec.json.decode(_bounded(msgspec.json.encode(definitions)), type=dict[str, Any])
+        encoded = msgspec.json.encode(definitions, enc_hook=_type_name)
+        return msgspec.json.decode(_bounded(encoded), type=dict[str, Any])
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"The definitions cannot be read: {error}. Give TOML text, or a dict of plain values."
         ) from None
+
+
+def _type_name(value: object) -> str:
+    if not isinstance(value, DataType | DataTypeClass):
+        raise TypeError(f"a {type(value).__name__} is not data")
+    return str(value)
 
 
 def _bounded(text: AnyStr) -> AnyStr:

@@ -4,6 +4,7 @@ A plan carries no row numbers and no marks between its steps, so that Polars can
 whole. Only after a failure are the steps tried again one by one, to find where it came from.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,11 +53,12 @@ def naming(where: str) -> Iterator[None]:
 
 
 @contextmanager
-def naming_group(key: Mapping[str, object]) -> Iterator[None]:
+def noting(label: str, key: Mapping[str, object]) -> Iterator[None]:
+    """Add to a failure the group or the file that it happened in."""
     try:
         yield
     except ChainError as error:
-        error.args = (f"{error}\nGroup: {_listed(key)}",)
+        error.args = (f"{error}\n{label}: {_listed(key)}",)
         raise
 
 
@@ -164,7 +166,7 @@ def _first_bad_row(stage: Stage) -> tuple[int, pl.DataFrame, BaseException] | No
 
 
 def _message(where: str, error: BaseException) -> str:
-    text = cause(error)
+    text = re.sub(r"\.?\n+(Consider|Try) .*", "", cause(error))  # Advice on Polars' own options.
     return f"In {where}: {text}{'' if text.endswith('?') else '.'}"
 
 

@@ -41,14 +41,22 @@ class Files:
 
 def as_input(name: str, data: Any) -> pl.LazyFrame | Files:
     """A frame; a path, a folder, a pattern or a list of them; or bytes or an open binary file."""
+    if isinstance(data, Files):
+        return data
     if data is None:
         raise InputError(f'"{name}" is needed, but was not given. Pass a frame, a table or a path.')
     if isinstance(data, bytes) or hasattr(type(data), "read"):
         return _content(name, BytesIO(data) if isinstance(data, bytes) else data)
     locations = data if isinstance(data, list | tuple) else [data]
     if locations and all(isinstance(location, str | os.PathLike) for location in locations):
-        return Files(partial(_parse_all, name, locations))
+        return Files(partial(_parse_all, name, [_absolute(at) for at in locations]))
     return plain(as_frame(data))
+
+
+def _absolute(location: str | Path) -> str:
+    """The plan may run later, or on a worker, in another folder. The readers refuse addresses."""
+    text = os.fspath(location)
+    return text if "://" in text or not text else str(Path(text).expanduser().absolute())
 
 
 def _content(name: str, stream: Any) -> Files:
@@ -58,7 +66,10 @@ def _content(name: str, stream: Any) -> Files:
         shutil.copyfileobj(getattr(stream, "buffer", stream), file)
 
     def parse(parser: Parser, parameters: Mapping[str, object]) -> pl.LazyFrame:
-        frame = _parse_all(name, [Path(folder.name, name)], parser, parameters)
+        try:
+            frame = _parse_all(name, [f"{folder.name}/{name}"], parser, parameters)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder.name}/", "")) from error
         return spooled(frame) if parser.strict or parser.entry_point else frame
 
     files = Files(parse)
@@ -67,10 +78,10 @@ def _content(name: str, stream: Any) -> Files:
 
 
 def _parse_all(
-    name: str, locations: Sequence[str | Path], parser: Parser, parameters: Mapping[str, object]
+    name: str, locations: Sequence[str], parser: Parser, parameters: Mapping[str, object]
 ) -> pl.LazyFrame:
     notes: list[str] = []
-    parts = {Path(at): parsers.parse(parser, os.fspath(at), parameters, notes) for at in locations}
+    parts = {Path(at): parsers.parse(parser, at, parameters, notes) for at in locations}
     frame = parsers.joined(parts, notes)
     for note in dict.fromkeys(notes):
         notify(f"Reading {name}: {note}")

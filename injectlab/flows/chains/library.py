@@ -98,5 +98,11 @@ def installed(kind: str, name: str) -> Callable[..., Any]:
             where=f'the group "injectlab.{kind}s"',
             next_step="Code never travels in a package: install the library that provides it.",
         )
-    function: Callable[..., Any] = group[name].load()
-    return function
+
+    def call(*args: object, **kwargs: object) -> Any:
+        try:
+            return group[name].load()(*args, **kwargs)
+        except Exception as error:
+            raise InputError(f'The entry point "{name}" failed with {error!r}.') from error
+
+    return call

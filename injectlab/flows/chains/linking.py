@@ -21,7 +21,7 @@ from injectlab.flows.chains.mappers import tables_read
 from injectlab.store.state import State
 from injectlab.tables.sql import outline_expression, outline_query
 
-MOST_DEPTH, MOST_STEPS = 20, 1000
+MOST_DEPTH, MOST_STEPS = 20, 300
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,11 @@ class Call:
     def stored(self) -> dict[str, str]:
         """Its `tables`, with the name that each has in this project."""
         return {name: self.entry.tables.get(name, "") for name in self.component.tables}
+
+    @cached_property
+    def all_stored(self) -> Counter[str]:
+        """The project's tables that it reads at any depth, and how many calls read each."""
+        return Counter(name for call in self.walk() for name in call.stored.values())
 
     def walk(self) -> Iterator["Call"]:
         yield self
@@ -115,7 +120,7 @@ class _Names:
 
 def link(state: State, name: str) -> Call:
     """Resolve all that `name` calls. Raises ChainError for an unknown name or a cycle."""
-    entry = find(state, name)
+    entry = find(state, str(name))
     root = Call(entry, f'{entry.component.kind} "{name}"')
     _link_steps(state, root, [name], count(1))
     return root

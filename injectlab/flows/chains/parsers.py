@@ -1,6 +1,7 @@
 """Parsers: files to a table. Each file is read once, and types are chosen over whole columns."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -9,19 +10,20 @@ import msgspec
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.flows.chains.column_parsers import typed
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.library import installed
 from injectlab.flows.chains.lines import line_batches
 from injectlab.flows.chains.spooling import as_frame, spooled
-from injectlab.flows.chains.xml_records import scan_xml
+from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
 from injectlab.readers.combining import combined_cells, combined_frames
 from injectlab.readers.files import SUFFIXES, partitions, source_files
 from injectlab.readers.options import data_type
 from injectlab.readers.sources import reading_file
-from injectlab.readers.text import opened
+from injectlab.readers.text import is_hidden, opened
 from injectlab.readers.text_table import Cells, TextTable
-from injectlab.tables.columns import cols, require_columns
+from injectlab.tables.columns import col, cols, require_columns
 
 
 def parse(
@@ -31,12 +33,12 @@ def parse(
 
     Parquet and strict CSV are scanned by the plan itself. All else is read here, to a spool.
     """
-    files = source_files(location, [])
+    files = files_at(location, parser)
     if parser.entry_point is not None:
         return joined(
             {path: _by_python(parser.entry_point, path, parameters) for path in files}, notes
         )
-    if parser.format is None and all(".xml" in path.name.lower() for path in files):
+    if parser.format is None and all(map(_is_xml, files)):
         parser = msgspec.structs.replace(parser, format="xml")
     if parser.strict:
         frame = joined({path: _strict_csv(parser, path) for path in files}, notes)
@@ -48,6 +50,26 @@ def parse(
     return frame.select(cols(parser.columns)) if parser.columns else frame
 
 
+def files_at(location: str, parser: Parser | None = None) -> list[Path]:
+    """As the file readers find them, but a folder may hold XML, or any text for a line parser."""
+    folder = Path(location).expanduser()
+    if location and folder.is_dir():
+        found = [
+            p for p in folder.rglob("*") if p.is_file() and not is_hidden(p.relative_to(folder))
+        ]
+        if parser is None or parser.format in (None, "xml"):
+            found = list(filter(_is_xml, found))
+        elif parser.format not in ("fixed", "pattern"):
+            found = []
+        if found:
+            return sorted(found)
+    return source_files(location, [])
+
+
+def _is_xml(path: Path) -> bool:
+    return ".xml" in map(str.lower, path.suffixes[-2:])
+
+
 def joined(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
     """Several files' tables, one after the other, with their columns matched by name."""
     if len(parts) == 1:
@@ -55,17 +77,25 @@ def joined(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame
     return combined_frames(parts, [{} for _ in parts], notes)
 
 
-def retyped(parser: Parser, text: pl.LazyFrame) -> pl.LazyFrame:
-    """Read rows of text as a strict parser would, to fail where it does."""
-    schema = {name: data_type(dtype) for name, dtype in parser.schema.items()}
-    comma = bool(parser.decimal_comma)
+def strictly_typed(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Type those columns of a strict parser's `schema` that are still text."""
 
-    def read_again(rows: pl.DataFrame) -> pl.DataFrame:
-        lines = rows.write_csv(separator=";").encode()
-        pl.read_csv(lines, separator=";", schema={**rows.schema, **schema}, decimal_comma=comma)
-        return rows
+    def convert(name: str) -> pl.Expr:
+        dtype = data_type(parser.schema[name])
+        if dtype == pl.Date:
+            return col(name).str.to_date("%Y-%m-%d")
+        if _is_plain(dtype) and not parser.decimal_comma:
+            return col(name).cast(dtype)
+        return typed(parser, name, col(name))
 
-    return text.map_batches(read_again, streamable=True)
+    schema = frame.collect_schema()
+    require_columns(parser.schema, schema.names(), "the file")
+    return frame.with_columns(convert(name) for name in parser.schema if schema[name] == pl.String)
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    """Left to itself with other types, Polars guesses the order of dates and rounds decimals."""
+    return dtype.is_integer() or dtype.is_float()
 
 
 def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -> pl.LazyFrame:
@@ -77,7 +107,7 @@ def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
     """Nothing is worked out, so nothing needs reading before the plan runs but the header."""
     if parser.encoding or parser.day_first is not None:
         raise InputError("A strict parser reads only UTF-8 and ISO dates. Remove `strict`.")
-    schema = {name: data_type(dtype) for name, dtype in parser.schema.items()}
+    declared = {name: data_type(dtype) for name, dtype in parser.schema.items()}
     options: dict[str, Any] = {
         "separator": "\t" if parser.separator == "tab" else parser.separator or ",",
         "has_header": parser.header is not False,
@@ -88,8 +118,10 @@ def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
     }
     with reading_file(path):
         as_text = pl.scan_csv(path, glob=False, infer_schema=False, **options).collect_schema()
-        require_columns(schema, as_text.names(), f'"{path}"')
-        return pl.scan_csv(path, glob=False, schema={**as_text, **schema}, **options)
+    plain = {
+        name: dtype for name, dtype in declared.items() if name in as_text and _is_plain(dtype)
+    }
+    return strictly_typed(parser, pl.scan_csv(path, glob=False, schema=as_text | plain, **options))
 
 
 def _by_file_readers(
@@ -131,12 +163,16 @@ def _by_own_reader(
 
 def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
     with reading_file(path), opened(path) as file:
-        rows = scan_xml(file, spool, parser.record, parser.lists)
-    schema = rows.collect_schema()
-    if not schema:  # A delivery with no records still has the columns that were declared.
-        rows = pl.LazyFrame(schema=dict.fromkeys([*parser.columns, *parser.schema], pl.String))
-    lists = {name: dtype for name, dtype in schema.items() if dtype != pl.String}
-    return Cells(lambda: rows.collect_batches() if schema else [rows.collect()], types=lists)
+        cells = xml_cells(file, spool, parser.record, parser.lists)
+    # A delivery with no records still has the columns that were declared.
+    declared = pl.DataFrame(schema=dict.fromkeys([*parser.columns, *parser.schema], pl.String))
+
+    def batches() -> Iterator[pl.DataFrame]:
+        found = iter(cells.batches())
+        yield next(found, declared)
+        yield from found
+
+    return replace(cells, batches=batches)
 
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:

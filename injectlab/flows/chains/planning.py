@@ -1,6 +1,5 @@
 """From a tree of calls to one lazy plan. Nothing is written here, and no step is run."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ from injectlab.errors import InputError
 from injectlab.flows.chains import mappers, parsers, serializers
 from injectlab.flows.chains.column_parsers import parse_column
 from injectlab.flows.chains.definitions import Mapper, Parser, Serializer, configured
-from injectlab.flows.chains.failures import Stage, drain, explaining, naming, naming_group
+from injectlab.flows.chains.failures import Stage, drain, explaining, naming, noting
 from injectlab.flows.chains.groups import for_group, groups, require_placeholders, with_keys
 from injectlab.flows.chains.inputs import Files
 from injectlab.flows.chains.linking import Call
@@ -55,7 +54,7 @@ class Planner:
         return bool(self.writes or self.writing_groups)
 
     def plan(self, root: Call, scope: Scope) -> pl.LazyFrame:
-        readers = Counter(name for call in root.walk() for name in call.stored.values())
+        readers = root.all_stored
         shared = {name: _then(scope.stored[name], _fork) for name in readers if readers[name] > 1}
         return self._table(
             self._call(root, replace(scope, stored={**scope.stored, **shared})), root
@@ -139,7 +138,7 @@ class Planner:
             for key, rows in groups(table, keys):
                 planner = Planner(drafts)
                 around = replace(held, outputs=for_group(scope.outputs, key))
-                with naming_group(key):
+                with noting("Group", key):
                     results += planner.run(plan_group(planner, rows, around))
             return pl.concat(results)
 
@@ -166,10 +165,14 @@ class Planner:
                 raise InputError(
                     "A parser reads a file, but got a table. Give the step a `column`."
                 )
+            first = len(self.stages)
             if parser.strict:  # Polars gives a bad value's byte offset; as text it has a row.
-                text = source.parse(structs.replace(parser, schema={}), {})
-                self._stage(call, text, partial(parsers.retyped, parser))
-            return self._stage(call, source.parse(parser, scope.parameters), pl.LazyFrame.lazy)
+                names = parser.columns if parser.header is False else ()
+                text = source.parse(structs.replace(parser, schema={}, columns=names), {})
+                self._stage(call, text, partial(parsers.strictly_typed, parser))
+            with explaining(self.stages[first:]):
+                frame = source.parse(parser, scope.parameters)
+            return self._stage(call, frame, pl.LazyFrame.lazy)
 
     def _map(self, call: Call, mapper: Mapper, current: Pending, scope: Scope) -> pl.LazyFrame:
         pending = scope.tables | {"input": current}

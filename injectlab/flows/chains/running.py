@@ -81,16 +81,15 @@ def _scope(root: Call, tables: Tables, arguments: Mapping[str, Any]) -> Scope:
         raise InputError(
             f"It writes {quoted(missing)}. Pass a path by that name, or None to skip it."
         )
-    stored = {name for call in root.walk() for name in call.stored.values()}
     return Scope(
         {name: cache(partial(as_input, name, arguments.get(name))) for name in inputs},
         component.parameters | {n: v for n, v in arguments.items() if n not in inputs + outputs},
-        {name: _output(name, arguments.get(name)) for name in outputs},
-        {name: cache(partial(_stored, tables, name)) for name in stored},
+        {name: as_output(name, arguments.get(name)) for name in outputs},
+        {name: cache(partial(stored_table, tables, name)) for name in root.all_stored},
     )
 
 
-def _stored(tables: Tables, name: str) -> pl.LazyFrame:
+def stored_table(tables: Tables, name: str) -> pl.LazyFrame:
     if name not in tables:
         raise not_found(
             "table", name, tables, where="this project", next_step="%tables lists them."
@@ -98,7 +97,7 @@ def _stored(tables: Tables, name: str) -> pl.LazyFrame:
     return tables[name]
 
 
-def _output(name: str, given: Any) -> Output | None:
+def as_output(name: str, given: Any) -> Output | None:
     if isinstance(given, str | os.PathLike):
         return Path(given).expanduser().absolute()
     if given is not None and not hasattr(given, "write"):

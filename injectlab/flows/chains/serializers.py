@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import msgspec
 import polars as pl
@@ -107,8 +107,11 @@ def _xml_sink(
 def _element(name: str, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """A struct's fields become children, a list repeats the element, and a null leaves it out."""
     if isinstance(dtype, pl.List | pl.Array):
-        items = value.cast(pl.List(dtype.inner))
-        return items.list.eval(_element(name, pl.element(), dtype.inner)).list.join("")  # type: ignore[arg-type]
+        inner: Any = dtype.inner
+        item, kind = pl.element(), inner
+        if isinstance(inner, pl.List | pl.Array):  # Or the inner lists would run together.
+            item, kind = pl.struct(item=item), pl.Struct({"item": inner})
+        return value.cast(pl.List(inner)).list.eval(_element(name, item, kind)).list.join("")
     if isinstance(dtype, pl.Struct):
         children = [_element(*field) for field in fields(value, dtype)]
         content: pl.Expr = pl.when(value.is_not_null()).then(

@@ -1,8 +1,9 @@
 """Reading the records of an XML document, streamed, with no entities and to a bounded depth."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 from xml.parsers import expat
@@ -12,9 +13,13 @@ import polars as pl
 
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.progress import progress
+from injectlab.readers.headers import distinct_names
+from injectlab.readers.text_table import Cells
 from injectlab.wording import quoted
 
 MOST_DEPTH, MOST_PATHS = 32, 5000
+# Few records are alive at a time, or Python's garbage collector doubles the cost.
+_CHUNK_BYTES, _CHUNKS_IN_A_BATCH = 2**15, 128
 _SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance "
 
 Element: TypeAlias = dict[str, Any]
@@ -31,10 +36,11 @@ class _Shape:
 
 
 class _Reader:
-    """Hands over each element named `record`; with no name given, each at `depth`."""
+    """Gathers each element named `record`; with no name given, each at `depth`."""
 
-    def __init__(self, record: str | None, depth: int, take: Callable[[Element], object]) -> None:
-        self.record, self.record_depth, self.take = record, depth, take
+    def __init__(self, record: str | None, depth: int) -> None:
+        self.record, self.record_depth = record, depth
+        self.found: list[Element] = []
         self.shape, self.paths, self.depth = _Shape(), 0, 0
         self.record_tags: dict[str, None] = {}
         self.other_tags: dict[str, None] = {}
@@ -45,11 +51,14 @@ class _Reader:
         self.parser.CharacterDataHandler = self._text
         self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self._refuse_entity
 
-    def feed(self, data: bytes | str, *, last: bool) -> None:
+    def feed(self, data: bytes | str, *, last: bool = False) -> list[Element]:
+        """The records that end within `data`."""
+        self.found = []
         try:
             self.parser.Parse(data, last)
         except (expat.ExpatError, ValueError, LookupError) as error:
             raise BadValueError(f"The XML cannot be read: {error}.") from None
+        return self.found
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag, self.depth = name.rpartition(" ")[2], self.depth + 1
@@ -88,7 +97,7 @@ class _Reader:
             if (text := "".join(pieces)).strip():
                 self._keep(element, shape, "#", text)
             if not self.open:
-                self.take(element)
+                self.found.append(element)
 
     def _keep(self, element: Element, shape: _Shape, key: str, value: str) -> None:
         element[key] = value
@@ -108,41 +117,45 @@ class _Reader:
         return BadValueError(f"At line {self.parser.CurrentLineNumber:,} the XML {cause}.")
 
 
-def scan_xml(
-    file: IO[bytes], spool: Path, record: str | None, lists: Sequence[str]
-) -> pl.LazyFrame:
-    """A row of text for each record, by way of JSON Lines in `spool`.
+def xml_cells(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[str]) -> Cells:
+    """A row of text for each record. They wait in `spool` until the shape of all is known.
 
     Attributes and children are columns, deeper ones named `parent.child`. An element that repeats
     anywhere in the file, or whose tag is in `lists`, is a list.
     """
+    reader = _Reader(record, 2)
     with spool.open("wb") as lines, progress("Reading XML", unit="B") as advance:
-        reader = _Reader(record, 2, lambda found: lines.write(msgspec.json.encode(found) + b"\n"))
-        while chunk := file.read(1 << 20):
-            reader.feed(chunk, last=False)
+        while chunk := file.read(_CHUNK_BYTES):
+            lines.write(msgspec.json.encode(reader.feed(chunk)) + b"\n")
             advance(len(chunk))
-        reader.feed(b"", last=True)
-    if not reader.record_tags and not reader.other_tags:
-        return pl.LazyFrame()
-    if len(reader.record_tags) != 1:
+        lines.write(msgspec.json.encode(reader.feed(b"", last=True)))
+    if len(reader.record_tags) > 1 or (reader.other_tags and not reader.record_tags):
         raise BadValueError(
-            f"Cannot tell which XML elements are the rows: there are "
+            "Cannot tell which XML elements are the rows: there are "
             f"{quoted(reader.record_tags or reader.other_tags)}. Name one with `record`."
         )
-    (tag,) = reader.record_tags
-    rows = pl.scan_ndjson(spool, schema=_dtype(reader.shape).to_schema())
-    columns = _columns(pl.struct(pl.all()), reader.shape, "", tag, lists)
-    return rows.select(value.alias(_decoded(name)) for name, value in columns)
+
+    def table(records: list[Element]) -> pl.DataFrame:
+        tags = reader.record_tags
+        return _table(records, reader.shape, next(iter(tags)), lists) if tags else pl.DataFrame()
+
+    def batches() -> Iterator[pl.DataFrame]:
+        with spool.open("rb") as lines:
+            tables = map(table, filter(None, map(msgspec.json.decode, lines)))
+            while some := list(islice(tables, _CHUNKS_IN_A_BATCH)):
+                yield pl.concat(some, rechunk=True)
+
+    schema = table([]).schema
+    return Cells(batches, types={name: kind for name, kind in schema.items() if kind.is_nested()})
 
 
-def records_in(text: str, record: str | None, names: Sequence[str]) -> list[dict[str, str | None]]:
-    """The fields `names` of each record in a small document; with no `record`, of its root."""
-    found: list[Element] = []
-    _Reader(record, 1, found.append).feed(text.strip(), last=True)
-    return [{name: _pluck(element, name) for name in names} for element in found]
+def records_in(text: str, record: str | None) -> list[Element]:
+    """The records of a small document; with no `record`, its root."""
+    return _Reader(record, 1).feed(text.strip(), last=True)
 
 
-def _pluck(element: Element, name: str) -> str | None:
+def field_of(element: Element, name: str) -> str | None:
+    """The text of a child or an attribute, named as `xml_cells` would name its column."""
     for part in name.split("."):
         children = element.get(part) or [{"#": element.get("@" + part.removeprefix("@"))}]
         if len(children) > 1:
@@ -151,27 +164,43 @@ def _pluck(element: Element, name: str) -> str | None:
     return element.get("#")
 
 
-def _dtype(shape: _Shape) -> pl.Struct:
-    children = {tag: pl.List(_dtype(child)) for tag, child in shape.children.items()}
-    return pl.Struct(dict.fromkeys(["#", *shape.values], pl.String) | children)
+def _table(elements: list[Element], shape: _Shape, tag: str, lists: Sequence[str]) -> pl.DataFrame:
+    columns = list(_columns(elements, shape, "", tag, lists))
+    names = distinct_names([_decoded(name) for name, _ in columns], [])
+    return pl.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})
 
 
 def _columns(
-    element: pl.Expr, shape: _Shape, prefix: str, own_name: str, lists: Sequence[str]
-) -> Iterator[tuple[str, pl.Expr]]:
+    elements: list[Element], shape: _Shape, prefix: str, own_name: str, lists: Sequence[str]
+) -> Iterator[tuple[str, pl.Series]]:
     for key in shape.values or ([] if shape.children else ["#"]):
         bare = key.removeprefix("@")
-        taken = bare in shape.children or prefix + bare == own_name
-        yield own_name if key == "#" else prefix + (key if taken else bare), element.struct[key]
+        taken = bare in shape.children or (prefix + bare == own_name and "#" in shape.values)
+        name = own_name if key == "#" else prefix + (key if taken else bare)
+        yield name, pl.Series([element.get(key) for element in elements], dtype=pl.String)
     for tag, child in shape.children.items():
-        name, items = prefix + tag, element.struct[tag]
+        name = prefix + tag
         if child.repeats or tag in lists:
-            inner = dict(_columns(pl.element(), child, "", tag, lists))
-            named = [value.alias(_decoded(key)) for key, value in inner.items()]
-            item = inner[tag] if list(inner) == [tag] else pl.struct(named)
-            yield name, items.list.eval(item)
+            yield name, _lists([element.get(tag, []) for element in elements], child, tag, lists)
         else:
-            yield from _columns(items.list.first(), child, name + ".", name, lists)
+            only: list[Element] = [
+                element[tag][0] if tag in element else {} for element in elements
+            ]
+            yield from _columns(only, child, name + ".", name, lists)
+
+
+def _lists(groups: list[list[Element]], shape: _Shape, tag: str, lists: Sequence[str]) -> pl.Series:
+    inner = _table(list(chain.from_iterable(groups)), shape, tag, lists)
+    is_text = not shape.children and shape.values.keys() <= {"#"}
+    items = inner.to_series() if is_text else inner.to_struct()
+    return cut_into_lists(items, map(len, groups))
+
+
+def cut_into_lists(items: pl.Series, lengths: Iterable[int]) -> pl.Series:
+    import pyarrow as pa
+
+    offsets = list(accumulate(lengths, initial=0))
+    return pl.Series(pa.LargeListArray.from_arrays(offsets, items.to_arrow()))
 
 
 def _decoded(name: str) -> str:
