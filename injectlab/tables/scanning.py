@@ -57,7 +57,7 @@ class Scanner:
                 # The same values as the stored ones, in a plan that lets filters reach the files.
                 frame = sql.with_column(frame, part.columns[0].name, recipe.sql)
             else:
-                frame = pl.concat([frame, self.part(part)], how="horizontal", strict=True)
+                frame = pl.concat([frame, self.part(part)], how="horizontal")
         return frame
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
