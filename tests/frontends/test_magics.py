@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from IPython.core import magics
+from IPython.core.magics import BUILTIN_LAZY_MAGICS
 
 from injectlab.commands.table import COMMANDS, REALM_COMMANDS
 from tests.snapshots import column, unchanged
@@ -14,13 +14,8 @@ def team(retail, shell):
 
 
 def test_every_command_is_a_documented_magic_of_its_own_name(shell):
-    built_in = {
-        name
-        for kind in vars(magics).values()
-        for names in getattr(kind, "magics", {}).values()
-        for name in names
-    }
-    assert built_in and not (built_in | {"sql"}) & COMMANDS.keys()
+    built_in = {*BUILTIN_LAZY_MAGICS["line"], *BUILTIN_LAZY_MAGICS["cell"]}
+    assert "history" in built_in and not (built_in | {"sql"}) & COMMANDS.keys()
     for name, command in [*COMMANDS.items(), *REALM_COMMANDS.items()]:
         assert shell.ipython.find_line_magic(name)
         assert command.parameters.keys() <= command.documentation[1].keys(), name

@@ -23,8 +23,8 @@ def air(realm):
 
 
 def test_a_join_reports_its_cardinality_and_unmatched_rows(air):
-    said = repr(air.add_join("airlines", "flights", on="carrier"))
-    assert "one to many" in said
+    assert "one to many" in repr(air.add_join("airports", "flights", on={"code": "from"}))
+    said = repr(air.add_join("flights", "airlines", on="carrier"))
     assert '1 row of "flights" without a match, such as carrier=z' in said
 
 

@@ -108,6 +108,6 @@ def test_a_table_without_rows_keeps_its_columns(realm, sales):
 
 @pytest.mark.parametrize("frame", [pl.DataFrame({"o": [object()]}), pl.DataFrame()])
 def test_what_cannot_be_stored_is_refused(retail, frame):
-    with pytest.raises(InjectlabError, match="Object|no columns"):
+    with pytest.raises(InjectlabError, match="objects|no columns"):
         retail.load_table("t", frame)
     assert "t" not in retail
