@@ -16,8 +16,10 @@ from injectlab.sharing.moving import move_pin
 from injectlab.sharing.package import Package, find_package
 from injectlab.sharing.package_files import from_stamped, open_package_file
 from injectlab.store.records.packages import Input
+from injectlab.store.records.workbooks import Workbook
 from injectlab.store.stamps import stamped_path
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.workbooks.refreshing import refresh_workbooks
 
 
 def refresh(
@@ -41,9 +43,10 @@ def refresh(
 
     def edit(draft: Draft) -> Outcome:
         inputs = {held.name: held for held in draft.all(Input)}
-        if package is not None and package not in inputs:
+        known = [*inputs, *draft.names(Workbook)]
+        if package is not None and package not in known:
             hint = "%deps lists them."
-            raise not_found("dependency", package, inputs, where=str(project), next_step=hint)
+            raise not_found("dependency", package, known, where=str(project), next_step=hint)
         moves, notes, tables = [], [], []
         for held in inputs.values():
             if held.name == package or (package is None and not held.forgotten):
@@ -52,6 +55,10 @@ def refresh(
                 if moved:
                     moves.append(moved)
                     tables += [table.name for table in tables_from(draft, held.name)]
+        for workbook in refresh_workbooks(draft, package):
+            moves += [workbook.what] if workbook.what else []
+            notes += workbook.notes
+            tables += workbook.tables
         if not moves:
             return Outcome("Nothing to refresh.", notes)
         verb = "Would refresh" if dry_run else "Refreshed"
