@@ -15,6 +15,7 @@ from injectlab.commands.session import Session, Unconfirmed
 from injectlab.commands.table import COMMANDS, Command, Parameter
 from injectlab.commands.words import split_line
 from injectlab.notebook import completion
+from injectlab.notebook.manager.magic import manager_magic
 from injectlab.notebook.variables import Variables
 from injectlab.notices import listening
 from injectlab.realm import Realm
@@ -110,6 +111,8 @@ def register(shell: InteractiveShell) -> None:
         kind = "line_cell" if command.body else "line"
         shell.register_magic_function(notebook.magic(command), kind, name)
     shell.register_magic_function(notebook.realm, "line", "realm")
+    manager = manager_magic(lambda: notebook.session, notebook.variables)
+    shell.register_magic_function(manager, "line", "metadata_manager")
     if formatter := shell.display_formatter:
         formatter.ipython_display_formatter.for_type(Dashboard, _show_dashboard)
 

@@ -13,7 +13,7 @@ from injectlab.sharing.admission import admit, despite_switches
 from injectlab.sharing.carrying import bring_attachments, tables_from
 from injectlab.sharing.dependencies import package_change
 from injectlab.sharing.moving import add_tables, move_pin
-from injectlab.sharing.package import Package, find_package, parse_ref, pinned_package
+from injectlab.sharing.package import Package, find_package, inventory, parse_ref, pinned_package
 from injectlab.sharing.package_files import FilePackage, file_path, from_stamped, open_package_file
 from injectlab.sharing.publishing import ALL
 from injectlab.sharing.status import Inspector
@@ -22,7 +22,7 @@ from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.scanning import Scanner
-from injectlab.wording import count, quoted
+from injectlab.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -148,8 +148,9 @@ def take(draft: Draft, package: Package, request: Request, *, by_number: bool) -
         draft.realm, replace(held, file=None), Inspector(draft.realm)
     ).reason:
         notes.append(f"Note: {reason}.")
+    brought = [item for item in draft.attachments() if item.package == package.name]
     verb = "Kept" if before and before.ref == package.ref and not added else "Injected"
-    summary = f"{verb} {package.ref}: {count(len(names), 'table')} ({quoted(names)})."
+    summary = f"{verb} {package.ref}: {inventory(names, brought)}."
     return Outcome(summary, notes, tables=names)
 
 

@@ -1,6 +1,8 @@
 """A package version, as users hold it."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 from msgspec.structs import replace
@@ -138,6 +140,13 @@ class Package:
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
         return replace(table, parts=parts, via=(link, *table.via), data_home=None)
+
+
+def inventory(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
+    """`2 tables ("a", "b"), 1 join`."""
+    others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
+    named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []
+    return ", ".join(named + others) or "nothing"
 
 
 def parse_ref(ref: "str | Package") -> tuple[str, int | None]:

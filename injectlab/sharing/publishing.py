@@ -11,9 +11,10 @@ from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.breakage import broken_for_consumers
 from injectlab.sharing.carrying import choose_reports, sort_out
+from injectlab.sharing.mapping import write_twins
 from injectlab.sharing.mirror import is_free
 from injectlab.sharing.outputs import find_output, reflecting
-from injectlab.sharing.package import Package
+from injectlab.sharing.package import Package, inventory
 from injectlab.sharing.package_files import write_beside
 from injectlab.sharing.pins import reads_from
 from injectlab.sharing.status import Inspector
@@ -26,7 +27,6 @@ from injectlab.store.records.tables import About, Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
-from injectlab.wording import count, quoted
 
 ALL = "*"
 
@@ -121,11 +121,13 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
         state = replace(output.state, last=version.ref.version, generation=version.generation)
         output = replace(output, state=state, upstream=reads_from(tables))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
+    if output.state.memory_map and not dry_run:
+        notes += write_twins(draft.project, version.tables)
     output = reflecting(_having_published(output, tables), {table.id: table for table in tables})
     draft.put(output)
 
     package = Package(draft.realm, output.state, version)
-    contents = f"{count(len(tables), 'table')} ({quoted(package.table_names)})"
+    contents = inventory(package.table_names, attachments)
     package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
     return package
 
@@ -145,7 +147,10 @@ def _new_output(draft: Draft, name: str) -> Output:
             f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
             "and only that project can publish it. Choose another name."
         )
-    return Output(package_id, PackageState(package_id, name, me, first, first - 1))
+    mapped = realm.record.settings.get("memory_map") is True
+    return Output(
+        package_id, PackageState(package_id, name, me, first, first - 1, memory_map=mapped)
+    )
 
 
 def _chosen(output: Output, choice: Choice) -> Output:

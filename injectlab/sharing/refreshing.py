@@ -38,7 +38,7 @@ def refresh(
     Args:
         package: One package or workbook. By default, all.
         dry_run: Only say what would change.
-        force: Go on even if a join or a report of yours would break.
+        force: Let a join or a report of yours break, and take guessed renames for new columns.
     """
 
     def edit(draft: Draft) -> Outcome:

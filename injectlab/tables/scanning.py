@@ -13,6 +13,7 @@ from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.store.transactions import OpenProject
 from injectlab.tables import sql
 from injectlab.tables.columns import col
+from injectlab.tables.gathering import beside
 
 
 class RemovedError(NotFoundError):
@@ -36,11 +37,13 @@ class Scanner:
         self.what = f'Table "{table.name}"'
         self.reach = Loose(table.data_home) if table.data_home else realm.reach
         self.homes: dict[str, ProjectRef] = {}
+        self._mapped: set[str] = set()
         for link, state in lineage(realm, table):
             if state and (reason := state.removal(link.table_id)):
                 raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
             source = state.source if state else link.source
             self.homes[source.id] = source
+            self._mapped |= {source.id} if state and state.memory_map else set()
         if holder:
             self.homes[holder.id] = holder
 
@@ -50,14 +53,17 @@ class Scanner:
 
     def frame(self) -> pl.LazyFrame:
         """All columns, in row order."""
-        frame = self.part(self.table.base)
-        for part in self.table.parts[1:]:
+        table = self.table
+        frame = self.part(table.base)
+        for part in table.parts[1:]:
             recipe = part.recipe
-            if isinstance(recipe, Formula) and recipe.rowwise_in == pl.__version__:
+            if self._mapped >= {table.base.files[0].project, part.files[0].project}:
+                frame = pl.concat([frame, self.part(part)], how="horizontal")
+            elif isinstance(recipe, Formula) and recipe.rowwise_in == pl.__version__:
                 # The same values as the stored ones, in a plan that lets filters reach the files.
                 frame = sql.with_column(frame, part.columns[0].name, recipe.sql)
             else:
-                frame = pl.concat([frame, self.part(part)], how="horizontal")
+                frame = beside(frame, self.part(part), table.names, table.rows)
         return frame
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:

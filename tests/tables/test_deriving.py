@@ -18,7 +18,10 @@ def test_injected_columns_and_tables_are_read_only(realm, team, sales):
         lambda: team.derive("sales", price="0"),
         lambda: team.add_columns("sales", sales.select("id", "qty"), on="id"),
         lambda: team.drop_columns("sales", "price"),
-        *(lambda m=m: team.load_table("sales", sales, mode=m) for m in ("replace", "append", "upsert")),
+        *(
+            lambda m=m: team.load_table("sales", sales, mode=m)
+            for m in ("replace", "append", "upsert")
+        ),
         lambda: team.drop_table("sales", force=True),
     ]
     for attempt in attempts:
@@ -99,7 +102,9 @@ def test_query_parameters_stay_values(team):
 
 
 def test_added_columns_go_by_key_and_say_what_they_were_computed_on(retail, team):
-    added = team.add_columns("sales", pl.DataFrame({"id": [2, 3, 8], "score": [0.2, 0.3, 0.8]}), "id")
+    added = team.add_columns(
+        "sales", pl.DataFrame({"id": [2, 3, 8], "score": [0.2, 0.3, 0.8]}), "id"
+    )
     assert column(team["sales"], "score") == [0.3, None, 0.2]
     assert "1 row of the table got nulls" in repr(added)
 
@@ -130,3 +135,25 @@ def test_a_replace_that_cannot_keep_own_columns_right_changes_nothing(realm, ret
     for rows in (sales.drop("price"), sales.with_columns(qty=1), sales.with_columns(net=0)):
         with unchanged(realm), pytest.raises(InjectlabError, match="Nothing was changed"):
             retail.load_table("sales", rows)
+
+
+def test_stored_columns_of_a_large_table_line_up_under_any_query(retail):
+    frame = pl.select(k=pl.int_range(400_000))
+    scores = frame.with_columns(s=pl.format("s{}", "k"), e=pl.lit("a", pl.Enum(["a"])))
+    retail.load_table("t", frame[:150_001], key="k")
+    retail.load_table("t", frame[150_001:], mode="append")
+    retail.add_columns("t", scores.reverse(), on="k")
+    retail.derive("t", before="lag(k) OVER (ORDER BY k)", both="s || '!'")
+    expected = scores.with_columns(before=pl.col("k").shift(), both=pl.col("s") + "!").lazy()
+    queries = [
+        lambda t: t,
+        lambda t: t.filter(k=300_001),
+        lambda t: t.filter(k=-1),
+        lambda t: t.filter(pl.col("k") % 99_991 == 5, pl.col("before") > 10),
+        lambda t: t.reverse().head(3),
+        lambda t: t.tail(2),
+        lambda t: t.join(t.filter(s="s7"), left_on="before", right_on="k"),
+    ]
+    for query in queries:
+        assert query(retail["t"]).collect().equals(query(expected).collect())
+    assert "SELECTION" in retail["t"].filter(k=7).explain()

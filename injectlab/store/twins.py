@@ -1,0 +1,142 @@
+"""Twins: uncompressed Arrow copies of data files, which all processes of a host map and share.
+
+A twin is an Arrow IPC stream followed by its hash. No record names it: it counts only while it
+has its Parquet file's time stamp, which any write would change, and can be deleted at any time.
+"""
+
+import io
+import os
+import shutil
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+import polars as pl
+import xxhash
+
+from injectlab.store.datafiles import scan_files
+from injectlab.store.folder import sync
+from injectlab.store.records.base import DataFile, new_id
+
+BATCH_BYTES = 256 * 10**6
+
+_ALIGNMENT = 64
+_HASH_BYTES = 16
+
+
+def twin_path(parquet: str) -> str:
+    return parquet.removesuffix(".parquet") + ".arrow"
+
+
+def has_twin(parquet: str, file: DataFile) -> bool:
+    try:
+        return os.lstat(twin_path(parquet)).st_mtime_ns == file.mtime * 10**9
+    except OSError:
+        return False
+
+
+def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
+    """Checked Parquet files as one frame, mapped as far as they have twins."""
+    twinned = takewhile(lambda pair: has_twin(*pair), zip(paths, files, strict=True))
+    if not (pieces := [_mapped(path) for path, _ in twinned]):
+        return scan_files(paths)
+    mapped, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
+    return pl.concat([mapped, scan_files(rest)]) if rest else mapped
+
+
+def fault(parquet: str, file: DataFile) -> str | None:
+    """Hash a file's twin, if it has one, and say if that is damaged."""
+    if not has_twin(parquet, file):
+        return None
+    import pyarrow as pa
+
+    data = memoryview(pa.memory_map(twin_path(parquet)).read_buffer()).cast("B")
+    is_whole = xxhash.xxh3_128_digest(data[:-_HASH_BYTES]) == data[-_HASH_BYTES:]
+    return None if is_whole else "has a damaged twin, which %drop_memory_map removes"
+
+
+def can_have_twin(parquet: str) -> bool:
+    """False for 128-bit integers, which Arrow has no type for."""
+    import pyarrow as pa
+
+    try:
+        list(_messages(pl.DataFrame(schema=scan_files([parquet]).collect_schema()), schema=True))
+    except pa.ArrowException:
+        return False
+    return True
+
+
+def estimate_size(parquet: str, file: DataFile) -> int:
+    """About how large a twin would be, from its first rows."""
+    sample = scan_files([parquet]).head(2**14).collect()
+    size = sum(len(metadata) + len(body) for metadata, body in _messages(sample, schema=False))
+    return size * file.rows // max(sample.height, 1)
+
+
+def write_twin(parquet: str, file: DataFile) -> None:
+    """Write a twin, whole or not at all, a batch at a time, with its Parquet's permissions."""
+    step = max(1, BATCH_BYTES * file.rows // max(estimate_size(parquet, file), 1))
+    staged, digest = f"{twin_path(parquet)}.{new_id()}", xxhash.xxh3_128()
+    try:
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400), "wb") as target:
+
+            def write(*pieces: bytes | memoryview) -> None:
+                for piece in pieces:
+                    digest.update(piece)
+                    target.write(piece)
+
+            for start in range(0, max(file.rows, 1), step):
+                batch = scan_files([parquet]).slice(start, step).collect()
+                for metadata, body in _messages(batch, schema=not start):
+                    # Arrow promises 8-byte alignment, but Polars copies decimals that lack 16.
+                    padding = -(target.tell() + 8 + len(metadata)) % _ALIGNMENT
+                    write(_prefix(len(metadata) + padding), metadata, bytes(padding), body)
+            write(_prefix(0))
+            target.write(digest.digest())
+        os.chown(staged, -1, os.stat(parquet).st_gid)
+        shutil.copystat(parquet, staged)
+        os.utime(staged, (file.mtime, file.mtime))
+        sync(staged)
+        os.replace(staged, twin_path(parquet))
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(staged)
+
+
+def remove_twin(parquet: str) -> int:
+    """Delete a twin, if there is one, and return its size. Those who have mapped it keep it."""
+    with suppress(FileNotFoundError):
+        size = os.path.getsize(twin_path(parquet))
+        os.unlink(twin_path(parquet))
+        return size
+    return 0
+
+
+def _mapped(parquet: str) -> pl.DataFrame:
+    """The twin's rows, with nothing copied but the codes of categories."""
+    import pyarrow as pa
+
+    rows = pa.ipc.open_stream(pa.memory_map(twin_path(parquet))).read_all()
+    numbered = rows.rename_columns([str(number) for number in range(rows.num_columns)])
+    frame = pl.from_arrow(numbered, rechunk=False)  # It would rename a column that is called "".
+    assert isinstance(frame, pl.DataFrame)
+    frame.columns = rows.column_names
+    return frame
+
+
+def _prefix(metadata_size: int) -> bytes:
+    return struct.pack("<ii", -1, metadata_size)
+
+
+def _messages(batch: pl.DataFrame, *, schema: bool) -> Iterator[tuple[memoryview, memoryview]]:
+    """The metadata and the body of each IPC message for a batch. Text is in string views."""
+    import pyarrow as pa
+
+    stream = io.BytesIO()
+    batch.rechunk().write_ipc_stream(stream, compat_level=pl.CompatLevel.newest())
+    data = pa.py_buffer(stream.getbuffer())
+    pa.ipc.open_stream(data)  # Raises for a type that Arrow lacks.
+    for message in pa.ipc.MessageReader.open_stream(data):
+        if schema or message.type != "schema":
+            yield memoryview(message.metadata), memoryview(message.body or b"")
