@@ -1,33 +1,25 @@
 """Putting stored columns beside a table's rows without stopping filters from reaching its files.
 
-A horizontal concat reads both sides whole, whatever is asked of it. So a large table gets its
-row numbers instead, and each stored column is looked up for just the rows that are left.
+A horizontal concat reads both sides whole, whatever is asked of it. So a large table is scanned
+with its row numbers, and each stored column is looked up for just the rows that are left.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
 import polars as pl
 
-from injectlab.store.datafiles import ROW_GROUP_ROWS
-from injectlab.tables.columns import col, spare_name
+from injectlab.tables.columns import col
 
 
-def beside(
-    frame: pl.LazyFrame, stored: pl.LazyFrame, names: Sequence[str], rows: int
-) -> pl.LazyFrame:
-    """`frame`, whose columns are among `names`, with those of `stored`, row for row."""
-    if rows <= ROW_GROUP_ROWS:
-        return pl.concat([frame, stored], how="horizontal")
-    row = spare_name(names)
-    columns = [
+def gathered(stored: pl.LazyFrame, row: str) -> list[pl.Expr]:
+    """Each column of `stored`, at the row numbers in the column `row`."""
+    return [
         pl.col(row)
         .map_batches(partial(_gather, stored.select(col(name))), dtype, is_elementwise=True)
         .alias(name)
         for name, dtype in stored.collect_schema().items()
     ]
-    return frame.with_row_index(row).with_columns(columns).drop(row)
 
 
 def _gather(column: pl.LazyFrame, rows: pl.Series) -> pl.Series:

@@ -1,10 +1,12 @@
 """From a table's record to a LazyFrame over its checked files."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import polars as pl
 
 from injectlab.errors import NotFoundError, UnreachableError
+from injectlab.store.datafiles import ROW_GROUP_ROWS
 from injectlab.store.loose import Loose
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
@@ -12,8 +14,8 @@ from injectlab.store.records.packages import PackageState
 from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.store.transactions import OpenProject
 from injectlab.tables import sql
-from injectlab.tables.columns import col
-from injectlab.tables.gathering import beside
+from injectlab.tables.columns import col, spare_name
+from injectlab.tables.gathering import gathered
 
 
 class RemovedError(NotFoundError):
@@ -52,19 +54,20 @@ class Scanner:
         return cls(project.realm, table, project.ref)
 
     def frame(self) -> pl.LazyFrame:
-        """All columns, in row order."""
-        table = self.table
-        frame = self.part(table.base)
-        for part in table.parts[1:]:
-            recipe = part.recipe
-            if self._mapped >= {table.base.files[0].project, part.files[0].project}:
-                frame = pl.concat([frame, self.part(part)], how="horizontal")
-            elif isinstance(recipe, Formula) and recipe.rowwise_in == pl.__version__:
-                # The same values as the stored ones, in a plan that lets filters reach the files.
-                frame = sql.with_column(frame, part.columns[0].name, recipe.sql)
+        """All columns, in row order, in a plan that lets filters reach the files."""
+        frame = self.part(self.table.base)
+        if not (ways := [(part, self._way(part)) for part in self.table.parts[1:]]):
+            return frame
+        row, is_numbered = spare_name(self.table.names), any(way == "gather" for _, way in ways)
+        frame = frame.with_row_index(row) if is_numbered else frame
+        for part, way in ways:
+            if isinstance(way, Formula):
+                frame = sql.with_column(frame, part.columns[0].name, way.sql)
+            elif way == "gather":
+                frame = frame.with_columns(gathered(self.part(part), row))
             else:
-                frame = beside(frame, self.part(part), table.names, table.rows)
-        return frame
+                frame = pl.concat([frame, self.part(part)], how="horizontal")
+        return frame.drop(row) if is_numbered else frame
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
         """A part's own columns, or others of those that its files hold."""
@@ -83,6 +86,14 @@ class Scanner:
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
         found = (self.reach.fault(file, self.homes, deep=deep) for file in part.files)
         return list(filter(None, found))
+
+    def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
+        """How to get a part's values. A formula here gives the same as those that are stored."""
+        if self._mapped >= {self.table.base.files[0].project, part.files[0].project}:
+            return "concat"
+        if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == pl.__version__:
+            return part.recipe
+        return "gather" if self.table.rows > ROW_GROUP_ROWS else "concat"
 
 
 def scan(project: OpenProject, table: Table) -> pl.LazyFrame:

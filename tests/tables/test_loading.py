@@ -4,14 +4,20 @@ import pytest
 
 from injectlab import InputError
 from injectlab.store import datafiles
-from tests.snapshots import column, data_files, row, unchanged
+from tests.snapshots import column, row, unchanged
 
 
 def test_every_kind_of_input_gives_the_same_table(retail, sales, tmp_path):
     sales.write_csv(tmp_path / "s.csv")
     sales.write_parquet(tmp_path / "s.parquet")
     indexed = sales.to_pandas().set_index("id")
-    for data in (sales.lazy(), sales.to_arrow(), indexed, tmp_path / "s.csv", f"{tmp_path}/s.parquet"):
+    for data in (
+        sales.lazy(),
+        sales.to_arrow(),
+        indexed,
+        tmp_path / "s.csv",
+        f"{tmp_path}/s.parquet",
+    ):
         retail.load_table("t", data)
         assert retail["t"].collect().equals(sales)
 
@@ -29,11 +35,17 @@ def test_an_append_always_appends_except_a_file_or_batch_that_is_held(retail, sa
         retail.load_table("frames", sales, mode="append")
         retail.load_table("files", tmp_path / "s.csv", mode="append")
         retail.load_table("batches", sales, mode="append", batch="monday")
-    assert [row(retail.tables(), name)["rows"] for name in ("frames", "files", "batches")] == [6, 3, 3]
+    assert [row(retail.tables(), name)["rows"] for name in ("frames", "files", "batches")] == [
+        6,
+        3,
+        3,
+    ]
 
 
 def test_an_append_takes_other_column_orders_and_lossless_types(retail):
-    retail.load_table("sales", pl.DataFrame({"qty": [7.0], "id": [9], "price": [None]}), mode="append")
+    retail.load_table(
+        "sales", pl.DataFrame({"qty": [7.0], "id": [9], "price": [None]}), mode="append"
+    )
     assert retail["sales"].collect().row(-1) == (9, None, 7)
 
 
@@ -59,11 +71,12 @@ def test_an_upsert_updates_in_place_and_writes_only_the_files_it_touches(realm, 
     monkeypatch.setattr(datafiles, "FILE_ROWS", 4)
     project = realm.project("p", create=True)
     project.load_table("t", pl.DataFrame({"k": range(12), "v": ["old"] * 12}), key="k")
+    before = project.files("t")
     changes = pl.DataFrame({"k": [20, 5, 4], "v": ["new"] * 3})
     project.load_table("t", changes, mode="upsert")
     assert column(project["t"], "k") == [*range(12), 20]
     assert column(project["t"].filter(v="new"), "k") == [4, 5, 20]
-    assert len(data_files(realm, "p")) == 3 + 2
+    assert [path in before for path in project.files("t")] == [True, False, True, False]
     with unchanged(realm):
         project.load_table("t", changes, mode="upsert")
 
