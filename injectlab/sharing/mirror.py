@@ -2,7 +2,8 @@
 
 A project's log is the truth about its packages and pins, and the hub is a copy of that part. A
 crash between the commit and the copy leaves a gap, which the next command or opening closes.
-Only two things reach the hub before the commit: a claim on a new name, and a pending pin.
+Only three things reach the hub before the commit: a claim on a new name, a pending pin, and the
+data files that an S3 hub lacks.
 """
 
 from contextlib import suppress
@@ -10,12 +11,15 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from injectlab.errors import InjectlabError, UnreachableError
+from injectlab.errors import AccessError, InjectlabError, UnreachableError
 from injectlab.notices import notify
+from injectlab.sharing import exposing
+from injectlab.sharing.audiences import check_team
 from injectlab.sharing.outputs import update_outputs
 from injectlab.sharing.pins import update_pins
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import Output, PackageState, Pin, Version
 from injectlab.store.transactions import Draft
 
@@ -27,9 +31,17 @@ class Mirror:
         new_pins = update_pins(draft)
         update_outputs(draft)
         _forget_delivered(draft)
-        return all(
+        exposing.note_closings(draft)
+        check_team(draft, (pin.package for pin in new_pins))
+        if not all(
             _claim(draft, new.state) for old, new in draft.changed(Output) if new and not old
-        ) and all(_reserve(draft, pin) for pin in new_pins)
+        ):
+            return False
+        for _, version in draft.changed(Version):
+            if version:
+                state = draft.require(Output, version.ref.id).state
+                exposing.upload(draft.realm, draft.project.store, version, state)
+        return all(_reserve(draft, pin) for pin in new_pins)
 
     def abandon(self, draft: Draft) -> None:
         for old, new in draft.changed(Pin):
@@ -54,20 +66,28 @@ class Mirror:
 
 def mirror(realm: RealmStore, store: ProjectStore) -> None:
     """Copy to the hub whatever it has not yet heard of. Safe to repeat, and to race."""
-    hub = realm.hub
+    hub, done, is_closing = realm.hub, None, False
     while (head := store.head()) and (head.index(Output.kind) or head.index(Pin.kind)):
-        done = store.mirrored
+        # Later rounds go by this call's own work, which may have undone a racing call's.
+        done = store.mirrored if done is None else done
         outputs, pins = head.changed_since(done, Output), head.changed_since(done, Pin)
         if not outputs and not pins:
             return
         for version in head.changed_since(done, Version):
-            hub.add_version(version)
+            if output := head.get(Output, version.ref.id):
+                exposing.open_version(realm, store, version, output.state)
+                hub.add_version(version, output.state)
         for output in outputs:
             state = replace(output.state, revision=head.index(Output.kind)[output.name])
             hub.update_state(state.name, partial(_merged, store, state))
+        if is_closing := is_closing or bool(head.changed_since(done, Exposure)):
+            exposing.close_the_rest(realm, store, head)
         for pin in sorted(pins, key=lambda pin: pin.released is not None):
-            hub.put_pin(pin)
-        store.mark_mirrored(head.revision)
+            try:
+                hub.put_pin(pin)
+            except AccessError as error:  # One package's owner must not hold up all the others.
+                notify(f"The pin on {pin.package} could not be written. {error}")
+        store.mark_mirrored(done := head.revision)
 
 
 def is_free(realm: RealmStore, state: PackageState) -> bool:

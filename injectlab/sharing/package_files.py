@@ -10,7 +10,7 @@ from injectlab import display
 from injectlab.errors import InjectlabError, InputError
 from injectlab.sharing.package import Package, pinned_package
 from injectlab.sharing.status import Status
-from injectlab.store.archive import Manifest, put_summary, read_manifest, unpack_file, write_archive
+from injectlab.store.archive import Manifest, read_manifest, unpack_file, write_archive
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Input, PackageState
 from injectlab.store.records.tables import About, Table
@@ -95,7 +95,7 @@ def write_beside(
 ) -> list[str]:
     """Write a version's package file and its summary, as asked. Return where."""
     if path is None:
-        return [put_summary(package.realm.hub, package.ref, _summary(package))] if metafile else []
+        return [package.realm.hub.put_summary(package.ref, _summary(package))] if metafile else []
     written = [file_path(path, package.name)]
     _write_package_file(package, written[0], with_data=with_data)
     if metafile:

@@ -8,6 +8,7 @@ import polars as pl
 from injectlab.errors import AccessError, InjectlabError, RefusedError, StorageError, not_found
 from injectlab.notices import notify
 from injectlab.results import TIME, listing
+from injectlab.sharing.audiences import follow_origins
 from injectlab.sharing.mirror import Mirror, mirror
 from injectlab.store.names import check_folder_name, check_same_case
 from injectlab.store.project_store import ProjectStore
@@ -16,7 +17,7 @@ from injectlab.store.records.base import ProjectRef, new_id, now
 from injectlab.store.records.packages import Input, Output
 from injectlab.store.records.projects import Header
 from injectlab.store.records.tables import Table
-from injectlab.store.state import State
+from injectlab.store.state import Snapshot, State
 from injectlab.store.transactions import OpenProject
 from injectlab.store.users import check_user_name
 
@@ -29,17 +30,19 @@ def open_project(
     owner, short = (check_user_name(owner, name), short) if slash else (realm.user, name)
     store = realm.project_store(owner, check_folder_name("project", short))
     try:
-        head = store.head()
+        head = _head(realm, store, owner)
     except PermissionError:
         raise AccessError(
-            f'Project "{name}" is private to its owner. Inject one of its packages instead.'
+            f'Project "{name}" is private to its owners. Inject one of its packages instead.'
         ) from None
     if head and not head.commit.header.deleted:
         if create or head.commit.header.name == short:
             check_same_case("project", short, head.commit.header.name)
+            project = _opened(realm, store, owner, head.commit.header)
             with suppress(InjectlabError):  # Local tables must open while the hub is down.
                 mirror(realm, store)
-            return _opened(realm, store, owner, head.commit.header), False
+                follow_origins(project)
+            return project, False
     elif head:
         finish_deletion(realm, store)
     if not create:
@@ -48,6 +51,8 @@ def open_project(
         raise not_found("project", name, known, where=str(realm), next_step=hint)
     if owner != realm.user:
         raise RefusedError(f'No project "{name}", and only {owner} can create it. Use "{short}".')
+    realm.make_home(owner)
+    store = realm.project_store(owner, short)
     header = Header(new_id(), short, now(), container=container)
     if store.start(header, realm.user, after=head.revision if head else 0):
         return _opened(realm, store, owner, header), True
@@ -80,10 +85,10 @@ def all_projects(realm: RealmStore) -> Iterator[OpenProject]:
     for owner, name in realm.project_folders():
         store = realm.project_store(owner, name)
         try:
-            head = store.head()
+            head = _head(realm, store, owner)
         except PermissionError:
             continue
-        except StorageError as error:
+        except (StorageError, OSError) as error:
             notify(f'Project "{owner}/{name}" is left out. {error}')
             continue
         if head and not head.commit.header.deleted:
@@ -121,6 +126,15 @@ def role(state: State) -> str:
     """`native`, `consumer`, `source`, or `consumer and source`."""
     roles = {"consumer": state.names(Input), "source": output_names(state)}
     return " and ".join(name for name, packages in roles.items() if packages) or "native"
+
+
+def _head(realm: RealmStore, store: ProjectStore, owner: str) -> Snapshot | None:
+    """Where all share a uid the system stops nobody, so mishaps at least are stopped here."""
+    head = store.head()
+    is_private = head and owner != realm.user and not head.commit.header.group
+    if is_private and realm.record.shared and realm.shares_uid:
+        raise PermissionError
+    return head
 
 
 def _opened(realm: RealmStore, store: ProjectStore, owner: str, header: Header) -> OpenProject:

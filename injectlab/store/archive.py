@@ -14,11 +14,9 @@ from injectlab.errors import InputError, NotFoundError
 from injectlab.progress import progress
 from injectlab.store import codec
 from injectlab.store.datafiles import DataFolder, hash_file
-from injectlab.store.hub import Hub
-from injectlab.store.names import fold
 from injectlab.store.records.base import DataFile, ProjectRef, Record, new_id
 from injectlab.store.records.packages import Version
-from injectlab.store.records.tables import About, PackageRef
+from injectlab.store.records.tables import About
 
 MANIFEST = "package.json"
 MOST_MANIFEST_BYTES = 32 * 10**6
@@ -69,13 +67,6 @@ def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | No
     finally:
         if not whole:
             folder.discard([file_id])
-
-
-def put_summary(hub: Hub, ref: PackageRef, text: str) -> str:
-    """Write a version's summary beside its record on the hub, and return where."""
-    key = f"packages/{fold(ref.name)}/versions/{ref.version}.txt"
-    hub.objects.replace(key, text.encode())
-    return hub.objects.describe(key)
 
 
 def _entry(file: DataFile) -> str:

@@ -6,16 +6,21 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import polars as pl
 import xxhash
 
 from injectlab.progress import progress
-from injectlab.store.folder import sync
+from injectlab.store.folder import make_folder, sync
+from injectlab.store.permissions import Expected, Owners, Rights, permit, readers
 from injectlab.store.records.base import DataFile, new_id
+from injectlab.store.users import People, user
 
 ROW_GROUP_ROWS = 2**17
 FILE_ROWS = 2**20
+
+OTHER_HASH = "is damaged: its hash is not the recorded one"
 
 
 class DataFolder:
@@ -26,6 +31,16 @@ class DataFolder:
 
     def path(self, file_id: str) -> str:
         return f"{self.root}/{file_id}.parquet"
+
+    def twin_path(self, file_id: str) -> str:
+        return f"{self.root}/{file_id}.arrow"
+
+    def opened_to(self, file_id: str, people: People) -> list[Expected]:
+        """The rights with which these people too can read a file and its twin."""
+        path = self.path(file_id)
+        present = readers(path) - {user(os.stat(path).st_uid)}
+        rights = Rights(Owners.of(os.stat(self.root)), present | people)
+        return [(path, rights), (self.twin_path(file_id), rights)]
 
     def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
         """Stream a frame into one or more durable files. A failure leaves none behind.
@@ -38,7 +53,9 @@ class DataFolder:
 
                 def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
                     advance(FILE_ROWS if ids else 0)
-                    return self.path(ids.setdefault(arguments.index_in_partition, new_id()))
+                    path = self.path(ids.setdefault(arguments.index_in_partition, new_id()))
+                    os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
+                    return path
 
                 target = pl.PartitionBy(
                     self.root,
@@ -61,10 +78,12 @@ class DataFolder:
         """Make files that were written at `path(id)` read-only and durable, and record them."""
         # A whole second survives archiving, and one in the past differs from any later write.
         mtime = int(time.time()) - 2
-        files = []
+        files, owners = [], make_folder(self.root)
         for file_id in ids:
             path = self.path(file_id)
             os.chmod(path, 0o400)
+            if owners != (os.geteuid(), None):
+                permit(path, Rights(owners))
             os.utime(path, (mtime, mtime))
             sync(path)
             rows = scan_files([path]).select(pl.len()).collect().item()
@@ -84,8 +103,14 @@ class DataFolder:
         return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
 
 
-def scan_files(paths: list[str]) -> pl.LazyFrame:
-    return pl.scan_parquet(paths, glob=False, hive_partitioning=False, credential_provider=None)
+def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        paths,
+        glob=False,
+        hive_partitioning=False,
+        storage_options=storage_options,
+        credential_provider=None,
+    )
 
 
 def hash_file(path: str | os.PathLike[str]) -> str:
@@ -108,14 +133,18 @@ def fault(path: str, file: DataFile, *, deep: bool = False) -> str | None:
     if not stat.S_ISREG(status.st_mode):
         return "is damaged: it is not a regular file"
     if status.st_size != file.size:
-        return f"is damaged: it has {status.st_size:,} bytes in place of {file.size:,}"
+        return other_size(status.st_size, file)
     if deep:
         found = hash_file(path)
     elif status.st_mtime_ns != file.mtime * 10**9:
         found = _hash_once(path, status.st_mtime_ns, status.st_ctime_ns)
     else:
         return None
-    return None if found == file.hash else "is damaged: its hash is not the recorded one"
+    return None if found == file.hash else OTHER_HASH
+
+
+def other_size(size: int, file: DataFile) -> str:
+    return f"is damaged: it has {size:,} bytes in place of {file.size:,}"
 
 
 @lru_cache(maxsize=2**16)

@@ -1,16 +1,24 @@
 """Objects as files in a folder, on a local disk or NFS."""
 
 import os
+import stat
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
-from injectlab.store.records.base import new_id
+from injectlab.store import codec
+from injectlab.store.permissions import Owners, Rights, permit, set_rights, staged_beside
+from injectlab.store.users import NOBODY, People
+
+MOST_BYTES = 2**28
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 class Folder:
-    """The `Objects` under `root`. Paths are plain strings here: this is the hottest code."""
+    """The `Objects` under `root`. Paths are plain strings here: this is the hottest code.
+
+    What is written belongs to the owners of the folder that it is in, and is private to them.
+    """
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -19,11 +27,18 @@ class Folder:
         return f"{self.root}/{key}"
 
     def read(self, key: str) -> bytes | None:
-        try:
-            with open(self.describe(key), "rb", buffering=0) as file:
-                return file.readall()
+        path = self.describe(key)
+        try:  # Others may have put anything here, and opening a pipe would wait for ever.
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except _ABSENT:
             return None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode) or status.st_size > MOST_BYTES:
+                raise codec.damaged(path, "it is not a file of a record's size")
+            return os.read(descriptor, status.st_size)
+        finally:
+            os.close(descriptor)
 
     def stamp(self, key: str) -> Hashable | None:
         try:
@@ -38,8 +53,8 @@ class Folder:
         except _ABSENT:
             return []
 
-    def create(self, key: str, value: bytes) -> bool:
-        with self._staged(key, value, durable=True) as staged:
+    def create(self, key: str, value: bytes, *, readers: People = NOBODY) -> bool:
+        with self._staged(key, value, readers, durable=True) as staged:
             try:
                 os.link(staged, self.describe(key))
             except FileExistsError:
@@ -47,8 +62,10 @@ class Folder:
                 return os.stat(staged).st_nlink == 2
             return True
 
-    def replace(self, key: str, value: bytes, *, durable: bool = True) -> None:
-        with self._staged(key, value, durable=durable) as staged:
+    def replace(
+        self, key: str, value: bytes, *, readers: People = NOBODY, durable: bool = True
+    ) -> None:
+        with self._staged(key, value, readers, durable=durable) as staged:
             os.replace(staged, self.describe(key))
 
     def delete(self, key: str) -> None:
@@ -56,33 +73,41 @@ class Folder:
             os.unlink(self.describe(key))
 
     @contextmanager
-    def _staged(self, key: str, value: bytes, *, durable: bool) -> Iterator[str]:
+    def _staged(self, key: str, value: bytes, readers: People, *, durable: bool) -> Iterator[str]:
         """Yield a hidden file that holds `value`, beside the place where it belongs."""
-        parent = os.path.dirname(self.describe(key))
-        make_folder(parent)
-        staged = f"{parent}/.{new_id()}"
-        try:
-            with open(staged, "xb") as file:
+        path = self.describe(key)
+        parent = os.path.dirname(path)
+        owners = make_folder(parent)
+        with staged_beside(path) as staged:
+            descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            with open(descriptor, "wb") as file:
+                if readers or owners != (os.geteuid(), None):
+                    set_rights(descriptor, Rights(owners, readers))
                 file.write(value)
                 file.flush()
                 if durable:
-                    os.fsync(file.fileno())
+                    os.fsync(descriptor)
             yield staged
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(staged)
         if durable:
             sync(parent)
 
 
-def make_folder(path: str, mode: int = 0o777) -> None:
-    """Make a folder and its missing parents, durably."""
-    if not os.path.isdir(path):
+def make_folder(path: str, rights: Rights | None = None) -> Owners:
+    """Make a folder and its missing parents, durably. Return whose its new entries are.
+
+    By default each is private to the owners of the folder above it.
+    """
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
         parent = os.path.dirname(path)
-        make_folder(parent)
+        inherited = make_folder(parent)
         with suppress(FileExistsError):
-            os.mkdir(path, mode)
+            os.mkdir(path, 0o700)
+            permit(path, rights or Rights(inherited))
         sync(parent)
+        status = os.stat(path)
+    return Owners(os.geteuid()) if status.st_mode & stat.S_ISVTX else Owners.of(status)
 
 
 def sync(path: str) -> None:

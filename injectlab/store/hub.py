@@ -1,156 +1,249 @@
-"""The hub: package versions, what is known of their sources, and pins."""
+"""The hub: package versions, what is known of their sources, pins and shared scripts."""
 
-from collections.abc import Callable
-from functools import lru_cache, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+import errno
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import TypeVar
 
-from injectlab.errors import AccessError, UnreachableError
-from injectlab.store import codec
-from injectlab.store.log import Log
+from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
+from injectlab.store import codec, moments
+from injectlab.store.bucket import Bucket
+from injectlab.store.guard import Guard
+from injectlab.store.log import HINT, Log
 from injectlab.store.names import fold
-from injectlab.store.objects import Objects
+from injectlab.store.objects import Objects, reaching, unreachable
+from injectlab.store.permissions import Expected, Rights, readers
+from injectlab.store.pinboard import Pinboard
+from injectlab.store.records.base import Id, Record
 from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import PackageRef
+from injectlab.store.users import EVERYONE, NOBODY, People
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 MARKER = "hub.json"
-_RELEASED = ".released"
+
+_NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
+_JUNK = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
 
 
-def _reaching(method: Callable[Concatenate["Hub", P], R]) -> Callable[Concatenate["Hub", P], R]:
-    @wraps(method)
-    def call(hub: "Hub", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        try:
-            return method(hub, *args, **kwargs)
-        except PermissionError as error:
-            raise AccessError(
-                f"You may not use {error.filename}. Ask the package's owner to share it with you."
-            ) from None
-        except OSError as error:
-            raise hub.unreachable(error.strerror or str(error)) from error
+class Marker(Record, frozen=True):
+    """`hub.json`. An unmounted folder looks empty, and only this tells the two apart."""
 
-    return call
+    id: Id | None = None
 
 
 class Hub:
-    """Every method raises UnreachableError rather than take a silent hub for an empty one."""
+    """Every method raises UnreachableError rather than take a silent hub for an empty one.
 
-    def __init__(self, objects: Objects) -> None:
-        self.objects = objects
+    A hub that other Unix users can enter has a `guard`.
+    """
+
+    def __init__(
+        self, objects: Objects, hub_id: str | None = None, guard: Guard | None = None
+    ) -> None:
+        self.objects, self.id, self.guard = objects, hub_id, guard
+        self.is_remote = isinstance(objects, Bucket)
+        self._pinboard = Pinboard(objects, guard)
         self._states: dict[str, Log[PackageState]] = {}
         self._version = lru_cache(maxsize=2048)(self._read_version)
+        self._marker_seen: object = None
 
-    def unreachable(self, cause: str) -> UnreachableError:
-        return UnreachableError(
-            f"The hub {self.objects.describe('')} cannot be reached: {cause}. "
-            "Try again when it is back."
+    def __str__(self) -> str:
+        return self.objects.describe("").rstrip("/")
+
+    def failure(self, error: OSError) -> InjectlabError:
+        if isinstance(error, PermissionError):
+            return self._refusal(error.filename2 or error.filename)
+        if error.errno in _JUNK:
+            return codec.damaged(error.filename, "it is not a file")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return UnreachableError(
+                f"The disk of the hub {self} is full. Free some space, for example with %gc."
+            )
+        return unreachable(self, error.strerror or str(error))
+
+    def _refusal(self, path: str | None) -> AccessError:
+        folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
+        if not (self.guard and folder in ("packages", "scripts") and rest):
+            return AccessError(f"You may not use {path or self}. Ask its owner for access.")
+        name = rest.partition("/")[0]
+        owner = self.guard.owner_name(f"{folder}/{name}")
+        return AccessError(
+            f'{folder[:-1].capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask '
+            f"{owner} to share it with you or, to publish your own, choose another name."
         )
 
-    @_reaching
-    def start(self) -> None:
-        """Make the hub, unless it exists."""
-        if self.objects.stamp(MARKER) is None:
-            self.objects.create(MARKER, codec.seal({}))
+    @reaching
+    def marker(self) -> Marker | None:
+        data = self.objects.read(MARKER)
+        return None if data is None else codec.unseal(data, Marker, self.objects.describe(MARKER))
 
-    @_reaching
+    @reaching
+    def mark(self, marker: Marker) -> None:
+        """Make this place a hub, unless it is one."""
+        self.objects.create(MARKER, codec.seal(marker), readers=EVERYONE)
+
+    @reaching
     def names(self) -> list[str]:
         """Every name that was ever claimed, folded."""
-        return sorted(self._listing("packages"))
+        return self._listing("packages")
 
-    @_reaching
+    def survey(self) -> list[str]:
+        """As `names`, for a caller who will look at them all. A bucket is asked side by side."""
+        names = self.names()
+        if self.is_remote:
+            moments.side_by_side(self._fetch_ahead, names)
+        return names
+
+    @reaching
     def state(self, name: str) -> PackageState | None:
         """The package that has this name or, if it was deleted, had it last."""
-        if latest := self._log(name).latest():
-            return latest[1]
-        self._check_present()
-        return None
+        if self.is_remote:
+            return moments.once((self, "state", fold(name)), lambda: self._latest(name)[1])
+        return self._latest(name)[1]
 
+    @reaching
     def state_of(self, ref: PackageRef) -> PackageState | None:
         """The very package that `ref` points at, even if its name has been made again."""
-        current = self.state(ref.name)
+        try:
+            current = self.state(ref.name)
+        except AccessError:  # Its successor may have another audience.
+            if (data := self.objects.read(key := _former_key(ref.name, ref.id))) is None:
+                raise
+            return codec.unseal(data, PackageState, self.objects.describe(key))
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
 
-    @_reaching
+    @reaching
     def update_state(
         self, name: str, update: Callable[[PackageState | None], PackageState | None]
     ) -> PackageState | None:
         """Commit `update(current)`, again if another writer is first. Return what then stands."""
         self._check_present()
-        log = self._log(name)
+        moments.forget()
         while True:
-            number, current = log.latest() or (0, None)
+            number, current = self._latest(name)
             wanted = update(current)
             if wanted is None or wanted == current:
-                return current
-            if log.append(number + 1, wanted):
-                return wanted
+                break
+            if self.guard and (current is None or current.id != wanted.id):
+                self.guard.claim(_package_key(name), wanted.source)
+            if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
+                current = wanted
+                break
+        for old in current.former if current and wanted and self.guard else ():
+            key, data = _former_key(name, old.id), codec.seal(old)
+            if self.objects.read(key) != data:
+                self.objects.replace(key, data, readers=self._audience(old))
+        return current
 
-    @_reaching
+    @reaching
     def version(self, ref: PackageRef) -> Version:
         return self._version(ref)
 
-    @_reaching
+    @reaching
     def has_version(self, name: str, number: int) -> bool:
         return self.objects.stamp(_version_key(name, number)) is not None
 
-    @_reaching
-    def add_version(self, version: Version) -> None:
+    @reaching
+    def add_version(self, version: Version, state: PackageState) -> None:
+        """Write a version, for the audience that `state` has."""
         self._check_present()
-        self.objects.create(
-            _version_key(version.ref.name, version.ref.version), codec.seal(version)
-        )
+        if self.guard and self.objects.stamp(_package_key(state.name)) is None:
+            self.guard.claim(_package_key(state.name), state.source)
+        key = _version_key(version.ref.name, version.ref.version)
+        self.objects.create(key, codec.seal(version), readers=self._audience(state))
 
-    @_reaching
+    @reaching
+    def put_summary(self, ref: PackageRef, text: str) -> str:
+        """Write a version's summary beside its record, for the same readers. Return where."""
+        key = _version_key(ref.name, ref.version) + ".txt"
+        state = self.state_of(ref)
+        self.objects.replace(key, text.encode(), readers=self._audience(state) if state else NOBODY)
+        return self.objects.describe(key)
+
+    @reaching
+    def readers(self, ref: PackageRef) -> People:
+        """Who may read a version, as the file system has it. A bucket lets everyone."""
+        if self.guard:
+            with suppress(FileNotFoundError):
+                return readers(self.objects.describe(_version_key(ref.name, ref.version)))
+            self._check_present()
+        return EVERYONE
+
+    @reaching
     def pins(self, name: str, *, released: bool = False) -> list[Pin]:
-        """The pins on every package that has had this name. One that cannot be read is an error."""
-        folder = f"pins/{fold(name)}"
-        found = []
-        for entry in sorted(self._listing(folder)):
-            if released or not entry.endswith(_RELEASED):
-                key = f"{folder}/{entry}"
-                data = self.objects.read(key)
-                if data is None and released:  # It was released since the listing.
-                    data = self.objects.read(key + _RELEASED)
-                if data is not None:
-                    found.append(codec.unseal(data, Pin, self.objects.describe(key)))
-        return found
+        """The pins on every package that has had this name.
 
-    @_reaching
+        Clean-up asks for the `released` ones too. Then one that cannot be read is an error, and
+        none is left out as forged.
+        """
+        if self.is_remote and not released:
+            return list(moments.once((self, "pins", fold(name)), lambda: self._pins(name, False)))
+        return self._pins(name, released)
+
+    @reaching
     def put_pin(self, pin: Pin) -> None:
-        """Write a pin. A released one changes its key, so that listing consumers skips it."""
         self._check_present()
-        self.objects.replace(_pin_key(pin), codec.seal(pin))
-        if pin.released:
-            self.objects.delete(_pin_key(pin).removesuffix(_RELEASED))
+        self._pinboard.put(pin)
 
-    @_reaching
+    @reaching
     def remove_pin(self, pin: Pin) -> None:
-        self.objects.delete(_pin_key(pin))
+        self._pinboard.remove(pin)
 
-    @_reaching
+    @reaching
     def scripts(self) -> list[str]:
-        return sorted(self._listing("scripts"))
+        """The names of the shared scripts, without other users' junk."""
+        return [name for name in self._listing("scripts") if self._is_script(name)]
 
-    @_reaching
+    @reaching
     def script(self, name: str, kind: type[R]) -> R | None:
-        """A shared script, or None."""
+        """A shared script, or None. One that its `author` did not write is refused."""
         key = f"scripts/{fold(name)}"
         if (data := self.objects.read(key)) is None:
             self._check_present()
             return None
-        return codec.unseal(data, kind, self.objects.describe(key))
+        script = codec.unseal(data, kind, self.objects.describe(key))
+        if self.guard and not self.guard.is_authored(key, getattr(script, "author", "")):
+            raise _forged(self.objects.describe(key), self.guard.owner_name(key))
+        return script
 
-    @_reaching
+    @reaching
     def put_script(self, name: str, script: object | None) -> None:
-        """Share a script or, given None, withdraw it."""
+        """Share a script with everyone on the hub or, given None, withdraw it."""
         self._check_present()
         if script is None:
             self.objects.delete(f"scripts/{fold(name)}")
         else:
-            self.objects.replace(f"scripts/{fold(name)}", codec.seal(script))
+            self.objects.replace(f"scripts/{fold(name)}", codec.seal(script), readers=EVERYONE)
+
+    def package_rights(self, state: PackageState, *, folders: bool = True) -> Iterator[Expected]:
+        """The rights that the records of a package must have, given the source's own `state`."""
+        if not self.guard or (current := self.state(state.name)) is None:
+            return
+        package, path = _package_key(state.name), self.objects.describe
+        owners = self.guard.owners(state.source)
+        rights = Rights(owners, self._audience(state))
+        if current.id == state.id:
+            yield from self.guard.package_folders(package, state.source) if folders else ()
+            yield path(f"{package}/state/{HINT}"), Rights(owners, EVERYONE)
+            for number in sorted(self._log(state.name).numbers(), reverse=True):
+                yield path(f"{package}/state/{number}"), rights
+        yield path(_former_key(state.name, state.id)), rights
+        for name in self.objects.names(f"{package}/versions"):
+            stem = name.removesuffix(".txt")
+            if stem.isdecimal() and state.first <= int(stem) <= state.last:
+                yield path(f"{package}/versions/{name}"), rights
+
+    def pin_rights(self, pin: Pin) -> Iterator[Expected]:
+        return self._pinboard.rights(pin)
+
+    def _audience(self, state: PackageState) -> People:
+        return self.guard.audience(state) if self.guard else NOBODY
 
     def _log(self, name: str) -> Log[PackageState]:
         key = fold(name)
@@ -158,27 +251,76 @@ class Hub:
             self._states[key] = Log(self.objects, f"packages/{key}/state", PackageState)
         return self._states[key]
 
+    def _latest(self, name: str) -> tuple[int, PackageState | None]:
+        if (latest := self._log(name).latest()) is None:
+            self._check_present()
+            return 0, None
+        if self.guard:
+            package, state = _package_key(name), latest[1]
+            if _package_key(state.name) != package or not self.guard.is_by(package, state.source):
+                raise _forged(self.objects.describe(package), self.guard.owner_name(package))
+        return latest
+
+    def _pins(self, name: str, released: bool) -> list[Pin]:
+        if not (found := self._pinboard.all(name, released=released)):
+            self._check_present()
+        return found
+
     def _read_version(self, ref: PackageRef) -> Version:
         key = _version_key(ref.name, ref.version)
         if (data := self.objects.read(key)) is None:
             self._check_present()
             raise codec.damaged(self.objects.describe(key), "it is missing")
-        return codec.unseal(data, Version, self.objects.describe(key))
+        version = codec.unseal(data, Version, self.objects.describe(key))
+        if version.ref != ref or not all(
+            t.parts and t.id in version.contents for t in version.tables
+        ):
+            raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
+        return version
+
+    def _is_script(self, name: str) -> bool:
+        with suppress(AccessError, StorageError):
+            return not self.guard or self.script(name, Script) is not None
+        return False
+
+    def _fetch_ahead(self, name: str) -> None:
+        if (state := self.state(name)) and state.exists:
+            self.version(state.ref(state.latest or state.last))
+            self.pins(name)
 
     def _listing(self, prefix: str) -> list[str]:
+        """Without what no command could have made."""
         if not (names := self.objects.names(prefix)):
             self._check_present()
-        return names
+        return sorted(name for name in names if _NAME.fullmatch(name) and name == fold(name))
 
     def _check_present(self) -> None:
-        """An unmounted folder looks empty: only the marker tells the two apart."""
-        if self.objects.stamp(MARKER) is None:
-            raise self.unreachable(f"its {MARKER} is not there")
+        if self.is_remote:
+            stamp = moments.once((self, MARKER), lambda: self.objects.stamp(MARKER))
+        else:
+            stamp = self.objects.stamp(MARKER)
+        if stamp is None:
+            raise unreachable(self, f"its {MARKER} is not there")
+        if stamp != self._marker_seen:
+            if self.id and self.marker() != Marker(self.id):
+                raise unreachable(self, "another hub is in its place")
+            self._marker_seen = stamp
+
+
+def _forged(where: str, writer: str) -> StorageError:
+    return StorageError(
+        f"{where} was written by {writer} but claims to be another's, so it is not used. Ask "
+        f"{writer} or the administrator to remove it."
+    )
+
+
+def _package_key(name: str) -> str:
+    return f"packages/{fold(name)}"
 
 
 def _version_key(name: str, number: int) -> str:
-    return f"packages/{fold(name)}/versions/{number}"
+    return f"{_package_key(name)}/versions/{number}"
 
 
-def _pin_key(pin: Pin) -> str:
-    return f"pins/{fold(pin.package.name)}/{pin.name}{_RELEASED if pin.released else ''}"
+def _former_key(name: str, package_id: str) -> str:
+    return f"{_package_key(name)}/former/{package_id}"

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from injectlab.store import codec
 from injectlab.store.objects import Objects
+from injectlab.store.users import EVERYONE, NOBODY, People
 
 R = TypeVar("R")
 
@@ -47,13 +48,14 @@ class Log(Generic[R]):
             raise codec.damaged(self.objects.describe(key), "it is missing")
         return codec.unseal(data, self.kind, self.objects.describe(key))
 
-    def append(self, number: int, record: R) -> bool:
+    def append(self, number: int, record: R, *, readers: People = NOBODY) -> bool:
         """Commit record `number`. False means that another writer did so first."""
-        if not self.objects.create(f"{self.prefix}/{number}", codec.seal(record)):
+        if not self.objects.create(f"{self.prefix}/{number}", codec.seal(record), readers=readers):
             return False
         if number % HINT_EVERY == 0:
             with suppress(OSError):
-                self.objects.replace(f"{self.prefix}/{HINT}", b"%d" % number, durable=False)
+                hint = f"{self.prefix}/{HINT}"  # It outlasts the readers of this record.
+                self.objects.replace(hint, b"%d" % number, readers=EVERYONE, durable=False)
         return True
 
     def _stamp(self, number: int) -> Hashable | None:

@@ -1,13 +1,22 @@
 """The little that records need of a place to live in. A folder and a bucket both offer it."""
 
-from collections.abc import Hashable
-from typing import Protocol
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from injectlab.errors import InjectlabError, UnreachableError
+from injectlab.store.users import NOBODY, People
+
+P = ParamSpec("P")
+R = TypeVar("R")
+E = TypeVar("E", bound="_Explaining")
 
 
 class Objects(Protocol):
     """Small values under keys such as `packages/sales/state/3`.
 
-    Every write is atomic, and durable once it returns. Failures are `OSError`s.
+    Every write is atomic, and durable once it returns. Failures are `OSError`s. `readers` may
+    read a value beside its owners; a bucket knows no users, and opens all to its key holders.
     """
 
     def read(self, key: str) -> bytes | None:
@@ -19,10 +28,12 @@ class Objects(Protocol):
     def names(self, prefix: str) -> list[str]:
         """The next segment of each key under `prefix`, in no order."""
 
-    def create(self, key: str, value: bytes) -> bool:
+    def create(self, key: str, value: bytes, *, readers: People = NOBODY) -> bool:
         """Write only if absent. Of several racing writers, exactly one gets True."""
 
-    def replace(self, key: str, value: bytes, *, durable: bool = True) -> None:
+    def replace(
+        self, key: str, value: bytes, *, readers: People = NOBODY, durable: bool = True
+    ) -> None:
         """Write. A value that is not `durable` may be stale or empty after a power cut."""
 
     def delete(self, key: str) -> None:
@@ -30,3 +41,24 @@ class Objects(Protocol):
 
     def describe(self, key: str) -> str:
         """The key's path or URL, for messages."""
+
+
+class _Explaining(Protocol):
+    def failure(self, error: OSError) -> InjectlabError: ...
+
+
+def reaching(method: Callable[Concatenate[E, P], R]) -> Callable[Concatenate[E, P], R]:
+    """Have a method raise its object's `failure(error)` in place of an `OSError`."""
+
+    @wraps(method)
+    def call(self: E, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(self, *args, **kwargs)
+        except OSError as error:
+            raise self.failure(error) from error
+
+    return call
+
+
+def unreachable(hub: object, cause: str) -> UnreachableError:
+    return UnreachableError(f"The hub {hub} cannot be reached: {cause}. Try again when it is back.")

@@ -6,7 +6,7 @@ import polars as pl
 
 from injectlab.errors import StorageError, UnreachableError
 from injectlab.store import datafiles
-from injectlab.store.names import fold
+from injectlab.store.homes import HomeFolders
 from injectlab.store.project_store import data_folder, holds_project
 from injectlab.store.records.base import DataFile, ProjectRef
 
@@ -14,38 +14,39 @@ Homes = Mapping[str, ProjectRef]
 """The projects that some files belong to, by project id."""
 
 
-def project_root(realm_root: str, owner: str, name: str) -> str:
-    return f"{realm_root}/projects/{owner}/{fold(name)}"
-
-
 class Reach:
     """The data that can be reached from here. `roots` has each known realm's folder, by id."""
 
     def __init__(self, roots: Mapping[str, str]) -> None:
-        self._roots = roots
+        self.realms = {realm: HomeFolders(root) for realm, root in roots.items()}
 
-    def also(self, realm_id: str, root: str) -> "Reach":
-        """The same, with a realm at another place."""
-        return Reach({**self._roots, realm_id: root})
+    def root(self, project: ProjectRef) -> str:
+        """The project's folder."""
+        if project.realm not in self.realms:
+            raise unreachable(project, "its realm is not mounted here", "Use %mount to say where.")
+        return self.realms[project.realm].project(project.owner, project.name)
 
     def exists(self, project: ProjectRef) -> bool:
         """Whether the project is there. Raises UnreachableError if that cannot be known."""
         try:
-            return holds_project(self._root(project), project.id)
+            return holds_project(self.root(project), project.id)
         except OSError as error:
-            raise _unreachable(project, error.strerror or str(error)) from error
+            raise unreachable(project, error.strerror or str(error)) from error
 
     def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
         """What is wrong with a file, as a clause, if anything."""
-        path = self._path(file, homes)
         try:
+            path = self._path(file, homes)
             found = datafiles.fault(path, file, deep=deep)
         except OSError as error:
-            raise _unreachable(homes[file.project], error.strerror or str(error)) from error
+            raise unreachable(homes[file.project], error.strerror or str(error)) from error
         return found and f"data file {path} {found}"
 
     def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
-        """Where the files are. If one is missing or damaged, `what` is said to be unreadable."""
+        """Where the files are: on this machine or, for another realm's on an S3 hub, at URLs.
+
+        If one is missing or damaged, `what` is said to be unreadable.
+        """
         for file in files:
             if found := self.fault(file, homes):
                 raise StorageError(
@@ -59,21 +60,21 @@ class Reach:
         return datafiles.scan_files(self.paths(files, homes, what=what))
 
     def _path(self, file: DataFile, homes: Homes) -> str:
-        if file.project not in homes:
-            raise StorageError(
-                f"Data file {file.id} belongs to none of the projects that its table came "
-                "through, so it is not read. Ask the package's owner to make a new version."
-            )
-        return data_folder(self._root(homes[file.project]), file.project).path(file.id)
-
-    def _root(self, project: ProjectRef) -> str:
-        if project.realm not in self._roots:
-            raise _unreachable(project, f"its realm {project.realm} is not mounted here")
-        return project_root(self._roots[project.realm], project.owner, project.name)
+        return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)
 
 
-def _unreachable(project: ProjectRef, cause: str) -> UnreachableError:
+def home_of(file: DataFile, homes: Homes) -> ProjectRef:
+    if file.project not in homes:
+        raise StorageError(
+            f"Data file {file.id} belongs to none of the projects that its table came "
+            "through, so it is not read. Ask the package's owner to make a new version."
+        )
+    return homes[file.project]
+
+
+def unreachable(
+    project: ProjectRef, cause: str, next_step: str = "Try again when it is back."
+) -> UnreachableError:
     return UnreachableError(
-        f'Project "{project.owner}/{project.name}" cannot be reached: {cause}. '
-        "Try again when it is back."
+        f'Project "{project.owner}/{project.name}" cannot be reached: {cause}. {next_step}'
     )

@@ -1,64 +1,150 @@
 """A realm's folder: its record, its hub and its projects."""
 
 import os
+from collections.abc import Iterator
 
-import msgspec
+from msgspec.structs import replace
 
-from injectlab.errors import InputError
-from injectlab.store import codec
+from injectlab.errors import AccessError, RefusedError, StorageError
+from injectlab.store import founding
+from injectlab.store.bucket import Bucket
+from injectlab.store.cache import Cache, cache_folder
 from injectlab.store.folder import Folder, make_folder
+from injectlab.store.guard import Guard
 from injectlab.store.hub import Hub
+from injectlab.store.mounts import RECORD, MountedReach, read_record
+from injectlab.store.permissions import Expected, Owners, Rights
 from injectlab.store.project_store import ProjectStore
-from injectlab.store.reach import Reach, project_root
-from injectlab.store.records.base import new_id
+from injectlab.store.reach import Reach
 from injectlab.store.records.projects import RealmRecord
-from injectlab.store.users import current_user
+from injectlab.store.remote import BucketReach
+from injectlab.store.uploads import Uploads
+from injectlab.store.users import EVERYONE, NOBODY, current_user, uid_of
 
-RECORD = "realm.json"
+__all__ = ["RECORD", "RealmStore"]
 
 
 class RealmStore:
-    """An open realm. One that does not exist yet is made, private to the caller."""
+    """An open realm. One that does not exist yet is made, private to the caller.
+
+    Attributes:
+        members: Who may work in it, beside its administrator.
+        uploads: The hub's copies of data files, if it is an S3 hub.
+    """
 
     def __init__(self, path: str | os.PathLike[str], hub: str | None = None) -> None:
-        self.root = os.path.abspath(os.path.expanduser(path))
+        self.root = founding.absolute(path)
         self.folder = Folder(self.root)
-        self.user = current_user()
-        hub = hub and os.path.abspath(os.path.expanduser(hub))
-        data = self.folder.read(RECORD) or self._start(hub)
-        self.record = codec.decode_plain(data, RealmRecord, self.folder.describe(RECORD))
-        self.id = self.record.id
-        self.hub = self._open_hub(hub or self.record.hub)
-        self.reach = Reach({self.id: self.root})
+        hub = founding.hub_location(hub) if hub else None
+        record = self._read_record(hub)
+        self.id = record.id
+        self._connect(record)
+        if record.group and not self.is_admin and not os.access(f"{self.root}/projects", os.W_OK):
+            raise AccessError(
+                f'The {self} is for the group "{record.group}". Ask to be added to it, and log in '
+                "again."
+            )
+        if hub and hub != str(self.hub):
+            self._change_hub(hub)
 
     def __str__(self) -> str:
         return f"realm {self.root}"
 
+    @property
+    def admin(self) -> int:
+        """The uid of whoever made the realm."""
+        return os.stat(self.folder.describe(RECORD)).st_uid
+
+    @property
+    def is_admin(self) -> bool:
+        return os.geteuid() in (0, self.admin)
+
+    @property
+    def shares_uid(self) -> bool:
+        """Whether the caller is a JupyterHub user with no Unix account of that name."""
+        return uid_of(self.user) != os.geteuid() and self.user != str(os.geteuid())
+
+    def configure(self, record: RealmRecord) -> None:
+        """Change `realm.json`. Others see the change when they next open the realm."""
+        if not self.is_admin:
+            raise AccessError(f"Only the administrator of the {self} can change its settings.")
+        founding.save(self.root, record)
+        self._connect(record)
+
     def project_store(self, owner: str, name: str) -> ProjectStore:
-        return ProjectStore(project_root(self.root, owner, name))
+        return ProjectStore(self.homes.project(owner, name), shared=self.record.shared)
 
     def project_folders(self) -> list[tuple[str, str]]:
         """The owner and folded name of each project folder that the caller can see."""
         return [
             (owner, name)
-            for owner in sorted(self.folder.names("projects"))
-            if os.access(self.folder.describe(f"projects/{owner}"), os.R_OK)
-            for name in sorted(self.folder.names(f"projects/{owner}"))
+            for owner in self.homes.owners()
+            if os.access(home := self.homes.path(owner), os.R_OK)
+            for name in sorted(Folder(home).names(""))
         ]
 
-    def _open_hub(self, location: str | None) -> Hub:
-        return Hub(Folder(location or self.folder.describe("hub")))
+    def make_home(self, owner: str) -> None:
+        """Make the folder for someone's projects. Root can do so for anyone."""
+        uid = os.geteuid()
+        if uid == 0:
+            account = uid_of(owner) if self.record.shared else None
+            uid = self.admin if account is None else account
+        make_folder(self.homes.path(owner), Rights(Owners(uid)))
 
-    def _start(self, hub: str | None) -> bytes:
-        if os.path.isfile(self.root):
-            raise InputError(f"{self.root} is a file, so it cannot be a realm. Name a folder.")
-        if self.folder.names("projects") and self.folder.stamp(RECORD) is None:
-            raise InputError(
-                f"{self.root} has a projects folder but no {RECORD}. If it was a realm, restore "
-                "that file from a backup; if not, name another folder."
+    def rights(self) -> Iterator[Expected]:
+        """The rights that the realm's own folders and its record must have."""
+        admin = Owners(self.admin)
+        yield from founding.realm_rights(self.root, self.record, admin)
+        yield (
+            self.folder.describe(RECORD),
+            Rights(admin, EVERYONE if self.record.shared else NOBODY),
+        )
+
+    def _read_record(self, hub: str | None) -> RealmRecord:
+        try:
+            if (record := read_record(self.root)) is None:
+                founding.found(self.root, founding.new_record(hub))
+        except PermissionError as error:
+            raise AccessError(
+                f"You may not use the {self}: {error.filename} is closed to you. Ask its owner, "
+                "who can open a realm to others with injectlab init --shared."
+            ) from None
+        if (record := record or read_record(self.root)) is None:
+            raise StorageError(f"The {self} was removed while it was being made. Try again.")
+        return record
+
+    def _connect(self, record: RealmRecord) -> None:
+        self.record, self.members = record, founding.members(record)
+        self.user = current_user(shared=record.shared)
+        objects = founding.hub_objects(self.root, record.hub)
+        self.uploads: Uploads | None = None
+        self.reach: Reach
+        if isinstance(objects, Bucket):
+            self.uploads = Uploads(objects)
+            cache = Cache(cache_folder(), record.cache_bytes) if record.cache_bytes else None
+            self.reach = BucketReach(self.id, self.root, self.uploads, cache)
+        elif record.hub:
+            self.reach = MountedReach(self.id, self.root, objects, record.mounts)
+            self.reach.announce()
+        else:
+            self.reach = Reach({self.id: self.root})
+        self.homes = self.reach.realms[self.id]
+        guard = None
+        if isinstance(objects, Folder) and (record.shared or record.hub):
+            guard = Guard(objects, self.reach, self.members)
+        self.hub = Hub(objects, record.hub_id, guard)
+
+    def _change_hub(self, location: str) -> None:
+        """Take the same hub at another place, or a first shared hub. Pins forbid any other."""
+        marker = Hub(founding.hub_objects(self.root, location)).marker()
+        record = replace(self.record, hub=location)
+        if marker and marker.id == record.hub_id:
+            if self.is_admin and self.hub.marker() is None:
+                return self.configure(record)
+            return self._connect(record)
+        if self.record.hub or self.hub.names() or self.hub.scripts():
+            raise RefusedError(
+                f"The {self} has the hub {self.hub}, and {location} is not that one. Its packages "
+                "and pins would be left behind. Leave the hub out, or make a new realm for it."
             )
-        make_folder(self.root, 0o700)
-        self._open_hub(hub).start()
-        record = RealmRecord(codec.FORMAT, new_id(), hub)
-        self.folder.create(RECORD, msgspec.json.format(msgspec.json.encode(record)))
-        return self.folder.read(RECORD) or b""
+        return self.configure(founding.lay_out(self.root, record) if self.is_admin else record)

@@ -1,6 +1,7 @@
 """Realms and hubs."""
 
-from injectlab.topics.binding import ProjectTopic, RealmTopic
+from injectlab.sharing import realms
+from injectlab.topics.binding import ProjectTopic, RealmTopic, realm_command
 
 
 class ProjectCommands(ProjectTopic):
@@ -8,4 +9,5 @@ class ProjectCommands(ProjectTopic):
 
 
 class RealmCommands(RealmTopic):
-    pass
+    mount = realm_command(realms.mount)
+    set_cache = realm_command(realms.set_cache)

@@ -9,12 +9,25 @@ from injectlab.store.records.base import Id, Record, Segment
 
 
 class RealmRecord(Record, frozen=True):
-    """`realm.json`. Administrators may edit it, so it alone has no checksum."""
+    """`realm.json`. Administrators may edit it, so it alone has no checksum.
+
+    Attributes:
+        hub: Where the hub is, unless it is inside the realm.
+        hub_id: Tells that hub from any other, wherever it is mounted.
+        shared: Whether other Unix users may enter: those of `group`, or else all.
+        mounts: Where other realms of the hub are on this side, by their ids.
+        cache_bytes: How much of an S3 hub's data each user may keep on the local disk.
+    """
 
     format: int
     id: Id
     hub: str | None = None
     settings: dict[str, Any] = {}
+    hub_id: Id | None = None
+    shared: bool = False
+    group: str | None = None
+    mounts: dict[Id, str] = {}
+    cache_bytes: int = 0
 
 
 class Header(Record, frozen=True):
@@ -23,6 +36,7 @@ class Header(Record, frozen=True):
     Attributes:
         generation: How often it has been rebuilt.
         container: Whether it exists only to publish a container package.
+        group: The Unix group whose members own it together, if any.
     """
 
     id: Id
@@ -32,6 +46,7 @@ class Header(Record, frozen=True):
     locked: bool = False
     deleted: bool = False
     container: bool = False
+    group: str | None = None
 
 
 class Commit(Record, frozen=True):

@@ -1,0 +1,132 @@
+"""Opening a realm, a project or a package to other people."""
+
+import os
+
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, PackageName
+from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
+from injectlab.results import Outcome
+from injectlab.sharing import exposing
+from injectlab.sharing.audiences import addressed, check_team, in_words
+from injectlab.sharing.package import find_state
+from injectlab.sharing.projects import all_projects, open_source
+from injectlab.store import founding
+from injectlab.store.mounts import read_record
+from injectlab.store.permissions import holder
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.packages import Output, Pin
+from injectlab.store.records.projects import RealmRecord
+from injectlab.store.records.tables import Table
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.store.users import covers, gid_of, named, user
+
+
+def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: str | None) -> str:
+    """Make a realm, or open a private one to others. Return what was done, in words."""
+    root = founding.absolute(path)
+    group = _group_name(group) if group is not None else None
+    shared = shared or group is not None
+    if read_record(root) is None:
+        record = founding.new_record(founding.hub_location(hub) if hub else None)
+        founding.found(root, replace(record, shared=shared, group=group))
+        return f"Made realm {root} for {_members(RealmStore(root).record)}."
+
+    realm = RealmStore(root, hub)
+    if (realm.record.shared, realm.record.group) == (shared, group):
+        return f"The {realm} is already set up for {_members(realm.record)}."
+    if realm.record.shared or not realm.is_admin:
+        raise RefusedError(
+            f"The {realm} is already set up for {_members(realm.record)}, and its packages went "
+            "to them. Nothing was changed. Make a new realm for other people."
+        )
+    realm.configure(founding.lay_out(root, replace(realm.record, shared=True, group=group)))
+    for project in all_projects(realm):
+        _bring_into_the_open(project)
+    return f"Opened the {realm}, and its packages, to {_members(realm.record)}."
+
+
+def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) -> Outcome:
+    """Change who may read a package, all its versions included. It takes effect at once.
+
+    Args:
+        name: The package.
+        share_with: The users and @groups that may read it, or "*" for everyone in the realm.
+    """
+    state = find_state(realm, name, deleted=True)
+
+    def edit(draft: Draft) -> Outcome:
+        output, _ = addressed(draft, draft.require(Output, state.id), [], share_with)
+        draft.put(output)
+        return Outcome(f'Package "{name}" is open to {in_words(output.state.audience)}.')
+
+    if (source := open_source(realm, state.source)) is None:
+        raise NotFoundError(f'The source of package "{name}" is gone, and its data with it.')
+    return source.change(edit)
+
+
+def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
+    """Let a Unix group own this project with you: its members can do in it all that you can.
+
+    Args:
+        group: A group that you are in. Leave it out to make the project private again.
+    """
+    realm = project.realm
+    name = _group_name(group) if group is not None else None
+    _check_may_share(project, name)
+
+    def edit(draft: Draft) -> None:
+        draft.header = replace(draft.header, group=name)
+        origins = [ref for table in draft.all(Table) for ref in table.derived_from]
+        check_team(draft, [*origins, *(p.package for p in draft.all(Pin) if not p.released)])
+
+    project.change(edit)
+    exposing.restore_rights(project)
+    if name is None:
+        return Outcome(f'Project "{project.name}" is private to {project.ref.owner}.')
+    opened_as = f"{project.ref.owner}/{project.ref.name}"
+    return Outcome(f'Members of "{name}" in the {realm} can now open this project as {opened_as}.')
+
+
+def _check_may_share(project: OpenProject, group: str | None) -> None:
+    realm, uid = project.realm, project.store.owners(None).uid
+    if not realm.record.shared:
+        raise RefusedError(
+            f"The {realm} is private, so nobody else can enter it. Open it to others with: "
+            f"injectlab init {realm.root} --shared"
+        )
+    if os.geteuid() not in (0, uid):
+        raise AccessError(f"Only {project.ref.owner} can change who owns {project}. Ask them.")
+    if group and not covers(named([f"@{group}"]), user(uid)):
+        raise RefusedError(
+            f'{project.ref.owner} is not in the group "{group}", and so could not read what its '
+            "members write. Choose another group."
+        )
+    if group != project.state().header.group and os.geteuid() != 0:
+        for output in project.state().all(Output):
+            for path, _ in realm.hub.package_rights(output.state):
+                if holder(path) not in (None, uid):
+                    raise RefusedError(
+                        f'A colleague first published "{output.state.name}", and so owns its '
+                        "folder on the hub. Nothing was changed. Ask root to run this command."
+                    )
+
+
+def _bring_into_the_open(project: OpenProject) -> None:
+    """Give a project of a realm that was private the layout and rights of a shared one."""
+    hub, state = project.realm.hub, project.state()
+    exposing.restore_rights(project)
+    for pin in state.all(Pin):
+        hub.put_pin(pin)
+
+
+def _group_name(group: str) -> str:
+    if gid_of(name := str(group).removeprefix("@")) is None:
+        raise InputError(f'No Unix group "{name}". The command id lists those that you are in.')
+    return name
+
+
+def _members(record: RealmRecord) -> str:
+    if record.group:
+        return f'the group "{record.group}"'
+    return "every user of this machine" if record.shared else "its owner alone"

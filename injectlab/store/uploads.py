@@ -1,0 +1,90 @@
+"""The copies of packaged data files that an S3 hub holds."""
+
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from injectlab.errors import InjectlabError
+from injectlab.progress import progress
+from injectlab.store import moments
+from injectlab.store.bucket import Bucket
+from injectlab.store.datafiles import OTHER_HASH, DataFolder, other_size
+from injectlab.store.objects import reaching, unreachable
+from injectlab.store.records.base import DataFile, fingerprint
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+
+
+class Uploads:
+    """`data/<project id>/<file id>.parquet`, each with a receipt.
+
+    A receipt is an empty object whose name holds the tag that the upload was given. So one listing
+    tells, for all of a project's files, whether they are there and whether they were written to.
+    """
+
+    def __init__(self, bucket: Bucket) -> None:
+        self.bucket = bucket
+        self._hash_once = lru_cache(maxsize=2**16)(self._hash)
+
+    def failure(self, error: OSError) -> InjectlabError:
+        return unreachable(self.bucket.url, error.strerror or str(error))
+
+    def key(self, file: DataFile) -> str:
+        return f"data/{file.project}/{file.id}.parquet"
+
+    @reaching
+    def push(self, data: DataFolder, files: Iterable[DataFile]) -> None:
+        """Upload those of a project's files that are not there yet. Run it again to resume."""
+        there = self._entries(data.project)
+        missing = [file for file in dict.fromkeys(files) if not _is_as_sent(file, there)]
+        with progress("Uploading", unit="B", total=sum(file.size for file in missing)) as advance:
+            for file in missing:
+                tag = self.bucket.upload(self.key(file), data.path(file.id))
+                self.bucket.replace(f"data/{file.project}/{_receipt(file, tag)}", b"")
+                advance(file.size)
+
+    @reaching
+    def ids(self, project: str) -> list[str]:
+        """The files that the hub has of the project with this id."""
+        return sorted({name.partition(".")[0] for name in self._entries(project)})
+
+    @reaching
+    def remove(self, project: str, ids: Collection[str]) -> None:
+        for name in self._entries(project) if ids else ():
+            if name.partition(".")[0] in ids:
+                self.bucket.delete(f"data/{project}/{name}")
+
+    @reaching
+    def fault(self, file: DataFile, *, deep: bool = False) -> str | None:
+        """What is wrong with the copy. It is hashed if `deep`, or once if it was written to."""
+        there = self._entries(file.project)
+        if (entry := there.get(f"{file.id}.parquet")) is None:
+            return "is missing"
+        if entry["size"] != file.size:
+            return other_size(entry["size"], file)
+        if deep or not _is_as_sent(file, there):
+            found = (self._hash if deep else self._hash_once)(self.key(file), entry["e_tag"])
+            return None if found == file.hash else OTHER_HASH
+        return None
+
+    def _entries(self, project: str) -> "dict[str, ObjectMeta]":
+        return moments.once((self, project), lambda: self.bucket.entries(f"data/{project}"))
+
+    def _hash(self, key: str, _tag: str | None) -> str:
+        digest = xxhash.xxh3_128()
+        for block in self.bucket.blocks(key):
+            digest.update(block)
+        return digest.hexdigest()
+
+
+def _is_as_sent(file: DataFile, there: "dict[str, ObjectMeta]") -> bool:
+    entry = there.get(f"{file.id}.parquet")
+    return entry is not None and _receipt(file, entry["e_tag"]) in there
+
+
+def _receipt(file: DataFile, tag: str | None) -> str:
+    # Servers differ in whether a listing quotes the tag.
+    return f"{file.id}.{fingerprint((tag or '').strip(chr(34)))}.sent"
