@@ -1,0 +1,129 @@
+"""A graph as text, and as HTML that needs no script.
+
+Each node is a radio button. All that lies downstream of node 3 has the class `from-3`, so a
+style sheet can light it up. That works wherever HTML does, and from the keyboard.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from html import escape
+from importlib.resources import files
+from itertools import chain, islice, pairwise
+
+from injectlab.display import Bundle
+from injectlab.sharing.lineage.graph import Edge, Graph, Node
+from injectlab.sharing.lineage.layout import Layout, Point, lay_out
+from injectlab.wording import count, quoted
+
+MOST_NODES = 400
+
+_NODE_WIDTH, _NODE_HEIGHT = 148, 42
+_COLUMN, _ROW = 200, 56
+
+
+@dataclass(frozen=True, repr=False)
+class Lineage:
+    """A graph that draws itself."""
+
+    graph: Graph
+
+    def __repr__(self) -> str:
+        nodes = self.graph.nodes
+        lines = [
+            f"{_described(nodes[node])}"
+            + "".join(f"\n  → {nodes[target].kind} {nodes[target].name}" for target in targets)
+            for node, targets in self.graph.targets.items()
+        ]
+        return "\n".join(lines)
+
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        return {"text/plain": repr(self), "text/html": as_html(self.graph)}
+
+    def as_json(self) -> Graph:
+        return self.graph
+
+
+def as_html(whole: Graph) -> str:
+    """The first `MOST_NODES` nodes of the largest islands. Captions count the whole graph."""
+    graph = whole.only(islice(chain.from_iterable(whole.islands()), MOST_NODES))
+    layout = lay_out(graph)
+    rules, captions = [], []
+    lit: dict[str, str] = defaultdict(str)
+    for number, node in enumerate(graph.nodes):
+        below = whole.downstream(node)
+        for other in below:
+            lit[other] += f" from-{number}"
+        chosen = f'.injectlab-lineage:has([value="{number}"]:checked)'
+        rules.append(
+            f"{chosen} :is(.from-{number}, .about-{number}) {{ --lit: 1; --shown: block }}"
+        )
+        captions.append(f'<p class="about-{number}">{_caption(whole, below)}</p>')
+
+    edges = "".join(_edge(edge, layout, lit[edge.source]) for edge in graph.edges)
+    nodes = "".join(
+        _node(graph.nodes[node], number, layout.places[node], lit[node])
+        for number, node in enumerate(graph.nodes)
+    )
+    hint = "Click a box to see what lies downstream."
+    if hidden := len(whole.nodes) - len(graph.nodes):
+        hint += f" {hidden:,} more are left out: look at one project or package at a time."
+    width, height = (layout.columns - 1) * _COLUMN + _NODE_WIDTH, round(layout.rows * _ROW)
+    style = files(__package__).joinpath("lineage.css").read_text() + "\n".join(rules)
+    # The last two classes stop JupyterLab from typesetting text between dollar signs.
+    return (
+        f'<form class="injectlab-lineage tex2jax_ignore mathjax_ignore"><style>{style}</style>'
+        f'<div class="viewport"><div class="canvas" role="radiogroup" aria-label="Lineage" '
+        f'style="width:{width}px;height:{height}px">'
+        f'<svg width="{width}" height="{height}" aria-hidden="true">{edges}</svg>{nodes}</div>'
+        f'</div><div class="caption" aria-live="polite"><p class="hint">{hint}</p>'
+        f'{"".join(captions)}<button type="reset">Show all</button></div></form>'
+    )
+
+
+def _node(node: Node, number: int, place: Point, lit: str) -> str:
+    left, top = place[0] * _COLUMN, round(place[1] * _ROW - _NODE_HEIGHT / 2)
+    name = escape(node.name)
+    # The sidebar finds by these attributes what a context menu is for.
+    subject = "" if node.foreign else f' data-injectlab="{node.kind}" data-{node.kind}="{name}"'
+    words = " · ".join(filter(None, [node.detail or node.kind, node.status]))
+    return (
+        f'<label class="node {node.kind} {node.status or ""}{lit}"{subject} '
+        f'title="{escape(_described(node))}" '
+        f'style="left:{left}px;top:{top}px;width:{_NODE_WIDTH}px;height:{_NODE_HEIGHT}px">'
+        f'<input type="radio" name="node" value="{number}" aria-label="{node.kind} {name}">'
+        f"<b>{name}</b> <small>{escape(words)}</small></label> "
+    )
+
+
+def _edge(edge: Edge, layout: Layout, lit: str) -> str:
+    route = [(column * _COLUMN, round(height * _ROW)) for column, height in layout.routes[edge]]
+    start, end = (route[0][0] + _NODE_WIDTH, route[0][1]), route[-1]
+    bend = (_COLUMN - _NODE_WIDTH) // 2
+    line = f"M{start[0]} {start[1]}" + "".join(
+        f"H{x - 2 * bend}C{x - bend} {y0} {x - bend} {y} {x - 6} {y}"
+        for (_, y0), (x, y) in pairwise(route)
+    )
+    is_forward = layout.places[edge.source] < layout.places[edge.target]
+    head = f"M{end[0]} {end[1]}l-7 -4v8z" if is_forward else f"M{start[0]} {start[1]}l7 -4v8z"
+    middle = (route[-2][1] + end[1]) // 2
+    label = f'<text x="{end[0] - bend}" y="{middle - 5}">{escape(edge.label)}</text>'
+    return (
+        f'<g class="edge{" stale" * edge.stale}{lit}"><path d="{line}"/>'
+        f'<path class="head" d="{head}"/>{label if edge.label else ""}</g>'
+    )
+
+
+def _caption(graph: Graph, ids: list[str]) -> str:
+    node, *below = (graph.nodes[node] for node in ids)
+    groups = [
+        f"{count(len(names), kind)} ({quoted(names, most=20)})"
+        for kind in ("package", "project")
+        if (names := [other.name for other in below if other.kind == kind])
+    ]
+    downstream = " and ".join(groups) or "nothing"
+    return f"<b>{escape(_described(node))}</b><br>Downstream: {escape(downstream)}."
+
+
+def _described(node: Node) -> str:
+    state = ": ".join(filter(None, [node.status, node.reason]))
+    return f"{node.kind} {node.name}" + (f" ({state})" if state else "")

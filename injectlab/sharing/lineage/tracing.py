@@ -1,0 +1,96 @@
+"""Reading the lineage from the hub and from the projects that the caller can open."""
+
+from contextlib import suppress
+
+from injectlab.errors import AccessError, InjectlabError, StorageError
+from injectlab.sharing.catalog import visible_packages
+from injectlab.sharing.consumers import consumer_pins
+from injectlab.sharing.dependencies import dependencies
+from injectlab.sharing.lineage.drawing import Lineage
+from injectlab.sharing.lineage.graph import Edge, Graph, Node
+from injectlab.sharing.package import Package, pinned_package
+from injectlab.sharing.projects import all_projects
+from injectlab.sharing.status import Inspector
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import ProjectRef
+from injectlab.store.records.packages import Input, Kept
+from injectlab.store.records.tables import PackageRef
+from injectlab.store.transactions import OpenProject
+
+
+def project_lineage(project: OpenProject) -> Lineage:
+    """The project, with all that lies upstream and downstream of it."""
+    return Lineage(trace(project.realm).around(project.ref.id))
+
+
+def trace(realm: RealmStore) -> Graph:
+    """All that the caller may see, by the ids of projects and packages. Nothing is changed."""
+    tracer = _Tracer(realm)
+    for package in visible_packages(realm):
+        tracer.add_package(package)
+    for project in all_projects(realm):
+        tracer.add_project(project)
+    return Graph(tracer.nodes, list(tracer.edges.values()))
+
+
+class _Tracer:
+    def __init__(self, realm: RealmStore) -> None:
+        self.realm = realm
+        self.inspector = Inspector(realm)
+        self.nodes: dict[str, Node] = {}
+        self.edges: dict[tuple[str, str], Edge] = {}
+        self._latest: dict[str, int | None] = {}
+
+    def add_package(self, package: Package) -> None:
+        state = package.state
+        status = self.inspector.status(package.ref, state)
+        detail = f"version {package.version}"
+        self.nodes[state.id] = Node(
+            "package", package.name, status.word, status.reason, detail, foreign=not state.exists
+        )
+        self._latest[state.id] = state.latest
+        self._link(Edge(self._mention(state.source), state.id))
+        with suppress(AccessError, StorageError):
+            for pin in consumer_pins(self.realm, state):
+                if pin.through is None and pin.purpose != "packaged":
+                    self._consume(pin.package, self._mention(pin.consumer))
+
+    def add_project(self, project: OpenProject) -> None:
+        state, id_ = project.state(), project.ref.id
+        found = list(dependencies(self.realm, state))
+        reason = "; ".join(f"{d.name}: {d.reason}" for d in found if d.changed) or None
+        detail = "container" if state.header.container else ""
+        self.nodes[id_] = Node(
+            "project", project.name, reason and "changed", reason, detail, state.header.container
+        )
+        for ref in (held.ref for held in state.all(Input) + state.all(Kept)):
+            if ref.id not in self.nodes:
+                self._add_unlisted(ref)
+            self._consume(ref, id_)
+        for book in (d for d in found if d.kind == "workbook"):
+            key = f"workbook {book.source}"
+            if book.changed or key not in self.nodes:
+                self.nodes[key] = Node(
+                    "workbook", book.name, book.reason and "changed", book.reason
+                )
+            self._link(Edge(key, id_, stale=book.changed))
+
+    def _add_unlisted(self, ref: PackageRef) -> None:
+        """A package that is pinned, but was deleted, is no longer shared or came as a file."""
+        try:
+            self.add_package(pinned_package(self.realm, ref))
+        except InjectlabError as error:
+            self.nodes[ref.id] = Node("package", ref.name, "unknown", str(error), foreign=True)
+
+    def _mention(self, project: ProjectRef) -> str:
+        name = project.seen_by(self.realm.user)
+        detail = "" if project.realm == self.realm.id else "in another realm"
+        self.nodes.setdefault(project.id, Node("project", name, detail=detail, foreign=True))
+        return project.id
+
+    def _consume(self, ref: PackageRef, consumer: str) -> None:
+        stale = self._latest.get(ref.id, ref.version) != ref.version
+        self._link(Edge(ref.id, consumer, f"@{ref.version}" if stale else "", stale))
+
+    def _link(self, edge: Edge) -> None:
+        self.edges.setdefault((edge.source, edge.target), edge)
