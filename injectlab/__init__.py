@@ -1,6 +1,10 @@
 """Share tables between projects: read-only, uncopied, pinned, known at both ends."""
 
-from injectlab.discovery import load_ipython_extension
+from injectlab.discovery import (
+    _jupyter_labextension_paths,
+    _jupyter_server_extension_points,
+    load_ipython_extension,
+)
 from injectlab.errors import (
     AccessError,
     InjectlabError,
@@ -29,5 +33,7 @@ __all__ = [
     "RefusedError",
     "StorageError",
     "UnreachableError",
+    "_jupyter_labextension_paths",
+    "_jupyter_server_extension_points",
     "load_ipython_extension",
 ]

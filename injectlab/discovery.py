@@ -11,3 +11,11 @@ def load_ipython_extension(shell: "InteractiveShell") -> None:
     from injectlab.notebook.magics import register
 
     register(shell)
+
+
+def _jupyter_labextension_paths() -> list[dict[str, str]]:
+    return [{"src": "labextension", "dest": "injectlab"}]
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": "injectlab.server.extension"}]

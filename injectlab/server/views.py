@@ -1,0 +1,103 @@
+"""What the sidebar shows of one thing at a time. No view changes anything."""
+
+import inspect
+from collections.abc import Callable, Mapping
+
+import polars as pl
+
+from injectlab.commands.encoding import to_json
+from injectlab.errors import InjectlabError, InputError, not_found
+from injectlab.metadata.sources import sources
+from injectlab.realm import Realm
+from injectlab.sharing.lineage.drawing import as_html
+from injectlab.sharing.lineage.tracing import trace
+from injectlab.sharing.projects import open_project
+from injectlab.store.records.attachments import Join, Report
+from injectlab.tables import overviews, querying
+
+MOST_VERSIONS = 100
+MOST_MATCHES = 2000
+
+
+def view(realm: Realm, name: str, query: Mapping[str, str]) -> bytes:
+    """The JSON of a view, whose parameters are those of its function."""
+    if (function := _VIEWS.get(name)) is None:
+        raise not_found("view", name, _VIEWS, where="injectlab")
+    try:
+        arguments = inspect.signature(function).bind(realm, **query)
+    except TypeError as error:
+        raise InputError(f'View "{name}" cannot take this query: {error}.') from None
+    return to_json(function(*arguments.args, **arguments.kwargs))
+
+
+def _package(realm: Realm, /, ref: str) -> object:
+    package = realm.package(ref)
+    items = package.attachments()
+    return package.as_json() | {
+        "created": package.record.created,
+        "mapped": package.state.memory_map,
+        "versions": realm.versions(package.name).tail(MOST_VERSIONS).reverse(),
+        "consumers": realm.consumers(package.name),
+        "joins": [
+            {"name": join.name, "cardinality": join.cardinality}
+            | {
+                side: f"{table} ({', '.join(join.columns_here(side))})"
+                for side, table in join.tables.items()
+            }
+            for join in items
+            if isinstance(join, Join)
+        ],
+        "reports": [
+            {"name": r.name, "kind": r.form, "description": r.description, "sql": r.sql}
+            for r in items
+            if isinstance(r, Report)
+        ],
+    }
+
+
+def _project(realm: Realm, /, name: str) -> object:
+    project, _ = open_project(realm._store, name)
+    return {"tables": overviews.tables(project), "sources": sources(project), "runs": []}
+
+
+def _table(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
+    if project:
+        opened, _ = open_project(realm._store, project)
+        columns = overviews.columns(opened, table)
+        return {"columns": columns} | _preview(lambda: querying.table(opened, table))
+    found = realm.package(package)
+    return {"columns": found.columns(table)} | _preview(lambda: found[table])
+
+
+def _preview(take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
+    """The table as a notebook shows it. Columns are worth showing even if rows cannot be read."""
+    try:
+        return {"preview": vars(take())["_repr_mimebundle_"]()["text/html"]}
+    except InjectlabError as error:
+        return {"problem": error}
+
+
+def _search(realm: Realm, /, text: str) -> object:
+    matches = realm.search(text)
+    return {"matches": matches.head(MOST_MATCHES), "complete": matches.height <= MOST_MATCHES}
+
+
+def _lineage(realm: Realm, /, package: str = "", project: str = "") -> object:
+    graph = trace(realm._store)
+    if project or package:
+        id_ = (
+            open_project(realm._store, project)[0].ref.id
+            if project
+            else realm.package(package).ref.id
+        )
+        graph = graph.around(id_) if id_ in graph.nodes else graph.only([])
+    return {"html": as_html(graph) if graph.nodes else None}
+
+
+_VIEWS: dict[str, Callable[..., object]] = {
+    "package": _package,
+    "project": _project,
+    "table": _table,
+    "search": _search,
+    "lineage": _lineage,
+}
