@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: lab test lint bench
+.PHONY: lab test test-install lint bench
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab notebooks/quickstart.ipynb $(ARGS)
@@ -10,11 +10,15 @@ lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this fo
 test: .venv/.test
 	$(BIN)/pytest -n auto $(ARGS)
 
+test-install: .venv/.test  ## Install from a wheel and from git, outside this folder. Takes minutes.
+	$(BIN)/pytest -m install tests/sidebar/test_install.py $(ARGS)
+
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	cd labextension && npm install --no-audit --no-fund && npm run lint
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -23,8 +27,11 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-.venv/.project: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --editable ".[dask,pandas,postgres,s3]"
+# Installing builds the sidebar and copies it into .venv, so a change to it installs again.
+SIDEBAR := $(shell find labextension/src labextension/style labextension/schema -type f)
+
+.venv/.project: pyproject.toml labextension/package.json $(SIDEBAR) | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
 	touch $@
 
 # One marker for each dependency group of pyproject.toml.

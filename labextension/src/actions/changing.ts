@@ -1,0 +1,63 @@
+/** Commands that the server runs, with what the user is asked before and told after. */
+
+import { Dialog, Notification } from '@jupyterlab/apputils';
+
+import { Call } from '../client';
+import { Model } from '../model';
+import { Verification } from '../records';
+import { Subject, refOf } from '../subject';
+import { ask, report, whileShowing } from './dialogs';
+
+/** Show what would go and whom it affects, and go ahead only if the user agrees. */
+export async function destroy(
+  { client }: Model,
+  verb: 'Delete' | 'Detach',
+  call: Call
+): Promise<void> {
+  const given = (more: object) => ({ ...call, arguments: { ...call.arguments, ...more } });
+  const forced = verb === 'Delete' ? { force: true } : {};
+  const preview = await client.outcome(given({ ...forced, dry_run: true }));
+  const title = `${verb} ${(call.arguments.name as string | undefined) ?? 'All Tables'}?`;
+  if (await ask(title, preview, Dialog.warnButton({ label: verb }))) {
+    // If the user saw no consumers, one that has come since must still stop it.
+    const work = client.outcome(preview.details?.length ? given(forced) : call);
+    await report(verb === 'Delete' ? 'Deleting' : 'Detaching', work);
+  }
+}
+
+export function refresh({ client }: Model, { project, package: name }: Subject): Promise<void> {
+  const call = { command: 'refresh', project, arguments: { package: name } };
+  return report(`Refreshing ${project}`, client.outcome(call));
+}
+
+export async function showChanges(model: Model, { project }: Subject): Promise<void> {
+  const changed = model.project(project)?.dependencies.filter(found => found.changed) ?? [];
+  const outcome = {
+    summary: changed.length
+      ? 'The project stays as it is until you refresh it.'
+      : 'No dependency has changed.',
+    notes: [],
+    details: changed.map(({ name, kind, reason }) => ({ name, kind, reason }))
+  };
+  const action = changed.length ? Dialog.okButton({ label: 'Refresh' }) : undefined;
+  if (await ask(`Changed Dependencies of ${project}`, outcome, action)) {
+    await refresh(model, { project });
+  }
+}
+
+export async function verify({ client }: Model, subject: Subject): Promise<void> {
+  const call = { command: 'verify_package', arguments: { ref: refOf(subject), deep: true } };
+  const { result } = await whileShowing('Verifying', client.run<Verification>(call));
+  if (result.ok) {
+    Notification.success(`${result.package} is whole: every file was hashed.`, { autoClose: 5000 });
+  } else {
+    const summary = `${result.package} has problems:`;
+    await ask('Verify Package', { summary, notes: [], details: result.problems });
+  }
+}
+
+export function setMemoryMap({ client }: Model, subject: Subject, isOn: boolean): Promise<void> {
+  const command = isOn ? 'add_memory_map' : 'drop_memory_map';
+  const work = client.outcome({ command, arguments: { name: subject.package } });
+  return report(isOn ? 'Adding the memory map' : 'Dropping the memory map', work);
+}

@@ -1,0 +1,101 @@
+/** Telling the user what a command would do, and what it did. */
+
+import { Dialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { ReactWidget } from '@jupyterlab/ui-components';
+import React, { ReactNode, useState } from 'react';
+
+import { messageOf } from '../client';
+import { Banner, Grid } from '../components/parts';
+import { Outcome } from '../records';
+
+const TOAST_MS = 5000;
+
+/** Show an account. True if the user takes the `action`. */
+export async function ask(
+  title: string,
+  outcome: Outcome,
+  action?: Dialog.IButton
+): Promise<boolean> {
+  const { summary, notes, details } = outcome;
+  const body = (
+    <div className="injectlab-Account">
+      {[summary, ...notes].map((line, index) => (
+        <p key={index}>{line}</p>
+      ))}
+      {!!details?.length && <Grid label="Details" rows={details} />}
+    </div>
+  );
+  const buttons = action
+    ? [Dialog.cancelButton(), action]
+    : [Dialog.cancelButton({ label: 'Close' })];
+  const defaultButton = action?.displayType === 'warn' ? 0 : buttons.length - 1;
+  return (await showDialog({ title, body, buttons, defaultButton })).button.accept;
+}
+
+/** Show that the work is under way, and then its account. */
+export async function report(doing: string, work: Promise<Outcome>): Promise<void> {
+  const outcome = await whileShowing(doing, work);
+  const details = { label: 'Details', callback: () => void ask(doing, outcome) };
+  const actions = outcome.notes.length ? [details] : [];
+  Notification.success(outcome.summary, { autoClose: TOAST_MS, actions });
+}
+
+/** Work that ends at once shows nothing. */
+export async function whileShowing<T>(doing: string, work: Promise<T>): Promise<T> {
+  let id: string | undefined;
+  const show = () => (id = Notification.emit(`${doing}…`, 'in-progress', { autoClose: false }));
+  const timer = setTimeout(show, 500);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    if (id) {
+      Notification.dismiss(id);
+    }
+  }
+}
+
+export interface FormProps<T> {
+  value: T;
+  change: (changes: Partial<T>) => void;
+}
+
+/**
+ * Show a form until it is cancelled or `submit` returns true. A failure, or a change of mind,
+ * brings the form back as it was filled in.
+ */
+export async function fillIn<T>(options: {
+  title: string;
+  action: string;
+  initial: T;
+  draw: (props: FormProps<T>) => ReactNode;
+  submit: (value: T) => Promise<boolean>;
+}): Promise<void> {
+  let latest = options.initial;
+  let problem: string | undefined;
+  function Form() {
+    const [value, setValue] = useState(latest);
+    return (
+      <div className="injectlab-Form">
+        {problem && <Banner tone="error">{problem}</Banner>}
+        {options.draw({ value, change: changes => setValue((latest = { ...value, ...changes })) })}
+      </div>
+    );
+  }
+  for (;;) {
+    const { button } = await showDialog({
+      title: options.title,
+      body: ReactWidget.create(<Form />),
+      buttons: [Dialog.cancelButton(), Dialog.okButton({ label: options.action })],
+      focusNodeSelector: 'input'
+    });
+    problem = undefined;
+    try {
+      if (!button.accept || (await options.submit(latest))) {
+        return;
+      }
+    } catch (error) {
+      problem = messageOf(error);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { ReactWidget } from '@jupyterlab/ui-components';
+import { CommandRegistry } from '@lumino/commands';
+import { Message } from '@lumino/messaging';
+import React, { createContext, useContext, useEffect, useState } from 'react';
+
+import { Query, messageOf } from '../client';
+import { Model } from '../model';
+import { Notebooks } from '../notebooks';
+import { Views } from '../records';
+
+export interface Services {
+  model: Model;
+  commands: CommandRegistry;
+  notebooks: Notebooks;
+}
+
+const Context = createContext<Services | null>(null);
+
+export function useServices(): Services {
+  return useContext(Context)!;
+}
+
+/** A widget that is drawn again when the realm changes, and has it polled while it is visible. */
+export class LiveWidget extends ReactWidget {
+  constructor(
+    private readonly services: Services,
+    private readonly draw: () => React.ReactElement
+  ) {
+    super();
+    this.addClass('injectlab-Live');
+    services.model.watchFor(this);
+    services.model.changed.connect(() => this.isVisible && this.update(), this);
+  }
+
+  protected onAfterAttach(message: Message): void {
+    super.onAfterAttach(message);
+    this.services.model.refresh();
+  }
+
+  protected onAfterShow(): void {
+    this.update();
+    this.services.model.refresh();
+  }
+
+  protected render(): React.ReactElement {
+    return <Context.Provider value={{ ...this.services }}>{this.draw()}</Context.Provider>;
+  }
+}
+
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
+}
+
+/**
+ * A view, asked for again whenever the realm changes. Until the answer comes, the last one stays
+ * if it is for the same query. A null query asks for nothing.
+ */
+export function useView<K extends keyof Views>(name: K, query: Query | null): Loaded<Views[K]> {
+  const { client, overview } = useServices().model;
+  const key = JSON.stringify(query);
+  const [loaded, setLoaded] = useState<Loaded<Views[K]> & { key?: string }>({});
+  useEffect(() => {
+    let isWanted = true;
+    const asked = JSON.parse(key) as Query | null;
+    if (asked && overview) {
+      client.view(name, asked).then(
+        data => isWanted && setLoaded({ key, data }),
+        error => isWanted && setLoaded({ key, error: messageOf(error) })
+      );
+    }
+    return () => void (isWanted = false);
+  }, [client, name, key, overview]);
+  return loaded.key === key ? loaded : {};
+}

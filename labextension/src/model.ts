@@ -1,0 +1,83 @@
+import { Poll } from '@lumino/polling';
+import { Signal } from '@lumino/signaling';
+import { Widget } from '@lumino/widgets';
+
+import { Client, messageOf } from './client';
+import { Overview, Package, Project } from './records';
+
+/** As in schema/plugin.json. */
+export type Settings = {
+  pollSeconds: number;
+  sortBy: 'name' | 'newest' | 'consumers' | 'size';
+  runInsertedCells: boolean;
+};
+
+/** The realm as it was last seen. It is kept current only while some widget that shows it is visible. */
+export class Model {
+  readonly changed = new Signal<this, void>(this);
+  overview: Overview | null = null;
+  /** Why the last look failed. The overview is then the last good one. */
+  error: string | null = null;
+  settings: Settings = { pollSeconds: 1.5, sortBy: 'name', runInsertedCells: false };
+
+  private etag = '';
+  private readonly watchers = new Set<Widget>();
+  private readonly poll = new Poll({
+    name: 'injectlab',
+    factory: () => this.look(),
+    standby: () => ([...this.watchers].some(widget => widget.isVisible) ? 'when-hidden' : true)
+  });
+
+  constructor(readonly client: Client) {
+    this.configure(this.settings);
+  }
+
+  configure(settings: Settings): void {
+    const interval = settings.pollSeconds * 1000;
+    this.settings = settings;
+    this.poll.frequency = { interval, backoff: true, max: Math.max(interval, 10_000) };
+    this.changed.emit();
+  }
+
+  watchFor(widget: Widget): void {
+    this.watchers.add(widget);
+    widget.disposed.connect(() => this.watchers.delete(widget));
+  }
+
+  /** Look now, if anything is visible. */
+  refresh(): void {
+    void this.poll.refresh();
+  }
+
+  /** Look now, even if nothing is visible. */
+  async current(): Promise<Overview> {
+    await this.look();
+    return this.overview!;
+  }
+
+  package(name?: string): Package | undefined {
+    return this.overview?.packages?.find(found => found.name === name);
+  }
+
+  project(name?: string): Project | undefined {
+    return this.overview?.projects.find(found => found.name === name);
+  }
+
+  private async look(): Promise<void> {
+    const { overview, error } = this;
+    try {
+      const news = await this.client.overview(this.etag);
+      if (news) {
+        ({ overview: this.overview, etag: this.etag } = news);
+      }
+      this.error = null;
+    } catch (failure) {
+      this.error = messageOf(failure);
+      throw failure;
+    } finally {
+      if (overview !== this.overview || error !== this.error) {
+        this.changed.emit();
+      }
+    }
+  }
+}

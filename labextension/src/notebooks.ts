@@ -1,0 +1,81 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
+import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
+import { MimeData } from '@lumino/coreutils';
+import { Drag } from '@lumino/dragdrop';
+
+import { Cell, opensProject, realmOf, sourceOf } from './magics';
+import { Model } from './model';
+
+const CELLS = 'application/vnd.jupyter.cells';
+
+/** The way into a notebook: by a new cell, which the user can read, keep and run again. */
+export class Notebooks {
+  constructor(
+    private readonly app: JupyterFrontEnd,
+    private readonly tracker: INotebookTracker,
+    private readonly model: Model
+  ) {}
+
+  /** Add the cell below the active one, but not above the cell that opens the first project. */
+  async insert(cell: Cell, { run = this.model.settings.runInsertedCells } = {}): Promise<void> {
+    const panel = this.tracker.currentWidget ?? (await this.create());
+    await panel.context.ready;
+    const { content, context, sessionContext } = panel;
+    const index = Math.max(content.activeCellIndex, codeOf(panel).findIndex(opensProject)) + 1;
+    context.model.sharedModel.insertCell(index, this.json(cell, panel, index));
+    content.deselectAll();
+    content.activeCellIndex = index;
+    this.app.shell.activateById(panel.id);
+    await content.scrollToItem(index);
+    if (run) {
+      await sessionContext.ready;
+      await NotebookActions.run(content, sessionContext);
+    }
+  }
+
+  /** Carry the cell with the pointer, to be dropped between the cells of any notebook. */
+  async drag(cell: Cell, { clientX, clientY }: MouseEvent): Promise<void> {
+    const mimeData = new MimeData();
+    mimeData.setData(CELLS, []);
+    // What the cell must begin with is known only once it is known where it lands.
+    const fill = ({ target }: Event) => {
+      const isHit = ({ node }: { node: Node }) => node.contains(target as Node);
+      const panel = this.tracker.find(isHit);
+      if (panel) {
+        const index = panel.content.widgets.findIndex(isHit);
+        mimeData.setData(CELLS, [this.json(cell, panel, index < 0 ? Infinity : index)]);
+      }
+    };
+    const dragImage = document.createElement('div');
+    dragImage.className = 'injectlab-DragImage';
+    dragImage.textContent = cell.line;
+    document.addEventListener('lm-drop', fill, true);
+    await new Drag({ mimeData, dragImage, proposedAction: 'copy' }).start(clientX, clientY);
+    document.removeEventListener('lm-drop', fill, true);
+  }
+
+  private create(): Promise<NotebookPanel> {
+    const kernelName = this.app.serviceManager.kernelspecs.specs?.default;
+    return this.app.commands.execute('notebook:create-new', {
+      kernelName
+    }) as Promise<NotebookPanel>;
+  }
+
+  private json(cell: Cell, panel: NotebookPanel, index: number) {
+    const above = codeOf(panel).slice(0, index).join('\n');
+    const realm = realmOf(above);
+    if (realm && realm !== this.model.overview?.realm) {
+      Notification.warning(`This notebook has switched to realm ${realm}; the sidebar has not.`, {
+        autoClose: 8000
+      });
+    }
+    const source = sourceOf(cell, above, panel.title.label);
+    return { cell_type: 'code', source, metadata: { trusted: true } };
+  }
+}
+
+function codeOf({ context }: NotebookPanel): string[] {
+  const { cells } = context.model.sharedModel;
+  return cells.map(cell => (cell.cell_type === 'code' ? cell.getSource() : ''));
+}

@@ -1,0 +1,120 @@
+/** What the server sends. */
+
+export const STATUSES = ['online', 'outdated', 'invalid', 'unknown'] as const;
+
+export type Row = Record<string, unknown>;
+
+/** What a list and a view both say of a package version. */
+export interface Edition {
+  name: string;
+  version: number;
+  status: (typeof STATUSES)[number];
+  reason: string | null;
+  composition: 'simple' | 'compound' | 'orphan';
+  source: string;
+  owner: string;
+  mapped: boolean;
+  created: string;
+}
+
+export interface Package extends Edition {
+  consumers: number | null;
+  bytes: number;
+}
+
+export type Dependency = {
+  name: string;
+  kind: 'package' | 'workbook' | 'kept';
+  version: number | null;
+  changed: boolean;
+  reason: string | null;
+  source: string | null;
+  follow: boolean;
+};
+
+/** The choices that a package's next version starts from. Null is all, or everyone. */
+export interface Output {
+  name: string;
+  tables: string[] | null;
+  reports: string[] | null;
+  audience: string[] | null;
+  mapped: boolean;
+}
+
+export interface Project {
+  name: string;
+  role: string;
+  locked: boolean;
+  tables: { name: string; rows: number; package: { name: string; version: number } | null }[];
+  reports: string[];
+  dependencies: Dependency[];
+  outputs: Output[];
+}
+
+export type Run = {
+  project: string;
+  run: number;
+  name: string;
+  kind: string;
+  cause: string;
+  status: 'running' | 'succeeded' | 'failed' | 'interrupted';
+  started: string;
+  seconds: number | null;
+  message: string | null;
+};
+
+export interface Overview {
+  realm: string;
+  user: string;
+  /** Null while the hub cannot be reached. */
+  packages: Package[] | null;
+  projects: Project[];
+  containers: string[];
+  runs: Run[];
+  problems: string[];
+}
+
+export type TableSummary = {
+  name: string;
+  origin: 'local' | 'injected';
+  rows: number;
+  columns: number;
+  bytes: number;
+  package: string | null;
+  description: string | null;
+};
+
+export interface Match {
+  package: string;
+  table: string | null;
+  column: string | null;
+  description: string | null;
+}
+
+export interface Views {
+  package: Edition & {
+    audience: string[] | null;
+    message: string | null;
+    tables: TableSummary[];
+    versions: (Row & { version: number; latest: boolean; yanked: string | null })[];
+    consumers: Row[];
+    joins: Row[];
+    reports: Row[];
+  };
+  project: { tables: TableSummary[]; sources: (Row & { name: string })[]; runs: Run[] };
+  table: { columns: Row[]; preview?: string; problem?: string };
+  search: { matches: Match[]; complete: boolean };
+  lineage: { html: string | null };
+}
+
+export interface Outcome {
+  summary: string;
+  notes: string[];
+  details?: Row[] | null;
+}
+
+export interface Verification {
+  package: string;
+  ok: boolean;
+  problems: Row[];
+}

@@ -1,0 +1,193 @@
+import { FilterBox, HTMLSelect } from '@jupyterlab/ui-components';
+import React, { useCallback, useEffect, useMemo, useState } from 'react';
+
+import { Services, useServices, useView } from '../components/live';
+import { ActionButton, Age, Badge, Empty, Pending, RowButton } from '../components/parts';
+import { MenuButton, Tree, TreeRow } from '../components/tree';
+import { columnIcon, injectIcon, tableIcon } from '../icons';
+import { Commands } from '../ids';
+import { injecting } from '../magics';
+import { Settings } from '../model';
+import { Match, Package, STATUSES } from '../records';
+import { Subject } from '../subject';
+import { count, dotted, gainsFromMapping, origin, size } from '../wording';
+
+const MATCHES_SHOWN = 5;
+const TYPING_PAUSE_MS = 120;
+
+const byName = new Intl.Collator(undefined, { numeric: true });
+const ORDERS: Record<Settings['sortBy'], (a: Package, b: Package) => number> = {
+  name: (a, b) => byName.compare(a.name, b.name),
+  newest: (a, b) => Date.parse(b.created) - Date.parse(a.created),
+  consumers: (a, b) => (b.consumers ?? 0) - (a.consumers ?? 0),
+  size: (a, b) => b.bytes - a.bytes
+};
+
+export function Packages() {
+  const services = useServices();
+  const { overview, settings, error } = services.model;
+  const [text, setText] = useState('');
+  const [status, setStatus] = useState('');
+  const onFilter = useCallback((_: unknown, query = '') => setText(query.trim()), []);
+  const search = useSearch(text);
+  const all = useMemo(
+    () => overview?.packages?.toSorted(ORDERS[settings.sortBy]),
+    [overview, settings.sortBy]
+  );
+  if (!overview) {
+    return error ? null : <Pending />;
+  }
+  if (!all) {
+    return <Empty title="The hub cannot be reached">Your local tables can still be read.</Empty>;
+  }
+  if (!all.length) {
+    return (
+      <Empty title="No packages yet">
+        <p>A package lets other projects read your tables, with nothing copied.</p>
+        <ActionButton command={Commands.createPackage}>Create a Package</ActionButton>
+      </Empty>
+    );
+  }
+
+  const words = text.toLowerCase().split(/\s+/);
+  const isNamed = (found: Package) =>
+    words.every(word => `${found.name} ${origin(found)}`.toLowerCase().includes(word));
+  const matching = all.filter(found => isNamed(found) || search.matches.has(found.name));
+  const shown = matching.filter(found => !status || found.status === status);
+  const rows = shown.flatMap(found => [
+    packageRow(services, found),
+    ...(search.matches.get(found.name) ?? [])
+      .filter(match => match.table)
+      .slice(0, MATCHES_SHOWN)
+      .map(match => matchRow(services, found, match))
+  ]);
+  return (
+    <>
+      <div className="injectlab-Filters">
+        <FilterBox
+          placeholder="Package, table, column"
+          initialQuery={text}
+          useFuzzyFilter={false}
+          updateFilter={onFilter}
+        />
+        <span role="status">
+          {shown.length < all.length && `${shown.length.toLocaleString('en')} of `}
+          {count(all.length, 'package')}
+          {!search.complete && ', and more'}
+        </span>
+        <HTMLSelect aria-label="Status" value={status} onChange={e => setStatus(e.target.value)}>
+          <option value="">Any status</option>
+          {STATUSES.map(word => (
+            <option key={word} value={word}>
+              {word} ({matching.filter(found => found.status === word).length})
+            </option>
+          ))}
+        </HTMLSelect>
+      </div>
+      {rows.length ? (
+        <Tree key={`${text} ${status}`} label="Packages" rows={rows} />
+      ) : search.pending ? (
+        <Pending error={search.error} />
+      ) : (
+        <Empty title="Nothing matches">Try other words, or another status.</Empty>
+      )}
+    </>
+  );
+}
+
+/** What the server finds inside packages, by package. Names are filtered at once, without it. */
+function useSearch(text: string) {
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  const { data, error } = useView('search', text && text === settled ? { text } : null);
+  const matches = new Map<string, Match[]>();
+  for (const match of data?.matches ?? []) {
+    matches.set(match.package, [...(matches.get(match.package) ?? []), match]);
+  }
+  return { matches, error, pending: !!text && !data, complete: data?.complete ?? true };
+}
+
+function packageRow(services: Services, found: Package): TreeRow {
+  const subject = { package: found.name };
+  const { consumers, reason } = found;
+  const hint = gainsFromMapping(found) && 'Its consumers would gain from a memory map.';
+  return {
+    ...handling(services, subject, found),
+    key: found.name,
+    label: `${found.name}, version ${found.version}, ${found.status}`,
+    level: 1,
+    lines: 3 + Number(!!reason) + Number(!!hint),
+    draw: () => (
+      <div className="injectlab-Card">
+        <div>
+          <b title={found.name}>{found.name}</b>
+          <small className="injectlab-mod-whole">@{found.version}</small>
+          <Badge status={found.status} title={reason} />
+        </div>
+        <div>
+          <small title={`From project ${origin(found)}`}>{origin(found)}</small>
+          <small className="injectlab-mod-whole">
+            &nbsp;· {size(found.bytes)} · <Age time={found.created} narrow />
+          </small>
+        </div>
+        <div>
+          <small>
+            {dotted(
+              found.composition,
+              consumers !== null && count(consumers, 'consumer'),
+              found.mapped && 'mapped'
+            )}
+          </small>
+          <Actions subject={subject} />
+        </div>
+        {reason && <small title={reason}>{reason}</small>}
+        {hint && <small title={hint}>{hint}</small>}
+      </div>
+    )
+  };
+}
+
+function matchRow(services: Services, found: Package, match: Match): TreeRow {
+  const subject = { package: found.name, table: match.table! };
+  const name = match.column === null ? subject.table : `${subject.table}.${match.column}`;
+  const icon = match.column === null ? tableIcon : columnIcon;
+  return {
+    ...handling(services, subject, found),
+    key: JSON.stringify([found.name, match.table, match.column]),
+    label: name,
+    level: 2,
+    lines: 1,
+    draw: () => (
+      <>
+        <icon.react tag={null} />
+        <span title={dotted(name, match.description)}>{name}</span>
+        <Actions subject={subject} />
+      </>
+    )
+  };
+}
+
+function handling({ commands, notebooks }: Services, subject: Subject, { source }: Package) {
+  return {
+    subject,
+    open: () => void commands.execute(Commands.openPackage, subject),
+    drag: (event: MouseEvent) => void notebooks.drag(injecting(subject, source), event)
+  };
+}
+
+function Actions({ subject }: { subject: Subject }) {
+  const { commands } = useServices();
+  return (
+    <span className="injectlab-Actions">
+      <RowButton
+        label={`Inject ${subject.table ?? subject.package} into the notebook`}
+        icon={injectIcon}
+        onClick={() => commands.execute(Commands.inject, subject)}
+      />
+      <MenuButton />
+    </span>
+  );
+}

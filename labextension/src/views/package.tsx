@@ -1,0 +1,115 @@
+import React from 'react';
+
+import { useServices, useView } from '../components/live';
+import { ActionButton, Age, Badge, Banner, Grid, Pending } from '../components/parts';
+import { Commands } from '../ids';
+import { Package, Views } from '../records';
+import { refOf } from '../subject';
+import { count, gainsFromMapping, origin, size } from '../wording';
+import { Section, Tables, ViewProps } from './tables';
+
+export function PackageView({ subject, go }: ViewProps) {
+  const listed = useServices().model.package(subject.package);
+  const { data, error } = useView('package', { ref: refOf(subject) });
+  if (!data) {
+    return <Pending error={error} />;
+  }
+  const yanked = data.versions.find(row => row.version === data.version)?.yanked;
+  return (
+    <article className="injectlab-Page">
+      <h1>
+        {data.name}
+        <small>@{data.version}</small> <Badge status={data.status} />
+      </h1>
+      {data.message && <p>{data.message}</p>}
+      <Facts edition={data} />
+      {data.reason && (
+        <Banner tone={data.status === 'invalid' ? 'error' : 'warn'}>
+          This version is {data.status}: {data.reason}
+        </Banner>
+      )}
+      {yanked && <Banner tone="error">This version was yanked: {yanked}</Banner>}
+      {listed && gainsFromMapping(listed) && <MappingAdvice found={listed} />}
+      <Tables tables={data.tables} subject={subject} go={go} />
+      <Section title="Joins" items={data.joins}>
+        <Grid label="Joins" rows={data.joins} columns={['name', 'left', 'right', 'cardinality']} />
+      </Section>
+      <Section title="Reports" items={data.reports}>
+        <Grid label="Reports" rows={data.reports} />
+      </Section>
+      <Section title="Consumers" items={data.consumers} none="No project has injected it.">
+        <Grid
+          label="Consumers"
+          rows={data.consumers}
+          columns={['project', 'owner', 'version', 'through', 'purpose', 'follow', 'since']}
+        />
+      </Section>
+      <Section title="Versions" items={data.versions}>
+        <Grid
+          label="Versions"
+          rows={data.versions}
+          columns={[
+            'name',
+            'created',
+            'author',
+            'rows',
+            'consumers',
+            'message',
+            'yanked',
+            'collected'
+          ]}
+          cells={{
+            name: row => (
+              <button className="injectlab-Link">
+                {data.name}@{row.version}
+              </button>
+            )
+          }}
+          rowProps={row => ({
+            'aria-current': row.version === data.version,
+            onClick: () => go({ ...subject, version: row.latest ? undefined : row.version })
+          })}
+        />
+      </Section>
+    </article>
+  );
+}
+
+function Facts({ edition }: { edition: Views['package'] }) {
+  const { audience, tables } = edition;
+  const facts = {
+    Source: origin(edition),
+    Published: <Age time={edition.created} />,
+    Size: size(tables.reduce((bytes, table) => bytes + table.bytes, 0)),
+    Composition: edition.composition,
+    Audience: audience ? audience.join(', ') || 'its owner alone' : 'everyone in the realm',
+    'Memory-mapped': edition.mapped ? 'yes' : 'no'
+  };
+  return (
+    <dl className="injectlab-Facts">
+      {Object.entries(facts).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function MappingAdvice({ found }: { found: Package }) {
+  const isMine = useServices().model.project(found.source);
+  return (
+    <Banner tone="info">
+      Each of its {count(found.consumers ?? 0, 'consumer')} holds a copy in memory. With a memory
+      map, all kernels on a host would share one, for five to ten times the disk space.{' '}
+      {isMine ? (
+        <ActionButton command={Commands.addMemoryMap} subject={{ package: found.name }}>
+          Add Memory Map
+        </ActionButton>
+      ) : (
+        `Ask ${found.owner} to add one.`
+      )}
+    </Banner>
+  );
+}

@@ -1,0 +1,97 @@
+import React, { ReactNode } from 'react';
+
+import { useView } from '../components/live';
+import { Banner, Grid, Pending } from '../components/parts';
+import { TableSummary } from '../records';
+import { Subject, carrying, refOf } from '../subject';
+
+export interface ViewProps {
+  subject: Subject;
+  /** Show another version or table in the same tab. */
+  go: (subject: Subject) => void;
+}
+
+const COLUMNS = ['name', 'type', 'description', 'label', 'unit', 'tags', 'formula'];
+
+export function Section(props: {
+  title: string;
+  items: unknown[];
+  none?: string;
+  children: ReactNode;
+}) {
+  const { title, items, none } = props;
+  if (!items.length && !none) {
+    return null;
+  }
+  return (
+    <section>
+      <h2>
+        {title} <small>{items.length || ''}</small>
+      </h2>
+      {items.length ? props.children : <p className="injectlab-Quiet">{none}</p>}
+    </section>
+  );
+}
+
+/** The tables of a package or a project, and the columns and first rows of the chosen one. */
+export function Tables({ tables, subject, go }: ViewProps & { tables: TableSummary[] }) {
+  const { project } = subject;
+  const chosen = tables.find(table => table.name === subject.table) ?? tables[0];
+  const subjectOf = (table: TableSummary): Subject =>
+    project
+      ? { project, table: table.name, package: table.package ?? undefined }
+      : { ...subject, table: table.name };
+  return (
+    <>
+      <Section title="Tables" items={tables} none="No tables. %load_table and %inject add some.">
+        <Grid
+          label="Tables"
+          rows={tables}
+          columns={[
+            'name',
+            project ? 'package' : '',
+            'rows',
+            'columns',
+            'bytes',
+            'key',
+            'description'
+          ]}
+          cells={{ name: table => <button className="injectlab-Link">{table.name}</button> }}
+          rowProps={table => ({
+            ...carrying(subjectOf(table)),
+            'aria-current': table === chosen,
+            onClick: () => go({ ...subject, table: table.name })
+          })}
+        />
+      </Section>
+      {chosen && <Table subject={{ ...subject, table: chosen.name }} />}
+    </>
+  );
+}
+
+function Table({ subject }: { subject: Subject }) {
+  const { project, table } = subject;
+  const { data, error } = useView('table', { project, table, package: refOf(subject) });
+  if (!data) {
+    return <Pending error={error} />;
+  }
+  return (
+    <>
+      <section>
+        <h2>Preview</h2>
+        {data.preview ? (
+          // The server draws it as it does for a notebook, and escapes all that users wrote.
+          <div
+            className="jp-RenderedHTMLCommon"
+            dangerouslySetInnerHTML={{ __html: data.preview }}
+          />
+        ) : (
+          <Banner tone="error">{data.problem}</Banner>
+        )}
+      </section>
+      <Section title={`Columns of ${table}`} items={data.columns}>
+        <Grid label="Columns" rows={data.columns} columns={COLUMNS} />
+      </Section>
+    </>
+  );
+}

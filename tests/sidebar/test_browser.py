@@ -1,0 +1,264 @@
+"""The sidebar in a real JupyterLab in Chromium."""
+
+import os
+import re
+
+import polars as pl
+import pytest
+from jupyter_core.paths import jupyter_path
+from playwright.sync_api import expect
+
+from tests.lab import chromium, lab_page
+from tests.needs import lacking
+
+MARKUP = '<img src=x onerror="window.ran=1"> it\'s $a$'
+
+
+@pytest.fixture
+def realm(served):
+    return served
+
+
+@pytest.fixture(scope="module")
+def tab(server):
+    if not any(map(os.path.isdir, jupyter_path("labextensions", "injectlab"))):
+        lacking("the sidebar is not installed: `make test` builds it")
+    with chromium() as browser, lab_page(browser, server) as opened:
+        yield opened
+
+
+@pytest.fixture
+def lab(tab, realm):
+    """The one page, with the sidebar showing this test's realm and nothing else open."""
+    tab.command("injectlab:show")
+    yield tab
+    tab.page.evaluate("""async () => {
+        for (const widget of [...jupyterapp.shell.widgets('main')]) widget.dispose();
+        await jupyterapp.serviceManager.sessions.shutdownAll();
+    }""")
+    assert tab.page.evaluate("window.ran") is None
+    assert tab.errors == []
+
+
+def row(lab, tree, name):
+    return lab.page.get_by_role("tree", name=tree).get_by_role("treeitem", name=name)
+
+
+def choose(lab, target, item):
+    target.click(button="right")
+    lab.page.get_by_role("menuitem", name=item).click()
+
+
+def dialog(lab):
+    return lab.page.locator(".jp-Dialog")
+
+
+def press(lab, button):
+    dialog(lab).get_by_role("button", name=button, exact=True).click()
+
+
+def active_source(lab):
+    cell = "jupyterapp.shell.currentWidget.content.activeCell"
+    lab.page.wait_for_function(f"{cell}?.model.sharedModel.getSource()")
+    return lab.page.evaluate(f"{cell}.model.sharedModel.getSource()")
+
+
+def test_publish_inject_change_refresh_and_detach(lab, realm):
+    expect(lab.page.get_by_text("No packages yet")).to_be_visible()
+    expect(lab.page.locator("#injectlab-sidebar")).to_contain_text(str(realm.path))
+    lab.new_notebook()
+    lab.run(
+        "import polars as pl\n%load_ext injectlab\n%project retail\n"
+        "rows = pl.DataFrame({'qty': [1, 2]})\n%load_table orders rows\n%create_package core"
+    )
+    package = row(lab, "Packages", "core")
+    expect(package).to_contain_text(re.compile("@1online.*/retail.*simple · 0 consumers"))
+
+    package.get_by_role("button", name="Inject").click()
+    expect(lab.cells).to_have_count(3)
+    consumer = re.fullmatch(r"%project (untitled\d*)\n%inject core", active_source(lab))[1]
+    expect(lab.run()).to_contain_text("Injected core@1")
+    injected = row(lab, "Projects", "orders, injected from core@1")
+    expect(injected).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    expect(row(lab, "Projects", "orders, local")).to_have_css(
+        "background-color", "rgba(0, 0, 0, 0)"
+    )
+
+    lab.run("%load_table orders rows --mode append --project retail")
+    expect(package).to_contain_text(re.compile('outdated.*changed in the source since: "orders"'))
+    mark = row(lab, "Projects", consumer).get_by_role("button", name="1 dependency has changed")
+    expect(mark).to_be_visible()
+    lab.run("%create_package core --project retail")
+    expect(package).to_contain_text("@2online")
+    mark.click()
+    expect(dialog(lab)).to_contain_text("newer version core@2 is available")
+    press(lab, "Refresh")
+    expect(mark).to_be_hidden()
+    assert realm.project(consumer)["orders"].collect().height == 4
+
+    choose(lab, row(lab, "Projects", "orders, injected from core@2"), "Detach Table")
+    expect(dialog(lab)).to_contain_text('Would detach 1 table ("orders")')
+    press(lab, "Detach")
+    expect(package).to_contain_text("0 consumers")
+    assert list(realm.project(consumer)) == []
+
+
+def test_odd_names_stay_text_in_the_page_and_in_a_dragged_cell(lab, realm):
+    table = f'{MARKUP}, --yes {{x}}\u2028"#?'
+    source = realm.project("source", create=True)
+    source.load_table(table, pl.DataFrame({MARKUP: [MARKUP]}))
+    source.load_table("other", pl.DataFrame({"n": [1]}))
+    source.describe_table(table, f"{MARKUP}\nsecond line", {MARKUP: f"needle {MARKUP}"})
+    source.create_package("odd", message=MARKUP)
+    source.create_package("plain", tables="other")
+    search = lab.page.locator("#injectlab-packages").get_by_role("searchbox")
+    expect(row(lab, "Packages", "plain")).to_be_visible()
+    search.fill("needle")
+    match = row(lab, "Packages", "<img")
+    match.click()
+    expect(row(lab, "Packages", "plain")).to_be_hidden()
+    view = lab.page.locator("#injectlab-package")
+    expect(view.get_by_role("table", name="Columns")).to_contain_text(f"needle {MARKUP}")
+    expect(view.locator(".jp-RenderedHTMLCommon td")).to_have_text(MARKUP)
+    expect(lab.page.locator("img[src=x]")).to_have_count(0)
+
+    lab.new_notebook()
+    match.hover()
+    lab.page.mouse.down()
+    box = lab.cells.first.bounding_box()
+    lab.page.mouse.move(box["x"] + 200, box["y"] + 10, steps=4)
+    lab.page.mouse.up()
+    load, opening, _ = active_source(lab).split("\n")
+    assert load == "%load_ext injectlab"
+    expect(lab.run()).to_contain_text("Injected odd@1: 1 table")
+    assert list(realm.project(opening.split()[1])) == [table]
+    search.fill("")
+
+
+def test_the_dialog_publishes_what_was_chosen_and_keeps_it_after_an_error(lab, realm, retail):
+    retail.add_report("total", "SELECT sum(qty) AS qty FROM sales")
+    expect(row(lab, "Packages", "core")).to_be_visible()
+    lab.page.locator("#injectlab-sidebar").get_by_role("button", name="Create Package").click()
+    dialog(lab).get_by_label("Package", exact=True).fill("no good")
+    dialog(lab).get_by_label("shops").uncheck()
+    dialog(lab).get_by_label("total").uncheck()
+    dialog(lab).get_by_label("Audience").select_option("Only its owner")
+    press(lab, "Publish")
+    expect(dialog(lab).get_by_role("alert")).to_contain_text("cannot name a package")
+    dialog(lab).get_by_label("Package", exact=True).fill("mine")
+    press(lab, "Publish")
+    expect(row(lab, "Packages", "mine")).to_be_visible()
+    made = realm.package("mine")
+    assert (made.table_names, made.attachments(), made.state.audience) == (["sales"], [], ())
+
+    choose(lab, row(lab, "Packages", "mine"), "Create Package")
+    expect(dialog(lab).get_by_label("Audience")).to_have_value("Only its owner")
+    expect(dialog(lab).get_by_label("shops")).not_to_be_checked()
+    press(lab, "Cancel")
+
+
+def test_verify_switch_and_delete(lab, realm, team):
+    package = row(lab, "Packages", "core")
+    expect(package).to_contain_text("1 consumer")
+    choose(lab, package, "Verify Package")
+    expect(lab.page.get_by_text("core@1 is whole")).to_be_visible()
+
+    choose(lab, package, "Switch Container")
+    dialog(lab).get_by_role("textbox", name="Container").fill("live")
+    press(lab, "Switch")
+    expect(row(lab, "Packages", "live")).to_contain_text("compound")
+
+    choose(lab, package, "Delete Package")
+    expect(dialog(lab).get_by_role("cell", name="team")).to_be_visible()
+    press(lab, "Cancel")
+    assert "core" in realm.packages()["name"]
+    lab.command("apputils:activate-command-palette")
+    lab.page.keyboard.type("injectlab delete package")
+    lab.page.get_by_role("menuitem", name="Delete Package").click()
+    dialog(lab).get_by_role("combobox").select_option("core")
+    dialog(lab).locator(".jp-mod-accept").click()
+    press(lab, "Delete")
+    expect(row(lab, "Packages", "live")).to_contain_text(re.compile("invalid.*orphan"))
+    expect(package).to_be_hidden()
+
+
+def test_a_click_in_the_graph_shows_what_lies_downstream(lab, realm, retail, team):
+    team.create_package("mix")
+    lab.command("injectlab:lineage")
+    lab.new_notebook()
+    output = lab.run("%load_ext injectlab\n%project team\n%deps --graph")
+
+    def check(graph):
+        graph.get_by_role("radio", name="package core").click()
+        expect(graph.get_by_text('1 package ("mix") and 1 project ("team")')).to_be_visible()
+        expect(graph.locator('[data-package="mix"]')).to_have_css("opacity", "1")
+        expect(graph.locator('[data-project="retail"]')).to_have_css("opacity", "0.3")
+
+    check(output)
+    lab.command("injectlab:lineage")
+    graph = lab.page.locator("#injectlab-lineage")
+    check(graph)
+    retail.rebuild(force=True)
+    expect(graph.locator('[data-package="core"]')).to_contain_text("invalid")
+    expect(graph.get_by_role("radio", name="package core")).to_be_checked()
+
+
+def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales):
+    with retail.transaction():
+        for number in range(40):
+            retail.create_package(f"p{number}", tables="shops")
+    retail.load_table("sales", sales.head(1))
+    expect(row(lab, "Packages", "core, version 1, outdated")).to_be_visible()
+    expect(row(lab, "Packages", "p39")).to_have_count(0)
+    row(lab, "Packages", "core").focus()
+    lab.page.keyboard.press("End")
+    expect(row(lab, "Packages", "p39")).to_be_in_viewport()
+    lab.page.keyboard.press("ArrowUp")
+    lab.page.keyboard.press("Enter")
+    expect(lab.page.get_by_role("heading", name="p38@1")).to_be_visible()
+    row(lab, "Packages", "p37").press("i")
+    expect(lab.cells.last).to_contain_text("%inject p37")
+    lab.wait_for_kernel()
+
+    row(lab, "Projects", "retail").press("ArrowLeft")
+    expect(row(lab, "Projects", "shops")).to_be_hidden()
+    lab.page.keyboard.press("ArrowRight")
+    expect(row(lab, "Projects", "shops")).to_be_visible()
+
+    status = lab.page.get_by_role("combobox", name="Status")
+    status.select_option("outdated")
+    expect(row(lab, "Packages", "version")).to_have_count(1)
+    status.select_option("")
+
+
+def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):
+    expect(row(lab, "Packages", "core")).to_be_visible()
+    polls = []
+    lab.page.route("**/injectlab/overview*", lambda route: (polls.append(1), route.abort()))
+    expect(lab.page.get_by_text("The Jupyter server cannot be reached")).to_be_visible()
+    expect(row(lab, "Packages", "core")).to_be_visible()
+    lab.page.unroute("**/injectlab/overview*")
+    lab.page.get_by_role("button", name="Try again").click()
+    expect(lab.page.get_by_text("The Jupyter server cannot be reached")).to_be_hidden()
+
+    lab.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
+    expect(lab.page.locator("#injectlab-sidebar")).to_be_hidden()
+    polls.clear()
+    lab.page.route("**/injectlab/overview*", lambda route: (polls.append(1), route.continue_()))
+    lab.page.wait_for_timeout(3500)
+    lab.page.unroute("**/injectlab/overview*")
+    assert polls == []
+
+
+def test_the_layout_is_restored(lab, retail):
+    expect(row(lab, "Packages", "core")).to_be_visible()
+
+    def has_table(response):
+        return "api/workspaces" in response.url and "shops" in (response.request.post_data or "")
+
+    with lab.page.expect_response(has_table):
+        lab.command("injectlab:open-package", package="core", table="shops")
+    lab.page.reload()
+    lab.wait_until_restored()
+    expect(row(lab, "Packages", "core")).to_be_visible()
+    expect(lab.page.get_by_role("heading", name="Columns of shops")).to_be_visible()
