@@ -7,7 +7,6 @@ ends, so Python's `csv` module, which is slower and stricter, takes them.
 import csv
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -16,19 +15,11 @@ from injectlab.readers.csv_layout import Layout, is_unfinished
 from injectlab.readers.headers import Header
 from injectlab.readers.text import LONGEST_ROW
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Positions = NDArray[np.intp]
-
-_LF, _CR = b"\n\r"
-
 
 class BlockParser:
     """Parses the rows below `header`, where up to `spare` empty fields may trail.
 
-    The columns in `plain`, which may change meanwhile, can come as numbers in place of text.
+    The columns in `plain`, which may change meanwhile, can come in their types, not as text.
 
     Attributes:
         short_row: The number of the first row with too few fields, if there was one.
@@ -57,53 +48,48 @@ class BlockParser:
             raise self._badly_quoted(self._row + 1, "opens a quote that is never closed")
 
     def _regular(self, block: bytes) -> tuple[pl.DataFrame, int] | None:
-        import numpy as np
+        from injectlab.readers import csv_bytes  # It imports NumPy.
 
         layout = self._layout
-        if layout.escape or not block:
-            return None
         # The line end in front also keeps Polars from taking the first bytes for a compression's.
         padded = b"".join((b"\n", block, b"" if block.endswith(b"\n") else b"\n"))
-        data = np.frombuffer(padded, np.uint8)
-        if _CR in block and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
+        if layout.escape or csv_bytes.has_lone_return(padded):
             return None
-        quotes = self._field_quotes(data)
-        if quotes is None:
+        if (quotes := csv_bytes.field_quotes(padded, layout)) is None:
             return None
-        end, before = len(padded), len(quotes)
-        while before % 2:  # The last record goes on in the next block.
-            end = padded.rfind(b"\n", 0, quotes[before - 1]) + 1
-            before = int(quotes.searchsorted(end))
-        records, quote = padded[:end], layout.quote if len(quotes) else None
-        frame = self._with_numbers(records, quote)
-        frame = self._parsed(records, quote, {}) if frame is None else frame
-        if frame is None:
+        records = padded[: csv_bytes.end_of_records(padded, quotes)]
+        quote = layout.quote if len(quotes) else None
+        plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
+        if plain and csv_bytes.may_hold_codes(records, layout):
+            plain = {name: dtype for name, dtype in plain.items() if not dtype.is_numeric()}
+        frame = self._typed(records, quote, plain) if plain else None
+        if frame is None and (frame := self._parsed(records, quote, {})) is None:
             return None
         if self.short_row is None and frame.to_series(-1).has_nulls():
-            self._find_short_row(frame, data[:end], quotes)
+            short = csv_bytes.short_records(records, layout, quotes, self._width)
+            filled = (at for at in short if any(str(cell or "").strip() for cell in frame.row(at)))
+            self.short_row = next((self._row + at + 1 for at in filled), None)
         text = pl.col(pl.String)
         if layout.spaced:
             frame = frame.with_columns(text.str.strip_chars_start(" "))
         if layout.spaced or layout.all_quoted:
             frame = frame.with_columns(text.replace("", None))
-        return frame, end - 1
+        return frame, len(records) - 1
 
-    def _with_numbers(self, records: bytes, quote: str | None) -> pl.DataFrame | None:
-        """The fast way: with the plain columns parsed as numbers, unless that may lose a digit."""
-        plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
-        if not plain or self._may_hold_codes(records):
+    def _typed(
+        self, records: bytes, quote: str | None, plain: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame | None:
+        """The fast way: with the plain columns in their types, unless that may lose anything."""
+        numbers = {name: dtype for name, dtype in plain.items() if dtype.is_numeric()}
+        if (frame := self._parsed(records, quote, numbers)) is None:
             return None
-        frame = self._parsed(records, quote, plain)
-        exact = [_is_exact(pl.col(name), dtype).all() for name, dtype in plain.items()]
-        return frame if frame is not None and all(frame.select(exact).row(0)) else None
-
-    def _may_hold_codes(self, records: bytes) -> bool:
-        """Whether any field may be like 02134 or +4915112345. Two searches are faster than one."""
-        edge = rf"\x{ord(self._layout.separator):02x}\x{ord(self._layout.quote or ' '):02x}\n \t"
-        text = pl.Series([records]).cast(pl.String).str
-        if text.contains(rf"[{edge}]-?0[0-9]+[{edge}\r.eE]").item():
-            return True
-        return b"+" in records and text.contains(rf"[{edge}]\+[0-9]").item()
+        if False in frame.select(_is_exact(pl.col(n), dtype) for n, dtype in plain.items()).row(0):
+            return None
+        days = pl.col([name for name in plain if name not in numbers])
+        try:
+            return frame.with_columns(days.str.to_date("%Y-%m-%d", cache=False))
+        except pl.exceptions.PolarsError:
+            return None
 
     def _parsed(
         self, records: bytes, quote: str | None, types: Mapping[str, pl.DataType]
@@ -121,35 +107,6 @@ class BlockParser:
             return None
         is_overlong = any(spare.count() for spare in frame.get_columns()[self._width :])
         return None if is_overlong else frame[:, : self._width]
-
-    def _field_quotes(self, data: "NDArray[np.uint8]") -> "Positions | None":
-        """Where the quotes of quoted fields are; None if there are stray ones among them."""
-        import numpy as np
-
-        if not self._layout.quote:
-            return np.empty(0, np.intp)
-        quote, separator = ord(self._layout.quote), ord(self._layout.separator)
-        quotes = np.flatnonzero(data == quote)
-        before, after = data[quotes - 1], data[quotes[1::2] + 1]
-        leading = (before == separator) | (before == _LF)
-        if not leading.any() and not self._layout.spaced:  # All are text, as in 12" pipe.
-            return quotes[:0]
-        opening = leading[::2] | (before[::2] == quote)
-        closing = (after == separator) | (after == _LF) | (after == _CR) | (after == quote)
-        return quotes if opening.all() and closing.all() else None
-
-    def _find_short_row(
-        self, frame: pl.DataFrame, data: "NDArray[np.uint8]", quotes: "Positions"
-    ) -> None:
-        import numpy as np
-
-        ends = np.flatnonzero(data == _LF)
-        ends = ends[quotes.searchsorted(ends) % 2 == 0]
-        marks = np.add.reduceat(data == ord(self._layout.separator), ends[:-1], dtype=np.int32)
-        for position in np.flatnonzero(marks < self._width - 1).tolist():
-            if any(cell is not None and str(cell).strip() for cell in frame.row(position)):
-                self.short_row = self._row + position + 1
-                return
 
     def _irregular(self, block: bytes) -> tuple[pl.DataFrame, int]:
         lines = block.splitlines(keepends=True)
@@ -188,8 +145,11 @@ class BlockParser:
         )
 
 
-def _is_exact(number: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Whether a number has too few digits to lose any as a float."""
-    if dtype.is_integer():
-        return number.is_between(-(10**13), 10**13, closed="none")
-    return (number.abs() < 1e8) & (number.round(6) == number)
+def _is_exact(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Whether numbers have too few digits to lose any as floats, or days are written in full."""
+    if dtype == pl.Date:
+        return (values.str.len_bytes().min() == 10) & (values.min() > "0")
+    is_small = (values.min() > -1e8) & (values.max() < 1e8)
+    if dtype.is_float():
+        return is_small & (values.round(6) == values).all() & ~values.is_nan().any()
+    return (values.min() > -(10**13)) & (values.max() < 10**13)

@@ -1,7 +1,9 @@
 """CSV, TSV and their kin as cells of text."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -12,18 +14,16 @@ from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, find_header
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import one_ahead
-from injectlab.readers.text import encoding_of, utf8_blocks
+from injectlab.readers.text import utf8_blocks
 from injectlab.readers.text_table import Cells
+
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
-    encoding = options.get("encoding") or encoding_of(path, notes)
-    every_line = chain.from_iterable(
-        block.splitlines(True) for block in utf8_blocks(path, encoding)
-    )
-    lines = list(islice(every_line, options.get("skip_rows", 0) + SAMPLE_ROWS))
-    del every_line
+    blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
+    lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
     offset = 0
     if lines and (stated := stated_separator(lines[0])):
         options, offset = {"separator": stated, **options}, len(lines.pop(0))
@@ -37,7 +37,7 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
 
     def frames() -> Iterator[pl.DataFrame]:
         parser = BlockParser(layout, header, spare=spare, plain=plain)
-        yield from one_ahead(parser.frames(_after(offset, utf8_blocks(path, encoding))))
+        yield from one_ahead(parser.frames(_after(offset, blocks())))
         if parser.short_row is not None:
             notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
 
@@ -47,6 +47,11 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
         optional=header.unnamed,
         plain=plain,
     )
+
+
+def _first_lines(blocks: Iterator[bytes], most: int) -> list[bytes]:
+    lines = (line[0] for block in blocks for line in _LINE.finditer(block))
+    return list(islice(lines, most))
 
 
 def _after(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -116,7 +116,7 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
             "Load the frame from polars.scan_delta or polars.scan_iceberg."
         )
     found = [p for p in folder.rglob("*") if p.is_file() and not is_hidden(p.relative_to(folder))]
-    files = [path for path in found if named_format(path)]
+    files = [path for path in found if named_format(path) and path.stat().st_size]
     files = [path for path in files if path.suffix.lower() != ".txt"] or files  # README.txt
     if len(formats := {str(named_format(path)) for path in files}) > 1:
         raise InputError(

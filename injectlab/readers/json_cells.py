@@ -14,7 +14,7 @@ from injectlab.errors import InputError
 from injectlab.readers.json_records import Record, record_batches
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import Spool
-from injectlab.readers.text import encoding_of, utf8_blocks
+from injectlab.readers.text import utf8_blocks
 from injectlab.readers.text_table import Cells
 from injectlab.wording import quoted
 
@@ -74,9 +74,9 @@ def json_cells(
     path: Path, options: ReadOptions, notes: list[str], spool: Spool, *, lines: bool
 ) -> Cells:
     """The file's records, which wait in `spool`. A key that a record lacks is a missing value."""
-    encoding = options.get("encoding") or encoding_of(path, notes)
+    blocks = utf8_blocks(path, options.get("encoding"), notes)
     shapes: dict[str, _Shape] = defaultdict(_Shape)
-    for records in record_batches(utf8_blocks(path, encoding), options, notes, lines=lines):
+    for records in record_batches(blocks, options, notes, lines=lines):
         spool.add(_text_frame(records, shapes))
     if not shapes:
         raise InputError("It has no records at all.")

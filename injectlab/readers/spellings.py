@@ -148,8 +148,10 @@ class Spellings:
 
     @property
     def plain_type(self) -> pl.DataType | None:
-        """Int64 or Float64, if every value so far has been a number such as 12 or 1.5."""
+        """Int64, Float64 or Date, if every value so far has been like 12, 1.5 or 2024-01-31."""
         kinds = self.examples.keys() - {Kind.BLANK}
+        if kinds == {Kind.ISO_DATE}:
+            return pl.Date()
         if kinds == {Kind.INTEGER}:
             return pl.Int64()
         return pl.Float64() if kinds - {Kind.INTEGER, Kind.ONE_POINT} == {Kind.POINT} else None
@@ -157,10 +159,12 @@ class Spellings:
     def observe(self, text: pl.Series) -> None:
         """Take in one more batch, at about the cost of one pattern for each kind in it.
 
-        A batch of numbers is taken to have been spelled plainly.
+        A batch that is not text is taken to have been spelled plainly.
         """
-        if text.dtype.is_numeric():
-            while self.scale < MOST_DIGITS and (text.round(self.scale) != text).any():
+        if text.dtype != pl.String:
+            while text.dtype.is_float() and self.scale < MOST_DIGITS:
+                if (text.round(self.scale) == text).all():
+                    return
                 self.scale += 1
             return
         if Kind.TEXT in self.examples:

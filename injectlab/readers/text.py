@@ -9,15 +9,16 @@ from typing import IO, TYPE_CHECKING, Any
 
 from injectlab.errors import AccessError, InputError
 from injectlab.progress import progress
-from injectlab.wording import quoted
+from injectlab.wording import quoted, size
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
 BLOCK_BYTES = 7 * 2**20  # From 8 MiB up, Polars asks the system for fresh memory each time.
-LONGEST_ROW = 128 * 2**20
+LONGEST_ROW = 100_000_000
 COMPRESSED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
+_JUDGED_BYTES = 200_000
 # What spreadsheets save as. Rarer encodings would only win by chance on short files.
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
@@ -26,34 +27,34 @@ _ENCODINGS = (
 )  # fmt: skip
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """The whole text, without a byte-order mark."""
-    return b"".join(utf8_blocks(path, encoding or encoding_of(path))).decode()
-
-
-def encoding_of(path: Path, notes: list[str] | None = None) -> str:
-    """As chardet judges it from the first line that is not ASCII. A guess is told in `notes`."""
+def encoding_of(path: Path, notes: list[str]) -> str:
+    """The encoding that `utf8_blocks` would choose."""
     with opened(path) as stream:
         while block := stream.read(BLOCK_BYTES):
-            if not block.isascii() or b"\0" in block[:4]:
-                odd = re.search(rb"[^\x01-\x7f]", block)
-                start = block.rfind(b"\n", 0, odd.start() if odd else 0) + 1
-                return _judged(block[start:] + stream.read(1024), [] if notes is None else notes)
+            if not _is_plain(block):
+                return _judged(block, notes)
     return "utf-8"
 
 
-def utf8_blocks(path: Path, encoding: str) -> Iterator[bytes]:
-    """The text as UTF-8 without a byte-order mark, in blocks of whole lines."""
-    rest = b""
-    for number, block in enumerate(_transcoded(path, encoding)):
+def utf8_blocks(
+    path: Path, encoding: str | None, notes: list[str] | None = None, *, limited: bool = False
+) -> Iterator[bytes]:
+    """The text as UTF-8 without a byte-order mark, in blocks of whole lines.
+
+    With no `encoding`, chardet judges it from the first line that is not ASCII, and `notes` tell
+    of that. If `limited`, a line longer than `LONGEST_ROW` is refused.
+    """
+    rest: list[bytes] = []
+    for number, block in enumerate(_transcoded(path, encoding, [] if notes is None else notes)):
         block = block if number else block.removeprefix(codecs.BOM_UTF8)
         if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
-            yield rest + memoryview(block)[:end]
-            rest = block[end:]
-        else:
-            rest += block
-    if rest:
-        yield rest
+            yield b"".join([*rest, memoryview(block)[:end]])
+            rest.clear()
+        rest.append(block[end:])
+        if limited and sum(map(len, rest)) > LONGEST_ROW:
+            raise InputError(f"It has a line of more than {size(LONGEST_ROW)}, so it is no table.")
+    if any(rest):
+        yield b"".join(rest)
 
 
 @contextmanager
@@ -105,31 +106,48 @@ def _only_member(archive: "ZipFile") -> str:
     return names[0]
 
 
-def _transcoded(path: Path, encoding: str) -> Iterator[bytes]:
-    try:
-        "".encode(encoding)
-        decoder = codecs.getincrementaldecoder(encoding)()
-    except LookupError:
-        raise InputError(f'"{encoding}" is not an encoding. Try utf-8, cp1252 or utf-16.') from None
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    size = None if path.suffix.lower() in COMPRESSED else path.stat().st_size
-    with opened(path) as stream, progress(path.name, unit="B", total=size) as advance:
+def _transcoded(path: Path, encoding: str | None, notes: list[str]) -> Iterator[bytes]:
+    total = None if path.suffix.lower() in COMPRESSED else path.stat().st_size
+    with opened(path) as stream, progress(path.name, unit="B", total=total) as advance:
+        block = stream.read(BLOCK_BYTES)
+        while block and encoding is None and _is_plain(block):
+            yield block
+            advance(len(block))
+            block = stream.read(BLOCK_BYTES)
+        if block and encoding is None:
+            block += stream.read(_JUDGED_BYTES)  # The first odd byte may be the block's last.
+            encoding = _judged(block, notes)
         try:
-            while block := stream.read(BLOCK_BYTES):
-                yield block if is_utf8 and block.isascii() else decoder.decode(block).encode()
+            "".encode(encoding := encoding or "utf-8")
+            decoder = codecs.getincrementaldecoder(encoding)()
+            is_utf8 = codecs.lookup(encoding).name == "utf-8"
+            while block:
+                text = decoder.decode(block)
+                yield block if is_utf8 else text.encode()
                 advance(len(block))
+                block = stream.read(BLOCK_BYTES)
             yield decoder.decode(b"", final=True).encode()
+        except LookupError:
+            raise InputError(f'"{encoding}" is not an encoding. Try utf-8 or cp1252.') from None
         except UnicodeError as error:
             raise InputError(
                 f"It is not all {encoding} text ({error}). Set encoding, for example to cp1252."
             ) from None
 
 
-def _judged(sample: bytes, notes: list[str]) -> str:
+def _is_plain(block: bytes) -> bool:
+    return block.isascii() and b"\0" not in block[:4]  # UTF-16 is full of zeros.
+
+
+def _judged(block: bytes, notes: list[str]) -> str:
     import chardet
 
+    odd = re.search(rb"[^\x01-\x7f]", block)
+    at = odd.start() if odd else 0
+    start = max(block.rfind(b"\n", 0, at) + 1, at - 1000)
+    sample = block[start : start + _JUDGED_BYTES]
     encoding = (chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
-    word = re.search(r"\w*[^\x00-\x7f]\w*", sample[:10_000].decode(encoding, "replace"))
+    word = re.search(r"\w*[^\x00-\x7f]\w*", sample[:2000].decode(encoding, "replace"))
     if word and not encoding.startswith("utf"):
         notes.append(f'Read as {encoding}, which gives "{word[0]:.20}" (encoding).')
     return encoding

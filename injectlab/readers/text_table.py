@@ -39,7 +39,7 @@ class Cells:
         types: Types that the format declares.
         optional: Columns to leave out if they hold no value.
         plain: Kept up to date by the table: the type of each column that has held nothing but
-            plain numbers so far. A reader may deliver more of the same in that type, to save time.
+            plain values so far. A reader may deliver more of the same in that type, to save time.
     """
 
     batches: Callable[[], Iterable[pl.DataFrame]]

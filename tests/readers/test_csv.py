@@ -233,16 +233,17 @@ def test_the_frame_of_a_large_file_can_be_queried_again_and_again(tmp_path, smal
 
 
 @given(
-    st.sampled_from(["7", "1.5"]),
+    st.sampled_from(["7", "1.5", "2024-01-05"]),
     st.sampled_from(
         [
-            *("007", " 007", '"007"', "-01.5", "+4915112345678", "9007199254740993", "NA", "x"),
+            *("007", " 007", '"007"', "01.5", "+4915112345678", "9007199254740993", "NA", "x"),
+            *("24-01-05", "  24-01-05", "2024-02-30", "05/01/2024", "2024-01-05 10:00:00"),
             *("0.1234567890123456789", "123456789012345.678", "2.25", "NaN", '"1,5"', ""),
         ]
     ),
-    st.sampled_from(["1", "9007199254740993"]),
+    st.sampled_from(["", "9007199254740993"]),
 )
-@settings(max_examples=60)
+@settings(max_examples=80)
 def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, usual, odd, last):
     values = [usual] * 60 + [odd] + [usual] * 30 + [last]
     content = "k,v\n" + "".join(f"a,{value}\n" for value in values)
