@@ -126,7 +126,7 @@ def take(draft: Draft, package: Package, request: Request, *, by_number: bool) -
 
     held = draft.get(Input, package.name) or Input(package.name, package.ref)
     held = _requested(replace(held, listed=package.listed), package, request)
-    wanted = _wanted(package, held, request)
+    wanted = _wanted(draft, package, held, request)
     new_prefix = before is not None and held.prefix != before.prefix
     present = {
         table.via[0].table_name: table.name
@@ -192,7 +192,11 @@ def _unreadable(draft: Draft, tables: list[Table]) -> list[str]:
     return [f"Data files are missing, so table {quoted(names)} cannot be read."] if names else []
 
 
-def _wanted(package: Package, held: Input, request: Request) -> list[Table]:
+def _wanted(draft: Draft, package: Package, held: Input, request: Request) -> list[Table]:
     if _is_all(request.tables):
         return [t for t in package.incoming() if held.prefix + t.name not in held.removed]
-    return [package.require(name) for name in listed(request.tables)]
+    # A table keeps its name here when its source renames it, and so does the cell that injects it.
+    renamed = {table.name: table.via[0].table_name for table in tables_from(draft, held.name)}
+    return [
+        package.require(renamed.get(held.prefix + name, name)) for name in listed(request.tables)
+    ]

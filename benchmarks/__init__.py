@@ -1,0 +1,1 @@
+"""Benchmarks. Nothing here is a test: see docs/performance.md."""
