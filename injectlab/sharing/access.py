@@ -16,7 +16,6 @@ from injectlab.store.mounts import read_record
 from injectlab.store.permissions import holder
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Output, Pin
-from injectlab.store.records.projects import RealmRecord
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.store.users import covers, gid_of, named, user
@@ -30,20 +29,20 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
     if read_record(root) is None:
         record = founding.new_record(founding.hub_location(hub) if hub else None)
         founding.found(root, replace(record, shared=shared, group=group))
-        return f"Made realm {root} for {_members(RealmStore(root).record)}."
+        return f"Made realm {root} for {RealmStore(root).record.members_in_words}."
 
     realm = RealmStore(root, hub)
     if (realm.record.shared, realm.record.group) == (shared, group):
-        return f"The {realm} is already set up for {_members(realm.record)}."
+        return f"The {realm} is already set up for {realm.record.members_in_words}."
     if realm.record.shared or not realm.is_admin:
         raise RefusedError(
-            f"The {realm} is already set up for {_members(realm.record)}, and its packages went "
+            f"The {realm} is already set up for {realm.record.members_in_words}, and its packages went "
             "to them. Nothing was changed. Make a new realm for other people."
         )
     realm.configure(founding.lay_out(root, replace(realm.record, shared=True, group=group)))
     for project in all_projects(realm):
         _bring_into_the_open(project)
-    return f"Opened the {realm}, and its packages, to {_members(realm.record)}."
+    return f"Opened the {realm}, and its packages, to {realm.record.members_in_words}."
 
 
 def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) -> Outcome:
@@ -124,9 +123,3 @@ def _group_name(group: str) -> str:
     if gid_of(name := str(group).removeprefix("@")) is None:
         raise InputError(f'No Unix group "{name}". The command id lists those that you are in.')
     return name
-
-
-def _members(record: RealmRecord) -> str:
-    if record.group:
-        return f'the group "{record.group}"'
-    return "every user of this machine" if record.shared else "its owner alone"

@@ -1,4 +1,4 @@
-"""The settings by which a realm reaches the data of the hub's other realms."""
+"""A realm's settings, and where the hub's other realms are mounted."""
 
 import re
 
@@ -36,21 +36,39 @@ def mount(realm: RealmStore, /, path: FilePath) -> Outcome:
     return Outcome(f"The packages of realm {other.id} are read from {root}.")
 
 
-def set_cache(realm: RealmStore, /, size: str | int) -> Outcome:
-    """Keep local copies of the tables that are read from an S3 hub. Each user has one cache.
+def realm_settings(
+    realm: RealmStore, /, *, memory_map: bool | None = None, cache: str | int | None = None
+) -> Outcome:
+    """Show the realm's settings or, as its administrator, change them.
 
     Args:
-        size: The most that it may hold, such as 20GB. 0 turns it off.
+        memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
+        cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
     """
+    record = realm.record
+    if memory_map is not None:
+        record = replace(record, settings=record.settings | {"memory_map": bool(memory_map)})
+    if cache is not None:
+        record = replace(record, cache_bytes=_byte_count(cache))
+        if not realm.hub.is_remote:
+            raise RefusedError(f"The hub {realm.hub} is a folder: it is read in place, uncached.")
+    if record != realm.record:
+        realm.configure(record)
+    if cache is not None:
+        Cache(cache_folder(), record.cache_bytes).trim()
+    cap = record.cache_bytes
+    lines = [
+        f"for: {record.members_in_words}",
+        f"hub: {realm.hub}",
+        f"memory_map: {record.settings.get('memory_map') is True}",
+        f"cache: {f'{wording.size(cap)} in {cache_folder()}' if cap else 'none'}",
+        *(f"mount: {path}" for path in record.mounts.values()),
+    ]
+    return Outcome(f"Settings of {realm}:", lines)
+
+
+def _byte_count(size: str | int) -> int:
     if not (found := _SIZE.fullmatch(str(size).strip())):
         raise InputError(f'"{size}" is not a size. Write it as 500MB or 20GB, or as 0 for none.')
-    if not realm.hub.is_remote:
-        raise RefusedError(f"The hub {realm.hub} is a folder, which is read in place, uncached.")
     power = "kmgt".index(found[2].lower()) + 1 if found[2] else 0
-    most = int(float(found[1]) * (1024 if found[3] else 1000) ** power)
-    realm.configure(replace(realm.record, cache_bytes=most))
-    cache = Cache(cache_folder(), most)
-    cache.trim()
-    if not most:
-        return Outcome("The cache is off: tables are scanned on the hub.")
-    return Outcome(f"Up to {wording.size(most)} of the hub's data is kept in {cache.root}.")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)

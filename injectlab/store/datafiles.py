@@ -1,6 +1,7 @@
 """Writing a project's Parquet files, and telling whether one is still as it was written."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable
@@ -22,6 +23,9 @@ FILE_ROWS = 2**20
 
 OTHER_HASH = "is damaged: its hash is not the recorded one"
 
+# How Polars reports a full disk.
+_OS_ERROR = re.compile(r"underlying IO error.*\(os error (\d+)\)")
+
 
 class DataFolder:
     """The data files of the project with the id `project`."""
@@ -32,15 +36,12 @@ class DataFolder:
     def path(self, file_id: str) -> str:
         return f"{self.root}/{file_id}.parquet"
 
-    def twin_path(self, file_id: str) -> str:
-        return f"{self.root}/{file_id}.arrow"
-
     def opened_to(self, file_id: str, people: People) -> list[Expected]:
         """The rights with which these people too can read a file and its twin."""
         path = self.path(file_id)
         present = readers(path) - {user(os.stat(path).st_uid)}
         rights = Rights(Owners.of(os.stat(self.root)), present | people)
-        return [(path, rights), (self.twin_path(file_id), rights)]
+        return [(path, rights), (twin_path(path), rights)]
 
     def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
         """Stream a frame into one or more durable files. A failure leaves none behind.
@@ -70,8 +71,12 @@ class DataFolder:
                     credential_provider=None,
                 )
             return self.seal(ids[index] for index in sorted(ids))
-        except BaseException:
+        except BaseException as error:
             self.discard(list(ids.values()))
+            if isinstance(error, pl.exceptions.ComputeError) and (
+                os_error := _OS_ERROR.search(str(error))
+            ):
+                raise OSError(int(os_error[1]), os.strerror(int(os_error[1])), self.root) from error
             raise
 
     def seal(self, ids: Iterable[str]) -> tuple[DataFile, ...]:
@@ -101,6 +106,10 @@ class DataFolder:
         """Every file that is there, whether or not a record names it."""
         names = os.listdir(self.root)
         return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
+
+
+def twin_path(parquet: str) -> str:
+    return parquet.removesuffix(".parquet") + ".arrow"
 
 
 def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:

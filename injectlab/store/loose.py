@@ -2,18 +2,22 @@
 
 import os
 
+from injectlab.store.homes import HomeFolders
 from injectlab.store.reach import Homes, Reach
-from injectlab.store.records.base import DataFile
+from injectlab.store.records.base import DataFile, ProjectRef
 
 
 class Loose(Reach):
     """`home` is the source's realm, its project's folder, or any folder with the files in it."""
 
     def __init__(self, home: str) -> None:
+        super().__init__({})
         self.home = home
+
+    def root(self, project: ProjectRef) -> str:
+        return HomeFolders(self.home).project(project.owner, project.name)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         name = f"{file.id}.parquet"
-        in_realm = Reach({ref.realm: self.home for ref in homes.values()})._path(file, homes)
-        places = [f"{self.home}/{name}", f"{self.home}/data/{name}", in_realm]
+        places = [f"{self.home}/{name}", f"{self.home}/data/{name}", super()._path(file, homes)]
         return next(filter(os.path.lexists, places), places[0])

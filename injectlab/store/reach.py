@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from injectlab.errors import StorageError, UnreachableError
-from injectlab.store import datafiles
+from injectlab.store import datafiles, twins
 from injectlab.store.homes import HomeFolders
 from injectlab.store.project_store import data_folder, holds_project
 from injectlab.store.records.base import DataFile, ProjectRef
@@ -38,6 +38,7 @@ class Reach:
         try:
             path = self._path(file, homes)
             found = datafiles.fault(path, file, deep=deep)
+            found = found or (twins.fault(path, file) if deep else None)
         except OSError as error:
             raise unreachable(homes[file.project], error.strerror or str(error)) from error
         return found and f"data file {path} {found}"
@@ -57,7 +58,7 @@ class Reach:
 
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
         """The checked files as one frame."""
-        return datafiles.scan_files(self.paths(files, homes, what=what))
+        return twins.scan(self.paths(files, homes, what=what), files)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)

@@ -10,4 +10,4 @@ class ProjectCommands(ProjectTopic):
 
 class RealmCommands(RealmTopic):
     mount = realm_command(realms.mount)
-    set_cache = realm_command(realms.set_cache)
+    realm_settings = realm_command(realms.realm_settings)

@@ -29,6 +29,12 @@ class RealmRecord(Record, frozen=True):
     mounts: dict[Id, str] = {}
     cache_bytes: int = 0
 
+    @property
+    def members_in_words(self) -> str:
+        if self.group:
+            return f'the group "{self.group}"'
+        return "every user of this machine" if self.shared else "its owner alone"
+
 
 class Header(Record, frozen=True):
     """What is true of a project as a whole.
