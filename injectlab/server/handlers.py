@@ -13,6 +13,7 @@ from injectlab import errors
 from injectlab.commands.encoding import to_json
 from injectlab.server import remote, views
 from injectlab.server.watching import Watcher
+from injectlab.store.moments import one_moment
 from injectlab.topics.binding import expected_failures
 
 R = TypeVar("R")
@@ -35,7 +36,7 @@ class _Handler(APIHandler):
     async def in_thread(self, work: Callable[[], R]) -> R:
         """The work's result. An expected failure ends the request with its message."""
         try:
-            return await to_thread.run_sync(expected_failures()(work))
+            return await to_thread.run_sync(one_moment()(expected_failures()(work)))
         except errors.InjectlabError as error:
             self.set_status(next((s for k, s in _STATUS.items() if isinstance(error, k)), 500))
             raise web.Finish(to_json({"error": type(error).__name__, "message": error})) from None

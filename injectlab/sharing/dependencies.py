@@ -46,7 +46,7 @@ _COLUMNS = {
 }
 
 
-def deps(project: OpenProject, /, changed: bool = False) -> pl.DataFrame:
+def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False) -> pl.DataFrame:
     """List what this project was built from, as a tree through compound packages.
 
     A package has changed if it has a newer version, was deleted or is not online. A workbook has
@@ -54,9 +54,14 @@ def deps(project: OpenProject, /, changed: bool = False) -> pl.DataFrame:
 
     Args:
         changed: List only those that have changed.
+        graph: Show it in a notebook as a graph, with what lies downstream of the project too.
     """
     found = dependencies(project.realm, project.state(), tree=True)
     frame = listing((astuple(d) for d in found if d.changed or not changed), _COLUMNS)
+    if graph:
+        from injectlab.sharing.lineage.tracing import draw_around  # It is built on this module.
+
+        return display.shown_as(frame, lambda: draw_around(project))
     return display.shown_as(frame, lambda: _draw_tree(frame))
 
 

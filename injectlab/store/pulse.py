@@ -1,38 +1,48 @@
 """Noticing that a realm has changed, without reading a record."""
 
-from collections.abc import Hashable, Iterator
+import os
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from injectlab.store.folder import Folder
+from injectlab.store.mounts import RECORD
 from injectlab.store.objects import Objects
-from injectlab.store.realm_store import RECORD, RealmStore
+from injectlab.store.records.base import new_id
+
+if TYPE_CHECKING:
+    from injectlab.store.realm_store import RealmStore
+
+# In a folder, the pulse is the time stamp of the one directory that every member may write to.
+_IN_FOLDER, _IN_BUCKET = "packages", "pulse"
 
 
-def realm_stamp(root: str) -> Hashable | None:
+def beat(hub: Objects) -> None:
+    """Let watchers know that a package or a pin has changed. One that is lost only delays them."""
+    with suppress(OSError):
+        if isinstance(hub, Folder):
+            os.utime(hub.describe(_IN_FOLDER))
+        else:
+            hub.replace(_IN_BUCKET, new_id().encode(), durable=False)
+
+
+def pulse(realm: "RealmStore") -> list[Hashable]:
+    """What differs after any commit that the caller can see. Packages add nothing to its cost."""
+    hub = realm.hub.objects
+    projects = (Folder(realm.homes.project(*folder)) for folder in realm.project_folders())
+    return [
+        realm_stamp(realm.root),
+        _stamp(hub, _IN_FOLDER if isinstance(hub, Folder) else _IN_BUCKET),
+        *(_stamp(project, "log") for project in projects),
+    ]
+
+
+def realm_stamp(root: str) -> Hashable:
     """What differs once a realm has been replaced or given other settings."""
-    return Folder(root).stamp(RECORD)
+    return _stamp(Folder(root), RECORD)
 
 
-def pulse(realm: RealmStore) -> list[Hashable]:
-    """What differs after any commit that the caller can see, to a project, a package or a pin.
-
-    A commit adds a file to a folder, so the folders' time stamps tell. A bucket has no folders:
-    there, only a new package name shows.
-    """
-    logs = (f"projects/{owner}/{name}/log" for owner, name in realm.project_folders())
-    stamps = (_stamp(realm.folder, key) for key in (RECORD, *logs))
-    return [*stamps, *_hub_stamps(realm.hub.objects)]
-
-
-def _hub_stamps(hub: Objects) -> Iterator[Hashable]:
-    names = hub.names("packages")
-    yield from names
-    if isinstance(hub, Folder):
-        yield from (_stamp(hub, f"packages/{name}/state") for name in names)
-        yield from (_stamp(hub, f"pins/{name}") for name in hub.names("pins"))
-
-
-def _stamp(folder: Folder, key: str) -> Hashable:
-    try:
-        return folder.stamp(key)
-    except PermissionError:
-        return None
+def _stamp(objects: Objects, key: str) -> Hashable:
+    with suppress(OSError):
+        return objects.stamp(key)
+    return None

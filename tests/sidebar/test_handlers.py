@@ -1,6 +1,7 @@
-import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -195,15 +196,14 @@ def test_a_result_that_is_too_large_is_refused_and_not_cut(call, retail):
     ]
 
 
-def test_a_command_that_hangs_holds_up_no_other_request(http, call, realm, retail):
-    record = realm.path / "projects" / realm.as_json()["user"] / "retail" / "mirrored"
-    content = record.read_bytes()
-    record.unlink()
-    os.mkfifo(record)  # Reading it waits for a writer, as on a disk that does not answer.
-    with ThreadPoolExecutor() as pool:
-        stuck = pool.submit(call, "tables", "retail")
-        with record.open("wb") as pipe:
-            assert http("overview")[0] == 200
-            assert not stuck.done()
-            pipe.write(content)
-        assert stuck.result()[0] == 200
+def test_a_command_that_waits_holds_up_no_other_request(http, call, retail, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "own.db")) as database, ThreadPoolExecutor() as pool:
+        database.execute("CREATE TABLE t (n INTEGER)")
+        retail.add_source("own", tmp_path / "own.db")
+        database.execute("BEGIN EXCLUSIVE")
+        waiting = pool.submit(call, "import_metadata", "retail", name="own")
+        assert wait([waiting], timeout=0.3).not_done
+        assert http("overview")[0] == 200
+        assert not waiting.done()
+        database.rollback()
+        assert waiting.result()[0] == 200

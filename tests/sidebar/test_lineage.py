@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from injectlab.sharing.lineage import drawing
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.lineage.layout import LANE, lay_out
-from injectlab.sharing.lineage.tracing import project_lineage, trace
+from injectlab.sharing.lineage.tracing import trace
 
 pairs = st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11)).filter(lambda p: p[0] != p[1]))
 
@@ -60,9 +60,20 @@ def test_the_graph_follows_compound_packages_and_marks_stale_pins(realm, retail,
 def test_a_project_sees_its_own_line_and_a_deleted_package_that_it_pins(realm, retail, team):
     realm.project("sibling", create=True).inject("core")
     realm.delete_package("core", force=True)
-    lineage = project_lineage(team._open)
-    assert links_of(lineage.graph) == {("retail", "core", ""), ("core", "team", "")}
-    assert "package core (invalid: package deleted)\n  → project team" in repr(lineage)
+    text = team.deps(graph=True)._repr_mimebundle_()["text/plain"]
+    assert "project retail\n  → package core" in text
+    assert "package core (invalid: package deleted)\n  → project team" in text
+    assert "sibling" not in text
+
+
+def test_a_workbook_that_is_missing_is_marked(realm, retail, tmp_path):
+    pl.DataFrame({"n": [1]}).write_excel(book := tmp_path / "plan.xlsx", "plan")
+    retail.load_workbook(book)
+    book.unlink()
+    graph = trace(realm._store)
+    (node,) = (node for node in graph.nodes.values() if node.kind == "workbook")
+    assert (node.status, "missing" in node.reason) == ("changed", True)
+    assert (node.name, "retail", "") in links_of(graph)
 
 
 def test_two_projects_may_inject_each_other(realm, retail, team):

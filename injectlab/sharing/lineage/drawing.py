@@ -5,12 +5,10 @@ style sheet can light it up. That works wherever HTML does, and from the keyboar
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 from itertools import chain, islice, pairwise
 
-from injectlab.display import Bundle
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.lineage.layout import Layout, Point, lay_out
 from injectlab.wording import count, quoted
@@ -21,26 +19,13 @@ _NODE_WIDTH, _NODE_HEIGHT = 148, 42
 _COLUMN, _ROW = 200, 56
 
 
-@dataclass(frozen=True, repr=False)
-class Lineage:
-    """A graph that draws itself."""
-
-    graph: Graph
-
-    def __repr__(self) -> str:
-        nodes = self.graph.nodes
-        lines = [
-            f"{_described(nodes[node])}"
-            + "".join(f"\n  → {nodes[target].kind} {nodes[target].name}" for target in targets)
-            for node, targets in self.graph.targets.items()
-        ]
-        return "\n".join(lines)
-
-    def _repr_mimebundle_(self, **_: object) -> Bundle:
-        return {"text/plain": repr(self), "text/html": as_html(self.graph)}
-
-    def as_json(self) -> Graph:
-        return self.graph
+def as_text(graph: Graph) -> str:
+    """Each node, and under it those that it leads to."""
+    nodes = graph.nodes
+    return "\n".join(
+        _described(nodes[node]) + "".join(f"\n  → {nodes[t].kind} {nodes[t].name}" for t in targets)
+        for node, targets in graph.targets.items()
+    )
 
 
 def as_html(whole: Graph) -> str:

@@ -2,15 +2,17 @@
 
 from contextlib import suppress
 
-from injectlab.errors import AccessError, InjectlabError, StorageError
+from injectlab.display import Bundle
+from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.sharing.catalog import visible_packages
 from injectlab.sharing.consumers import consumer_pins
 from injectlab.sharing.dependencies import dependencies
-from injectlab.sharing.lineage.drawing import Lineage
+from injectlab.sharing.lineage.drawing import as_html, as_text
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.package import Package, pinned_package
 from injectlab.sharing.projects import all_projects
 from injectlab.sharing.status import Inspector
+from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import Input, Kept
@@ -18,16 +20,19 @@ from injectlab.store.records.tables import PackageRef
 from injectlab.store.transactions import OpenProject
 
 
-def project_lineage(project: OpenProject) -> Lineage:
+def draw_around(project: OpenProject) -> Bundle:
     """The project, with all that lies upstream and downstream of it."""
-    return Lineage(trace(project.realm).around(project.ref.id))
+    with one_moment():
+        graph = trace(project.realm).around(project.ref.id)
+    return {"text/plain": as_text(graph), "text/html": as_html(graph)}
 
 
 def trace(realm: RealmStore) -> Graph:
     """All that the caller may see, by the ids of projects and packages. Nothing is changed."""
     tracer = _Tracer(realm)
-    for package in visible_packages(realm):
-        tracer.add_package(package)
+    with suppress(UnreachableError):  # Each pinned package then shows as unknown, and says why.
+        for package in visible_packages(realm):
+            tracer.add_package(package)
     for project in all_projects(realm):
         tracer.add_project(project)
     return Graph(tracer.nodes, list(tracer.edges.values()))

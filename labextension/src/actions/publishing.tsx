@@ -129,7 +129,7 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
       {value.audience === AUDIENCES[1] && (
         <Text
           label="Users and groups"
-          placeholder="alice, bob, group:analysts"
+          placeholder="user, user, @group"
           value={value.readers}
           onChange={readers => change({ readers })}
         />
