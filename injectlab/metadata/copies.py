@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from injectlab.metadata.profiles import Table
 from injectlab.metadata.working import WorkingCopy, WorkingTable
-from injectlab.store import codec
 from injectlab.store.datafiles import fault
 from injectlab.store.records.base import DataFile, new_id, now
 from injectlab.store.records.sources import Source
@@ -38,12 +37,12 @@ def put_working(draft: Draft, source: Source, working: WorkingCopy) -> None:
 
 def _read(project: OpenProject, files: tuple[DataFile, ...], kind: type[T]) -> list[T]:
     rows = scan_own(project, files).collect().to_series() if files else ()
-    return [codec.decode(row, kind, f"metadata file {files[0].id}") for row in rows]
+    return [msgspec.msgpack.decode(row, type=kind) for row in rows]
 
 
 def _write(draft: Draft, tables: Iterable[T], old: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
-    """One row of JSON for each table. Files that would come out the same are kept."""
-    rows = pl.Series("table", [msgspec.json.encode(table) for table in tables], pl.Binary)
+    """One row of MessagePack for each table. Files that would come out the same are kept."""
+    rows = pl.Series("table", [msgspec.msgpack.encode(table) for table in tables], pl.Binary)
     new = draft.write(rows.to_frame().lazy())
     is_same = [file.hash for file in new] == [file.hash for file in old]
     return old if is_same and not any(fault(draft.project.data.path(f.id), f) for f in old) else new

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
 from math import isfinite
+from struct import pack, unpack
 from typing import Literal
 
 import polars as pl
@@ -28,14 +29,24 @@ class Sketch(Struct, frozen=True, array_like=True, gc=False):
     filled: int
     """How many of the sampled rows have a value."""
     distinct: int
-    hashes: tuple[int, ...]
-    """The smallest hashes of the distinct values, ascending: enough to estimate an overlap."""
+    smallest: bytes
+    """`hashes`, packed. A source has many sketches, and few are ever looked into."""
     rows: bytes
     """One byte of hash for each of the first rows; 0 where there is no value."""
-    spread: tuple[float, ...]
-    """The deciles 0, 1, 5, 9 and 10 of numbers, of times in days, or of the lengths of text."""
+    deciles: bytes
+    """`spread`, packed."""
     shape: str
     """What most text values look like, such as `a@a.a`; empty if they have no common look."""
+
+    @property
+    def hashes(self) -> tuple[int, ...]:
+        """The smallest hashes of the distinct values, ascending: enough to estimate an overlap."""
+        return unpack(f"<{len(self.smallest) // 4}I", self.smallest)
+
+    @property
+    def spread(self) -> tuple[float, ...]:
+        """The deciles 0, 1, 5, 9 and 10 of numbers, of times in days, or of the lengths of text."""
+        return unpack("<5d", self.deciles)
 
 
 class Column(Struct, frozen=True, array_like=True, gc=False):
@@ -55,6 +66,8 @@ class Table(Struct, frozen=True, array_like=True, gc=False):
     columns: tuple[Column, ...]
     id: str | None = None
     displaced: bool = False
+    stamp: str | None = None
+    """While the source gives the same stamp for the table, it need not be read again."""
 
 
 def profile(name: str, rows: pl.DataFrame, *, keys: Collection[str] = ()) -> Table:
@@ -78,14 +91,15 @@ def _sketch(values: pl.Series) -> Sketch | None:
     if not present:
         return None
     hashes = {value: xxh32_intdigest(str(value).encode()) for value in set(present)}
+    smallest = sorted(hashes.values())[:KEPT_HASHES]
     texts = [value for value in present if isinstance(value, str)]
     return Sketch(
         kind,
         filled=len(present),
         distinct=len(hashes),
-        hashes=tuple(sorted(hashes.values())[:KEPT_HASHES]),
+        smallest=pack(f"<{len(smallest)}I", *smallest),
         rows=bytes(0 if v is None else hashes[v] % 255 + 1 for v in canonical[:KEPT_ROWS]),
-        spread=_deciles([len(v) if isinstance(v, str) else v for v in present]),
+        deciles=_deciles([len(v) if isinstance(v, str) else v for v in present]),
         shape=_shape(texts),
     )
 
@@ -128,9 +142,9 @@ def _days(times: pl.Series) -> list[float | None]:
     return (times.dt.epoch("ms") / 86_400_000).to_list()
 
 
-def _deciles(numbers: list[float]) -> tuple[float, ...]:
+def _deciles(numbers: list[float]) -> bytes:
     ordered = sorted(numbers)
-    return tuple(float(ordered[(len(ordered) - 1) * tenth // 10]) for tenth in (0, 1, 5, 9, 10))
+    return pack("<5d", *(ordered[(len(ordered) - 1) * tenth // 10] for tenth in (0, 1, 5, 9, 10)))
 
 
 def _shape(texts: list[str]) -> str:

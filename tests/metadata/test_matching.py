@@ -63,6 +63,13 @@ def test_a_spelling_that_fits_two_columns_is_only_a_guess():
     assert pairs["UserId"][1] == "guess"
 
 
+def test_a_close_rival_is_named_in_the_evidence():
+    (match,) = match_columns(
+        headers("t", ["fare"]), headers("t", ["fare_usd", "fare_eur"])
+    ).values()
+    assert 'or perhaps "fare_' in match.evidence
+
+
 def test_values_find_renames_that_names_and_order_do_not():
     before = orders()
     after = before.rename({name: f"c{at}" for at, name in enumerate(before.columns)})
@@ -167,6 +174,13 @@ def test_tables_are_found_by_name_columns_and_values():
         "orders": ("sales", "guess"),
         "tbl_cust": ("customers", "guess"),
     }
+
+
+def test_two_lookup_tables_are_not_one_for_sharing_ids():
+    sizes = pl.DataFrame({"id": [1, 2, 3], "name": ["small", "medium", "large"]})
+    fruit = sizes.with_columns(name=pl.Series(["apple", "lemon", "cherry"]))
+    assert match_tables([profile("sizes", sizes)], [profile("fruit", fruit)]) == {}
+    assert match_tables([profile("sizes", sizes)], [profile("fruit", sizes)])
 
 
 def test_a_table_name_that_was_reused_or_traded_is_noticed():

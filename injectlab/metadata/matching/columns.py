@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
+from itertools import islice
+from math import ceil
 
 from injectlab.metadata.matching import values
 from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates, in_order
@@ -15,6 +17,7 @@ from injectlab.metadata.matching.certain import match_certain, unmatched
 from injectlab.metadata.matching.names import Names, fold, words
 from injectlab.metadata.matching.types import type_evidence
 from injectlab.metadata.profiles import Column, Sketch, Table
+from injectlab.wording import quoted
 
 _PRIOR = -3.0
 _NAME = 6.0
@@ -51,9 +54,11 @@ class _Comparison:
     @cached_property
     def same_rows(self) -> bool:
         """Whether both samples begin with the same rows, judged by the columns that kept a name."""
-        sketches = [pair for i, m in self.certain.items() if (pair := self._sketches(i, m.index))]
-        telling = [(a, b) for a, b in sketches if a.distinct > 2][:8]
-        return sum(values.has_same_rows(a, b) for a, b in telling) >= max(1, len(telling) / 3)
+        sketches = filter(None, (self._sketches(i, m.index) for i, m in self.certain.items()))
+        telling = list(islice((pair for pair in sketches if pair[0].distinct > 2), 8))
+        agreeing = (pair for pair in telling if values.has_same_rows(*pair))
+        enough = max(1, ceil(len(telling) / 3))
+        return len(list(islice(agreeing, enough))) == enough
 
     def _sketches(self, i: int, j: int) -> tuple[Sketch, Sketch] | None:
         ours, theirs = self.old[i].sketch, self.new[j].sketch
@@ -69,9 +74,7 @@ class _Comparison:
         doubts = {
             i: doubt
             for i, (ours, theirs) in changed.items()
-            # The test for the same rows is dear, and can only make the verdict stricter.
-            if values.other_data(ours, theirs, same_rows=True)
-            and (doubt := values.other_data(ours, theirs, same_rows=self.same_rows))
+            if (doubt := values.other_data(ours, theirs, same_rows=self.same_rows))
         }
         return (doubts | self._handovers(changed)) if changed else doubts
 
@@ -86,8 +89,11 @@ class _Comparison:
                 holders[mark].append(j)
         doubts = {}
         for i in ours:
-            for j in {j for mark in _marks(self.old[i]) for j in holders.get(mark, ())[:4]}:
-                if owners.get(j) == i or not self._has_moved(i, j, owners.get(j)):
+            marks = _marks(self.old[i])
+            if i in changed:
+                marks -= _marks(self.new[self.certain[i].index])
+            for j in {j for mark in marks for j in holders.get(mark, ())[:4]}:
+                if not self._has_moved(i, j, owners.get(j)):
                     continue
                 if i in changed:
                     doubts[i] = f'its former values are now in "{self.new[j].name}"'
@@ -122,11 +128,19 @@ class _Comparison:
         # First among the names that stayed; then, for the weaker pairs, among the sure ones too.
         layouts = [_Layout(known, self.old, self.new) for known in (landmarks, landmarks | sure)]
         places = {(i, j): layouts[i not in sure].evidence(i, j) for i, j in pairs}
-        chosen = assign({pair: weighed[pair][0] + places[pair] for pair in pairs})
-        return {
-            i: Match(j, "guess", _in_words(weighed[i, j][1], places[i, j]))
-            for i, j in chosen.items()
-        }
+        scores = {pair: weighed[pair][0] + places[pair] for pair in pairs}
+        chosen = assign(scores)
+        free = set(theirs) - set(chosen.values())
+
+        def evidence(i: int, j: int) -> str:
+            reasons = [*weighed[i, j][1], "the same position" * (places[i, j] > 0.8)]
+            close = [
+                k for k in sorted(free) if scores.get((i, k), 0) > max(0, scores[i, j] - _SURE)
+            ]
+            rivals = f"; or perhaps {quoted(self.new[k].name for k in close)}" if close else ""
+            return ", ".join(filter(None, reasons)) + rivals
+
+        return {i: Match(j, "guess", evidence(i, j)) for i, j in chosen.items()}
 
     def _weigh(self, i: int, j: int, names: Names) -> tuple[float, list[str]]:
         old, new = self.old[i], self.new[j]
@@ -174,15 +188,9 @@ class _Layout:
         return self.trust * (3.2 if is_enclosed else 2.0)
 
 
-def _in_words(reasons: list[str], place: float) -> str:
-    return ", ".join(filter(None, [*reasons, "the same position" * (place > 0.8)]))
-
-
-def _marks(column: Column) -> Iterator[Hashable]:
+def _marks(column: Column) -> set[bytes]:
     """Cheap signs of the same values, to find the few pairs that deserve a closer look."""
-    if sketch := column.sketch:
-        yield sketch.rows[:8]
-        yield sketch.hashes[:2]
+    return {sketch.rows[:12], sketch.smallest[:16]} if (sketch := column.sketch) else set()
 
 
 def _features(column: Column, position: int) -> Iterator[Hashable]:
@@ -190,5 +198,5 @@ def _features(column: Column, position: int) -> Iterator[Hashable]:
     yield from (name[at : at + 3] for at in range(len(name) - 2))
     yield from words(column.name)
     yield ("position", position)
-    yield from _marks(column)
+    yield from sorted(_marks(column))
     yield from column.sketch.hashes[:8] if column.sketch else ()

@@ -1,12 +1,13 @@
 """Which table of a changed source is which, by name and by what the tables hold."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 
 from injectlab.metadata.matching.assignment import Match, assign, candidates, pair_equal
 from injectlab.metadata.matching.certain import match_certain, unmatched
 from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.matching.names import Names, fold, words
-from injectlab.metadata.matching.values import value_evidence
+from injectlab.metadata.matching.values import is_counter, value_evidence
 from injectlab.metadata.profiles import Table
 
 _PRIOR = -4.0
@@ -81,12 +82,7 @@ def _weigh(old: Table, new: Table, names: Names, *, closely: bool) -> tuple[floa
     found = sum(1 if m.basis not in ("guess", "reused") else 0.7 for m in matches.values())
     # Two small tables share `id` and `name` without being related.
     share = found / (0.5 + (len(old.columns) + len(new.columns)) / 2)
-    sketches = [
-        (ours, theirs)
-        for i, match in matches.items()
-        if (ours := old.columns[i].sketch) and (theirs := new.columns[match.index].sketch)
-    ][:_SAMPLED_COLUMNS]
-    weights = [value_evidence(*pair, same_rows=False)[0] for pair in sketches]
+    weights = list(islice(_value_weights(old, new, matches), _SAMPLED_COLUMNS if closely else 2))
     by_values = share * (sum(weights) / len(weights) - 1) if weights else 0
     likeness = max(0.0, names.likeness(old.name, new.name))
     reasons = [
@@ -98,8 +94,15 @@ def _weigh(old: Table, new: Table, names: Names, *, closely: bool) -> tuple[floa
     return score, ", ".join(filter(None, reasons))
 
 
+def _value_weights(old: Table, new: Table, matches: dict[int, Match]) -> Iterator[float]:
+    for i, match in matches.items():
+        ours, theirs = old.columns[i].sketch, new.columns[match.index].sketch
+        if ours and theirs and not is_counter(ours):
+            yield value_evidence(ours, theirs, same_rows=False)[0]
+
+
 def _features(table: Table) -> Iterator[Hashable]:
     yield from words(table.name)
     yield fold(table.name)
-    yield from (("column", fold(column.name)) for column in table.columns)
+    yield from (("column", fold(column.name)) for column in table.columns[:12])
     yield from _first_rows(table)

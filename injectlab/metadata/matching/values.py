@@ -1,7 +1,9 @@
 """What two sketches say about being the same data."""
 
-from collections import Counter
+from bisect import bisect_right
+from itertools import compress
 from math import log2
+from operator import eq, mul
 
 from injectlab.metadata.profiles import KEPT_HASHES, Sketch
 
@@ -12,33 +14,37 @@ _FEW = 12
 
 def overlap(old: Sketch, new: Sketch) -> float:
     """The estimated share of the smaller set of distinct values that is in the other."""
-    ceiling = min(
-        (s.hashes[-1] for s in (old, new) if s.distinct > KEPT_HASHES), default=float("inf")
-    )
-    ours, theirs = ({h for h in s.hashes if h <= ceiling} for s in (old, new))
+    ours, theirs = old.hashes, new.hashes
+    # Each list is complete only up to its last hash, unless it has every value.
+    if new.distinct > KEPT_HASHES:
+        ours = ours[: bisect_right(ours, theirs[-1])]
+    if old.distinct > KEPT_HASHES:
+        theirs = theirs[: bisect_right(theirs, old.hashes[-1])]
     # One hash of a small set can fall among a large set's by luck.
     least = min(3, old.distinct, new.distinct)
-    return len(ours & theirs) / max(min(len(ours), len(theirs)), least)
+    return len(set(ours).intersection(theirs)) / max(min(len(ours), len(theirs)), least)
 
 
 def row_agreement(old: Sketch, new: Sketch) -> tuple[float, float]:
     """How far the first rows agree beyond chance (0 to 1), and in how many bits of surprise."""
-    pairs = [(a, b) for a, b in zip(old.rows, new.rows, strict=False) if a or b]
-    agreed = [a for a, b in pairs if a == b]
+    ours, theirs = old.rows[: len(new.rows)], new.rows[: len(old.rows)]
+    agreed = bytes(compress(ours, map(eq, ours, theirs)))
+    rows = len(ours) - agreed.count(0)
+    agreed = agreed.replace(b"\0", b"")
     if len(agreed) < 2:
         return 0.0, 0.0
-    ours, theirs = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    chance = sum(times * theirs[value] for value, times in ours.items()) / len(pairs) ** 2
+    present = set(ours) - {0}
+    chance = sum(map(mul, map(ours.count, present), map(theirs.count, present))) / rows**2
     if chance == 1:
         return 0.0, 0.0
-    share = max(0.0, (len(agreed) / len(pairs) - chance) / (1 - chance))
-    return share, sum(log2(len(pairs) / ours[value]) for value in agreed)
+    share = max(0.0, (len(agreed) / rows - chance) / (1 - chance))
+    return share, len(agreed) * log2(rows) - sum(map(log2, map(ours.count, agreed)))
 
 
 def has_same_rows(old: Sketch, new: Sketch) -> bool:
     """Whether this column shows that two tables begin with the same rows."""
     share, bits = row_agreement(old, new)
-    return share > 0.8 and bits >= 8 and not _is_counter(old)
+    return share > 0.8 and bits >= 8 and not is_counter(old)
 
 
 def value_evidence(old: Sketch, new: Sketch, *, same_rows: bool) -> tuple[float, str]:
@@ -49,7 +55,7 @@ def value_evidence(old: Sketch, new: Sketch, *, same_rows: bool) -> tuple[float,
     if old.kind != new.kind:
         return -2.5, "another kind of values"
     share, bits = row_agreement(old, new)
-    by_rows = min(3.0 if _is_counter(old) else 7.5, 2.5 + bits / 4) * share**2
+    by_rows = min(3.0 if is_counter(old) else 7.5, 2.5 + bits / 4) * share**2
     if old == new and old.filled >= 3:
         is_blank = old.distinct == 1 and not _is_telling(old)
         return max(by_rows, 2.5 if is_blank else 4.5), "the same values"
@@ -80,7 +86,7 @@ def other_data(old: Sketch, new: Sketch, *, same_rows: bool) -> str:
         return ""
     if old.kind != new.kind:
         return f"it held {_KINDS[old.kind]} and now holds {_KINDS[new.kind]}"
-    if old.kind == "time" or old.hashes == new.hashes:
+    if old.kind == "time" or old.smallest == new.smallest:
         return ""
     if old.kind == "number":
         return _other_numbers(old, new, same_rows=same_rows)
@@ -124,13 +130,14 @@ def _is_dense(sketch: Sketch) -> bool:
     return whole and high - low < 2 * sketch.distinct
 
 
-def _is_counter(sketch: Sketch) -> bool:
+def is_counter(sketch: Sketch) -> bool:
+    """Whether the values merely number the rows, as those of any other table might."""
     return _is_dense(sketch) and sketch.distinct == sketch.filled
 
 
 def _is_serial(sketch: Sketch) -> bool:
     """Whole numbers that run on from load to load: ids, and references to them."""
-    return _is_counter(sketch) or (_is_dense(sketch) and sketch.distinct > _FEW)
+    return is_counter(sketch) or (_is_dense(sketch) and sketch.distinct > _FEW)
 
 
 def _is_telling(sketch: Sketch) -> bool:
