@@ -1,7 +1,7 @@
 // Draws the Metadata Manager. All state is the kernel's; every choice is sent there as a request.
 
-const ROW_HEIGHT = 30;
-const DRAWN_ROWS = 40;
+const ROW_HEIGHT = 38;
+const DRAWN_ROWS = 30;
 
 const STATUSES = {
   fixed: ["✓", "Fixed"],
@@ -38,8 +38,17 @@ function checkbox(ariaLabel, checked, change) {
   return h("input", { type: "checkbox", ariaLabel, checked, onchange });
 }
 
+/** While it holds text that was not sent yet, it is marked, so that it is not drawn over. */
 function textbox(ariaLabel, value, change) {
-  return h("input", { type: "text", ariaLabel, value, onchange: (e) => change(e.target.value) });
+  const box = h("input", { type: "text", ariaLabel, value });
+  box.oninput = () => box.toggleAttribute("data-typing", box.value !== value);
+  box.onkeydown = (event) => event.key === "Enter" && box.onblur();
+  box.onblur = () => {
+    if (!box.hasAttribute("data-typing")) return;
+    box.removeAttribute("data-typing");
+    change(box.value);
+  };
+  return box;
 }
 
 function choice(ariaLabel, options, value, change) {
@@ -55,12 +64,15 @@ function badge(status, change) {
   return h(`span.status.${status}`, {}, h("span.sign", { ariaHidden: true }, sign), label);
 }
 
-const detected = (row) => [row.change, row.evidence].filter(Boolean).join(": ");
+function detected(row) {
+  const title = [row.change, row.evidence].filter(Boolean).join(": ");
+  return h("span.evidence", { title }, title);
+}
 
 /** A table that draws only the rows in sight. `columns` are [heading, width, draw(row)]. */
 function grid(label, columns, { empty, decorate } = {}) {
   const line = (role, cells) =>
-    h("div.row", { role: "row" }, ...cells.map((cell) => h("div.cell", { role }, cell)));
+    h("div.row", { role: "row" }, ...cells.map((cell) => h("div.cell", { role }, ...[cell].flat())));
   const head = line("columnheader", columns.map(([heading]) => heading));
   const body = h("div.body", { role: "rowgroup" });
   const element = h("div.grid", { role: "table", ariaLabel: label }, head, body);
@@ -70,6 +82,7 @@ function grid(label, columns, { empty, decorate } = {}) {
 
   const firstInSight = () => Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT / 8 - 1) * 8);
   function draw() {
+    if (body.querySelector("[data-typing]")) return;
     const focused = body.contains(document.activeElement) && document.activeElement.ariaLabel;
     body.style.height = `${rows.length * ROW_HEIGHT}px`;
     first = firstInSight();
@@ -106,7 +119,7 @@ function pane(noun, columns, include, decorate) {
     include(shown.map((row) => row.name), on),
   );
   const box = (row) => checkbox(`Include ${row.name}`, row.included, (on) => include([row.name], on));
-  const list = grid(noun, [[h("label", {}, all, "Included"), "88px", box], ...columns], {
+  const list = grid(noun, [[h("label", {}, all, "Included"), "96px", box], ...columns], {
     empty: `No ${noun} to show.`,
     decorate,
   });
@@ -156,8 +169,8 @@ const DIALOGS = {
     const fields = grid("field mappings", [
       ["Field", "1fr", (row) => naming(row, at(row))],
       ["Source field", "1fr", (row) => mapping(row, targets, at(row))],
-      ["Status", "104px", (row) => badge(row.status, row.change)],
-      ["Detected change", "2fr", (row) => text(detected(row))],
+      ["Status", "108px", (row) => badge(row.status, row.change)],
+      ["Detected change", "2fr", (row) => detected(row)],
     ]);
     return {
       title: "Edit mappings",
@@ -171,7 +184,7 @@ const DIALOGS = {
           h("label", {}, "Table", naming(row, { table: row.name })),
           h("label", {}, "Source table", mapping(row, state.tables, { table: row.name })),
           badge(row.status, row.change),
-          text(detected(row)),
+          detected(row),
         );
         fields.show(row.columns);
       },
@@ -187,7 +200,7 @@ const DIALOGS = {
     const line = (tag, cells) =>
       h("tr", {}, ...cells.map((cell) => h(cell === null ? "td.null" : tag, {}, cell ?? "null")));
     return {
-      title: "Preview",
+      title: "Preview: up to 100 rows",
       content: [h("div.bar", {}, query, primary("Run", run)), result],
       buttons: [button("Close", () => request("close"))],
       update({ names, rows }) {
@@ -249,7 +262,7 @@ function render({ model, el }) {
     "tables",
     [
       ["Table", "1fr", tableName],
-      ["Status", "104px", (row) => badge(row.worst, row.change)],
+      ["Status", "108px", (row) => badge(row.worst, row.change)],
     ],
     (names, included) => request("include", { names, included }),
     (line, row) => {
@@ -257,15 +270,15 @@ function render({ model, el }) {
       line.onclick = () => request("select", { table: row.name });
     },
   );
+  const columnVerdicts = (row) =>
+    verdicts(request, row, { table: selected().name, column: row.name });
   const columns = pane(
     "columns",
     [
-      ["Column", "minmax(90px, 1fr)", (row) => text(row.name)],
-      ["Type", "minmax(64px, 0.6fr)", (row) => text(row.type)],
-      ["Maps to", "minmax(90px, 1fr)", (row) => text(row.maps_to)],
-      ["Status", "104px", (row) => badge(row.status, row.change)],
-      ["Detected change", "minmax(110px, 2fr)", (row) => text(detected(row))],
-      ["", "128px", (row) => verdicts(request, row, { table: selected().name, column: row.name })],
+      ["Column", "minmax(100px, 1fr)", (row) => h("div.stack", {}, text(row.name), text(row.type))],
+      ["Maps to", "minmax(100px, 1fr)", (row) => text(row.maps_to)],
+      ["Status", "108px", (row) => badge(row.status, row.change)],
+      ["Detected change", "minmax(260px, 3fr)", (row) => [detected(row), columnVerdicts(row)]],
     ],
     (names, included) => request("include", { table: selected().name, names, included }),
   );
@@ -323,7 +336,7 @@ function render({ model, el }) {
       heading,
       h("strong.text", {}, row.name, row.maps_to && row.maps_to !== row.name && ` ← ${row.maps_to}`),
       badge(row.status, row.change),
-      text(row.evidence),
+      detected(row),
       verdicts(request, row, { table: row.name }),
       button("Edit", () => request("edit")),
       row.maps_to && button("Preview", () => request("preview")),
