@@ -1,5 +1,6 @@
 """The places that a source can be, each seen as a set of named tables."""
 
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -43,6 +44,10 @@ class Location(ABC):
         with self.read(table) as reading:
             return profile(table, _untyped_where_empty(reading.frame))
 
+    def stamp(self, table: str) -> str | None:
+        """Something that is sure to differ once the table has changed, if there is such a thing."""
+        return None
+
     def query(self, sql: str, most: int) -> pl.DataFrame:
         """The first rows of a SELECT over the source's own names."""
         with ExitStack() as stack:
@@ -68,7 +73,7 @@ def open_location(location: str, options: ReadOptions) -> Iterator[Location]:
         return
     try:
         if not path.is_file():
-            place: Location = _Folder(sorted(path.iterdir()), options)
+            place: Location = _Folder(sorted(filter(_is_data, path.iterdir())), options)
         elif format_of(path) == "excel":
             place = _Workbook(Workbook(path), options)
         else:
@@ -83,10 +88,7 @@ def open_location(location: str, options: ReadOptions) -> Iterator[Location]:
 class _Folder(Location):
     kind = "folder"
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        files = [p for p in paths if p.is_file() and not is_hidden(Path(p.name))]
-        files = [path for path in files if named_format(path) not in (None, "sqlite")]
-        files = [path for path in files if _stem(path).upper() not in _NOT_DATA]
+    def __init__(self, files: Sequence[Path], options: ReadOptions) -> None:
         stems = Counter(map(_stem, files))
         self._files = {_stem(p) if stems[_stem(p)] == 1 else p.name: p for p in files}
         self._options = options
@@ -96,6 +98,12 @@ class _Folder(Location):
         self, table: str, columns: Sequence[str] = (), since: tuple[str, Any] | None = None
     ) -> AbstractContextManager[Reading]:
         return read(self._files[table], **self._options)
+
+    def stamp(self, table: str) -> str | None:
+        status = self._files[table].stat()
+        # A coarse clock could give the next write the same time as one that was just made.
+        is_settled = time.time() - status.st_ctime > 2
+        return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_settled else None
 
 
 class _Workbook(Location):
@@ -156,16 +164,25 @@ class _PostgreSQL(_Database):
     ) -> AbstractContextManager[Reading]:
         wanted = ", ".join(map(quote, columns)) or "*"
         sql = f"SELECT {wanted} FROM {self._tables[table].sql}"
+        bounds = []
         # Text is left out: the server's collation need not order it as Polars does.
-        if since is None or not isinstance(since[1], int | date):
-            return self._database.reading(sql, (), self._options)
-        by = quote(since[0])
-        sql += f" WHERE {by} >= {self._database.placeholder(1)} OR {by} IS NULL"
-        return self._database.reading(sql, [since[1]], self._options)
+        if since and isinstance(since[1], int | date):
+            by, bounds = quote(since[0]), [since[1]]
+            sql += f" WHERE {by} >= {self._database.placeholder(1)} OR {by} IS NULL"
+        return self._database.reading(f"{sql} {self._order(table)}", bounds, self._options)
 
     def _sample(self, table: str) -> str:
+        return f"{self.select(table)} {self._order(table)} LIMIT {SAMPLE_ROWS}"
+
+    def _order(self, table: str) -> str:
+        """Left to itself, the server may give the same rows in another order each time."""
         key = ", ".join(map(quote, self._tables[table].primary_key))
-        return f"{self.select(table)} {key and f'ORDER BY {key}'} LIMIT {SAMPLE_ROWS}"
+        return key and f"ORDER BY {key}"
+
+
+def _is_data(path: Path) -> bool:
+    is_named = named_format(path) not in (None, "sqlite") and _stem(path).upper() not in _NOT_DATA
+    return is_named and not is_hidden(Path(path.name)) and path.is_file()
 
 
 def _stem(path: Path) -> str:

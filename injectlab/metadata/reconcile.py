@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from injectlab.metadata.matching.assignment import Match, in_order
+from injectlab.metadata.matching.assignment import Basis, Match, in_order
 from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.matching.tables import match_tables
 from injectlab.metadata.matching.types import is_widening, short
@@ -32,6 +32,7 @@ class Item(Struct, Generic[Kept, Found], gc=False):
     change: Change | None = None
     status: Status | None = None
     evidence: str = ""
+    basis: Basis | None = None
     ticked: bool = True
     columns: Sequence["ColumnItem"] = ()
 
@@ -42,7 +43,7 @@ class Item(Struct, Generic[Kept, Found], gc=False):
     @property
     def is_guess(self) -> bool:
         """Whether it is a proposed rename that nobody has decided on."""
-        return self.status == "review" and self.change == "renamed"
+        return self.status == "review" and self.basis == "guess"
 
     @property
     def is_renamed(self) -> bool:
@@ -96,19 +97,20 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     for i, field in enumerate(item.kept.by_position):
         column, match = columns[field.name], matches.get(i)
         map_column(column, found.columns[match.index] if match else None, match)
-        if match and match.basis == "guess" and _is_undone(field, found, match):
-            column.status, column.evidence = "fixed", f"back to its own name: {match.evidence}"
+        if column.is_guess and _is_undone(column, found):
+            column.status, column.evidence = "fixed", f"back to its own name: {column.evidence}"
         if match and i not in unmoved and not column.status:
             column.status = "fixed"
             column.evidence = f"moved from position {field.position + 1} to {match.index + 1}"
     add_spare_columns(item)
 
 
-def _is_undone(field: Field, table: Table, match: Match) -> bool:
-    """Whether a proposal merely undoes a rename that was accepted before, as a rollback does."""
-    found = table.columns[match.index]
-    is_own = (found.name, found.type) == (field.name, field.type)
-    return is_own and all(column.name != field.source.name for column in table.columns)
+def _is_undone(item: ColumnItem, table: Table) -> bool:
+    """Whether a package merely takes back a rename that was accepted, as a rollback does."""
+    kept, found = item.kept, item.found
+    if not (kept and found and table.id and (found.name, found.type) == (kept.name, kept.type)):
+        return False
+    return all(column.name != kept.source.name for column in table.columns)
 
 
 def map_column(item: ColumnItem, found: Column | None, match: Match | None = None) -> None:
@@ -182,7 +184,7 @@ def _with_spares(
 def _judge_name(
     item: Item[Kept, Found], former: str, found: Found | None, match: Match | None
 ) -> None:
-    item.found = found
+    item.found, item.basis = found, match.basis if match else None
     if found is None:
         item.change, item.evidence = "removed", f'nothing in the source matches "{former}"'
         item.status = "unmapped" if item.included else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from injectlab.arguments import TableName
+from injectlab.errors import RefusedError
 from injectlab.metadata import copies
 from injectlab.metadata.reconcile import TableItem
 from injectlab.metadata.working import WorkingCopy, WorkingTable
@@ -24,7 +25,7 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
     """
 
     def edit(draft: Draft) -> None:
-        table = draft.require(Table, name)
+        table = _renamable(draft, name)
         rename_tables(draft, {name: to})
         _edit_working_copy(draft, table, lambda working: replace(working, name=to))
 
@@ -48,7 +49,7 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
         return replace(working, fields=tuple(fields))
 
     def edit(draft: Draft) -> bool:
-        found = draft.require(Table, table)
+        found = _renamable(draft, table)
         is_done = any((c.stored, c.name) == (column, to) for c in found.columns)
         if (is_done or found.aliases.get(column) == to) and column not in found.names:
             return False
@@ -71,6 +72,16 @@ def follow_working_names(draft: Draft, source: Source, items: Sequence[TableItem
             rename_columns(draft, table, {a: b for a, b in names.items() if a in table.base.names})
             table_names[table.name] = item.name
     rename_tables(draft, table_names)
+
+
+def _renamable(draft: Draft, name: str) -> Table:
+    table = draft.require(Table, name)
+    if table.via and table.via[0].staged:
+        raise RefusedError(
+            f'Table "{name}" is staged by a pipeline, whose next run would undo a rename. Rename '
+            "in the pipeline's SQL or chain."
+        )
+    return table
 
 
 def _edit_working_copy(

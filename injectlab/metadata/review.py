@@ -206,7 +206,7 @@ class Review:
         )
 
     def __repr__(self) -> str:
-        return self._repr_mimebundle_()["text/plain"]
+        return str(self._repr_mimebundle_()["text/plain"])
 
     def _repr_mimebundle_(self, **_: object) -> display.Bundle:
         card = display.Card(f"Review of {self.subject}", (self.summary(),))

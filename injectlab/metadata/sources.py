@@ -94,7 +94,7 @@ def run_import(project: OpenProject, name: str, report: Report | None = None) ->
     with opened(project, source) as place:
         tables, notes = profiles(place, place.names, cached, report)
     project.change(lambda draft: copies.put_cache(draft, unmoved(draft, source), tables))
-    return Outcome(f'Imported the metadata of "{name}": {_extent(tables)}.', notes)
+    return Outcome(f'Imported the metadata of "{name}": {_extent(tables)}.', notes, ok=not notes)
 
 
 def sources(project: OpenProject, /) -> pl.DataFrame:
@@ -168,8 +168,7 @@ def profiles(
     with progress("Importing metadata", unit="tables", total=len(names)) as advance:
         for done, name in enumerate(names, 1):
             try:
-                with explained(f'"{name}" cannot be read', "Correct it in the source."):
-                    tables.append(place.profile(name))
+                tables.append(_profile(place, name, cached.get(name)))
             except UnreachableError:
                 raise
             except InjectlabError as error:
@@ -187,6 +186,14 @@ def unmoved(draft: Draft, source: Source) -> Source:
     if (current.location, current.options) != (source.location, source.options):
         raise RefusedError(f'Source "{source.name}" was pointed elsewhere meanwhile. Try again.')
     return current
+
+
+def _profile(place: Location, name: str, cached: Table | None) -> Table:
+    stamp = place.stamp(name)
+    if cached and stamp and stamp == cached.stamp:
+        return cached
+    with explained(f'"{name}" cannot be read', "Correct it in the source."):
+        return replace(place.profile(name), stamp=stamp)
 
 
 def _stored(project: OpenProject, location: str) -> str:

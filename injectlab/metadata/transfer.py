@@ -23,7 +23,7 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.columns import col, cols, spare_name
+from injectlab.tables.columns import col, cols, require_columns, spare_name
 from injectlab.tables.conforming import cast_exactly
 from injectlab.tables.failures import explained
 from injectlab.tables.loading import Mode, carried, put_rows
@@ -32,7 +32,12 @@ from injectlab.wording import count, quoted
 
 
 def transfer(
-    project: OpenProject, /, name: str, tables: Names | None = None, by: str | None = None
+    project: OpenProject,
+    /,
+    name: str,
+    tables: Names | None = None,
+    by: str | None = None,
+    key: Names | None = None,
 ) -> Outcome:
     """Load a source's included tables and columns under their working names, in one commit.
 
@@ -43,11 +48,13 @@ def transfer(
         name: The source.
         tables: The tables to load, by working name. By default, all that are included.
         by: A number or a time that grows as rows arrive. Tables that have it take only the rows
-            from their highest value on, updating by primary key if the source has one.
+            from their highest value on, updating by key if they have one.
+        key: Columns that tell rows apart, in place of the source's primary key, for the tables
+            that have them. They are remembered; an empty list stands for no key.
     """
     source = project.state().require(Source, name)
     working = copies.read_working(project, source)
-    wanted = _wanted(source, working, listed(tables), by)
+    wanted = _wanted(source, working, listed(tables), listed(by) + listed(key))
     rows: list[tuple[str, int | None, str, str | None]] = []
     notes: list[str] = []
     with opened(project, source) as place, project.transaction():
@@ -55,7 +62,7 @@ def transfer(
         with progress("Transferring", unit="tables", total=len(wanted)) as advance:
             for item in (item for item in items if item.kept and item.name in wanted):
                 try:
-                    load = _Load(source, place, item, by)
+                    load = _Load(source, place, item, by, key)
                     size, remarks = project.change(load.into)
                     rows.append((item.name, size, "transferred", None))
                     notes += [f"{item.name}: {remark}" for remark in remarks]
@@ -72,7 +79,9 @@ def transfer(
     return Outcome(summary, notes, details, loaded, ok=not held)
 
 
-def _wanted(source: Source, working: WorkingCopy, names: Sequence[str], by: str | None) -> set[str]:
+def _wanted(
+    source: Source, working: WorkingCopy, names: Sequence[str], used: Sequence[str]
+) -> set[str]:
     included = {table.name: table for table in working.tables if table.included}
     if not included:
         raise RefusedError(
@@ -84,8 +93,7 @@ def _wanted(source: Source, working: WorkingCopy, names: Sequence[str], by: str 
         if name not in included:
             raise not_found("table", name, included, where=where)
     columns = {f.name for name in names or included for f in included[name].fields if f.included}
-    if by is not None and by not in columns:
-        raise not_found("column", by, columns, where=where)
+    require_columns(used, list(columns), where)
     return set(names or included)
 
 
@@ -106,18 +114,27 @@ def _checked_cache(
 class _Load:
     """One table's way from the source into the project."""
 
-    def __init__(self, source: Source, place: Location, item: TableItem, by: str | None) -> None:
+    def __init__(
+        self, source: Source, place: Location, item: TableItem, by: str | None, key: Names | None
+    ) -> None:
         if item.is_open or item.found is None:
             waiting = [i.name for i in item.columns if i.is_open]
             what = f"Column {quoted(waiting)}" if waiting and not item.is_undecided else "It"
-            raise RefusedError(f"{what} changed in the source: %metadata_manager {source.name}")
+            raise RefusedError(
+                f"{what} changed in the source. Decide on that with %metadata_manager "
+                f'{source.name} or synchronize("{source.name}").'
+            )
         self.source, self.place, self.name, self.table = source, place, item.name, item.found.name
         chosen = [(c, c.found) for c in item.columns if c.kept and c.included and c.found]
         self.origins = {column.name: found.name for column, found in chosen}
         self.types = {column.name: working_type(column) for column, _ in chosen}
         self.profiled = {column.name: found.type for column, found in chosen}
-        key = [column.name for column, found in chosen if found.key]
-        self.key = key if len(key) == sum(column.key for column in item.found.columns) else []
+        primary = [column.name for column, found in chosen if found.key]
+        self.key: Names | None = None
+        if key is not None and self.origins.keys() >= set(listed(key)):
+            self.key = key
+        elif primary and len(primary) == sum(column.key for column in item.found.columns):
+            self.key = primary
         self.by = by if by in self.origins else None
 
     def into(self, draft: Draft) -> tuple[int, list[str]]:
@@ -135,7 +152,7 @@ class _Load:
                 table, notes = self._increment(draft, old, self.by)
             else:
                 files, notes = draft.once(self, partial(self._whole, draft))
-                table = put_rows(draft, self.name, files, key=self.key or None)
+                table = put_rows(draft, self.name, files, key=self.key)
         if table.id not in source.loaded:
             draft.put(replace(source, loaded=(*source.loaded, table.id)))
         return table.rows, [*notes, *carried(table)]
@@ -170,8 +187,8 @@ class _Load:
                 theirs, ours.collect_schema(), "Its types have changed", "Transfer it whole once."
             )
             files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
-            mode: Mode = "upsert" if self.key or old.key else "append"
-            return put_rows(draft, self.name, files, mode, self.key or None), reading.notes
+            mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"
+            return put_rows(draft, self.name, files, mode, self.key), reading.notes
 
     def _shaped(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """The included columns under their working names, and types where those are wider."""

@@ -61,7 +61,8 @@ def choose_reports(items: Sequence[Attachment], names: Iterable[str] | None) -> 
 
 def tables_from(state: State, package: str) -> list[Table]:
     """The project's tables that it injected from a package."""
-    return [table for table in state.all(Table) if table.package and table.package.name == package]
+    linked = ((table, table.via[0]) for table in state.all(Table) if table.via)
+    return [table for table, link in linked if link.package.name == package and not link.staged]
 
 
 def bring_attachments(state: State, held: Input, offered: Sequence[Attachment]) -> None:

@@ -73,7 +73,7 @@ def _as_packaged(table: Table) -> Table:
 
 def _beginning(table: Table) -> Hashable:
     """Equal for two tables whose first rows are surely the same, as after an append or a rename."""
-    return table.id, tuple(file.hash for part in table.parts for file in part.files[:1])
+    return table.id, tuple(file.hash for part in table.parts for file in part.all_files[:1])
 
 
 def _former_names(old: Table, new: Table) -> dict[str, str]:

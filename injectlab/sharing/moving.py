@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from injectlab.errors import RefusedError
 from injectlab.metadata import profiles
 from injectlab.metadata.reconcile import (
+    ColumnItem,
     Item,
     TableItem,
     add_spare_columns,
@@ -25,7 +26,7 @@ from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input
-from injectlab.store.records.tables import Table
+from injectlab.store.records.tables import Formula, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft
 from injectlab.tables.additions import with_additions
@@ -127,8 +128,11 @@ def _guesses(items: Sequence[TableItem]) -> Iterator[str]:
     for table in items:
         for item in table.with_columns():
             if item.is_guess and item.found:
-                what = "table" if item is table else f'in "{table.name}", column'
-                yield f'{what} "{item.name}" to "{item.found.name}" ({item.evidence})'
+                yield f'{_label(table, item)} to "{item.found.name}" ({item.evidence})'
+
+
+def _label(table: TableItem, item: TableItem | ColumnItem) -> str:
+    return f'table "{table.name}"' if item is table else f'column "{item.name}" of "{table.name}"'
 
 
 def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
@@ -190,9 +194,7 @@ def _with_own_names(table: Table, item: TableItem) -> Table:
 def _remarks(table: TableItem) -> Iterator[str]:
     """The renames that were followed, and the doubts that did not stop the move."""
     for item in table.with_columns():
-        what = (
-            f'Table "{table.name}"' if item is table else f'Column "{item.name}" of "{table.name}"'
-        )
+        what = f"The {_label(table, item)}"
         if item.found and item.change == "renamed" and item.name != item.found.name:
             yield f'{what} is "{item.found.name}" in the package now, and keeps its name here.'
         if item.status == "review" and item.change != "retyped":
@@ -203,7 +205,7 @@ def _differences(old: Table, new: Table) -> list[str]:
     if old.content == new.content:
         return []
     before, after = ({c.name: c.type for c in table.columns} for table in (old, new))
-    recomputed = [p.names[0] for p in new.additions if hasattr(p.recipe, "sql")]
+    recomputed = [p.names[0] for p in new.additions if isinstance(p.recipe, Formula)]
     columns = {
         "new": [name for name in after if name not in before],
         "gone": [name for name in before if name not in after],

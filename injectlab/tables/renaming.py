@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.store.records.attachments import Attachment
+from injectlab.store.records.checks import Check
 from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Column, Formula, Part, Table
 from injectlab.store.state import State
@@ -20,6 +21,8 @@ A = TypeVar("A", bound=Attachment)
 
 def rename_tables(state: State, names: Mapping[str, str]) -> None:
     """Rename several tables at once, so that two may trade names."""
+    if not names:
+        return
     tables = [state.require(Table, name) for name in names]
     for table in tables:
         state.remove(Table, table.name)
@@ -30,8 +33,10 @@ def rename_tables(state: State, names: Mapping[str, str]) -> None:
                 f'"{names[table.name]}". Choose another name.'
             )
         state.put(replace(table, name=names[table.name]))
-    for item in state.attachments() if names else ():
+    for item in state.attachments():
         state.put(replace(item, tables={own: names.get(t, t) for own, t in item.tables.items()}))
+    for check in state.all(Check):
+        state.put(replace(check, table=names.get(check.table, check.table)))
     for output in state.all(Output):
         if output.tables:
             state.put(replace(output, tables=tuple(names.get(t, t) for t in output.tables)))
@@ -54,9 +59,14 @@ def rename_columns(state: State, table: Table, names: Mapping[str, str]) -> None
 
 
 def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
-    """Tell the joins, reports and the like on a table that its columns have other names."""
+    """Tell the joins, reports, checks and the like on a table that its columns have other names."""
     for item in state.attachments() if names else ():
         state.put(following(item, table, names))
+    for check in state.all(Check) if names else ():
+        if check.table == table and check.rule == "condition":
+            state.put(replace(check, subject=(_respelled(check.subject[0], names),)))
+        elif check.table == table and check.rule != "join":
+            state.put(replace(check, subject=tuple(names.get(c, c) for c in check.subject)))
 
 
 def following(item: A, table: str, names: Mapping[str, str]) -> A:

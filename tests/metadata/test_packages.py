@@ -49,7 +49,9 @@ def test_known_renames_need_no_decision_and_the_consumer_keeps_its_names(source,
 
 def test_a_guessed_rename_stops_a_refresh_until_it_is_reviewed(source, consumer):
     publish(source, orders(rows=130).rename({"amount": "total"}))
-    with pytest.raises(RefusedError, match='column "amount" to "total" .*the same values'):
+    with pytest.raises(
+        RefusedError, match='column "amount" of "orders" to "total" .*the same values'
+    ):
         consumer.refresh()
     with pytest.raises(RefusedError, match="moves whole"):
         consumer.synchronize("shop").commit()
@@ -61,6 +63,58 @@ def test_a_guessed_rename_stops_a_refresh_until_it_is_reviewed(source, consumer)
     assert_frame_equal(consumer["orders"].collect(), doubled(orders(500)))
     consumer.inject("shop@1")
     assert_frame_equal(consumer["orders"].collect(), doubled(orders()))
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_joins_and_reports_of_both_sides_go_on_working(source, consumer, is_known):
+    def define(project, prefix, city):
+        project.add_join("orders", "cities", on={city: "city"}, name=f"{prefix}join")
+        project.add_report(f"{prefix}sum", f"SELECT {city} AS c, amount FROM orders WHERE id < 9")
+
+    def results():
+        found = [consumer.report(name).collect() for name in ("sum", "own_sum")]
+        return [frame.rows() for frame in found], sorted(consumer.joins()["name"])
+
+    define(source, "", "billed_to")
+    source.create_package("shop")
+    consumer.refresh()
+    define(consumer, "own_", "billed_to")
+    before = results()
+    if is_known:
+        source.rename_column("orders", "billed_to", "town")
+        source.rename_table("cities", "towns")
+    else:
+        source.load_table("orders", orders().rename({"billed_to": "town"}))
+        define(source, "", "town")
+    said = str(source.create_package("shop").news)
+    assert ('perhaps renamed "town"' in said) is not is_known
+    consumer.commit_metadata("shop", accept="*")
+    assert results() == before
+
+
+def test_a_switch_to_a_side_with_other_names_waits_for_a_review(realm, source, notices):
+    other = realm.project("other", create=True)
+    other.load_table("orders", orders(rows=130).rename({"amount": "total"}))
+    other.create_package("next")
+    realm.switch("live", to="shop")
+    realm.project("reader", create=True).inject("live", tables="orders", follow=True)
+    realm.switch("live", to="next")
+    assert_frame_equal(realm.project("reader")["orders"].collect(), orders())
+    realm.project("reader").commit_metadata("live", accept="*")
+    assert_frame_equal(realm.project("reader")["orders"].collect(), orders(rows=130))
+    realm.switch("live", to="shop")
+    assert_frame_equal(realm.project("reader")["orders"].collect(), orders())
+
+
+def test_checks_follow_renames(source):
+    source.add_check("orders", condition="amount > 0")
+    source.add_check("orders", not_null="amount")
+    source.rename_column("orders", "amount", "net")
+    source.rename_table("orders", "sales")
+    assert source.create_package("shop").version == 2
+    source.load_table("sales", orders().rename({"amount": "net"}).with_columns(net=None))
+    with pytest.raises(RefusedError, match="have a null in net"):
+        source.create_package("shop")
 
 
 def test_force_takes_the_new_names(source, consumer):

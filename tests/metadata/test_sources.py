@@ -1,9 +1,12 @@
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -12,6 +15,7 @@ from polars.testing import assert_frame_equal
 
 import injectlab
 from injectlab.errors import InputError, NotFoundError, RefusedError, UnreachableError
+from injectlab.metadata import locations
 from tests.metadata.changes import flagged, orders
 from tests.postgres import PASSWORD
 
@@ -103,6 +107,15 @@ def test_a_delivery_with_narrower_values_keeps_the_types(project, folder):
     assert project["orders"].collect_schema() == orders().schema
 
 
+def test_a_file_is_read_again_only_once_it_has_changed(project, folder, monkeypatch):
+    monkeypatch.setattr(locations, "time", SimpleNamespace(time=lambda: time.time() + 5))
+    project.import_metadata("erp")
+    (folder / "shops.csv").write_text("shop,STAFF\nnorth,4\nsouth,7\n")
+    monkeypatch.setattr(locations, "read", Mock(wraps=locations.read))
+    assert list(flagged(drift(project))) == [("shops", "staff")]
+    assert locations.read.call_count == 1
+
+
 def test_a_stale_review_is_refused(project, folder):
     first, second = project.synchronize("erp"), project.synchronize("erp")
     first.exclude("shops").commit()
@@ -176,6 +189,12 @@ def test_increments_take_late_rows_once_and_keep_what_the_source_purged(project,
         project.transfer("db", by="dya")
 
 
+def test_a_key_lets_increments_from_files_update_rows(project, folder):
+    (folder / "shops.csv").write_text("shop,staff\nnorth,9\nsouth,7\n")
+    assert project.transfer("erp", by="staff", key="shop").ok
+    assert project["shops"].collect().rows() == [("north", 9), ("south", 7)]
+
+
 def test_an_increment_is_refused_when_earlier_rows_lack_a_column(project, folder, notices):
     orders().with_columns(tax=1).write_csv(folder / "orders.csv")
     drift(project).commit()
@@ -206,8 +225,12 @@ def test_a_password_is_never_stored_and_a_preview_never_writes(project, postgres
     assert not any(PASSWORD.encode() in path.read_bytes() for path in files)
     assert project.preview("db", "t").height == 100
     assert project.preview("db", "select count(*) from t;").item() == 500
-    with pytest.raises(InputError):
-        project.preview("db", "WITH d AS (DELETE FROM t RETURNING n) SELECT * FROM d")
+    for sql in (
+        "WITH d AS (DELETE FROM t RETURNING n) SELECT * FROM d",
+        "SELECT 1) a) b; COMMIT; BEGIN READ WRITE; DELETE FROM t; COMMIT; SELECT * FROM ((SELECT 1",
+    ):
+        with pytest.raises(InputError):
+            project.preview("db", sql)
     assert postgres.run("SELECT count(*) FROM t") == "500\n"
 
 
@@ -215,6 +238,16 @@ def test_a_preview_of_files_takes_sql_that_cannot_reach_other_files(project, fol
     assert project.preview("erp", "SELECT sum(staff) FROM shops").item() == 11
     with pytest.raises(InputError, match="cannot read or write files"):
         project.preview("erp", f"SELECT * FROM read_csv('{folder}/shops.csv')")
+
+
+def test_a_server_that_is_down_changes_nothing(project, postgres, postgres_server):
+    postgres.run("CREATE TABLE t AS SELECT 1 AS n")
+    load_all(project, postgres.uri)
+    postgres_server.run(f"ALTER DATABASE {postgres.name} ALLOW_CONNECTIONS false")
+    for command in (project.import_metadata, project.transfer):
+        with pytest.raises(UnreachableError):
+            command("db")
+    assert flagged(project.synchronize("db")) == {}
 
 
 def test_the_round_from_the_command_line(project, folder, cli):
