@@ -248,7 +248,9 @@ class Hub:
     def _log(self, name: str) -> Log[PackageState]:
         key = fold(name)
         if key not in self._states:
-            self._states[key] = Log(self.objects, f"packages/{key}/state", PackageState)
+            self._states[key] = Log(
+                self.objects, f"packages/{key}/state", PackageState, hint_for=EVERYONE
+            )
         return self._states[key]
 
     def _latest(self, name: str) -> tuple[int, PackageState | None]:

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from injectlab.store import codec
 from injectlab.store.objects import Objects
-from injectlab.store.users import EVERYONE, NOBODY, People
+from injectlab.store.users import NOBODY, People
 
 R = TypeVar("R")
 
@@ -21,8 +21,11 @@ class Log(Generic[R]):
     listing. The hint is disposable.
     """
 
-    def __init__(self, objects: Objects, prefix: str, kind: type[R]) -> None:
+    def __init__(
+        self, objects: Objects, prefix: str, kind: type[R], *, hint_for: People = NOBODY
+    ) -> None:
         self.objects, self.prefix, self.kind = objects, prefix, kind
+        self._hint_for = hint_for
         self._seen: tuple[int, Hashable, R] | None = None
 
     def latest(self) -> tuple[int, R] | None:
@@ -54,8 +57,8 @@ class Log(Generic[R]):
             return False
         if number % HINT_EVERY == 0:
             with suppress(OSError):
-                hint = f"{self.prefix}/{HINT}"  # It outlasts the readers of this record.
-                self.objects.replace(hint, b"%d" % number, readers=EVERYONE, durable=False)
+                hint = f"{self.prefix}/{HINT}"
+                self.objects.replace(hint, b"%d" % number, readers=self._hint_for, durable=False)
         return True
 
     def _stamp(self, number: int) -> Hashable | None:
