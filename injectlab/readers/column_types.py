@@ -156,6 +156,8 @@ def _with_decimal_mark(chosen: ColumnType, seen: Spellings, context: Context) ->
         is_comma = None if context.point_is_usual and not context.decimal_comma else True
     elif dotted and context.point_is_usual:
         is_comma = None if context.decimal_comma else False
+    elif dotted and context.decimal_comma and Kind.INTEGER not in seen.examples:
+        is_comma = None  # Coordinates such as 52.520 keep their point beside decimal commas.
     else:
         is_comma = context.decimal_comma
     if is_comma is None:
@@ -163,7 +165,8 @@ def _with_decimal_mark(chosen: ColumnType, seen: Spellings, context: Context) ->
             f'the mark in "{unsure}" may set off decimals or thousands (decimal_comma settles it)'
         )
     if is_comma:
-        return replace(chosen, decimal_comma=True).remarking("decimal comma (decimal_comma)")
+        reading = "decimal comma" if comma or not dotted else "points taken as thousands marks"
+        return replace(chosen, decimal_comma=True).remarking(f"{reading} (decimal_comma)")
     if _example(seen, [Kind.ONE_COMMA, Kind.COMMAS, Kind.GROUPED_POINT]):
         return chosen.remarking("thousands marks removed (decimal_comma)")
     return chosen
@@ -181,6 +184,8 @@ def _dates(seen: Spellings, context: Context) -> ColumnType:
         raise _UndecidedError(
             f'"{zoned}" has a time zone and "{zoneless}" has none (schema: Datetime("us", "UTC"))'
         )
+    if seen.has_far_dates and (fine := seen.examples.get(Kind.NANOSECONDS)):
+        raise _UndecidedError(f'no type holds both "{fine}" and years before 1678 or after 2261')
     moment = pl.Datetime("ns" if Kind.NANOSECONDS in kinds else "us", "UTC" if zoned else None)
     return _with_date_order(ColumnType(moment if kinds & _TIMED else pl.Date()), seen, context)
 

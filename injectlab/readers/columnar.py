@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from injectlab.readers.frames import arrow_frame
+from injectlab.readers.frames import arrow_frame, check_arrow_types
+from injectlab.readers.spellings import is_far
 from injectlab.readers.streams import Spool, lazy_batches
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
-
-_NANOSECOND_YEARS = (1678, 2261)
 
 
 def parquet_frame(path: Path) -> pl.LazyFrame:
@@ -26,6 +25,7 @@ def parquet_frame(path: Path) -> pl.LazyFrame:
     with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         if (file.metadata.created_by or "").startswith("Polars"):
             return frame
+        check_arrow_types(file.schema_arrow)
         schema = pl.DataFrame(file.schema_arrow.empty_table()).schema
         if not _suits_polars(file, frame, schema):
             frame = lazy_batches(lambda: _arrow_batches(path), schema)
@@ -46,6 +46,7 @@ def arrow_file_frame(path: Path, spool: Spool) -> pl.LazyFrame:
         if not is_file:
             return arrow_frame(pa.ipc.open_stream(source), spool)
         file = pa.ipc.open_file(source)
+        check_arrow_types(file.schema)
         if not any(getattr(field.type, "ordered", False) for field in file.schema):
             return pl.scan_ipc(path, glob=False)
         batches = map(file.get_batch, range(file.num_record_batches))
@@ -72,12 +73,8 @@ def _suits_polars(file: "ParquetFile", frame: pl.LazyFrame, schema: pl.Schema) -
 
 
 def _fit_nanoseconds(file: "ParquetFile", names: list[str]) -> bool:
-    years = (
-        pl.Series(column).dt.year()
-        for batch in (file.iter_batches(columns=names) if names else ())
-        for column in batch.columns
-    )
-    return all(year.is_between(*_NANOSECOND_YEARS).all() for year in years)
+    batches = file.iter_batches(columns=names) if names else ()
+    return not any(is_far(pl.Series(column)) for batch in batches for column in batch.columns)
 
 
 def _arrow_batches(path: Path) -> Iterator[pl.DataFrame]:

@@ -19,6 +19,8 @@ def combined_cells(
 ) -> Cells:
     """The rows of all `parts`, to be typed together. Names match in any letter case."""
 
+    numbers = set.intersection(*(set(cells.numbers) for cells in parts.values()))
+
     def batches() -> Iterator[pl.DataFrame]:
         spelled: dict[str, str] = {}
         columns: dict[Path, set[str]] = {}
@@ -29,6 +31,7 @@ def combined_cells(
                 if len(set(folded)) == len(folded):
                     frame = frame.rename(lambda name: spelled.setdefault(name.casefold(), name))
                 columns[path] = set(frame.columns) - cells.optional
+                numbers.update(column.name for column in frame if column.dtype.is_numeric())
                 frame = pl.DataFrame({column.name: as_text(column) for column in frame})
                 waiting.append(_with_partition(frame.lazy(), partition).collect())
                 if sum(map(len, waiting)) >= _BATCH_ROWS:
@@ -47,6 +50,7 @@ def combined_cells(
         batches,
         point_is_usual=all(cells.point_is_usual for cells in every),
         strings={name for cells in every for name in cells.strings},
+        numbers=numbers,
         types=types,
         optional={name for cells in every for name in cells.optional},
     )

@@ -62,13 +62,12 @@ def may_hold_codes(block: bytes, layout: Layout) -> bool:
     data, separator = np.frombuffer(block, np.uint8), ord(layout.separator)
 
     def is_edge(values: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        return np.logical_or(
-            values <= _QUOTE, values == separator
-        )  # Line ends and spaces sort before it.
+        # Line ends and spaces come before the quote in ASCII.
+        edges: NDArray[np.bool_] = (values <= _QUOTE) | (values == separator)
+        return edges
 
-    if layout.quote not in ('"', "") or (
-        b"+" in block and is_edge(data[_positions(block, ord("+")) - 1]).any()
-    ):
+    has_plus = b"+" in block and is_edge(data[_positions(block, ord("+")) - 1]).any()
+    if has_plus or layout.quote not in ('"', ""):
         return True
     for start in range(0, len(data), _STEP):
         part = data[start : start + _STEP + 3]

@@ -1,8 +1,10 @@
 """Which files a path, a folder or a pattern stands for, and the format of each."""
 
 import glob
+import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -40,14 +42,14 @@ def source_files(location: str, notes: list[str]) -> list[Path]:
             f"{scheme}:// addresses cannot be loaded, only files, SQLite and PostgreSQL. "
             "Download the file, or read it with its own library and load the frame."
         )
-    path = Path(location).expanduser()
+    path = local_path(location)
     if not location or (path.exists() and not path.is_file() and not path.is_dir()):
         raise InputError(f'"{location}" is not a file or a folder. Save the data to a file first.')
     if path.is_file():
         return [path]
     if path.is_dir():
         files = _data_files(path, notes)
-    elif re.search(r"[*?\[]", location):
+    elif not _is_literal(location):
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         files = [match for match in matches if match.is_file() and match.name[:2] != "~$"]
     else:
@@ -90,17 +92,20 @@ def format_of(path: Path, given: str | None = None) -> str:
 
 def partitions(files: Sequence[Path], location: str) -> list[dict[str, str | None]]:
     """For each file, the values in the `key=value` folders between `location` and it."""
-    fixed = len(Path(re.split(r"[*?\[]", location)[0] + "x").expanduser().parent.parts)
-    fixed = (
-        len(Path(location).expanduser().parts) if Path(location).expanduser().exists() else fixed
-    )
+    root = local_path(location)
+    fixed = root.parts if root.exists() else list(takewhile(_is_literal, root.parts))
     found = []
     for file in files:
-        pairs = (part.split("=", 1) for part in file.parts[fixed:-1] if "=" in part)
+        pairs = (part.split("=", 1) for part in file.parts[len(fixed) : -1] if "=" in part)
         found.append(
             {key: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for key, v in pairs}
         )
     return found
+
+
+def local_path(location: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would fail on a name such as `~$codes.xlsx`."""
+    return Path(os.path.expanduser(location))  # noqa: PTH111
 
 
 def named_format(path: Path) -> str | None:
@@ -126,6 +131,10 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
     if others := sorted(path.name for path in set(found) - set(files)):
         notes.append(f"Left out {count(len(others), 'other file')}: {quoted(others, most=3)}.")
     return files
+
+
+def _is_literal(text: str) -> bool:
+    return glob.escape(text) == text
 
 
 def _natural(path: Path) -> list[str]:

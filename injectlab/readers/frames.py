@@ -1,5 +1,6 @@
 """Polars, pandas and Arrow frames, as Polars frames that lose nothing."""
 
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from injectlab.wording import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 
 def from_frame(data: object, notes: list[str], spool: Spool) -> pl.LazyFrame:
@@ -43,7 +45,11 @@ def arrow_frame(data: object, spool: Spool) -> pl.LazyFrame:
     """The rows of anything that exports an Arrow stream. Ordered dictionaries become enums."""
     import pyarrow as pa
 
-    reader = pa.RecordBatchReader.from_stream(data)
+    try:
+        reader = pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowInvalid:
+        raise InputError(f"A {type(data).__name__} has no columns. Put it in a table.") from None
+    check_arrow_types(reader.schema)
     names = distinct_names(reader.schema.names, [])
     is_held = isinstance(data, pa.Table | pa.RecordBatch)
     levels: dict[int, dict[str, None]] = {
@@ -58,6 +64,16 @@ def arrow_frame(data: object, spool: Spool) -> pl.LazyFrame:
         spool.add(pl.DataFrame(batch.rename_columns(names)), in_memory=is_held)
     enums = [pl.nth(at).cast(pl.String).cast(pl.Enum(list(known))) for at, known in levels.items()]
     return spool.frame().with_columns(enums)
+
+
+def check_arrow_types(schema: "pa.Schema") -> None:
+    """Refuse the types that Polars has no place for."""
+    for field in schema:
+        if re.search(r"decimal256\(|nano_interval|_union<|run_end_encoded<", str(field.type)):
+            raise InputError(
+                f'Column "{field.name}" is of the type {field.type}, which cannot be stored. '
+                "Cast it to text or to another type first."
+            )
 
 
 def _from_pandas(data: "pd.DataFrame", notes: list[str]) -> pl.DataFrame:
@@ -92,7 +108,7 @@ def _series(name: str, column: "pd.Series") -> pl.Series:
         values = pl.Series(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError) as error:
         raise InputError(
-            f'Column "{name}" holds Python objects of no one type ({error}). '
+            f'Column "{name}" holds objects of no one type that can be stored ({error}). '
             "Convert it first, as with astype(str)."
         ) from None
     if values.dtype == pl.Categorical and column.dtype.name == "category" and column.cat.ordered:

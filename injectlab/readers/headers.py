@@ -112,20 +112,21 @@ def _is_outdone(rows: Sequence[Row], width: int, *, gaps: int) -> bool:
 
 def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
-    cells = [cell for cell in rows[number] if cell.strip()]
-    if is_measure(cells[0]) or (number == used[-1] and filled(rows[used[0]]) > 1):
+    first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
+    if is_measure(cells[0]) or (number == used[-1] and filled(first) > 1):
         return False
-    if not filled(rows[number - 1]):
+    after_gap = not filled(rows[number - 1])
+    only_words = not any(map(is_measure, cells))
+    over_figures = any(is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
+    if filled(first) > 1:  # It may itself be a header, with some names left out.
+        is_narrow = len(first) < len(rows[number]) or 2 * filled(first) <= len(cells)
+        return (after_gap and is_narrow) or (only_words and over_figures and len(cells) > 2)
+    is_phrase = re.search(r"\W", "".join(first).strip()) is not None
+    if after_gap or (only_words and len(cells) > 2):
         return True
-    first = rows[used[0]]
-    has_measures = any(map(is_measure, cells))
-    if filled(first) > 1 or not first[0].strip():  # As in ",value" above "a,1".
-        return not has_measures and len(cells) > 2 and len(set(cells)) == len(cells)
-    measures_below = any(is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
-    is_phrase = re.search(r"\W", first[0].strip()) is not None
-    if has_measures:  # Years may head columns, but so may "name," stand above "Ana,3".
+    if not only_words:  # Years may head columns, but so may "name," stand above "Ana,3".
         return len(cells) > 2 and (is_phrase or len(first) == 1)
-    return is_phrase or measures_below or len(cells) > 2
+    return over_figures or (is_phrase and len(first) > 1 and bool(first[0].strip()))
 
 
 def _joined(rows: Sequence[Row]) -> list[str]:

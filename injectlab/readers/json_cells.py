@@ -92,7 +92,8 @@ def json_cells(
     if irregular:
         notes.append(f"{quoted(irregular)}: kept as JSON text: the values differ in structure.")
     strings = {name for name, shape in shapes.items() if shape.kinds == {str}}
-    return Cells(lambda: spool, strings=strings, types=types)
+    numbers = {name for name, shape in shapes.items() if shape.kinds <= {int, Decimal}}
+    return Cells(lambda: spool, strings=strings, numbers=numbers, types=types)
 
 
 def _text_frame(records: list[Record], shapes: dict[str, _Shape]) -> pl.DataFrame:
@@ -114,4 +115,4 @@ def _text_frame(records: list[Record], shapes: dict[str, _Shape]) -> pl.DataFram
 
 
 def _spelled(value: Any) -> str:
-    return str(value) if isinstance(value, str | float) else _encode(value).decode()
+    return value if isinstance(value, str) else _encode(value).decode()

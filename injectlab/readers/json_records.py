@@ -30,6 +30,8 @@ def record_batches(
     first = next(blocks, b"")
     blocks = chain([first], blocks)
     if _has_value_per_line(first, decoder):
+        if "table" in options:
+            raise InputError("It has a record on each line, so table does not apply. Leave it out.")
         yield from _line_batches(blocks, decoder, notes)
         return
     values = list(_values(b"".join(blocks).decode(), decoder))
@@ -50,7 +52,9 @@ def _decoder(notes: list[str]) -> json.JSONDecoder:
             return {name: value for name, (_, value) in zip(names, pairs, strict=True)}
         return found
 
-    return json.JSONDecoder(parse_float=Decimal, object_pairs_hook=record, strict=False)
+    return json.JSONDecoder(
+        parse_float=Decimal, parse_constant=str, object_pairs_hook=record, strict=False
+    )
 
 
 @contextmanager

@@ -127,4 +127,6 @@ def _named(node: ast.expr) -> object:
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("pl"), name), arguments, keywords):
             named = {str(keyword.arg): _named(keyword.value) for keyword in keywords}
             return _TYPES[name.lower()](*map(_named, arguments), **named)
+        case ast.Dict(keys, values):
+            return {_named(key): _named(v) for key, v in zip(keys, values, strict=True) if key}
     return ast.literal_eval(node)

@@ -118,7 +118,7 @@ def kind_of(value: str) -> Kind:
     for kind, pattern in PATTERNS.items():
         if re.fullmatch(pattern, value):
             return kind
-    return Kind.DATE if re.fullmatch(_LIKE_A_DATE, value) else Kind.TEXT
+    return Kind.DATE if len(value) > 5 and re.fullmatch(_LIKE_A_DATE, value) else Kind.TEXT
 
 
 def is_kind(values: pl.Series, *kinds: Kind) -> pl.Series:
@@ -136,6 +136,7 @@ class Spellings:
         missing: How many values are words such as `NA`.
         scale: The most digits after a decimal mark.
         whole_digits: The most digits before it, among precise values.
+        has_far_dates: Whether a date lies beyond the years that nanoseconds can count.
     """
 
     words_mean_missing: bool = True
@@ -144,6 +145,7 @@ class Spellings:
     missing: int = 0
     scale: int = 0
     whole_digits: int = 0
+    has_far_dates: bool = False
     _repeats: bool = True  # Values repeat so often that it pays to look at each only once.
 
     @property
@@ -197,8 +199,9 @@ class Spellings:
         matching = is_kind(values, kind)
         if kind in ISO_FORMATS:
             days = values.filter(matching)
-            impossible = days.str.to_datetime(ISO_FORMATS[kind], strict=False).is_null()
-            self._example(Kind.TEXT, days, impossible)
+            moments = days.str.to_datetime(ISO_FORMATS[kind], strict=False)
+            self._example(Kind.TEXT, days, moments.is_null())
+            self.has_far_dates |= is_far(moments)
         if not matching[0]:  # Python and Polars fold the case of a few rare letters differently.
             self.examples[Kind.TEXT] = values[0]
         return values.clear() if matching.all() else values.filter(~matching)
@@ -216,7 +219,9 @@ class Spellings:
             Kind.ZONELESS: pl.col("offset").is_null(),
             Kind.NANOSECONDS: pl.col("time").to_physical() % 1000 != 0,
         }
-        found = dates.readings(values).select(
+        readings = dates.readings(values)
+        self.has_far_dates |= is_far(readings["day_first"]) or is_far(readings["month_first"])
+        found = readings.select(
             **{kind.name: trait & (day | month) for kind, trait in traits.items()}
         )
         for kind in traits:
@@ -241,6 +246,11 @@ class Spellings:
     def _example(self, kind: Kind, values: pl.Series, where: pl.Series) -> None:
         if kind not in self.examples and where.any():
             self.examples[kind] = values.filter(where)[0]
+
+
+def is_far(moments: pl.Series) -> bool:
+    """Whether any lies beyond the years that nanoseconds can count."""
+    return not moments.dt.year().is_between(1678, 2261).all()
 
 
 def _longest(text: pl.Series) -> int:

@@ -44,17 +44,18 @@ def utf8_blocks(
     With no `encoding`, chardet judges it from the first line that is not ASCII, and `notes` tell
     of that. If `limited`, a line longer than `LONGEST_ROW` is refused.
     """
-    rest: list[bytes] = []
-    for number, block in enumerate(_transcoded(path, encoding, [] if notes is None else notes)):
-        block = block if number else block.removeprefix(codecs.BOM_UTF8)
+    blocks = filter(None, _transcoded(path, encoding, [] if notes is None else notes))
+    block, start = next(blocks, b"").removeprefix(codecs.BOM_UTF8), list[bytes]()
+    for following in blocks:
         if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
-            yield b"".join([*rest, memoryview(block)[:end]])
-            rest.clear()
-        rest.append(block[end:])
-        if limited and sum(map(len, rest)) > LONGEST_ROW:
+            yield b"".join([*start, memoryview(block)[:end]])
+            start.clear()
+        start.append(block[end:])
+        if limited and sum(map(len, start)) > LONGEST_ROW:
             raise InputError(f"It has a line of more than {size(LONGEST_ROW)}, so it is no table.")
-    if any(rest):
-        yield b"".join(rest)
+        block = following
+    if block:
+        yield b"".join([*start, block])
 
 
 @contextmanager

@@ -36,6 +36,7 @@ class Cells:
             does not start as text is taken as it is, and must then keep its type.
         point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
         strings: Columns that the format marks as text, which can only turn out to be dates.
+        numbers: Columns that it marks as numbers, which have a decimal point in any country.
         types: Types that the format declares.
         optional: Columns to leave out if they hold no value.
         plain: Kept up to date by the table: the type of each column that has held nothing but
@@ -45,6 +46,7 @@ class Cells:
     batches: Callable[[], Iterable[pl.DataFrame]]
     point_is_usual: bool = True
     strings: Set[str] = frozenset()
+    numbers: Set[str] = frozenset()
     types: Mapping[str, pl.DataType] = field(default_factory=dict)
     optional: Set[str] = frozenset()
     plain: dict[str, pl.DataType | None] = field(default_factory=dict)
@@ -173,17 +175,22 @@ class TextTable:
     def _decide(self) -> Plan:
         for name in self._schema.keys() - self._dtypes.keys():
             raise not_found("column", name, self._dtypes, where="the data, for schema")
-        context = Context(self._options, self._seen.values(), self._cells.point_is_usual)
+        spelled = {*self._spelled, *self._cells.numbers}
+        written = [
+            s for n, s in self._seen.items() if n not in spelled and n not in self._cells.strings
+        ]
+        of_people = Context(self._options, written, self._cells.point_is_usual)
+        of_programs = Context({}, (), point_is_usual=True)
         plan = {}
         for name, dtype in self._dtypes.items():
             if name in self._cells.optional and name not in self._filled and name not in self._like:
                 continue
+            context = of_programs if name in spelled else of_people
             if dtype != pl.String:
                 plan[name] = ColumnType(dtype)
             elif (wanted := self._wanted(name)) is not None:
                 inherited = name not in self._schema
-                own = Context({}, (), point_is_usual=True) if name in self._spelled else context
-                plan[name] = declared(name, wanted, self._seen[name], own, inherited=inherited)
+                plan[name] = declared(name, wanted, self._seen[name], context, inherited=inherited)
             else:
                 only_dates = name in self._cells.strings
                 plan[name] = inferred(name, self._seen[name], context, only_dates=only_dates)

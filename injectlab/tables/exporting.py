@@ -1,13 +1,12 @@
 """A table for other tools: as a file of its own, or as the files that it is stored in."""
 
-from pathlib import Path
-
 import polars as pl
 import polars.selectors as cs
 
 from injectlab.arguments import FilePath, TableName
 from injectlab.errors import RefusedError
 from injectlab.notices import notify
+from injectlab.readers.files import local_path
 from injectlab.results import Outcome
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import OpenProject
@@ -38,7 +37,7 @@ def export_table(
         format: By default, the one that the file's suffix names.
         escape_formulas: False writes CSV and TSV text exactly, for programs to read.
     """
-    frame, target = querying.table(project, table), Path(path).expanduser()
+    frame, target = querying.table(project, table), local_path(path)
     kind = format_of(target, format)
     options = {"escape_formulas": escape_formulas} if kind in ("csv", "tsv") else {}
     with whole_file(target) as file, SINKS[kind](frame, file, **options) as sink:

@@ -62,6 +62,15 @@ def test_nested_json_is_kept_as_values_or_as_text(load_text, records):
     assert list(values) == [record["v"] for record in records]
 
 
+def test_json_numbers_have_a_decimal_point_whatever_its_strings_have(load_text):
+    content = '[{"a": 1.234, "b": "1,5"}, {"a": 2, "b": "2"}]'
+    assert load_text(content, "a.json")[0].row(0) == (1.234, "1,5")
+    assert load_text(content, "a.json", decimal_comma=True, schema={"b": float})[0].row(0) == (
+        1.234,
+        1.5,
+    )
+
+
 def test_a_repeated_json_key_loses_no_value(load_text):
     frame, notes = load_text('{"a": 1, "a": 2}', "data.jsonl")
     assert frame.to_dicts() == [{"a": 1, "a_2": 2}] and "a_2" in notes
@@ -165,6 +174,11 @@ def test_a_pandas_index_is_kept_unless_it_only_numbers_rows(load):
 def test_python_objects_are_refused(load, data):
     with pytest.raises(InputError, match='objects.*"v"|"v".*objects'):
         load(data)
+
+
+def test_an_arrow_type_that_cannot_be_stored_is_named(load):
+    with pytest.raises(InputError, match='"big" is of the type decimal256'):
+        load(pa.table({"big": pa.array([None], pa.decimal256(50, 2))}))
 
 
 def test_a_schema_applies_to_a_frame_without_loss(load):

@@ -70,6 +70,7 @@ def test_types_are_chosen_over_the_whole_column(text, values):
         (["25/03/2024", "03/25/2024"], "has the day first"),
         (["3/25/55"], "two-digit year"),
         (["2024-01-05T10:00:00Z", "2024-01-05T10:00:00"], "time zone"),
+        (["2024-01-05T10:00:00.1234567", "0001-01-01T00:00:00"], "no type holds both"),
         (["1,234", "12"], "decimal_comma settles it"),
         (["1.5", "1,5"], "different decimal marks"),
         (["192.168.100.200"], "decimal_comma"),
@@ -107,9 +108,13 @@ def test_options_settle_what_the_values_cannot(text, options, values):
 
 
 def test_neighbours_settle_a_convention():
-    frame = pl.DataFrame({"a": "1.234", "b": "1,5", "c": "03/04/2024", "d": "25/04/2024"})
-    table = TextTable(Cells(lambda: [frame], point_is_usual=False), {})
-    assert table.frame().collect().row(0) == (1234, 1.5, date(2024, 4, 3), date(2024, 4, 25))
+    rows = [
+        ("1.234", "52.520", "1,5", "03/04/2024", "25/04/2024"),
+        ("7", "48.137", "2", None, None),
+    ]
+    table = TextTable(Cells(lambda: [pl.DataFrame(rows, orient="row")], point_is_usual=False), {})
+    first = table.frame().collect().row(0)
+    assert first == (1234, "52.520", 1.5, date(2024, 4, 3), date(2024, 4, 25))
 
 
 @pytest.mark.parametrize(
@@ -124,6 +129,7 @@ def test_neighbours_settle_a_convention():
         (["45296.5"], "Datetime", [datetime(2024, 1, 5, 12)]),
         (["14:30"], "Time", [time(14, 30)]),
         (["NA", "lo"], "Enum(['NA', 'lo'])", ["NA", "lo"]),
+        (['{"a": 1}'], str(pl.Struct({"a": pl.Int8})), [{"a": 1}]),
         (["[1, 2]"], "List(Int64)", [[1, 2]]),
         (
             ["2024-07-01 12:00", "2024-07-01T10:00:00Z"],

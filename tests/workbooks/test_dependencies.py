@@ -77,6 +77,19 @@ def test_refresh_takes_new_sheets_and_leaves_dropped_columns_out(survey, book):
     assert survey["people"].collect_schema().names()[5:] == ["region_label"]
 
 
+def test_renames_do_not_break_a_refresh(survey, book, column):
+    def sheets(label):
+        return {"all": [("column", "code", "label"), ("sex", 1, label), ("region", "N", label)]}
+
+    survey.bulk_decode(book(sheets("old")))
+    survey.rename_table("people", "panel")
+    survey.rename_column("panel", "sex", "s")
+    survey.rename_column("panel", "region_label", "place")
+    book(sheets("new"))
+    survey.refresh()
+    assert survey["panel"].collect().row(0)[5:] == ("new", "new")
+
+
 def test_workbooks_of_one_name_are_told_apart_and_one_that_moved_is_found(survey, book, tmp_path):
     survey.decode("people", "sex", first := book({"s": codes("f")}))
     survey.decode("people", "region", book({"s": regions("North")}, "other/codes.xlsx"))

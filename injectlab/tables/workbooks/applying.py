@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InjectlabError, InputError, NotFoundError, RefusedError
 from injectlab.readers import sheets
+from injectlab.readers.files import local_path
 from injectlab.readers.options import checked
 from injectlab.readers.sources import reading_file
 from injectlab.readers.text_table import TextTable
@@ -49,7 +50,7 @@ class Application:
     """
 
     def __init__(self, draft: Draft, path: str | os.PathLike[str]) -> None:
-        self._draft, self.path = draft, Path(path).expanduser()
+        self._draft, self.path = draft, local_path(path)
         if not self.path.is_file():
             raise NotFoundError(f'No workbook "{path}". Paths are relative to {Path.cwd()}.')
         self._stamp = stamp_file(draft.realm.root, path)  # First, so that no change goes unseen.

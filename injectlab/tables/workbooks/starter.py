@@ -8,6 +8,7 @@ import polars as pl
 
 from injectlab.arguments import FilePath, Names, TableName, listed
 from injectlab.errors import InputError, RefusedError
+from injectlab.readers.files import local_path
 from injectlab.results import Outcome
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import OpenProject
@@ -48,7 +49,7 @@ def starter_workbook(
         table: The table whose values to list. Without it, the sheets are examples.
         columns: By default, those with few values (as codes), and other numbers (as bands).
     """
-    path = Path(workbook).expanduser()
+    path = local_path(workbook)
     if path.suffix.lower() != ".xlsx":
         raise InputError(f'A starter workbook is an xlsx file. Call it "{path.stem}.xlsx".')
     if path.exists():
