@@ -30,6 +30,8 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
         table = draft.require(Table, name)
         if not table.package:
             raise RefusedError(f'Table "{name}" is local, not injected. %drop_table deletes it.')
+        if table.via[0].staged:
+            return [table]
         held = draft.require(Input, table.package.name)
         draft.put(replace(held, detached=(*held.detached, table.via[0].table_name)))
         if len(tables_from(draft, held.name)) == 1:
@@ -84,8 +86,9 @@ def _remove_deleted(draft: Draft) -> list[str]:
             states = lineage(draft.realm, table)
             reasons = [state.removal(link.table_id) for link, state in states if state]
             if table.package and (reason := next(filter(None, reasons), None)):
-                held = draft.require(Input, table.package.name)
-                draft.put(replace(held, removed=held.removed | {table.name: reason}))
+                if not table.via[0].staged:
+                    held = draft.require(Input, table.package.name)
+                    draft.put(replace(held, removed=held.removed | {table.name: reason}))
                 said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
                 notices.append(" ".join([said, *_take_out(draft, table)]))
     prune_attachments(draft)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import new_id, now
 from injectlab.store.records.packages import Input, Kept, Output, Pin, Use
+from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft
@@ -56,10 +57,10 @@ def reads_from(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
 
 def _may_differ(state: State) -> bool:
     return any(
-        isinstance(item, Input | Kept | Attachment)
+        isinstance(item, Input | Kept | Hold | Attachment)
         or (isinstance(item, Table) and item.via)
         or (isinstance(item, Output) and item.upstream)
-        for kind in (Input, Kept, Attachment, Table, Output)
+        for kind in (Input, Kept, Hold, Attachment, Table, Output)
         for change in state.changed(kind)
         for item in change
     )
@@ -74,10 +75,11 @@ def _wanted(draft: Draft) -> Iterator[Pin]:
     inputs = {held.ref: held for held in draft.all(Input) if held.listed}
     tables: dict[tuple[PackageRef, str | None], list[str]] = defaultdict(list)
     built: dict[PackageRef, list[Use]] = defaultdict(list)
-    for table in draft.all(Table) if draft.names(Input) else ():
+    for table in draft.all(Table):
         for distance, link in enumerate(table.via):
             if link.listed:
                 through = table.via[0].package.name if distance else None
+                through = None if link.staged and link.package.name == through else through
                 tables[link.package, through].append(link.table_id)
         if table.package:
             built[table.package] += uses(table, attachments)
@@ -105,3 +107,7 @@ def _wanted(draft: Draft) -> Iterator[Pin]:
         [*kept, *((above, k.ref.name) for k in draft.all(Kept) for above in k.upstream)]
     ):
         yield replace(pin(ref), purpose="kept", through=through)
+    for hold in draft.all(Hold):
+        yield replace(pin(hold.ref), purpose="subscribed" if hold.onward else "awaited")
+    for ref, through in {(up, hold.ref.name) for hold in draft.all(Hold) for up in hold.upstream}:
+        yield replace(pin(ref), purpose="awaited", through=through)

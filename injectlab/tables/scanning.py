@@ -1,9 +1,11 @@
 """From a table's record to a LazyFrame over its checked files."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Literal
 
 import polars as pl
+from msgspec.structs import replace
 
 from injectlab.errors import NotFoundError, UnreachableError
 from injectlab.store.datafiles import ROW_GROUP_ROWS
@@ -15,6 +17,7 @@ from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.store.transactions import OpenProject
 from injectlab.tables import sql
 from injectlab.tables.columns import col, spare_name
+from injectlab.tables.excerpts import excerpted
 from injectlab.tables.gathering import gathered
 
 
@@ -71,10 +74,16 @@ class Scanner:
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
         """A part's own columns, or others of those that its files hold."""
-        frame = self.files(part.files)
+        frame = excerpted(part, self.whole, self.files) if part.excerpts else self.files(part.files)
         if columns is None and not part.key and all(c.stored is None for c in part.columns):
             return frame
         return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
+
+    def whole(self, parts: tuple[Part, ...]) -> pl.LazyFrame:
+        """The table that one of this table's excerpts is taken from."""
+        scanner = copy(self)
+        scanner.table = replace(self.table, parts=parts)
+        return scanner.frame()
 
     def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
         return self.reach.scan(files, self.homes, what=self.what)
@@ -84,12 +93,12 @@ class Scanner:
         return self.reach.paths(self.table.files, self.homes, what=self.what)
 
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
-        found = (self.reach.fault(file, self.homes, deep=deep) for file in part.files)
+        found = (self.reach.fault(file, self.homes, deep=deep) for file in part.all_files)
         return list(filter(None, found))
 
     def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
         """How to get a part's values. A formula here gives the same as those that are stored."""
-        if self._mapped >= {self.table.base.files[0].project, part.files[0].project}:
+        if self._mapped >= {self.table.base.all_files[0].project, part.files[0].project}:
             return "concat"
         if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == pl.__version__:
             return part.recipe

@@ -192,7 +192,8 @@ class Pin(Item, frozen=True):
     """That a project needs a package version's files.
 
     Attributes:
-        purpose: Whether the project injected it, published from it, or just keeps it.
+        purpose: Whether the project injected it, published from it, or just keeps it. A data
+            product has `subscribed` from that version on, and has `awaited` assets in others.
         through: The compound package by way of which it is needed, if any.
         tables: The ids, in the source, of the injected tables.
         pending: Set while the consumer has not committed. Only clean-up heeds such a pin.
@@ -203,7 +204,7 @@ class Pin(Item, frozen=True):
 
     package: PackageRef
     consumer: ProjectRef
-    purpose: Literal["injected", "packaged", "kept"]
+    purpose: Literal["injected", "packaged", "kept", "subscribed", "awaited"]
     created: datetime
     through: str | None = None
     tables: tuple[str, ...] = ()
