@@ -13,7 +13,7 @@ from injectlab.sharing.status import Status
 from injectlab.store.archive import Manifest, read_manifest, unpack_file, write_archive
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Input, PackageState
-from injectlab.store.records.tables import About, Table
+from injectlab.store.records.tables import About, Excerpt, Part, Table
 from injectlab.store.stamps import stamp_file
 from injectlab.store.transactions import Draft
 from injectlab.tables.describing import about
@@ -50,8 +50,21 @@ class FilePackage(Package):
             return replace(table, data_home=self._home or str(self._path.parent))
         if table.name in self.unneeded:
             return table
-        parts = (replace(part, files=tuple(map(self._copy, part.files))) for part in table.parts)
-        return replace(table, parts=tuple(parts))
+        older, updates = self._copies(table.ledger.older), self._copies(table.ledger.updates)
+        ledger = replace(table.ledger, older=older, updates=updates)
+        return replace(table, parts=self._copied(table.parts), ledger=ledger)
+
+    def _copied(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        def excerpt(e: Excerpt) -> Excerpt:
+            return replace(e, parts=self._copied(e.parts), updates=self._copies(e.updates))
+
+        return tuple(
+            replace(p, files=self._copies(p.files), excerpts=tuple(map(excerpt, p.excerpts)))
+            for p in parts
+        )
+
+    def _copies(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+        return tuple(map(self._copy, files))
 
     def _copy(self, file: DataFile) -> DataFile:
         draft = self._draft

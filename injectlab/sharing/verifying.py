@@ -66,7 +66,7 @@ def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Probl
     for table in tables:
         whole = []
         for part in table.parts:
-            found = dict.fromkeys(faults[table.name, file] for file in part.files)
+            found = dict.fromkeys(faults[table.name, file] for file in part.all_files)
             if fault := "; ".join(filter(None, found)):
                 if part is table.base:
                     yield "table", table.name, table.name, fault
