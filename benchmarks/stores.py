@@ -4,11 +4,13 @@ Each object holds no more than a path, so `open` starts as a new kernel would.
 """
 
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import polars as pl
 
 import injectlab
+from injectlab.notices import listening
 
 
 class Store:
@@ -56,7 +58,8 @@ class Injectlab(Store):
 
     def publish(self) -> None:
         package = self.source.create_package("bench", memory_map=self.memory_map)
-        injectlab.Realm(self.folder).project("consumer", create=True).inject(str(package))
+        with listening(lambda _: None):
+            injectlab.Realm(self.folder).project("consumer", create=True).inject(package)
 
     def open(self, tables: Sequence[str]) -> list[pl.LazyFrame]:
         project = injectlab.Realm(self.folder).project("consumer")
@@ -116,7 +119,8 @@ class Pins(Store):
 
         staged = self.folder.with_name(f"{table}.parquet")
         frame.write_parquet(staged)
-        pins.board_folder(str(self.folder)).pin_upload(str(staged), table)
+        with redirect_stdout(None), redirect_stderr(None):
+            pins.board_folder(str(self.folder)).pin_upload(str(staged), table)
         staged.unlink()
 
     def open(self, tables: Sequence[str]) -> list[pl.LazyFrame]:

@@ -9,6 +9,7 @@ from injectlab.arguments import FilePath, Names, PackageName, ReportNames, Table
 from injectlab.errors import InputError, RefusedError
 from injectlab.notices import notify
 from injectlab.results import Outcome
+from injectlab.sharing.audiences import addressed
 from injectlab.sharing.breakage import broken_for_consumers
 from injectlab.sharing.carrying import choose_reports, sort_out
 from injectlab.sharing.mapping import write_twins
@@ -108,6 +109,8 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
     check_same_case("package", name, output.state.name)
     tables = _tables(draft, output)
     attachments, notes = _attachments(draft, output, tables)
+    output, narrowings = addressed(draft, output, tables, choice.share_with)
+    notes += narrowings
     if not tables and not attachments:
         raise InputError(f"There is nothing to package in {draft.project}. Use %load_table first.")
 
@@ -165,7 +168,6 @@ def _chosen(output: Output, choice: Choice) -> Output:
         metadata=output.metadata if choice.metadata is None else choice.metadata,
         state=replace(
             state,
-            audience=names(choice.share_with, state.audience),
             memory_map=state.memory_map if choice.memory_map is None else choice.memory_map,
             listed=state.listed if choice.listed is None else choice.listed,
         ),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from injectlab.errors import AccessError, StorageError, UnreachableError
+from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import PackageRef
@@ -81,6 +82,7 @@ class Inspector:
         self.realm = realm
         self._known: dict[PackageRef, Status] = {}
 
+    @one_moment()
     def status(self, ref: PackageRef, state: PackageState | None = None) -> Status:
         if ref not in self._known:
             self._known[ref] = Status("invalid", f"{ref} is built on itself")

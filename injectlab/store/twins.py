@@ -15,7 +15,7 @@ from itertools import takewhile
 import polars as pl
 import xxhash
 
-from injectlab.store.datafiles import scan_files
+from injectlab.store.datafiles import scan_files, twin_path
 from injectlab.store.folder import sync
 from injectlab.store.records.base import DataFile, new_id
 
@@ -23,10 +23,6 @@ BATCH_BYTES = 256 * 10**6
 
 _ALIGNMENT = 64
 _HASH_BYTES = 16
-
-
-def twin_path(parquet: str) -> str:
-    return parquet.removesuffix(".parquet") + ".arrow"
 
 
 def has_twin(parquet: str, file: DataFile) -> bool:

@@ -31,6 +31,8 @@ def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
         name: The table or dataset.
     """
     state = project.state()
+    if isinstance(name, str) and not state.get(Table, name):
+        name = name.removeprefix("dataset.")  # As a workspace's model may spell it.
     frame = Frames(project, state)[name]
     found = state.get(Table, name)
     return shown(frame, project.realm, found, state) if found else previewed(frame)

@@ -1,6 +1,7 @@
 """From a table's record to a LazyFrame over its checked files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Literal
 
@@ -49,6 +50,9 @@ class Scanner:
             source = state.source if state else link.source
             self.homes[source.id] = source
             self._mapped |= {source.id} if state and state.memory_map else set()
+        for origin in table.derived_from if table.via else ():
+            with suppress(UnreachableError):  # Raises if the reader has left that audience.
+                realm.hub.state_of(origin)
         if holder:
             self.homes[holder.id] = holder
 

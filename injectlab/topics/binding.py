@@ -10,6 +10,7 @@ import polars as pl
 
 from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.sharing.detaching import settle
+from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.transactions import OpenProject
 from injectlab.tables.failures import cause
@@ -55,7 +56,8 @@ def project_command(
 def expected_failures() -> Iterator[None]:
     """Turn what the system and Polars raise into errors that users are meant to see."""
     try:
-        yield
+        with one_moment():
+            yield
     except PermissionError as error:
         raise AccessError(
             f"You may not use {error.filename or error}. Ask its owner for access."
