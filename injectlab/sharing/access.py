@@ -8,7 +8,8 @@ from injectlab.arguments import Names, PackageName
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing import exposing
-from injectlab.sharing.audiences import addressed, check_team, in_words
+from injectlab.sharing.audiences import addressed, check_team, follow_origins, in_words
+from injectlab.sharing.mirror import mirror
 from injectlab.sharing.package import find_state
 from injectlab.sharing.projects import all_projects, open_source
 from injectlab.store import founding
@@ -61,7 +62,9 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
 
     if (source := open_source(realm, state.source)) is None:
         raise NotFoundError(f'The source of package "{name}" is gone, and its data with it.')
-    return source.change(edit)
+    outcome = source.change(edit)
+    mirror(realm, source.store)  # If an earlier attempt stopped halfway, nothing was committed now.
+    return outcome
 
 
 def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
@@ -113,10 +116,10 @@ def _check_may_share(project: OpenProject, group: str | None) -> None:
 
 def _bring_into_the_open(project: OpenProject) -> None:
     """Give a project of a realm that was private the layout and rights of a shared one."""
-    hub, state = project.realm.hub, project.state()
+    follow_origins(project)
+    for pin in project.state().all(Pin):
+        project.realm.hub.put_pin(pin)
     exposing.restore_rights(project)
-    for pin in state.all(Pin):
-        hub.put_pin(pin)
 
 
 def _group_name(group: str) -> str:

@@ -16,6 +16,7 @@ from injectlab.sharing.audiences import exposure_of, people_of
 from injectlab.store import mending
 from injectlab.store.permissions import Expected
 from injectlab.store.project_store import ProjectStore
+from injectlab.store.pulse import beat
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Output, PackageState, Pin, Version
@@ -45,8 +46,17 @@ def held_files(version: Version, state: PackageState) -> list[DataFile]:
 
 def upload(realm: RealmStore, store: ProjectStore, version: Version, state: PackageState) -> None:
     """Give an S3 hub the files of a version that it does not have yet."""
-    if realm.uploads:
+    if realm.uploads and state.listed:
         realm.uploads.push(store.data(state.source.id), held_files(version, state))
+
+
+def upload_ahead(draft: Draft) -> None:
+    """Send the data before the commit, so that an interrupted upload has published nothing."""
+    for old, new in draft.changed(Output) if draft.realm.uploads else ():
+        if new:
+            first = old.state.last + 1 if old and old.state.listed else new.state.first
+            for version in _versions_of(draft.realm, draft, new.state, first):
+                upload(draft.realm, draft.project.store, version, new.state)
 
 
 def open_version(
@@ -68,6 +78,7 @@ def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> No
         records = (realm.hub.package_rights(s, folders=False) for s in _packages(state))
         owners = store.owners(state.header.group)
         mending.mend(chain(store.data_rights(owners, _readers(realm, state)), *records))
+        beat(realm.hub.objects)
     if realm.uploads:
         # A file that no version ever held may be on its way into one, so it is left to gc.
         ever = {f.id for v, _ in _versions(realm, state) for t in v.tables for f in t.files}
@@ -120,11 +131,18 @@ def _packages(state: State) -> list[PackageState]:
 
 def _versions(realm: RealmStore, state: State) -> Iterator[tuple[Version, PackageState]]:
     for package in _packages(state):
-        for ref in map(package.ref, range(package.first, package.last + 1)):
-            if version := state.get(Version, str(ref)):
-                yield version, package
-            elif realm.hub.has_version(ref.name, ref.version):
-                yield realm.hub.version(ref), package
+        yield from ((v, package) for v in _versions_of(realm, state, package, package.first))
+
+
+def _versions_of(
+    realm: RealmStore, state: State, package: PackageState, first: int
+) -> Iterator[Version]:
+    """From `first` on, whether or not they have reached the hub."""
+    for ref in map(package.ref, range(first, package.last + 1)):
+        if version := state.get(Version, str(ref)):
+            yield version
+        elif realm.hub.has_version(ref.name, ref.version):
+            yield realm.hub.version(ref)
 
 
 def _readers(realm: RealmStore, state: State) -> dict[str, People]:

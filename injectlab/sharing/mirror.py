@@ -37,10 +37,7 @@ class Mirror:
             _claim(draft, new.state) for old, new in draft.changed(Output) if new and not old
         ):
             return False
-        for _, version in draft.changed(Version):
-            if version:
-                state = draft.require(Output, version.ref.id).state
-                exposing.upload(draft.realm, draft.project.store, version, state)
+        exposing.upload_ahead(draft)
         return all(_reserve(draft, pin) for pin in new_pins)
 
     def abandon(self, draft: Draft) -> None:

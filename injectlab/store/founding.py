@@ -9,12 +9,13 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.store import codec
 from injectlab.store.bucket import SCHEME, Bucket
 from injectlab.store.folder import Folder, make_folder
-from injectlab.store.hub import Hub, Marker
+from injectlab.store.hub import MARKER, Hub, Marker
 from injectlab.store.mounts import RECORD
 from injectlab.store.permissions import Expected, Owners, Rights, can_enforce, permit
 from injectlab.store.records.base import new_id
 from injectlab.store.records.projects import RealmRecord
 from injectlab.store.users import EVERYONE, NOBODY, People, named
+from injectlab.wording import quoted
 
 _HUB_FOLDERS = ("packages", "scripts", "realms")
 
@@ -64,6 +65,8 @@ def lay_out(root: str, record: RealmRecord) -> RealmRecord:
     """Make the folders that a realm's record calls for, and return it with its hub's id."""
     admin = Owners(os.geteuid())
     _make_place(root, admin, shared=record.shared)
+    if record.shared:
+        _check_may_open(root, {"projects", "hub", RECORD})
     if record.shared and not can_enforce(root, members(record)):
         raise RefusedError(
             f"The file system of {root} cannot keep users apart: it ignores or refuses the "
@@ -116,9 +119,20 @@ def _join_folder(path: str, admin: Owners, *, is_new: bool, shared: bool) -> Non
     _make_place(path, admin, shared=shared)
     status = os.stat(path)
     if shared and (is_new or not status.st_mode & 0o077) and admin.uid in (0, status.st_uid):
+        _check_may_open(path, {*_HUB_FOLDERS, MARKER})
         permit(os.path.realpath(path), Rights(Owners(status.st_uid), EVERYONE))
     for name in _HUB_FOLDERS:
         make_folder(f"{path}/{name}", Rights(admin, write=EVERYONE, sticky=True))
+
+
+def _check_may_open(path: str, own: set[str]) -> None:
+    """Sharing a folder that is closed must not lay open whatever else is in it."""
+    others = sorted(set(os.listdir(path)) - own - {"lost+found"})
+    if others and not os.stat(path).st_mode & 0o001:
+        raise RefusedError(
+            f"{path} is closed to other users and holds {quoted(others, most=3)}, which sharing "
+            "it would lay open. Nothing was changed. Name a new folder, or move that away."
+        )
 
 
 def _encoded(record: RealmRecord) -> bytes:

@@ -16,6 +16,7 @@ from injectlab.store.names import fold
 from injectlab.store.objects import Objects, reaching, unreachable
 from injectlab.store.permissions import Expected, Rights, readers
 from injectlab.store.pinboard import Pinboard
+from injectlab.store.pulse import beat
 from injectlab.store.records.base import Id, Record
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.scripts import Script
@@ -134,6 +135,7 @@ class Hub:
                 self.guard.claim(_package_key(name), wanted.source)
             if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
+                beat(self.objects)
                 break
         for old in current.former if current and wanted and self.guard else ():
             key, data = _former_key(name, old.id), codec.seal(old)
@@ -190,10 +192,13 @@ class Hub:
     def put_pin(self, pin: Pin) -> None:
         self._check_present()
         self._pinboard.put(pin)
+        if not pin.pending:
+            beat(self.objects)
 
     @reaching
     def remove_pin(self, pin: Pin) -> None:
         self._pinboard.remove(pin)
+        beat(self.objects)
 
     @reaching
     def scripts(self) -> list[str]:

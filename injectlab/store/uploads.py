@@ -1,7 +1,6 @@
 """The copies of packaged data files that an S3 hub holds."""
 
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -27,7 +26,7 @@ class Uploads:
 
     def __init__(self, bucket: Bucket) -> None:
         self.bucket = bucket
-        self._hash_once = lru_cache(maxsize=2**16)(self._hash)
+        self._hashes: dict[tuple[str, str | None], str] = {}
 
     def failure(self, error: OSError) -> InjectlabError:
         return unreachable(self.bucket.url, error.strerror or str(error))
@@ -66,14 +65,16 @@ class Uploads:
         if entry["size"] != file.size:
             return other_size(entry["size"], file)
         if deep or not _is_as_sent(file, there):
-            found = (self._hash if deep else self._hash_once)(self.key(file), entry["e_tag"])
-            return None if found == file.hash else OTHER_HASH
+            copy = self.key(file), entry["e_tag"]
+            if deep or copy not in self._hashes:
+                self._hashes[copy] = self._hash(self.key(file))
+            return None if self._hashes[copy] == file.hash else OTHER_HASH
         return None
 
     def _entries(self, project: str) -> "dict[str, ObjectMeta]":
         return moments.once((self, project), lambda: self.bucket.entries(f"data/{project}"))
 
-    def _hash(self, key: str, _tag: str | None) -> str:
+    def _hash(self, key: str) -> str:
         digest = xxhash.xxh3_128()
         for block in self.bucket.blocks(key):
             digest.update(block)
@@ -86,5 +87,5 @@ def _is_as_sent(file: DataFile, there: "dict[str, ObjectMeta]") -> bool:
 
 
 def _receipt(file: DataFile, tag: str | None) -> str:
-    # Servers differ in whether a listing quotes the tag.
-    return f"{file.id}.{fingerprint((tag or '').strip(chr(34)))}.sent"
+    bare = (tag or "").strip('"')  # Servers differ in whether a listing quotes it.
+    return f"{file.id}.{fingerprint(bare)}.sent"

@@ -1,0 +1,49 @@
+"""The program that a test user runs: a line of code in, a line of JSON out."""
+
+import ast
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import polars as pl
+
+from injectlab import InjectlabError, Realm
+from injectlab.notices import listening
+
+
+def start_afresh():
+    scope.clear()
+    scope.update(os=os, Path=Path, pl=pl, Realm=Realm, start_afresh=start_afresh)
+    os.environ.pop("JUPYTERHUB_USER", None)
+
+
+def run(code):
+    block = ast.parse(code)
+    last = block.body.pop().value if isinstance(block.body[-1], ast.Expr) else ast.Constant(None)
+    exec(compile(block, "<test>", "exec"), scope)
+    return eval(ast.unparse(last), scope)
+
+
+def plain(value):
+    if isinstance(value, pl.LazyFrame | pl.DataFrame):
+        return value.lazy().collect().to_dict(as_series=False)
+    return repr(getattr(value, "news", None) or value)
+
+
+if __name__ == "__main__":
+    scope = {}
+    start_afresh()
+    for line in sys.stdin:
+        code, variables = json.loads(line)
+        scope.update(variables)
+        notices = []
+        with listening(notices.append):
+            try:
+                answer = {"value": json.loads(json.dumps(run(code), default=plain))}
+            except (InjectlabError, PermissionError) as error:
+                answer = {"kind": type(error).__name__, "error": str(error)}
+            except Exception:
+                answer = {"kind": "", "error": traceback.format_exc()}
+        print(json.dumps(answer | {"notices": notices}), flush=True)
