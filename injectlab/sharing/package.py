@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from injectlab import display
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.results import Outcome
+from injectlab.sharing.audiences import in_words
 from injectlab.sharing.status import Inspector, Status, composition
 from injectlab.store.names import check_folder_name
 from injectlab.store.realm_store import RealmStore
@@ -59,9 +60,7 @@ class Package:
     @property
     def audience(self) -> str:
         """Who may read it, in words."""
-        if self.state.audience is None:
-            return "everyone in the realm"
-        return ", ".join(self.state.audience) or "its owner alone"
+        return in_words(self.state.audience)
 
     @property
     def table_names(self) -> list[str]:

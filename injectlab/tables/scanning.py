@@ -83,10 +83,10 @@ class Scanner:
             return frame
         return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
 
-    def whole(self, parts: tuple[Part, ...]) -> pl.LazyFrame:
+    def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
         """The table that one of this table's excerpts is taken from."""
         scanner = copy(self)
-        scanner.table = replace(self.table, parts=parts)
+        scanner.table = replace(self.table, parts=tuple(parts))
         return scanner.frame()
 
     def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
