@@ -9,7 +9,7 @@ from msgspec.structs import astuple, replace
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.loads import Span
 from injectlab.store.records.tables import Excerpt, Part
-from injectlab.tables.columns import cols, spare_name
+from injectlab.tables.columns import col, cols, spare_name
 
 MOST_SLICES = 32
 
@@ -18,7 +18,7 @@ _SPANS = pl.Schema(Span.__annotations__)
 
 def excerpted(
     part: Part,
-    scan_parts: Callable[[Sequence[Part]], pl.LazyFrame],
+    scan_parts: Callable[[tuple[Part, ...]], pl.LazyFrame],
     scan_files: Callable[[Sequence[DataFile]], pl.LazyFrame],
 ) -> pl.LazyFrame:
     """The rows of a part's excerpts, load by load. A column that some lack is null there."""
@@ -30,7 +30,18 @@ def excerpted(
             frames.append(_gathered(frame, excerpt, updates))
         else:
             frames += [_sliced(frame, run, excerpt.date_column) for run in runs]
-    return pl.concat(frames, how="diagonal_relaxed").select(cols(c.in_files for c in part.columns))
+    return united(frames, [column.in_files for column in part.columns])
+
+
+def united(frames: Sequence[pl.LazyFrame], names: Sequence[str]) -> pl.LazyFrame:
+    """The frames one under another, with these columns, each in a type that holds them all."""
+    if len(frames) == 1:
+        return frames[0].select(cols(names))
+    # Polars' own matching by name takes `*` for a pattern.
+    numbers = {name: str(number) for number, name in enumerate(names)}
+    numbered = [f.select(col(n).alias(numbers[n]) for n in f.collect_schema()) for f in frames]
+    whole = pl.concat(numbered, how="diagonal_relaxed")
+    return whole.select(pl.col(number).alias(name) for name, number in numbers.items())
 
 
 def last_updates(updates: pl.LazyFrame) -> pl.LazyFrame:
@@ -74,4 +85,5 @@ def _gathered(frame: pl.LazyFrame, excerpt: Excerpt, updates: pl.LazyFrame | Non
     day = excerpt.date_column or day
     wanted = owned_rows(excerpt.spans, updates).rename({"row": row, "rank": rank, "day": day})
     numbered = frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int64).alias(row))
-    return numbered.join(wanted, on=row).sort(rank, row).drop(rank, row)
+    rows = numbered.join(wanted, on=row).sort(rank, row).drop(rank, row)
+    return rows if excerpt.date_column else rows.drop(day)

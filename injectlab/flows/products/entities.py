@@ -1,0 +1,76 @@
+"""A provider's tables and columns, as the product's entities and attributes."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from injectlab.flows.products.offers import why_removed
+from injectlab.sharing.package import Package
+from injectlab.store.records.products import Attribute, Entity
+from injectlab.store.records.tables import About, Table
+from injectlab.store.transactions import Draft
+from injectlab.tables.describing import about
+
+
+def update_entities(draft: Draft, package: Package) -> list[str]:
+    """Make the entities those of this version. Return a line for each that went or came back.
+
+    An entity follows its table through a renaming and, by name, through a rebuild or a switch.
+    """
+    known = [entity for entity in draft.all(Entity) if entity.provider == package.name]
+    tables = package.incoming()
+    ids = {table.id for table in tables}
+    by_id = {entity.table_id: entity for entity in known}
+    by_name = {entity.table: entity for entity in known if entity.table_id not in ids}
+    missing = "its table is no longer in the package"
+    updated = {entity.name: replace(entity, gone=missing) for entity in known}
+    taken = {name.casefold() for name in draft.names(Entity)}
+    for table in tables:
+        entity = by_id.get(table.id) or by_name.get(table.name)
+        if reason := why_removed(draft.realm, table):
+            if entity:
+                updated[entity.name] = replace(entity, gone=f"its table is gone: {reason}")
+            continue
+        if entity is None:
+            name = _free_name(package.name, table.name, taken)
+            entity = Entity(name, package.name, table.name, table.id)
+            taken.add(name.casefold())
+        updated[entity.name] = _reflecting(entity, table, about(draft.realm, table))
+    for entity in updated.values():
+        draft.put(entity)
+    return [
+        f'Entity "{old.name}" is ' + (f"disabled: {gone}." if gone else "back.")
+        for old in known
+        if bool(gone := updated[old.name].gone) != bool(old.gone)
+    ]
+
+
+def _free_name(provider: str, table: str, taken: Collection[str]) -> str:
+    name = table
+    while name.casefold() in taken:
+        name = f"{provider}_{name}"
+    return name
+
+
+def _reflecting(entity: Entity, table: Table, text: About) -> Entity:
+    earlier = {attribute.id: attribute for attribute in entity.attributes}
+    present = []
+    for column in table.columns:
+        said, old = text.columns.get(column.id, About()), earlier.pop(column.id, None)
+        last_format = said.format or (old.format if old else None)
+        is_key = column.name in table.key
+        present.append(Attribute(column.id, column.name, column.type, is_key, said, last_format))
+    names = set(table.names)
+    vanished = [
+        replace(attribute, gone="its column is no longer in the table")
+        for attribute in earlier.values()
+        if attribute.name not in names
+    ]
+    return replace(
+        entity,
+        table=table.name,
+        table_id=table.id,
+        description=text.description,
+        attributes=(*present, *vanished),
+        gone=None,
+    )

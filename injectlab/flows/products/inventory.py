@@ -1,0 +1,126 @@
+"""One state of a product, with what follows from it: what is disabled, awaited and to be held."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, not_found
+from injectlab.flows.products.behaviors import Plan, awaits, plan
+from injectlab.sharing.pins import reads_from
+from injectlab.store.pages import Pages
+from injectlab.store.records.packages import PackageState
+from injectlab.store.records.products import Asset, AssetPage, Entity, Hold, Pipeline, Provider
+from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.tasks import Task
+from injectlab.store.state import State
+from injectlab.store.transactions import Draft
+
+
+class Inventory:
+    """The records as they were when it was made. An entity's assets are gathered on demand."""
+
+    def __init__(self, state: State) -> None:
+        self.providers = {provider.name: provider for provider in state.all(Provider)}
+        self.entities = {entity.name: entity for entity in state.all(Entity)}
+        self.pipelines: dict[str, list[Pipeline]] = defaultdict(list)
+        for pipeline in state.all(Pipeline):
+            for entity in pipeline.entities:
+                self.pipelines[entity].append(pipeline)
+        self._pages = sorted(state.all(AssetPage), key=lambda page: int(page.name))
+
+    def assets(self, *entities: str) -> list[Asset]:
+        """Each entity's in order of arrival."""
+        return [
+            a for name in entities for page in self._pages for a in page.by_entity.get(name, ())
+        ]
+
+    def why_disabled(self, asset: Asset) -> str | None:
+        entity, own = (
+            self.entities[asset.entity],
+            "it was disabled here" if asset.off else asset.gone,
+        )
+        return why_disabled(entity, self.providers[entity.provider]) or own
+
+    def is_awaited(self, asset: Asset) -> bool:
+        return any(awaits(pipeline, asset) for pipeline in self.pipelines[asset.entity])
+
+    def plan(self, pipeline: Pipeline) -> Plan:
+        return plan(pipeline, self.assets(*pipeline.entities), lambda a: not self.why_disabled(a))
+
+    def needs(self, pipeline: Pipeline) -> tuple[PackageRef, ...]:
+        """The versions that the pipeline has yet to read. What a user disabled may come back."""
+        refs: dict[PackageRef, None] = {}
+        for entity in (self.entities[name] for name in pipeline.entities):
+            if (latest := self.providers[entity.provider].latest) and not entity.gone:
+                awaited = (
+                    a for a in self.assets(entity.name) if awaits(pipeline, a) and not a.gone
+                )
+                versions = sorted({asset.place.version for asset in awaited})
+                refs |= dict.fromkeys(replace(latest, version=version) for version in versions)
+        return tuple(refs)
+
+
+def why_disabled(item: Provider | Entity, provider: Provider | None = None) -> str | None:
+    """Why a provider, or an entity of `provider`, is disabled, if it is."""
+    if provider and (reason := why_disabled(provider)):
+        return reason
+    return f'{item.kind} "{item.name}" was disabled here' if item.off else item.gone
+
+
+def find_entity(state: State, name: str) -> Entity:
+    """The entity of this name, or the one that `provider.table` names."""
+    if not isinstance(name, str):
+        raise InputError(f"{name!r} cannot name an entity. Give the name of a provider's table.")
+    if entity := state.get(Entity, name):
+        return entity
+    for entity in state.all(Entity):
+        if name == f"{entity.provider}.{entity.table}":
+            return entity
+    hint = "%entities lists them." if state.names(Provider) else "Use %subscribe first."
+    raise not_found("entity", name, state.names(Entity), where=state.where, next_step=hint)
+
+
+def triggers(state: State, pipeline: str) -> list[Task]:
+    call = "run_pipeline", {"name": pipeline}
+    return [task for task in state.all(Task) if (task.command, task.arguments) == call]
+
+
+def put_assets(state: State, assets: Iterable[Asset]) -> None:
+    Pages[Asset](state, AssetPage).put(assets)
+
+
+def balance(draft: Draft, only: str | None = None) -> None:
+    """End an edit of the product: note what pipelines have to do, and hold what they will read.
+
+    `only` names the one pipeline that the edit concerned, if so.
+    """
+    inventory = Inventory(draft)
+    for pipeline in draft.all(Pipeline):
+        if only in (None, pipeline.name):
+            waiting = bool(inventory.plan(pipeline).chosen)
+            draft.put(replace(pipeline, waiting=waiting, needs=inventory.needs(pipeline)))
+
+    onward = {provider.latest for provider in inventory.providers.values() if provider.latest}
+    wanted = onward.union(*(pipeline.needs for pipeline in draft.all(Pipeline)))
+    held = {hold.ref: hold for hold in draft.all(Hold)}
+    for ref in held.keys() - wanted:
+        draft.remove(Hold, held[ref].name)
+    for ref in wanted:
+        if hold := held.get(ref) or _new_hold(draft, ref):
+            draft.put(replace(hold, onward=ref in onward))
+
+
+def is_freed(state: PackageState, version: int) -> bool:
+    """Whether a clean-up has taken the version's files, or is taking them."""
+    return version in state.condemned or state.is_collected(version)
+
+
+def _new_hold(draft: Draft, ref: PackageRef) -> Hold | None:
+    """None if it is too late to pin the version."""
+    hub = draft.realm.hub
+    upstream = reads_from(hub.version(ref).tables)
+    states = ((hub.state_of(needed), needed.version) for needed in (ref, *upstream))
+    if any(state and is_freed(state, version) for state, version in states):
+        return None
+    return Hold(str(ref), ref, upstream)

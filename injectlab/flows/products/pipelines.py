@@ -1,0 +1,241 @@
+"""Defining pipelines and their triggers."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, PackageName, Role, TableName, listed
+from injectlab.errors import InputError, RefusedError, not_found
+from injectlab.flows.chains.linking import accepted_names, link
+from injectlab.flows.products.inventory import balance, find_entity, triggers
+from injectlab.flows.products.staging import staging_table
+from injectlab.flows.products.surveying import has_news, survey
+from injectlab.flows.scheduling.calls import as_stored
+from injectlab.flows.scheduling.tasks import put_task
+from injectlab.results import Outcome
+from injectlab.store.names import check_folder_name
+from injectlab.store.records.products import Behavior, Entity, Pipeline, Provider, Work
+from injectlab.store.records.tasks import Task
+from injectlab.store.tasks import forget_tasks
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.loading import Mode, writable
+from injectlab.tables.sql import outline_query
+from injectlab.wording import quoted
+
+Need = Literal["mandatory", "optional"]
+
+
+def add_pipeline(
+    project: OpenProject,
+    /,
+    name: str,
+    entities: Names | Mapping[str, Need | bool],
+    *,
+    behavior: Behavior = "all_new_dates",
+    optional: Names | None = None,
+    sql: Annotated[str | Mapping[str, str] | None, Role.BODY] = None,
+    chain: str | None = None,
+    target: TableName | None = None,
+    mode: Mode = "append",
+    key: Names | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    date_column: str | None = None,
+    per_date: bool = False,
+    publish: PackageName | None = None,
+    share_with: Names | None = None,
+) -> Outcome:
+    """Tie entities to work, or redefine a pipeline. What it has imported stays imported.
+
+    Each run puts new assets in the staging tables stg_<entity>, by reference. SQL or a chain then
+    makes rows for a warehouse table. With neither, a target or a package gets a copy of them.
+
+    Args:
+        name: The pipeline.
+        entities: The mandatory entities, or "mandatory" or "optional" for each entity. A date is
+            complete when every mandatory entity has an asset for it.
+        behavior: Which dates a run takes.
+        optional: Entities whose assets come along, and that no date waits for.
+        sql: A query, or one for each warehouse table. It can read the staging tables, the
+            project's tables, each whole entity by its name, and :asset_date, the run's last date.
+        chain: A chain. Its input is the first entity's staging table, and its other inputs are
+            named after entities or tables.
+        target: The warehouse table. By default it is named after the pipeline.
+        mode: How each run's rows go into the warehouse table.
+        key: Columns that tell the warehouse table's rows apart.
+        parameters: Values for the query's or the chain's parameters.
+        date_column: Give the staging tables a column of this name with each row's asset date.
+        per_date: Do the work for each date in turn, not once for the run. An upsert always does.
+        publish: A package that gets the warehouse tables, in a new version after each run.
+        share_with: The users and groups that may read that package.
+    """
+    _check_choice("behavior", behavior, get_args(Behavior))
+    _check_choice("mode", mode, get_args(Mode))
+    if mode == "upsert" and not key:
+        raise InputError(f'Pipeline "{name}" upserts, which needs a key. Name it with key=.')
+    if publish is not None:
+        check_folder_name("package", publish)
+    needs = _needs(entities) | dict.fromkeys(listed(optional), False)
+    values = as_stored(parameters or {}, f'parameters of pipeline "{name}"')
+
+    def edit(draft: Draft) -> Outcome:
+        for provider in draft.all(Provider):
+            if has_news(draft.realm, draft, provider):
+                survey(draft, provider.name)
+        found = {find_entity(draft, entity).name: need for entity, need in needs.items()}
+        if not found:
+            raise InputError(f'Pipeline "{name}" has no entity. %entities lists them.')
+        warehouse = _warehouse(name, list(found), sql, chain, target, bool(publish))
+        is_copy = any(work.how == "copy" for work in warehouse.values())
+        pipeline = Pipeline(
+            name,
+            mandatory=tuple(entity for entity, need in found.items() if need),
+            optional=tuple(entity for entity, need in found.items() if not need),
+            behavior=behavior,
+            warehouse=warehouse,
+            parameters=values,
+            mode=mode,
+            key=None if key is None else listed(key),
+            date_column=date_column or None,
+            per_date=per_date or mode == "upsert" or (is_copy and mode == "append"),
+            publish=publish,
+            share_with=None if share_with is None else listed(share_with),
+        )
+        _check_work(draft, pipeline)
+        verb = "Set" if draft.get(Pipeline, name) else "Added"
+        draft.put(pipeline)
+        packages = _providers(draft, pipeline)
+        for task in triggers(draft, name):
+            draft.put(replace(task, on_version=packages if task.on_version else ()))
+        for package in packages:
+            # Its assets are awaited from now on, so they move to the fewest versions.
+            if draft.require(Provider, package).is_read:
+                survey(draft, package, only=found)
+        balance(draft)
+        ends = [f" into {quoted(warehouse)}"] if warehouse else []
+        ends += [f', published as "{publish}"'] if publish else []
+        summary = f'{verb} pipeline "{name}": {behavior} of {quoted(found)}{"".join(ends)}.'
+        waiting = draft.require(Pipeline, name).waiting
+        return Outcome(summary, ["It has assets to import. %sync runs it."] if waiting else [])
+
+    return project.change(edit)
+
+
+def drop_pipeline(project: OpenProject, /, name: str) -> Outcome:
+    """Remove a pipeline and its triggers. Tables stay, and a namesake would go on where it stopped.
+
+    Args:
+        name: The pipeline.
+    """
+
+    def edit(draft: Draft) -> None:
+        draft.remove(Pipeline, draft.require(Pipeline, name).name)
+        forget_tasks(draft, "run_pipeline", {"name": name})
+        balance(draft)
+
+    project.change(edit)
+    return Outcome(f'Dropped pipeline "{name}".')
+
+
+def add_trigger(
+    project: OpenProject,
+    /,
+    name: str,
+    pipeline: str,
+    *,
+    cron: str | None = None,
+    on_version: bool | None = None,
+    timezone: str | None = None,
+) -> Outcome:
+    """Start a pipeline on a schedule, or when one of its providers has a new version.
+
+    A trigger is a task, so %tasks lists it. A sync leaves a pipeline that has only cron triggers
+    alone until one is due.
+
+    Args:
+        name: The trigger.
+        pipeline: The pipeline to start.
+        cron: Minute, hour, day, month and weekday, as in a crontab.
+        on_version: Start it on each new version. By default, only if there is no cron.
+        timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+    """
+    watches = cron is None if on_version is None else on_version
+    if not (cron or watches):
+        raise InputError(f'Trigger "{name}" would never start. Give it cron= or on_version.')
+
+    def edit(draft: Draft) -> Outcome:
+        if (old := draft.get(Task, name)) and old.command != "run_pipeline":
+            raise RefusedError(f'"{name}" is a task that runs {old.command}. Choose another name.')
+        packages = _providers(draft, draft.require(Pipeline, pipeline)) if watches else ()
+        return put_task(draft, name, "run_pipeline", {"name": pipeline}, cron, packages, timezone)
+
+    return project.change(edit)
+
+
+def _providers(draft: Draft, pipeline: Pipeline) -> tuple[str, ...]:
+    return listed([draft.require(Entity, entity).provider for entity in pipeline.entities])
+
+
+def _check_choice(what: str, given: object, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        hint = f"There are {quoted(choices)}."
+        raise not_found(what, str(given), choices, where="pipelines", next_step=hint)
+
+
+def _needs(entities: Names | Mapping[str, Need | bool]) -> dict[str, bool]:
+    """Whether each entity is mandatory."""
+    if not isinstance(entities, Mapping):
+        return dict.fromkeys(listed(entities), True)
+    for need in entities.values():
+        if not isinstance(need, bool):
+            _check_choice("need", need, get_args(Need))
+    return {entity: need in (True, "mandatory") for entity, need in entities.items()}
+
+
+def _warehouse(
+    name: str,
+    entities: list[str],
+    sql: str | Mapping[str, str] | None,
+    chain: str | None,
+    target: str | None,
+    publishes: bool,
+) -> dict[str, Work]:
+    if isinstance(sql, str):
+        sql = {target or name: sql} if sql.strip() else None
+    elif sql and target:
+        raise InputError(f'The queries of pipeline "{name}" name their tables. Leave out target.')
+    if sql and chain:
+        raise InputError(f'Pipeline "{name}" has both SQL and a chain. Make the SQL a step of it.')
+    if sql:
+        return {table: Work("sql", query) for table, query in sql.items()}
+    if chain:
+        return {target or name: Work("chain", chain)}
+    if target and len(entities) > 1:
+        raise InputError(f'Table "{target}" cannot be a copy of several entities. Give sql=.')
+    copied = entities if target or publishes else []
+    return {target or entity: Work("copy", entity) for entity in copied}
+
+
+def _check_work(draft: Draft, pipeline: Pipeline) -> None:
+    """Refuse now what is sure to fail later, with nobody watching."""
+    staging = {entity.staging: entity for entity in draft.all(Entity)}
+    for name in pipeline.entities:
+        staging_table(draft, draft.require(Entity, name))
+    for target, work in pipeline.warehouse.items():
+        if target in staging:
+            raise InputError(f'"{target}" is a staging table. Give the target another name.')
+        writable(draft, target)
+        needed: tuple[str, ...] = ()
+        if work.how == "sql":
+            needed = outline_query(work.what).parameters
+        elif work.how == "chain":
+            chain = link(draft, work.what).component
+            needed = chain.required
+            known = set(accepted_names(chain)) - {*chain.inputs, *chain.outputs}
+            for name in pipeline.parameters.keys() - known:
+                raise not_found("parameter", name, known, where=f'chain "{work.what}"')
+        if missing := set(needed) - {"asset_date", *pipeline.parameters}:
+            raise InputError(
+                f'Pipeline "{pipeline.name}" needs a value for {quoted(sorted(missing))}. Give it '
+                "in parameters."
+            )

@@ -1,0 +1,113 @@
+"""Staging tables: an entity's assets, by reference to the provider's files."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.sharing.admission import require_kept
+from injectlab.sharing.package import pinned_package
+from injectlab.sharing.pins import reads_from
+from injectlab.store.records.base import fingerprint, new_id
+from injectlab.store.records.products import Asset, Entity
+from injectlab.store.records.tables import Excerpt, PackageRef, Part, Table
+from injectlab.store.state import State
+from injectlab.store.transactions import Draft
+from injectlab.tables.additions import with_additions
+from injectlab.tables.columns import identify
+from injectlab.tables.conforming import cast_exactly
+from injectlab.tables.excerpts import united
+from injectlab.tables.renaming import with_names
+from injectlab.tables.scanning import Scanner
+
+
+def stage(
+    draft: Draft,
+    entity: Entity,
+    latest: PackageRef,
+    assets: Sequence[Asset],
+    date_column: str | None,
+) -> None:
+    """Make the entity's staging table hold these assets. With none, it has only the columns.
+
+    Assets from several versions are matched by column id, under the newest names. Types are
+    widened where that changes no value.
+    """
+    old = staging_table(draft, entity)
+    groups = [
+        (provided(draft, replace(latest, version=version), table_id), list(group))
+        for (version, table_id), group in groupby(assets, _table_of)
+    ] or [(provided(draft, latest, entity.table_id), [])]
+    tables = [table for table, _ in groups]
+    newest = max(tables, key=lambda table: table.via[0].package.version)
+    require_kept(draft, reads_from(tables))
+    if any(date_column in table.names for table in tables):
+        raise InputError(
+            f'Entity "{entity.name}" has a column "{date_column}" of its own. Give the pipeline '
+            "another date_column."
+        )
+    excerpts = [_excerpt(_named_as(table, newest), group, date_column) for table, group in groups]
+    links = dict.fromkeys(link for table in (newest, *tables) for link in table.via)
+    via = tuple(replace(link, staged=True) for link in links)
+    table = Table(entity.staging, old.id if old else new_id(), newest.parts, via=via)
+
+    schema = _common_schema(Scanner(draft.realm, table), newest, excerpts)
+    schema |= {date_column: pl.Date()} if date_column else {}
+    derived = [[part.content for part in t.parts[1:]] for t in tables]
+    content = fingerprint([(asset.number, asset.place.rows) for asset in assets], derived, via[0])
+    columns = identify(schema, newest.columns)
+    base = Part(columns, (), content, injected=True, excerpts=tuple(excerpts))
+    table = replace(table, parts=(base,), about=old.about if old else table.about)
+    draft.put(with_additions(draft, table, old.additions if old else ()))
+
+
+def staging_table(state: State, entity: Entity) -> Table | None:
+    """The entity's staging table. Any other table of its name is refused."""
+    table = state.get(Table, entity.staging)
+    if table and not (table.via and table.via[0].staged):
+        raise RefusedError(
+            f'Entity "{entity.name}" is staged in "{table.name}", and this project has another '
+            "table of that name. Rename, drop or detach it."
+        )
+    return table
+
+
+def provided(draft: Draft, ref: PackageRef, table_id: str) -> Table:
+    """A table of a provider's version."""
+
+    def tables() -> dict[str, Table]:
+        return {table.id: table for table in pinned_package(draft.realm, ref).incoming()}
+
+    return draft.once(("provided", ref), tables)[table_id]
+
+
+def _table_of(asset: Asset) -> tuple[int, str]:
+    return asset.place.version, asset.place.table_id
+
+
+def _named_as(table: Table, newest: Table) -> Table:
+    names = {column.id: column.name for column in newest.columns}
+    moved = {c.name: names[c.id] for c in table.columns if names.get(c.id, c.name) != c.name}
+    staying = set(table.names) - moved.keys()
+    return with_names(table, {old: new for old, new in moved.items() if new not in staying})
+
+
+def _excerpt(table: Table, assets: Sequence[Asset], date_column: str | None) -> Excerpt:
+    spans = tuple(asset.place.span for asset in assets)
+    rows = sum(asset.place.rows for asset in assets)
+    return Excerpt(table.parts, spans, rows, table.ledger.updates if spans else (), date_column)
+
+
+def _common_schema(
+    scanner: Scanner, newest: Table, excerpts: Sequence[Excerpt]
+) -> dict[str, pl.DataType]:
+    frames = [scanner.whole(excerpt.parts) for excerpt in excerpts]
+    names = [*newest.names, *(name for frame in frames for name in frame.collect_schema())]
+    schema = united(frames, list(dict.fromkeys(names))).collect_schema()
+    doing = f'The assets of "{scanner.table.name}" cannot be staged together'
+    for frame in frames:
+        types = {name: schema[name] for name in frame.collect_schema()}
+        cast_exactly(frame, types, doing, 'Import them apart, with behavior="first_new_date".')
+    return dict(schema)

@@ -1,0 +1,157 @@
+"""The commands that a task may call, and the commands that schedule and start tasks."""
+
+from datetime import timedelta
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from injectlab.arguments import PackageNames
+from injectlab.errors import InjectlabError
+from injectlab.flows.products.syncing import run_pipeline, sync_product, sync_steps
+from injectlab.flows.scheduling import running
+from injectlab.flows.scheduling.accounts import headed
+from injectlab.flows.scheduling.calls import Commands, as_stored, check_call
+from injectlab.flows.scheduling.history import describe_failure, own_projects
+from injectlab.flows.scheduling.scheduler import Scheduler
+from injectlab.flows.scheduling.tasks import put_task
+from injectlab.metadata.sources import import_metadata
+from injectlab.metadata.transfer import transfer
+from injectlab.results import Outcome
+from injectlab.sharing.detaching import settle
+from injectlab.sharing.projects import open_project, output_names
+from injectlab.sharing.publishing import create_package
+from injectlab.sharing.refreshing import refresh
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.packages import Input
+from injectlab.store.records.products import Pipeline, Provider
+from injectlab.store.records.tasks import Task
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.wording import count
+
+# Nothing here deletes data, or reads or writes a file that the task names.
+SCHEDULABLE: Commands = {
+    "create_package": create_package,
+    "import_metadata": import_metadata,
+    "refresh": refresh,
+    "run_pipeline": run_pipeline,
+    "sync": sync_product,
+    "transfer": transfer,
+}
+
+
+def schedule(
+    project: OpenProject,
+    /,
+    task: str,
+    command: str | None = None,
+    *,
+    cron: str | None = None,
+    on_version: PackageNames | None = None,
+    timezone: str | None = None,
+    **arguments: Any,
+) -> Outcome:
+    """Store a command call as a task, and say when it runs. With no time, it runs only if asked.
+
+    Args:
+        task: The task. One that exists keeps its command, unless you give another.
+        command: What to run, such as sync, transfer or distribute. By default, the task's name.
+        cron: Minute, hour, day, month and weekday, as in a crontab.
+        on_version: Packages whose new versions start it.
+        timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+        arguments: The command's arguments, such as name=crm.
+    """
+    given = as_stored(arguments, f'arguments of task "{task}"')
+
+    def edit(draft: Draft) -> Outcome:
+        called, values = (command or task).replace("-", "_"), given
+        if not command and (draft.get(Task, task) or called not in SCHEDULABLE):
+            old = draft.require(Task, task)
+            called, values = old.command, old.arguments | given
+        check_call(SCHEDULABLE, called, values)
+        return put_task(draft, task, called, values, cron, on_version, timezone)
+
+    return project.change(edit)
+
+
+def run_task(project: OpenProject, /, name: str) -> Outcome:
+    """Run a task now, and note it in the history. Its schedule stays as it is.
+
+    Args:
+        name: The task or trigger.
+    """
+    outcome = running.run_task(project, SCHEDULABLE, name, if_due=False)
+    return outcome or Outcome(f'Task "{name}" is being run by another process.')
+
+
+def sync(project: OpenProject, /) -> Outcome:
+    """Read the providers, run the pipelines and due tasks, and move followed packages on.
+
+    With no project, it does so for all of yours, which suits plain cron. A failure is recorded and
+    holds up nothing else. A pipeline that failed is tried again the next time.
+    """
+    return _account(_sync(project), f'project "{project.name}"')
+
+
+def sync_all(realm: RealmStore, /) -> Outcome:
+    """Sync all your projects, each after those whose packages it reads."""
+    steps, projects = [], _providers_first(own_projects(realm))
+    for project in projects:
+        try:
+            opened, _ = open_project(realm, project.name)  # Which mends what a crash left.
+            settle(opened)
+            done = _sync(opened)
+        except (InjectlabError, OSError) as error:
+            done = [Outcome(describe_failure(error), ok=False)]
+        steps += [Outcome(f"{project.name}: {s.summary}", s.notes, ok=s.ok) for s in done]
+    return _account(steps, count(len(projects), "project"))
+
+
+def scheduler(
+    realm: RealmStore,
+    /,
+    *,
+    poll: timedelta = timedelta(seconds=5),
+    workers: int = 4,
+    duration: timedelta | None = None,
+) -> Outcome:
+    """Run the tasks and triggers of all your projects when they are due, until it is stopped.
+
+    Several schedulers and syncs may run at once: only one of them starts each run.
+
+    Args:
+        poll: How often to look for due tasks and new versions.
+        workers: How many projects may be worked on at once.
+        duration: Stop after this long. By default, only when interrupted or terminated.
+    """
+    return Scheduler(realm, SCHEDULABLE, workers).run(poll, duration)
+
+
+def _sync(project: OpenProject) -> list[Outcome]:
+    """Tasks go first, as a transfer may bring what the rest is waiting for."""
+    due = running.due_tasks(project)
+    ran = [running.run_task(project, SCHEDULABLE, name, if_due=True) for name in due]
+    tasks = [task for task in project.state().all(Task) if task.name in due]
+    started = {task.arguments.get("name") for task in tasks if task.command == "run_pipeline"}
+    return [*filter(None, ran), *sync_steps(project, besides=started)]
+
+
+def _account(steps: list[Outcome], what: str) -> Outcome:
+    failures = sum(not step.ok for step in steps)
+    ending = f", with {count(failures, 'failure')}." if failures else "."
+    return headed(f"Synced {what}{ending if steps else ': nothing is new.'}", steps)
+
+
+def _providers_first(projects: list[OpenProject]) -> list[OpenProject]:
+    states = {project: project.state() for project in projects}
+    sources = {
+        package: project
+        for project, state in states.items()
+        for package in [*output_names(state), *(p.publish for p in state.all(Pipeline))]
+    }
+    reads = {
+        project: [sources[n] for n in [*state.names(Provider), *state.names(Input)] if n in sources]
+        for project, state in states.items()
+    }
+    try:
+        return list(TopologicalSorter(reads).static_order())
+    except CycleError:
+        return projects

@@ -1,0 +1,110 @@
+"""The long-running process that starts the caller's tasks when they are due."""
+
+import signal
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
+from datetime import UTC, datetime, timedelta
+
+from injectlab.errors import InputError
+from injectlab.flows.scheduling.calls import Commands
+from injectlab.flows.scheduling.history import describe_failure, own_projects
+from injectlab.flows.scheduling.running import due_tasks, run_task
+from injectlab.notices import listening, notify
+from injectlab.results import Outcome
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.transactions import OpenProject
+from injectlab.wording import count
+
+SHORTEST_POLL = timedelta(milliseconds=50)
+
+
+class Scheduler:
+    """Keeps no schedule of its own: it reads the projects, so it sees new tasks at once.
+
+    A project's tasks run one after another, and up to `workers` projects side by side.
+    """
+
+    def __init__(self, realm: RealmStore, commands: Commands, workers: int) -> None:
+        from apscheduler.executors.pool import ThreadPoolExecutor
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        if workers < 1:
+            raise InputError(f"The scheduler cannot work with {workers} workers. Give at least 1.")
+        self._realm, self._commands = realm, commands
+        self._context = copy_context()  # So that notices reach the front end from any thread.
+        self._stopping = threading.Event()
+        self._looking = threading.Lock()
+        self._busy: set[str] = set()
+        self._results: Counter[bool] = Counter()
+        self._said: set[str] = set()
+        self._jobs = BackgroundScheduler(
+            executors={"default": ThreadPoolExecutor(1), "work": ThreadPoolExecutor(workers)},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+            timezone=UTC,
+        )
+
+    def run(self, poll: timedelta, duration: timedelta | None) -> Outcome:
+        """Block until interrupted, terminated or out of time. Running tasks are let finish."""
+        seconds = max(poll, SHORTEST_POLL).total_seconds()
+        self._jobs.add_job(self._look, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
+        self._say(f"The scheduler is watching the projects of {self._realm.user} in {self._realm}.")
+        with _stopping_on_sigterm(self._stopping):
+            self._jobs.start()
+            try:
+                with suppress(KeyboardInterrupt):
+                    self._stopping.wait(None if duration is None else duration.total_seconds())
+            finally:
+                self._stopping.set()
+                with self._looking:  # A look that added a job during the shutdown would hang it.
+                    self._jobs.remove_all_jobs()
+                self._jobs.shutdown()
+        runs, failures = count(self._results.total(), "run"), self._results[False]
+        return Outcome(f"The scheduler stopped after {runs}, of which {failures} failed.")
+
+    def _look(self) -> None:
+        with self._looking, self._surviving(str(self._realm)):
+            for project in own_projects(self._realm):
+                with self._surviving(str(project)):
+                    is_free = project.ref.id not in self._busy and not self._stopping.is_set()
+                    if is_free and due_tasks(project):
+                        self._busy.add(project.ref.id)
+                        self._jobs.add_job(self._work, args=[project], executor="work")
+
+    def _work(self, project: OpenProject) -> None:
+        with self._surviving(str(project)), listening(self._say):
+            for name in due_tasks(project):
+                if self._stopping.is_set():
+                    break
+                if outcome := run_task(project, self._commands, name, if_due=True):
+                    self._results[outcome.ok] += 1
+                    self._say(f"{project.name}: {outcome}")
+        self._busy.discard(project.ref.id)
+
+    @contextmanager
+    def _surviving(self, what: str) -> Iterator[None]:
+        """One project's trouble stops no other, and is told once rather than at every look."""
+        try:
+            with listening(self._say_once):
+                yield
+        except Exception as error:
+            self._say_once(f"Cannot run the tasks of {what}: {describe_failure(error)}")
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._say(text)
+
+    def _say(self, text: str) -> None:
+        self._context.copy().run(notify, f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")
+
+
+@contextmanager
+def _stopping_on_sigterm(stopping: threading.Event) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+            stack.callback(signal.signal, signal.SIGTERM, before)
+        yield

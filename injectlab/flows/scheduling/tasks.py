@@ -1,0 +1,110 @@
+"""Defining, scheduling and listing tasks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, listed
+from injectlab.errors import InputError
+from injectlab.flows.scheduling.cron import next_fire
+from injectlab.flows.scheduling.history import PIPELINE, own_projects, recent_runs
+from injectlab.results import TIME, Outcome, listing
+from injectlab.sharing.package import find_state
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import now
+from injectlab.store.records.tasks import Task
+from injectlab.store.transactions import Draft, OpenProject
+from injectlab.wording import quoted
+
+
+def put_task(
+    draft: Draft,
+    name: str,
+    command: str,
+    arguments: dict[str, Any],
+    cron: str | None,
+    on_version: Names | None,
+    timezone: str | None,
+) -> Outcome:
+    """Set a task's call and its schedule. Setting the same again leaves it due when it was."""
+    if timezone and not cron:
+        raise InputError("A time zone applies only to a cron schedule. Give one with cron=.")
+    old = draft.get(Task, name) or Task(name, command)
+    packages = listed(on_version)
+    for package in set(packages) - set(old.on_version):
+        find_state(draft.realm, package)
+    is_same = (cron, timezone) == (old.cron, old.timezone)
+    due = old.due if is_same else next_fire(cron, timezone, now()) if cron else None
+    task = replace(old, command=command, arguments=arguments, on_version=packages)
+    draft.put(replace(task, cron=cron, timezone=timezone, due=due))
+    starts = [f'at "{cron}" (next {due:%Y-%m-%d %H:%M} UTC)'] if due else []
+    starts += [f"on each new version of {quoted(packages)}"] if packages else []
+    if not starts:
+        return Outcome(f'Task "{name}" has no schedule. %run_task runs it.')
+    summary = f'Task "{name}" runs {command} {" and ".join(starts)}.'
+    return Outcome(summary, ["`injectlab scheduler` starts it, and so does a sync once it is due."])
+
+
+def pause_task(project: OpenProject, /, name: str) -> Outcome:
+    """Keep a task or a trigger from starting by itself.
+
+    Args:
+        name: The task or trigger.
+    """
+    project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=True)))
+    return Outcome(f'Task "{name}" is paused. %resume_task lets it start again.')
+
+
+def resume_task(project: OpenProject, /, name: str) -> Outcome:
+    """Let a paused task start again. If it has missed its time, it is due once.
+
+    Args:
+        name: The task or trigger.
+    """
+    project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=False)))
+    return Outcome(f'Task "{name}" is resumed.')
+
+
+def drop_task(project: OpenProject, /, name: str) -> Outcome:
+    """Remove a task or a trigger. Its runs stay in the history.
+
+    Args:
+        name: The task or trigger.
+    """
+    project.change(lambda draft: draft.remove(Task, draft.require(Task, name).name))
+    return Outcome(f'Dropped task "{name}".')
+
+
+def tasks(project: OpenProject, /) -> pl.DataFrame:
+    """List tasks and triggers, with when each is due. With no project, those of all yours."""
+    return _listing([project])
+
+
+def all_tasks(realm: RealmStore, /) -> pl.DataFrame:
+    """List the tasks and triggers of all your projects."""
+    return _listing(own_projects(realm))
+
+
+def _listing(projects: Iterable[OpenProject]) -> pl.DataFrame:
+    rows = []
+    for project in projects:
+        history = [(run, status) for run, status in recent_runs(project) if run.kind != PIPELINE]
+        last = {run.name: (run.started, status) for run, status in reversed(history)}
+        for task in project.state().all(Task):
+            call = task.command, msgspec.json.encode(task.arguments).decode()
+            when = task.cron, task.timezone, list(task.on_version), task.paused, task.due
+            rows.append((project.name, task.name, *call, *when, *last.get(task.name, (None, None))))
+    texts = ["project", "name", "command", "arguments", "cron", "timezone"]
+    return listing(
+        rows,
+        {
+            **dict.fromkeys(texts, pl.String),
+            "on_version": pl.List(pl.String),
+            "paused": pl.Boolean,
+            **dict.fromkeys(["due", "last_run"], TIME),
+            "status": pl.String,
+        },
+    )

@@ -1,0 +1,52 @@
+"""Telling whether some process is at a piece of work. The system lets go when a process dies.
+
+Locks only save work from being done twice. What is right is decided by commits, so where a file
+system has no locks, everyone goes ahead.
+"""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from injectlab.store.folder import make_folder
+from injectlab.store.project_store import ProjectStore
+from injectlab.store.records.base import fingerprint
+
+
+@contextmanager
+def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[bool]:
+    """Hold the lock on `work` for the block. If someone else has it, `wait` or yield False."""
+    with ExitStack() as stack:
+        is_mine = True
+        with suppress(OSError):
+            make_folder(store.folder.describe("locks"))
+            descriptor = os.open(_path(store, work), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            stack.callback(os.close, descriptor)
+            if wait:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            for pause in (0, 0.01, 0.05):  # Someone who only looks holds it for a moment.
+                time.sleep(pause)
+                if is_mine := _lock(descriptor, fcntl.LOCK_EX):
+                    break
+        yield is_mine
+
+
+def is_worked_on(store: ProjectStore, *work: str) -> bool:
+    """Whether a living process holds the lock on `work`."""
+    with suppress(OSError), open(_path(store, work), "rb") as file:
+        return not _lock(file.fileno(), fcntl.LOCK_SH)
+    return False
+
+
+def _lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _path(store: ProjectStore, work: tuple[str, ...]) -> str:
+    return store.folder.describe(f"locks/{fingerprint(work)}")
