@@ -64,6 +64,15 @@ def parsed_column(project, cells, **parser):
                 "pattern": r"\[(?<zip>\d+)\] (?<name>.+?)( paid (?<paid>\S+))? on (?P<day>.*)",
             },
         ),
+        (
+            "Report\n\n" + CSV.replace("Li Wu", '"Li Wu"').replace("\n", ",\n") + ",,,,\n",
+            {"format": "pattern", "delimiter": ","},
+        ),
+        (
+            CSV.partition("\n")[2],
+            {"format": "pattern", "delimiter": ",", "header": False, "columns": list(PEOPLE[0])},
+        ),
+        (FIXED + "END" * 20, {"format": "fixed", "widths": WIDTHS, "skip_footer": 1}),
         (XML, {"format": "xml"}),
         (gzip.compress(XML.encode()), {"format": "xml", "record": "person"}),
         (
@@ -129,6 +138,8 @@ def test_many_files_are_typed_together(project):
         ("ab\n\nabc\n", {"format": "fixed", "widths": {"a": 2}}, 'Line 3 is longer .*"abc"'),
         ("a=1\nb\n", {"format": "pattern", "pattern": "a=(?<a>.)"}, "Line 2 does not match"),
         ("a|b\n1|2|3\n", {"format": "pattern", "delimiter": r"\|"}, "Line 2 does not have 2"),
+        ("a;b\n1;2\n", {"format": "pattern", "delimiter": ","}, "does not hold the delimiter"),
+        ("", {"format": "fixed", "widths": {"a": 1}}, "empty"),
         ("x", {"format": "pattern", "pattern": "(.)"}, "no named group"),
         ("x", {"format": "pattern", "pattern": "(?<a>"}, "regex"),
         ("1\nx\n", {"format": "fixed", "widths": {"a": 1}, "schema": {"a": "integer"}}, "row 2"),
@@ -147,8 +158,8 @@ def test_a_faulty_file_is_refused_with_its_row(project, content, parser, message
 @pytest.mark.parametrize(
     ("content", "parser"),
     [
-        ("", {"format": "fixed", "widths": {"a": 1}}),
-        ("a\n", {"format": "pattern", "delimiter": ";"}),
+        ("a\n", {"format": "fixed", "widths": {"a": 1}, "header": True}),
+        ("a;b\n", {"format": "pattern", "delimiter": ";", "columns": ["a"]}),
         ("<rows/>", {"format": "xml", "columns": ["a"]}),
     ],
 )

@@ -47,6 +47,13 @@ def test_the_consumers_own_names_change_nothing_in_them(consumer):
     assert consumer.run_chain("kit_clean", ORDERS).collect().rows() == LABELLED
 
 
+def test_they_follow_a_renamed_table_and_column(consumer):
+    consumer.inject("kit")
+    consumer.rename_table("regions", "areas")
+    consumer.rename_column("areas", "boss", "manager")
+    assert consumer.run_chain("clean", ORDERS).collect().rows() == LABELLED
+
+
 def test_a_record_reaches_only_what_it_declares(project):
     project.load_table("secret", ORDERS)
     definition = '{"kind": "mapper", "tables": ["secret"], "sql": "select * from secret"}'

@@ -30,12 +30,11 @@ def add_components(
         definitions: TOML with a table for each, such as [chain.clean], or the same as a dict.
     """
     components = read_definitions(definitions)
-    records = [as_stored(name, component) for name, component in components.items()]
 
     def edit(draft: Draft) -> Outcome:
-        for record in records:
-            _require_own(draft.get(StoredComponent, record.name))
-            draft.put(record)
+        for name, component in components.items():
+            _require_own(draft.get(StoredComponent, name))
+            draft.put(as_stored(draft, name, component))
         problems = dict.fromkeys(_problem(draft, name) for name in components)
         return Outcome(
             "Defined " + ", ".join(f'{c.kind} "{name}"' for name, c in components.items()) + ".",

@@ -23,6 +23,7 @@ MOST_CHARACTERS = 1_000_000
 IDENTIFIER = r"[^\W\d]\w{0,99}"
 
 Name: TypeAlias = Annotated[str, Meta(pattern=rf"\A{IDENTIFIER}\Z")]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=100_000)]
 Position: TypeAlias = Annotated[int, Meta(ge=1, le=100_000)]
 Character: TypeAlias = Annotated[str, Meta(pattern=r"\A([\x00-\x7f]|tab)\Z")]
 # A list, because msgspec 0.23 crashes on a union of a constrained int and a fixed tuple.
@@ -32,7 +33,7 @@ Scalar: TypeAlias = str | int | float | bool | None
 Values: TypeAlias = dict[Name, Scalar | list[Scalar] | dict[str, Scalar]]
 
 _TYPING = ("columns", "schema", "null_values", "decimal_comma", "day_first")
-_LINES = (*_TYPING, "encoding", "skip_rows", "header")
+_LINES = (*_TYPING, "encoding", "skip_rows", "skip_footer", "header")
 _PARSER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     None: _TYPING,
     "csv": (*_LINES, "separator", "strict"),
@@ -41,7 +42,7 @@ _PARSER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     "json": (*_TYPING, "record"),
     "jsonl": _TYPING,
     "xml": (*_TYPING, "record", "lists"),
-    "workbook": (*_TYPING, "sheet", "skip_rows", "header"),
+    "workbook": (*_TYPING, "sheet", "skip_rows", "skip_footer", "header"),
 }
 _SERIALIZER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     "csv": ("separator", "header", "decimal_comma", "escape_formulas"),
@@ -154,7 +155,8 @@ class Parser(Common, frozen=True, tag="parser"):
     separator: Character | None = None
     strict: bool = False
     header: bool | None = None
-    skip_rows: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    skip_rows: Count | None = None
+    skip_footer: Count | None = None
     encoding: str | None = None
     null_values: tuple[str, ...] | None = None
     decimal_comma: bool | None = None

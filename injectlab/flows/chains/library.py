@@ -11,7 +11,9 @@ from injectlab.errors import InputError, not_found
 from injectlab.flows.chains.dates import normalize_dates
 from injectlab.flows.chains.definitions import Component, Mapper, Parser, Serializer
 from injectlab.store.records.components import StoredComponent
+from injectlab.store.records.tables import Table
 from injectlab.store.state import State
+from injectlab.tables.sql import outline_query
 
 _PARSERS = ("csv", "json", "jsonl", "xml", "workbook")
 _SERIALIZERS = ("csv", "tsv", "json", "jsonl", "xml", "parquet", "xlsx")
@@ -39,9 +41,10 @@ class Entry:
     component: Component
     needs: Mapping[str, str] = field(default_factory=dict)
     tables: Mapping[str, str] = field(default_factory=dict)
+    renamed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
-def as_stored(name: str, component: Component) -> StoredComponent:
+def as_stored(state: State, name: str, component: Component) -> StoredComponent:
     """A component of the project's own, whose names stand for themselves."""
     built_in = dict(BUILT_IN)
     if name in built_in:
@@ -52,7 +55,16 @@ def as_stored(name: str, component: Component) -> StoredComponent:
         definition=msgspec.json.encode(component).decode(),
         needs={target: target for target in called if target not in built_in},
         tables={table: table for table in component.tables},
+        columns=_columns_read(state, component),
     )
+
+
+def _columns_read(state: State, component: Component) -> dict[str, tuple[str, ...]]:
+    """The columns of its `tables` that its SQL names, so that they can be followed if renamed."""
+    tables = list(filter(None, (state.get(Table, name) for name in component.tables)))
+    queries = [step.sql for step in component.steps] + [getattr(component, "sql", None)]
+    words = {w for sql in queries if sql and tables for w in outline_query(sql).identifiers}
+    return {table.name: tuple(n for n in table.names if n in words) for table in tables}
 
 
 def find(state: State, name: str, *, kind: str = "", caller: Entry | None = None) -> Entry:
@@ -68,7 +80,7 @@ def find(state: State, name: str, *, kind: str = "", caller: Entry | None = None
     component = _decoded(stored.name, stored.definition)
     if kind not in ("", component.kind):
         raise InputError(f'"{name}" is a {component.kind}. Call it with run_{component.kind}.')
-    return Entry(stored.name, component, stored.needs, stored.tables)
+    return Entry(stored.name, component, stored.needs, stored.tables, stored.renamed)
 
 
 @lru_cache(maxsize=256)

@@ -9,9 +9,14 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser, spans
 from injectlab.flows.chains.failures import brief
-from injectlab.readers.headers import distinct_names
+from injectlab.readers import ReadOptions
+from injectlab.readers.grid import data_rows
+from injectlab.readers.headers import SAMPLE_ROWS, Header, find_header
 from injectlab.readers.text import encoding_of, utf8_blocks
+from injectlab.readers.text_table import Cells
 from injectlab.wording import count
+
+_FILLED = pl.col("line").str.contains(r"[^\s\x1a]")  # DOS ends a file with ^Z.
 
 
 def split(parser: Parser, line: pl.Expr, names: Sequence[str]) -> tuple[pl.Expr, pl.Expr, str]:
@@ -33,33 +38,55 @@ def split(parser: Parser, line: pl.Expr, names: Sequence[str]) -> tuple[pl.Expr,
         values = {name: found.struct.field(name) for name in _named_groups(anchored)}
         return _struct(values), ~line.str.contains(anchored), "does not match `pattern`"
     parts = _parts(parser, line)
-    values = {name: parts.list.get(n, null_on_oob=True) for n, name in enumerate(names)}
+    # As one struct, the line is split once and not once for each field.
+    record = parts.list.to_struct(fields=list(names))
     faulty = parts.list.len() != len(names)
-    return _struct(values), faulty, f"does not have {count(len(names), 'field')}"
+    return record, faulty, f"does not have {count(len(names), 'field')}"
 
 
-def line_batches(parser: Parser, path: Path, notes: list[str]) -> Iterator[pl.DataFrame]:
+def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     """A file's lines as fields of text. Blank lines are skipped, and a faulty one is refused."""
-    delimited = parser.delimiter is not None
-    awaits_header = delimited if parser.header is None else parser.header
-    names: Sequence[str] = () if awaits_header else parser.columns
-    for lines in _numbered_lines(path, parser.encoding or encoding_of(path, notes)):
-        lines = lines.filter(
-            pl.col("number") > (parser.skip_rows or 0), pl.col("line").str.contains(r"[^\s\x1a]")
-        )
-        if lines.height and delimited and not names:
-            first = lines.head(1).select(_parts(parser, pl.col("line"))).item().to_list()
-            names = distinct_names(first if awaits_header else [""] * len(first), notes)
-        if lines.height and awaits_header:
-            lines, awaits_header = lines[1:], False
-        if delimited and not names:
-            continue
-        values, faulty, cause = split(parser, pl.col("line"), names)
-        for number, line in lines.filter(faulty).head(1).iter_rows():
-            raise InputError(
-                f"Line {number:,} {cause}: {brief(line)}. Correct it, or for a title set skip_rows."
-            )
-        yield lines.select(values).to_series().struct.unnest()
+    encoding = parser.encoding or encoding_of(path, notes)
+    first = next(_numbered_lines(path, encoding), None)
+    if first is None:
+        raise InputError("It is empty. Fetch it again.")
+    header = _header(parser, first, notes)
+    values, faulty, cause = split(parser, pl.col("line"), header.names)
+
+    def fields() -> Iterator[pl.DataFrame]:
+        footer = first.clear()
+        for block in _numbered_lines(path, encoding):
+            lines = pl.concat([footer, block.filter(pl.col("number") > header.end, _FILLED)])
+            if parser.skip_footer:
+                lines, footer = lines.head(-parser.skip_footer), lines.tail(parser.skip_footer)
+            for number, line in lines.filter(faulty).head(1).iter_rows():
+                raise InputError(
+                    f"Line {number:,} {cause}: {brief(line)}. Correct it, or leave out a title or "
+                    "a trailer with skip_rows or skip_footer."
+                )
+            yield lines.select(values).to_series().struct.unnest()
+
+    options: ReadOptions = {} if parser.skip_footer is None else {"skip_footer": 0}
+    return Cells(lambda: data_rows(fields(), header, options, notes), optional=header.unnamed)
+
+
+def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> Header:
+    """Only delimited text names its own fields, and there the header is found as in CSV."""
+    skipped = parser.skip_rows or 0
+    if parser.delimiter is None:
+        names = lines.clear().select(split(parser, pl.col("line"), ())[0]).to_series().struct.fields
+        titles = lines.filter(pl.col("number") > skipped, _FILLED).get_column("number")
+        return Header(names, frozenset(), titles[0] if parser.header and len(titles) else skipped)
+    rows = lines.head(skipped + SAMPLE_ROWS).select(_parts(parser, pl.col("line"))).to_series()
+    options: ReadOptions = {} if parser.skip_rows is None else {"skip_rows": skipped}
+    if parser.header is not None:
+        options["header"] = parser.header
+    header = find_header(rows.list.eval(pl.element().fill_null("")).to_list(), options, notes)
+    if len(header.names) == 1:
+        raise InputError(f"Its first line does not hold the delimiter {parser.delimiter!r}.")
+    if parser.header is False and parser.columns:
+        return Header(list(parser.columns), frozenset(), header.end)
+    return header
 
 
 def _numbered_lines(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
@@ -69,19 +96,20 @@ def _numbered_lines(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
         lines = pl.Series("line", [text]).str.split("\n").explode().to_frame()
         yield lines.with_row_index("number", number)
         number += lines.height
-    if number == 1:
-        yield pl.DataFrame(schema={"number": pl.UInt32, "line": pl.String})
 
 
 def _parts(parser: Parser, line: pl.Expr) -> pl.Expr:
+    """The fields between delimiters or, in a line of CSV, separators; without their quotes."""
     if parser.delimiter is not None:
-        return line.str.strip_chars(" ").str.split(parser.delimiter, literal=False)
-    separator = "\t" if parser.separator == "tab" else parser.separator or ","
-    mark = rf"\x{ord(separator):02x}"
-    parts = (line + separator).str.extract_all(rf'(?:"(?:[^"]|"")*"|[^{mark}]*){mark}')
-    part = pl.element().str.strip_suffix(separator)
-    inside = part.str.extract(r'(?s)^"(.*)"$').str.replace_all('""', '"', literal=True)
-    return parts.list.eval(pl.coalesce(inside, part))
+        parts = line.str.strip_chars(" ").str.split(parser.delimiter, literal=False)
+        part = pl.element()
+    else:
+        separator = "\t" if parser.separator == "tab" else parser.separator or ","
+        mark = rf"\x{ord(separator):02x}"
+        parts = (line + separator).str.extract_all(rf'(?:"(?:[^"]|"")*"|[^{mark}]*){mark}')
+        part = pl.element().str.strip_suffix(separator)
+    inside = part.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    return parts.list.eval(pl.coalesce(inside, part).replace("", None))
 
 
 def _struct(values: dict[str, pl.Expr]) -> pl.Expr:

@@ -13,7 +13,7 @@ from injectlab.errors import InputError
 from injectlab.flows.chains.column_parsers import typed
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.library import installed
-from injectlab.flows.chains.lines import line_batches
+from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.spooling import as_frame, spooled
 from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
@@ -105,8 +105,10 @@ def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -
 
 def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
     """Nothing is worked out, so nothing needs reading before the plan runs but the header."""
-    if parser.encoding or parser.day_first is not None:
-        raise InputError("A strict parser reads only UTF-8 and ISO dates. Remove `strict`.")
+    if parser.encoding or parser.skip_footer or parser.day_first is not None:
+        raise InputError(
+            "A strict parser takes no encoding, skip_footer or day_first. Remove `strict`."
+        )
     declared = {name: data_type(dtype) for name, dtype in parser.schema.items()}
     options: dict[str, Any] = {
         "separator": "\t" if parser.separator == "tab" else parser.separator or ",",
@@ -176,11 +178,14 @@ def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
 
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
+    with reading_file(path):
+        cells = line_cells(parser, path, notes)
+
     def batches() -> Iterator[pl.DataFrame]:
         with reading_file(path):
-            yield from line_batches(parser, path, notes)
+            yield from cells.batches()
 
-    return Cells(batches)
+    return replace(cells, batches=batches)
 
 
 def _options(parser: Parser) -> ReadOptions:

@@ -70,7 +70,9 @@ class Planner:
 
     def _call(self, call: Call, scope: Scope) -> Value:
         component, tables = call.component, dict(scope.tables)
-        tables |= {name: scope.stored[name_here] for name, name_here in call.stored.items()}
+        for name, here in call.stored.items():
+            own = {now: was for was, now in call.entry.renamed.get(name, {}).items()}
+            tables[name] = _then(scope.stored[here], partial(pl.LazyFrame.rename, mapping=own))
         if isinstance(component, Parser):
             tables["input"] = given(self._parse(call, component, tables["input"](), scope))
         for name in tables.keys() & call.shared:
