@@ -100,6 +100,14 @@ def test_explicit_scope_and_variables_read_the_input_once(project):
     assert len(reads) == 1
 
 
+def test_a_query_that_names_a_table_twice_reads_it_once(project):
+    sql = "select id from input where amount < 0 union all select id from input where amount > 99"
+    chain(project, [{"sql": sql}])
+    source, reads = counted(ORDERS)
+    assert sorted(ids(project.run_chain("c", source))) == [2, 4]
+    assert len(reads) == 1
+
+
 def test_a_lookup_is_read_only_when_it_is_needed(project):
     steps = [
         {"run_parser": "xml", "input": "regions_file", "into": "regions"},

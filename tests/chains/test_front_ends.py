@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import polars as pl
 import pytest
@@ -13,6 +14,7 @@ from injectlab.arguments import Role
 from injectlab.commands.table import COMMANDS
 from injectlab.errors import InjectlabError
 from tests.chains.samples import ORDERS, files_here, saved
+from tests.lab import jupyter_server
 
 DEFINITIONS = """
 [mapper.above]
@@ -112,6 +114,16 @@ def test_content_in_and_out(project):
     assert pl.read_parquet(io.BytesIO(base64.b64decode(files["all"]["base64"]))).equals(ORDERS)
     for given in ("orders", ORDERS.to_dicts(), files["all"]):
         assert project.apply_chain("above", given, {"least": 100})["rows"].rows() == [(2, 250)]
+
+
+def test_other_languages_use_the_handler(project, tmp_path):
+    project.add_components(DEFINITIONS)
+    arguments = {"name": "clean", "input": {"text": CSV}, "parameters": {"least": 100}}
+    body = json.dumps({"project": "lab", "arguments": arguments}).encode()
+    with jupyter_server(tmp_path) as server:
+        token = {"Authorization": f"token {server.token}"}
+        with urlopen(Request(f"{server.url}injectlab/commands/apply_chain", body, token)) as reply:
+            assert json.load(reply)["result"]["files"]["output"] == {"text": LARGE}
 
 
 def test_content_never_names_a_file(project):

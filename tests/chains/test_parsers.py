@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 from datetime import date
@@ -5,6 +6,8 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from injectlab.errors import InputError
 from tests.chains.samples import saved
@@ -86,6 +89,26 @@ def test_every_format_gives_the_same_table(project, content, parser):
     assert parsed(project, content, **parser).to_dicts() == PEOPLE
 
 
+@given(st.lists(st.text('a,;" \né', min_size=1), min_size=2, max_size=5))
+def test_any_line_of_csv_in_a_cell(project, values):
+    line = io.StringIO()
+    csv.writer(line).writerow(values)
+    names = [f"f{number}" for number in range(len(values))]
+    frame = parsed_column(
+        project, [line.getvalue().removesuffix("\r\n")], format="csv", columns=names
+    )
+    assert frame.row(0)[1:-1] == tuple(values)
+
+
+@given(st.lists(st.tuples(st.from_regex(r"x[a é,]{0,4}x", fullmatch=True), st.integers(-999, 999))))
+def test_any_rows_come_back_from_fixed_width_text(project, rows):
+    layout = {"format": "fixed", "widths": {"text": 6, "n": 4}, "header": True}
+    project.add_components({"serializer": {"s": layout}})
+    frame = pl.DataFrame(rows, schema={"text": pl.String, "n": pl.Int64}, orient="row")
+    project.run_chain("s", frame, output=(file := io.BytesIO()))
+    assert parsed(project, file.getvalue(), **layout, encoding="utf-8").rows() == rows
+
+
 def test_json_cells_keep_every_digit_and_their_nested_values(project):
     cell = '{"*": 12345678901.1234567891, "more": {"a": [1.10, true]}}'
     frame = parsed_column(project, [cell], format="json", columns=["*", "more"])
@@ -112,9 +135,9 @@ def test_positions_pick_fields(project):
     assert frame.rows() == [("Chloé", 2024), ("Li Wu", 2024)]
 
 
-@pytest.mark.parametrize("given", [CSV.encode(), io.BytesIO(CSV.encode())])
-def test_content_in_place_of_a_file(project, given):
-    assert project.run_chain("csv", given).collect().to_dicts() == PEOPLE
+@pytest.mark.parametrize("content", [CSV.encode(), io.BytesIO(CSV.encode())])
+def test_content_in_place_of_a_file(project, content):
+    assert project.run_chain("csv", content).collect().to_dicts() == PEOPLE
 
 
 def test_faulty_content_has_a_row_too(project):

@@ -1,4 +1,7 @@
-"""Commands that check and run a component: on files and frames, or on content sent as JSON."""
+"""Commands that check and run a component: on files and frames, or on content sent as JSON.
+
+The code that plans and parses is imported on first use, to keep `import injectlab` quick.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -14,11 +17,8 @@ from injectlab.arguments import FilePath, Role
 from injectlab.display import previewed
 from injectlab.engine import Engine
 from injectlab.errors import InputError
-from injectlab.flows.chains import running
 from injectlab.flows.chains.definitions import Serializer
 from injectlab.flows.chains.linking import Call, link
-from injectlab.flows.chains.many_files import run_on_each
-from injectlab.flows.chains.parsers import files_at
 from injectlab.results import Outcome, listing
 from injectlab.store.transactions import OpenProject
 from injectlab.tables.querying import Frames
@@ -47,6 +47,8 @@ def run_chain(
         output: The file for the result, in the format of the last serializer or of its suffix.
         parameters: The component's parameters, its other inputs, and a path for each side file.
     """
+    from injectlab.flows.chains import running
+
     root, frames = _linked(project, name)
     arguments = _with_tables(root, frames, {"input": input, "output": output, **parameters})
     return previewed(running.run(root, frames, arguments))
@@ -68,6 +70,8 @@ def check_chain(
         input: As for run_chain.
         parameters: As for run_chain. Side files need no path.
     """
+    from injectlab.flows.chains import running
+
     root, frames = _linked(project, name)
     sound = f"Found no fault in {root.where} ({count(len(list(root.walk())) - 1, 'step')})."
     if input is None and not parameters:
@@ -99,11 +103,13 @@ def map_chain(
         engine: A Dask client or a scheduler's address. Its workers must see the same folders.
         parameters: As for run_chain.
     """
+    from injectlab.flows.chains import many_files, parsers
+
     root, frames = _linked(project, name)
     locations = [files] if isinstance(files, str | os.PathLike) else files
-    paths = [path for location in locations for path in files_at(os.fspath(location))]
+    paths = [path for location in locations for path in parsers.files_at(os.fspath(location))]
     arguments = _with_tables(root, frames, {"output": output, **parameters})
-    run_on_each(root, frames, arguments, paths, engine)
+    many_files.run_on_each(root, frames, arguments, paths, engine)
     return Outcome(f"Ran {root.where} on {count(len(paths), 'file')}.")
 
 
@@ -124,6 +130,8 @@ def apply_chain(
         input: A table's name, a list of rows, {"text": ...} or {"base64": ...}.
         parameters: The component's parameters, and its other inputs in the forms of input.
     """
+    from injectlab.flows.chains import running
+
     root, frames = _linked(project, name)
     arguments = {**(parameters or {}), "input": input, "output": None}
     for key in ("input", *root.component.inputs):

@@ -1,5 +1,6 @@
 """Mappers: SQL, regrouping, reordering and nesting, each as a piece of a lazy plan."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -19,6 +20,11 @@ def tables_read(mapper: Mapper) -> tuple[str, ...]:
     if mapper.entry_point is not None:
         return ("input", *mapper.inputs, *mapper.tables)
     return ("input",) if mapper.sql is None else _tables_in(mapper.sql)
+
+
+def reads_twice(mapper: Mapper, table: str) -> bool:
+    """Whether its SQL may read a table in several places. A wrong yes costs only some speed."""
+    return len(re.findall(rf"(?<![\w.]){re.escape(table)}(?!\w|\"?\.)", mapper.sql or "")) > 1
 
 
 def apply(

@@ -1,4 +1,4 @@
-"""From a tree of calls to one lazy plan. Nothing is written here, and no step is run."""
+"""From a tree of calls to one lazy plan, with the files that it is to write."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -41,7 +41,7 @@ class Planner:
     """Builds a plan, and gathers the files that go with it and the stages that explain it.
 
     Attributes:
-        drafts: Where groups write their files while the plan runs. None for a check.
+        drafts: Where the files go when the plan runs. With None, none is written.
     """
 
     drafts: Drafts | None = None
@@ -74,13 +74,13 @@ class Planner:
             own = {now: was for was, now in call.entry.renamed.get(name, {}).items()}
             tables[name] = _then(scope.stored[here], partial(pl.LazyFrame.rename, mapping=own))
         if isinstance(component, Parser):
-            tables["input"] = given(self._parse(call, component, tables["input"](), scope))
+            tables["input"] = _given(self._parse(call, component, tables["input"](), scope))
         for name in tables.keys() & call.shared:
             tables[name] = _then(tables[name], _fork)
         scope = replace(scope, tables=tables)
         current = self._steps(call, scope)
         if isinstance(component, Mapper):
-            current = given(self._map(call, component, current, scope))
+            current = _given(self._map(call, component, current, scope))
         output = scope.outputs.get("output")
         if output is None or _passes_output_on(call, scope):
             return current()
@@ -122,7 +122,7 @@ class Planner:
         keys, frame = call.step.for_each, self._table(scope.tables["input"](), call)
 
         def plan_group(planner: Planner, rows: pl.DataFrame, around: Scope) -> pl.LazyFrame:
-            tables = around.tables | {"input": given(rows.lazy())}
+            tables = around.tables | {"input": _given(rows.lazy())}
             result = planner.plan(call, replace(around, tables=tables))
             return with_keys(result, rows, keys)
 
@@ -181,6 +181,7 @@ class Planner:
         with naming(call.where):
             # Rows are counted in the first table that is read.
             tables = {n: self._table(pending[n](), call) for n in mappers.tables_read(mapper)}
+            tables |= {n: _fork(tables[n]) for n in tables if mappers.reads_twice(mapper, n)}
             first = next(iter(tables), "input")
             return self._stage(
                 call,
@@ -206,7 +207,7 @@ class Planner:
         return result
 
 
-def given(value: Value) -> Pending:
+def _given(value: Value) -> Pending:
     return lambda: value
 
 
