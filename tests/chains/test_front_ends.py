@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.error import URLError
 from urllib.request import Request, urlopen
 
 import polars as pl
@@ -116,14 +117,26 @@ def test_content_in_and_out(project):
         assert project.apply_chain("above", given, {"least": 100})["rows"].rows() == [(2, 250)]
 
 
+def posted(request):
+    """A new server gives its address a moment before it listens there."""
+    while True:
+        try:
+            with urlopen(request) as reply:
+                return json.load(reply)
+        except URLError as error:
+            if not isinstance(error.reason, ConnectionRefusedError):
+                raise
+            time.sleep(0.05)
+
+
 def test_other_languages_use_the_handler(project, tmp_path):
     project.add_components(DEFINITIONS)
     arguments = {"name": "clean", "input": {"text": CSV}, "parameters": {"least": 100}}
     body = json.dumps({"project": "lab", "arguments": arguments}).encode()
     with jupyter_server(tmp_path) as server:
         token = {"Authorization": f"token {server.token}"}
-        with urlopen(Request(f"{server.url}injectlab/commands/apply_chain", body, token)) as reply:
-            assert json.load(reply)["result"]["files"]["output"] == {"text": LARGE}
+        reply = posted(Request(f"{server.url}injectlab/commands/apply_chain", body, token))
+    assert reply["result"]["files"]["output"] == {"text": LARGE}
 
 
 def test_content_never_names_a_file(project):
