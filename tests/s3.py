@@ -51,7 +51,28 @@ class S3Server:
         options = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
         return S3Store.from_url(url, endpoint=self.endpoint, region="us-east-1", **keys, **options)
 
-    def wait_until_ready(self):
+    @property
+    def environment(self):
+        return {
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            stack.push(self)
+            self._wait_until_ready()
+            stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def _wait_until_ready(self):
         """Its first write makes the bucket."""
         deadline = time.monotonic() + 90
         while True:
@@ -75,13 +96,8 @@ class S3Server:
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
     pytest.importorskip("obstore")
-    server = S3Server(tmp_path_factory.mktemp("seaweedfs"))
-    try:
-        server.wait_until_ready()
+    with S3Server(tmp_path_factory.mktemp("seaweedfs")) as server:
         yield server
-    finally:
-        server.process.kill()
-        server.process.wait()
 
 
 @pytest.fixture
@@ -89,14 +105,7 @@ def s3(s3_server, monkeypatch, tmp_path):
     """The URL of an empty place in the server. The environment names that server and no other."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    settings = {
-        "AWS_ENDPOINT_URL": s3_server.endpoint,
-        "AWS_REGION": "us-east-1",
-        "AWS_ACCESS_KEY_ID": KEY,
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "INJECTLAB_CACHE": str(tmp_path / "cache"),
-    }
+    settings = s3_server.environment | {"INJECTLAB_CACHE": str(tmp_path / "cache")}
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     return f"s3://{BUCKET}/{secrets.token_hex(4)}"

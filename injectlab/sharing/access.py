@@ -37,8 +37,8 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
         return f"The {realm} is already set up for {realm.record.members_in_words}."
     if realm.record.shared or not realm.is_admin:
         raise RefusedError(
-            f"The {realm} is already set up for {realm.record.members_in_words}, and its packages went "
-            "to them. Nothing was changed. Make a new realm for other people."
+            f"The {realm} is already set up for {realm.record.members_in_words}, and its "
+            "packages went to them. Nothing was changed. Make a new realm for other people."
         )
     realm.configure(founding.lay_out(root, replace(realm.record, shared=True, group=group)))
     for project in all_projects(realm):
