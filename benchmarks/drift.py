@@ -1,18 +1,18 @@
-"""Synchronizing a large source, and drawing its panel in JupyterLab.
+"""Synchronizing a large source after several kinds of change, and drawing its panel.
 
-Run: python -m benchmarks.drift [--tables 2000] [--columns 50] [--browser]
+Run: python -m benchmarks.drift [--tables 2000] [--columns 50]
 """
 
 import argparse
 import random
-import sqlite3
-import statistics
-import time
-from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import shutil
+
+import numpy as np
+import polars as pl
 
 import injectlab
+from benchmarks.harness import milliseconds, print_table, scratch, timed
+from tests.lab import chromium, jupyter_server, lab_page
 
 _WORDS = """
     account amount balance batch branch carrier channel charge city client code contract cost
@@ -21,99 +21,64 @@ _WORDS = """
     site stage status stock store supplier tax team total unit value vendor volume weight zone
 """
 WORDS = _WORDS.split()
+NAMES = [f"{one}_{other}" for one in WORDS for other in WORDS]
 ROWS = 30
 
-# Each takes a table's number and name, its column names and a seed for its values.
+# From a table's name and its columns' names to the new ones, and a seed for its values.
 CHANGES = {
-    "nothing": lambda n, table, columns: (table, columns, n),
-    "all values": lambda n, table, columns: (table, columns, -n - 1),
-    "a column in 1 table of 10": lambda n, table, columns: (
-        table,
-        columns if n % 10 else ["renamed", *columns[1:]],
-        n,
-    ),
-    "the case of every name": lambda n, table, columns: (
-        table.upper(),
-        [column.upper() for column in columns],
-        n,
-    ),
-    "every table, and a column in each": lambda n, table, columns: (
+    "nothing": lambda table, columns: (table, columns, 0),
+    "every value": lambda table, columns: (table, columns, 1),
+    "the case of every name": lambda table, columns: (table.upper(), map(str.upper, columns), 0),
+    "every table's name, and a column's in each": lambda table, columns: (
         f"dw_{table}",
         ["renamed", *columns[1:]],
-        n,
+        0,
     ),
 }
 
 
-def write_database(path, tables, width, change):
-    script = ["BEGIN"]
-    pairs = [f"{one}_{other}" for one in WORDS for other in WORDS]
+def write_source(folder, tables, width, change):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     for n in range(tables):
         pick = random.Random(n)
-        name, columns, seed = change(n, f"{pick.choice(pairs)}_{n}", pick.sample(pairs, width))
-        draw = random.Random(f"values {seed}")
-        makers = [
-            lambda draw=draw: str(draw.randrange(10_000)),
-            lambda draw=draw: f"{draw.uniform(1, 500):.2f}",
-            lambda draw=draw: f"'{draw.choice(WORDS)}'",
-        ]
-        rows = (", ".join(makers[at % 3]() for at in range(width)) for _ in range(ROWS))
-        script.append(f"CREATE TABLE {name} ({', '.join(columns)})")
-        script.append(f"INSERT INTO {name} VALUES {', '.join(f'({row})' for row in rows)}")
-    path.unlink(missing_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(";\n".join([*script, "COMMIT"]))
-
-
-def seconds(work, runs=1):
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+        name, columns, seed = change(f"{pick.choice(NAMES)}_{n}", pick.sample(NAMES, width))
+        numbers = np.random.default_rng([n, seed]).integers(10_000, size=(width, ROWS))
+        kinds = [numbers, numbers / 100, np.array(WORDS)[numbers % len(WORDS)].tolist()]
+        rows = pl.DataFrame({column: kinds[at % 3][at] for at, column in enumerate(columns)})
+        rows.write_parquet(folder / f"{name}.parquet")
 
 
 def time_panel(folder):
-    """From running the cell until the rows show, with the extension and the widgets loaded."""
-    from tests.lab import chromium, jupyter_server, lab_page
-
+    """From running the cell until its rows show. That includes a synchronize."""
     with jupyter_server(folder) as server, chromium() as browser, lab_page(browser, server) as lab:
         lab.new_notebook()
         lab.run("%load_ext injectlab\n%project bench")
 
         def draw():
-            lab.run("%metadata_manager db").get_by_role("checkbox").nth(20).wait_for()
+            lab.run("%metadata_manager source").locator(".ilm-body .ilm-row").first.wait_for()
 
-        return seconds(draw), seconds(draw, runs=3)
+        return [["first in its kernel", milliseconds(draw)], ["later", timed(draw, 3)]]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=2000)
     parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--changes", nargs="*", choices=CHANGES, default=CHANGES)
-    parser.add_argument("--browser", action="store_true", help="time the panel too")
     options = parser.parse_args()
-    print(f"{options.tables:,} tables of {options.columns} columns in SQLite; seconds")
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
+    size = f"{options.tables:,} tables of {options.columns} columns"
+    rows = []
+    with scratch() as folder:
         project = injectlab.Realm(folder / "realm").project("bench", create=True)
-        database = folder / "source.db"
-        for at, label in enumerate(dict.fromkeys(["nothing", *options.changes])):
-            write_database(database, options.tables, options.columns, CHANGES[label])
-            imported = seconds(lambda: project.add_source("db", database))
-            if at == 0:
-                print(f"first commit {seconds(project.synchronize('db').include('*').commit):.2f}")
-            taken = seconds(lambda: project.synchronize("db").changes, runs=3)
-            print(f"changed: {label}: import {imported:.1f}, synchronize {taken:.2f}")
-            print(f"  {project.synchronize('db').summary()}")
-            if at == 0 and options.browser:
-                print(
-                    "  panel, with synchronize: first {:.2f}, then {:.2f}".format(
-                        *time_panel(folder)
-                    )
-                )
+        for label, change in CHANGES.items():
+            write_source(folder / "source", options.tables, options.columns, change)
+            imported = milliseconds(lambda: project.add_source("source", folder / "source"))
+            if not rows:
+                project.commit_metadata("source", include="*")
+                print_table(f"The panel, {size}", ["drawn", "ms"], time_panel(folder))
+            taken = timed(lambda: project.synchronize("source").changes, 3)
+            rows.append([label, imported, taken, project.synchronize("source").summary()])
+    print_table(size, ["what changed", "import, ms", "synchronize, ms", "review"], rows)
 
 
 if __name__ == "__main__":

@@ -92,9 +92,14 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     item.columns = list(columns.values())
     if found is None:
         return
-    matches = match_columns(item.kept.remembered, found)
+    remembered, fields = item.kept.remembered, item.kept.by_position
+    if remembered.columns == found.columns:  # Most tables, most of the time.
+        for field, same in zip(fields, found.columns, strict=True):
+            columns[field.name].found = same
+        return
+    matches = match_columns(remembered, found)
     unmoved = dict(in_order({i: match.index for i, match in matches.items()}))
-    for i, field in enumerate(item.kept.by_position):
+    for i, field in enumerate(fields):
         column, match = columns[field.name], matches.get(i)
         map_column(column, found.columns[match.index] if match else None, match)
         if column.is_guess and _is_undone(column, found):

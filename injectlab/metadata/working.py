@@ -1,5 +1,7 @@
 """The working copy: the names that a project uses, and what each stood for at the last commit."""
 
+from operator import attrgetter
+
 from msgspec import Struct
 
 from injectlab.metadata.profiles import Column, Table
@@ -25,7 +27,7 @@ class WorkingTable(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def by_position(self) -> list[Field]:
-        return sorted(self.fields, key=lambda field: field.position)
+        return sorted(self.fields, key=attrgetter("position"))
 
     @property
     def remembered(self) -> Table:

@@ -71,6 +71,8 @@ def _first_rows(table: Table) -> tuple[bytes, ...]:
 
 def _is_another(old: Table, new: Table) -> bool:
     """Whether a table that kept its name has lost most of what it held."""
+    if old.columns == new.columns:
+        return False
     enough = min(len(old.columns), len(new.columns)) / 2
     if len({c.name for c in old.columns} & {c.name for c in new.columns}) >= enough:
         return False
