@@ -40,6 +40,7 @@ HEADERS = {
     "shop": "Order ID>order_number, Lineitem quantity>item_qty, Lineitem price>item_price, "
     "Billing Zip>billing_postcode, Shipping Zip>shipping_postcode, Discount %>discount_pct, "
     "Risk Level>, Tags, >Payment Reference",
+    "glued": "stoptime>ended_at, bedcert>Certified Beds, restot>Total Residents, >Rating",
     "payroll": "emp_id>employee_id, dept>department, mgr>manager_id, hire_dt>hired_on, "
     "sal>annual_salary, comm>commission, ssn>, job>job_title, >cost_center",
 }

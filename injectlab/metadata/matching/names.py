@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from injectlab.metadata.matching.vocabulary import ALIKE, FILLERS, SIDES, SYMBOLS
+from injectlab.metadata.matching.vocabulary import ALIKE, EVERYDAY, FILLERS, SIDES, SYMBOLS
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(rf"[^\W\d_]+|\d+|[{''.join(SYMBOLS)}]")
@@ -42,14 +42,15 @@ class Names:
     """
 
     def __init__(self, old: Sequence[str], new: Sequence[str], context: Words = ()) -> None:
-        self._old = _weights(old, new, context)
-        self._new = _weights(new, old, context)
+        self._old_words, self._new_words = _in_words(old, new), _in_words(new, old)
+        ours, theirs = ([*side.values()] for side in (self._old_words, self._new_words))
+        self._old, self._new = _weights(ours, theirs, context), _weights(theirs, ours, context)
 
     def likeness(self, old: str, new: str) -> float:
         """From 0, nothing in common, to 1; negative if the names contradict each other."""
         if fold(old) == fold(new):
             return 1.0
-        ours, theirs = words(old), words(new)
+        ours, theirs = self._old_words[old], self._new_words[new]
         found, found_there = _pair_words(ours, theirs)
         if _contradict(_unpaired(ours, found), _unpaired(theirs, found_there)):
             return -0.3
@@ -64,10 +65,25 @@ def _plain(name: str) -> str:
     return _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", name))
 
 
-def _weights(names: Sequence[str], others: Sequence[str], context: Words) -> dict[str, float]:
-    carriers = Counter(word for name in names for word in set(words(name)))
-    ends = Counter(word for name in names for word in {*words(name)[:1], *words(name)[-1:]})
-    elsewhere = {word for name in others for word in words(name)}
+def _in_words(names: Sequence[str], others: Sequence[str]) -> dict[str, Words]:
+    """Each name's words. One such as `stoptime` is cut in two, where the other side suggests it."""
+    known = {word for name in others for word in words(name)}
+    beginnings = {word[:length] for word in known for length in range(3, len(word) + 1)} | EVERYDAY
+
+    def parts(word: str) -> Words:
+        if len(word) > 5 and word not in beginnings:
+            for cut in range(len(word) - 3, 2, -1):
+                if word[:cut] in beginnings and word[cut:] in beginnings:
+                    return word[:cut], word[cut:]
+        return (word,)
+
+    return {name: tuple(part for word in words(name) for part in parts(word)) for name in names}
+
+
+def _weights(names: Sequence[Words], others: Sequence[Words], context: Words) -> dict[str, float]:
+    carriers = Counter(word for name in names for word in set(name))
+    ends = Counter(word for name in names for word in {*name[:1], *name[-1:]})
+    elsewhere = {word for name in others for word in name}
 
     def weight(word: str) -> float:
         is_affix = word not in elsewhere and ends[word] >= max(2, 0.6 * len(names))
@@ -141,6 +157,10 @@ def _is_contraction(word: str, parts: Words) -> bool:
     )
 
 
+def _forms(word: str) -> Words:
+    return word, word.removesuffix("s"), word.removesuffix("ed")
+
+
 def _is_within(short: str, long: str) -> bool:
     rest = iter(long)
     return all(letter in rest for letter in short)
@@ -162,7 +182,7 @@ def _word_likeness(one: str, other: str) -> float:
         return 0.95
     if long.startswith(short):
         return (0.4, 0.65, 0.85)[min(len(short), 3) - 1]
-    if (one, other) in ALIKE or (one.removesuffix("s"), other.removesuffix("s")) in ALIKE:
+    if any((a, b) in ALIKE for a in _forms(one) for b in _forms(other)):
         return 0.75
     if len(short) >= 5 and OSA.distance(one, other) <= len(long) // 5:
         return 0.8

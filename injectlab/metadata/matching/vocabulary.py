@@ -85,3 +85,5 @@ SIDES = {
     for word in words.split(",")
 }
 """For each opposed word: which contrast it belongs to, and which side of it."""
+
+EVERYDAY = frozenset(word for word, _ in ALIKE) | frozenset(SIDES)
