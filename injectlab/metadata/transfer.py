@@ -30,6 +30,8 @@ from injectlab.tables.loading import Mode, carried, put_rows
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
 
+_RETYPED = "Its types are not those of the last transfer", "Transfer it whole once."
+
 
 def transfer(
     project: OpenProject,
@@ -179,13 +181,15 @@ class _Load:
         since = (self.origins[by], mark.item())
         with self.place.read(self.table, list(self.origins.values()), since) as reading:
             theirs = self._shaped(reading.frame)
-            widened = {n: t for n, t in theirs.collect_schema().items() if _widens(ours, n, t)}
-            if widened:
-                ours = ours.with_columns(col(name).cast(dtype) for name, dtype in widened.items())
+            present = ours.collect_schema()
+            if wider := {
+                name: dtype
+                for name, dtype in theirs.collect_schema().items()
+                if dtype != present[name] and not holds(str(present[name]), str(dtype))
+            }:
+                ours = cast_exactly(ours, wider, *_RETYPED)
                 put_rows(draft, self.name, draft.write(ours), batches=old.batches)
-            theirs = cast_exactly(
-                theirs, ours.collect_schema(), "Its types have changed", "Transfer it whole once."
-            )
+            theirs = cast_exactly(theirs, ours.collect_schema(), *_RETYPED)
             files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"
             return put_rows(draft, self.name, files, mode, self.key), reading.notes
@@ -201,11 +205,6 @@ class _Load:
             and (holds(wanted, found) or self.profiled[name] in ("Null", found))
         }
         return cast_exactly(frame, wider, "It does not fit the working copy", "Synchronize again.")
-
-
-def _widens(frame: pl.LazyFrame, name: str, dtype: pl.DataType) -> bool:
-    present = frame.collect_schema()[name]
-    return present != dtype and (holds(str(dtype), str(present)) or dtype == pl.Float64)
 
 
 def _news(ours: pl.LazyFrame, theirs: pl.LazyFrame, by: str, mark: pl.Series) -> pl.LazyFrame:

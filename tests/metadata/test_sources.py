@@ -189,6 +189,14 @@ def test_increments_take_late_rows_once_and_keep_what_the_source_purged(project,
         project.transfer("db", by="dya")
 
 
+def test_an_increment_gives_a_blank_column_its_first_type(project, tmp_path):
+    (path := tmp_path / "t.csv").write_text("n,*\n1,\n")
+    load_all(project, path)
+    path.write_text("n,*\n1,\n2,7\n")
+    assert project.transfer("db", by="n").ok
+    assert project["t"].collect().rows() == [(1, None), (2, 7)]
+
+
 def test_a_key_lets_increments_from_files_update_rows(project, folder):
     (folder / "shops.csv").write_text("shop,staff\nnorth,9\nsouth,7\n")
     assert project.transfer("erp", by="staff", key="shop").ok
