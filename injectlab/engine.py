@@ -1,6 +1,7 @@
 """Where independent pieces of work run: in this process, or on the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any, Protocol, TypeVar, runtime_checkable
@@ -33,13 +34,21 @@ class Workers:
 
     count = 1
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
         """`function(item)` for each item, in order. The first error ends the work and is raised.
 
-        On a cluster the function, items and results are pickled, paths must be absolute, and a
-        call is repeated if its worker is lost. So a call may write new files, but never commit.
+        In this process, so many `threads` work ahead of the caller. On a cluster the function,
+        items and results are pickled, paths must be absolute, and a call is repeated if its worker
+        is lost. So a call may write new files, but never commit.
         """
-        return map(function, items)
+        if threads == 1:
+            yield from map(function, items)
+            return
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield from map(_heard, pool.map(_with_notices, [partial(function, i) for i in items]))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 class _Cluster(Workers):
@@ -49,7 +58,7 @@ class _Cluster(Workers):
         if not client.nthreads():
             notify("The Dask cluster has no workers yet. The work starts when one joins.")
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
@@ -58,10 +67,7 @@ class _Cluster(Workers):
         pending = self._client.map(_with_notices, calls, pure=False)[::-1]
         try:
             while pending:
-                result, notices = pending.pop().result()
-                for text in notices:
-                    notify(text)
-                yield result
+                yield _heard(pending.pop().result())
         except (KilledWorker, FutureCancelledError) as error:
             raise UnreachableError(
                 f"The Dask cluster gave up the work: {str(error).strip()} Check its workers' "
@@ -110,3 +116,10 @@ def _with_notices(call: Callable[[], R]) -> tuple[R, list[str]]:
     notices: list[str] = []
     with listening(notices.append):
         return call(), notices
+
+
+def _heard(answer: tuple[R, list[str]]) -> R:
+    result, notices = answer
+    for text in notices:
+        notify(text)
+    return result

@@ -22,6 +22,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.scanning import Scanner
 
 _Problem = tuple[str, str | None, str | None, str]
+_Check = tuple[Reach, Homes, DataFile]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,7 +84,7 @@ def _faults(
 ) -> dict[tuple[str, DataFile], str | None]:
     """What is wrong with each file of each table, if anything."""
     faults: dict[tuple[str, DataFile], str | None] = {}
-    checks = {}
+    checks: dict[tuple[str, DataFile], _Check] = {}
     for table in tables:
         try:
             scanner = Scanner(realm, table)
@@ -98,7 +99,7 @@ def _faults(
     return faults
 
 
-def _fault(check: tuple[Reach, Homes, DataFile], deep: bool) -> str | None:
+def _fault(check: _Check, deep: bool) -> str | None:
     reach, homes, file = check
     try:
         return reach.fault(file, homes, deep=deep)

@@ -1,0 +1,1 @@
+"""Distributing one output stage to many client workspaces."""

@@ -1,0 +1,48 @@
+"""Tables that all clients get. Each is stored once, in a hidden project that publishes it."""
+
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from injectlab.errors import InjectlabError
+from injectlab.flows.distribution.planning import Feed
+from injectlab.sharing.deleting import delete_package
+from injectlab.sharing.outputs import find_output
+from injectlab.sharing.package import Package
+from injectlab.sharing.projects import open_project
+from injectlab.sharing.publishing import Choice, publish
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import fingerprint
+from injectlab.store.transactions import Draft, OpenProject
+
+
+def common_name(realm: RealmStore, feed: Feed) -> str:
+    """The name of the project and of its package. Workspaces that want the same rows share it."""
+    stem = re.sub(r"\W", "_", feed.dataset.name.lower(), flags=re.ASCII)[:30]
+    return f"{stem}{_mark(realm, feed.process.product)}{feed.terms[:16]}"
+
+
+def open_common(realm: RealmStore, name: str) -> OpenProject:
+    return open_project(realm, name, create=True, container=True)[0]
+
+
+def publish_common(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: bool) -> Package:
+    """Publish the table to the workspaces' owners and, unless they `are_all`, to earlier ones."""
+    name = draft.header.name
+    audience = {workspace.ref.owner for workspace in workspaces}
+    if not are_all and (output := find_output(draft, name)):
+        audience.update(output.state.audience or ())
+    return publish(draft, name, Choice(share_with=sorted(audience)))
+
+
+def retire_commons(realm: RealmStore, product: str, in_use: Collection[str]) -> None:
+    """Delete the product's other packages, unless something still pins them."""
+    mark = _mark(realm, product)
+    for owner, name in realm.project_folders():
+        if owner == realm.user and mark in name and name not in in_use:
+            with suppress(InjectlabError):
+                delete_package(realm, name)
+
+
+def _mark(realm: RealmStore, product: str) -> str:
+    return f"-{fingerprint(realm.id, realm.user, product)[:8]}-"

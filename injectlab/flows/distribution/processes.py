@@ -1,0 +1,127 @@
+"""Tying a workspace to an output stage, which gives it its distribution process."""
+
+import re
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.flows.distribution.locating import StageArgument, locate
+from injectlab.results import Outcome, listing
+from injectlab.store.names import check_folder_name, fold
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.workspaces import PROCESS, Delivery, Enrolment, Process
+from injectlab.store.rosters import Roster
+from injectlab.store.state import State
+from injectlab.store.tasks import declare_task, forget_tasks
+from injectlab.store.transactions import Draft, OpenProject
+
+
+def set_output_stage(
+    project: OpenProject,
+    /,
+    stage: StageArgument,
+    client_id: str | None = None,
+    prefix: str | None = None,
+    product: str = "default",
+    *,
+    schema: str | None = None,
+    time_zone: str = "UTC",
+) -> Outcome:
+    """Say where the workspace's rows come from. This creates "Automated Data Distribution".
+
+    You become the workspace's operator: only you can distribute to it, and only as set here.
+
+    Args:
+        stage: A project, a SQLite file or a PostgreSQL URI. A password is never stored.
+        client_id: Whose rows it gets: up to 255 ASCII letters, digits and underscores.
+        prefix: What the names of the stage's tables and views begin with, in any letter case.
+        product: The set of workspaces that are served together. A client id is unique in it.
+        schema: The schema in PostgreSQL. By default, the connection's own.
+        time_zone: That of the stage's times which have none, such as Europe/Prague.
+    """
+    realm = project.realm
+    _check_client_id(client_id)
+    _check_time_zone(time_zone)
+    roster = Roster(realm, fold(check_folder_name("product", product)))
+    place, notes = locate(project, stage, schema)
+    process = Process(
+        PROCESS, place, realm.user, roster.product, client_id, prefix or "", time_zone
+    )
+
+    def edit(draft: Draft) -> Process | None:
+        old = draft.get(Process, PROCESS)
+        draft.put(process)
+        declare_task(draft, PROCESS, "distribute", {})
+        return old
+
+    before = roster.get(project.ref.id)
+    roster.enrol(Enrolment(project.ref, process))
+    try:
+        old = project.change(edit)
+    except BaseException:
+        roster.restore(project.ref.id, before)
+        raise
+    if old and old.product != process.product:
+        Roster(realm, old.product).restore(project.ref.id, None)
+    if old and old.client_id not in (None, client_id) and project.state().names(Delivery):
+        notes.append(f'It has the rows of client "{old.client_id}" until its next distribution.')
+    whose = f' as client "{client_id}"' if client_id else ""
+    return Outcome(
+        f'Workspace "{project.name}" is fed from {place}{whose}. Run its process "{PROCESS}" '
+        "with %distribute, or %schedule it.",
+        notes,
+    )
+
+
+def remove_output_stage(project: OpenProject, /) -> Outcome:
+    """Stop distributing to the workspace, and free its client id. Its tables and model stay."""
+
+    def edit(draft: Draft) -> Process:
+        process = process_of(draft)
+        draft.remove(Process, PROCESS)
+        forget_tasks(draft, "distribute", {})
+        return process
+
+    process = project.change(edit)
+    Roster(project.realm, process.product).restore(project.ref.id, None)
+    return Outcome(f'Workspace "{project.name}" is no longer fed from {process.stage}.')
+
+
+def workspaces(realm: RealmStore, /, product: str = "default") -> pl.DataFrame:
+    """List the workspaces that you distribute to, each with its client id and output stage.
+
+    Args:
+        product: The set of workspaces.
+    """
+    rows = [
+        (entry.workspace.seen_by(realm.user), p.client_id, str(p.stage), p.prefix, p.time_zone)
+        for entry in Roster(realm, check_folder_name("product", product)).all()
+        for p in [entry.process]
+    ]
+    names = ["workspace", "client_id", "stage", "prefix", "time_zone"]
+    return listing(rows, dict.fromkeys(names, pl.String))
+
+
+def process_of(state: State) -> Process:
+    if process := state.get(Process, PROCESS):
+        return process
+    raise RefusedError(f"The {state.where} has no output stage. Use %set_output_stage first.")
+
+
+def _check_client_id(client_id: object) -> None:
+    is_valid = isinstance(client_id, str) and re.fullmatch(r"\w{1,255}", client_id, re.ASCII)
+    if not (client_id is None or is_valid):
+        raise InputError(
+            f"{client_id!r:.80} cannot be a client id. Use text of 1 to 255 characters, all ASCII "
+            "letters, digits or underscores."
+        )
+
+
+def _check_time_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise InputError(
+            f"{name!r} is not a time zone. Use a name such as UTC or Europe/Prague."
+        ) from None

@@ -1,0 +1,99 @@
+"""The workspaces that one operator serves in one product, kept where nobody else can write.
+
+A distribution reads the stage with the operator's rights, and a workspace's users can edit its
+records. So whose rows a workspace gets is decided here, and never by the workspace.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from tempfile import TemporaryDirectory
+
+from injectlab.errors import RefusedError
+from injectlab.store import codec
+from injectlab.store.folder import Folder, make_folder
+from injectlab.store.log import Log
+from injectlab.store.names import fold
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import ProjectRef, fingerprint
+from injectlab.store.records.workspaces import Enrolment
+
+STALE_SECONDS = 24 * 3600
+
+
+class Roster:
+    """The caller's roster, or that of another `operator`. Its cost per workspace is constant."""
+
+    def __init__(self, realm: RealmStore, product: str, operator: str | None = None) -> None:
+        self.realm, self.product = realm, product
+        self._root = realm.project_store(operator or realm.user, ".clients").folder.root
+        self._folder = Folder(f"{self._root}/{fold(product)}")
+
+    def get(self, workspace_id: str) -> Enrolment | None:
+        key = f"workspaces/{workspace_id}"
+        data = self._folder.read(key)
+        return None if data is None else codec.unseal(data, Enrolment, self._folder.describe(key))
+
+    def all(self) -> list[Enrolment]:
+        """Those whose workspace still exists, by its owner and name."""
+        entries = filter(None, map(self.get, self._folder.names("workspaces")))
+        alive = (entry for entry in entries if self.realm.reach.exists(entry.workspace))
+        return sorted(alive, key=lambda entry: (entry.workspace.owner, entry.workspace.name))
+
+    def enrol(self, entry: Enrolment) -> None:
+        """Add or change an entry. Of workspaces that race for one client id, one is refused."""
+        before = self.get(entry.workspace.id)
+        if client_id := entry.process.client_id:
+            self._check_free_elsewhere(client_id, entry.workspace)
+            claims = self._claims(client_id)
+            number, last = claims.latest() or (0, None)
+            if (before, last) == (entry, entry.workspace):
+                return
+            self._check_free(client_id, last, entry.workspace)
+        # The entry goes first, because a claim counts only while an entry bears it out.
+        self.restore(entry.workspace.id, entry)
+        if client_id and not claims.append(number + 1, entry.workspace):
+            self.restore(entry.workspace.id, before)
+            self.enrol(entry)
+
+    def restore(self, workspace_id: str, entry: Enrolment | None) -> None:
+        """Put back what `get` once gave."""
+        if entry:
+            make_folder(self._root, 0o700)
+            self._folder.replace(f"workspaces/{workspace_id}", codec.seal(entry))
+        else:
+            self._folder.delete(f"workspaces/{workspace_id}")
+
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        """A private folder that workers can reach too. Those that killed runs left are removed."""
+        make_folder(root := self._folder.describe("scratch"))
+        for entry in os.scandir(root):
+            with suppress(FileNotFoundError):
+                if entry.stat().st_mtime < time.time() - STALE_SECONDS:
+                    shutil.rmtree(entry.path)
+        with TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
+            yield folder
+
+    def _claims(self, client_id: str) -> Log[ProjectRef]:
+        return Log(self._folder, f"claims/{fingerprint(client_id)}", ProjectRef)
+
+    def _check_free(self, client_id: str, last: ProjectRef | None, wanted_by: ProjectRef) -> None:
+        entry = self.get(last.id) if last and last.id != wanted_by.id else None
+        is_held = entry and entry.process.client_id == client_id
+        if entry and is_held and self.realm.reach.exists(entry.workspace):
+            raise RefusedError(
+                f'Client id "{client_id}" belongs to workspace '
+                f'"{entry.workspace.seen_by(self.realm.user)}", and must be unique in product '
+                f'"{self.product}". Choose another id, or use %remove_output_stage there.'
+            )
+
+    def _check_free_elsewhere(self, client_id: str, wanted_by: ProjectRef) -> None:
+        """Users who share a Unix account can see each other's rosters."""
+        for operator in set(self.realm.folder.names("projects")) - {self.realm.user}:
+            other = Roster(self.realm, self.product, operator)
+            with suppress(PermissionError):
+                if latest := other._claims(client_id).latest():
+                    other._check_free(client_id, latest[1], wanted_by)
