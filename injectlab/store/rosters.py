@@ -28,8 +28,11 @@ class Roster:
 
     def __init__(self, realm: RealmStore, product: str, operator: str | None = None) -> None:
         self.realm, self.product = realm, product
-        self._root = realm.project_store(operator or realm.user, ".clients").folder.root
-        self._folder = Folder(f"{self._root}/{fold(product)}")
+        self._operator = operator or realm.user
+
+    @property
+    def _folder(self) -> Folder:
+        return Folder(f"{self.realm.homes.path(self._operator)}/.clients/{fold(self.product)}")
 
     def get(self, workspace_id: str) -> Enrolment | None:
         key = f"workspaces/{workspace_id}"
@@ -44,6 +47,7 @@ class Roster:
 
     def enrol(self, entry: Enrolment) -> None:
         """Add or change an entry. Of workspaces that race for one client id, one is refused."""
+        self.realm.make_home(self._operator)
         before = self.get(entry.workspace.id)
         if client_id := entry.process.client_id:
             self._check_free_elsewhere(client_id, entry.workspace)
@@ -61,7 +65,6 @@ class Roster:
     def restore(self, workspace_id: str, entry: Enrolment | None) -> None:
         """Put back what `get` once gave."""
         if entry:
-            make_folder(self._root, 0o700)
             self._folder.replace(f"workspaces/{workspace_id}", codec.seal(entry))
         else:
             self._folder.delete(f"workspaces/{workspace_id}")
@@ -92,7 +95,7 @@ class Roster:
 
     def _check_free_elsewhere(self, client_id: str, wanted_by: ProjectRef) -> None:
         """Users who share a Unix account can see each other's rosters."""
-        for operator in set(self.realm.folder.names("projects")) - {self.realm.user}:
+        for operator in set(self.realm.homes.owners()) - {self.realm.user}:
             other = Roster(self.realm, self.product, operator)
             with suppress(PermissionError):
                 if latest := other._claims(client_id).latest():

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.accounts import _processes, accounts, lab_folder, people, public_python  # noqa: F401
 from tests.cluster import dask_client  # noqa: F401
 from tests.distribution.stages import PostgresStage, ProjectStage, SqliteStage
 from tests.postgres import postgres, postgres_server  # noqa: F401

@@ -1,10 +1,12 @@
 import itertools
 
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import injectlab
+from injectlab.errors import AccessError, RefusedError
 from injectlab.flows.distribution import splitting
 from tests.distribution.stages import ProjectStage, SqliteStage, deals, rows, workspace
 
@@ -88,3 +90,64 @@ def test_a_shared_table_can_become_private_and_shared_again(realm, project_stage
     project_stage.put("deal", table.drop("x__client_id"))
     assert not realm.distribute().ok and realm.distribute(full=True).ok
     assert rows(first) == [(1, 1, 2), (2, 2, 4)] and rows(second) == [(1, 1), (2, 2)]
+
+
+def test_a_hub_of_several_realms_does_not_offer_shared_tables(tmp_path):
+    realm, other = (injectlab.Realm(tmp_path / name, tmp_path / "hub") for name in "ab")
+    stage = ProjectStage(realm)
+    stage.put("deal", deals(("", 1, 1)).drop("x__client_id"))
+    acme = workspace(realm, stage, "acme")
+    acme.distribute()
+    assert rows(acme) == [(1, 1)] and not acme.deps()["changed"].any()
+    with pytest.raises(injectlab.InjectlabError, match="not pushed"):
+        other.project("theirs", create=True).inject(acme.input_packages[0])
+
+
+SET_UP = """
+realm = Realm(folder / "realm")
+stage = realm.project("stage", create=True)
+stage.load_table("deal", pl.DataFrame({"x__client_id": ["one", "two", "spare"], "id": [1, 2, 3]}))
+stage.load_table("region", pl.DataFrame({"id": [7]}))
+for name, group in groups.items():
+    project = realm.project(name, create=True)
+    project.share_project(group)
+    project.define_dataset("deal", {"id": "Int64"}, "id")
+    project.define_dataset("region", {"id": "Int64"})
+    project.set_output_stage("stage", name)
+realm.distribute().ok
+"""
+READABLE = """
+sorted(pl.read_parquet(path)["id"].item() for path in paths if os.access(path, os.R_OK))
+"""
+
+
+@pytest.fixture
+def served(people, accounts, lab_folder):
+    """Alice serves `one`, which is Bob's too, and `two`, which is hers alone."""
+    injectlab.Realm.init(lab_folder / "realm", shared=True)
+    assert people.alice(SET_UP, groups={"one": accounts.team, "two": None})
+    people.bob('one = Realm(folder / "realm").project(f"{alice}/one")')
+    return people
+
+
+def test_the_system_lets_a_client_read_its_own_and_the_shared_files_alone(served, lab_folder):
+    files = [path for path in lab_folder.rglob("*.parquet") if "stage" not in path.parts]
+    assert served.alice(READABLE, paths=files) == [1, 2, 7]
+    everything = list(lab_folder.rglob("*.parquet"))
+    assert served.bob(READABLE, paths=everything) == [1, 7]
+    assert served.carol(READABLE, paths=everything) == []
+    assert served.bob('[one["deal"], one["region"]]') == [{"id": [1]}, {"id": [7]}]
+    with pytest.raises(PermissionError):
+        served.bob("os.listdir(path)", path=next(lab_folder.rglob(".clients")))
+
+
+def test_a_client_cannot_choose_whose_rows_it_gets(served, accounts):
+    with pytest.raises(RefusedError, match=f"set up by {accounts.alice}"):
+        served.bob("one.distribute()")
+    with pytest.raises(AccessError):
+        served.bob('one.set_output_stage(f"{alice}/stage", "spare")')
+    served.bob('one.set_output_stage("own.sqlite", "spare")')
+    result = served.alice("realm.distribute(full=True).workspaces")
+    assert result["status"] == ["failed", "unchanged"]
+    assert "no longer as you set it" in result["error"][0]
+    assert served.bob('one["deal"]') == {"id": [1]}

@@ -169,7 +169,7 @@ def test_every_type_and_name_arrives_as_it_is(realm, project_stage, monkeypatch)
         {
             "*": pl.Series([1, 2, 3], dtype=pl.Int128),
             "^a$": [[1], None, []],
-            "client": [True, None, False],
+            "client": [{"a": 1}, None, {"a": None}],
             "row": pl.Series(["x", "y", None], dtype=pl.Enum(["y", "x"])),
             "0": pl.Series(["p", "q", "p"], dtype=pl.Categorical),
             'a "b"': [Decimal("1.10"), None, Decimal("0.01")],

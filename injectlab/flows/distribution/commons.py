@@ -14,6 +14,7 @@ from injectlab.sharing.publishing import Choice, publish
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.store.users import find_party
 
 
 def common_name(realm: RealmStore, feed: Feed) -> str:
@@ -28,11 +29,15 @@ def open_common(realm: RealmStore, name: str) -> OpenProject:
 
 def publish_common(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: bool) -> Package:
     """Publish the table to the workspaces' owners and, unless they `are_all`, to earlier ones."""
-    name = draft.header.name
-    audience = {workspace.ref.owner for workspace in workspaces}
-    if not are_all and (output := find_output(draft, name)):
-        audience.update(output.state.audience or ())
-    return publish(draft, name, Choice(share_with=sorted(audience)))
+    realm, name = draft.realm, draft.header.name
+    audience = None
+    if realm.record.shared and not (realm.shares_uid or realm.hub.is_remote):
+        earlier = None if are_all else find_output(draft, name)
+        owners = {owner for workspace in workspaces for owner in _owners(workspace)}
+        owners.update(earlier.state.audience or () if earlier else ())
+        audience = sorted(filter(find_party, owners))
+    # A hub that other realms share must not offer it to them.
+    return publish(draft, name, Choice(share_with=audience, listed=not realm.record.hub))
 
 
 def retire_commons(realm: RealmStore, product: str, in_use: Collection[str]) -> None:
@@ -42,6 +47,11 @@ def retire_commons(realm: RealmStore, product: str, in_use: Collection[str]) -> 
         if owner == realm.user and mark in name and name not in in_use:
             with suppress(InjectlabError):
                 delete_package(realm, name)
+
+
+def _owners(workspace: OpenProject) -> list[str]:
+    group = workspace.state().header.group
+    return [workspace.ref.owner, *([f"@{group}"] if group else [])]
 
 
 def _mark(realm: RealmStore, product: str) -> str:
