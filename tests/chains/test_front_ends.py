@@ -133,7 +133,7 @@ def test_other_languages_use_the_handler(project, tmp_path):
     project.add_components(DEFINITIONS)
     arguments = {"name": "clean", "input": {"text": CSV}, "parameters": {"least": 100}}
     body = json.dumps({"project": "lab", "arguments": arguments}).encode()
-    with jupyter_server(tmp_path) as server:
+    with jupyter_server(tmp_path, "--ServerApp.jpserver_extensions=injectlab=True") as server:
         token = {"Authorization": f"token {server.token}"}
         reply = posted(Request(f"{server.url}injectlab/commands/apply_chain", body, token))
     assert reply["result"]["files"]["output"] == {"text": LARGE}
