@@ -18,7 +18,7 @@ MOST_CHARACTERS = 240
 
 # These stop JupyterLab from typesetting text between dollar signs.
 _CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
-_GREEN = "background:color-mix(in srgb, var(--jp-success-color1, #388e3c) 20%, transparent)"
+_GREEN = "background:color-mix(in srgb, var(--jp-success-color1, green) 20%, transparent)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-weight:normal"
 # Formats come from other people's packages, so a width cannot be as large as it likes.
 FORMAT = re.compile(r"[+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[deEfFgG%]?|(%[a-zA-Z]|[-/:., ]){1,20}")
@@ -135,13 +135,11 @@ class _Grid:
         columns = rows.head(most).get_columns()[:MOST_COLUMNS]
         self.names = [_clipped(column.name) for column in columns]
         self.headings = [card.headings.get(column.name, Heading()) for column in columns]
+        labels = (filter(None, [h.label, h.unit and f"({h.unit})"]) for h in self.headings)
         self.subtitles = [
-            [
-                _clipped(" ".join(filter(None, [h.label, h.unit and f"({h.unit})"])))
-                for h in self.headings
-            ],
             [_clipped(str(column.dtype).split("(")[0]) if types else "" for column in columns],
             [heading.origin for heading in self.headings],
+            [_clipped(" ".join(label)) for label in labels],
         ]
         null = "null" if types else ""
         texts = [

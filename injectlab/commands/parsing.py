@@ -120,13 +120,14 @@ class _Parser:
     def _pair(self, word: Word) -> None:
         name, _, text = word.raw.partition("=")
         value = Word(text, plain=word.plain)
-        if name in self.command.parameters or not self.command.others:
+        others, given = self.command.others, self.parsed.arguments
+        if not others or (name in self.command.parameters and name not in given):
             self._set(self.options[letters(name)], [value])
         elif not value.is_quoted and text in self.variables:
-            self.parsed.arguments[name] = self.variables[text]
+            given.setdefault(others.name, {})[name] = self.variables[text]
         else:
             is_text = value.is_quoted and not value.plain
-            self.parsed.arguments[name] = value.text if is_text else literal(text)
+            given.setdefault(others.name, {})[name] = value.text if is_text else literal(text)
 
     def _values(self, parameter: Parameter, *, many: bool) -> list[Word]:
         """The next word and, for a list, those after it up to the next option."""
@@ -167,7 +168,7 @@ class _Parser:
 
     def _set_body(self, parameter: Parameter, text: str) -> None:
         if Role.FORMULAS in parameter.roles:
-            self.parsed.arguments |= split_formulas(text)
+            self.parsed.arguments[parameter.name] = split_formulas(text)
         else:
             self._store(parameter, text)
 

@@ -11,8 +11,8 @@ _INTRODUCTION = """\
 
 <!-- Made by `python -m injectlab.commands.reference > docs/commands.md`. -->
 
-Each command is a method, a [magic and a CLI command](magics.md), and a [script's method](scripts.md).
-Every expected failure is an `injectlab.InjectlabError`."""
+Each command is a method, a [magic and a CLI command](magics.md), and a
+[script's method](scripts.md). Every expected failure is an `injectlab.InjectlabError`."""
 
 
 def page() -> str:

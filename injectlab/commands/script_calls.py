@@ -96,7 +96,7 @@ def check_call(call: Mapping[str, Any]) -> Call:
         if parameter := by_letters.get(folded):
             arguments[parameter.name] = _value(parameter, key, value)
         elif (others := command.others) and folded == others.name and isinstance(value, Mapping):
-            arguments |= {name: _value(others, name, inner) for name, inner in value.items()}
+            arguments[others.name] = {name: _value(others, name, v) for name, v in value.items()}
         else:
             known = [*map(_camel, names), *([command.others.name] if command.others else [])]
             hint = f"It takes {', '.join([*known, *_PROJECT_KEYS])}."

@@ -12,9 +12,10 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
 
 from injectlab.arguments import Role
-from injectlab.errors import not_found
+from injectlab.errors import InputError, not_found
 from injectlab.project import Project
 from injectlab.realm import Realm
+from injectlab.wording import quoted
 
 REQUIRED = inspect.Parameter.empty
 
@@ -120,9 +121,13 @@ class Command:
         return own.long_description or "", lines
 
     def call(self, target: object, arguments: Mapping[str, Any]) -> Any:
-        keywords = _DEFAULTS.get(self.name, {}) | dict(arguments)
+        """Keyword arguments of any name come as a mapping, under the name of `others`."""
+        keywords: dict[str, Any] = _DEFAULTS.get(self.name, {}) | dict(arguments)
         leading = [keywords.pop(p.name) for p in self._signature if p.kind is p.POSITIONAL_ONLY]
-        return getattr(target, self.name)(*leading, **keywords)
+        others = keywords.pop(self.others.name, {}) if self.others else {}
+        if taken := others.keys() & keywords.keys():
+            raise InputError(f"{quoted(taken)} is a word of {self.name} itself. Use another name.")
+        return getattr(target, self.name)(*leading, **keywords, **others)
 
     @cached_property
     def _signature(self) -> list[inspect.Parameter]:

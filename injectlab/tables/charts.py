@@ -37,7 +37,7 @@ def chart_spec(frame: pl.LazyFrame, chart: Chart, title: str, subtitle: str | No
         "mark": {"type": chart.mark, "tooltip": True},
         "encoding": encoding,
         "data": {"values": msgspec.json.decode(rows.write_json())},
-        "width": 420,
+        "width": 360,
         "height": 220,
     }
 

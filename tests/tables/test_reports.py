@@ -84,7 +84,9 @@ def test_a_chosen_report_needs_its_tables_in_the_package(realm, reporting):
         reporting.create_package("p", tables="shops", reports=["board"])
     package = reporting.create_package("p", tables="shops")
     assert [item.name for item in package.attachments()] == ["places"]
-    assert '"units" needs table "sales", which the package lacks, so it is left out' in repr(package)
+    assert '"units" needs table "sales", which the package lacks, so it is left out' in repr(
+        package
+    )
 
 
 def test_metadata_flows_live_through_compound_packages(realm, retail, team):
@@ -113,7 +115,15 @@ def test_metadata_can_be_left_out_at_either_end(realm, retail, team):
 
 def test_search_finds_packages_tables_and_columns(realm, retail):
     retail.describe_table("sales", "Till receipts", {"qty": {"description": "Sold, at any price"}})
-    assert realm.search("PRICE").select("kind", "column").rows() == [("column", "price"), ("column", "qty")]
+    assert realm.search("PRICE").select("kind", "column").rows() == [
+        ("column", "price"),
+        ("column", "qty"),
+    ]
     assert realm.search("receipts till").select("kind", "table").rows() == [("table", "sales")]
     assert column(realm.search("cor"), "kind") == ["package"]
     assert realm.search("(").is_empty()
+
+
+def test_a_parameter_may_be_called_name(retail, shell):
+    retail.add_report("r", "SELECT * FROM shops WHERE shop = :name")
+    assert column(shell("%report r name=north --project retail"), "shop") == ["north"]
