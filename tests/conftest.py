@@ -8,6 +8,8 @@ from injectlab.notices import listening
 from tests.needs import ROOT
 from tests.shell import Shell
 
+pytest_plugins = ["tests.accounts", "tests.s3"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

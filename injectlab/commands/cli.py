@@ -157,8 +157,8 @@ def _version() -> str:
 def _overview() -> str:
     topics: dict[str, list[str]] = defaultdict(list)
     for name, command in COMMANDS.items():
-        topics[command.topic].append(f"  {_spelled(name):<21}{command.summary}")
-    topics["Options of every command"] = [f"  {o:<21}{text}" for o, text in _COMMON_HELP.items()]
+        topics[command.topic].append(f"  {_spelled(name):<22} {command.summary}")
+    topics["Options of every command"] = [f"  {o:<22} {text}" for o, text in _COMMON_HELP.items()]
     return "\n\n".join(
         [
             "Usage: injectlab COMMAND [arguments]. For one command: injectlab COMMAND --help",

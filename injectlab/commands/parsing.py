@@ -123,7 +123,7 @@ class _Parser:
         others, given = self.command.others, self.parsed.arguments
         if not others or (name in self.command.parameters and name not in given):
             self._set(self.options[letters(name)], [value])
-        elif not value.is_quoted and text in self.variables:
+        elif self._variable(others, value):
             given.setdefault(others.name, {})[name] = self.variables[text]
         else:
             is_text = value.is_quoted and not value.plain
