@@ -1,5 +1,6 @@
 """Changing a project: edit a draft, commit it if nobody else was first, or else edit again."""
 
+import os
 import random
 import threading
 import time
@@ -10,10 +11,14 @@ from typing import Any, Protocol, TypeVar, cast
 import polars as pl
 
 from injectlab.errors import NotFoundError, RefusedError
+from injectlab.store import spare
+from injectlab.store.leases import lease
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef, data_files
+from injectlab.store.records.projects import Commit
 from injectlab.store.records.tables import Table
+from injectlab.store.records.upkeep import ONLY, Handover, Sweep
 from injectlab.store.state import Snapshot, State
 
 R = TypeVar("R")
@@ -32,6 +37,7 @@ class Draft(State):
         super().__init__(base, str(transaction.project))
         self.project = transaction.project
         self.realm = transaction.project.realm
+        self.lease = transaction.lease
         self._transaction = transaction
 
     def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
@@ -41,6 +47,8 @@ class Draft(State):
     def adopt(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         """Treat files that were written elsewhere as if `write` had made them."""
         self._transaction.written.update(file.id for file in files)
+        if sum(file.size for file in files) >= spare.WORTH_BYTES:
+            spare.keep_spare(self.project.store)
         return files
 
     def once(self, key: Hashable, compute: Callable[[], R]) -> R:
@@ -114,13 +122,14 @@ class OpenProject:
             with outer.savepoint():
                 yield outer
             return
-        transaction = self._thread.transaction = Transaction(self)
-        try:
-            yield transaction
-            transaction.commit()
-        finally:
-            self._thread.transaction = None
-            self.data.discard(transaction.written)
+        with lease(self.store.folder.root) as held:
+            transaction = self._thread.transaction = Transaction(self, held)
+            try:
+                yield transaction
+                transaction.commit()
+            finally:
+                self._thread.transaction = None
+                self.data.discard(transaction.written)
 
 
 class _Step:
@@ -132,8 +141,8 @@ class _Step:
 class Transaction:
     """A draft, and the edits that can make it again from a newer state."""
 
-    def __init__(self, project: OpenProject) -> None:
-        self.project = project
+    def __init__(self, project: OpenProject, lease: str) -> None:
+        self.project, self.lease = project, lease
         self.draft = Draft(self, project.head())
         self.written: set[str] = set()
         self.results: dict[Hashable, object] = {}
@@ -182,12 +191,14 @@ class Transaction:
         project, draft = self.project, self.draft
         removable = self.written
         won: bool | None = False
+        _check_not_handed_over(draft)
+        _check_not_swept(draft)
         try:
             if project.link.prepare(draft):
                 record = draft.as_commit(project.realm.user)
                 # From here on a failure may hide a success, so the new files must stay.
                 won, self.written = None, self._unused_files()
-                won = project.store.log.append(draft.base.revision + 1, record)
+                won = self._append(record, may_use_spare=not removable)
         finally:
             if won is False:
                 self.written = removable
@@ -195,6 +206,16 @@ class Transaction:
         if won:
             project.link.announce(draft)
         return bool(won)
+
+    def _append(self, record: Commit, *, may_use_spare: bool) -> bool:
+        store, revision = self.project.store, self.draft.base.revision
+        try:
+            return store.log.append(revision + 1, record)
+        except OSError as error:
+            is_stuck = spare.is_full(error) and self.project.head().revision == revision
+            if not (is_stuck and may_use_spare and spare.use_spare(store)):
+                raise
+        return store.log.append(revision + 1, record)
 
     def _unused_files(self) -> set[str]:
         if self._read or not self.written:  # A frame that was handed out may still need them.
@@ -219,3 +240,28 @@ class Transaction:
             step.result = step.edit(self.draft)
         finally:
             self._editing = was_editing
+
+
+def _check_not_handed_over(draft: Draft) -> None:
+    if handover := draft.base.get(Handover, ONLY):
+        raise RefusedError(
+            f"The {draft.project} is being transferred to {handover.to.owner}, so nothing was "
+            "changed. If the transfer was interrupted, run %transfer_project again."
+        )
+
+
+def _check_not_swept(draft: Draft) -> None:
+    """Refuse to name a file that a clean-up has taken.
+
+    A clean-up commits before it deletes. So either the base tells of it, or this commit loses.
+    """
+    if sweep := draft.base.get(Sweep, ONLY):
+        data = draft.project.data
+        before = [draft.base.get(kind, name) for kind, name in draft.changes]
+        for file in set(data_files(draft.changes)).difference(data_files(before)):
+            is_own = file.project == data.project
+            if is_own and (file.id in sweep.doomed or not os.path.exists(data.path(file.id))):
+                raise RefusedError(
+                    f"A clean-up of {draft.project} has freed data that this change needs, so "
+                    "nothing was changed. Run the command again."
+                )

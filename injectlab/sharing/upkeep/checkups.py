@@ -1,0 +1,148 @@
+"""What can be wrong with a project, and the remedy for each. A check itself changes nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, StorageError, UnreachableError
+from injectlab.sharing import exposing
+from injectlab.sharing.upkeep.belongings import own_files, packages_of
+from injectlab.sharing.upkeep.collecting import condemn
+from injectlab.sharing.upkeep.republishing import republish
+from injectlab.sharing.upkeep.stale_pins import disown, is_lost, unknown_to
+from injectlab.store import inventory, transplanting
+from injectlab.store.datafiles import fault
+from injectlab.store.leases import busy_since
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import Item
+from injectlab.store.records.packages import Output, PackageState, Pin
+from injectlab.store.transactions import OpenProject
+from injectlab.wording import count, quoted
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """`remedy` mends it or, where that takes a person's decision, says what to do."""
+
+    problem: str
+    remedy: Callable[[], object] | str
+
+
+def records(project: OpenProject) -> Iterator[Symptom]:
+    """Reads from the disk, past every cache, all that the current state is made of."""
+    state = project.state()
+    transplanting.contents(project.store, state.base)
+    for kind in list(Item.kinds.values()):
+        state.all(kind)
+    if not project.realm.reach.exists(project.ref):
+        mark = partial(inventory.put_marker, project.store, project.ref.id)
+        yield Symptom("The file by which consumers recognise it is missing.", mark)
+
+
+def listings(project: OpenProject) -> Iterator[Symptom]:
+    """Whether the hub says of the project's packages what the project does."""
+    realm, state = project.realm, project.state()
+    for mine in (output.state for output in state.all(Output)):
+        shown = realm.hub.state_of(mine.ref(0))
+        if not (shown and _agrees(shown, mine)) and project.head() is state.base:
+            tell = partial(republish, realm, project.store)
+            yield Symptom(f'The hub has not heard the latest of package "{mine.name}".', tell)
+        if mine.condemned and not busy_since(project.store.folder.root):
+            lift = partial(project.change, lambda draft: condemn(draft, ()))
+            yield Symptom(f'An interrupted gc left versions of "{mine.name}" closed to pins.', lift)
+
+
+def own_pins(project: OpenProject, on_hub: Sequence[Pin]) -> Iterator[Symptom]:
+    realm, state = project.realm, project.state()
+    for pin in unknown_to(state, on_hub):
+        if not pin.pending:
+            step = f"%unpin {pin.package} {project.name} releases it."
+            if pin in realm.hub.pins(pin.package.name):  # It was not released meanwhile.
+                yield Symptom(f"The hub has a pin on {pin.package} that it does not use.", step)
+        elif not busy_since(project.store.folder.root):
+            drop = partial(disown, project, [pin])
+            yield Symptom(f"An interrupted command left a pin on {pin.package}.", drop)
+    confirmed = {pin.name for pin in on_hub if not pin.pending}
+    for pin in state.all(Pin):
+        if is_lost(realm, pin):
+            yield Symptom(f"It uses {pin.package}, which was collected.", "%refresh moves on.")
+        elif not pin.released and pin.name not in confirmed:
+            yield from _unconfirmed(project, pin)
+
+
+def others_pins(project: OpenProject) -> Iterator[Symptom]:
+    """Pins on the project's packages that nobody else will ever release."""
+    realm = project.realm
+    for name in dict.fromkeys(output.state.name for output in project.state().all(Output)):
+        for pin in realm.hub.pins(name, released=True):
+            with suppress(UnreachableError):
+                if not pin.released and not realm.reach.exists(pin.consumer):
+                    gone = pin.consumer.seen_by(realm.user)
+                    yield Symptom(
+                        f'Project "{gone}" pins {pin.package}, but is not there.',
+                        f"If it is gone for good, %unpin {pin.package} {gone} releases the pin.",
+                    )
+
+
+def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
+    hub, path = project.realm.hub, project.data.path
+    faults = {f: fault(path(f.id), f, deep=deep) for f in own_files(hub, project.state())}
+    restamped = []
+    for file in own_files(hub, project.state()):  # A clean-up may have taken some meanwhile.
+        if found := faults.get(file):
+            step = "Copy it back from a backup, or load the table again."
+            yield Symptom(f"Data file {path(file.id)} {found}.", step)
+        elif file in faults and inventory.is_restamped(project.data, file):
+            restamped.append(file)
+    if restamped:
+        yield Symptom(
+            f"Each process hashes {count(len(restamped), 'file')} before reading, as a copy has "
+            "changed the time stamps.",
+            partial(inventory.restore_stamps, project.data, restamped),
+        )
+
+
+def rights(project: OpenProject) -> Iterator[Symptom]:
+    if paths := exposing.wrong_rights(project):
+        yield wrong_rights(paths, partial(exposing.restore_rights, project))
+
+
+def wrong_rights(paths: Sequence[str], remedy: Callable[[], object]) -> Symptom:
+    return Symptom(f"Wrong owner or permissions: {quoted(paths, most=3)}.", remedy)
+
+
+def sourceless(realm: RealmStore) -> Iterator[Symptom]:
+    """The caller's packages whose project's folder was removed, rather than deleted."""
+    for package in packages_of(realm):
+        is_concerned = realm.is_admin or package.source.owner == realm.user
+        is_offered = package.exists and not package.source_deleted
+        if is_concerned and is_offered and not realm.reach.exists(package.source):
+            yield Symptom(
+                f'The source project of package "{package.name}" is not there.',
+                f"Restore it from a backup, or use %delete_package {package.name}.",
+            )
+
+
+def _agrees(shown: PackageState, mine: PackageState) -> bool:
+    """A package whose name was made again is shown as deleted, and without its descriptions."""
+    same = replace(shown, revision=mine.revision, former=())
+    return same in (mine, replace(mine, deleted=True, about={}))
+
+
+def _unconfirmed(project: OpenProject, pin: Pin) -> Iterator[Symptom]:
+    """A pin that was not among the hub's a moment ago."""
+    realm, there = project.realm, None
+    with suppress(AccessError, StorageError):
+        pins = realm.hub.pins(pin.package.name, released=True)
+        there = next((other for other in pins if other.name == pin.name), None)
+    if project.state().get(Pin, pin.name) != pin:
+        return
+    if there and there.released:
+        step = "%refresh moves on, before a clean-up takes that version."
+        yield Symptom(f"Its pin on {pin.package} was released by the package's owner.", step)
+    elif there is None or there.pending:
+        tell = partial(republish, realm, project.store)
+        yield Symptom(f"The hub lacks its pin on {pin.package}.", tell)

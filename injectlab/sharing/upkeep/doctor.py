@@ -1,0 +1,154 @@
+"""Examining a realm, and mending what can be mended with no risk."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import polars as pl
+
+from injectlab.errors import InjectlabError
+from injectlab.progress import progress
+from injectlab.results import Outcome, listing
+from injectlab.sharing import exposing
+from injectlab.sharing.projects import finish_deletion
+from injectlab.sharing.upkeep import checkups
+from injectlab.sharing.upkeep.checkups import Symptom
+from injectlab.sharing.upkeep.everyone import as_project, stores
+from injectlab.sharing.upkeep.republishing import why_not_the_original
+from injectlab.sharing.upkeep.stale_pins import pins_by_consumer
+from injectlab.store.abilities import shortcomings
+from injectlab.store.inventory import holds_data
+from injectlab.store.leases import lease
+from injectlab.store.permissions import can_enforce
+from injectlab.store.project_store import ProjectStore
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.upkeep import ONLY, Handover
+from injectlab.store.transactions import OpenProject
+from injectlab.store.users import user
+from injectlab.wording import count
+
+_COLUMNS = {
+    **dict.fromkeys(["check", "subject", "problem"], pl.String),
+    "mended": pl.Boolean,
+    "next_step": pl.String,
+}
+
+
+def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) -> Outcome:
+    """Check the file system, permissions, records, pins and data, and mend what is safe to.
+
+    It looks at the projects that you can open; root can open all. It is safe to run while others
+    work, and never deletes data that a record names.
+
+    Args:
+        deep: Hash every data file. Otherwise only those whose time stamp has changed.
+        dry_run: Mend nothing.
+    """
+    visit = _Visit(realm, dry_run)
+    visit.check("file system", realm.root, partial(_file_system, realm))
+    visit.check("permissions", realm.root, partial(_realm_rights, realm))
+    projects = visit.find_projects()
+    pins = {}
+    is_hub_up = visit.check(
+        "hub", str(realm.hub), lambda: pins.update(pins_by_consumer(realm)) or ()
+    )
+    with progress("Examining", unit="projects", total=len(projects)) as advance:
+        speaking = []
+        for project in projects:
+            name = project.name
+            is_readable = visit.check("records", name, partial(checkups.records, project))
+            if is_readable and is_hub_up and visit.check("hub", name, partial(_standing, project)):
+                own = pins.get(project.ref.id, [])
+                visit.check("hub", name, partial(checkups.listings, project))
+                visit.check("pins", name, partial(checkups.own_pins, project, own))
+                speaking.append(project)
+            if is_readable:
+                with lease(project.store.folder.root):
+                    visit.check("data", name, partial(checkups.data, project, deep=deep))
+            advance(1)
+    for project in speaking:  # Last, as a consumer may just have mended its pin.
+        visit.check("pins", project.name, partial(checkups.others_pins, project))
+        visit.check("permissions", project.name, partial(checkups.rights, project))
+    if is_hub_up:
+        visit.check("hub", str(realm.hub), partial(checkups.sourceless, realm))
+    return visit.outcome(len(projects))
+
+
+class _Visit:
+    """Runs checks, tries each remedy, and keeps a row for each symptom."""
+
+    def __init__(self, realm: RealmStore, dry_run: bool) -> None:
+        self.realm, self.dry_run = realm, dry_run
+        self.rows: list[tuple[str, str, str, bool, str | None]] = []
+
+    def check(self, name: str, subject: str, look: Callable[[], Iterable[Symptom]]) -> bool:
+        """Return whether all is well afterwards. A check that fails has found something too."""
+        before = len(self.rows)
+        try:
+            for symptom in look():
+                self.rows.append((name, subject, symptom.problem, *self._treat(symptom)))
+        except (InjectlabError, OSError) as error:
+            self.rows.append((name, subject, str(error), False, None))
+        return all(mended for *_, mended, _ in self.rows[before:])
+
+    def find_projects(self) -> list[OpenProject]:
+        found: list[OpenProject] = []
+
+        def look(owner: str, store: ProjectStore) -> Iterator[Symptom]:
+            head = store.head()
+            if head and not head.commit.header.deleted:
+                found.append(as_project(self.realm, owner, store, head.commit.header))
+            elif head and holds_data(store):
+                remedy = partial(finish_deletion, self.realm, store)
+                yield Symptom("It was deleted, but its data is still there.", remedy)
+
+        for owner, name, store in stores(self.realm):
+            is_own = owner == self.realm.user
+            if is_own or os.access(store.folder.root, os.R_OK):
+                self.check(
+                    "records", name if is_own else f"{owner}/{name}", partial(look, owner, store)
+                )
+        return found
+
+    def outcome(self, projects: int) -> Outcome:
+        details = listing(self.rows, _COLUMNS)
+        mended = int(details["mended"].sum())
+        found = (
+            f"{count(len(self.rows), 'problem')}, {mended} mended" if self.rows else "all is well"
+        )
+        summary = f"Examined the {self.realm} and {count(projects, 'project')}: {found}."
+        return Outcome(summary, details=details, ok=mended == len(self.rows))
+
+    def _treat(self, symptom: Symptom) -> tuple[bool, str | None]:
+        if isinstance(symptom.remedy, str):
+            return False, symptom.remedy
+        if self.dry_run:
+            return False, "%doctor mends this."
+        try:
+            symptom.remedy()
+        except (InjectlabError, OSError) as error:
+            return False, str(error)
+        return True, None
+
+
+def _file_system(realm: RealmStore) -> Iterator[Symptom]:
+    place = realm.folder.describe("projects")
+    for lack, consequence in shortcomings(place):
+        yield Symptom(f"It {lack}.", consequence)
+    if realm.record.shared and not can_enforce(place, frozenset({user(0), user(1), user(2)})):
+        yield Symptom("It has no POSIX ACLs.", "Share packages with one group, or with everyone.")
+
+
+def _realm_rights(realm: RealmStore) -> Iterator[Symptom]:
+    if paths := exposing.wrong_realm_rights(realm):
+        yield checkups.wrong_rights(paths, partial(exposing.restore_realm_rights, realm))
+
+
+def _standing(project: OpenProject) -> Iterator[Symptom]:
+    """Whether the project may speak to the hub at all."""
+    if handover := project.state().get(Handover, ONLY):
+        again = f"%transfer_project {project.ref.owner}/{project.ref.name} {handover.to.owner}"
+        yield Symptom("Its transfer was interrupted.", f"Run {again} again.")
+    elif doubt := why_not_the_original(project):
+        problem, _, next_step = doubt.rpartition(". ")
+        yield Symptom(f"{problem}.", next_step)

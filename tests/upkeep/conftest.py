@@ -1,0 +1,18 @@
+import pytest
+
+from tests.accounts import _processes, accounts, lab_folder, people, public_python  # noqa: F401
+from tests.s3 import s3, s3_server  # noqa: F401
+from tests.upkeep.helpers import publish
+
+
+@pytest.fixture
+def source(realm):
+    """A project with three versions of the package `p`. Version n of table `t` is marked n."""
+    project = realm.project("source", create=True)
+    publish(project, 1, 2, 3)
+    return project
+
+
+@pytest.fixture
+def user(realm):
+    return realm.project("user", create=True)
