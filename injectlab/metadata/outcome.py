@@ -27,10 +27,9 @@ def selections(items: Sequence[TableItem]) -> Iterator[Selection]:
     for table in items:
         if action := _table_action(table):
             yield Selection(table.name, None, action, table.ticked)
-        if table.kept and table.found and not table.is_undecided:
-            for column in table.columns:
-                if action := _column_action(column):
-                    yield Selection(table.name, column.name, action, table.ticked and column.ticked)
+        for column in table.columns if table.kept else ():
+            if action := _column_action(column, waits=table.is_undecided):
+                yield Selection(table.name, column.name, action, table.ticked and column.ticked)
 
 
 def apply(items: Sequence[TableItem]) -> WorkingCopy:
@@ -38,7 +37,7 @@ def apply(items: Sequence[TableItem]) -> WorkingCopy:
     claimed = _claimed(items)
     tables = tuple(filter(None, (_table(item, claimed) for item in items)))
     _require_distinct((table.name for table in tables), "tables")
-    passed = (t.found.name for t in items if t.found and not t.kept and not t.included)
+    passed = (t.found.name for t in items if t.found and not t.kept and not _is_wanted(t))
     return WorkingCopy(tables, tuple(passed))
 
 
@@ -50,8 +49,12 @@ def _claimed(items: Sequence[Item[Kept, Found]]) -> set[str]:
 def _table(item: TableItem, claimed: set[str]) -> WorkingTable | None:
     if item.kept and (item.is_undecided or not item.ticked):
         kept = replace(item.kept, displaced=item.kept.displaced or item.kept.source in claimed)
-        return replace(kept, name=item.name, included=item.included) if item.ticked else kept
-    if item.found is None or not (item.kept or (item.included and item.ticked)):
+        if not item.ticked:
+            return kept
+        # The columns' mappings wait for the table's, but what was chosen for them does not.
+        fields = tuple(_as_chosen(column, column.kept) for column in item.columns if column.kept)
+        return replace(kept, name=item.name, included=item.included, fields=fields)
+    if item.found is None or not (item.kept or (item.ticked and _is_wanted(item))):
         return None
     positions = {column.name: at for at, column in enumerate(item.found.columns)}
     settled = _claimed(item.columns)
@@ -65,13 +68,23 @@ def _field(item: ColumnItem, positions: dict[str, int], claimed: set[str]) -> Fi
     if kept and (item.is_undecided or not item.ticked):
         if kept.source.name in claimed:
             kept = replace(kept, source=replace(kept.source, displaced=True))
-        return replace(kept, name=item.name, included=item.included) if item.ticked else kept
+        return _as_chosen(item, kept)
     if found is None or not item.ticked:
         return None
     if kept and found.sketch is None and found.name == kept.source.name:
         # An empty delivery should not erase what is known of the values.
         found = replace(found, sketch=kept.source.sketch)
     return Field(item.name, working_type(item), found, positions[found.name], item.included)
+
+
+def _as_chosen(item: ColumnItem, kept: Field) -> Field:
+    return replace(kept, name=item.name, included=item.included) if item.ticked else kept
+
+
+def _is_wanted(item: TableItem) -> bool:
+    """Whether a new table enters the working copy: it is included, or has choices to remember."""
+    is_edited = any(c.found and c.name != c.found.name for c in item.with_columns())
+    return item.included or is_edited or not all(column.included for column in item.columns)
 
 
 def _require_distinct(names: Iterable[str], what: str) -> None:
@@ -83,10 +96,13 @@ def _table_action(item: TableItem) -> str:
     if item.kept:
         return _edits(item, item.kept, item.kept.source)
     columns = count(sum(column.included for column in item.columns), "column")
-    return f"include, with {columns}" if item.included else ""
+    verb = "include" if item.included else "keep excluded"
+    return f"{verb}, with {columns}" if _is_wanted(item) else ""
 
 
-def _column_action(item: ColumnItem) -> str:
+def _column_action(item: ColumnItem, *, waits: bool) -> str:
+    if waits:
+        return _edits(replace(item, status="review"), item.kept, "") if item.kept else ""
     if item.kept is None:
         return "include" if item.included else "leave out"
     type_ = item.kept.type if item.is_undecided else working_type(item)

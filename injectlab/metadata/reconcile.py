@@ -89,6 +89,10 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     columns: dict[str, ColumnItem] = {
         field.name: Item(field.name, field, None, field.included) for field in item.kept.fields
     }
+    for earlier in item.columns:  # What the user chose for a column holds for any mapping.
+        if earlier.kept:
+            column = columns[earlier.kept.name]
+            column.name, column.included = earlier.name, earlier.included
     item.columns = list(columns.values())
     if found is None:
         return

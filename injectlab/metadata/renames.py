@@ -10,6 +10,7 @@ from injectlab.metadata import copies
 from injectlab.metadata.reconcile import TableItem
 from injectlab.metadata.working import WorkingCopy, WorkingTable
 from injectlab.results import Outcome
+from injectlab.store.records.products import Pipeline
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
@@ -76,10 +77,11 @@ def follow_working_names(draft: Draft, source: Source, items: Sequence[TableItem
 
 def _renamable(draft: Draft, name: str) -> Table:
     table = draft.require(Table, name)
-    if table.via and table.via[0].staged:
+    is_staged = table.via and table.via[0].staged
+    if is_staged or any(name in pipeline.warehouse for pipeline in draft.all(Pipeline)):
         raise RefusedError(
-            f'Table "{name}" is staged by a pipeline, whose next run would undo a rename. Rename '
-            "in the pipeline's SQL or chain."
+            f'Table "{name}" is filled by a pipeline, whose next run would undo a rename. Rename '
+            "in the pipeline itself, with %add_pipeline."
         )
     return table
 

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import Any, Self, TypeVar
 
 import polars as pl
 
 from injectlab import display
+from injectlab.arguments import Names, listed
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.metadata import outcome
-from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.profiles import Table
 from injectlab.metadata.reconcile import (
     ColumnItem,
+    Found,
     Item,
     TableItem,
     add_spare_columns,
@@ -26,7 +29,6 @@ from injectlab.results import Outcome
 from injectlab.wording import count
 
 AnyItem = TypeVar("AnyItem", bound=Item[Any, Any])
-Found = TypeVar("Found", Table, Column)
 
 _CHANGES = ("table", "column", "maps_to", "change", "status", "evidence")
 _STANDINGS = {"fixed": "fixed", "review": "to review", "unmapped": "unmapped", "added": "added"}
@@ -36,8 +38,8 @@ class Review:
     """The differences between a source and the working copy. Nothing changes until `commit`.
 
     Each decision takes a table and, if it is about a column, that column. Both are working names
-    or patterns such as `"sales_*"`; a name that exists is never taken as a pattern. One text,
-    `"sales.price"`, will do for the two. Decisions return the review, so they can be chained.
+    or patterns such as `"sales_*"`, or lists of them; a name that exists is never taken as a
+    pattern. One text, `"sales.price"`, will do for the two. Decisions can be chained.
     """
 
     def __init__(
@@ -86,19 +88,18 @@ class Review:
         schema = dict.fromkeys(("table", "column", "action"), pl.String) | {"ticked": pl.Boolean}
         return pl.DataFrame(list(outcome.selections(self.items)), schema, orient="row")
 
-    def include(self, table: str, column: str | None = None) -> Self:
+    def include(self, table: Names, column: Names | None = None) -> Self:
         """Use tables, or columns of them. A table's columns start out included."""
         return self._set_included(table, column, included=True)
 
-    def exclude(self, table: str, column: str | None = None) -> Self:
+    def exclude(self, table: Names, column: Names | None = None) -> Self:
         """Stop using tables, or columns of them. One that is unmapped is dropped."""
         return self._set_included(table, column, included=False)
 
-    def accept(self, table: str, column: str | None = None) -> Self:
+    def accept(self, table: Names, column: Names | None = None) -> Self:
         """Agree to the proposals for columns, or for tables together with their columns."""
-        table, column = self._split(table, column)
-        for item in self._named(table, column):
-            if item.status == "unmapped" and item.name == (table if column is None else column):
+        for _, item, is_by_name in self._chosen(table, column):
+            if item.status == "unmapped" and is_by_name:
                 raise RefusedError(
                     f'"{item.name}" is unmapped, so there is no proposal to accept. '
                     "Remap it, or exclude it to drop it."
@@ -108,16 +109,15 @@ class Review:
                     proposal.status = None
         return self
 
-    def reject(self, table: str, column: str | None = None) -> Self:
+    def reject(self, table: Names, column: Names | None = None) -> Self:
         """Turn down proposals, as `accept` picks them. What is rejected becomes unmapped."""
-        table, column = self._split(table, column)
-        for item in self.tables(table):
-            if column is None and item.status == "review":
-                map_table(item, None)
-            for proposal in item.columns if column is None else self._columns(item, column, table):
+        for parent, item, _ in self._chosen(table, column):
+            if item is parent and item.status == "review":
+                map_table(parent, None)
+            for proposal in parent.columns if item is parent else [item]:
                 if proposal.status == "review":
                     map_column(proposal, None)
-            add_spare_columns(item)
+                    add_spare_columns(parent)
         self.items = with_spare_tables(self.items, self.source, self._passed)
         return self
 
@@ -163,9 +163,9 @@ class Review:
         item.name = to
         return self
 
-    def tick(self, table: str, column: str | None = None, *, ticked: bool = True) -> Self:
+    def tick(self, table: Names, column: Names | None = None, *, ticked: bool = True) -> Self:
         """With `ticked=False`, leave a selection out of this commit, for the next review."""
-        for item in self._named(*self._split(table, column)):
+        for _, item, _ in self._chosen(table, column):
             item.ticked = ticked
         return self
 
@@ -184,10 +184,6 @@ class Review:
     def table(self, name: str) -> TableItem:
         """The item of exactly one table."""
         return _pick(self.items, name, "table", self.subject, patterns=False)[0]
-
-    def tables(self, pattern: str) -> list[TableItem]:
-        """The items of the tables that a name or a pattern picks."""
-        return _pick(self.items, pattern, "table", self.subject)
 
     def column(self, table: str, name: str) -> ColumnItem:
         """The item of exactly one column."""
@@ -225,20 +221,13 @@ class Review:
         is_open = pl.col("status").is_in(["review", "unmapped"]).fill_null(False)
         return rows.sort(~is_open, maintain_order=True)
 
-    def _set_included(self, table: str, column: str | None, *, included: bool) -> Self:
-        table, column = self._split(table, column)
-        items = self._named(table, column)
-        if (
-            self.whole_tables
-            and column is not None
-            and not included
-            and any(i.found for i in items)
-        ):
-            raise RefusedError(
-                f"The tables of {self.subject} are injected whole, so only a column that is "
-                "unmapped can be excluded."
-            )
-        for item in items:
+    def _set_included(self, table: Names, column: Names | None, *, included: bool) -> Self:
+        for parent, item, _ in self._chosen(table, column):
+            if self.whole_tables and item is not parent and item.found and not included:
+                raise RefusedError(
+                    f"The tables of {self.subject} are injected whole, so only a column that is "
+                    "unmapped can be excluded."
+                )
             item.included = included
             if item.found is None and item.change:
                 item.status = "unmapped" if included else None
@@ -252,16 +241,23 @@ class Review:
                     return table[:dot], table[dot + 1 :]
         return table, column
 
-    def _named(self, table: str, column: str | None) -> Sequence[Item[Any, Any]]:
-        tables = self.tables(table)
-        if column is None:
-            return tables
-        return [found for item in tables for found in self._columns(item, column, table)]
-
-    def _columns(self, item: TableItem, column: str, table: str) -> list[ColumnItem]:
-        if item.name == table:
-            return _pick(item.columns, column, "column", f'"{table}"')
-        return list(_matching(item.columns, column))
+    def _chosen(
+        self, tables: Names, columns: Names | None
+    ) -> list[tuple[TableItem, Item[Any, Any], bool]]:
+        """Each item that is meant, after its table, and whether it was named outright."""
+        chosen: list[tuple[TableItem, Item[Any, Any], bool]] = []
+        by_name = {item.name: [item] for item in self.items}
+        for address in product(listed(tables), [None] if columns is None else listed(columns)):
+            table, column = self._split(*address)
+            for parent in by_name.get(table) or _pick(self.items, table, "table", self.subject):
+                if column is None:
+                    chosen.append((parent, parent, parent.name == table))
+                elif parent.name == table:
+                    picked = _pick(parent.columns, column, "column", f'"{table}"')
+                    chosen += [(parent, item, item.name == column) for item in picked]
+                else:
+                    chosen += [(parent, item, False) for item in _matching(parent.columns, column)]
+        return chosen
 
 
 def _matching(items: Sequence[AnyItem], pattern: str) -> Iterator[AnyItem]:

@@ -74,12 +74,8 @@ def commit_metadata(
     review = synchronize(project, name)
     for item, to in (remap or {}).items():
         review.remap(item, to=to)
-    decisions = {review.reject: reject, review.accept: accept}
-    for decide, items in (decisions | {review.include: include, review.exclude: exclude}).items():
-        for item in listed(items):
-            decide(item)
-    for item in listed(untick):
-        review.tick(item, ticked=False)
+    review.reject(listed(reject)).accept(listed(accept))
+    review.include(listed(include)).exclude(listed(exclude)).tick(listed(untick), ticked=False)
     for item, to in (rename or {}).items():
         review.rename(item, to=to)
     if dry_run:

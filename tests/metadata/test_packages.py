@@ -204,3 +204,13 @@ def test_a_rename_to_a_taken_name_is_refused(source):
     with pytest.raises(RefusedError, match="already has"):
         source.rename_table("orders", "cities")
     assert list(source) == ["orders", "cities"]
+
+
+def test_a_table_that_a_pipeline_fills_is_not_renamed(realm, source):
+    product = realm.project("product", create=True)
+    product.subscribe("shop")
+    product.add_pipeline("copy", "orders", sql={"facts": "SELECT * FROM stg_orders"})
+    product.sync()
+    for table in ("facts", "stg_orders"):
+        with pytest.raises(RefusedError, match="filled by a pipeline"):
+            product.rename_table(table, "other")

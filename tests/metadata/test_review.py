@@ -145,6 +145,15 @@ def test_tables_that_were_never_included_raise_nothing(desk):
     assert flagged(desk.review(orders=orders())) == {}
 
 
+def test_an_excluded_column_stays_excluded_whatever_becomes_of_its_table(desk):
+    source = {"sales": orders(), "copy": orders(5), "staff": ["name", "wage"]}
+    desk.review(**source).exclude(["orders.email", "staff.wage"]).commit()
+    review = desk.review(**source).exclude("orders", ["day", "status"])
+    review.remap("orders", to="copy").include("staff").commit()
+    assert list(desk.mapping()) == ["id", "amount", "billed_to", "shipped_to"]
+    assert list(desk.mapping(1)) == ["name"]
+
+
 def test_a_name_is_not_taken_for_a_pattern():
     desk = Desk(t=["*", "^a$", "a", "ab"])
     desk.review(t=["*", "^a$", "a", "ab"]).exclude("t", "*").exclude("t", "a?").commit()

@@ -248,6 +248,14 @@ def test_a_preview_of_files_takes_sql_that_cannot_reach_other_files(project, fol
         project.preview("erp", f"SELECT * FROM read_csv('{folder}/shops.csv')")
 
 
+def test_adding_a_source_sets_up_its_import_task(project, folder):
+    (folder / "shops.csv").unlink()
+    project.run_task("Import Metadata erp")
+    assert flagged(project.synchronize("erp")) == {("shops", None): [None, "removed", "unmapped"]}
+    project.remove_source("erp")
+    assert project.tasks().is_empty()
+
+
 def test_a_server_that_is_down_changes_nothing(project, postgres, postgres_server):
     postgres.run("CREATE TABLE t AS SELECT 1 AS n")
     load_all(project, postgres.uri)

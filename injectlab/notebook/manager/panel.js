@@ -72,8 +72,15 @@ function detected(row) {
 /** A table that draws only the rows in sight. `columns` are [heading, width, draw(row)]. */
 function grid(label, columns, { empty, decorate } = {}) {
   const line = (role, cells) =>
-    h("div.row", { role: "row" }, ...cells.map((cell) => h("div.cell", { role }, ...[cell].flat())));
-  const head = line("columnheader", columns.map(([heading]) => heading));
+    h(
+      "div.row",
+      { role: "row" },
+      ...cells.map((cell) => h("div.cell", { role }, ...[cell].flat())),
+    );
+  const head = line(
+    "columnheader",
+    columns.map(([heading]) => heading),
+  );
   const body = h("div.body", { role: "rowgroup" });
   const element = h("div.grid", { role: "table", ariaLabel: label }, head, body);
   element.style.setProperty("--ilm-columns", columns.map(([, width]) => width).join(" "));
@@ -88,7 +95,10 @@ function grid(label, columns, { empty, decorate } = {}) {
     first = firstInSight();
     body.style.paddingTop = `${first * ROW_HEIGHT}px`;
     const lines = rows.slice(first, first + DRAWN_ROWS).map((row) => {
-      const drawn = line("cell", columns.map(([, , cell]) => cell(row)));
+      const drawn = line(
+        "cell",
+        columns.map(([, , cell]) => cell(row)),
+      );
       decorate?.(drawn, row);
       return drawn;
     });
@@ -116,9 +126,13 @@ function pane(noun, columns, include, decorate) {
   const filter = choice(`Filter ${noun}`, Object.keys(FILTERS), "All", draw);
   const tally = h("span.tally", {});
   const all = checkbox(`Include all ${noun} shown`, false, (on) =>
-    include(shown.map((row) => row.name), on),
+    include(
+      shown.map((row) => row.name),
+      on,
+    ),
   );
-  const box = (row) => checkbox(`Include ${row.name}`, row.included, (on) => include([row.name], on));
+  const box = (row) =>
+    checkbox(`Include ${row.name}`, row.included, (on) => include([row.name], on));
   const list = grid(noun, [[h("label", {}, all, "Included"), "96px", box], ...columns], {
     empty: `No ${noun} to show.`,
     decorate,
@@ -161,7 +175,9 @@ const DIALOGS = {
     const mapping = (row, options, address) =>
       row.is_new
         ? text(row.maps_to)
-        : choice(`Map ${row.name} to`, options, row.maps_to, (to) => request("remap", { ...address, to }));
+        : choice(`Map ${row.name} to`, options, row.maps_to, (to) =>
+            request("remap", { ...address, to }),
+          );
     const naming = (row, address) =>
       textbox(`Name of ${row.name}`, row.name, (to) => request("rename", { ...address, to }));
     const at = (row) => ({ table: table(), column: row.name });
@@ -334,7 +350,12 @@ function render({ model, el }) {
     if (!row) return fill(heading, h("strong", {}, "Columns"));
     fill(
       heading,
-      h("strong.text", {}, row.name, row.maps_to && row.maps_to !== row.name && ` ← ${row.maps_to}`),
+      h(
+        "strong.text",
+        {},
+        row.name,
+        row.maps_to && row.maps_to !== row.name && ` ← ${row.maps_to}`,
+      ),
       badge(row.status, row.change),
       detected(row),
       verdicts(request, row, { table: row.name }),

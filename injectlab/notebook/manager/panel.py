@@ -124,9 +124,9 @@ class MetadataManager(anywidget.AnyWidget):
             self._reported = monotonic()
 
     def _on_include(self, names: list[str], included: bool, table: str | None = None) -> None:
-        decide = self._edited().include if included else self.review.exclude
-        for name in names:
-            decide(*([name] if table is None else [table, name]))
+        review = self._edited()
+        decide = review.include if included else review.exclude
+        decide(*([names] if table is None else [table, names]))
 
     def _on_accept(self, table: str, column: str | None = None) -> None:
         found = self.review.table(table).found
