@@ -2,86 +2,70 @@
 
     python -m benchmarks.csv_load [--scale 1] [--runs 3] [--growth 5]
 
-The file is TPC-H `lineitem`, 750 MB at scale 1. Each run is a fresh process, the two take turns,
-and imports are not timed. `--growth` also loads a file that many times larger, for its memory.
+The file is TPC-H `lineitem`, 750 MB at scale 1. Each run is a fresh process, so that its peak
+memory is its own. `--growth` also loads a file that many times larger.
 """
 
 import argparse
-import json
 import resource
-import shutil
-import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
-DATA = Path(__file__).with_name("data")
+from benchmarks.harness import milliseconds, print_table, scratch, tpch
 
-
-def lineitem(scale: float) -> Path:
-    path = DATA / f"tpch-csv-{scale:g}" / "lineitem.csv"
-    if not path.exists():
-        program = shutil.which("tpchgen-cli") or sys.exit("Install the `bench` dependency group.")
-        options = [f"--scale-factor={scale}", "--tables=lineitem", f"--output-dir={path.parent}"]
-        subprocess.run([program, "csv", *options], check=True)
-    return path
+OURS, THEIRS = "load_table", "read_csv, write_delta"
 
 
-def store(contender: str, path: str, folder: str) -> dict[str, float]:
-    """One run, in this process."""
+def store(contender: str, path: Path, folder: Path) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes. Importing each library is not timed."""
     import polars as pl
 
-    if contender == "injectlab":
+    if contender == OURS:
         import injectlab
 
-        project = injectlab.Realm(folder).project("bench", create=True)
+        project = injectlab.Realm(folder / "realm").project("bench", create=True)
     else:
         import deltalake  # noqa: F401
-    started, used = time.perf_counter(), time.process_time()
-    if contender == "injectlab":
-        project.load_table("lineitem", path)
-    else:
-        pl.read_csv(path).write_delta(folder)
+
+    def work() -> object:
+        if contender == OURS:
+            return project.load_table("lineitem", path)
+        return pl.read_csv(path).write_delta(folder / "delta")
+
+    used = time.process_time()
+    seconds = milliseconds(work) / 1000
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "seconds": time.perf_counter() - started,
-        "CPU seconds": time.process_time() - used,
-        "peak MB": peak / (1e6 if sys.platform == "darwin" else 1e3),
-    }
+    return (
+        seconds,
+        time.process_time() - used,
+        peak / (2**20 if sys.platform == "darwin" else 2**10),
+    )
 
 
-def run(contender: str, path: Path) -> dict[str, float]:
-    with TemporaryDirectory(dir=DATA) as folder:
-        command = [sys.executable, __file__, "--once", contender, str(path), f"{folder}/out"]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-
-
-def show(title: str, runs: list[dict[str, float]]) -> dict[str, float]:
-    medians = {figure: median(each[figure] for each in runs) for figure in runs[0]}
-    print(f"{title:32}", *(f"{value:8.2f} {figure}" for figure, value in medians.items()))
-    return medians
+def run(contender: str, path: Path) -> tuple[float, float, float]:
+    with scratch() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(store, contender, path, folder).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--growth", type=float, default=5, help="0 to leave it out")
-    parser.add_argument("--once", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("--growth", type=float, default=5, help="0 leaves it out")
     arguments = parser.parse_args()
-    if arguments.once:
-        print(json.dumps(store(*arguments.once)))
-        return
-    path = lineitem(arguments.scale)
-    turns = [(run("injectlab", path), run("delta", path)) for _ in range(arguments.runs)]
-    ours = show("load_table", [turn[0] for turn in turns])
-    theirs = show("read_csv and write_delta", [turn[1] for turn in turns])
-    show("ratio", [{figure: ours[figure] / theirs[figure] for figure in ours}])
+    path = tpch(arguments.scale, "lineitem", "csv")
+    turns = [(run(OURS, path), run(THEIRS, path)) for _ in range(arguments.runs)]
+    ours, theirs = ([*map(median, zip(*runs, strict=True))] for runs in zip(*turns, strict=True))
+    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    rows = [(OURS, *ours), (THEIRS, *theirs), ("ratio", *ratios)]
     if arguments.growth:
-        larger = lineitem(arguments.scale * arguments.growth)
-        show(f"load_table, {arguments.growth:g} times the rows", [run("injectlab", larger)])
+        larger = tpch(arguments.scale * arguments.growth, "lineitem", "csv")
+        rows.append((f"{OURS}, {arguments.growth:g} times the rows", *run(OURS, larger)))
+    print_table("Storing a CSV file", ["", "seconds", "CPU seconds", "peak MB"], rows)
 
 
 if __name__ == "__main__":

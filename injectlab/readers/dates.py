@@ -41,16 +41,9 @@ def readings(text: pl.Series) -> pl.DataFrame:
         are equal where the spelling leaves no doubt. `time`: the time of day as written, or null.
         `offset`: the zone's distance from UTC, or null. `short_year`: the century was assumed.
     """
-    text = text.alias("text").str.strip_chars()
-    if text.str.contains(_COMPACT_MOMENT).any():
-        text = text.str.replace(_COMPACT_MOMENT, "$1 $2:$3:$4$5")
-    clock = text.str.extract(_CLOCK_IN_TEXT, 0)
-    if clock.null_count() < len(clock):
-        text = text.str.replace(_CLOCK_IN_TEXT, " ")
-    # Days and clocks repeat even where moments do not, so they are parsed apart, each once.
-    parts = _once_each(text, _days).hstack(_once_each(clock.str.slice(1), clocks))
-    sound = pl.col("time").is_not_null() | clock.is_null()
-    return parts.with_columns(pl.when(sound).then(pl.col("day_first", "month_first")))
+    text = text.alias("text")
+    repeats = 2 * text.head(10_000).n_unique() < min(len(text), 10_000)
+    return _once_each(text, _readings) if repeats else _readings(text)
 
 
 def chosen_date(day_first: bool | None) -> pl.Expr:
@@ -92,6 +85,19 @@ def clocks(text: pl.Series) -> pl.DataFrame:
         time=pl.when(sound).then(nanoseconds).cast(pl.Time),
         offset=pl.when(pl.coalesce("utc", "sign").is_not_null()).then(offset),
     )
+
+
+def _readings(text: pl.Series) -> pl.DataFrame:
+    text = text.str.strip_chars()
+    if text.str.contains(_COMPACT_MOMENT).any():
+        text = text.str.replace(_COMPACT_MOMENT, "$1 $2:$3:$4$5")
+    clock = text.str.extract(_CLOCK_IN_TEXT, 0)
+    if clock.null_count() < len(clock):
+        text = text.str.replace(_CLOCK_IN_TEXT, " ")
+    # Days and clocks repeat even where moments do not, so they are parsed apart, each once.
+    parts = _once_each(text, _days).hstack(_once_each(clock.str.slice(1), clocks))
+    sound = pl.col("time").is_not_null() | clock.is_null()
+    return parts.with_columns(pl.when(sound).then(pl.col("day_first", "month_first")))
 
 
 def _once_each(text: pl.Series, parse: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from injectlab.readers.spellings import DATES, NUMBERS, Kind, kind_of
 
 Row = Sequence[str]
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 100
 MOST_TITLE_ROWS = 50
 _MEASURES = {*NUMBERS, *DATES, Kind.TIME}
 
@@ -28,7 +28,7 @@ class Header:
 
 def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> Header:
     """The header among the first `rows`, where an empty cell is `""`."""
-    used = [number for number, row in enumerate(rows) if filled(row)]
+    used = [number for number, row in enumerate(rows) if any(map(str.strip, row))]
     start = options["skip_rows"] if "skip_rows" in options else header_position(rows)
     start = next((number for number in used if number >= start), len(rows))
     if start == len(rows):
@@ -39,7 +39,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
         skipped = wording.count(start, "row")
         notes.append(f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).')
     height = options.get("header_rows", 1) if options.get("header", True) else 0
-    below = [row for row in rows[start + height :] if filled(row)]
+    below = [rows[number] for number in used if number >= start + height]
     texts = _joined(rows[start : start + height]) if height else [""] * max(map(len, below))
     if not {"header", "header_rows"} & options.keys():
         notes += _doubts(texts, below)
@@ -52,16 +52,16 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
 
 def header_position(rows: Sequence[Row]) -> int:
     """The first row that fills the table's width, if only titles and remarks stand above it."""
-    used = [number for number, row in enumerate(rows) if filled(row)]
+    counts = list(map(filled, rows))
+    used = [number for number, cells in enumerate(counts) if cells]
     if not used:
         return 0
     # One overlong row must not make the header look like a title.
-    widths = sorted(filled(rows[number]) for number in used)
-    width = widths[-1 - len(widths) // 10]
+    width = sorted(filter(None, counts))[-1 - len(used) // 10]
     for place, number in enumerate(used[:MOST_TITLE_ROWS]):
-        if not _may_be_title(rows[number : used[-1] + 1], width):
-            if _is_outdone(rows[number : number + 5], width, gaps=1 if place else 2):
-                continue
+        if _may_be_title(rows[number], counts[number : used[-1] + 1], width):
+            continue
+        if counts[number] > width - (1 if place else 2) or not _is_outdone(rows[number:], width):
             return number if place and _heads(rows, number, used) else used[0]
     return used[0]
 
@@ -85,7 +85,7 @@ def distinct_names(texts: Sequence[str], notes: list[str]) -> list[str]:
 
 def filled(row: Row) -> int:
     """How many cells hold more than spaces."""
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def is_measure(cell: str) -> bool:
@@ -93,21 +93,21 @@ def is_measure(cell: str) -> bool:
     return kind_of(cell.strip()) in _MEASURES
 
 
-def _may_be_title(rows: Sequence[Row], width: int) -> bool:
-    """Whether the first of `rows` is far narrower than the table, a remark, or set apart."""
-    cells = filled(rows[0])
-    is_remark = cells != width and re.match(r"# |//|.*:$", rows[0][0].strip())
-    next_unlike = next((row for row in rows if not 0 < filled(row) < width), rows[0])
-    return 2 * cells <= width or bool(is_remark) or not filled(next_unlike)
+def _may_be_title(row: Row, counts: Sequence[int], width: int) -> bool:
+    """Whether a row is far narrower than the table, a remark, or set apart by an empty row.
+
+    `counts` are the filled cells in it and in each row below.
+    """
+    is_remark = counts[0] != width and re.match(r"# |//|.*:$", row[0].strip())
+    next_unlike = next((cells for cells in counts if not 0 < cells < width), width)
+    return 2 * counts[0] <= width or bool(is_remark) or not next_unlike
 
 
-def _is_outdone(rows: Sequence[Row], width: int, *, gaps: int) -> bool:
-    """Whether a row with `gaps` stands just above a full row of words that has figures under it."""
-    measures = [sum(map(is_measure, row)) for row in rows]
+def _is_outdone(rows: Sequence[Row], width: int) -> bool:
+    """Whether the first of `rows` stands just above a full row of words with figures under it."""
+    measures = [sum(map(is_measure, row)) for row in rows[:5]]
     data = next((number for number, found in enumerate(measures) if found), 0)
-    if data < 2 or measures[data] < 2:
-        return False
-    return filled(rows[0]) <= width - gaps and len(set(filter(None, rows[data - 1]))) >= width
+    return data > 1 and measures[data] > 1 and len(set(filter(None, rows[data - 1]))) >= width
 
 
 def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:

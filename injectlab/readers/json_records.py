@@ -8,6 +8,8 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+import msgspec
+
 from injectlab.errors import InputError, not_found
 from injectlab.readers.headers import distinct_names
 from injectlab.readers.options import ReadOptions
@@ -85,19 +87,29 @@ def _has_value_per_line(block: bytes, decoder: json.JSONDecoder) -> bool:
 def _line_batches(
     blocks: Iterator[bytes], decoder: json.JSONDecoder, notes: list[str]
 ) -> Iterator[list[Record]]:
-    number, names = 0, None
+    lines_above, names = 0, None
     for block in blocks:
-        values = []
-        try:
-            for line in block.splitlines():
-                if text := line.decode().strip():
-                    values.append(decoder.decode(text))
-                number += 1
-        except (RecursionError, ValueError, ArithmeticError):
-            with _explained(number):
-                raise
+        values = _quickly(block) or list(_line_values(block, decoder, lines_above))
+        lines_above += block.count(b"\n") or block.count(b"\r")
         names = _array_header(values, notes) if names is None else names
         yield _as_records(values, names)
+
+
+def _quickly(block: bytes) -> list[Any] | None:
+    """The values of strict JSON Lines. None if msgspec fails, or has dropped a repeated key."""
+    try:
+        values = msgspec.json.Decoder(float_hook=Decimal).decode_lines(block)
+    except (ValueError, RecursionError, ArithmeticError):
+        return None
+    return values if msgspec.json.encode(values).count(b'":') == block.count(b'":') else None
+
+
+def _line_values(block: bytes, decoder: json.JSONDecoder, lines_above: int) -> Iterator[Any]:
+    for number, line in enumerate(block.splitlines(), lines_above):
+        if text := line.decode().strip():
+            with _explained(number):
+                value = decoder.decode(text)
+            yield value
 
 
 def _values(text: str, decoder: json.JSONDecoder) -> Iterator[Any]:

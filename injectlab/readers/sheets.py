@@ -63,8 +63,8 @@ class Sheet:
 
     @property
     def is_table(self) -> bool:
-        """Whether it is in view, and has a row with several cells."""
-        return self.is_visible and any(filled(row) > 1 for row in self.rows(SAMPLE_ROWS))
+        """Whether it has a row with several cells."""
+        return any(filled(row) > 1 for row in self.rows(SAMPLE_ROWS))
 
     @property
     def holds_data(self) -> bool:

@@ -104,7 +104,8 @@ def _format(path: Path, options: ReadOptions) -> str:
 def _files(
     files: list[Path], location: str, options: ReadOptions, notes: list[str], stack: ExitStack
 ) -> Cells | pl.LazyFrame:
-    parts = {path: _file(path, options, notes, stack) for path in files}
+    spools = {path: stack.enter_context(Spool(among=len(files))) for path in files}
+    parts = {path: _file(path, options, notes, spool) for path, spool in spools.items()}
     keys = partitions(files, location)
     if len(files) == 1 and not keys[0]:
         return parts[files[0]]
@@ -116,12 +117,9 @@ def _files(
     return combined_cells(cells, keys, notes) if cells else combined_frames(frames, keys, notes)
 
 
-def _file(
-    path: Path, options: ReadOptions, notes: list[str], stack: ExitStack
-) -> Cells | pl.LazyFrame:
+def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> Cells | pl.LazyFrame:
     kind = _format(path, options)
     refuse_unused(options, kind)
-    spool = stack.enter_context(Spool())
     with reading_file(path):
         match kind:
             case "parquet":

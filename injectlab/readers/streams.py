@@ -45,11 +45,12 @@ class Spool:
     """Batches that can be read only once, kept to be read again.
 
     The first few stay in memory and the rest go to a private temporary folder, until it is closed.
+    A spool that is one `among` several keeps that much less in memory.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, among: int = 1) -> None:
+        self._room = _HELD_BYTES / among
         self._batches: list[pl.DataFrame | Path] = []
-        self._bytes = 0.0
         self._folder: TemporaryDirectory[str] | None = None
 
     def __enter__(self) -> Self:
@@ -61,8 +62,8 @@ class Spool:
 
     def add(self, batch: pl.DataFrame, *, in_memory: bool = False) -> None:
         """Keep a batch. One that is `in_memory` anyway, held by its owner, is not written out."""
-        self._bytes += 0 if in_memory else batch.estimated_size()
-        if self._bytes <= _HELD_BYTES:
+        self._room -= 0 if in_memory else batch.estimated_size()
+        if self._room >= 0:
             self._batches.append(batch)
             return
         self._folder = self._folder or TemporaryDirectory(prefix="injectlab-")

@@ -72,8 +72,8 @@ def test_json_numbers_have_a_decimal_point_whatever_its_strings_have(load_text):
 
 
 def test_a_repeated_json_key_loses_no_value(load_text):
-    frame, notes = load_text('{"a": 1, "a": 2}', "data.jsonl")
-    assert frame.to_dicts() == [{"a": 1, "a_2": 2}] and "a_2" in notes
+    frame, notes = load_text('{"a": 1, "a": 2}\n{"a": 3}', "data.jsonl")
+    assert frame.to_dicts() == [{"a": 1, "a_2": 2}, {"a": 3, "a_2": None}] and "a_2" in notes
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,8 @@ def test_the_sheet_is_never_guessed_among_several(survey, book):
     path = book({"one": REGIONS, "two": SEXES})
     with pytest.raises(NotFoundError, match='"one", "two".*sheet'):
         survey.decode("people", "region", path)
+    with pytest.raises(NotFoundError, match='nothing for column "id"'):
+        survey.decode("people", "id", book({"sex": SEXES}, "other.xlsx"))
     with pytest.raises(NotFoundError, match='Did you mean "region"'):
         survey.decode("people", "regoin", path)
     with pytest.raises(NotFoundError, match="No workbook"):

@@ -78,12 +78,14 @@ class Application:
             candidates = self._sheets_for(method) or self._label_sheets
         else:
             candidates = [self._label_sheet(sheet)]
-        if len(candidates) == 1 and not candidates[0].names_columns:
+        by_column = _sources(candidates, table, columns)
+        # The only sheet serves for any column, unless its name says that it is for another.
+        if len(candidates) == 1 and not candidates[0].names_columns and (sheet or not by_column):
             found = [_Source(candidates[0], only) for only in candidates[0].groups]
         elif target and target in candidates[0].groups:
             found = [_Source(candidates[0], target)]
         else:
-            found = _sources(candidates, table, columns).get(column, [])
+            found = by_column.get(column, [])
         if not found:
             raise NotFoundError(
                 f'"{self.path.name}" has nothing for column "{column}" in '
