@@ -4,19 +4,15 @@ Run: python -m benchmarks.chains [--rows 6000000] [--dates 1000000]
 """
 
 import argparse
-import statistics
-import time
 from datetime import date, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import polars as pl
 from polars.testing import assert_frame_equal
 
 import injectlab
+from benchmarks.harness import DATA, print_table, race, scratch, timed
 
-DATA = Path(__file__).parent / "data"
 SCHEMA = {"id": pl.Int64, "shop": pl.Int64, "day": pl.Date, "qty": pl.Int64, "price": pl.Float64}
 SPELLINGS = [
     "%Y-%m-%d",
@@ -103,23 +99,18 @@ def noise(rows, seed, below):
     return (pl.int_range(rows).hash(seed) % below).cast(pl.Int64)
 
 
-def compare(label, ours, theirs, repeats):
-    """Time the two in turn, after checking that they agree."""
+def compared(ours, theirs, runs):
+    """Both times and their ratio, after checking that the results agree."""
     assert_frame_equal(ours(), theirs(), check_dtypes=False)
-    pairs = [(seconds(ours), seconds(theirs)) for _ in range(repeats)]
-    mine, other = (statistics.median(times) for times in zip(*pairs, strict=True))
-    print(f"{label:<34}{mine * 1000:>9.0f} ms{other * 1000:>9.0f} ms{mine / other:>8.2f}x")
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    mine, other = race({"chain": ours, "by hand": theirs}, runs).values()
+    return mine, other, mine / other
 
 
 def chains(project, rows, repeats, folder):
     parquet, csv = sales_files(rows)
-    shops = pl.select(shop=pl.int_range(5000)).with_columns(region=pl.format("r{}", pl.col("shop") % 20))
+    shops = pl.select(shop=pl.int_range(5000)).with_columns(
+        region=pl.format("r{}", pl.col("shop") % 20)
+    )
     shops, copy = shops.lazy(), folder / "copy.parquet"
 
     def chain(name, source, **more):
@@ -132,15 +123,18 @@ def chains(project, rows, repeats, folder):
         sales = pl.scan_parquet(parquet)
         return pl.collect_all([by_hand(sales, shops), sales.sink_parquet(copy, lazy=True)])[0]
 
-    print(f"{f'Five steps, {rows:,} rows':<34}{'chain':>12}{'by hand':>12}{'ratio':>9}")
     typed_csv = hand(pl.scan_csv, source=csv, schema=SCHEMA)
-    for label, ours, theirs in [
+    cases = [
         ("from Parquet", chain("report", parquet), hand(pl.scan_parquet, source=parquet)),
         ("with a side file", chain("with_side_file", parquet, copy=copy), hand_with_side_file),
         ("from CSV, strict", chain("from_strict_csv", csv), typed_csv),
         ("from CSV, all worked out", chain("report", csv), typed_csv),
-    ]:
-        compare(label, ours, theirs, repeats)
+    ]
+    print_table(
+        f"A five-step chain over {rows:,} rows",
+        ["input", "chain (ms)", "by hand (ms)", "ratio"],
+        [(label, *compared(ours, theirs, repeats)) for label, ours, theirs in cases],
+    )
 
 
 def dates(project, rows):
@@ -152,12 +146,18 @@ def dates(project, rows):
     texts = frame.get_column("text").to_pandas()
 
     def ours():
-        return project.run_chain("normalize_dates", frame, columns=["text"], day_first=True).collect()
+        return project.run_chain(
+            "normalize_dates", frame, columns=["text"], day_first=True
+        ).collect()
 
     assert ours().select(pl.col("text").eq_missing(pl.col("truth")).all()).item()
-    mine = statistics.median(seconds(ours) for _ in range(3))
-    other = seconds(lambda: pd.to_datetime(texts, format="mixed", dayfirst=True))
-    print(f"{rows:,} mixed dates: {mine:.2f} s; pandas {other:.1f} s; {other / mine:.0f}x faster")
+    mine = timed(ours, 3)
+    other = timed(lambda: pd.to_datetime(texts, format="mixed", dayfirst=True), 1)
+    print_table(
+        f"{rows:,} dates in {len(SPELLINGS)} spellings",
+        ["normalize_dates (ms)", "pandas (ms)", "times faster"],
+        [(mine, other, other / mine)],
+    )
 
 
 def main():
@@ -166,11 +166,11 @@ def main():
     parser.add_argument("--dates", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        project = injectlab.Realm(Path(folder, "realm")).project("bench", create=True)
+    with scratch() as folder:
+        project = injectlab.Realm(folder / "realm").project("bench", create=True)
         project.add_components(COMPONENTS)
         if options.rows:
-            chains(project, options.rows, options.repeats, Path(folder))
+            chains(project, options.rows, options.repeats, folder)
         if options.dates:
             dates(project, options.dates)
 

@@ -170,6 +170,7 @@ def test_many_files_are_typed_together(project):
         ("a\n1\nx\n", {"format": "csv", "strict": True, "schema": {"a": "integer"}}, "row 2"),
         ("a\n03/04/2024\n", {"format": "csv", "strict": True, "schema": {"a": "date"}}, "row 1"),
         ("a\n1.25\n", {"format": "csv", "strict": True, "schema": {"a": "decimal(5,1)"}}, "row 1"),
+        ("a\n03-04-24\n", {"format": "csv", "strict": True, "schema": {"a": "date"}}, "row 1"),
         ("name\n1\n", {"format": "csv", "columns": ["nmae"]}, 'Did you mean "name"'),
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -12,6 +13,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.chains.column_parsers import typed
 from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.library import installed
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.spooling import as_frame, spooled
@@ -83,7 +85,7 @@ def strictly_typed(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
     def convert(name: str) -> pl.Expr:
         dtype = data_type(parser.schema[name])
         if dtype == pl.Date:
-            return col(name).str.to_date("%Y-%m-%d")
+            return _iso_date(col(name))
         if _is_plain(dtype) and not parser.decimal_comma:
             return col(name).cast(dtype)
         return typed(parser, name, col(name))
@@ -91,6 +93,16 @@ def strictly_typed(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
     schema = frame.collect_schema()
     require_columns(parser.schema, schema.names(), "the file")
     return frame.with_columns(convert(name) for name in parser.schema if schema[name] == pl.String)
+
+
+def _iso_date(text: pl.Expr) -> pl.Expr:
+    def refuse_short_years(days: pl.Series) -> pl.Series:
+        if (days < date(100, 1, 1)).any():  # To Polars, 03-04-24 is a day in the year 3.
+            raise BadValueError("A date is not written as YYYY-MM-DD. Remove `strict`.")
+        return days
+
+    days = text.str.to_date("%Y-%m-%d", cache=False)
+    return days.map_batches(refuse_short_years, pl.Date, is_elementwise=True)
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
