@@ -42,6 +42,7 @@ class Server:
     url: str
     token: str
     folder: Path
+    pid: int | None = None
 
     @property
     def realm(self):
@@ -73,7 +74,7 @@ def jupyter_server(folder, *options, python=sys.executable):
     with (own / "log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
     try:
-        yield Server(_address(process, own), token, folder)
+        yield Server(_address(process, own), token, folder, process.pid)
     finally:
         process.terminate()
         process.wait(PATIENCE_SECONDS)
@@ -105,7 +106,7 @@ class Lab:
 
     def __init__(self, server, page):
         self.server, self.page, self.errors = server, page, []
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         page.goto(f"{server.url}lab?reset&token={server.token}")
         self.wait_until_restored()
 

@@ -1,12 +1,13 @@
 """What the sidebar lists. Projects are only read, never opened, so no follower moves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from injectlab.errors import InjectlabError
+from injectlab.flows.scheduling.history import all_runs
 from injectlab.notices import listening, notify
 from injectlab.sharing.catalog import packages
 from injectlab.sharing.dependencies import dependencies
-from injectlab.sharing.projects import all_projects, output_names, role
+from injectlab.sharing.projects import output_names, role
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import FileStamp, Input, Output
@@ -16,34 +17,37 @@ from injectlab.store.state import State
 from injectlab.store.transactions import OpenProject
 
 
-def overview(realm: RealmStore) -> tuple[dict[str, object], list[FileStamp]]:
+def overview(
+    realm: RealmStore, projects: Iterable[OpenProject]
+) -> tuple[dict[str, object], list[FileStamp]]:
     """The realm's packages and projects, and the files outside it that they depend on.
 
     What cannot be read is named in `problems`, and holds up nothing else.
     """
     problems: list[str] = []
     files: list[FileStamp] = []
-    projects, containers = [], []
+    described, containers = [], []
     with listening(problems.append):
-        for project in all_projects(realm):
+        for project in projects:
             try:
                 state = project.state()
                 if state.header.container:
                     containers += output_names(state)
                 else:
-                    projects.append(_project(project, state))
+                    described.append(_project(project, state))
                     files += _outside_files(state)
             except InjectlabError as error:
                 notify(f'Project "{project.name}" is left out. {error}')
-        listed = _packages(realm)
-    found = {"packages": listed, "projects": projects, "containers": containers, "runs": []}
-    return {"realm": realm.root, "user": realm.user, **found, "problems": problems}, files
+        listed, runs = _unless_failing(packages, realm), _unless_failing(all_runs, realm)
+    found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
+    distinct = list(dict.fromkeys(problems))
+    return {"realm": realm.root, "user": realm.user, **found, "problems": distinct}, files
 
 
-def _packages(realm: RealmStore) -> object:
+def _unless_failing(listing: Callable[[RealmStore], object], realm: RealmStore) -> object:
     try:
-        return packages(realm)
-    except InjectlabError as error:  # Projects still show while the hub is down.
+        return listing(realm)
+    except InjectlabError as error:
         notify(str(error))
         return None
 

@@ -7,10 +7,12 @@ import polars as pl
 
 from injectlab.commands.encoding import to_json
 from injectlab.errors import InjectlabError, InputError, not_found
+from injectlab.flows.scheduling.history import runs
 from injectlab.metadata.sources import sources
 from injectlab.realm import Realm
 from injectlab.sharing.lineage.drawing import as_html
 from injectlab.sharing.lineage.tracing import trace
+from injectlab.sharing.package import Package, find_state, parse_ref
 from injectlab.sharing.projects import open_project
 from injectlab.store.records.attachments import Join, Report
 from injectlab.tables import overviews, querying
@@ -30,8 +32,16 @@ def view(realm: Realm, name: str, query: Mapping[str, str]) -> bytes:
     return to_json(function(*arguments.args, **arguments.kwargs))
 
 
+def _find(realm: Realm, ref: str) -> Package:
+    """A package whose every version was yanked is listed, so it must open too."""
+    name, number = parse_ref(ref)
+    if number is None and (state := find_state(realm._store, name)).latest is None:
+        ref = f"{name}@{state.last}"
+    return realm.package(ref)
+
+
 def _package(realm: Realm, /, ref: str) -> object:
-    package = realm.package(ref)
+    package = _find(realm, ref)
     items = package.attachments()
     return package.as_json() | {
         "created": package.record.created,
@@ -57,7 +67,7 @@ def _package(realm: Realm, /, ref: str) -> object:
 
 def _project(realm: Realm, /, name: str) -> object:
     project, _ = open_project(realm._store, name)
-    return {"tables": overviews.tables(project), "sources": sources(project), "runs": []}
+    return {"tables": overviews.tables(project), "sources": sources(project), "runs": runs(project)}
 
 
 def _table(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
@@ -65,7 +75,7 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
         opened, _ = open_project(realm._store, project)
         columns = overviews.columns(opened, table)
         return {"columns": columns} | _preview(lambda: querying.table(opened, table))
-    found = realm.package(package)
+    found = _find(realm, package)
     return {"columns": found.columns(table)} | _preview(lambda: found[table])
 
 
@@ -88,7 +98,7 @@ def _lineage(realm: Realm, /, package: str = "", project: str = "") -> object:
         id_ = (
             open_project(realm._store, project)[0].ref.id
             if project
-            else realm.package(package).ref.id
+            else _find(realm, package).ref.id
         )
         graph = graph.around(id_) if id_ in graph.nodes else graph.only([])
     return {"html": as_html(graph) if graph.nodes else None}

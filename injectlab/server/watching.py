@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +11,18 @@ import xxhash
 from injectlab.commands.encoding import to_json
 from injectlab.realm import Realm
 from injectlab.server.overview import overview
+from injectlab.sharing.projects import all_projects
 from injectlab.store.pulse import pulse, realm_stamp
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import FileStamp
 from injectlab.store.stamps import file_change
+from injectlab.store.transactions import OpenProject
 
-# A data file that goes missing leaves no trace in the pulse.
+# A data file that goes missing leaves no trace in the pulse, so all is read again from time to
+# time: less often where that would take more than a small share of the time.
 LOOK_AGAIN_SECONDS = 30
+IDLE_SHARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Watcher:
         self._opened: tuple[object, Realm] | None = None
         self._lock = threading.Lock()
         self._last: Overview | None = None
+        self._known: dict[tuple[RealmStore, ProjectRef], OpenProject] = {}
         self._files: list[FileStamp] = []
 
     def realm(self) -> Realm:
@@ -50,11 +58,21 @@ class Watcher:
             realm, last = self.realm()._store, self._last
             signs = pulse(realm), [file_change(realm.root, file) for file in self._files]
             if last is None or last.signs != signs or last.expires < time.monotonic():
-                found, self._files = overview(realm)
-                body = to_json(found)
-                # Open views reload with the tag, and they show more than the overview does.
-                etag = f'"{xxhash.xxh3_64_hexdigest(body + repr(signs).encode())}"'
-                last = self._last = Overview(
-                    body, etag, signs, time.monotonic() + LOOK_AGAIN_SECONDS
-                )
+                last = self._last = self._read(realm, signs)
             return last
+
+    def _read(self, realm: RealmStore, signs: object) -> Overview:
+        started = time.monotonic()
+        found, self._files = overview(realm, self._projects(realm))
+        body = to_json(found)
+        # Open views reload with the tag, and they show more than the overview does.
+        etag = f'"{xxhash.xxh3_64_hexdigest(body + repr(signs).encode())}"'
+        pause = max(LOOK_AGAIN_SECONDS, (time.monotonic() - started) / IDLE_SHARE)
+        return Overview(body, etag, signs, started + pause)
+
+    def _projects(self, realm: RealmStore) -> Iterator[OpenProject]:
+        """Those of the last reading are used again, since they remember what they have decoded."""
+        known, self._known = self._known, {}
+        for project in all_projects(realm):
+            key = realm, project.ref
+            yield self._known.setdefault(key, known.get(key, project))

@@ -34,8 +34,21 @@ export function managing({ project = '', package: name }: Subject): Cell {
   return { line: `%metadata_manager ${name ? `${word(name)} ` : ''}--project ${word(project)}` };
 }
 
-export function opensProject(source: string): boolean {
-  return last(OPENS, source) !== undefined;
+/**
+ * Where among the cells of `code` it goes: at `wanted`, or the first place after that where a
+ * project is open for it. If it must open one itself it goes last, so as to mislead no later cell.
+ */
+export function placeOf(cell: Cell, code: string[], wanted: number): number {
+  const opens = code.map(source => last(OPENS, source));
+  let index = wanted;
+  while (
+    opens.some(Boolean) &&
+    index < code.length &&
+    lacksProject(cell, opens.slice(0, index).findLast(Boolean))
+  ) {
+    index += 1;
+  }
+  return index;
 }
 
 /** The realm that the code has switched to, if any. */
@@ -45,14 +58,16 @@ export function realmOf(source: string): string | undefined {
 
 /** The cell, after whichever of `%load_ext` and `%project` the code `above` it leaves wanting. */
 export function sourceOf(cell: Cell, above: string, notebookName: string): string {
-  const open = last(OPENS, above);
-  const lacksProject = cell.needsProject && (!open || open === cell.notIn || !cell.line);
   const lines = [
     !LOADS.test(above) && '%load_ext injectlab',
-    lacksProject && `%project ${projectFor(notebookName, cell.notIn)}`,
+    lacksProject(cell, last(OPENS, above)) && `%project ${projectFor(notebookName, cell.notIn)}`,
     cell.line
   ];
   return lines.filter(Boolean).join('\n');
+}
+
+function lacksProject({ needsProject = false, notIn, line }: Cell, open?: string): boolean {
+  return needsProject && (!open || open === notIn || !line);
 }
 
 function projectFor(notebookName: string, taken?: string): string {

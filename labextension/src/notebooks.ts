@@ -4,7 +4,7 @@ import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/no
 import { MimeData } from '@lumino/coreutils';
 import { Drag } from '@lumino/dragdrop';
 
-import { Cell, opensProject, realmOf, sourceOf } from './magics';
+import { Cell, placeOf, realmOf, sourceOf } from './magics';
 import { Model } from './model';
 
 const CELLS = 'application/vnd.jupyter.cells';
@@ -17,12 +17,15 @@ export class Notebooks {
     private readonly model: Model
   ) {}
 
-  /** Add the cell below the active one, but not above the cell that opens the first project. */
+  /** Add the cell to the current notebook, or to a new one if that is not in Python. */
   async insert(cell: Cell, { run = this.model.settings.runInsertedCells } = {}): Promise<void> {
-    const panel = this.tracker.currentWidget ?? (await this.create());
+    const current = this.tracker.currentWidget;
+    const isPython =
+      current && ['python', ''].includes(current.context.model.defaultKernelLanguage);
+    const panel = isPython ? current : await this.create();
     await panel.context.ready;
     const { content, context, sessionContext } = panel;
-    const index = Math.max(content.activeCellIndex, codeOf(panel).findIndex(opensProject)) + 1;
+    const index = placeOf(cell, codeOf(panel), content.activeCellIndex + 1);
     context.model.sharedModel.insertCell(index, this.json(cell, panel, index));
     content.deselectAll();
     content.activeCellIndex = index;
@@ -56,9 +59,8 @@ export class Notebooks {
   }
 
   private create(): Promise<NotebookPanel> {
-    const kernelName = this.app.serviceManager.kernelspecs.specs?.default;
     return this.app.commands.execute('notebook:create-new', {
-      kernelName
+      kernelName: 'python3'
     }) as Promise<NotebookPanel>;
   }
 

@@ -70,7 +70,7 @@ export interface Overview {
   packages: Package[] | null;
   projects: Project[];
   containers: string[];
-  runs: Run[];
+  runs: Run[] | null;
   problems: string[];
 }
 

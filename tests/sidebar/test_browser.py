@@ -30,10 +30,14 @@ def tab(server):
 @pytest.fixture
 def lab(tab, realm):
     """The one page, with the sidebar showing this test's realm and nothing else open."""
+    tab.errors.clear()
     tab.command("injectlab:show")
     yield tab
     tab.page.evaluate("""async () => {
-        for (const widget of [...jupyterapp.shell.widgets('main')]) widget.dispose();
+        for (const widget of [...jupyterapp.shell.widgets('main')]) {
+            widget.dispose();
+            await new Promise(setTimeout);  // The toolbar of the tab behind it lays itself out.
+        }
         await jupyterapp.serviceManager.sessions.shutdownAll();
     }""")
     assert tab.page.evaluate("window.ran") is None
@@ -203,6 +207,20 @@ def test_a_click_in_the_graph_shows_what_lies_downstream(lab, realm, retail, tea
     expect(graph.get_by_role("radio", name="package core")).to_be_checked()
 
 
+def test_a_cell_goes_where_a_project_is_open_and_the_manager_opens(lab, realm, team):
+    lab.new_notebook()
+    for source in ["%load_ext injectlab\n%project retail", "%project team", "%tables"]:
+        lab.run(source)
+    lab.cells.first.click()
+    row(lab, "Packages", "core").get_by_role("button", name="Inject").click()
+    expect(lab.cells.nth(3).locator(".cm-content")).to_have_text("%inject core")
+    choose(lab, row(lab, "Projects", "sales, injected"), "Open Metadata Manager")
+    expect(lab.cells.nth(4)).to_contain_text("%metadata_manager core --project team")
+    expect(
+        lab.cells.nth(4).locator(".jupyter-widgets, .jp-OutputArea button").first
+    ).to_be_visible()
+
+
 def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales):
     with retail.transaction():
         for number in range(40):
@@ -229,6 +247,23 @@ def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales)
     status.select_option("outdated")
     expect(row(lab, "Packages", "version")).to_have_count(1)
     status.select_option("")
+
+
+def test_runs_show_and_a_memory_map_is_suggested(lab, realm):
+    source = realm.project("source", create=True)
+    source.load_table("noise", pl.select(n=pl.int_range(1_500_000).hash()))
+    source.create_package("large")
+    for name in "abc":
+        (consumer := realm.project(name, create=True)).inject("large")
+    consumer.schedule("nightly", "sync")
+    consumer.run_task("nightly")
+    expect(row(lab, "Runs", "nightly in c, succeeded")).to_be_visible()
+
+    package = row(lab, "Packages", "large")
+    package.get_by_text("would gain from a memory map").click()
+    lab.page.get_by_role("button", name="Add Memory Map").click()
+    expect(package).to_contain_text("3 consumers · mapped")
+    expect(package).not_to_contain_text("would gain")
 
 
 def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from injectlab.arguments import Role
 from injectlab.commands.table import COMMANDS, REALM_COMMANDS
@@ -21,7 +22,7 @@ def realm(served):
 
 @pytest.fixture
 def call(http):
-    def post(command, project=None, yes=False, **arguments):
+    def post(command, project=None, /, yes=False, **arguments):
         request = {"project": project, "arguments": arguments, "yes": yes}
         return http(f"commands/{command}", request)[:2]
 
@@ -66,6 +67,20 @@ def test_an_idle_poll_has_no_body_and_each_commit_ends_that(http, realm, retail,
         assert http("overview", headers=known)[0] == 200
 
 
+def test_a_change_that_only_the_hub_knows_of_shows_at_once(http, realm, retail):
+    known = {"If-None-Match": http("overview")[2]["ETag"]}
+    realm._store.hub.update_state("core", lambda state: replace(state, deleted=True))
+    assert http("overview", headers=known)[1]["packages"] == []
+
+
+def test_a_changed_workbook_shows_at_once(http, retail, tmp_path):
+    pl.DataFrame({"n": [1]}).write_excel(book := tmp_path / "plan.xlsx", "plan")
+    retail.load_workbook(book)
+    assert not http("overview")[1]["projects"][0]["dependencies"][0]["changed"]
+    book.unlink()
+    assert "missing" in http("overview")[1]["projects"][0]["dependencies"][0]["reason"]
+
+
 def test_looking_and_dry_runs_move_no_follower(http, call, retail, team, sales):
     team.inject("core", follow=True)
     retail.load_table("sales", sales.head(1))
@@ -97,6 +112,11 @@ def test_a_package_view_has_all_its_parts(http, retail, team):
     assert (view["joins"][0]["left"], view["joins"][0]["right"]) == ("stock (id)", "sales (id)")
     assert view["reports"][0]["name"] == "total"
     assert http("views/package?ref=core@1")[1]["joins"] == []
+
+
+def test_a_package_opens_although_every_version_was_yanked(http, realm, retail):
+    realm.yank("core@1", "Wrong prices")
+    assert http("views/package?ref=core")[1]["versions"][0]["yanked"] == "Wrong prices"
 
 
 def test_columns_show_even_if_the_rows_are_gone(http, realm, retail):
@@ -171,6 +191,19 @@ def test_a_script_runs_only_if_no_call_could_name_a_file(call, retail, tmp_path)
     assert [call("run_script", "retail", calls=calls)[0] for calls in refused] == [403] * 7
     assert ("own" in retail, retail.output_packages) == (False, ["core"])
     assert call("run_script", "retail", calls=[publish])[1]["result"][0]["name"] == "second"
+
+
+def test_a_scheduled_call_cannot_name_a_file_either(call, retail, tmp_path):
+    arguments = {
+        "task": "t",
+        "command": "create_package",
+        "name": "p",
+        "path": str(tmp_path / "p.zip"),
+    }
+    status, answer = call("schedule", "retail", **arguments)
+    assert (status, "can name a file" in answer["message"]) == (400, True)
+    assert call("scheduler", duration="1s")[0] == 403
+    assert call("run_script", calls=[{"method": "Scheduler", "duration": "1s"}])[0] == 403
 
 
 def test_rows_may_be_sent_in_place_of_a_file(call, retail):

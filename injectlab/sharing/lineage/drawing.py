@@ -13,10 +13,10 @@ from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.lineage.layout import Layout, Point, lay_out
 from injectlab.wording import count, quoted
 
-MOST_NODES = 400
+MOST_NODES = 300
 
-_NODE_WIDTH, _NODE_HEIGHT = 148, 42
-_COLUMN, _ROW = 200, 56
+_NODE_WIDTH, _NODE_HEIGHT = 138, 42
+_COLUMN, _ROW = 182, 56
 
 
 def as_text(graph: Graph) -> str:
@@ -90,8 +90,8 @@ def _edge(edge: Edge, layout: Layout, lit: str) -> str:
     )
     is_forward = layout.places[edge.source] < layout.places[edge.target]
     head = f"M{end[0]} {end[1]}l-7 -4v8z" if is_forward else f"M{start[0]} {start[1]}l7 -4v8z"
-    middle = (route[-2][1] + end[1]) // 2
-    label = f'<text x="{end[0] - bend}" y="{middle - 5}">{escape(edge.label)}</text>'
+    beside = end[1] + (15 if end[1] > route[-2][1] else -7)  # The side that the line leaves free.
+    label = f'<text x="{end[0] - 14}" y="{beside}">{escape(edge.label)}</text>'
     return (
         f'<g class="edge{" stale" * edge.stale}{lit}"><path d="{line}"/>'
         f'<path class="head" d="{head}"/>{label if edge.label else ""}</g>'

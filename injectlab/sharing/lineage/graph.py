@@ -81,7 +81,8 @@ def _reached(start: str, *directions: Mapping[str, Sequence[str]]) -> list[str]:
     found, seen = [start], {start}
     for node in found:
         for neighbours in directions:
-            new = [other for other in dict.fromkeys(neighbours[node]) if other not in seen]
-            found += new
-            seen.update(new)
+            for other in neighbours[node]:
+                if other not in seen:
+                    seen.add(other)
+                    found.append(other)
     return found

@@ -88,7 +88,6 @@ export function Tree({ label, rows }: { label: string; rows: TreeRow[] }) {
           {...(row.subject && carrying(row.subject))}
           onFocus={() => setActiveKey(row.key)}
           onClick={row.branch?.toggle ?? row.open}
-          onDoubleClick={row.branch && row.open}
           onMouseDown={event => row.drag && event.button === 0 && whenDragged(event, row.drag)}
         >
           {row.branch && <Caret isOpen={row.branch.isOpen} />}

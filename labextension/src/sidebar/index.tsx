@@ -35,7 +35,7 @@ export function createSidebar(services: Services): Widget {
   accordion.setRelativeSizes([3, 2]);
   // Most people never schedule anything, so this section comes with the first run.
   const addRuns = ({ overview, changed }: Model) => {
-    if (overview?.runs.length) {
+    if (overview?.runs?.length) {
       changed.disconnect(addRuns);
       section('Runs', Runs);
       accordion.setRelativeSizes([...accordion.relativeSizes().slice(0, 2), 0.25]);

@@ -65,7 +65,7 @@ export function Packages() {
     <>
       <div className="injectlab-Filters">
         <FilterBox
-          placeholder="Package, table, column"
+          placeholder="Search"
           initialQuery={text}
           useFuzzyFilter={false}
           updateFilter={onFilter}
@@ -113,7 +113,7 @@ function useSearch(text: string) {
 function packageRow(services: Services, found: Package): TreeRow {
   const subject = { package: found.name };
   const { consumers, reason } = found;
-  const hint = gainsFromMapping(found) && 'Its consumers would gain from a memory map.';
+  const hint = gainsFromMapping(found) && 'would gain from a memory map';
   return {
     ...handling(services, subject, found),
     key: found.name,

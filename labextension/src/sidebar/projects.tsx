@@ -1,4 +1,4 @@
-import { bellIcon, folderIcon, lockIcon } from '@jupyterlab/ui-components';
+import { bellIcon, folderIcon, launchIcon, lockIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
 import { Services, useServices } from '../components/live';
@@ -43,6 +43,7 @@ export function Projects() {
 
 function projectRow({ commands }: Services, project: Project): TreeRow {
   const subject = { project: project.name };
+  const open = () => void commands.execute(Commands.openProject, subject);
   const changed = project.dependencies.filter(dependency => dependency.changed).length;
   const mark = `${changed} ${changed === 1 ? 'dependency has' : 'dependencies have'} changed`;
   return {
@@ -51,7 +52,7 @@ function projectRow({ commands }: Services, project: Project): TreeRow {
     level: 1,
     lines: 1,
     subject,
-    open: () => void commands.execute(Commands.openProject, subject),
+    open,
     draw: () => (
       <>
         <folderIcon.react tag={null} />
@@ -68,6 +69,7 @@ function projectRow({ commands }: Services, project: Project): TreeRow {
           </RowButton>
         )}
         <span className="injectlab-Actions">
+          <RowButton label={`Open ${project.name}`} icon={launchIcon} onClick={open} />
           <MenuButton />
         </span>
       </>

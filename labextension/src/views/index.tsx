@@ -41,7 +41,7 @@ const DESIGNS = {
     icon: folderIcon,
     title: ({ project = '' }) => project,
     buttons: {
-      [Commands.useProject]: 'Use',
+      [Commands.useProject]: 'Use in Notebook',
       [Commands.createPackage]: 'Create Package',
       [Commands.refresh]: 'Refresh',
       [Commands.metadataManager]: 'Metadata Manager',
