@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: lab test test-install lint bench
+.PHONY: lab test test-install lint bench screenshots
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab notebooks/quickstart.ipynb $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/.test .venv/.lint
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+screenshots: .venv/.test  ## Take the pictures of the sidebar in docs/images.
+	$(BIN)/python -m docs.images.sidebar_screenshots
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
