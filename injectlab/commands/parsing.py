@@ -77,7 +77,9 @@ class _Parser:
             elif slot and Role.BODY in slot.roles and not self._variable(slot, word):
                 self._set_body(slot, self.words.popleft().text if _whole(word) else self._rest())
             elif slot:
-                self._set(slot, self._values(slot, many=slot is self._slots()[-1]))
+                self._set(
+                    slot, self._values(slot, many=slot is self._slots()[-1] or slot.takes(Mapping))
+                )
             else:
                 raise InputError(f"{self.command.name} does not know what to do with {word.raw}.")
         return self.parsed
@@ -114,6 +116,8 @@ class _Parser:
 
     def _is_pair(self, word: Word, slot: Parameter | None) -> bool:
         found = re.match(r"(\w+)=", word.raw)
+        if found and slot and slot.required and slot.takes(Mapping) and found[1] != slot.name:
+            return False  # It is the first entry of that mapping.
         takes_any = self.command.others and not (slot and slot.required)
         return bool(found and (letters(found[1]) in self.options or takes_any))
 
@@ -134,9 +138,8 @@ class _Parser:
         taken = [self.words.popleft()]
         while many and self.words and not _is_option(word := self.words[0]):
             continues_pairs = parameter.takes(Mapping) and "=" in word.raw and "=" in taken[0].raw
-            if not (
-                continues_pairs or (parameter.takes(Sequence) and not self._is_pair(word, None))
-            ):
+            continues_list = parameter.takes(Sequence) and not self._is_pair(word, None)
+            if not (continues_pairs or continues_list):
                 break
             taken.append(self.words.popleft())
         return taken

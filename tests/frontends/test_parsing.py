@@ -41,3 +41,9 @@ def test_quoted_text_arrives_as_it_is(text):
 def test_formulas_split_only_between_them(formulas, separator):
     text = separator.join(f"{quote(name)} = {sql}" for name, sql in formulas.items())
     assert split_formulas(text) == formulas
+
+
+def test_a_mapping_takes_all_its_pairs_whatever_they_are_called():
+    line = "orders name=String price=Decimal(10,2) --key name"
+    arguments = parse(COMMANDS["define_dataset"], split_line(line), []).arguments
+    assert arguments["columns"] == {"name": "String", "price": "Decimal(10,2)"}
