@@ -107,9 +107,7 @@ def main():
             title = f"The sidebar with {options.packages:,} packages"
             print_table(title, ["work", "median (ms)", "slowest (ms)"], rows)
             lab.command("application:close-all")
-            print(
-                f"\nWith the sidebar open and idle, the server uses {idle_share(lab):.1%} of a core."
-            )
+            print(f"\nWhile the sidebar is idle, the server uses {idle_share(lab):.1%} of a core.")
 
 
 if __name__ == "__main__":

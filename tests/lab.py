@@ -10,10 +10,11 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,14 +82,16 @@ def jupyter_server(folder, *options, python=sys.executable):
 
 
 def _address(process, own):
-    """The server's URL, once it has written it down."""
+    """The server's URL, once it has written it down and listens there."""
     record = own / "runtime" / f"jpserver-{process.pid}.json"
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (record.exists() and record.read_text().endswith("}")):
-        if process.poll() is not None or time.monotonic() > deadline:
-            raise RuntimeError(f"JupyterLab did not start:\n{(own / 'log').read_text()}")
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError, ValueError):
+            started = json.loads(record.read_text())
+            socket.create_connection(("127.0.0.1", started["port"])).close()
+            return started["url"]
         time.sleep(0.05)
-    return json.loads(record.read_text())["url"]
+    raise RuntimeError(f"JupyterLab did not start:\n{(own / 'log').read_text()}")
 
 
 @contextmanager
