@@ -4,126 +4,108 @@ python -m benchmarks.products [idle] [history] [rows] [--entities 200] [--loads 
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
-import injectlab
-
-DATA = Path(__file__).with_name("data")
-FIRST_DAY = date(2000, 1, 1)
+from benchmarks.harness import milliseconds, print_table, race, scratch, timed
+from injectlab import Project, Realm
 
 
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Milliseconds on the clock, and of CPU."""
-    started, used = time.perf_counter(), time.process_time()
-    if getattr(result := work(), "ok", True) is False:
-        raise SystemExit(str(result))
-    return (time.perf_counter() - started) * 1000, (time.process_time() - used) * 1000
+def deliver(source: Project, table: str, number: int, rows: int) -> float:
+    """Append the rows of one day, and return how long that took."""
+    ids = pl.int_range(number * rows, (number + 1) * rows)
+    shop, price = (ids.hash() % 500).cast(pl.String), ids.hash(1) % 9999 / 100
+    frame, day = pl.select(id=ids, shop=shop, price=price), date(2000, 1, 1) + timedelta(number)
+    return milliseconds(lambda: source.load_table(table, frame, "append", asset_date=day))
 
 
-def report(what: str, times: list[tuple[float, float]]) -> None:
-    clock, cpu = map(median, zip(*times, strict=True))
-    print(f"{what:<64}{clock:>9.1f} ms{cpu:>9.1f} ms CPU", flush=True)
-
-
-def rows(first: int, count: int) -> pl.DataFrame:
-    ids = pl.int_range(first, first + count)
-    return pl.select(
-        id=ids, shop=(ids.hash() % 500).cast(pl.String), price=ids.hash(1) % 9999 / 100
-    )
-
-
-def idle(realm: injectlab.Realm, options: argparse.Namespace) -> None:
+def idle(realm: Realm, options: argparse.Namespace) -> None:
     """Every entity has five imported assets, a pipeline of its own and a staging table."""
     source, product = (realm.project(name, create=True) for name in ("source", "product"))
     names = [f"table_{number}" for number in range(options.entities)]
     for number in range(5):
         with source.transaction():
             for name in names:
-                day = FIRST_DAY + timedelta(number)
-                source.load_table(name, rows(number * 100, 100), "append", asset_date=day)
+                deliver(source, name, number, 100)
             source.create_package("feed")
-    report(f"subscribe to {len(names)} entities", [timed(lambda: product.subscribe("feed"))])
-    report("add a pipeline for each", [timed(partial(product.add_pipeline, n, n)) for n in names])
-    report(f"first sync: {len(names)} runs", [timed(product.sync)])
+    times = {"subscribe": milliseconds(lambda: product.subscribe("feed"))}
+    for name in names:
+        product.add_pipeline(name, name)
+    times["first sync, which runs every pipeline"] = milliseconds(product.sync)
     assert set(product.assets()["status"]) == {"imported"}
-    report("sync with nothing new", [timed(product.sync) for _ in range(15)])
+    idlers = {
+        "sync with nothing new": product.sync,
+        "the same, opening the realm first": lambda: Realm(realm.path).project("product").sync(),
+    }
+    times |= race(idlers, 15)
+    print_table(f"A product of {len(names)} entities", ["work", "ms"], list(times.items()))
 
-    def cold() -> object:
-        return injectlab.Realm(realm.path).project("product").sync()
 
-    report("the same, opening the realm and the project first", [timed(cold) for _ in range(15)])
-
-
-def history(realm: injectlab.Realm, options: argparse.Namespace) -> None:
+def history(realm: Realm, options: argparse.Namespace) -> None:
     """One table, a dated append of 100 rows at a time, and a version after every tenth."""
-    source, times = realm.project("source", create=True), []
-
-    def append() -> None:
-        frame, day = rows(len(times) * 100, 100), FIRST_DAY + timedelta(len(times))
-        times.append(timed(lambda: source.load_table("t", frame, "append", asset_date=day)))
-
+    source, appends, lines = realm.project("source", create=True), [], []
     for loads in (options.loads // 100, options.loads // 10, options.loads):
-        while len(times) < loads:
-            append()
-            if len(times) % 10 == 0:
+        while len(appends) < loads:
+            appends.append(deliver(source, "t", len(appends), 100))
+            if len(appends) % 10 == 0 or len(appends) == loads:
                 source.create_package("feed")
-        report(f"append, at load {loads:,}", times[-50:])
-        source.create_package("feed")
         product = realm.project(f"product_{loads}", create=True)
-        report("  subscribe", [timed(partial(product.subscribe, "feed"))])
+        line = [loads, median(appends[-100:]), milliseconds(partial(product.subscribe, "feed"))]
         product.add_pipeline("all", "t", sql="FROM stg_t", date_column="day")
-        report("  import all", [timed(product.sync)])
-        assert product["all"].collect().height == loads * 100
+        line.append(milliseconds(product.sync))
         syncs = []
         for _ in range(5):
-            append()
+            appends.append(deliver(source, "t", len(appends), 100))
             source.create_package("feed")
-            syncs.append(timed(product.sync))
-        report("  sync with one new asset", syncs)
+            syncs.append(milliseconds(product.sync))
+        assert product["all"].collect().height == len(appends) * 100
+        lines.append([*line, median(syncs), timed(product.sync, 5)])
+    head = ["loads", "append", "subscribe", "import all", "sync one new", "sync nothing new"]
+    print_table("A long history (ms)", head, lines)
 
 
-def large(realm: injectlab.Realm, options: argparse.Namespace) -> None:
+def rows(realm: Realm, _options: argparse.Namespace) -> None:
     """Six loads of a million rows, filtered into a warehouse table."""
-    source = realm.project("source", create=True)
+    source, runs = realm.project("source", create=True), 5
     for number in range(6):
-        day = FIRST_DAY + timedelta(number)
-        source.load_table("t", rows(number * 10**6, 10**6), "append", asset_date=day)
+        deliver(source, "t", number, 10**6)
     table = source.create_package("feed")["t"]
     by_hand = table.filter(pl.col("price") > 10).with_columns(gross=pl.col("price") * 1.2)
+
+    def ready(name: str, sql: str | None) -> list[Project]:
+        products = [realm.project(f"{name}_{run}", create=True) for run in range(runs)]
+        for product in products:
+            product.subscribe("feed")
+            product.add_pipeline("p", "t", sql=sql)
+        return products
+
+    def sync(products: list[Project]) -> None:
+        assert "imported 6 assets" in str(products.pop().sync())
+
     sql = "SELECT *, price * 1.2 AS gross FROM stg_t WHERE price > 10"
-    staged, ours, bare = [], [], []
-    for number in range(5):
-        product = realm.project(f"product_{number}", create=True)
-        product.subscribe("feed")
-        product.add_pipeline("only_stage", "t")
-        staged.append(timed(product.sync))
-        product.add_pipeline("warehouse", "t", sql=sql)
-        ours.append(timed(product.sync))
-        bare.append(timed(lambda: by_hand.sink_parquet(realm.path / "bare", compression="lz4")))
-    report("stage 6 million rows", staged)
-    report("stage them and run SQL into a warehouse table", ours)
-    report("the same query to Parquet in bare Polars, not made durable", bare)
+    contenders = {
+        "a sync that only stages": partial(sync, ready("staging", None)),
+        "a sync that runs SQL into a table": partial(sync, ready("warehouse", sql)),
+        "that query to Parquet in bare Polars, neither synced nor hashed": partial(
+            by_hand.sink_parquet, realm.path / "bare", compression="lz4"
+        ),
+    }
+    print_table("6 million rows", ["work", "ms"], list(race(contenders, runs).items()))
 
 
 def main() -> None:
-    parts = {"idle": idle, "history": history, "rows": large}
+    parts = {part.__name__: part for part in (idle, history, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--entities", type=int, default=200)
     parser.add_argument("--loads", type=int, default=10_000)
     options = parser.parse_args()
-    DATA.mkdir(exist_ok=True)
     for name in options.parts:
-        with TemporaryDirectory(dir=DATA) as folder:
-            parts[name](injectlab.Realm(folder), options)
+        with scratch() as folder:
+            parts[name](Realm(folder), options)
 
 
 if __name__ == "__main__":

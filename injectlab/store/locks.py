@@ -5,12 +5,10 @@ system has no locks, everyone goes ahead.
 """
 
 import fcntl
-import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from injectlab.store.folder import make_folder
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.records.base import fingerprint
 
@@ -21,9 +19,9 @@ def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[
     with ExitStack() as stack:
         is_mine = True
         with suppress(OSError):
-            make_folder(store.folder.describe("locks"))
-            descriptor = os.open(_path(store, work), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-            stack.callback(os.close, descriptor)
+            if store.folder.stamp(key := _key(work)) is None:
+                store.folder.create(key, b"")
+            descriptor = stack.enter_context(open(store.folder.describe(key), "r+b")).fileno()
             if wait:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
             for pause in (0, 0.01, 0.05):  # Someone who only looks holds it for a moment.
@@ -35,7 +33,7 @@ def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[
 
 def is_worked_on(store: ProjectStore, *work: str) -> bool:
     """Whether a living process holds the lock on `work`."""
-    with suppress(OSError), open(_path(store, work), "rb") as file:
+    with suppress(OSError), open(store.folder.describe(_key(work)), "rb") as file:
         return not _lock(file.fileno(), fcntl.LOCK_SH)
     return False
 
@@ -48,5 +46,5 @@ def _lock(descriptor: int, mode: int) -> bool:
     return True
 
 
-def _path(store: ProjectStore, work: tuple[str, ...]) -> str:
-    return store.folder.describe(f"locks/{fingerprint(work)}")
+def _key(work: tuple[str, ...]) -> str:
+    return f"locks/{fingerprint(work)}"

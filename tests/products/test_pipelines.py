@@ -97,7 +97,8 @@ def test_a_product_is_a_provider_in_turn_and_one_sync_runs_both(realm, feed, pro
 
 def test_a_failed_run_changes_nothing_says_why_and_is_retried(realm, feed, product):
     queries = {"first": "FROM stg_orders", "second": "FROM stg_orders JOIN rates USING (day)"}
-    product.add_pipeline("p", "orders", sql=queries, publish="clean")
+    added = product.add_pipeline("p", "orders", sql=queries, publish="clean")
+    assert added.notes[0] == 'Its SQL reads "rates", which does not exist yet.'
     product.add_pipeline("other", "stock")
     assert not product.sync().ok
     (status, reason), (other, _) = product.assets().select("status", "reason").rows()

@@ -85,7 +85,7 @@ def test_a_cron_trigger_holds_its_pipeline_back_and_missed_times_count_once(prod
     product.add_trigger("yearly", "p", cron="@yearly")
     product.sync()
     assert product.runs().select("name", "kind", "cause", "status").rows() == [
-        ("p", "pipeline", "request", "succeeded"),
+        ("p", "pipeline", "trigger", "succeeded"),
         ("yearly", "run_pipeline", "schedule", "succeeded"),
     ]
     product.drop_pipeline("p")

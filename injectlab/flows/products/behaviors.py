@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from injectlab.store.records.products import Asset, Pipeline
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """The assets that a run has `chosen`, by date and then by arrival, and those it `passed` over.
 
     Attributes:

@@ -27,12 +27,14 @@ from injectlab.store.transactions import Draft, OpenProject
 from injectlab.wording import count
 
 
-def import_assets(project: OpenProject, name: str, cause: str) -> Outcome | None:
+def import_assets(
+    project: OpenProject, name: str, cause: str, *, wait: bool = False
+) -> Outcome | None:
     """Run a pipeline. A failure is recorded and returned. None means that nothing was to do.
 
-    A request waits for a run that is under way, which may have begun before its assets came.
+    To `wait` for a run that is under way also imports what came after that one began.
     """
-    with working_on(project.store, PIPELINE, name, wait=cause == "request") as is_mine:
+    with working_on(project.store, PIPELINE, name, wait=wait) as is_mine:
         if not is_mine:
             return Outcome(f'Pipeline "{name}" is being run by another process.')
         if (run := project.change(lambda draft: _begin(draft, name, cause))) is None:

@@ -20,6 +20,7 @@ from injectlab.store.records.tasks import Task
 from injectlab.store.tasks import forget_tasks
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.loading import Mode, writable
+from injectlab.tables.querying import Frames
 from injectlab.tables.sql import outline_query
 from injectlab.wording import quoted
 
@@ -115,8 +116,12 @@ def add_pipeline(
         ends = [f" into {quoted(warehouse)}"] if warehouse else []
         ends += [f', published as "{publish}"'] if publish else []
         summary = f'{verb} pipeline "{name}": {behavior} of {quoted(found)}{"".join(ends)}.'
-        waiting = draft.require(Pipeline, name).waiting
-        return Outcome(summary, ["It has assets to import. %sync runs it."] if waiting else [])
+        notes = [
+            f'Its SQL reads "{t}", which does not exist yet.' for t in _unknown(draft, pipeline)
+        ]
+        if draft.require(Pipeline, name).waiting:
+            notes.append("It has assets to import. %run_pipeline runs it now.")
+        return Outcome(summary, notes)
 
     return project.change(edit)
 
@@ -239,3 +244,12 @@ def _check_work(draft: Draft, pipeline: Pipeline) -> None:
                 f'Pipeline "{pipeline.name}" needs a value for {quoted(sorted(missing))}. Give it '
                 "in parameters."
             )
+
+
+def _unknown(draft: Draft, pipeline: Pipeline) -> list[str]:
+    """The tables that its SQL reads and that nothing provides. They may be loaded later."""
+    staged = (draft.require(Entity, name).staging for name in pipeline.entities)
+    names = [*Frames(draft.project, draft), *draft.names(Entity), *staged, *pipeline.warehouse]
+    known = {name.casefold() for name in names}
+    queries = (work.what for work in pipeline.warehouse.values() if work.how == "sql")
+    return [t for sql in queries for t in outline_query(sql).tables if t.casefold() not in known]

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from injectlab.flows.products.offers import why_freed
 from injectlab.store.realm_store import RealmStore
@@ -14,8 +15,7 @@ from injectlab.tables.ledger import ledger_of, loads
 from injectlab.tables.scanning import Scanner
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(Struct, frozen=True):
     """A load, the first version that held it, and a place where it is just as it was then."""
 
     load: Load

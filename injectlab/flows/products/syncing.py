@@ -43,10 +43,18 @@ def run_pipeline(project: OpenProject, /, name: str) -> Outcome:
     Args:
         name: The pipeline.
     """
+    return _run(project, name, "request")
+
+
+def run_triggered(project: OpenProject, /, name: str) -> Outcome:
+    return _run(project, name, "trigger")
+
+
+def _run(project: OpenProject, name: str, cause: str) -> Outcome:
     state = project.state()
     entities = state.require(Pipeline, name).entities
     steps = read_providers(project, {state.require(Entity, e).provider for e in entities})
-    outcome = import_assets(project, name, "request") or _why_idle(project, name)
+    outcome = import_assets(project, name, cause, wait=True) or _why_idle(project, name)
     return combined([outcome, *steps])
 
 

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -83,6 +82,8 @@ def pipeline_templates(project: OpenProject, /) -> pl.DataFrame:
 
 
 def _parsed(name: str, definition: str | Mapping[str, Any]) -> Template:
+    import tomllib
+
     try:
         if isinstance(definition, str) and len(definition) > MOST_BYTES:
             raise ValueError(f"it is longer than {MOST_BYTES:,} characters")

@@ -6,7 +6,7 @@ from typing import Any
 
 from injectlab.arguments import PackageNames
 from injectlab.errors import InjectlabError
-from injectlab.flows.products.syncing import run_pipeline, sync_product, sync_steps
+from injectlab.flows.products.syncing import run_triggered, sync_product, sync_steps
 from injectlab.flows.scheduling import running
 from injectlab.flows.scheduling.accounts import headed
 from injectlab.flows.scheduling.calls import Commands, as_stored, check_call
@@ -32,7 +32,7 @@ SCHEDULABLE: Commands = {
     "create_package": create_package,
     "import_metadata": import_metadata,
     "refresh": refresh,
-    "run_pipeline": run_pipeline,
+    "run_pipeline": run_triggered,
     "sync": sync_product,
     "transfer": transfer,
 }
