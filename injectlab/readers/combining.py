@@ -1,5 +1,7 @@
 """Several files as one table, their columns matched by name."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -7,18 +9,36 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers.text_table import Cells, TextTable, as_text
-from injectlab.wording import quoted
+from injectlab.wording import count, quoted
 
 Partition = Mapping[str, str | None]
 
 _BATCH_ROWS = 50_000
 
 
+class FileNotes:
+    """Notes on the whole, then those of single files: one for all the files with a like note."""
+
+    def __init__(self, general: list[str], files: Sequence[Path]) -> None:
+        self.general = general
+        self.by_file: dict[Path, list[str]] = {path: [] for path in files}
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.general
+        alike: dict[str, dict[Path, str]] = defaultdict(dict)
+        for path, notes in self.by_file.items():
+            for note in notes:
+                alike[re.sub(r'".*"|[0-9][0-9,]*|s\b', "", note)][path] = note
+        for found in alike.values():
+            (path, note), *others = found.items()
+            likewise = f" (and likewise {count(len(others), 'other file')})" if others else ""
+            yield note if len(self.by_file) == 1 else f'"{path.name}"{likewise}: {note}'
+
+
 def combined_cells(
     parts: Mapping[Path, Cells], partitions: Sequence[Partition], notes: list[str]
 ) -> Cells:
     """The rows of all `parts`, to be typed together. Names match in any letter case."""
-
     numbers = set.intersection(*(set(cells.numbers) for cells in parts.values()))
 
     def batches() -> Iterator[pl.DataFrame]:

@@ -66,8 +66,25 @@ def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     if dtype == pl.Boolean:
         return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
     if dtype.is_nested():
+        found = text.str.json_decode(infer_schema_length=None).dtype
+        if not _holds(dtype, found):
+            raise pl.exceptions.SchemaError(f"it holds {found}.")
         return text.str.json_decode(dtype)
     return text.cast(dtype, strict=False)
+
+
+def _holds(wanted: object, found: object) -> bool:
+    """Whether JSON of the type `found` loses no field and no fraction as `wanted`."""
+    match wanted() if isinstance(wanted, type) else wanted, found:
+        case pl.Struct() as outer, pl.Struct() as inner:
+            fields = outer.to_schema()
+            return all(_holds(fields.get(name), t) for name, t in inner.to_schema().items())
+        case pl.List() as outer_list, pl.List() as inner_list:
+            return _holds(outer_list.inner, inner_list.inner)
+        case pl.DataType() as one, pl.DataType() as other:
+            is_number = one.is_numeric() and other == pl.Int64
+            return other in (one, pl.Null) or is_number or (one.is_float() and other.is_float())
+    return False
 
 
 def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:

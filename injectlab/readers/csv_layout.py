@@ -83,14 +83,14 @@ def find_layout(lines: Sequence[bytes], options: ReadOptions, notes: list[str]) 
             if _is_well_quoted(other, lines):
                 notes.append(note)
                 return other
-    quoted_field = '"(?:[^"]|"")*"'
-    every_field = rf"(?:{quoted_field}(?:{re.escape(layout.separator)}|\s+))+(?:\"[\s\S]*)?"
-    all_quoted = len(header) > 1 and re.fullmatch(every_field, sample) is not None
-    return replace(layout, all_quoted=all_quoted and _quotes_numbers(sample))
+    return replace(layout, all_quoted=len(header) > 1 and _quotes_everything(layout, sample))
 
 
-def _quotes_numbers(sample: str) -> bool:
-    return re.search(r'"[0-9.]+"', sample) is not None
+def _quotes_everything(layout: Layout, sample: str) -> bool:
+    """Even numbers, which writers that tell `""` from a missing value leave bare."""
+    unclosed = '"(?:[^"]++|"")*+'
+    fields = rf'(?:{unclosed}"(?:{re.escape(layout.separator)}|[\r\n]*+))++(?:{unclosed})?'
+    return bool(re.search(r'"[0-9.]+"', sample) and re.fullmatch(fields, sample))
 
 
 def _mark(option: str, given: str) -> str:
@@ -114,7 +114,7 @@ def _is_well_quoted(layout: Layout, lines: Sequence[bytes]) -> bool:
     try:
         list(layout.reader(lines, strict=True))
     except csv.Error as error:
-        return is_unfinished(error) and "\\" not in b"".join(lines).decode()
+        return is_unfinished(error)  # The sample may end in the middle of a field.
     return True
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from injectlab.errors import AccessError, InputError, UnreachableError, not_found
 from injectlab.progress import progress
-from injectlab.readers.dialect import DatabaseTable, Dialect, quote
+from injectlab.readers.dialect import DatabaseTable, Dialect, Query, quote
 from injectlab.readers.headers import distinct_names
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.passwords import passwords, without_password
@@ -128,7 +128,7 @@ class Database:
             positions = ", ".join(f"c{position}" for position in range(len(names)))
             source = f"WITH injectlab_rows({positions}) AS (\n{query}\n)"
             columns = dict(zip(names, fields, strict=True))
-            return self._dialect.cells(cursor, source, parameters, columns, fetch, notes)
+            return self._dialect.cells(Query(cursor, source, parameters, columns, fetch, notes))
 
     @cached_property
     def _tables(self) -> list[DatabaseTable]:

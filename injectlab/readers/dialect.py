@@ -63,7 +63,27 @@ def tables_from(rows: Iterable[Sequence[Any]]) -> list[DatabaseTable]:
     return tables
 
 
+@dataclass(frozen=True)
+class Query:
+    """A user's query, for a dialect to select from.
+
+    Attributes:
+        source: A WITH clause that defines its rows as `injectlab_rows(c0, c1, ...)`.
+        fetch: Runs SQL with the query's parameters, and sets the rows aside. Call it once.
+        notes: Takes what the user should know.
+    """
+
+    cursor: "Cursor"
+    source: str
+    parameters: Sequence[object]
+    columns: Mapping[str, "pa.Field"]
+    fetch: Callable[[str], Spool]
+    notes: list[str]
+
+
 class Dialect(ABC):
+    """One kind of database."""
+
     name: str
     parameter_mark: str
 
@@ -76,16 +96,8 @@ class Dialect(ABC):
         """Every table and view, in a number of queries that does not grow with theirs."""
 
     @abstractmethod
-    def cells(
-        self,
-        cursor: "Cursor",
-        source: str,
-        parameters: Sequence[object],
-        columns: Mapping[str, "pa.Field"],
-        fetch: Callable[[str], Spool],
-        notes: list[str],
-    ) -> Cells:
-        """Read exactly what `source` defines as `injectlab_rows(c0, c1, ...)`, with `fetch`."""
+    def cells(self, query: Query) -> Cells:
+        """Fetch the rows of a query, exactly."""
 
     def fields(self, cursor: "Cursor", query: str, parameters: Sequence[object]) -> "pa.Schema":
         """The columns of a query, without running it."""

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import date
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers.dialect import DatabaseTable, Dialect, tables_from
+from injectlab.readers.dialect import DatabaseTable, Dialect, Query, tables_from
 from injectlab.readers.passwords import with_escaped_password
 from injectlab.readers.spellings import MOST_DIGITS
-from injectlab.readers.streams import Spool
 from injectlab.readers.text_table import Cells
 
 if TYPE_CHECKING:
@@ -80,24 +79,17 @@ class PostgreSQL(Dialect):
     def tables(self, cursor: "Cursor") -> list[DatabaseTable]:
         return tables_from(pl.concat(self.batches(cursor, _TABLES, ())).iter_rows())
 
-    def cells(
-        self,
-        cursor: "Cursor",
-        source: str,
-        parameters: Sequence[object],
-        columns: Mapping[str, "pa.Field"],
-        fetch: Callable[[str], Spool],
-        notes: list[str],
-    ) -> Cells:
+    def cells(self, query: Query) -> Cells:
+        columns = query.columns
         selects = [
             f"{select.format(f'c{position}')} AS {role}{position}"
             for position, field in enumerate(columns.values())
             for role, select in zip(("value", "aside"), _SELECTS[_family(field)], strict=True)
             if select
         ]
-        spool = fetch(f"{source} SELECT {', '.join(selects)} FROM injectlab_rows")
+        spool = query.fetch(f"{query.source} SELECT {', '.join(selects)} FROM injectlab_rows")
         finished = [
-            _finished(spool.frame(), position, name, field, notes).alias(str(position))
+            _finished(spool.frame(), position, name, field, query.notes).alias(str(position))
             for position, (name, field) in enumerate(columns.items())
         ]
 

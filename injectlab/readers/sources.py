@@ -12,7 +12,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
-from injectlab.readers.combining import combined_cells, combined_frames
+from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
 from injectlab.readers.databases import connect, is_database_uri
 from injectlab.readers.delimited import csv_cells
 from injectlab.readers.files import format_of, partitions, source_files
@@ -64,11 +64,12 @@ def read(
             reading.files = files
             yield reading
         else:
-            rows = _files(files, location, options, notes, stack)
+            file_notes = FileNotes(notes, files)
+            rows = _files(location, options, file_notes, stack)
             typed = (
                 TextTable(rows, options, like) if isinstance(rows, Cells) else _typed(rows, options)
             )
-            yield Reading(typed, notes, files)
+            yield Reading(typed, file_notes, files)
 
 
 @contextmanager
@@ -102,10 +103,13 @@ def _format(path: Path, options: ReadOptions) -> str:
 
 
 def _files(
-    files: list[Path], location: str, options: ReadOptions, notes: list[str], stack: ExitStack
+    location: str, options: ReadOptions, file_notes: FileNotes, stack: ExitStack
 ) -> Cells | pl.LazyFrame:
-    spools = {path: stack.enter_context(Spool(among=len(files))) for path in files}
-    parts = {path: _file(path, options, notes, spool) for path, spool in spools.items()}
+    files, notes = list(file_notes.by_file), file_notes.general
+    parts = {
+        path: _file(path, options, own, stack.enter_context(Spool(among=len(files))))
+        for path, own in file_notes.by_file.items()
+    }
     keys = partitions(files, location)
     if len(files) == 1 and not keys[0]:
         return parts[files[0]]

@@ -1,16 +1,15 @@
 """SQLite's catalogue, and its columns typed by every value in them, since any may hold anything."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from injectlab.errors import InputError, NotFoundError
-from injectlab.readers.dialect import DatabaseTable, Dialect, tables_from
+from injectlab.readers.dialect import DatabaseTable, Dialect, Query, tables_from
 from injectlab.readers.spellings import MOST_DIGITS
-from injectlab.readers.streams import Spool
 from injectlab.readers.text_table import Cells
 
 if TYPE_CHECKING:
@@ -85,22 +84,16 @@ class SQLite(Dialect):
             for name, declared in zip(names, types, strict=True)
         )  # fmt: skip
 
-    def cells(
-        self,
-        cursor: "Cursor",
-        source: str,
-        parameters: Sequence[object],
-        columns: Mapping[str, "pa.Field"],
-        fetch: Callable[[str], Spool],
-        notes: list[str],
-    ) -> Cells:
+    def cells(self, query: Query) -> Cells:
+        cursor, source, columns = query.cursor, query.source, query.columns
         declared = [field.metadata[b"declared"].decode() for field in columns.values()]
         surveys = [
             _SURVEY.format(f"c{position}", misfit=_misfit(f"c{position}", _refined(words)))
             for position, words in enumerate(declared)
         ]
         cursor.execute(
-            f"{source} SELECT {', '.join(surveys)} FROM injectlab_rows", tuple(parameters) or None
+            f"{source} SELECT {', '.join(surveys)} FROM injectlab_rows",
+            tuple(query.parameters) or None,
         )
         held = [set((kinds or "null").split(",")) - {"null"} for kinds in cursor.fetchall()[0]]
         storage = [_storage(kinds, words) for kinds, words in zip(held, declared, strict=True)]
@@ -108,7 +101,7 @@ class SQLite(Dialect):
         values = [
             _select(f"c{position}", kind, held[position]) for position, kind in enumerate(storage)
         ]
-        spool = fetch(
+        spool = query.fetch(
             f"{source} SELECT {', '.join(specimens)} "
             f"UNION ALL SELECT {', '.join(values)} FROM injectlab_rows"
         )

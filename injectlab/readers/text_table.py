@@ -68,7 +68,7 @@ class TextTable:
             lambda: Spellings(words_mean_missing="null_values" not in options)
         )
         self._filled: set[str] = set()
-        self._spelled: set[str] = set()
+        self._spelled: set[str] = set()  # Typed columns that go by way of text to another type.
         self._survey = map(self._observe, self._batches())
         self._first = list(islice(self._survey, 2))
 
@@ -136,6 +136,8 @@ class TextTable:
             asked = self._asked(name)
             if asked is None or values.dtype == asked:
                 return values
+            if name not in self._schema and name in self._like and not _has_spelling(values.dtype):
+                return values  # The table checks for itself whether they fit.
             self._spelled.add(name)
             return _retyped(name, values, asked)
         if self._options.get("trim"):
@@ -176,9 +178,7 @@ class TextTable:
         for name in self._schema.keys() - self._dtypes.keys():
             raise not_found("column", name, self._dtypes, where="the data, for schema")
         spelled = {*self._spelled, *self._cells.numbers}
-        written = [
-            s for n, s in self._seen.items() if n not in spelled and n not in self._cells.strings
-        ]
+        written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
         of_people = Context(self._options, written, self._cells.point_is_usual)
         of_programs = Context({}, (), point_is_usual=True)
         plan = {}
@@ -225,9 +225,11 @@ class TextTable:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Numbers, dates and the like as text that reads back the same; other values as they are."""
-    if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary):
-        return values
-    return values.cast(pl.String)
+    return values.cast(pl.String) if _has_spelling(values.dtype) else values
+
+
+def _has_spelling(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary))
 
 
 def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:

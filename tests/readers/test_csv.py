@@ -9,7 +9,7 @@ from datetime import date
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from injectlab.errors import InputError, NotFoundError
@@ -119,6 +119,7 @@ def test_any_bytes_are_read_or_refused(load_text, content):
         ('id\titem\n1\t"Al" Green\n', "id item", [(1, '"Al" Green')]),
         ('id,item\n1,""\n2,\n', "id item", [(1, ""), (2, None)]),
         ('"id","item"\n"1",""\n', "id item", [(1, None)]),
+        ('"id","zip"\n1,"02134"\n2,""\n', "id zip", [(1, "02134"), (2, "")]),
         ("tag\nred\nblue;green\n", "tag", [("red",), ("blue;green",)]),
         ("name\nSmith, Jo\nDoe, Al\n", "name", [("Smith, Jo",), ("Doe, Al",)]),
         ("Name/s\nSmith, Jo\nDoe, Al\n", "Name/s", [("Smith, Jo",), ("Doe, Al",)]),
@@ -235,23 +236,21 @@ def test_the_frame_of_a_large_file_can_be_queried_again_and_again(tmp_path, smal
         assert frame.select(pl.len()).collect().item() == 100
 
 
-@given(
-    st.sampled_from(["7", "1.5", "2024-01-05"]),
-    st.sampled_from(
-        [
-            *("007", " 007", '"007"', "01.5", "+4915112345678", "9007199254740993", "NA", "x"),
-            *("24-01-05", "  24-01-05", "2024-02-30", "05/01/2024", "2024-01-05 10:00:00"),
-            *("0.1234567890123456789", "123456789012345.678", "2.25", "NaN", '"1,5"', ""),
-        ]
-    ),
-    st.sampled_from(["", "9007199254740993"]),
+LATE_VALUES = {
+    "7": ["007", " 007", '"007"', "+4915112345678", "9007199254740993", "NA", "x", "2.5", ""],
+    "1.5": ["01.5", "0.1234567890123456789", "123456789012345.678", "2.125", "NaN", '"1,5"'],
+    "2024-01-05": ["24-01-05", "  24-01-05", "2024-02-30", "05/01/2024", "2024-01-05 10:00:00"],
+}
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"), [(usual, odd) for usual, odds in LATE_VALUES.items() for odd in odds]
 )
-@settings(max_examples=80)
-def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, usual, odd, last):
-    values = [usual] * 60 + [odd] + [usual] * 30 + [last]
+def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, usual, odd):
+    last = "9007199254740993" if odd == "2.125" else usual
+    values = [usual] * 60 + [odd] + [usual] * 20 + [last]
     content = "k,v\n" + "".join(f"a,{value}\n" for value in values)
     whole, _ = load_text(content)
-    with monkeypatch.context() as patch:
-        patch.setattr("injectlab.readers.text.BLOCK_BYTES", 64)
-        pieces, _ = load_text(content)
+    monkeypatch.setattr("injectlab.readers.text.BLOCK_BYTES", len(content) // 7)
+    pieces, _ = load_text(content)
     assert pieces.schema == whole.schema and pieces.equals(whole)

@@ -228,6 +228,13 @@ def test_a_folder_is_typed_as_one_table_in_natural_order(load, tmp_path):
         assert "Read 2 files" in notes and '"new": missing, so null, in "m2.csv"' in notes
 
 
+def test_a_note_on_many_files_is_given_once_and_names_one(load, tmp_path):
+    write(tmp_path, {f"{n}.csv": "a,b\n1,2\n" + "\n" * n for n in range(5)})
+    assert load(tmp_path)[1].splitlines()[1:] == [
+        '"1.csv" (and likewise 3 other files): Left out 1 empty row (keep_empty_rows).'
+    ]
+
+
 @pytest.mark.parametrize(("suffix", "content"), [("csv", "n\n1\n"), ("parquet", {"n": [1]})])
 def test_partition_folders_become_columns(load, tmp_path, suffix, content):
     write(tmp_path, {f"a=b/year=2024/zip={zip}/0.{suffix}": content for zip in ("02134", "80202")})

@@ -156,6 +156,8 @@ def test_a_schema_gives_the_type(text, dtype, values):
         (["2024-01-05 10:00"], pl.Date, "10:00"),
         (["2024-01-05T10:00:00Z"], pl.Datetime("us"), "10:00"),
         (["9999-12-31"], pl.Datetime("ns"), "9999"),
+        (['{"a": 1, "b": 2}'], pl.Struct({"a": pl.Int64}), "it holds Struct"),
+        (["[1.5]"], pl.List(pl.Int64), "it holds List"),
         (["mid"], pl.Enum(["lo", "hi"]), '"mid"'),
     ],
 )

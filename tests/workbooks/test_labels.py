@@ -22,6 +22,8 @@ AGES = [("from", "to", "label"), (None, 18, "child"), (18, 65, "adult"), (65, No
         SEXES,
         [("Label", "Notes", "CODE"), ("female", "checked", 1), ("male", None, 2)],
         [("sex", "what it means"), ("1", "female"), (" 2 ", " male")],
+        [("name", "meaning"), *SEXES[1:]],
+        [("field", "label"), *SEXES[1:]],
         [(1, "female"), (2.0, "male")],
         [("Codes of 2024",), (), *[(None, *row) for row in SEXES], (), (None, "Ask Finance")],
         [("variable", "value", "label"), ("Sex", 1, "female"), (None, 2, "male"), ("x", 1, "y")],

@@ -58,15 +58,12 @@ class LabelSheet:
         self._rows: list[Row] = [
             (at, row) for at, row in enumerate(rows) if at >= start and any(row)
         ]
-        self._places: dict[str, int] = {}
-        for role, pattern in (*_HEADINGS.items(), ("label", _LOOSE_LABEL)):
-            for place, heading in enumerate(headings):
-                if start == header.end and re.fullmatch(pattern, letters(heading)):
-                    self._places.setdefault(role, place)
-        used = [
-            at for at, cells in enumerate(zip(*rows[header.end - 1 :], strict=True)) if any(cells)
-        ]
+        columns = zip(*rows[header.end - 1 :], strict=True)
+        used = [place for place, cells in enumerate(columns) if any(cells)]
+        self._places = _places({at: headings[at] for at in used}) if start == header.end else {}
         self._unclaimed = [place for place in used if place not in self._places.values()]
+        # Two columns stand beside the label, and may be the ends of bands.
+        self._is_wide = len(self._unclaimed) + ("label" in self._places) > 2
 
     @cached_property
     def method(self) -> Method:
@@ -75,8 +72,7 @@ class LabelSheet:
             return "decode" if "code" in self._places else "band"
         places = self._unclaimed[:2]
         cells = [row[place] for _, row in self._rows for place in places if row[place]]
-        has_room = len(self._unclaimed) + ("label" in self._places) > 2
-        return "band" if has_room and all(map(is_measure, cells)) else "decode"
+        return "band" if self._is_wide and all(map(is_measure, cells)) else "decode"
 
     @property
     def names_columns(self) -> bool:
@@ -114,10 +110,8 @@ class LabelSheet:
     def _roles(self, method: Method) -> list[int]:
         """The places of the code, or of the lower and perhaps the upper end, and of the label."""
         roles = ["code", "label"] if method == "decode" else ["lower", "label"]
-        is_wide = len(self._unclaimed) + ("label" in self._places) > 2
-        if method == "band" and (
-            "upper" in self._places or (is_wide and "lower" not in self._places)
-        ):
+        has_upper = "upper" in self._places or (self._is_wide and "lower" not in self._places)
+        if method == "band" and has_upper:
             roles.insert(1, "upper")
         spare = iter(self._unclaimed)
         places = [self._places[role] if role in self._places else next(spare, -1) for role in roles]
@@ -130,6 +124,21 @@ class LabelSheet:
         return places
 
 
+def _places(headings: dict[int, str]) -> dict[str, int]:
+    """The place of each role that a heading names."""
+
+    def named(pattern: str) -> list[int]:
+        return [at for at, heading in headings.items() if re.fullmatch(pattern, letters(heading))]
+
+    places = {role: found[0] for role, pattern in _HEADINGS.items() if (found := named(pattern))}
+    if len(headings) < 3:  # Then "field" heads the codes themselves.
+        places = {role: at for role, at in places.items() if role not in ("table", "column")}
+    # A first column headed "name" holds the codes, unless another says that it does.
+    has_ends = places.keys() & {"code", "lower", "upper"}
+    loose = [at for at in named(_LOOSE_LABEL) if has_ends or at != min(headings)]
+    return {"label": loose[0], **places} if loose else places
+
+
 def _normalised(entries: list[Entry], *, has_upper: bool, notes: list[str]) -> list[Entry]:
     """Bands with their ends in one spelling. With no upper ends, each reaches to the next."""
     entries = [entry for entry in entries if entry.label or is_measure(entry.value or "")]
@@ -137,8 +146,7 @@ def _normalised(entries: list[Entry], *, has_upper: bool, notes: list[str]) -> l
     table = TextTable(Cells(lambda: [text.to_frame()]), {})
     values = table.frame().collect().to_series()
     if values.dtype == pl.String and values.count():
-        odd = next((at for at, end in enumerate(text) if end and not is_measure(end)), None)
-        at = text.is_not_null().arg_max() or 0 if odd is None else odd
+        at = min(text.is_not_null().arg_true(), key=lambda at: is_measure(text[at]))
         raise InputError(
             f'The band in {entries[at // 2].cell} ends at "{text[at]}", which is not surely a '
             "number or a date. Type it as one, or leave the cell empty for no limit."
