@@ -75,7 +75,9 @@ def _run(words: list[str], as_json: bool) -> int:
 
     options = parsed.common
     session = Session(partial(Realm, options.get("realm"), options.get("hub")))
-    project = options.get("project") or os.environ.get("INJECTLAB_PROJECT")
+    project = options.get("project")
+    if not (project or command.needs_realm(parsed.arguments)):
+        project = os.environ.get("INJECTLAB_PROJECT")
     result = session.run(
         command, parsed.arguments, project=project, confirmed=options.get("yes", False)
     )

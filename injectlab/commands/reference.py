@@ -4,7 +4,7 @@ import inspect
 from collections import defaultdict
 
 from injectlab.commands.helptext import explanations, usage
-from injectlab.commands.table import COMMANDS, REALM_COMMANDS, Command
+from injectlab.commands.table import COMMANDS, Command
 
 _INTRODUCTION = """\
 # Commands
@@ -32,7 +32,7 @@ def page() -> str:
 
 
 def _entry(command: Command) -> str:
-    forms = dict.fromkeys(filter(None, [REALM_COMMANDS.get(command.name), command]))
+    forms = filter(None, [command, command.wider])
     spellings = "\n".join([*map(_call, forms), usage(command, f"%{command.name}")])
     options = "\n".join(f"- `{name}`: {text}" for name, text in explanations(command).items())
     parts = [f"### {command.name}", command.summary, f"```text\n{spellings}\n```"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from injectlab.commands.table import COMMANDS, REALM_COMMANDS, Command, Parameter, letters
+from injectlab.commands.table import COMMANDS, Command, Parameter, letters
 from injectlab.commands.values import from_json
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.wording import size
@@ -88,7 +88,7 @@ def check_call(call: Mapping[str, Any]) -> Call:
     if command.name == "inject" and given.pop("sortmode", ("", 0))[1] != 0:
         raise InputError("sortMode is reserved, and must be 0.")
 
-    parameters = {**REALM_COMMANDS.get(command.name, command).parameters, **command.parameters}
+    parameters = command.parameters
     names = {**{name: name for name in parameters}, **_KEYS.get(command.name, {})}
     by_letters = {letters(key): parameters[name] for key, name in names.items()}
     arguments: dict[str, Any] = {}

@@ -7,7 +7,6 @@ from typing import Any
 
 from injectlab.commands.script_calls import Call, check_call, is_json, read_calls
 from injectlab.commands.session import Session
-from injectlab.commands.table import REALM_COMMANDS
 from injectlab.errors import InjectlabError, InputError
 from injectlab.project import Project
 from injectlab.realm import Realm
@@ -83,8 +82,9 @@ class _Checker:
         if command.name == "project":
             self.open = call.arguments["name"]
             self.existing.add(call.arguments["name"])
-        target = (call.target or self.open) if command.scope == "project" else None
-        if command.scope == "project" and not target and command.name not in REALM_COMMANDS:
+        is_projects = command.scope == "project" and not command.needs_realm(call.arguments)
+        target = (call.target or self.open) if is_projects else None
+        if is_projects and not target and not command.wider:
             raise InputError('It needs a project. Add the key "project".')
         self.calls.append(replace(call, target=target))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from injectlab.commands.table import REALM_COMMANDS, Command
+from injectlab.commands.table import Command
 from injectlab.errors import InputError
 from injectlab.project import Project
 from injectlab.realm import Realm
@@ -45,9 +45,12 @@ class Session:
         A command that a realm has too runs there if there is no project, or if only the realm's
         takes these arguments.
         """
-        if (twin := REALM_COMMANDS.get(command.name)) and not project:
-            is_realms = not arguments.keys() <= command.parameters.keys()
-            command = twin if is_realms or not self.project else command
+        if command.wider and (command.needs_realm(arguments) or not (project or self.project)):
+            if project and command.needs_realm(arguments):
+                raise InputError(
+                    f"With these options {command.name} takes no project. Leave it out."
+                )
+            command = command.wider
         target = self._target(command, project)
         if command.destructive and not confirmed and not arguments.get("dry_run"):
             preview = command.call(target, {**arguments, "dry_run": True})

@@ -6,7 +6,7 @@ A command is described once: by its function's signature and docstring.
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
@@ -64,12 +64,17 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Command:
-    """A public method of `Realm` or `Project`, or a class method of `Realm`."""
+    """A public method of `Realm` or `Project`, or a class method of `Realm`.
+
+    Attributes:
+        wider: The realm's command of the same name, which acts on all projects.
+    """
 
     name: str
     scope: Literal["realm", "project", "class"]
     function: Callable[..., Any]
     topic: str
+    wider: "Command | None" = None
 
     @property
     def destructive(self) -> bool:
@@ -90,7 +95,14 @@ class Command:
             elif self._options:
                 hints = inspect.get_annotations(self._options, eval_str=True)
                 found |= {name: Parameter.of(name, hint, None) for name, hint in hints.items()}
+        for name, parameter in self.wider.parameters.items() if self.wider else ():
+            found.setdefault(name, replace(parameter, positional=False))
         return found
+
+    def needs_realm(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether only the wider command takes these arguments."""
+        own = {parameter.name for parameter in self._signature}
+        return self.wider is not None and not own.issuperset(arguments)
 
     @cached_property
     def others(self) -> Parameter | None:
@@ -118,6 +130,10 @@ class Command:
         own = google.parse(inspect.getdoc(self.function))
         options = google.parse(inspect.getdoc(self._options)).params if self._options else []
         lines = {p.arg_name: " ".join((p.description or "").split()) for p in own.params + options}
+        if self.wider and self.wider.summary != self.summary:
+            wider = f"With no project, on the whole realm: {self.wider.summary}"
+            text = "\n\n".join(filter(None, [own.long_description, wider]))
+            return text, {**self.wider.documentation[1], **lines}
         return own.long_description or "", lines
 
     def call(self, target: object, arguments: Mapping[str, Any]) -> Any:
@@ -176,7 +192,10 @@ def _commands() -> Iterator[Command]:
 
 
 _ALL = list(_commands())
-# Where a realm and a project have a command of one name, the project's is listed under it.
-COMMANDS = {command.name: command for command in _ALL}
 REALM_COMMANDS = {command.name: command for command in _ALL if command.scope != "project"}
+COMMANDS = REALM_COMMANDS | {
+    command.name: replace(command, wider=REALM_COMMANDS.get(command.name))
+    for command in _ALL
+    if command.scope == "project"
+}
 _BY_LETTERS = {letters(name): command for name, command in COMMANDS.items()}
