@@ -160,6 +160,7 @@ class Database:
         for secret in self._secrets:
             text = text.replace(secret, "***")
         noise = r"^[A-Z_]+: |\[(?:libpq|SQLite)\] |Failed to [\w ]+: |(?:ERROR|FATAL): +"
+        noise += r"|Execution error \[\w+\]: "
         cause = re.sub(noise, "", text.strip().partition("\n")[0]).rstrip(". ")
         if re.search("password|permission denied", cause) and "column" not in cause:
             step = "Set PGPASSWORD or fill in ~/.pgpass." if connecting else "Ask its owner."
