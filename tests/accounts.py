@@ -1,9 +1,7 @@
 """Real Unix users, each with a Python process of their own. Making them takes root.
 
-    alice = people.alice
-    alice("realm.project('retail', create=True).name")  # The last expression comes back as JSON.
-
-Name this module in `pytest_plugins`, or import all its fixtures.
+alice = people.alice
+alice("realm.project('retail', create=True).name")  # The last expression comes back as JSON.
 """
 
 import json

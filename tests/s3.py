@@ -1,4 +1,4 @@
-"""A real S3 server, SeaweedFS, on 127.0.0.1. Import both fixtures; ask for `s3`."""
+"""A real S3 server, SeaweedFS, on 127.0.0.1. Ask for the fixture `s3`."""
 
 import json
 import os

@@ -65,14 +65,13 @@ def follow_origins(project: OpenProject) -> None:
     """Narrow the packages that draw on ones that were narrowed since."""
 
     def edit(draft: Draft) -> list[str]:
-        notices = {}
-        for package_id, origins in exposure_of(draft).origins.items():
-            for origin in origins if (output := draft.get(Output, package_id)) else ():
-                assert output
+        notices, origins = {}, exposure_of(draft).origins
+        for output in draft.all(Output):
+            for origin in origins.get(output.name, ()):
                 if (allowed := _within(draft, output.state, origin)) != output.state.audience:
                     output = replace(output, state=replace(output.state, audience=allowed))
                     draft.put(output)
-                    notices[package_id] = _narrowed(output.state, origin)
+                    notices[output.name] = _narrowed(output.state, origin)
         return list(notices.values())
 
     if project.realm.record.shared and exposure_of(project.state()).origins:
@@ -157,7 +156,7 @@ def _checked(draft: Draft, names: tuple[str, ...]) -> Audience:
     parties = {name: _party(name) for name in names}
     for name, party in parties.items():
         is_me = party == user(os.geteuid())
-        if is_me and name not in (realm.user, str(party.id)):
+        if is_me and name not in (name_of(party), str(party.id)):
             raise _unenforceable(f'"{name}" has the same uid as you', "Ask for a uid for each user")
         if not is_me and not realm.record.shared:
             raise RefusedError(

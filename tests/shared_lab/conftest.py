@@ -1,8 +1,6 @@
 import pytest
 
 from injectlab import Realm
-from tests.accounts import _processes, accounts, lab_folder, people, public_python  # noqa: F401
-from tests.s3 import s3, s3_server  # noqa: F401
 
 PUBLISH = """
 hr = realm.project("hr", create=True)
@@ -13,7 +11,7 @@ hr.load_table("notes", pl.DataFrame({"private_remark": ["never-published"]}))
 
 
 @pytest.fixture
-def shared(people, lab_folder):  # noqa: F811
+def shared(people, lab_folder):
     """A realm for all users, open as `realm`. Alice's project `hr` has `pay` and `notes`."""
     realm = Realm.init(lab_folder / "realm", shared=True)
     for person in vars(people).values():
@@ -23,7 +21,7 @@ def shared(people, lab_folder):  # noqa: F811
 
 
 @pytest.fixture
-def sees(lab_folder):  # noqa: F811
+def sees(lab_folder):
     """Whether any file that a user can read holds a text. The user is told every path."""
 
     def look(person, text):

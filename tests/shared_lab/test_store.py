@@ -2,6 +2,7 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from injectlab import Realm
-from injectlab.errors import NotFoundError, RefusedError
+from injectlab.errors import NotFoundError, RefusedError, StorageError
 from injectlab.store.founding import hub_objects
 from injectlab.store.log import Log
 
@@ -161,6 +162,20 @@ def test_scripts_are_shared(retail, south):
     retail.save_script("listing", [{"method": "packages"}], share=True)
     assert south.project("team", create=True).scripts()["name"].to_list() == ["listing"]
     assert "core" in str(south.run_script("listing"))
+
+
+def test_clean_up_heeds_pins_from_other_realms(realm, retail, team, south, sales):
+    retail.load_table("sales", sales.head(1))
+    retail.create_package("core")
+    realm.gc(timedelta(0))
+    assert_frame_equal(team["sales"].collect(), sales)
+
+    team.refresh()
+    realm.gc(timedelta(0))
+
+    assert south.package("core@1").status == "invalid"
+    with pytest.raises(StorageError, match="missing"):
+        south.package("core@1")["sales"]
 
 
 def test_the_hub_is_remembered_and_no_other_is_taken(realm, retail, hub, tmp_path):
