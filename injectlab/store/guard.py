@@ -100,7 +100,7 @@ class Guard:
         path, owners = self.folder.describe(package), self.owners(source)
         for inner in ("", "/state", "/versions", "/former"):
             yield path + inner, Rights(owners, EVERYONE)
-        yield f"{path}/pins", Rights(Owners(owners.uid), write=EVERYONE, sticky=True)
+        yield f"{path}/pins", Rights(owners, write=EVERYONE, sticky=True)
 
     def owners(self, project: ProjectRef) -> Owners:
         return Owners.of(os.stat(self.reach.root(project)))

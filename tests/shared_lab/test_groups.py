@@ -79,3 +79,18 @@ def test_it_can_be_made_private_again(people, sees):
 def test_the_owner_must_be_in_the_group(people):
     with pytest.raises(RefusedError, match="not in the group"):
         people.carol("mine.share_project(team)")
+
+
+def test_root_hands_the_owner_what_a_colleague_published(shared, people):
+    people.bob("hr.load_table('bonus', pl.DataFrame({'bonus_sum': [7]}))")
+    people.bob("hr.create_package('bonus', 'bonus')")
+    people.carol("mine.inject('bonus')")
+    assert shared.doctor(dry_run=True).details.is_empty()
+
+    shared.project(f"{people.alice.name}/hr").share_project()
+
+    assert people.alice("hr.derive('bonus', n='1')\nhr.create_package('bonus').version") == 2
+    assert people.carol("mine.refresh()\nmine['bonus']") == {"bonus_sum": [7], "n": [1]}
+    with pytest.raises(AccessError):
+        people.bob("realm.delete_package('bonus', force=True)")
+    assert shared.doctor(dry_run=True).details.is_empty()
