@@ -1,5 +1,6 @@
 """`injectlab <command>`."""
 
+import io
 import os
 import re
 import sys
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         with listening(lambda text: _say(f"Notice: {text}")), expected_failures():
             return _run(words, as_json)
