@@ -49,9 +49,11 @@ def explanations(command: Command) -> dict[str, str]:
 
 
 def help_text(command: Command, prefix: str, common: Mapping[str, str]) -> str:
+    own = {parameter.option for parameter in command.parameters.values()}
+    others = {name: text for name, text in common.items() if own.isdisjoint(name.split())}
     lines = [
         f"  {name}\n{textwrap.indent(textwrap.fill(text, 86), ' ' * 6)}"
-        for name, text in (explanations(command) | dict(common)).items()
+        for name, text in (explanations(command) | others).items()
     ]
     paragraphs = [command.summary, usage(command, prefix), command.documentation[0]]
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)]))

@@ -36,6 +36,7 @@ class Package:
         self.name = record.ref.name
         self.version = record.ref.version
         self.listed = True
+        self.is_dry_run = False
         self.news: Outcome | None = None
 
     @property
@@ -67,6 +68,8 @@ class Package:
         return [table.name for table in self.record.tables]
 
     def inspect(self) -> Status:
+        if self.is_dry_run:
+            return Status("unknown", "a dry run publishes nothing")
         return Inspector(self.realm).status(self.ref)
 
     def tables(self) -> pl.DataFrame:

@@ -130,6 +130,7 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
     draft.put(output)
 
     package = Package(draft.realm, output.state, version)
+    package.is_dry_run = dry_run and not same
     contents = inventory(package.table_names, attachments)
     package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
     return package
