@@ -1,6 +1,6 @@
 """Data products: an idle sync, a long history of loads, and a pipeline against bare Polars.
 
-python -m benchmarks.products [idle] [history] [rows] [--entities 200] [--loads 10000]
+python -m benchmarks.products [idle] [history] [rows] [--entities 200] [--loads 2000]
 """
 
 import argparse
@@ -101,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--entities", type=int, default=200)
-    parser.add_argument("--loads", type=int, default=10_000)
+    parser.add_argument("--loads", type=int, default=2000)
     options = parser.parse_args()
     for name in options.parts:
         with scratch() as folder:

@@ -196,3 +196,8 @@ def test_the_history_keeps_the_last_runs(product, monkeypatch):
             product.run_task("refresh")
     numbers = product.runs(last=100)["run"].to_list()
     assert numbers[:20] == list(range(70, 50, -1)) and len(numbers) <= 40
+
+
+def test_a_task_cannot_name_a_file(product, tmp_path):
+    with pytest.raises(InjectlabError, match="can name a file"):
+        product.schedule("t", "create_package", name="out", path=str(tmp_path))

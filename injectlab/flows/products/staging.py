@@ -1,6 +1,6 @@
 """Staging tables: an entity's assets, by reference to the provider's files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import polars as pl
@@ -48,7 +48,7 @@ def stage(
             f'Entity "{entity.name}" has a column "{date_column}" of its own. Give the pipeline '
             "another date_column."
         )
-    excerpts = [_excerpt(_named_as(table, newest), group, date_column) for table, group in groups]
+    excerpts = _joined(_excerpt(_named_as(t, newest), group, date_column) for t, group in groups)
     links = dict.fromkeys(link for table in (newest, *tables) for link in table.via)
     via = tuple(replace(link, staged=True) for link in links)
     table = Table(entity.staging, old.id if old else new_id(), newest.parts, via=via)
@@ -98,6 +98,26 @@ def _excerpt(table: Table, assets: Sequence[Asset], date_column: str | None) -> 
     spans = tuple(asset.place.span for asset in assets)
     rows = sum(asset.place.rows for asset in assets)
     return Excerpt(table.parts, spans, rows, table.ledger.updates if spans else (), date_column)
+
+
+def _joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
+    """Make one scan of whole tables that are alike: Polars is slow to unite hundreds of scans."""
+
+    def columns_if_whole(excerpt: Excerpt) -> object:
+        base, *others = excerpt.parts
+        is_plain = not (others or base.excerpts or excerpt.updates)
+        return base.columns if is_plain and excerpt.rows == base.rows else object()
+
+    joined = []
+    for _, (first, *others) in groupby(excerpts, columns_if_whole):
+        files, spans, rows = list(first.parts[0].files), list(first.spans), first.rows
+        for other in others:
+            files += other.parts[0].files
+            spans += (replace(span, start=span.start + rows) for span in other.spans)
+            rows += other.rows
+        parts = (replace(first.parts[0], files=tuple(files)), *first.parts[1:])
+        joined.append(replace(first, parts=parts, spans=tuple(spans), rows=rows))
+    return joined
 
 
 def _common_schema(

@@ -8,7 +8,6 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
-from injectlab.flows.chains import running
 from injectlab.flows.chains.linking import link
 from injectlab.flows.products.behaviors import Plan
 from injectlab.flows.products.inventory import Inventory, why_disabled
@@ -154,6 +153,8 @@ def _result(inputs: _Inputs, work: Work, day: date) -> pl.LazyFrame:
     if work.how == "sql":
         values = {"asset_date": day, **pipeline.parameters}
         return run_query(work.what, inputs, values, where=f'the reach of "{pipeline.name}"')
+    from injectlab.flows.chains import running  # It is slow to import.
+
     root = link(inputs.draft, work.what)
     chain = root.component
     dated = {"asset_date": day} if "asset_date" in (*chain.required, *chain.parameters) else {}

@@ -6,6 +6,7 @@ from typing import Any
 
 from injectlab.arguments import PackageNames
 from injectlab.errors import InjectlabError
+from injectlab.flows.distribution.distributing import distribute
 from injectlab.flows.products.syncing import run_triggered, sync_product, sync_steps
 from injectlab.flows.scheduling import running
 from injectlab.flows.scheduling.accounts import headed
@@ -20,6 +21,7 @@ from injectlab.sharing.detaching import settle
 from injectlab.sharing.projects import open_project, output_names
 from injectlab.sharing.publishing import create_package
 from injectlab.sharing.refreshing import refresh
+from injectlab.sharing.upkeep.compaction import compact
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.products import Pipeline, Provider
@@ -29,7 +31,9 @@ from injectlab.wording import count
 
 # Nothing here deletes data, or reads or writes a file that the task names.
 SCHEDULABLE: Commands = {
+    "compact": compact,
     "create_package": create_package,
+    "distribute": distribute,
     "import_metadata": import_metadata,
     "refresh": refresh,
     "run_pipeline": run_triggered,
