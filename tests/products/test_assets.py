@@ -103,7 +103,7 @@ def test_the_same_rows_for_a_new_date_are_a_new_asset_and_version(realm):
         package = source.create_package("shop")
     product.subscribe("shop")
     assert package.version == 2
-    assert days(product, "available") == [1, 2]
+    assert staged(product, date_column="for").rows() == [(1, day(1)), (1, day(2))]
 
 
 def test_an_empty_delivery_completes_its_date(feed, product):
