@@ -13,8 +13,9 @@ from injectlab.store.datafiles import DataFolder
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.records.base import DataFile
 
-# A data file, its twin, or something that was being written under a hidden name.
-_OURS = re.compile(r"\.?[0-9a-f]{24}(?!\.id$)(\..*)?")
+# A data file, its twin, or something that was being written and so ends in an id of its own.
+_OURS = re.compile(r"[0-9a-f]{24}\.(parquet|arrow)|([0-9a-f]{24}\.arrow)?\.[0-9a-f]{24}")
+_ID = re.compile(r"[0-9a-f]{24}")
 _RECORDS = re.compile(rf"[0-9]+|{spare.NAME}")
 _BACKDATING_SECONDS = 3
 
@@ -32,7 +33,7 @@ class StoredFile:
 def stored_files(store: ProjectStore) -> list[StoredFile]:
     """The data files with their twins, and whatever a write that did not finish has left."""
     return [
-        StoredFile(name.lstrip(".")[:24], path, status.st_size, _written(status))
+        StoredFile(_ID.findall(name)[-1], path, status.st_size, _written(status))
         for folder in ("data", "log")
         for name, path, status in _entries(store.folder.describe(folder), _OURS)
     ]

@@ -85,7 +85,7 @@ def link_files(source: ProjectStore, target: ProjectStore, owners: Owners) -> No
     """Give the data files, which are the `owners`', a second name each. Nothing is copied."""
     for file in stored_files(source):
         name = os.path.basename(file.path)
-        if not name.startswith("."):
+        if name.startswith(file.id):
             with suppress(FileExistsError):
                 os.link(file.path, target.folder.describe(f"data/{name}"), follow_symlinks=False)
             status = os.lstat(path := target.folder.describe(f"data/{name}"))

@@ -1,7 +1,5 @@
 import pytest
 
-from tests.accounts import _processes, accounts, lab_folder, people, public_python  # noqa: F401
-from tests.s3 import s3, s3_server  # noqa: F401
 from tests.upkeep.helpers import publish
 
 

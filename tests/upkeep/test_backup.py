@@ -153,6 +153,13 @@ class TestBesideASharedHub:
         if uploads := realm._store.uploads:
             assert uploads.ids(source._open.ref.id) == [p.stem for p in parquet_files(realm)]
 
+    @pytest.mark.parametrize("hub", ["s3"], indirect=True)
+    def test_doctor_sends_again_what_a_bucket_has_lost(self, realm, source, abroad):
+        realm._store.uploads.remove(source._open.ref.id, [parquet_files(realm)[0].stem])
+        assert realm.doctor().details["mended"].to_list() == [True]
+        there = Realm(abroad._open.realm.root)
+        assert [mark(there.package(f"p@{number}")["t"]) for number in (1, 2, 3)] == [1, 2, 3]
+
     def test_a_trial_restore_disturbs_nobody(self, realm, source, abroad, tmp_path):
         abroad.inject("p@1")
         trial = restored(realm, tmp_path)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from injectlab.errors import StorageError
-from tests.upkeep.helpers import parquet_files
+from tests.upkeep.helpers import parquet_files, rows
 
 
 def flip(path, bit, *, silently):
@@ -54,3 +54,17 @@ def test_sixty_flipped_bits(realm, user):
         os.utime(path, ns=(sealed.st_atime_ns, sealed.st_mtime_ns))
         assert user["t"].collect().equals(truth)
     assert realm.verify_package("p", deep=True).ok
+
+
+def test_a_flipped_bit_in_a_twin(realm, source, user):
+    source.create_package("p", memory_map=True)
+    user.inject("p")
+    (twin,) = realm.path.rglob("*.arrow")
+    bit = 8 * twin.read_bytes().index((3).to_bytes(8, "little") * 3)
+    flip(twin, bit, silently=True)
+    assert not realm.verify_package("p", deep=True).ok
+    assert realm.doctor().ok and not twin.exists()
+
+    source.create_package("p", memory_map=True)
+    flip(twin, bit, silently=False)
+    assert user["t"].collect().equals(rows(3))

@@ -108,6 +108,13 @@ def test_pins_outlast_a_rebuild_and_a_package_that_is_made_again(realm, source, 
     assert len(parquet_files(realm)) == 1
 
 
+def test_a_subscription_holds_the_versions_that_it_has_not_seen(realm, source, user):
+    user.subscribe("p")
+    publish(source, 4, 5)
+    realm.gc(NONE)
+    assert collected(realm) == [1, 2]
+
+
 def test_a_dropped_table_is_freed_in_spite_of_pins(realm, retail, team):
     retail.drop_table("sales", force=True)
     realm.gc()
@@ -132,10 +139,11 @@ def test_twins_go_with_their_files_and_foreign_files_stay(realm, source):
     files = parquet_files(realm)
     for path in files:
         path.with_suffix(".arrow").write_bytes(b"twin")
+        path.with_suffix(f".arrow.{path.stem[::-1]}").write_bytes(b"half a twin")
     (note := files[0].with_name("notes.txt")).write_text("mine")
     realm.gc(NONE)
     (left,) = parquet_files(realm)
-    assert list(left.parent.glob("*.arrow")) == [left.with_suffix(".arrow")] and note.exists()
+    assert list(left.parent.glob("*.arrow*")) == [left.with_suffix(".arrow")] and note.exists()
 
 
 def test_a_pin_that_cannot_be_read_stops_it(realm, source, user):

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from injectlab import Realm
-from injectlab.errors import InputError, NotFoundError, RefusedError
+from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
 from tests.upkeep.helpers import NONE, collected, mark, publish, rows
 from tests.upkeep.processes import child, die_at_step, drain
 
@@ -88,3 +88,16 @@ def test_killed_at_any_step_it_harms_nobody_and_can_be_finished(realm, user, bob
         if is_done:
             break
     assert step > 10 and realm.doctor(dry_run=True).details.rows() == []
+
+
+def test_under_one_uid_a_user_cannot_take_anothers_project(tmp_path, monkeypatch):
+    Realm.init(tmp_path / "lab", shared=True)
+    monkeypatch.setenv("JUPYTERHUB_USER", "student-1")
+    publish(Realm(tmp_path / "lab").project("hw", create=True), 1)
+    monkeypatch.setenv("JUPYTERHUB_USER", "student-2")
+    with pytest.raises(AccessError, match="administrator"):
+        Realm(tmp_path / "lab").transfer_project("student-1/hw", "student-2")
+    assert "0 projects" in Realm(tmp_path / "lab").doctor().summary
+    monkeypatch.delenv("JUPYTERHUB_USER")
+    Realm(tmp_path / "lab").transfer_project("student-1/hw", "student-2")
+    assert Realm(tmp_path / "lab").package("p").source == "student-2/hw"

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from injectlab.errors import AccessError, StorageError, UnreachableError
 from injectlab.sharing import exposing
-from injectlab.sharing.upkeep.belongings import own_files, packages_of
+from injectlab.sharing.upkeep.belongings import all_versions, own_files, packages_of
 from injectlab.sharing.upkeep.collecting import condemn
 from injectlab.sharing.upkeep.republishing import republish
 from injectlab.sharing.upkeep.stale_pins import disown, is_lost, unknown_to
-from injectlab.store import inventory, transplanting
+from injectlab.store import inventory, transplanting, twins
 from injectlab.store.datafiles import fault
 from injectlab.store.leases import busy_since
 from injectlab.store.realm_store import RealmStore
@@ -97,12 +97,28 @@ def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
             yield Symptom(f"Data file {path(file.id)} {found}.", step)
         elif file in faults and inventory.is_restamped(project.data, file):
             restamped.append(file)
+        if deep and twins.fault(path(file.id), file):
+            remove = partial(twins.remove_twin, path(file.id))
+            yield Symptom(f"The twin of {path(file.id)} is damaged, and is not needed.", remove)
     if restamped:
         yield Symptom(
             f"Each process hashes {count(len(restamped), 'file')} before reading, as a copy has "
             "changed the time stamps.",
             partial(inventory.restore_stamps, project.data, restamped),
         )
+
+
+def uploads(project: OpenProject) -> Iterator[Symptom]:
+    """Whether an S3 hub has the files of each version, as they were sent."""
+    realm, state = project.realm, project.state()
+    if not realm.uploads:
+        return
+    for package in (output.state for output in state.all(Output) if output.state.listed):
+        for version in all_versions(realm.hub, package, state):
+            faults = map(realm.uploads.fault, exposing.held_files(version, package))
+            if (found := next(filter(None, faults), None)) and project.head() is state.base:
+                send = partial(exposing.upload, realm, project.store, version, package)
+                yield Symptom(f"The hub's copy of a file of {version.ref} {found}.", send)
 
 
 def rights(project: OpenProject) -> Iterator[Symptom]:

@@ -13,7 +13,7 @@ from injectlab.sharing import exposing
 from injectlab.sharing.projects import finish_deletion
 from injectlab.sharing.upkeep import checkups
 from injectlab.sharing.upkeep.checkups import Symptom
-from injectlab.sharing.upkeep.everyone import as_project, stores
+from injectlab.sharing.upkeep.everyone import as_project, is_confined, stores
 from injectlab.sharing.upkeep.republishing import why_not_the_original
 from injectlab.sharing.upkeep.stale_pins import pins_by_consumer
 from injectlab.store.abilities import shortcomings
@@ -61,6 +61,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 own = pins.get(project.ref.id, [])
                 visit.check("hub", name, partial(checkups.listings, project))
                 visit.check("pins", name, partial(checkups.own_pins, project, own))
+                visit.check("data", name, partial(checkups.uploads, project))
                 speaking.append(project)
             if is_readable:
                 with lease(project.store.folder.root):
@@ -104,7 +105,7 @@ class _Visit:
 
         for owner, name, store in stores(self.realm):
             is_own = owner == self.realm.user
-            if is_own or os.access(store.folder.root, os.R_OK):
+            if is_own or (os.access(store.folder.root, os.R_OK) and not is_confined(self.realm)):
                 self.check(
                     "records", name if is_own else f"{owner}/{name}", partial(look, owner, store)
                 )

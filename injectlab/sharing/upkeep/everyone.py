@@ -13,13 +13,18 @@ from injectlab.store.records.projects import Header
 from injectlab.store.transactions import OpenProject
 
 
+def is_confined(realm: RealmStore) -> bool:
+    """Whether the caller is one of many under one uid, whom only injectlab keeps to their own."""
+    return realm.record.shared and realm.shares_uid
+
+
 def require_all_access(realm: RealmStore, command: str) -> None:
-    """Refuse unless the caller is root, or the one uid that all of the realm's users share."""
+    """Refuse unless the caller is root, or the one account that all of the realm's users share."""
     uids = {holder(realm.homes.path(owner)) for owner in realm.homes.owners()}
-    if os.geteuid() != 0 and uids - {os.geteuid()}:
+    if is_confined(realm) or (os.geteuid() != 0 and uids - {os.geteuid()}):
         raise AccessError(
-            f"The {realm} has projects that are closed to you, and {command} needs them all. Run "
-            "it as root."
+            f"Only the administrator of the {realm} can use {command}. Run it as root or, where "
+            "users share one account, as that account without JUPYTERHUB_USER."
         )
 
 
