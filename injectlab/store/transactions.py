@@ -198,7 +198,7 @@ class Transaction:
                 record = draft.as_commit(project.realm.user)
                 # From here on a failure may hide a success, so the new files must stay.
                 won, self.written = None, self._unused_files()
-                won = self._append(record, may_use_spare=not removable)
+                won = self._append(record)
         finally:
             if won is False:
                 self.written = removable
@@ -207,13 +207,15 @@ class Transaction:
             project.link.announce(draft)
         return bool(won)
 
-    def _append(self, record: Commit, *, may_use_spare: bool) -> bool:
+    def _append(self, record: Commit) -> bool:
+        """On a full disk, a commit that gives up a table may use the room that was set aside."""
         store, revision = self.project.store, self.draft.base.revision
         try:
             return store.log.append(revision + 1, record)
         except OSError as error:
             is_stuck = spare.is_full(error) and self.project.head().revision == revision
-            if not (is_stuck and may_use_spare and spare.use_spare(store)):
+            makes_room = any(new is None for _, new in self.draft.changed(Table))
+            if not (is_stuck and makes_room and spare.use_spare(store)):
                 raise
         return store.log.append(revision + 1, record)
 

@@ -133,6 +133,20 @@ def test_a_moved_or_copied_realm_opens(realm, source, user, tmp_path, carry):
     assert not realm.path.exists() or mark(user["t"]) == 1
 
 
+def test_one_project_is_copied_back(realm, source, user, tmp_path):
+    user.inject("p@2")
+    realm.backup(tmp_path / "backup")
+    publish(source, 4)
+    source.drop_table("t", force=True)
+    (folder,) = realm.path.glob("projects/*/source")
+    shutil.rmtree(folder)
+    shutil.copytree(tmp_path / "backup" / folder.relative_to(realm.path), folder)
+    again = Realm(realm.path)
+    assert "p@4" in again.rejoin().notes[0]
+    assert again.package("p").status == "online" and mark(again.project("user")["t"]) == 2
+    assert again.doctor(dry_run=True).details.rows() == []
+
+
 class TestBesideASharedHub:
     @pytest.fixture(params=["folder", "s3"])
     def hub(self, request, tmp_path):

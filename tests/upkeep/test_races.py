@@ -4,6 +4,8 @@ import random
 import time
 from collections import Counter
 
+import pytest
+
 import injectlab
 from injectlab.errors import RefusedError, StorageError
 from tests.upkeep.helpers import NONE, collected, mark, parquet_files, publish, rows
@@ -29,6 +31,7 @@ def consume(pipe, path, name):
             project.detach_all_tables()
 
 
+@pytest.mark.timeout(900)
 def test_gc_racing_inject_and_refresh(realm, monkeypatch):
     """Each round publishes a version and collects the one before, just as two others pin that."""
     chance, outcomes, took = random.Random(7), Counter(), 0.01

@@ -19,6 +19,7 @@ from injectlab.progress import progress
 from injectlab.results import Outcome, listing
 from injectlab.sharing.mirror import mirror
 from injectlab.sharing.projects import all_projects, finish_deletion
+from injectlab.sharing.upkeep.everyone import stores
 from injectlab.sharing.upkeep.holds import Verdict, runs_with
 from injectlab.sharing.upkeep.republishing import why_not_the_original
 from injectlab.sharing.upkeep.stale_pins import drop_abandoned_pins
@@ -76,11 +77,7 @@ def gc(realm: RealmStore, /, grace: timedelta = GRACE, dry_run: bool = False) ->
         hauls = list(_deleted_projects(realm, dry_run))
         with progress("Cleaning up", unit="projects", total=len(projects)) as advance:
             for surveyor, survey in zip(surveyors, surveys, strict=True):
-                survey, verdict = (
-                    (survey, survey.verdict()) if dry_run else _clean(surveyor, survey)
-                )
-                name = surveyor.project.name
-                hauls.append(_Haul(name, survey.stored(verdict.files), verdict.versions))
+                hauls.append(_haul(surveyor, survey) if dry_run else _clean(surveyor, survey))
                 advance(1)
     return _account([haul for haul in hauls if haul.files], surveys, dry_run)
 
@@ -92,7 +89,12 @@ def condemn(draft: Draft, refs: Collection[PackageRef]) -> None:
         draft.put(replace(output, state=replace(output.state, condemned=numbers)))
 
 
-def _clean(surveyor: Surveyor, survey: Survey) -> tuple[Survey, Verdict]:
+def _haul(surveyor: Surveyor, survey: Survey, verdict: Verdict | None = None) -> _Haul:
+    verdict = verdict or survey.verdict()
+    return _Haul(surveyor.project.name, survey.stored(verdict.files), verdict.versions)
+
+
+def _clean(surveyor: Surveyor, survey: Survey) -> _Haul:
     project, verdict = surveyor.project, survey.verdict()
     if verdict.files or any(output.state.condemned for output in project.state().all(Output)):
         try:
@@ -110,7 +112,7 @@ def _clean(surveyor: Surveyor, survey: Survey) -> tuple[Survey, Verdict]:
             project.realm.hub.remove_pin(pin)
     with suppress(StorageError):  # An old record that is damaged is no reason to stop.
         surveyor.history.empty_before(min(survey.cutoff, now() - RECORDS_STAY), project.head())
-    return survey, verdict
+    return _haul(surveyor, survey, verdict)
 
 
 def _decide(draft: Draft, surveyor: Surveyor) -> tuple[Survey, Verdict]:
@@ -138,17 +140,15 @@ def _condemned_for_all_to_see(draft: Draft) -> Iterator[PackageRef]:
 
 def _deleted_projects(realm: RealmStore, dry_run: bool) -> Iterator[_Haul]:
     """Finish the deletions that were interrupted."""
-    for owner, name in realm.project_folders():
-        if owner == realm.user:
-            store = realm.project_store(owner, name)
-            # Listed first: if the name is then still unused, none of it is a successor's.
-            files = inventory.stored_files(store)
-            with suppress(InjectlabError):
-                if (head := store.head()) and head.commit.header.deleted:
-                    if not dry_run:
-                        finish_deletion(realm, store)
-                        inventory.remove(files)
-                    yield _Haul(name, files)
+    for owner, name, store in stores(realm):
+        # Listed first: if the name is then still unused, none of it is a successor's.
+        files = inventory.stored_files(store) if owner == realm.user else []
+        with suppress(InjectlabError):
+            if files and (head := store.head()) and head.commit.header.deleted:
+                if not dry_run:
+                    finish_deletion(realm, store)
+                    inventory.remove(files)
+                yield _Haul(name, files)
 
 
 @contextmanager

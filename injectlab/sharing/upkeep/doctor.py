@@ -22,6 +22,7 @@ from injectlab.store.leases import lease
 from injectlab.store.permissions import can_enforce
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.packages import Pin
 from injectlab.store.records.upkeep import ONLY, Handover
 from injectlab.store.transactions import OpenProject
 from injectlab.store.users import user
@@ -48,16 +49,13 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
     visit.check("file system", realm.root, partial(_file_system, realm))
     visit.check("permissions", realm.root, partial(_realm_rights, realm))
     projects = visit.find_projects()
-    pins = {}
-    is_hub_up = visit.check(
-        "hub", str(realm.hub), lambda: pins.update(pins_by_consumer(realm)) or ()
-    )
+    pins = visit.read_pins()
     with progress("Examining", unit="projects", total=len(projects)) as advance:
         speaking = []
         for project in projects:
             name = project.name
             is_readable = visit.check("records", name, partial(checkups.records, project))
-            if is_readable and is_hub_up and visit.check("hub", name, partial(_standing, project)):
+            if is_readable and pins is not None and visit.check("hub", name, partial(_standing, project)):
                 own = pins.get(project.ref.id, [])
                 visit.check("hub", name, partial(checkups.listings, project))
                 visit.check("pins", name, partial(checkups.own_pins, project, own))
@@ -70,7 +68,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
     for project in speaking:  # Last, as a consumer may just have mended its pin.
         visit.check("pins", project.name, partial(checkups.others_pins, project))
         visit.check("permissions", project.name, partial(checkups.rights, project))
-    if is_hub_up:
+    if pins is not None:
         visit.check("hub", str(realm.hub), partial(checkups.sourceless, realm))
     return visit.outcome(len(projects))
 
@@ -106,10 +104,17 @@ class _Visit:
         for owner, name, store in stores(self.realm):
             is_own = owner == self.realm.user
             if is_own or (os.access(store.folder.root, os.R_OK) and not is_confined(self.realm)):
-                self.check(
-                    "records", name if is_own else f"{owner}/{name}", partial(look, owner, store)
-                )
+                subject = name if is_own else f"{owner}/{name}"
+                self.check("records", subject, partial(look, owner, store))
         return found
+
+    def read_pins(self) -> dict[str, list[Pin]] | None:
+        """None if the hub is down."""
+        try:
+            return pins_by_consumer(self.realm)
+        except InjectlabError as error:
+            self.rows.append(("hub", str(self.realm.hub), str(error), False, None))
+            return None
 
     def outcome(self, projects: int) -> Outcome:
         details = listing(self.rows, _COLUMNS)

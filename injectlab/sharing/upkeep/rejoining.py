@@ -27,6 +27,7 @@ from injectlab.wording import quoted
 def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
     """Have a restored realm take its original's place on their shared hub. Safe to repeat.
 
+    It also serves where one project's folder was copied back from a backup.
     Versions that were made after the backup keep their numbers, and count as collected unless
     the backup has their files. Audiences and yanks stay as the hub has them.
 
@@ -34,16 +35,8 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
         location: The hub's folder or s3:// URL, if it is no longer where it was.
     """
     require_all_access(realm, "rejoin")
-    own, before = backups.own_hub(realm), realm.record
-    joined = _joined(realm, location)
-    _check_no_rival_versions(realm, own, Hub(founding.hub_objects(realm.root, joined.hub)))
-    realm.configure(joined)
-    if original := original_elsewhere(realm):
-        realm.configure(before)
-        raise RefusedError(
-            f"The original is still at {original}, and a hub has room for one realm of an id. "
-            "Nothing was changed. Move or remove the original first."
-        )
+    record = _original_record(realm)
+    own = _move_to_shared_hub(realm, record, location) if record.hub else None
     mending.mend(realm.rights())
     packages, pins = list(packages_of(realm)), pins_by_consumer(realm)
     notes: list[str] = []
@@ -55,26 +48,41 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
         disown(project, pins.get(project.ref.id, ()))
         exposing.restore_rights(project)
     notes += _lost_to_consumers(realm)
-    backups.remove_own_hub(realm)
-    return Outcome(f"The {realm} is on the hub {realm.hub} again.", notes)
+    if own:
+        backups.remove_own_hub(realm)
+    return Outcome(f"The {realm} and its hub {realm.hub} agree again.", notes)
 
 
-def _joined(realm: RealmStore, location: FilePath | None) -> RealmRecord:
+def _original_record(realm: RealmStore) -> RealmRecord:
     origin = backups.origin(realm)
-    record = origin.realm if origin and not realm.record.hub else realm.record
-    if not record.hub:
-        raise RefusedError(f"The {realm} never had a shared hub, so there is none to rejoin.")
+    return origin.realm if origin and not realm.record.hub else realm.record
+
+
+def _move_to_shared_hub(
+    realm: RealmStore, record: RealmRecord, location: FilePath | None
+) -> Hub | None:
+    """Return the hub that the realm has had to itself since the restore, if any."""
     place = founding.hub_location(str(location or record.hub))
-    marker = Hub(founding.hub_objects(realm.root, place)).marker()
-    if marker is None or marker.id != record.hub_id:
+    shared = Hub(founding.hub_objects(realm.root, place))
+    if (marker := shared.marker()) is None or marker.id != record.hub_id:
         raise UnreachableError(
             f"The realm's hub is not at {place}. Nothing was changed. Name the place where it is."
         )
-    return replace(record, hub=place)
+    before = realm.record
+    if not before.hub:
+        _check_no_rival_versions(realm, shared)
+    realm.configure(replace(record, hub=place))
+    if original := original_elsewhere(realm):
+        realm.configure(before)
+        raise RefusedError(
+            f"The original is still at {original}, and a hub has room for one realm of an id. "
+            "Nothing was changed. Move or remove the original first."
+        )
+    return backups.own_hub(realm)
 
 
-def _check_no_rival_versions(realm: RealmStore, own: Hub | None, shared: Hub) -> None:
-    for project in every_project(realm) if own and not realm.record.hub else ():
+def _check_no_rival_versions(realm: RealmStore, shared: Hub) -> None:
+    for project in every_project(realm):
         for output in project.state().all(Output):
             package, current = output.state, shared.state(output.state.name)
             there = shared.state_of(package.ref(0))
