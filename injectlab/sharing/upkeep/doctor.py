@@ -55,7 +55,11 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
         for project in projects:
             name = project.name
             is_readable = visit.check("records", name, partial(checkups.records, project))
-            if is_readable and pins is not None and visit.check("hub", name, partial(_standing, project)):
+            if (
+                is_readable
+                and pins is not None
+                and visit.check("hub", name, partial(_standing, project))
+            ):
                 own = pins.get(project.ref.id, [])
                 visit.check("hub", name, partial(checkups.listings, project))
                 visit.check("pins", name, partial(checkups.own_pins, project, own))

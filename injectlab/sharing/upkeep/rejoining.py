@@ -120,7 +120,7 @@ def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
             if there.is_collected(ref.version)
             or any(
                 fault(draft.project.data.path(file.id), file)
-                for file in exposing.held_files(draft.realm.hub.version(ref), there)
+                for file in exposing.held_files(draft.realm.hub.version(ref), mine)
             )
         ]
         state = replace(
