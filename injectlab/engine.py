@@ -33,6 +33,7 @@ class Workers:
     """This process. `count` says into how many pieces work is worth cutting."""
 
     count = 1
+    in_process = True
 
     def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
         """`function(item)` for each item, in order. The first error ends the work and is raised.
@@ -52,6 +53,8 @@ class Workers:
 
 
 class _Cluster(Workers):
+    in_process = False
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self.count = max(len(client.nthreads()), 1)

@@ -46,7 +46,7 @@ def in_sqlite(realm):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(splitting, "BATCH_VALUES", 8 * 150)
+    monkeypatch.setattr(splitting, "BATCH_VALUES", 1024)
 
 
 @pytest.mark.parametrize("make_stage", [ProjectStage, in_sqlite])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import injectlab
 from injectlab.errors import AccessError, RefusedError
-from injectlab.flows.distribution import splitting
+from injectlab.flows.distribution import scratch, splitting
 from tests.distribution.stages import ProjectStage, SqliteStage, deals, rows, workspace
 
 CLIENTS = ["a", "A", "a_", "1", "01", "null"]
@@ -26,7 +26,8 @@ _round = st.tuples(st.lists(_row, min_size=3, max_size=14), st.none() | st.integ
 @given(st.permutations(CLIENTS), st.lists(_round, min_size=2, max_size=4), st.booleans())
 def test_no_row_ever_reaches_the_wrong_client(tmp_path, monkeypatch, ids, rounds, in_sqlite):
     """Each row's amount is unique. Clocks tick or stand still, and workspaces change clients."""
-    monkeypatch.setattr(splitting, "BATCH_VALUES", 40)
+    monkeypatch.setattr(splitting, "BATCH_VALUES", 64)
+    monkeypatch.setattr(scratch, "HELD_BYTES", 400)
     realm = injectlab.Realm(tmp_path / str(next(_numbers)))
     stage = SqliteStage(realm.path / "stage.db") if in_sqlite else ProjectStage(realm)
     clients, spare = ids[:3], ids[3:]

@@ -28,8 +28,11 @@ def test_each_client_gets_its_rows_and_strays_are_counted(realm, stage):
 
     result = realm.distribute()
     assert result.ok and result.workspaces.select("workspace", "status", "rows").rows() == [
-        ("acme", "unchanged", 2), ("idle", "loaded", 0), ("other", "loaded", 1), ("upper", "loaded", 1),
-    ]  # fmt: skip
+        ("acme", "unchanged", 2),
+        ("idle", "loaded", 0),
+        ("other", "loaded", 1),
+        ("upper", "loaded", 1),
+    ]
     assert set(result.unassigned.rows()) == {
         ("deal", None, 1), ("deal", "zed", 2), ("deal", "acme ", 1),
     }  # fmt: skip
@@ -165,6 +168,7 @@ def test_each_stage_table_is_read_once_for_all(realm, postgres_stage):
 
 def test_every_type_and_name_arrives_as_it_is(realm, project_stage, monkeypatch):
     monkeypatch.setattr(splitting, "BATCH_VALUES", 16)
+    monkeypatch.setenv("MEM_LIMIT", "1")
     table = pl.DataFrame(
         {
             "*": pl.Series([1, 2, 3], dtype=pl.Int128),

@@ -1,11 +1,16 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 import injectlab
 from injectlab import InjectlabError
+from injectlab.store.records.tasks import Task
 from tests.distribution.stages import DEAL, deals, rows, workspace
+from tests.notebooks import run_notebook
 from tests.postgres import PASSWORD
 
 
@@ -134,3 +139,42 @@ def test_a_password_is_used_but_never_stored(realm, postgres, postgres_stage):
     assert rows(acme) == [(1, 10)]
     stored = (path.read_bytes() for path in realm.path.rglob("*") if path.is_file())
     assert not any(PASSWORD.encode() in content for content in stored)
+
+
+def test_the_process_can_be_run_and_scheduled(realm, project_stage, cli):
+    project_stage.put("deal", deals(("acme", 1, 10)))
+    acme = workspace(realm, project_stage, "acme")
+    assert acme.tasks()["name"].to_list() == ["Automated Data Distribution"]
+    acme.run_task("Automated Data Distribution")
+    assert rows(acme) == [(1, 10)]
+
+    acme.schedule("Automated Data Distribution", cron="0 6 * * *")
+    acme.set_output_stage("stage", "acme")
+    assert acme.tasks()["cron"].item() == "0 6 * * *"
+    task = acme._open.state().require(Task, "Automated Data Distribution")
+    acme._open.change(lambda draft: draft.put(replace(task, due=task.due - timedelta(days=1))))
+    project_stage.put("deal", deals(("acme", 2, 20)))
+    assert cli("sync")[0] == 0 and rows(acme) == [(2, 20)]
+    assert acme.runs()["status"].to_list() == ["succeeded"] * 2
+
+    acme.remove_output_stage()
+    assert acme.tasks().is_empty()
+
+
+def test_the_command_line_sets_up_distributes_and_reports_failure(realm, project_stage, cli):
+    project_stage.put("deal", deals(("007", 1, 10)))
+    for name, client in (("acme", ["--client-id", "007"]), ("beta", [])):
+        cli("project", name)
+        cli("define-dataset", "deal", "id=Int64,amount=Decimal(10,2)", "--key", "id", "-p", name)
+        assert cli("set-output-stage", "stage", *client, "-p", name)[0] == 0
+    code, out, _ = cli("distribute", "--product", "default", "--json")
+    assert code == 1
+    assert [row["status"] for row in json.loads(out)["workspaces"]] == ["loaded", "failed"]
+    assert cli("distribute", "--full", "-p", "acme")[0] == 0
+    assert rows(realm.project("acme")) == [(1, 10)]
+
+
+def test_the_notebook_runs(tmp_path):
+    shown = run_notebook("distribution", tmp_path)
+    assert "CREATE TABLE" in shown and "logical model match" in shown
+    assert "went to no one" in shown and "incremental" in shown and "1 failed" in shown

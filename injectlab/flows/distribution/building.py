@@ -10,7 +10,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.distribution.matching import Match
 from injectlab.flows.distribution.model import schema_of
-from injectlab.flows.distribution.splitting import Piece, joined
+from injectlab.flows.distribution.scratch import Piece, joined
 from injectlab.flows.distribution.values import converted, stamps, wide
 from injectlab.store.datafiles import FILE_ROWS, DataFolder, scan_files
 from injectlab.store.records.base import DataFile
@@ -69,7 +69,7 @@ class _Builder:
         self._schema = schema_of(job.dataset)
         self._places = {name: str(place) for place, name in enumerate(self._schema)}
         self._key = [self._places[name] for name in job.dataset.key]
-        self._size = sum(piece.rows for piece in job.pieces)
+        self._size = sum(piece.height for piece in job.pieces)
 
     def build(self) -> Built:
         job = self.job

@@ -15,6 +15,7 @@ from injectlab.flows.distribution.building import Built, Job, build
 from injectlab.flows.distribution.committing import put_built, put_shared
 from injectlab.flows.distribution.model import joins_of
 from injectlab.flows.distribution.planning import Feed, Load, feeds_of, plan_load
+from injectlab.flows.distribution.scratch import Scratch
 from injectlab.flows.distribution.splitting import Selection, Split
 from injectlab.flows.distribution.stages import OpenStage, open_stage
 from injectlab.progress import progress
@@ -74,7 +75,7 @@ class Run:
 
     def serve(self, opener: Callable[[Enrolment], OpenProject], only: str | None = None) -> None:
         """Load every workspace, or `only` the one with that id."""
-        with self.roster.scratch() as scratch:
+        with self.roster.scratch() as folder:
             with ExitStack() as connections:
                 for entry in self.enrolled:
                     if only in (None, entry.workspace.id):
@@ -83,7 +84,7 @@ class Run:
                             target.project = opener(entry)
                             self._plan(target, entry.process, connections)
                 are_all = len(self._datasets) == len(self.enrolled)
-                self._split(scratch)
+                self._split(Scratch(folder, in_process=self.workers.in_process))
             holders = {h: partial(self._publish, h, are_all) for h in self._holders.values()}
             self._load(holders, "shared tables")
             commits = {t: partial(self._commit, t, e.process) for e, t in self.workspaces.items()}
@@ -126,7 +127,7 @@ class Run:
             self._holders[name] = holder
         return self._holders[name]
 
-    def _split(self, scratch: str) -> None:
+    def _split(self, scratch: Scratch) -> None:
         readers: dict[_Source, list[tuple[Target, Load]]] = defaultdict(list)
         for target in [*self._holders.values(), *self._datasets]:
             for load in target.loads:

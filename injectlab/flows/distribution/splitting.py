@@ -1,16 +1,14 @@
-"""Sorting a stage table's rows out by client, a batch at a time, into scratch files."""
+"""Sorting a stage table's rows out by client, a batch at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from injectlab.flows.distribution.matching import StageTable
+from injectlab.flows.distribution.scratch import Piece, Scratch
 from injectlab.flows.distribution.values import stamps, wide
-from injectlab.store.records.base import new_id
 
 CLIENT = "client"
 BATCH_VALUES = 2**23
@@ -37,7 +35,8 @@ class Selection:
     batch_rows: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.batch_rows = BATCH_VALUES // max(len(self.columns), 8)
+        # A power of two, so that a batch and a row group end together.
+        self.batch_rows = BATCH_VALUES >> max(len(self.columns).bit_length() - 1, 3)
 
     @property
     def bounds(self) -> dict[str | None, int]:
@@ -45,20 +44,6 @@ class Selection:
 
     def label(self, column: str) -> str:
         return f"c{self.columns.index(column)}"
-
-
-class Piece(NamedTuple):
-    """Rows of one client, as an Arrow stream within a scratch file."""
-
-    path: str
-    start: int
-    size: int
-    rows: int
-
-    def read(self) -> pl.DataFrame:
-        with Path(self.path).open("rb") as file:
-            file.seek(self.start)
-            return pl.read_ipc_stream(file.read(self.size))
 
 
 @dataclass
@@ -74,8 +59,8 @@ class Split:
         self.unassigned.update(later.unassigned)
 
 
-def split(batch: pl.DataFrame, selection: Selection, scratch: str) -> Split:
-    """Set aside the rows that each client needs. Calling it again makes a new file."""
+def split(batch: pl.DataFrame, selection: Selection, scratch: Scratch) -> Split:
+    """Set aside the rows that each client needs."""
     result = Split()
     if selection.client_id is None:
         parts = {(None,): _recent(batch, selection)}
@@ -85,26 +70,9 @@ def split(batch: pl.DataFrame, selection: Selection, scratch: str) -> Split:
             result.unassigned.update(dict(batch[CLIENT].filter(~is_served).value_counts().rows()))
             batch = batch.filter(is_served)
         parts = _recent(batch, selection).partition_by(CLIENT, as_dict=True, include_key=False)
-    path = f"{scratch}/{new_id()}"
-    with Path(path).open("xb", buffering=0) as file:
-        for (client,), rows in parts.items():
-            start = file.tell()
-            rows.write_ipc_stream(file, compression="uncompressed")
-            result.pieces[client].append(Piece(path, start, file.tell() - start, rows.height))
+    for (client,), piece in zip(parts, scratch.keep(list(parts.values())), strict=True):
+        result.pieces[client].append(piece)
     return result
-
-
-def joined(pieces: Iterable[Piece], rows: int) -> Iterator[pl.DataFrame]:
-    """The pieces as frames of so many rows, the last apart, however the table was cut."""
-    held: list[pl.DataFrame] = []
-    for piece in pieces:
-        held.append(piece.read())
-        while sum(map(len, held)) >= rows:
-            whole = pl.concat(held)
-            yield whole.head(rows)
-            held = [whole.slice(rows)]
-    if any(map(len, held)):
-        yield pl.concat(held)
 
 
 def _recent(batch: pl.DataFrame, selection: Selection) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
 from injectlab.flows.distribution.locating import address
 from injectlab.flows.distribution.matching import StageTable
+from injectlab.flows.distribution.scratch import Scratch
 from injectlab.flows.distribution.splitting import CLIENT, Selection, Split, split
 from injectlab.progress import progress
 from injectlab.readers.databases import Database, connect, quote
@@ -33,7 +34,7 @@ class OpenStage(ABC):
 
     tables: list[StageTable]
 
-    def split(self, selection: Selection, scratch: str, workers: Workers) -> Split:
+    def split(self, selection: Selection, scratch: Scratch, workers: Workers) -> Split:
         """Read a table, once, and set each client's rows aside."""
         whole = Split()
         for part in self._splits(selection, scratch, workers):
@@ -41,7 +42,9 @@ class OpenStage(ABC):
         return whole
 
     @abstractmethod
-    def _splits(self, selection: Selection, scratch: str, workers: Workers) -> Iterable[Split]: ...
+    def _splits(
+        self, selection: Selection, scratch: Scratch, workers: Workers
+    ) -> Iterable[Split]: ...
 
 
 @contextmanager
@@ -72,7 +75,7 @@ class ProjectStage(OpenStage):
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
                 self.tables.append(StageTable(name, types, is_view=True))
 
-    def _splits(self, selection: Selection, scratch: str, workers: Workers) -> Iterator[Split]:
+    def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
         name = selection.table.name
         if name in self._views:
             yield from _streamed(_selected(self._views[name], selection), selection, scratch)
@@ -103,7 +106,7 @@ class DatabaseStage(OpenStage):
         found = self._database.read("SELECT 1 FROM pg_namespace WHERE nspname = $1", [self.schema])
         return not found.frame.collect().is_empty()
 
-    def _splits(self, selection: Selection, scratch: str, workers: Workers) -> Iterator[Split]:
+    def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
         with self._database.reading(self._query(selection)) as reading:
             yield from _streamed(reading.frame, selection, scratch)
 
@@ -147,13 +150,13 @@ def _text(value: str) -> str:
 
 
 def _split_range(
-    root: str, stage: ProjectRef, table: Table, selection: Selection, scratch: str, start: int
+    root: str, stage: ProjectRef, table: Table, selection: Selection, scratch: Scratch, start: int
 ) -> Split:
     rows = Scanner(RealmStore(root), table, stage).frame().slice(start, selection.batch_rows)
     return split(_selected(rows, selection).collect(), selection, scratch)
 
 
-def _streamed(frame: pl.LazyFrame, selection: Selection, scratch: str) -> Iterator[Split]:
+def _streamed(frame: pl.LazyFrame, selection: Selection, scratch: Scratch) -> Iterator[Split]:
     with progress(f"Splitting {selection.table.name}", unit="rows") as advance:
         for batch in frame.collect_batches(chunk_size=selection.batch_rows):
             yield split(batch, selection, scratch)
