@@ -1,5 +1,6 @@
 """Where independent pieces of work run: in this process, or on the workers of a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -30,9 +31,8 @@ Engine = Annotated[str | DaskClient, Role.VALUE, Role.PATH]
 
 
 class Workers:
-    """This process. `count` says into how many pieces work is worth cutting."""
+    """This process, or a cluster. Only `in_process` do calls share the caller's memory."""
 
-    count = 1
     in_process = True
 
     def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
@@ -55,9 +55,8 @@ class Workers:
 class _Cluster(Workers):
     in_process = False
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        self.count = max(len(client.nthreads()), 1)
+    def __init__(self, client: Any, folder: str | None) -> None:
+        self._client, self._folder = client, folder
         if not client.nthreads():
             notify("The Dask cluster has no workers yet. The work starts when one joins.")
 
@@ -66,7 +65,7 @@ class _Cluster(Workers):
         from distributed.client import FutureCancelledError
 
         # Wrapped, or Dask would look inside the items. Impure, or it would reuse old results.
-        calls = [partial(function, item) for item in items]
+        calls = [partial(_within_reach, self._folder, function, item) for item in items]
         pending = self._client.map(_with_notices, calls, pure=False)[::-1]
         try:
             while pending:
@@ -82,17 +81,20 @@ class _Cluster(Workers):
 
 
 @contextmanager
-def workers_of(engine: Engine | None) -> Iterator[Workers]:
-    """The engine's workers, for the length of the block. A caller's own client stays open."""
+def workers_of(engine: Engine | None, folder: str | None = None) -> Iterator[Workers]:
+    """The engine's workers, for the length of the block. A caller's own client stays open.
+
+    A worker that cannot enter `folder` refuses its work, and takes no file there for missing.
+    """
     if engine is None:
         yield Workers()
     elif isinstance(engine, str):
         with _connect(engine) as client:
-            yield _Cluster(client)
+            yield _Cluster(client, folder)
     elif isinstance(engine, DaskClient):
         if getattr(engine, "status", None) != "running":
             raise UnreachableError("The Dask client is closed. Make a new one.")
-        yield _Cluster(engine)
+        yield _Cluster(engine, folder)
     else:
         raise InputError(
             f"{engine!r:.80} is not an engine. Give a Dask client, such as cluster.get_client(), "
@@ -113,6 +115,15 @@ def _connect(address: str) -> Any:
         raise UnreachableError(
             f"No Dask scheduler answers at {address}: {error}. Check the address."
         ) from error
+
+
+def _within_reach(folder: str | None, function: Callable[[T], R], item: T) -> R:
+    if folder and not os.access(folder, os.X_OK):
+        raise UnreachableError(
+            f"The Dask worker on {os.uname().nodename} cannot enter {folder}. Mount it there at "
+            "the same path, and run the workers under your own Unix account."
+        )
+    return function(item)
 
 
 def _with_notices(call: Callable[[], R]) -> tuple[R, list[str]]:

@@ -53,7 +53,7 @@ def verify_package(
     """
     package = find_package(realm, ref)
     columns = dict.fromkeys(["kind", "table", "name", "problem"], pl.String)
-    with workers_of(engine) as workers:
+    with workers_of(engine, realm.root) as workers:
         problems = listing(_problems(package, deep, workers), columns)
     return Verification(str(package.ref), problems.is_empty(), problems, deep)
 

@@ -32,8 +32,13 @@ def test_results_errors_and_notices_come_back_in_order(any_engine, notices):
 
 def test_equal_calls_are_each_made(dask_client):
     with workers_of(dask_client) as workers:
-        assert workers.count == 2
         assert len({*workers.map(os.urandom, [8] * 3), *workers.map(os.urandom, [8])}) == 4
+
+
+def test_a_worker_without_the_folder_says_so(dask_client, tmp_path):
+    with workers_of(dask_client, str(tmp_path / "unmounted")) as workers:
+        with pytest.raises(UnreachableError, match="Mount it there"):
+            list(workers.map(repr, [1]))
 
 
 def test_what_is_no_engine_is_explained(monkeypatch):

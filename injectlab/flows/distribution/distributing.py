@@ -52,7 +52,7 @@ def distribute(
             f'Workspace "{project.name}" was set up by {process.operator}, and only they can '
             "distribute to it. To take it over, use %set_output_stage."
         )
-    with workers_of(engine) as workers:
+    with workers_of(engine, project.realm.root) as workers:
         run = Run(roster, workers, full=full)
         run.serve(lambda _: project, only=project.ref.id)
     (target,) = run.workspaces.values()
@@ -88,7 +88,7 @@ def distribute_all(
     def opener(entry: Enrolment) -> OpenProject:
         return open_project(realm, f"{entry.workspace.owner}/{entry.workspace.name}")[0]
 
-    with workers_of(engine) as workers:
+    with workers_of(engine, realm.root) as workers:
         run = Run(Roster(realm, fold(check_folder_name("product", product))), workers, full=full)
         if not run.enrolled:
             raise NotFoundError(
