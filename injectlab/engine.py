@@ -1,7 +1,7 @@
 """Where independent pieces of work run: in this process, or on the workers of a Dask cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -35,8 +35,10 @@ class Workers:
 
     in_process = True
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
-        """`function(item)` for each item, in order. The first error ends the work and is raised.
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], threads: int = 1
+    ) -> Generator[R, None, None]:
+        """`function(item)` for each item, in order. An error, or closing the result, ends the work.
 
         In this process, so many `threads` work ahead of the caller. On a cluster the function,
         items and results are pickled, paths must be absolute, and a call is repeated if its worker
@@ -60,7 +62,9 @@ class _Cluster(Workers):
         if not client.nthreads():
             notify("The Dask cluster has no workers yet. The work starts when one joins.")
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], threads: int = 1
+    ) -> Generator[R, None, None]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 

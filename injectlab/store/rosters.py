@@ -15,7 +15,7 @@ from injectlab.errors import RefusedError
 from injectlab.store import codec
 from injectlab.store.folder import Folder, make_folder
 from injectlab.store.log import Log
-from injectlab.store.names import fold
+from injectlab.store.names import check_folder_name, fold
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef, fingerprint
 from injectlab.store.records.workspaces import Enrolment
@@ -27,12 +27,12 @@ class Roster:
     """The caller's roster, or that of another `operator`. Its cost per workspace is constant."""
 
     def __init__(self, realm: RealmStore, product: str, operator: str | None = None) -> None:
-        self.realm, self.product = realm, product
+        self.realm, self.product = realm, fold(check_folder_name("product", product))
         self._operator = operator or realm.user
 
     @property
     def _folder(self) -> Folder:
-        return Folder(f"{self.realm.homes.path(self._operator)}/.clients/{fold(self.product)}")
+        return Folder(f"{self.realm.homes.path(self._operator)}/.clients/{self.product}")
 
     def get(self, workspace_id: str) -> Enrolment | None:
         key = f"workspaces/{workspace_id}"

@@ -16,4 +16,5 @@ class ProjectCommands(ProjectTopic):
 
 class RealmCommands(RealmTopic):
     workspaces = realm_command(processes.workspaces)
+    release_workspace = realm_command(processes.release_workspace)
     distribute = realm_command(distributing.distribute_all)

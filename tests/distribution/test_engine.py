@@ -36,9 +36,11 @@ def test_equal_calls_are_each_made(dask_client):
 
 
 def test_a_worker_without_the_folder_says_so(dask_client, tmp_path):
-    with workers_of(dask_client, str(tmp_path / "unmounted")) as workers:
-        with pytest.raises(UnreachableError, match="Mount it there"):
-            list(workers.map(repr, [1]))
+    with (
+        workers_of(dask_client, str(tmp_path / "unmounted")) as workers,
+        pytest.raises(UnreachableError, match="Mount it there"),
+    ):
+        list(workers.map(repr, [1]))
 
 
 def test_what_is_no_engine_is_explained(monkeypatch):

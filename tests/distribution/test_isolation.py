@@ -152,3 +152,7 @@ def test_a_client_cannot_choose_whose_rows_it_gets(served, accounts):
     assert result["status"] == ["failed", "unchanged"]
     assert "no longer as you set it" in result["error"][0]
     assert served.bob('one["deal"]') == {"id": [1]}
+
+    assert served.alice('realm.release_workspace("one"); realm.distribute().ok')
+    with pytest.raises(AccessError):
+        served.bob('one["region"].collect()')

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -50,6 +51,16 @@ def test_a_database_that_ignores_case_in_ids_changes_nothing(realm, sqlite_stage
     for number, project in enumerate(spaces, 1):
         project.distribute()
         assert rows(project) == [(number, number)]
+
+
+def test_a_mixed_column_in_sqlite_is_typed_by_the_model(realm, sqlite_stage):
+    sqlite_stage.run(
+        "CREATE TABLE deal (x__client_id, id, amount);"
+        "INSERT INTO deal VALUES ('a', '1.10', 1), ('a', 2, '2'), ('b', 3, 'NA')"
+    )
+    spaces = [workspace(realm, sqlite_stage, c, columns={"id": str, "amount": int}) for c in "ab"]
+    assert 'holds "NA"' in realm.distribute().workspaces["error"][1]
+    assert rows(spaces[0]) == [("1.10", 1), ("2", 2)]
 
 
 def test_prefixes_roles_and_views_match(realm, stage):
@@ -161,7 +172,9 @@ def test_each_stage_table_is_read_once_for_all(realm, postgres_stage):
     queries = []
     with pytest.MonkeyPatch.context() as patch:
         reading = stages.Database.reading
-        patch.setattr(stages.Database, "reading", lambda db, q: queries.append(q) or reading(db, q))
+        patch.setattr(
+            stages.Database, "reading", lambda db, q, **k: queries.append(q) or reading(db, q, **k)
+        )
         assert realm.distribute().workspaces["rows"].to_list() == [1] * 5
     assert len(queries) == 1
 
@@ -238,6 +251,29 @@ def test_a_value_takes_the_models_type_exactly_or_is_refused(given, dtype, wante
             convert()
     else:
         assert_frame_equal(convert().to_frame(), pl.DataFrame({"v": [wanted, None]}, {"v": dtype}))
+
+
+def test_any_type_becomes_any_other_or_is_refused_in_words():
+    values = [
+        1,
+        1.5,
+        True,
+        "1",
+        b"1",
+        Decimal("1.5"),
+        NOON,
+        NOON.date(),
+        NOON.time(),
+        [1],
+        {"a": 1},
+    ]
+    columns = [pl.Series([v, None]) for v in [*values, timedelta(1), NOON.replace(tzinfo=UTC)]]
+    columns += [columns[3].cast(t) for t in (pl.Categorical, pl.Enum(["1"]), pl.Int128)]
+    for column in columns:
+        for other in columns:
+            with suppress(InjectlabError):
+                result = converted(column, other.dtype, "Asia/Tokyo", "It")
+                assert result.dtype == other.dtype and result.is_null().to_list() == [False, True]
 
 
 @pytest.mark.parametrize(

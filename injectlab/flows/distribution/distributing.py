@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from injectlab.engine import Engine, workers_of
-from injectlab.errors import NotFoundError, RefusedError
+from injectlab.errors import InjectlabError, NotFoundError, RefusedError
 from injectlab.flows.distribution.processes import process_of
 from injectlab.flows.distribution.running import Run, Target
 from injectlab.results import Outcome, listing
 from injectlab.sharing.projects import open_project
-from injectlab.store.names import check_folder_name, fold
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.workspaces import Enrolment
 from injectlab.store.rosters import Roster
@@ -49,8 +48,8 @@ def distribute(
     roster = Roster(project.realm, process.product)
     if roster.get(project.ref.id) is None:
         raise RefusedError(
-            f'Workspace "{project.name}" was set up by {process.operator}, and only they can '
-            "distribute to it. To take it over, use %set_output_stage."
+            f'Workspace "{project.name}" was set up by {process.operator}, and is not among those '
+            "that you serve. To serve it, use %set_output_stage."
         )
     with workers_of(engine, project.realm.root) as workers:
         run = Run(roster, workers, full=full)
@@ -89,7 +88,7 @@ def distribute_all(
         return open_project(realm, f"{entry.workspace.owner}/{entry.workspace.name}")[0]
 
     with workers_of(engine, realm.root) as workers:
-        run = Run(Roster(realm, fold(check_folder_name("product", product))), workers, full=full)
+        run = Run(Roster(realm, product), workers, full=full)
         if not run.enrolled:
             raise NotFoundError(
                 f'You have no workspace in product "{product}" of {realm}. Use %set_output_stage '
@@ -118,7 +117,7 @@ def _listings(run: Run) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     for entry, target in run.workspaces.items():
         name, client_id = entry.workspace.seen_by(run.roster.realm.user), entry.process.client_id
         if target.error:
-            workspaces.append((name, client_id, "failed", None, str(target.error)))
+            workspaces.append((name, client_id, "failed", None, _in_words(target.error)))
         else:
             own = [(name, *load) for load in _loads(target)]
             status = "loaded" if target.is_changed else "unchanged"
@@ -138,6 +137,10 @@ def _listings(run: Run) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
         listing(loads, columns("workspace dataset mode origin", "loaded deleted rows")),
         listing(unassigned, columns("table client_id", "rows")),
     )
+
+
+def _in_words(error: Exception) -> str:
+    return str(error) if isinstance(error, InjectlabError) else f"{type(error).__name__}: {error}"
 
 
 def _loads(workspace: Target) -> Iterator[tuple[str, str, str, int, int, int]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.flows.distribution.matching import CLIENT_ID, Match, StageTable, find_match
+from injectlab.flows.distribution.splitting import Selection
 from injectlab.flows.distribution.values import DAY
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.tables import Table
@@ -84,6 +85,25 @@ def plan_load(project: OpenProject, state: State, feed: Feed, *, full: bool) -> 
         and not Scanner.of(project, table).faults(table.base)
     )
     return Load(feed, table, last, is_incremental)
+
+
+def selection_for(loads: Sequence[Load], known: set[str]) -> Selection:
+    """One reading of a table that serves all these loads. `known` clients have a workspace."""
+    match = loads[0].feed.match
+    columns = dict.fromkeys(column for load in loads for column in load.feed.match.read)
+    # Where several loads read the same rows, the one that needs most comes last and decides.
+    ordered = sorted(loads, key=lambda load: (load.since is None, -(load.since or 0)))
+    since = {load.feed.client_id: load.since for load in ordered}
+    others = sorted(known - since.keys())
+    texts = {
+        source
+        for load in loads
+        for name, dtype in load.feed.dataset.columns
+        if dtype == "String" and (source := load.feed.match.columns[name]) != match.timestamp
+    }
+    return Selection(
+        match.table, match.client_id, match.timestamp, tuple(columns), texts, since, others
+    )
 
 
 def result_of(table: Table | None) -> str:

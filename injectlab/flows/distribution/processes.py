@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from injectlab.errors import InputError, RefusedError
+from injectlab.arguments import ProjectName
+from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.flows.distribution.locating import StageArgument, locate
 from injectlab.results import Outcome, listing
-from injectlab.store.names import check_folder_name, fold
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.workspaces import PROCESS, Delivery, Enrolment, Process
 from injectlab.store.rosters import Roster
@@ -43,7 +43,7 @@ def set_output_stage(
     realm = project.realm
     _check_client_id(client_id)
     _check_time_zone(time_zone)
-    roster = Roster(realm, fold(check_folder_name("product", product)))
+    roster = Roster(realm, product)
     place, notes = locate(project, stage, schema)
     process = Process(
         PROCESS, place, realm.user, roster.product, client_id, prefix or "", time_zone
@@ -88,6 +88,22 @@ def remove_output_stage(project: OpenProject, /) -> Outcome:
     return Outcome(f'Workspace "{project.name}" is no longer fed from {process.stage}.')
 
 
+def release_workspace(realm: RealmStore, /, name: ProjectName, product: str = "default") -> Outcome:
+    """Stop serving a workspace and free its client id, even if you can no longer open it.
+
+    Args:
+        name: The workspace.
+        product: The set of workspaces that it is in.
+    """
+    roster = Roster(realm, product)
+    served = {entry.workspace.seen_by(realm.user): entry.workspace for entry in roster.all()}
+    if name not in served:
+        hint = "%workspaces lists them."
+        raise not_found("workspace", name, served, where=f'product "{product}"', next_step=hint)
+    roster.restore(served[name].id, None)
+    return Outcome(f'Workspace "{name}" is no longer served.')
+
+
 def workspaces(realm: RealmStore, /, product: str = "default") -> pl.DataFrame:
     """List the workspaces that you distribute to, each with its client id and output stage.
 
@@ -96,7 +112,7 @@ def workspaces(realm: RealmStore, /, product: str = "default") -> pl.DataFrame:
     """
     rows = [
         (entry.workspace.seen_by(realm.user), p.client_id, str(p.stage), p.prefix, p.time_zone)
-        for entry in Roster(realm, check_folder_name("product", product)).all()
+        for entry in Roster(realm, product).all()
         for p in [entry.process]
     ]
     names = ["workspace", "client_id", "stage", "prefix", "time_zone"]

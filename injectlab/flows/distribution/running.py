@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-
-import polars as pl
 
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, RefusedError
@@ -14,7 +12,7 @@ from injectlab.flows.distribution import commons
 from injectlab.flows.distribution.building import Built, Job, build
 from injectlab.flows.distribution.committing import put_built, put_shared
 from injectlab.flows.distribution.model import joins_of
-from injectlab.flows.distribution.planning import Feed, Load, feeds_of, plan_load
+from injectlab.flows.distribution.planning import Feed, Load, feeds_of, plan_load, selection_for
 from injectlab.flows.distribution.scratch import Scratch
 from injectlab.flows.distribution.splitting import Selection, Split
 from injectlab.flows.distribution.stages import OpenStage, open_stage
@@ -26,8 +24,8 @@ from injectlab.store.records.workspaces import PROCESS, Dataset, Enrolment, Proc
 from injectlab.store.rosters import Roster
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.failures import explained
 
-EXPECTED = (InjectlabError, OSError, pl.exceptions.PolarsError)
 THREADS = 4
 
 _Source = tuple[Stage, str]
@@ -54,9 +52,10 @@ class Target:
 
     @contextmanager
     def failing_alone(self) -> Iterator[None]:
+        """Even an error that nobody foresaw must not keep the other clients from their rows."""
         try:
             yield
-        except EXPECTED as error:
+        except Exception as error:
             self.error = error
 
 
@@ -112,7 +111,7 @@ class Run:
             try:
                 opened = connections.enter_context(open_stage(self.roster.realm, stage))
                 self._stages[stage] = opened
-            except EXPECTED as error:
+            except Exception as error:
                 self._stages[stage] = error
         if isinstance(found := self._stages[stage], Exception):
             raise found
@@ -135,12 +134,12 @@ class Run:
         processes = [entry.process for entry in self.enrolled]
         for source, pairs in readers.items():
             known = {p.client_id for p in processes if p.client_id and p.stage == source[0]}
-            selection = self._selections[source] = _selection([load for _, load in pairs], known)
+            selection = self._selections[source] = selection_for([load for _, load in pairs], known)
             stage = self._stages[source[0]]
             assert isinstance(stage, OpenStage)
             try:
                 self.splits[source] = stage.split(selection, scratch, self.workers)
-            except EXPECTED as error:
+            except Exception as error:
                 for target, _ in pairs:
                     target.error = error
 
@@ -153,7 +152,7 @@ class Run:
         jobs = [[self._job(target, load) for load in target.loads] for target in targets]
         results = self.workers.map(_attempt, jobs, threads=THREADS)
         lost = None
-        with progress("Loading", unit=unit, total=len(targets)) as advance:
+        with closing(results), progress("Loading", unit=unit, total=len(targets)) as advance:
             for target in targets:
                 try:
                     result = lost or next(results)
@@ -204,8 +203,9 @@ class Run:
 
 def _attempt(jobs: Sequence[Job]) -> list[Built] | Exception:
     try:
-        return build(jobs)
-    except EXPECTED as error:
+        with explained("The rows cannot be loaded", "Check the stage's types against the model's."):
+            return build(jobs)
+    except Exception as error:
         return error
 
 
@@ -220,19 +220,9 @@ def _check_process(state: State, enrolled: Process) -> None:
     if state.get(Process, PROCESS) != enrolled:
         raise RefusedError(
             f"The output stage of {state.where} is no longer as you set it. Set it again with "
-            "%set_output_stage, and then remove it if the workspace is no longer yours to serve."
+            "%set_output_stage, or stop serving it with %release_workspace."
         )
 
 
 def _source(load: Load) -> _Source:
     return load.feed.process.stage, load.feed.match.table.name
-
-
-def _selection(loads: Sequence[Load], known: set[str]) -> Selection:
-    match = loads[0].feed.match
-    columns = dict.fromkeys(column for load in loads for column in load.feed.match.read)
-    # Where several loads read the same rows, the one that needs most comes last and decides.
-    ordered = sorted(loads, key=lambda load: (load.since is None, -(load.since or 0)))
-    since = {load.feed.client_id: load.since for load in ordered}
-    others = sorted(known - since.keys())
-    return Selection(match.table, match.client_id, match.timestamp, tuple(columns), since, others)

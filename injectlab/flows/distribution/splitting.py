@@ -21,6 +21,7 @@ class Selection:
     In a batch, the client id is text in the column `CLIENT`, and `columns` go by their `label`.
 
     Attributes:
+        texts: Those that a model wants as text.
         since: For each client that is served, a time stamp below which it needs no row, if any.
             Stamps without a zone count as UTC here. A table without client ids has the client None.
         others: Clients that have a workspace but are not served. Their rows are passed over.
@@ -30,6 +31,7 @@ class Selection:
     client_id: str | None
     timestamp: str | None
     columns: tuple[str, ...]
+    texts: set[str]
     since: Mapping[str | None, int | None]
     others: Sequence[str]
     batch_rows: int = field(init=False)

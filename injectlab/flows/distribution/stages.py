@@ -15,6 +15,7 @@ from injectlab.flows.distribution.matching import StageTable
 from injectlab.flows.distribution.scratch import Scratch
 from injectlab.flows.distribution.splitting import CLIENT, Selection, Split, split
 from injectlab.progress import progress
+from injectlab.readers import ReadOptions
 from injectlab.readers.databases import Database, connect, quote
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.projects import open_project
@@ -107,7 +108,10 @@ class DatabaseStage(OpenStage):
         return not found.frame.collect().is_empty()
 
     def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
-        with self._database.reading(self._query(selection)) as reading:
+        # A column in SQLite may mix text and numbers. The model decides its type, not a guess.
+        texts = selection.texts if self._database.dialect == "sqlite" else ()
+        options = ReadOptions(schema={selection.label(c): pl.String for c in texts}, null_values=[])
+        with self._database.reading(self._query(selection), options=options) as reading:
             yield from _streamed(reading.frame, selection, scratch)
 
     def _query(self, selection: Selection) -> str:
