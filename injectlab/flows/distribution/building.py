@@ -153,18 +153,11 @@ class _Builder:
         new = changes.join(pl.concat(hits), on=key, how="anti", maintain_order="left")
         files: tuple[DataFile, ...] = ()
         for file, scan, hit in zip(base, scans, hits, strict=True):
-            takes_new = file is base[-1] and file.size < SMALL_BYTES and new.height
-            if not (hit.height or takes_new):
-                files += (file,)
-                continue
-            current = result = scan.collect()
-            if hit.height:
-                kept = current.with_row_index("at").join(hit, on="at", how="anti")
-                result = pl.concat([kept, changes.join(hit, on=key).select(kept.columns)])
-                result = result.sort("at").drop("at")
-            if takes_new:
-                result, new = pl.concat([result, new]), new.clear()
-            files += (file,) if result.equals(current) else self._write([result], or_empty=False)
+            result = _updated(scan, hit, changes.join(hit, on=key))
+            if file is base[-1] and file.size < SMALL_BYTES and new.height:
+                result = pl.concat([scan.collect() if result is None else result, new])
+                new = new.clear()
+            files += (file,) if result is None else self._write([result], or_empty=False)
         return files + self._write([new], or_empty=not files)
 
     def _write(
@@ -181,3 +174,15 @@ class _Builder:
         files = self.job.folder.write(frame.lazy())
         self.written += [file.id for file in files]
         return files
+
+
+def _updated(file: pl.LazyFrame, hit: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame | None:
+    """The file with the rows `at` each hit updated or else deleted. None if that changes nothing."""
+    if hit.is_empty():
+        return None
+    current = file.with_row_index("at").collect()
+    updates = updates.select(current.columns)
+    if updates.height == hit.height and current[updates["at"]].equals(updates):
+        return None
+    kept = current.filter(~current["at"].is_in(hit["at"].implode()))
+    return pl.concat([kept, updates]).sort("at").drop("at")

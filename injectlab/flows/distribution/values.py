@@ -1,11 +1,13 @@
 """A stage's values in the model's types. A value that would change is refused, never bent."""
 
+from contextlib import suppress
 from typing import Literal
 
 import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers import dates
+from injectlab.tables.conforming import cast_exactly
 
 DAY = 86_400 * 10**9
 
@@ -69,6 +71,12 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
         return _moments(values, wanted, zone) if given in (*_MOMENTS, *_TEXT) else None
     if given in _TEXT:
         return _parsed(values.cast(pl.String), wanted)
+    if given.is_nested() or wanted.is_nested():
+        with suppress(InputError):
+            return cast_exactly(values.to_frame().lazy(), {"value": wanted}, "", "").collect()[
+                "value"
+            ]
+        return None
     if wanted in _TEXT:
         return values.cast(pl.String).cast(wanted, strict=False)
     if wanted == pl.Time or (given.is_temporal() and given.base_type() != wanted.base_type()):
