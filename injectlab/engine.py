@@ -110,7 +110,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('An engine needs Dask. Run: pip install "injectlab[dask]"') from None
+        raise InputError('An engine needs Dask. Run: pip install "dask[distributed]"') from None
     if ":" not in address:
         raise InputError(f'"{address}" is no scheduler\'s address. Write it as tcp://host:8786.')
     try:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 
-from injectlab.errors import RefusedError
+from injectlab.errors import RefusedError, UnreachableError
 from injectlab.store import codec
 from injectlab.store.folder import Folder, make_folder
 from injectlab.store.log import Log
@@ -21,6 +21,8 @@ from injectlab.store.records.base import ProjectRef, fingerprint
 from injectlab.store.records.workspaces import Enrolment
 
 STALE_SECONDS = 24 * 3600
+
+_FOLDER = ".clients"
 
 
 class Roster:
@@ -32,7 +34,7 @@ class Roster:
 
     @property
     def _folder(self) -> Folder:
-        return Folder(f"{self.realm.homes.path(self._operator)}/.clients/{self.product}")
+        return Folder(f"{self.realm.homes.path(self._operator)}/{_FOLDER}/{self.product}")
 
     def get(self, workspace_id: str) -> Enrolment | None:
         key = f"workspaces/{workspace_id}"
@@ -42,7 +44,7 @@ class Roster:
     def all(self) -> list[Enrolment]:
         """Those whose workspace still exists, by its owner and name."""
         entries = filter(None, map(self.get, self._folder.names("workspaces")))
-        alive = (entry for entry in entries if self.realm.reach.exists(entry.workspace))
+        alive = (entry for entry in entries if self._may_exist(entry.workspace))
         return sorted(alive, key=lambda entry: (entry.workspace.owner, entry.workspace.name))
 
     def enrol(self, entry: Enrolment) -> None:
@@ -69,6 +71,15 @@ class Roster:
         else:
             self._folder.delete(f"workspaces/{workspace_id}")
 
+    def copy_to(self, realm: RealmStore) -> None:
+        """Give a new copy of the realm the same roster."""
+        copy = Roster(realm, self.product, self._operator)
+        for entry in self.all():
+            realm.make_home(self._operator)
+            copy.restore(entry.workspace.id, entry)
+            if entry.process.client_id:
+                copy._claims(entry.process.client_id).append(1, entry.workspace)
+
     @contextmanager
     def scratch(self) -> Iterator[str]:
         """A private folder that workers can reach too. Those that killed runs left are removed."""
@@ -80,13 +91,18 @@ class Roster:
         with TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
             yield folder
 
+    def _may_exist(self, workspace: ProjectRef) -> bool:
+        with suppress(UnreachableError):
+            return self.realm.reach.exists(workspace)
+        return True
+
     def _claims(self, client_id: str) -> Log[ProjectRef]:
         return Log(self._folder, f"claims/{fingerprint(client_id)}", ProjectRef)
 
     def _check_free(self, client_id: str, last: ProjectRef | None, wanted_by: ProjectRef) -> None:
         entry = self.get(last.id) if last and last.id != wanted_by.id else None
         is_held = entry and entry.process.client_id == client_id
-        if entry and is_held and self.realm.reach.exists(entry.workspace):
+        if entry and is_held and self._may_exist(entry.workspace):
             raise RefusedError(
                 f'Client id "{client_id}" belongs to workspace '
                 f'"{entry.workspace.seen_by(self.realm.user)}", and must be unique in product '
@@ -100,3 +116,10 @@ class Roster:
             with suppress(PermissionError):
                 if latest := other._claims(client_id).latest():
                     other._check_free(client_id, latest[1], wanted_by)
+
+
+def all_rosters(realm: RealmStore) -> Iterator[Roster]:
+    """Those of every operator, for a caller who may read them all."""
+    for operator in realm.homes.owners():
+        for product in Folder(realm.homes.path(operator)).names(_FOLDER):
+            yield Roster(realm, product, operator)

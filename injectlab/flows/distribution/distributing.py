@@ -46,7 +46,7 @@ def distribute(
     """
     process = process_of(project.state())
     roster = Roster(project.realm, process.product)
-    if roster.get(project.ref.id) is None:
+    if (entry := roster.get(project.ref.id)) is None or entry.workspace != project.ref:
         raise RefusedError(
             f'Workspace "{project.name}" was set up by {process.operator}, and is not among those '
             "that you serve. To serve it, use %set_output_stage."
