@@ -7,8 +7,8 @@ between hosts, a commit still refuses files that a clean-up has taken.
 
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from injectlab.store.records.base import new_id
 
@@ -32,9 +32,27 @@ def lease(project_root: str) -> Iterator[str]:
         yield path
     finally:
         if descriptor is not None:
-            with suppress(OSError):
-                os.unlink(path)
+            _remove(path)
             os.close(descriptor)
+
+
+@contextmanager
+def leases() -> Iterator[Callable[[str], None]]:
+    """Yield a function that leases one more project until the block ends.
+
+    All are links to one locked file, so thousands of projects take one open file.
+    """
+    with ExitStack() as stack:
+        locked: list[str] = []
+
+        def add(project_root: str) -> None:
+            try:
+                os.link(locked[-1], path := f"{project_root}/{new_id()}{_SUFFIX}")
+                stack.callback(_remove, path)
+            except (IndexError, OSError):  # It is the first, or is on another file system.
+                locked.append(stack.enter_context(lease(project_root)))
+
+        yield add
 
 
 def busy_since(project_root: str, *, but: str | None = None) -> float | None:
@@ -54,6 +72,11 @@ def _start_if_live(path: str) -> float | None:
         except BlockingIOError:
             return start
     return None
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
 
 
 def _open_plainly(path: str, flags: int) -> int:

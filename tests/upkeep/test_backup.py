@@ -1,11 +1,13 @@
 import os
 import shutil
 
+import psutil
 import pytest
 
 from injectlab import Realm
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.store import transplanting
+from tests.distribution.stages import ProjectStage, deals, workspace
 from tests.upkeep.helpers import NONE, before_call, collected, mark, parquet_files, publish, rows
 from tests.upkeep.processes import child
 from tests.upkeep.test_kills import work
@@ -36,6 +38,27 @@ def test_a_restored_realm_has_everything_and_works(realm, source, user, tmp_path
     again.project("user").refresh()
     again.gc(NONE)
     assert collected(again) == [1, 2, 3] and mark(again.project("user")["t"]) == 4
+
+
+def test_distribution_goes_on_after_a_restore(realm, tmp_path):
+    stage = ProjectStage(realm)
+    stage.put("deal", deals(("acme", 1, 10), ("zeta", 2, 20)))
+    workspace(realm, stage, "acme")
+    again = restored(realm, tmp_path)
+    again.distribute()
+    assert again.project("acme")["deal"].collect().rows() == [(1, 10)]
+    assert again.doctor(dry_run=True).details.rows() == []
+
+
+def test_many_projects_take_few_open_files(realm, tmp_path, monkeypatch):
+    for number in range(30):
+        realm.project(f"p{number}", create=True)
+    counts = [psutil.Process().num_fds()]
+    before_call(
+        monkeypatch, transplanting, "contents", lambda: counts.append(psutil.Process().num_fds())
+    )
+    realm.backup(tmp_path / "backup")
+    assert counts[1] - counts[0] < 10 and not list(realm.path.rglob("*.lease"))
 
 
 def test_deleted_and_remade_names_are_as_they_were(realm, source, user, tmp_path):
@@ -74,6 +97,7 @@ def test_what_happens_during_a_backup_does_not_reach_it(realm, source, user, tmp
         user.refresh()
         realm.gc(NONE)
 
+    realm.project("another", create=True)  # So that the source's lease is a link to another's.
     user.inject("p")
     before_call(monkeypatch, transplanting, "copy_file", meanwhile)
     again = restored(realm, tmp_path)

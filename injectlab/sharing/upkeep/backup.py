@@ -5,7 +5,7 @@ those states. So no consumer in the copy has a version that its source has not y
 """
 
 from collections import defaultdict
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -24,7 +24,7 @@ from injectlab.store import backups, transplanting
 from injectlab.store.folder import sync
 from injectlab.store.founding import absolute
 from injectlab.store.history import History
-from injectlab.store.leases import lease
+from injectlab.store.leases import leases
 from injectlab.store.names import fold
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.realm_store import RealmStore
@@ -97,28 +97,30 @@ def restore(backup: FilePath, path: FilePath) -> Outcome:
 
 def _copy_realm(realm: RealmStore, copy: RealmStore) -> _Copied:
     """Fill an empty realm with the projects, packages, pins and shared scripts of another."""
-    with ExitStack() as leases:
-        moment, taken = _take(realm, leases)
+    with leases() as lease:
+        moment, taken = _take(realm, lease)
         copied = _Copied(moment)
         with progress("Copying", unit="projects", total=len(taken)) as advance:
             for index, project in enumerate(taken):
                 taken[index] = _copy_project(realm, project, copy, copied)
                 advance(1)
         _build_hub(realm, taken, copy)
+    for owner in realm.homes.owners():
+        backups.copy_rosters(realm, copy, owner)
     return copied
 
 
-def _take(realm: RealmStore, leases: ExitStack) -> tuple[datetime, list[_Taken]]:
+def _take(realm: RealmStore, lease: Callable[[str], None]) -> tuple[datetime, list[_Taken]]:
     """One moment, and each project as it was then. Leases keep clean-ups off what that needs."""
     reached = {}
     for owner, name, store in stores(realm):
-        leases.enter_context(lease(store.folder.root))
+        lease(store.folder.root)
         # No commit that is there already is left out, even if its host's clock runs ahead.
         reached[owner, name] = head.revision if (head := store.head()) else 0
     moment, taken = now(), []
     for owner, name, store in stores(realm):
         if (owner, name) not in reached:
-            leases.enter_context(lease(store.folder.root))
+            lease(store.folder.root)
         if head := store.head():
             then = max(reached.get((owner, name), 0), History(store).current_at(moment, head))
             taken.append(_Taken(owner, store, State(transplanting.snapshot(store, then), name)))
