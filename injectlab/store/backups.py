@@ -2,19 +2,18 @@
 
 import os
 import shutil
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.store import codec, founding, mending
-from injectlab.store.folder import Folder, make_folder, sync
+from injectlab.store.folder import make_folder, sync
 from injectlab.store.hub import MARKER, Hub
 from injectlab.store.mounts import RECORD, read_record
-from injectlab.store.permissions import Owners, Rights, holder, permit
+from injectlab.store.permissions import Owners, Rights, permit
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import Record, new_id
 from injectlab.store.records.projects import RealmRecord
@@ -54,23 +53,6 @@ def close(copy: RealmStore) -> None:
 def foreign_names(realm: RealmStore) -> list[str]:
     """What people have put in the realm's folder themselves."""
     return sorted(set(realm.folder.names("")) - {RECORD, NOTE, "projects", "hub"})
-
-
-def copy_rosters(realm: RealmStore, copy: RealmStore, owner: str) -> None:
-    """Copy the records of the workspaces that a user distributes to. Links are not followed."""
-    home = realm.homes.path(owner)
-    top = f"{home}/.clients"
-    for folder, inner, names, descriptor in os.fwalk(top) if holder(top) is not None else ():
-        copy.make_home(owner)
-        place = os.path.relpath(folder, home)
-        if place.count("/") == 1 and "scratch" in inner:
-            inner.remove("scratch")
-        for name in (name for name in names if not name.startswith(".")):
-            with suppress(FileNotFoundError):
-                if stat.S_ISREG(os.lstat(name, dir_fd=descriptor).st_mode):
-                    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-                    with open(os.open(name, flags, dir_fd=descriptor), "rb") as file:
-                        Folder(copy.homes.path(owner)).replace(f"{place}/{name}", file.read())
 
 
 def own_hub(realm: RealmStore) -> Hub | None:

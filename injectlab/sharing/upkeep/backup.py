@@ -32,6 +32,7 @@ from injectlab.store.records.base import now
 from injectlab.store.records.packages import Output, PackageState
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.upkeep import ONLY, Handover
+from injectlab.store.rosters import all_rosters
 from injectlab.store.state import State
 from injectlab.wording import count, quoted
 
@@ -105,8 +106,8 @@ def _copy_realm(realm: RealmStore, copy: RealmStore) -> _Copied:
                 taken[index] = _copy_project(realm, project, copy, copied)
                 advance(1)
         _build_hub(realm, taken, copy)
-    for owner in realm.homes.owners():
-        backups.copy_rosters(realm, copy, owner)
+    for roster in all_rosters(realm):
+        roster.copy_to(copy)
     return copied
 
 
