@@ -5,7 +5,7 @@ import sys
 
 SUITES = [
     *("peers", "growth", "width"),
-    *("csv_load", "drift", "chains", "products", "distribution", "hubs", "sidebar"),
+    *("csv_load", "drift", "chains", "products", "distribution", "hubs", "upkeep", "sidebar"),
 ]
 
 for suite, *options in [sys.argv[1:]] if sys.argv[1:] else [[name] for name in SUITES]:

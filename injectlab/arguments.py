@@ -44,7 +44,9 @@ ReportNames = Annotated[Names, Role.REPORT]
 
 def listed(names: Names | None) -> tuple[str, ...]:
     """One name or several, in order and without repeats."""
-    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+    if names is None:
+        return ()
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
 def destructive(command: F) -> F:

@@ -32,7 +32,7 @@ def from_json(parameter: Parameter, value: Any) -> Any:
     if parameter.choices and value in parameter.choices:
         return value
     for kind in sorted(parameter.types, key=lambda kind: kind is not type(value)):
-        with suppress(msgspec.ValidationError, ValueError, TypeError):
+        with suppress(ValueError, TypeError, OverflowError):
             return _as(kind, value)
     raise InputError(f"{parameter.name} must be {describe(parameter)}, not {value!r:.80}.")
 

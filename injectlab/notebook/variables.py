@@ -12,6 +12,7 @@ import polars as pl
 
 from injectlab.errors import InjectlabError
 from injectlab.project import Project
+from injectlab.sharing.detaching import settle
 from injectlab.store.records.tables import Table
 
 
@@ -48,6 +49,7 @@ class Variables:
     def update(self, project: Project) -> list[str]:
         """Make the variables show the open project's tables as they are now."""
         try:
+            settle(project._open)
             state = project._open.state()
         except InjectlabError:  # The project was deleted.
             state = None

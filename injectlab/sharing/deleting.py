@@ -8,6 +8,7 @@ from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.outputs import earlier_builds
 from injectlab.sharing.package import find_state
 from injectlab.sharing.projects import finish_deletion, open_project, open_source, output_names
 from injectlab.store.realm_store import RealmStore
@@ -43,7 +44,7 @@ def drop_table(
         draft.remove(Table, name)
         pins, packages = [], []
         for output in draft.all(Output):
-            if ids := _published_as(output, table):
+            if ids := [*output.published.keys() & {table.id}, *earlier_builds(output, table)]:
                 pins += [
                     p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)
                 ]
@@ -212,17 +213,6 @@ def _empty(draft: Draft, keep: Collection[type[Item]]) -> None:
 
 def _all_consumers(draft: Draft) -> list[Pin]:
     return [pin for output in draft.all(Output) for pin in consumer_pins(draft.realm, output.state)]
-
-
-def _published_as(output: Output, table: Table) -> list[str]:
-    """The table's id, and those that tables of its name had before a rebuild, where packaged."""
-    return [
-        table_id
-        for table_id, published in output.published.items()
-        if table_id == table.id
-        or (published.name == table.name and table_id not in output.state.contents)
-        if table_id not in output.state.deleted_tables
-    ]
 
 
 def _reads(draft: Draft, pin: Pin, table_ids: Sequence[str]) -> bool:

@@ -150,8 +150,9 @@ def explain(
 ) -> str | None:
     """Why a pin on `ref` calls for attention. `successor` now has the name of its package."""
     reasons = []
-    if state and ref.version in state.yanked:
-        reasons.append(f"{ref} was yanked: {state.yanked[ref.version]}")
+    if status.yanked:
+        is_own = state and ref.version in state.yanked
+        reasons.append(status.yanked if is_own else f"its upstream {status.yanked}")
     if successor and successor.exists and (latest := successor.latest or 0) > ref.version:
         reasons.append(f"newer version {successor.ref(latest)} is available")
     if status.word != "online" and not (reasons and status.word == "outdated"):

@@ -64,11 +64,12 @@ def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outc
     return _detach(project, chosen, dry_run)
 
 
-def settle(project: OpenProject) -> None:
-    """Give up the tables that their sources have deleted, with a notice for each."""
-    if any(_has_lost_tables(project, pin) for pin in project.state().all(Pin)):
-        for text in project.change(_remove_deleted):
-            notify(text)
+def settle(project: OpenProject) -> bool:
+    """Give up the tables that their sources have deleted, with a notice for each. True if any."""
+    is_due = any(_has_lost_tables(project, pin) for pin in project.state().all(Pin))
+    for text in project.change(_remove_deleted) if is_due else ():
+        notify(text)
+    return is_due
 
 
 def _has_lost_tables(project: OpenProject, pin: Pin) -> bool:

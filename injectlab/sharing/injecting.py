@@ -140,7 +140,11 @@ def take(draft: Draft, package: Package, request: Request, *, by_number: bool) -
     added = add_tables(draft, missing, held.prefix)
     names = [present.get(table.name) or held.prefix + table.name for table in wanted]
     taken = {table.name for table in wanted}
-    held = replace(held, detached=tuple(name for name in held.detached if name not in taken))
+    held = replace(
+        held,
+        chosen=() if held.everything else tuple(sorted({*held.chosen, *taken})),
+        detached=tuple(name for name in held.detached if name not in taken),
+    )
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
 

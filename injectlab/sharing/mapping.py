@@ -33,8 +33,9 @@ def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
     """
     state, source = _package(realm, name)
     tables = realm.hub.version(state.ref(state.latest)).tables if state.latest else ()
-    notes = write_twins(source, tables)
-    _set_mapped(source, state, True)
+    with source.transaction():  # Keeps a clean-up from taking a twin that is half written.
+        notes = write_twins(source, tables)
+        _set_mapped(source, state, True)
     return Outcome(f'Package "{name}" is memory-mapped.', notes)
 
 

@@ -35,6 +35,14 @@ def update_outputs(draft: Draft) -> None:
             draft.put(replace(output, state=state))
 
 
+def earlier_builds(output: Output, table: Table) -> list[str]:
+    """The ids under which tables of this name were packaged before a rebuild."""
+    taken = {table.id, *output.state.contents, *output.state.deleted_tables}
+    return [
+        id_ for id_, was in output.published.items() if was.name == table.name and id_ not in taken
+    ]
+
+
 def reflecting(output: Output, tables: Mapping[str, Table | None]) -> Output:
     """The output as it is once these tables, by id, have changed or, as None, gone."""
     if not (touched := [table_id for table_id in tables if table_id in output.published]):
@@ -51,5 +59,7 @@ def reflecting(output: Output, tables: Mapping[str, Table | None]) -> Output:
             shared = published[table_id].columns
             columns = {id_: text for id_, text in table.about.columns.items() if id_ in shared}
             about[table_id] = replace(table.about, columns=columns)
+            for earlier in earlier_builds(output, table):
+                about[earlier] = about[table_id]
     state = replace(output.state, contents=contents, about=about if output.metadata else {})
     return replace(output, state=state, published=published)

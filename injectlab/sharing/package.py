@@ -17,6 +17,7 @@ from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
+from injectlab.tables.failures import explained
 from injectlab.tables.overviews import column_listing, shown, table_listing
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
@@ -97,7 +98,8 @@ class Package:
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
-        return shown(Scanner(self.realm, table).frame(), self.realm, table)
+        with explained(f'Table "{name}" of {self.ref} cannot be read', "Tell its owner."):
+            return shown(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:
         return name in self.table_names
@@ -141,7 +143,7 @@ class Package:
     def _arriving(self, table: Table) -> Table:
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
-        return replace(table, parts=parts, via=(link, *table.via), data_home=None)
+        return replace(table, parts=parts, via=(link, *table.via), batches=(), data_home=None)
 
 
 def inventory(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:

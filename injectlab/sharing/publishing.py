@@ -30,6 +30,7 @@ from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
 
 ALL = "*"
+MOST_BATCHES = 500
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,11 @@ def create_package(
     """
     if with_data and path is None:
         raise InputError("with_data needs a path for the package file. Give one.")
+    if (path or metafile) and isinstance(project.state(), Draft):
+        raise RefusedError(
+            "A package file cannot be written inside a transaction, which may yet fail. Call "
+            "create_package again after it, with the path."
+        )
     choice = Choice(tables, reports, share_with, memory_map, metadata, push, message, waive)
 
     def edit(draft: Draft) -> Package:
@@ -221,11 +227,15 @@ def _next_version(
         generation=generation,
         content=fingerprint(generation, contents, attachments, nearest),
         contents=contents,
-        tables=tuple(replace(t, batches=(), about=About(), aliases={}) for t in tables),
+        tables=tuple(map(_as_published, tables)),
         attachments=pack(attachments),
         upstream=nearest,
         message=message,
     )
+
+
+def _as_published(table: Table) -> Table:
+    return replace(table, batches=table.batches[-MOST_BATCHES:], about=About(), aliases={})
 
 
 def _latest(draft: Draft, state: PackageState) -> Version | None:

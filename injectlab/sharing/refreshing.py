@@ -15,6 +15,7 @@ from injectlab.sharing.detaching import settle
 from injectlab.sharing.moving import move_pin
 from injectlab.sharing.package import Package, find_package
 from injectlab.sharing.package_files import from_stamped, open_package_file
+from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.workbooks import Workbook
 from injectlab.store.stamps import stamped_path
@@ -71,7 +72,6 @@ def catch_up(project: OpenProject) -> None:
     """What opening a project does: obey deletions, follow, and tell of changed dependencies."""
     if not project.head().commit.index.keys() & {Input.kind, "workbook", "kept version"}:
         return
-    settle(project)
     follow(project)
     changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
     if changed:
@@ -83,27 +83,44 @@ def catch_up(project: OpenProject) -> None:
 
 
 def follow(project: OpenProject) -> None:
-    """Move each followed package to its latest version, or say why it stays."""
+    """Move each followed package to its latest version, or say why it stays. Obey deletions.
+
+    Moving comes first: a table that was deleted on one side of a container lives on in the other.
+    """
+    stuck = _follow_all(project)
+    if settle(project):
+        stuck = _follow_all(project)
+    for text in stuck:
+        notify(text)
+
+
+def _follow_all(project: OpenProject) -> list[str]:
+    stuck = []
     for held in project.state().all(Input):
         if held.follow and held.listed and not held.forgotten:
             try:
-                if news := project.change(partial(_follow, name=held.name)):
+                if _followed(project.realm, held) and (
+                    news := project.change(partial(_follow, name=held.name))
+                ):
                     notify(news)
             except InjectlabError as error:
-                notify(f'Project "{project.name}" stays on {held.ref}. {error}')
+                stuck.append(f'Project "{project.name}" stays on {held.ref}. {error}')
+    return stuck
+
+
+def _followed(realm: RealmStore, held: Input) -> Package | None:
+    """The version to move to. A name that was made again is a package that nobody follows."""
+    state = realm.hub.state(held.name)
+    if not (state and state.exists and state.id == held.ref.id):
+        return None
+    return None if state.latest in (None, held.ref.version) else find_package(realm, held.name)
 
 
 def _follow(draft: Draft, name: str) -> str | None:
     held = draft.require(Input, name)
-    state = draft.realm.hub.state(name)
-    # A name that was made again is another package, which nobody has asked to follow.
-    if not (state and state.exists and state.id == held.ref.id):
+    if (latest := _followed(draft.realm, held)) is None:
         return None
-    if state.latest in (None, held.ref.version):
-        return None
-    latest = find_package(draft.realm, name)
-    lines = move_pin(draft, held, latest)
-    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *lines])
+    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *move_pin(draft, held, latest)])
 
 
 def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:

@@ -16,11 +16,17 @@ Word = Literal["online", "outdated", "invalid", "unknown"]
 
 @dataclass(frozen=True)
 class Status:
-    """`orphan` is set when an upstream package is invalid."""
+    """How a version stands.
+
+    Attributes:
+        orphan: Whether an upstream package is invalid.
+        yanked: Which version was yanked, and why, if it or one that it is built on was.
+    """
 
     word: Word
     reason: str | None = None
     orphan: bool = False
+    yanked: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,10 @@ def judge(
         ("unknown", found.unreachable or above.get("unknown")),
         ("outdated", f"changed in the source since: {quoted(changed)}" if changed else None),
     ]
-    for word, reason in verdicts:
-        if reason:
-            return Status(word, reason, orphan="invalid" in above)
-    return Status("online")
+    word, reason = next((verdict for verdict in verdicts if verdict[1]), ("online", None))
+    own = state.yanked.get(version.ref.version)
+    yanks = [own and f"{version.ref} was yanked: {own}", *(s.yanked for s in upstream.values())]
+    return Status(word, reason, "invalid" in above, next(filter(None, yanks), None))
 
 
 def composition(version: Version, status: Status) -> str:

@@ -21,6 +21,8 @@ from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft
 
+SUFFIX = ".container"
+
 
 def switch(
     realm: RealmStore, /, container: PackageName, to: PackageName, *, dry_run: bool = False
@@ -36,6 +38,8 @@ def switch(
         dry_run: Only say what would be published, and what it would break.
     """
     target = find_package(realm, to)
+    if yanked := target.inspect().yanked:
+        raise RefusedError(f"{yanked}. Switch to another version, or use %unyank first.")
     project, _ = open_project(realm, _holder(realm, container), create=True, container=True)
 
     def edit(draft: Draft) -> Package:
@@ -60,7 +64,7 @@ def switch(
 
 def _holder(realm: RealmStore, container: str) -> str:
     """The name of the hidden project behind a container."""
-    name = f"{check_folder_name('package', container)[:50]}.container"
+    name = f"{check_folder_name('package', container)[:50]}{SUFFIX}"
     state = realm.hub.state(container)
     if state is None or is_free(realm, state):
         return name

@@ -13,6 +13,7 @@ from injectlab.sharing.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.package import find_package, find_state, parse_ref
 from injectlab.sharing.pins import reads_from
 from injectlab.sharing.projects import open_source
+from injectlab.sharing.switching import SUFFIX
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input, Kept, Output, PackageState
@@ -70,6 +71,11 @@ def yank(realm: RealmStore, /, ref: PackageName, reason: str) -> Outcome:
     version, state = _set_yanked(realm, ref, reason.strip())
     pins = [pin for pin in consumer_pins(realm, state) if pin.package == version]
     told = [f"{count(len(pins), 'consumer')} will be told."] if pins else []
+    told += [
+        f'Container "{container}" still points at it: %switch {container} {version.name} moves it.'
+        for pin in pins
+        if (container := pin.consumer.name.removesuffix(SUFFIX)) != pin.consumer.name
+    ]
     return Outcome(f"Yanked {version}. {_latest(state)}", told, consumer_listing(realm, pins))
 
 
@@ -124,7 +130,11 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
         scan(project, then)  # Refuses files that are missing or damaged.
         base = replace(now or Table(name, new_id(), ()), parts=stripped(then).parts, key=then.key)
         if now and now.base.content != then.base.content:
-            base = replace(base, version=now.version + 1, batches=())
+            base = replace(base, version=now.version + 1)
+        # A version has only its last batches. Unless the table was replaced, that has the rest.
+        held = now.batches if now else ()
+        end = next((n for n, batch in enumerate(held, 1) if (batch,) == then.batches[-1:]), None)
+        base = replace(base, batches=held[:end] if end else then.batches)
         table = with_additions(draft, base, (now or then).additions)
         draft.put(table)
         summary = f'Restored "{name}" from {package.ref}: {count(table.rows, "row")}.'

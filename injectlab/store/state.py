@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 import msgspec
 
-from injectlab.errors import not_found
+from injectlab.errors import InputError, not_found
 from injectlab.store.names import check_new_name
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import Item, now
@@ -102,7 +102,7 @@ class State:
                 del indexes[kind.kind][name]
             else:
                 indexes[kind.kind][name] = self.base.revision + 1
-                items.setdefault(kind.kind, {})[name] = _raw(item)
+                items.setdefault(kind.kind, {})[name] = _readable(item)
         index = self.base.commit.index | {kind: _raw(names) for kind, names in indexes.items()}
         return Commit(self.header, now(), author, index, items)
 
@@ -111,6 +111,18 @@ class State:
             self.changes.pop((kind, name), None)
         else:
             self.changes[kind, name] = item
+
+
+def _readable(item: Item) -> msgspec.Raw:
+    """The item as it is stored. One that could not be read back would lock its project."""
+    try:
+        msgspec.json.decode(raw := _raw(item), type=type(item))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f'The {item.kind} "{item.name}" cannot be stored: {error}. Nothing was changed. Check '
+            "the types of the arguments."
+        ) from None
+    return raw
 
 
 def _raw(value: object) -> msgspec.Raw:

@@ -71,13 +71,19 @@ def to_pandas(
     if columns is not None:
         require_columns(listed(columns), frame.collect_schema().names(), f'table "{name}"')
         frame = frame.select(cols(listed(columns)))
-    rows = frame.collect()
-    result = rows.to_pandas()
-    for column in rows.get_columns():
-        # As floats, which is what pandas makes of integers with nulls, long ids lose digits.
-        if column.dtype.is_integer() and column.has_nulls():
-            result[column.name] = column.to_pandas(use_pyarrow_extension_array=True)
-    return result
+    import pandas as pd
+
+    return pd.DataFrame({column.name: _exact(column) for column in frame.collect().get_columns()})
+
+
+def _exact(column: pl.Series) -> "pd.Series":
+    """As floats, which is what pandas makes of integers beside nulls, long ids lose digits."""
+    import pandas as pd
+
+    if "Int128" in str(column.dtype):  # Arrow has no such type.
+        return pd.Series(column.to_list(), dtype=object)
+    is_at_risk = column.dtype.is_nested() or (column.dtype.is_integer() and column.has_nulls())
+    return column.alias("values").to_pandas(use_pyarrow_extension_array=is_at_risk)
 
 
 class Frames(Mapping[str, pl.LazyFrame]):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 100_000
 
 _QUERY = re.compile(r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|from|values)\b", re.I | re.S)
+_ROWS = "the_tables_own_rows"  # An expression names columns alone, so that renames can follow it.
 _NO_FILES = "SQL cannot read or write files. Use %load_table, then name the table."
 
 # sqlglot's names for the operations whose value depends on one row and on nothing else. Casts
@@ -89,14 +90,16 @@ def with_column(
     """Add a column of a new name that an expression computes. Polars' errors are not explained."""
     # Polars needs a schema to plan some expressions, so this goes through a query. Whatever the
     # text is, it runs where it has this frame and nothing else.
-    return _execute(f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM t", {"t": frame}, parameters)
+    return _execute(
+        f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM {_ROWS}", {_ROWS: frame}, parameters
+    )
 
 
 def where(frame: pl.LazyFrame, condition: str) -> pl.LazyFrame:
     """The rows for which a SQL condition holds."""
     outline_expression(condition)
     with explained(f"The condition {condition!r} cannot be used", "Correct it and try again."):
-        return _execute(f"SELECT * FROM t WHERE (\n{condition}\n)", {"t": frame})
+        return _execute(f"SELECT * FROM {_ROWS} WHERE (\n{condition}\n)", {_ROWS: frame})
 
 
 def outline_query(sql: str) -> Outline:

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.transactions import OpenProject
 from injectlab.tables.failures import cause
+from injectlab.topics.checking import checked
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,7 +34,7 @@ def realm_command(
     @wraps(function)
     def method(realm: RealmTopic, /, *args: P.args, **kwargs: P.kwargs) -> R:
         with expected_failures():
-            return function(realm._store, *args, **kwargs)
+            return _call(function, (realm._store, *args), kwargs)
 
     return method
 
@@ -47,9 +48,14 @@ def project_command(
     def method(project: ProjectTopic, /, *args: P.args, **kwargs: P.kwargs) -> R:
         with expected_failures():
             settle(project._open)
-            return function(project._open, *args, **kwargs)
+            return _call(function, (project._open, *args), kwargs)
 
     return method
+
+
+def _call(function: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
+    args, kwargs = checked(function, args, kwargs)
+    return function(*args, **kwargs)
 
 
 @contextmanager

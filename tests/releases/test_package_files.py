@@ -23,7 +23,10 @@ def test_a_file_with_data_stands_by_itself(realm, retail, far, sales, tmp_path):
     shutil.rmtree(realm.path)
 
     far.inject("core", path=tmp_path / "out/core.zip")
-    assert row(far.tables(), "sales").items() >= {"origin": "injected", "description": "Receipts"}.items()
+    assert (
+        row(far.tables(), "sales").items()
+        >= {"origin": "injected", "description": "Receipts"}.items()
+    )
     assert column(far.report("r"), "net") == [19]
     with pytest.raises(RefusedError, match="read-only"):
         far.derive("sales", net="0")
@@ -59,7 +62,9 @@ def test_in_its_own_realm_a_file_is_read_in_place_and_pinned(realm, retail, tmp_
     assert column(realm.consumers("quiet"), "project") == ["team"]
 
 
-@pytest.mark.parametrize("home", ["realm", "realm/projects/*/retail", "realm/projects/*/retail/data"])
+@pytest.mark.parametrize(
+    "home", ["realm", "realm/projects/*/retail", "realm/projects/*/retail/data"]
+)
 def test_definitions_alone_need_a_home(retail, far, sales, tmp_path, home):
     retail.create_package("core", path=tmp_path)
     with pytest.raises(StorageError, match="missing"):
@@ -71,7 +76,9 @@ def test_definitions_alone_need_a_home(retail, far, sales, tmp_path, home):
 
 
 @pytest.mark.parametrize("from_file", [True, False])
-def test_tolerated_missing_files_never_give_partial_rows(realm, retail, far, sales, tmp_path, from_file):
+def test_tolerated_missing_files_never_give_partial_rows(
+    realm, retail, far, sales, tmp_path, from_file
+):
     before = data_files(realm, "retail")
     retail.load_table("sales", sales.with_columns(id=sales["id"] + 9), mode="append")
     retail.create_package("core", path=tmp_path)
@@ -87,7 +94,12 @@ def test_tolerated_missing_files_never_give_partial_rows(realm, retail, far, sal
 
 @pytest.mark.parametrize(
     ("entry", "size", "cause"),
-    [("../x", 1, "escape"), ("/x", 1, "escape"), ("a\\..\\..\\x", 1, "escape"), ("x", 10**7, "limit")],
+    [
+        ("../x", 1, "escape"),
+        ("/x", 1, "escape"),
+        ("a\\..\\..\\x", 1, "escape"),
+        ("x", 10**7, "limit"),
+    ],
 )
 def test_a_hostile_archive_is_refused(realm, retail, tmp_path, entry, size, cause):
     retail.create_package("core", path=tmp_path)
@@ -104,5 +116,14 @@ def test_a_damaged_archive_changes_nothing(retail, far, tmp_path):
     whole = path.read_bytes()
     for data in (whole[:-30], whole.replace(b"north", b"nerth"), b"junk"):
         path.write_bytes(data)
-        with unchanged(injectlab.Realm(tmp_path / "far")), pytest.raises((InputError, StorageError)):
+        with (
+            unchanged(injectlab.Realm(tmp_path / "far")),
+            pytest.raises((InputError, StorageError)),
+        ):
             far.inject("core", path=path)
+
+
+def test_no_file_is_written_for_a_version_that_may_not_come_to_be(retail, tmp_path):
+    with pytest.raises(RefusedError, match="inside a transaction"), retail.transaction():
+        retail.create_package("core", path=tmp_path)
+    assert not (tmp_path / "core.zip").exists()

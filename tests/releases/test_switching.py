@@ -65,7 +65,9 @@ def test_only_the_idle_side_is_rebuilt_without_force(realm, reader):
     assert realm.package("live").status == "online"
 
 
-def test_a_switch_has_the_breakage_check_and_a_follower_that_would_break_stays(realm, reader, notices):
+def test_a_switch_has_the_breakage_check_and_a_follower_that_would_break_stays(
+    realm, reader, notices
+):
     build(realm, "b", "text", "other")
     with unchanged(realm):
         realm.switch("live", to="sales_b", dry_run=True)
@@ -93,3 +95,19 @@ def test_a_reader_loops_through_fifty_switches_and_rebuilds(realm, reader):
     assert loop.returncode == 0
     assert int(counts[-1]) > 5
     assert column(realm.project("reader")["b"], "n") == [50] * 3
+
+
+def test_a_yank_is_heard_through_a_container(realm, reader, notices):
+    assert "%switch live sales_a" in repr(realm.yank("sales_a@1", "cents"))
+    realm.project("reader")
+    assert "its upstream sales_a@1 was yanked: cents" in notices[-1]
+    assert "was yanked" in repr(realm.project("new", create=True).inject("live"))
+    with pytest.raises(RefusedError, match="was yanked"):
+        realm.switch("other", to="sales_a@1")
+
+
+def test_a_follower_moves_even_if_the_idle_side_was_deleted(realm, reader):
+    build(realm, "b", 1)
+    realm.switch("live", to="sales_b")
+    realm.delete_project("a", force=True)
+    assert realm.project("reader")["a"].collect().rows() == [(1, 2)] * 3

@@ -38,7 +38,9 @@ def test_a_diff_covers_tables_columns_types_and_rows(realm, second):
     assert realm.diff("core@2", "core").is_empty()
 
 
-def test_restoring_a_table_copies_nothing_and_recomputes_derived_columns(realm, retail, second, sales):
+def test_restoring_a_table_copies_nothing_and_recomputes_derived_columns(
+    realm, retail, second, sales
+):
     before = data_files(realm, "retail")
     retail.restore_table("sales", "core@1")
     assert data_files(realm, "retail") == before
@@ -132,3 +134,16 @@ def test_the_author_hears_what_a_version_would_break(realm, retail, sales, notic
     retail.create_package("core")
     assert column(realm.project("team").deps(), "version") == [1]
     assert any("stays on core@1" in notice for notice in notices)
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_restored_table_holds_the_batches_that_it_held_then(retail, sales, replaced):
+    for batch in "ab":
+        retail.load_table("t", sales, mode="append", batch=batch)
+        retail.create_package("p")
+    if replaced:
+        retail.load_table("t", sales.head(1))
+    retail.restore_table("t", "p@1")
+    for batch in "ab":
+        retail.load_table("t", sales, mode="append", batch=batch)
+    assert retail["t"].collect().height == 6

@@ -127,3 +127,11 @@ def test_search_finds_packages_tables_and_columns(realm, retail):
 def test_a_parameter_may_be_called_name(retail, shell):
     retail.add_report("r", "SELECT * FROM shops WHERE shop = :name")
     assert column(shell("%report r name=north --project retail"), "shop") == ["north"]
+
+
+def test_metadata_reaches_consumers_of_an_earlier_build(retail, team, sales):
+    retail.rebuild(force=True)
+    retail.load_table("sales", sales)
+    retail.create_package("core")
+    retail.describe_table("sales", "Rebuilt")
+    assert row(team.tables(), "sales")["description"] == "Rebuilt"

@@ -141,6 +141,7 @@ class Input(Item, frozen=True):
     Attributes:
         prefix: What the names of tables and reports that it brings begin with.
         everything: Whether tables that later versions add are injected too.
+        chosen: If not, the package's names for the tables that were asked for.
         detached: The package's names for tables that are not to come back.
         reports: The reports to inject. None is all.
         source_name: What to show as its source.
@@ -157,6 +158,7 @@ class Input(Item, frozen=True):
     ref: PackageRef
     prefix: str = ""
     everything: bool = False
+    chosen: tuple[str, ...] = ()
     detached: tuple[str, ...] = ()
     reports: tuple[str, ...] | None = None
     metadata: bool = True
