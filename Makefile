@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: lab test test-install lint bench screenshots
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
-	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab notebooks/quickstart.ipynb $(ARGS)
+	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
 
 test: .venv/.test
 	$(BIN)/pytest -n auto $(ARGS)

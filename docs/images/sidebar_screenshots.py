@@ -73,7 +73,7 @@ def main():
         add_neighbours(injectlab.Realm(server.realm))
         lab.command("injectlab:show")
         drag(page, "#jp-main-split-panel > .lm-SplitPanel-handle", right=50)
-        drag(page, "#injectlab-sidebar .lm-AccordionPanel-handle", down=-90)
+        drag(page, "#injectlab-sidebar .lm-SplitPanel-handle", down=-90)
         page.get_by_role("treeitem", name="airport_data").click()
         expect(page.get_by_role("button", name="dependency has changed").first).to_be_visible()
         page.get_by_role("heading", name="Inject").evaluate("heading => heading.scrollIntoView()")
