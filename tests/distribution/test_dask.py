@@ -82,4 +82,5 @@ def test_a_killed_worker_costs_only_a_retry(tmp_path, dask_client):
     dask_client.run(die_once_after_each_kind_of_write, tmp_path)
     assert two_runs(tmp_path / "there", ProjectStage, dask_client) == here
     assert len(list(tmp_path.glob("killed-in-*"))) == 2
+    assert injectlab.Realm(tmp_path / "there").doctor(dry_run=True).ok
     dask_client.wait_for_workers(2, timeout=60)

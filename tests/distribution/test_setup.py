@@ -131,6 +131,17 @@ def test_a_realm_moves_with_a_stage_file_inside_it(realm, sqlite_stage, tmp_path
     assert moved.distribute().ok and rows(moved.project("acme")) == [(1, 10)]
 
 
+def test_a_restored_realm_serves_the_same_workspaces(realm, project_stage, tmp_path):
+    project_stage.put("deal", deals(("acme", 1, 10)))
+    workspace(realm, project_stage, "acme")
+    realm.backup(tmp_path / "backup")
+    injectlab.Realm.restore(tmp_path / "backup", tmp_path / "restored")
+    restored = injectlab.Realm(tmp_path / "restored")
+    assert restored.distribute().ok and rows(restored.project("acme")) == [(1, 10)]
+    with pytest.raises(InjectlabError, match="must be unique"):
+        workspace(restored, project_stage, "acme", "second")
+
+
 def test_a_password_is_used_but_never_stored(realm, postgres, postgres_stage):
     postgres_stage.put("deal", deals(("acme", 1, 10)))
     postgres_stage.address = postgres.guarded_uri.replace("@", f":{PASSWORD}@")

@@ -109,8 +109,9 @@ class _Builder:
         if match.timestamp and self._key:
             # In the hour that clocks repeat, rows count as late and the watermark as early.
             given = batch[job.labels[match.timestamp]]
-            marks["stamp"] = stamps(given, job.zone, "latest")
-            marks["earliest"] = stamps(given, job.zone, "earliest")
+            marks["stamp"] = marks["earliest"] = stamps(given, job.zone, "latest")
+            if job.zone != "UTC":
+                marks["earliest"] = stamps(given, job.zone, "earliest")
             if bad := given.filter(marks["stamp"].is_null()).head(1).to_list():
                 fault = "is null" if bad == [None] else f'holds "{bad[0]!s:.60}"'
                 raise InputError(
@@ -177,7 +178,7 @@ class _Builder:
 
 
 def _updated(file: pl.LazyFrame, hit: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame | None:
-    """The file with the rows `at` each hit updated or else deleted. None if that changes nothing."""
+    """The file with each row that is `hit` updated or else deleted. None if nothing changes."""
     if hit.is_empty():
         return None
     current = file.with_row_index("at").collect()

@@ -73,9 +73,8 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
         return _parsed(values.cast(pl.String), wanted)
     if given.is_nested() or wanted.is_nested():
         with suppress(InputError):
-            return cast_exactly(values.to_frame().lazy(), {"value": wanted}, "", "").collect()[
-                "value"
-            ]
+            frame = cast_exactly(values.to_frame().lazy(), {values.name: wanted}, "", "")
+            return frame.collect().to_series()
         return None
     if wanted in _TEXT:
         return values.cast(pl.String).cast(wanted, strict=False)
