@@ -301,3 +301,11 @@ def test_a_change_during_a_run_is_never_overwritten(
     error = realm.distribute().workspaces["error"].item()
     assert message in error if message else (error is None and rows(acme) == [(1, 1)])
     assert len(acme._open.data.ids()) == len(list(acme))
+
+
+def test_a_clean_up_spares_files_that_await_their_commit(realm, project_stage, monkeypatch):
+    project_stage.put("deal", deals(("acme", 1, 1)))
+    acme, build = workspace(realm, project_stage, "acme"), running.build
+    monkeypatch.setattr(running, "build", lambda jobs: (build(jobs), realm.gc(timedelta(0)))[0])
+    acme.distribute()
+    assert rows(acme) == [(1, 1)]

@@ -19,6 +19,7 @@ from injectlab.flows.distribution.stages import OpenStage, open_stage
 from injectlab.progress import progress
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.package import Package
+from injectlab.store.leases import leases
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workspaces import PROCESS, Dataset, Enrolment, Process, Stage
 from injectlab.store.rosters import Roster
@@ -152,7 +153,10 @@ class Run:
         jobs = [[self._job(target, load) for load in target.loads] for target in targets]
         results = self.workers.map(_attempt, jobs, threads=THREADS)
         lost = None
-        with closing(results), progress("Loading", unit=unit, total=len(targets)) as advance:
+        bar = progress("Loading", unit=unit, total=len(targets))
+        with leases() as lease, closing(results), bar as advance:
+            for target in targets:  # Or a clean-up could take files that await their commit.
+                lease(target.project.store.folder.root)
             for target in targets:
                 try:
                     result = lost or next(results)
