@@ -10,7 +10,9 @@ from injectlab.metadata import copies
 from injectlab.metadata.reconcile import TableItem
 from injectlab.metadata.working import WorkingCopy, WorkingTable
 from injectlab.results import Outcome
+from injectlab.store.records.packages import Output
 from injectlab.store.records.products import Pipeline
+from injectlab.store.records.renames import Renames
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
@@ -25,13 +27,24 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
         to: Its new name.
     """
 
-    def edit(draft: Draft) -> None:
+    def edit(draft: Draft) -> Outcome:
         table = _renamable(draft, name)
-        rename_tables(draft, {name: to})
+        done = _renames(draft, table)
+        if table.name != name and (name, to) in done.table:
+            return Outcome(f'Table "{name}" is called "{table.name}" already.', tables=[table.name])
+        if (earlier := draft.get(Table, to)) and _is_repeat(draft, table, earlier):
+            # The table that consumers know stays, and takes the place of its reloaded twin.
+            draft.remove(Table, to)
+            draft.remove(Renames, table.id)
+            rename_tables(draft, {name: to})
+            draft.put(earlier)
+            return Outcome(f'Table "{to}" holds these rows already.', tables=[to])
+        rename_tables(draft, {table.name: to})
         _edit_working_copy(draft, table, lambda working: replace(working, name=to))
+        draft.put(replace(done, table=_noted(done.table, name, to)))
+        return Outcome(f'Renamed table "{name}" to "{to}".', tables=[to])
 
-    project.change(edit)
-    return Outcome(f'Renamed table "{name}" to "{to}".', tables=[to])
+    return project.change(edit)
 
 
 def rename_column(project: OpenProject, /, table: TableName, column: str, to: str) -> Outcome:
@@ -49,17 +62,18 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
         fields = (replace(f, name=to) if f.name == column else f for f in working.fields)
         return replace(working, fields=tuple(fields))
 
-    def edit(draft: Draft) -> bool:
+    def edit(draft: Draft) -> Outcome:
         found = _renamable(draft, table)
-        is_done = any((c.stored, c.name) == (column, to) for c in found.columns)
-        if (is_done or found.aliases.get(column) == to) and column not in found.names:
-            return False
+        done = _renames(draft, found)
+        what = f'column "{column}" of "{found.name}" to "{to}"'
+        if column not in found.names and (column, to) in done.columns:
+            return Outcome(f"Had already renamed {what}.", tables=[found.name])
         rename_columns(draft, found, {column: to})
         _edit_working_copy(draft, found, renamed)
-        return True
+        draft.put(replace(done, columns=_noted(done.columns, column, to)))
+        return Outcome(f"Renamed {what}.", tables=[found.name])
 
-    verb = "Renamed" if project.change(edit) else "Had already renamed"
-    return Outcome(f'{verb} column "{column}" of "{table}" to "{to}".', tables=[table])
+    return project.change(edit)
 
 
 def follow_working_names(draft: Draft, source: Source, items: Sequence[TableItem]) -> None:
@@ -75,10 +89,30 @@ def follow_working_names(draft: Draft, source: Source, items: Sequence[TableItem
     rename_tables(draft, table_names)
 
 
+def _renames(draft: Draft, table: Table) -> Renames:
+    return draft.get(Renames, table.id) or Renames(table.id)
+
+
+def _noted(done: tuple[tuple[str, str], ...], old: str, new: str) -> tuple[tuple[str, str], ...]:
+    return done if (old, new) in done else (*done, (old, new))
+
+
+def _is_repeat(draft: Draft, table: Table, earlier: Table) -> bool:
+    """Whether `table` was merely loaded again, as it was before it was renamed to `earlier`."""
+    return (
+        (table.name, earlier.name) in _renames(draft, earlier).table
+        and replace(table, name=earlier.name).content == earlier.content
+        and not (table.via or any(table.id in output.published for output in draft.all(Output)))
+    )
+
+
 def _renamable(draft: Draft, name: str) -> Table:
-    table = draft.require(Table, name)
+    """The table of this name, or else the only one that once had it."""
+    tables = [] if draft.get(Table, name) else draft.all(Table)
+    heirs = [table for table in tables if name in dict(_renames(draft, table).table)]
+    table = heirs[0] if len(heirs) == 1 else draft.require(Table, name)
     is_staged = table.via and table.via[0].staged
-    if is_staged or any(name in pipeline.warehouse for pipeline in draft.all(Pipeline)):
+    if is_staged or any(table.name in pipeline.warehouse for pipeline in draft.all(Pipeline)):
         raise RefusedError(
             f'Table "{name}" is filled by a pipeline, whose next run would undo a rename. Rename '
             "in the pipeline itself, with %add_pipeline."

@@ -61,8 +61,7 @@ def move_pin(
     only a guess, and where a join or a report of the project's own would break.
     """
     items = reconcile(*differences(draft.realm, draft, held, package, sketched=not force))
-    for table in items:
-        table.included |= held.everything and table.change == "added"
+    include_wanted(items, held)
     if force:
         items = _without_guesses(items, held)
     elif guesses := list(_guesses(items)):
@@ -80,9 +79,17 @@ def differences(
     """What the project has of a package as a working copy, and `package` as its source."""
     passed = held.detached
     if held.listed and not held.everything:
-        passed = tuple(pinned_package(realm, held.ref).table_names)
+        offered = pinned_package(realm, held.ref).table_names
+        passed += tuple(name for name in offered if name not in held.chosen)
     tables = tables_from(state, held.name)
     return compare_injected(realm, tables, package.incoming(), passed, sketched=sketched)
+
+
+def include_wanted(items: Sequence[TableItem], held: Input) -> None:
+    """Include each table that is new, or back again, if the injection asked for it."""
+    for item in items:
+        if item.found and item.change == "added":
+            item.included = held.everything or item.found.name in held.chosen
 
 
 def move_as_reviewed(
@@ -116,12 +123,22 @@ def move_as_reviewed(
             (name,) = add_tables(draft, [replace(table, name=item.name)], prefix)
             draft.put(_with_own_names(draft.require(Table, name), item))
             lines.append(f'Table "{name}" is new.')
-    left = (item.found.name for item in items if item.found and not item.included)
-    detached = tuple(left) if held.everything else held.detached
-    held = replace(held, ref=package.ref, removed={}, detached=detached)
+    held = replace(_with_choices(held, items), ref=package.ref, removed={})
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
     return lines
+
+
+def _with_choices(held: Input, items: Sequence[TableItem]) -> Input:
+    """Remember which tables to bring and which not, also while a version lacks them."""
+    taken = {item.found.name for item in items if item.found and item.included}
+    left = {item.found.name for item in items if item.found and not item.included}
+    if held.everything:
+        return replace(held, detached=tuple(sorted({*held.detached, *left} - taken)))
+    former = {item.kept.source for item in items if item.kept and item.found}
+    chosen = (set(held.chosen) - former - left) | taken
+    detached = tuple(name for name in held.detached if name not in taken)
+    return replace(held, chosen=tuple(sorted(chosen)), detached=detached)
 
 
 def _guesses(items: Sequence[TableItem]) -> Iterator[str]:

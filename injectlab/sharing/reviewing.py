@@ -15,7 +15,7 @@ from injectlab.metadata.working import WorkingCopy
 from injectlab.results import Outcome
 from injectlab.sharing.carrying import tables_from
 from injectlab.sharing.detaching import detach_table
-from injectlab.sharing.moving import differences, move_as_reviewed
+from injectlab.sharing.moving import differences, include_wanted, move_as_reviewed
 from injectlab.sharing.package import Package, find_package
 from injectlab.store.records.packages import Input
 from injectlab.store.records.sources import Source
@@ -151,7 +151,8 @@ def _review_package(project: OpenProject, package: Package, *, by_number: bool) 
                     _detached(item) if item.kept and not item.included else item
                     for item in review.items
                 ]
-                notes += move_as_reviewed(draft, held, package, items, by_number=by_number)
+                now = draft.get(Input, held.name) or held
+                notes += move_as_reviewed(draft, now, package, items, by_number=by_number)
             tables = [table.name for table in tables_from(draft, held.name)]
             return Outcome(f"Committed the review of {package.ref}.", notes, tables=tables)
 
@@ -159,8 +160,7 @@ def _review_package(project: OpenProject, package: Package, *, by_number: bool) 
 
     working, source = differences(project.realm, state, held, package)
     review = Review(f"package {package.ref}", working, source, save, whole_tables=True)
-    for table in review.items:
-        table.included |= held.everything and table.change == "added"
+    include_wanted(review.items, held)
     return review
 
 

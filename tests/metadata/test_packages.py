@@ -190,7 +190,7 @@ def test_a_review_injects_and_detaches_whole_tables(source, consumer):
 def test_a_rename_rewrites_formulas_and_no_file(source, tmp_path):
     source.derive("orders", label="status || ' amount ' || amount -- amount")
     before, files = source["orders"].collect(), set(tmp_path.rglob("*.parquet"))
-    for old, new in [("amount", "*"), ("*", 'a "b"'), ("amount", 'a "b"'), ("id", "^a$")]:
+    for old, new in [("amount", "*"), ("*", 'a "b"'), ("amount", "*"), ("id", "^a$")]:
         source.rename_column("orders", old, new)
     assert set(tmp_path.rglob("*.parquet")) == files
     names = {"amount": 'a "b"', "id": "^a$"}
@@ -214,3 +214,51 @@ def test_a_table_that_a_pipeline_fills_is_not_renamed(realm, source):
     for table in ("facts", "stg_orders"):
         with pytest.raises(RefusedError, match="filled by a pipeline"):
             product.rename_table(table, "other")
+
+
+@pytest.mark.parametrize("tables", [None, ["orders", "cities"]])
+def test_a_table_that_a_version_lacked_comes_back_unless_it_was_detached(realm, source, tables):
+    reader = realm.project("reader", create=True)
+    reader.inject("shop", tables=tables)
+
+    def after_a_gap():
+        for offered in ("orders", "*"):
+            source.create_package("shop", tables=offered)
+            reader.refresh()
+        return list(reader)
+
+    assert after_a_gap() == ["orders", "cities"]
+    reader.detach_table("cities")
+    assert after_a_gap() == ["orders"]
+
+
+def test_a_consumers_renames_can_be_run_again(consumer):
+    for _ in range(2):
+        consumer.inject("shop")
+        consumer.rename_column("orders", "amount", "x")
+        consumer.rename_column("orders", "x", "net")
+        consumer.rename_table("orders", "mine")
+        assert_frame_equal(consumer["mine"].collect(), doubled(orders()).rename({"amount": "net"}))
+
+
+def test_a_sources_load_and_rename_can_be_run_again_but_overwrite_nothing(project):
+    for _ in range(2):
+        project.load_table("raw", orders())
+        project.rename_column("raw", "amount", "net")
+        project.rename_table("raw", "clean")
+        assert (project.create_package("p").version, list(project)) == (1, ["clean"])
+    project.load_table("raw", orders(5))
+    with pytest.raises(RefusedError, match="already has"):
+        project.rename_table("raw", "clean")
+
+
+def test_a_struct_is_renamed_in_a_formula_and_its_fields_are_not(project):
+    def rows(point, x):
+        return pl.DataFrame({point: [{"x": 1}], x: [10]})
+
+    project.load_table("t", rows("s", "x"))
+    project.derive("t", total="s.x + x")
+    project.rename_column("t", "x", "y")
+    project.rename_column("t", "s", "point")
+    project.load_table("t", pl.concat([rows("point", "y")] * 2))
+    assert project["t"].collect()["total"].to_list() == [11, 11]
