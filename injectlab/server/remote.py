@@ -61,9 +61,9 @@ def _decoded(body: bytes) -> Request:
 
 
 def _check_served(command: Command) -> None:
-    """A class method works on another realm, and the scheduler never returns."""
-    if command.scope == "class" or command.name == "scheduler":
-        raise AccessError(f"{command.name} is not served over HTTP. Run it in a terminal.")
+    """A class method works on another realm, the scheduler never ends, and pandas is no JSON."""
+    if command.scope == "class" or command.name in ("scheduler", "to_pandas"):
+        raise AccessError(f"{command.name} is not served over HTTP. Run it in a notebook.")
 
 
 def _as_content(given: dict[str, Any]) -> dict[str, Any]:

@@ -30,7 +30,8 @@ export class Notebooks {
     content.deselectAll();
     content.activeCellIndex = index;
     this.app.shell.activateById(panel.id);
-    await content.scrollToItem(index);
+    // It rejects if a later scroll overtakes it, which is no failure.
+    void content.scrollToItem(index).catch(() => undefined);
     if (run) {
       await sessionContext.ready;
       await NotebookActions.run(content, sessionContext);

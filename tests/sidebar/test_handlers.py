@@ -76,7 +76,8 @@ def test_a_change_that_only_the_hub_knows_of_shows_at_once(http, realm, retail):
 def test_a_changed_workbook_shows_at_once(http, retail, tmp_path):
     pl.DataFrame({"n": [1]}).write_excel(book := tmp_path / "plan.xlsx", "plan")
     retail.load_workbook(book)
-    assert not http("overview")[1]["projects"][0]["dependencies"][0]["changed"]
+    for _ in range(2):  # The first poll learns of the file, and the second starts to watch it.
+        assert not http("overview")[1]["projects"][0]["dependencies"][0]["changed"]
     book.unlink()
     assert "missing" in http("overview")[1]["projects"][0]["dependencies"][0]["reason"]
 
