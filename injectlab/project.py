@@ -22,7 +22,6 @@ from injectlab.topics import (
     packages,
     products,
     projects,
-    realms,
     releases,
     reports,
     scripts,
@@ -47,7 +46,6 @@ class Project(
     products.ProjectCommands,
     distribution.ProjectCommands,
     access.ProjectCommands,
-    realms.ProjectCommands,
     upkeep.ProjectCommands,
 ):
     """Tables, joins, reports and their metadata. `Realm.project` opens one.

@@ -11,17 +11,12 @@ from injectlab.sharing.refreshing import catch_up
 from injectlab.store.realm_store import RealmStore
 from injectlab.topics import (
     access,
-    chains,
     distribution,
-    files,
     packages,
     products,
     projects,
-    realms,
     releases,
-    reports,
     scripts,
-    sources,
     upkeep,
 )
 from injectlab.topics.binding import expected_failures
@@ -30,16 +25,11 @@ from injectlab.topics.binding import expected_failures
 class Realm(
     projects.RealmCommands,
     packages.RealmCommands,
-    reports.RealmCommands,
     releases.RealmCommands,
     scripts.RealmCommands,
-    files.RealmCommands,
-    sources.RealmCommands,
-    chains.RealmCommands,
     products.RealmCommands,
     distribution.RealmCommands,
     access.RealmCommands,
-    realms.RealmCommands,
     upkeep.RealmCommands,
 ):
     """A folder of projects, and the hub on which they share packages. It is made on first use.

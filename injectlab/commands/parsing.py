@@ -159,8 +159,9 @@ class _Parser:
         return is_short or (word.raw.startswith("--") and letters(name) in self.options)
 
     def _variable(self, parameter: Parameter, word: Word) -> bool:
-        takes_one = Role.VALUE in parameter.roles or parameter.takes(Mapping)
-        return takes_one and word.raw in self.variables
+        if Role.VALUE in parameter.roles:
+            return word.raw in self.variables
+        return parameter.takes(Mapping) and isinstance(self.variables.get(word.raw), Mapping)
 
     def _set(self, parameter: Parameter, words: Sequence[Word]) -> None:
         if len(words) == 1 and self._variable(parameter, words[0]):

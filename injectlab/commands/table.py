@@ -178,7 +178,10 @@ def _members(annotation: Any) -> Iterator[Any]:
 
 
 def _commands() -> Iterator[Command]:
-    for owner in (Realm, Project):
+    for owner in (
+        Realm,
+        Project,
+    ):  # In this order, a project's command takes a name that both have.
         for topic in owner.__mro__[:-1]:
             title = "Projects." if topic is owner else sys.modules[topic.__module__].__doc__ or ""
             for name, member in vars(topic).items():
@@ -193,9 +196,11 @@ def _commands() -> Iterator[Command]:
 
 _ALL = list(_commands())
 REALM_COMMANDS = {command.name: command for command in _ALL if command.scope != "project"}
-COMMANDS = REALM_COMMANDS | {
+_TOPICS = list(dict.fromkeys(command.topic for command in _ALL if command.scope == "project"))
+COMMANDS = {
     command.name: replace(command, wider=REALM_COMMANDS.get(command.name))
-    for command in _ALL
     if command.scope == "project"
+    else command
+    for command in sorted(_ALL, key=lambda command: _TOPICS.index(command.topic))
 }
 _BY_LETTERS = {letters(name): command for name, command in COMMANDS.items()}

@@ -1,11 +1,11 @@
-"""Access."""
+"""Shared labs and hubs."""
 
 from collections.abc import Callable
 from typing import Self, cast
 
 from injectlab.arguments import FilePath
 from injectlab.results import Outcome
-from injectlab.sharing import access
+from injectlab.sharing import access, realms
 from injectlab.topics.binding import (
     ProjectTopic,
     RealmTopic,
@@ -23,6 +23,8 @@ class RealmCommands(RealmTopic):
     news: Outcome | None = None
 
     share_package = realm_command(access.share_package)
+    mount = realm_command(realms.mount)
+    realm_settings = realm_command(realms.realm_settings)
 
     @classmethod
     def init(

@@ -1,7 +1,7 @@
 """Chains."""
 
 from injectlab.flows.chains import catalog, commands
-from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command
+from injectlab.topics.binding import ProjectTopic, project_command
 
 
 class ProjectCommands(ProjectTopic):
@@ -14,7 +14,3 @@ class ProjectCommands(ProjectTopic):
     run_chain = project_command(commands.run_chain)
     map_chain = project_command(commands.map_chain)
     apply_chain = project_command(commands.apply_chain)
-
-
-class RealmCommands(RealmTopic):
-    pass

@@ -2,7 +2,7 @@
 
 from injectlab.tables import exporting
 from injectlab.tables.workbooks import commands, starter
-from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command
+from injectlab.topics.binding import ProjectTopic, project_command
 
 
 class ProjectCommands(ProjectTopic):
@@ -14,7 +14,3 @@ class ProjectCommands(ProjectTopic):
     starter_workbook = project_command(starter.starter_workbook)
     export_table = project_command(exporting.export_table)
     files = project_command(exporting.files)
-
-
-class RealmCommands(RealmTopic):
-    pass

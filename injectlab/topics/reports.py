@@ -1,7 +1,7 @@
 """Joins and reports."""
 
 from injectlab.tables import joins, reports, selecting
-from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command
+from injectlab.topics.binding import ProjectTopic, project_command
 
 
 class ProjectCommands(ProjectTopic):
@@ -15,7 +15,3 @@ class ProjectCommands(ProjectTopic):
     drop_report = project_command(reports.drop_report)
     report = project_command(reports.report)
     reports = project_command(reports.reports)
-
-
-class RealmCommands(RealmTopic):
-    pass

@@ -2,7 +2,7 @@
 
 from injectlab.metadata import renames, sources, transfer
 from injectlab.sharing import reviewing
-from injectlab.topics.binding import ProjectTopic, RealmTopic, project_command
+from injectlab.topics.binding import ProjectTopic, project_command
 
 
 class ProjectCommands(ProjectTopic):
@@ -16,7 +16,3 @@ class ProjectCommands(ProjectTopic):
     rename_table = project_command(renames.rename_table)
     rename_column = project_command(renames.rename_column)
     sources = project_command(sources.sources)
-
-
-class RealmCommands(RealmTopic):
-    pass

@@ -76,13 +76,16 @@ class Item(Record, frozen=True):
             Item.kinds[cls.kind] = cls
 
 
+_NESTED = (msgspec.Struct, dict, list, tuple)
+
+
 def data_files(value: object) -> Iterator[DataFile]:
     """Every data file that a record names, at any depth."""
-    if isinstance(value, DataFile):
-        yield value
-    elif isinstance(value, msgspec.Struct):
-        yield from data_files(msgspec.structs.astuple(value))
-    elif isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
-            if not isinstance(inner, str):
-                yield from data_files(inner)
+    pending = [value]
+    for each in pending:
+        if type(each) is DataFile:
+            yield each
+        elif isinstance(each, _NESTED):
+            if isinstance(each, msgspec.Struct):
+                each = msgspec.structs.astuple(each)
+            pending += each.values() if isinstance(each, dict) else each
