@@ -83,8 +83,9 @@ class Notebook:
         """Print an account at once, so that it shows in the middle of a cell too."""
         if isinstance(result, Outcome | Unconfirmed):
             print(result)
-            if isinstance(result, Outcome) and self.session.project and is_open_project:
-                _print(self.variables.bind(self.session.project, result.tables))
+            tables = result.tables if isinstance(result, Outcome) and is_open_project else ()
+            if tables and self.session.project:
+                _print(self.variables.bind(self.session.project, tables))
             return None
         if isinstance(result, Results):
             for each in result:

@@ -133,3 +133,9 @@ def test_config_and_realm_choose_the_realm(shell, tmp_path, monkeypatch):
     shell(f"%config Injectlab.realm = {str(tmp_path / 'set')!r}")
     assert shell("%realm").path == shell("import injectlab; injectlab.Realm()").path == tmp_path / "set"
     assert shell("%realm other").path == tmp_path / "other"
+
+
+def test_the_open_project_can_be_deleted(team, shell):
+    shell("%delete_project team --yes")
+    assert "sales" not in shell.variables
+    assert "was deleted" in shell.fails("%tables")
