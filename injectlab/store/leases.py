@@ -10,6 +10,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from injectlab.store.locks import is_locked
+from injectlab.store.permissions import staged_beside
 from injectlab.store.records.base import new_id
 
 _SUFFIX = ".lease"
@@ -19,21 +21,15 @@ _SUFFIX = ".lease"
 def lease(project_root: str) -> Iterator[str]:
     """Have clean-ups keep all that the project needs at any moment of the block."""
     path = f"{project_root}/{new_id()}{_SUFFIX}"
-    descriptor = None
-    try:
-        with suppress(OSError):  # A full or read-only disk, or one without locks.
-            while descriptor is None or not os.path.exists(path):
-                if descriptor is not None:  # A clean-up took it for dead before it was locked.
-                    os.close(descriptor)
-                    descriptor = None
-                descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-                os.fchmod(descriptor, 0o644)  # A colleague's clean-up must be able to try the lock.
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with ExitStack() as stack:
+        # It fails on a full or read-only disk, or one without locks.
+        with suppress(OSError), staged_beside(path) as staged:
+            file = stack.enter_context(open(staged, "xb", buffering=0))
+            os.fchmod(file.fileno(), 0o644)  # A colleague's clean-up must be able to try the lock.
+            fcntl.flock(file, fcntl.LOCK_EX)
+            os.rename(staged, path)  # Only now, or a clean-up might take it for dead.
+            stack.callback(_remove, path)
         yield path
-    finally:
-        if descriptor is not None:
-            _remove(path)
-            os.close(descriptor)
 
 
 @contextmanager
@@ -57,27 +53,17 @@ def leases() -> Iterator[Callable[[str], None]]:
 
 def busy_since(project_root: str, *, but: str | None = None) -> float | None:
     """When the oldest live lease was taken, if there is one. Dead ones are removed."""
-    paths = [f"{project_root}/{n}" for n in os.listdir(project_root) if n.endswith(_SUFFIX)]
-    starts = [_start_if_live(path) for path in paths if path != but]
-    return min(filter(None, starts), default=None)
-
-
-def _start_if_live(path: str) -> float | None:
-    with suppress(OSError):  # It has just ended, is not yet locked, or cannot be locked here.
-        start = os.lstat(path).st_mtime
-        try:
-            with open(path, "rb", opener=_open_plainly) as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                os.unlink(path)
-        except BlockingIOError:
-            return start
-    return None
+    starts = []
+    for name in os.listdir(project_root):
+        if name.endswith(_SUFFIX) and (path := f"{project_root}/{name}") != but:
+            with suppress(OSError):  # It has just ended.
+                if is_locked(path):
+                    starts.append(os.lstat(path).st_mtime)
+                else:
+                    os.unlink(path)
+    return min(starts, default=None)
 
 
 def _remove(path: str) -> None:
     with suppress(OSError):
         os.unlink(path)
-
-
-def _open_plainly(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from injectlab.store.permissions import opened
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.records.base import fingerprint
 
@@ -33,8 +34,13 @@ def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[
 
 def is_worked_on(store: ProjectStore, *work: str) -> bool:
     """Whether a living process holds the lock on `work`."""
-    with suppress(OSError), open(store.folder.describe(_key(work)), "rb") as file:
-        return not _lock(file.fileno(), fcntl.LOCK_SH)
+    return is_locked(store.folder.describe(_key(work)))
+
+
+def is_locked(path: str) -> bool:
+    """False too for a file that is gone, or that cannot be locked here."""
+    with suppress(OSError), opened(path) as descriptor:
+        return not _lock(descriptor, fcntl.LOCK_SH)
     return False
 
 

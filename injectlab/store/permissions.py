@@ -71,7 +71,7 @@ Expected = tuple[str, Rights]
 
 def permit(path: str, rights: Rights) -> None:
     """Give a file or a folder exactly these rights. Root also hands it to its owner."""
-    with _opened(path) as descriptor:
+    with opened(path) as descriptor:
         status = os.fstat(descriptor)
         if os.geteuid() in (0, status.st_uid):
             return set_rights(descriptor, rights)
@@ -83,7 +83,7 @@ def permit(path: str, rights: Rights) -> None:
     with staged_beside(path) as copy:
         shutil.copyfile(path, copy)
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-        with _opened(copy) as descriptor:
+        with opened(copy) as descriptor:
             os.fchmod(descriptor, status.st_mode & stat.S_IRWXU)
             set_rights(descriptor, rights)
             os.fsync(descriptor)
@@ -166,7 +166,8 @@ def staged_beside(path: str) -> Iterator[str]:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[int]:
+def opened(path: str) -> Iterator[int]:
+    """A descriptor for reading, with no link followed and no pipe waited for."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         yield descriptor
