@@ -63,20 +63,21 @@ def addressed(
 
 def follow_origins(project: OpenProject) -> None:
     """Narrow the packages that draw on ones that were narrowed since."""
-
-    def edit(draft: Draft) -> list[str]:
-        notices, origins = {}, exposure_of(draft).origins
-        for output in draft.all(Output):
-            for origin in origins.get(output.name, ()):
-                if (allowed := _within(draft, output.state, origin)) != output.state.audience:
-                    output = replace(output, state=replace(output.state, audience=allowed))
-                    draft.put(output)
-                    notices[output.name] = _narrowed(output.state, origin)
-        return list(notices.values())
-
     if project.realm.record.shared and exposure_of(project.state()).origins:
-        for text in project.change(edit):
+        for text in project.change(narrow_to_origins):
             notify(text)
+
+
+def narrow_to_origins(draft: Draft) -> list[str]:
+    """Return a line for each package that was open more widely than its data."""
+    notices, origins = {}, exposure_of(draft).origins
+    for output in draft.all(Output):
+        for origin in origins.get(output.name, ()):
+            if (allowed := _within(draft, output.state, origin)) != output.state.audience:
+                output = replace(output, state=replace(output.state, audience=allowed))
+                draft.put(output)
+                notices[output.name] = _narrowed(output.state, origin)
+    return list(notices.values())
 
 
 def check_team(draft: Draft, refs: Iterable[PackageRef]) -> None:

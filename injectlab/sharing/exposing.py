@@ -11,7 +11,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from injectlab.errors import UnreachableError
+from injectlab.errors import StorageError, UnreachableError
 from injectlab.sharing.audiences import exposure_of, people_of
 from injectlab.store import mending
 from injectlab.store.permissions import Expected
@@ -20,6 +20,7 @@ from injectlab.store.pulse import beat
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Output, PackageState, Pin, Version
+from injectlab.store.records.tables import PackageRef
 from injectlab.store.state import Snapshot, State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.store.users import NOBODY, People
@@ -55,7 +56,8 @@ def upload_ahead(draft: Draft) -> None:
     for old, new in draft.changed(Output) if draft.realm.uploads else ():
         if new:
             first = old.state.last + 1 if old and old.state.listed else new.state.first
-            for version in _versions_of(draft.realm, draft, new.state, first):
+            for ref in map(new.state.ref, range(first, new.state.last + 1)):
+                version = _version(draft.realm, draft, ref)
                 upload(draft.realm, draft.project.store, version, new.state)
 
 
@@ -130,19 +132,15 @@ def _packages(state: State) -> list[PackageState]:
 
 
 def _versions(realm: RealmStore, state: State) -> Iterator[tuple[Version, PackageState]]:
+    """Whether or not they have reached the hub. One whose record is damaged opens nothing."""
     for package in _packages(state):
-        yield from ((v, package) for v in _versions_of(realm, state, package, package.first))
+        for ref in map(package.ref, range(package.first, package.last + 1)):
+            with suppress(StorageError):
+                yield _version(realm, state, ref), package
 
 
-def _versions_of(
-    realm: RealmStore, state: State, package: PackageState, first: int
-) -> Iterator[Version]:
-    """From `first` on, whether or not they have reached the hub."""
-    for ref in map(package.ref, range(first, package.last + 1)):
-        if version := state.get(Version, str(ref)):
-            yield version
-        elif realm.hub.has_version(ref.name, ref.version):
-            yield realm.hub.version(ref)
+def _version(realm: RealmStore, state: State, ref: PackageRef) -> Version:
+    return state.get(Version, str(ref)) or realm.hub.version(ref)
 
 
 def _readers(realm: RealmStore, state: State) -> dict[str, People]:

@@ -140,7 +140,7 @@ class Bucket:
             from obstore import exceptions
         except ImportError:
             raise InputError(
-                f'The hub {self.url} needs obstore. Install it: pip install "injectlab[s3]"'
+                f"The hub {self.url} needs obstore. Install it: pip install obstore"
             ) from None
         if failure := moments.recall((self, "failure")):
             raise OSError(errno.EIO, failure)

@@ -29,6 +29,7 @@ MARKER = "hub.json"
 
 _NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
 _JUNK = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
+_MOST_VERSIONS, _MOST_BYTES_OR_ROWS = 2**31, 2**63
 
 
 class Marker(Record, frozen=True):
@@ -262,10 +263,14 @@ class Hub:
         if (latest := self._log(name).latest()) is None:
             self._check_present()
             return 0, None
-        if self.guard:
-            package, state = _package_key(name), latest[1]
-            if _package_key(state.name) != package or not self.guard.is_by(package, state.source):
-                raise _forged(self.objects.describe(package), self.guard.owner_name(package))
+        package, state = _package_key(name), latest[1]
+        if not 0 <= state.first - 1 <= state.last < _MOST_VERSIONS:
+            where = self.objects.describe(f"{package}/state/{latest[0]}")
+            raise codec.damaged(where, "its version numbers cannot be right")
+        if self.guard and not (
+            _package_key(state.name) == package and self.guard.is_by(package, state.source)
+        ):
+            raise _forged(self.objects.describe(package), self.guard.owner_name(package))
         return latest
 
     def _pins(self, name: str, released: bool) -> list[Pin]:
@@ -279,9 +284,7 @@ class Hub:
             self._check_present()
             raise codec.damaged(self.objects.describe(key), "it is missing")
         version = codec.unseal(data, Version, self.objects.describe(key))
-        if version.ref != ref or not all(
-            t.parts and t.id in version.contents for t in version.tables
-        ):
+        if version.ref != ref or not _is_whole(version):
             raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
         return version
 
@@ -312,6 +315,15 @@ class Hub:
             if self.id and self.marker() != Marker(self.id):
                 raise unreachable(self, "another hub is in its place")
             self._marker_seen = stamp
+
+
+def _is_whole(version: Version) -> bool:
+    """Whether everyone's listings can show it."""
+    tables = version.tables
+    if not all(table.parts and table.id in version.contents for table in tables):
+        return False
+    amounts = [t.rows for t in tables] + [file.size for t in tables for file in t.files]
+    return sum(map(abs, amounts)) < _MOST_BYTES_OR_ROWS
 
 
 def _forged(where: str, writer: str) -> StorageError:

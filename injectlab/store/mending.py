@@ -14,8 +14,11 @@ def wrong(expected: Iterable[Expected]) -> list[str]:
 
 
 def mend(expected: Iterable[Expected]) -> None:
-    """Root also takes over for the owner what their colleagues wrote."""
-    is_root = os.geteuid() == 0
+    """Root also takes over for the owner what their colleagues wrote.
+
+    A file that cannot be mended is an error only at the end, so that it keeps no other open.
+    """
+    is_root, failures = os.geteuid() == 0, []
     for path, rights in expected:
         if _is_wrong(path, rights, sole_owner=is_root):
             if is_root:
@@ -25,10 +28,9 @@ def mend(expected: Iterable[Expected]) -> None:
             except FileNotFoundError:
                 continue
             except OSError as error:
-                raise AccessError(
-                    f"The permissions of {path} cannot be set: {error.strerror}. Ask its owner "
-                    "or root to run %doctor."
-                ) from error
+                failures.append(f"The permissions of {path} cannot be set: {error.strerror}.")
+    if failures:
+        raise AccessError(f"{failures[0]} Ask its owner or root to run %doctor.")
 
 
 def _is_wrong(path: str, rights: Rights, *, sole_owner: bool = False) -> bool:

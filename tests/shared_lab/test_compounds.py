@@ -58,6 +58,18 @@ def test_narrowing_upstream_narrows_downstream(people, sees, work):
     assert not sees(people.carol, "TOP-BAND")
 
 
+def test_root_narrows_for_an_owner_who_stays_away(shared, people, sees):
+    people.bob(DERIVE + "\nmine.create_package('loud')")
+    people.alice("realm.share_package('pay', bob)")
+    assert not shared.doctor(dry_run=True).ok
+    assert sees(people.carol, "TOP-BAND")
+
+    assert shared.doctor().ok
+
+    assert not sees(people.carol, "TOP-BAND")
+    assert people.bob("realm.package('loud')['pay']")["loud"] == ["LOW-BAND", "TOP-BAND"]
+
+
 def test_a_container_has_its_targets_audience(people, sees):
     people.alice("realm.switch('live', 'pay')")
     assert people.bob("mine.inject('live')\nmine['pay'].collect().height") == 2

@@ -74,6 +74,46 @@ realm._store.hub.put_script('setup', Script('setup', [], alice))
             people.carol(attempt)
 
 
+@pytest.mark.parametrize(
+    "absurd",
+    [
+        "'state/9', replace(state, last=10**18, collected=((1, 10**18),))",
+        "'state/9', replace(state, first=-(10**18))",
+        "'versions/1', with_file(rows=10**19)",
+        "'versions/1', with_file(size=10**19)",
+    ],
+)
+def test_absurd_numbers_break_nobodys_listing(pay, people, absurd):
+    people.mallory(f"""
+from msgspec.structs import replace
+from injectlab.store import codec
+
+mine.load_table('t', pl.DataFrame({{'x': [1]}}))
+version, state = mine.create_package('odd').record, realm.package('odd').state
+
+def with_file(**numbers):
+    (table,) = version.tables
+    part = replace(table.parts[0], files=(replace(table.files[0], **numbers),))
+    return replace(version, tables=(replace(table, parts=(part,)),))
+
+key, record = {absurd}
+(hub / 'packages/odd' / key).write_bytes(codec.seal(record))
+""")
+    assert people.carol("realm.packages()['name'].to_list()") == ["pay"]
+    assert '"odd" is left out' in people.carol.notices[-1]
+
+
+def test_an_absurd_pin_does_not_stall_the_clean_up(pay, people):
+    people.bob("""
+from msgspec.structs import replace
+
+(pin,) = realm._store.hub.pins('pay')
+ref = replace(pin.package, version=-(10**18))
+realm._store.hub.put_pin(replace(pin, package=ref, purpose='subscribed'))
+""")
+    assert people.alice("realm.gc().summary") == "Nothing to free."
+
+
 def test_a_shared_script_is_its_authors(shared, people):
     people.bob("mine.save_script('setup', [{'method': 'packages'}], share=True)")
     assert people.carol("mine.scripts()['author'].to_list()") == [people.bob.name]

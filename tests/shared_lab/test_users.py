@@ -3,7 +3,7 @@
 import pytest
 
 from injectlab import Realm
-from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
+from injectlab.errors import AccessError, InjectlabError, InputError, NotFoundError, RefusedError
 from injectlab.sharing import exposing
 
 PAY = {"id": [1, 2], "salary_band": ["low-band", "top-band"]}
@@ -295,3 +295,24 @@ def test_wrong_rights_are_found_and_restored(shared, people, sees):
 
     assert not sees(people.carol, "salary_band")
     assert people.bob("mine['pay']")["n"] == [8, 8]
+
+
+def test_a_damaged_version_record_does_not_stop_a_narrowing(shared, people, sees, lab_folder):
+    people.alice("hr.create_package('pay', tables='pay')")
+    people.alice("hr.load_table('pay', hr['pay'].collect().reverse())\nhr.create_package('pay')")
+    (lab_folder / "realm/hub/packages/pay/versions/1").write_text("torn")
+
+    people.alice("Realm(folder / 'realm').share_package('pay', bob)")
+
+    assert not sees(people.carol, "top-band")
+    assert people.bob("realm.package('pay')['pay']")["id"] == [2, 1]
+
+
+def test_a_file_that_cannot_be_closed_keeps_no_other_open(shared, people, sees, lab_folder):
+    people.alice("hr.create_package('pay', tables='pay')")
+    (lab_folder / "realm/projects" / people.alice.name / "hr/data/left_by_root").touch(0o600)
+
+    with pytest.raises(InjectlabError, match="left_by_root cannot be set"):
+        people.alice("realm.share_package('pay', bob)")
+
+    assert not sees(people.carol, "salary_band")

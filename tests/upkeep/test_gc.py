@@ -164,7 +164,7 @@ def test_a_hub_that_is_down_stops_it(realm, source):
 
 @pytest.mark.parametrize("grace", [timedelta(seconds=-1), 7, "7d"])
 def test_a_bad_grace_is_refused(realm, grace):
-    with pytest.raises(InputError, match="grace period"):
+    with pytest.raises(InputError, match="grace"):
         realm.gc(grace)
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import AccessError, StorageError, UnreachableError
 from injectlab.sharing import exposing
+from injectlab.sharing.audiences import follow_origins, narrow_to_origins
 from injectlab.sharing.upkeep.belongings import all_versions, own_files, packages_of
 from injectlab.sharing.upkeep.collecting import condemn
 from injectlab.sharing.upkeep.republishing import republish
@@ -122,6 +123,9 @@ def uploads(project: OpenProject) -> Iterator[Symptom]:
 
 
 def rights(project: OpenProject) -> Iterator[Symptom]:
+    if project.change(narrow_to_origins, dry_run=True):
+        problem = "One of its packages is open more widely than a package that it draws on."
+        yield Symptom(problem, partial(follow_origins, project))
     if paths := exposing.wrong_rights(project):
         yield wrong_rights(paths, partial(exposing.restore_rights, project))
 

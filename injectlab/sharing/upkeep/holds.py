@@ -48,7 +48,7 @@ def version_claims(
         yield state.latest or state.last, "latest", None
         yield from ((number, "retention", None) for number in retained)
     for pin in pins:
-        first = last = pin.package.version
+        first = last = max(pin.package.version, state.first)
         if not pin.released:
             if pin.purpose == "subscribed":  # It has yet to see what came after.
                 last = max(last, state.last)
