@@ -2,23 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import TypeVar
 
 from injectlab.metadata.matching.types import is_same_kind, short
 from injectlab.metadata.reconcile import ColumnItem, TableItem, reconcile
 from injectlab.sharing.drift import compare
 from injectlab.store.hub import Hub
 from injectlab.store.records.packages import PackageState, Use, Version
-from injectlab.store.records.tables import Column, PackageRef, Table
-
-Named = TypeVar("Named", Table, Column)
-
-
-def successor(old: Named, candidates: Sequence[Named]) -> Named | None:
-    """The same table or column in another version: by its id, or else by its name."""
-    by_id = (candidate for candidate in candidates if candidate.id == old.id)
-    by_name = (candidate for candidate in candidates if candidate.name == old.name)
-    return next(by_id, None) or next(by_name, None)
+from injectlab.store.records.tables import PackageRef
 
 
 def broken(uses: Iterable[Use], items: Sequence[TableItem]) -> Iterator[str]:

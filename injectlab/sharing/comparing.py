@@ -8,7 +8,7 @@ from injectlab.arguments import Names, PackageName, TableName, listed
 from injectlab.display import previewed
 from injectlab.errors import InputError
 from injectlab.results import listing
-from injectlab.sharing.breakage import successor
+from injectlab.sharing.drift import former_columns, former_tables
 from injectlab.sharing.package import Package, find_package
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import Column, Table
@@ -42,25 +42,26 @@ def diff(
         texts = dict.fromkeys(["table", "column", "change", "old", "new"], pl.String)
         return listing(_changes(before, after, listed(key)), {**texts, "rows": pl.Int64})
     later = after.require(table)
-    earlier = successor(later, before.incoming()) or before.require(table)
+    earlier = former_tables(before.incoming(), after.incoming()).get(table) or before.require(table)
     if not (chosen := listed(key) or later.key):
         raise InputError(f'Table "{table}" has no key to match rows by. Name one with key=.')
     return previewed(_changed_rows(realm, earlier, later, chosen))
 
 
 def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_Row]:
-    new_tables = after.incoming()
-    pairs = [(table, successor(table, new_tables)) for table in before.incoming()]
-    for old, new in pairs:
+    old_tables, new_tables = before.incoming(), after.incoming()
+    former = former_tables(old_tables, new_tables)
+    heirs = {former[new.name].name: new for new in new_tables if new.name in former}
+    for old in old_tables:
+        new = heirs.get(old.name)
         if new is None:
             yield old.name, None, "table removed", None, None, old.rows
         elif old.content != new.content:
             yield from _table_changes(before.realm, old, new, key)
-    followed = {new.id for _, new in pairs if new}
     yield from (
         (new.name, None, "table added", None, None, new.rows)
         for new in new_tables
-        if new.id not in followed
+        if new.name not in former
     )
 
 
@@ -96,8 +97,8 @@ def _table_changes(realm: RealmStore, old: Table, new: Table, key: Sequence[str]
 
 def _pairs(old: Table, new: Table) -> list[tuple[Column, Column]]:
     """Each column of the new table that the old one had, with what it was."""
-    pairs = ((successor(after, old.columns), after) for after in new.columns)
-    return [(before, after) for before, after in pairs if before]
+    former = former_columns(old, new, by_name=True)
+    return [(former[after.name], after) for after in new.columns if after.name in former]
 
 
 def _changed_rows(realm: RealmStore, old: Table, new: Table, key: Sequence[str]) -> pl.LazyFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,6 +14,8 @@ from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import Column, Table
 from injectlab.tables.renaming import with_names
 from injectlab.tables.scanning import Scanner
+
+Named = TypeVar("Named", Table, Column)
 
 
 def compare(
@@ -29,16 +32,16 @@ def compare(
     skipped = {table.name for table in new if table.name in passed and table.id not in by_id}
     alike = set(map(_beginning, old)) & set(map(_beginning, new))
 
-    def described(table: Table, former: dict[str, str]) -> profiles.Table:
+    def described(table: Table, former: dict[str, Column]) -> profiles.Table:
         is_known = _beginning(table) in alike or (table.id not in by_id and table.name in skipped)
         return _profile(table, former, None if is_known else realm)
 
     def working(table: Table) -> WorkingTable:
-        columns = described(table, {name: name for name in table.names}).columns
+        columns = described(table, {column.name: column for column in table.columns}).columns
         fields = tuple(Field(c.name, c.type, c, at) for at, c in enumerate(columns))
         return WorkingTable(table.name, table.name, fields, source_id=table.id)
 
-    source = [described(t, _former_names(by_id[t.id], t) if t.id in by_id else {}) for t in new]
+    source = [described(t, former_columns(by_id[t.id], t) if t.id in by_id else {}) for t in new]
     return WorkingCopy(tuple(map(working, old)), tuple(skipped)), source
 
 
@@ -64,6 +67,30 @@ def compare_injected(
     return WorkingCopy(tuple(tables), working.passed), source
 
 
+def former_tables(old: Sequence[Table], new: Sequence[Table]) -> dict[str, Table]:
+    """What each table of a version was in another: by its id, or else by its name."""
+    return _paired(old, new, [lambda table: table.id, lambda table: table.name])
+
+
+def former_columns(old: Table, new: Table, *, by_name: bool = False) -> dict[str, Column]:
+    """What each column of a table was in another version, where that is known.
+
+    A replace hands out ids by name, so a notebook that loads and then renames on every run can
+    shuffle them. An id alone is therefore believed only where neither name is in both versions.
+    With `by_name`, the columns that remain are paired with their namesakes.
+    """
+    shared = set(old.names) & set(new.names)
+    is_same_data = _beginning(old) == _beginning(new)
+    traceable = {column.in_files for column in new.columns if column.stored or is_same_data}
+    tests: list[Callable[[Column], Hashable | None]] = [
+        lambda column: (column.id, column.name),
+        lambda column: column.in_files if column.in_files in traceable else None,
+        lambda column: column.id if column.name not in shared else None,
+        lambda column: column.name if by_name else None,
+    ]
+    return _paired(old.columns, new.columns, tests)
+
+
 def _as_packaged(table: Table) -> Table:
     """An injected table under the package's names, and without this project's additions."""
     injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
@@ -76,30 +103,20 @@ def _beginning(table: Table) -> Hashable:
     return table.id, tuple(file.hash for part in table.parts for file in part.all_files[:1])
 
 
-def _former_names(old: Table, new: Table) -> dict[str, str]:
-    """What the columns of a table were called in another version, where that is known.
-
-    A replace hands out ids by name, so a notebook that loads and then renames on every run can
-    shuffle them. An id alone is therefore believed only where neither name is in both versions.
-    """
-    ours, theirs = dict(enumerate(old.columns)), dict(enumerate(new.columns))
-    shared = set(old.names) & set(new.names)
-    is_same_data = _beginning(old) == _beginning(new)
-    traceable = {column.in_files for column in new.columns if column.stored or is_same_data}
-    tests: list[Callable[[Column], Hashable | None]] = [
-        lambda column: (column.id, column.name),
-        lambda column: column.in_files if column.in_files in traceable else None,
-        lambda column: column.id if column.name not in shared else None,
-    ]
-    former: dict[str, str] = {}
+def _paired(
+    old: Sequence[Named], new: Sequence[Named], tests: Sequence[Callable[[Named], Hashable | None]]
+) -> dict[str, Named]:
+    """What each of the new ones was, by the first test on which just those two agree."""
+    ours, theirs = dict(enumerate(old)), dict(enumerate(new))
+    former: dict[str, Named] = {}
     for test in tests:
         pairs = pair_equal(*({at: test(c) for at, c in side.items()} for side in (ours, theirs)))
-        former |= {theirs.pop(j).name: ours.pop(i).name for i, j in pairs.items()}
+        former |= {theirs.pop(j).name: ours.pop(i) for i, j in pairs.items()}
     return former
 
 
-def _profile(table: Table, former: dict[str, str], realm: RealmStore | None) -> profiles.Table:
-    ids = {name: f"{table.id}/{former_name}" for name, former_name in former.items()}
+def _profile(table: Table, former: dict[str, Column], realm: RealmStore | None) -> profiles.Table:
+    ids = {name: f"{table.id}/{column.name}" for name, column in former.items()}
     sketches = {}
     if realm:
         with suppress(InjectlabError):  # Names and types can still be compared.
