@@ -82,10 +82,10 @@ def _column(dataset: Dataset, column: str, table: StageTable) -> str | None:
 
 def _control(control: str, table: StageTable) -> str | None:
     def letters(name: str) -> str:
-        return re.sub(r"[\W_]", "", name).casefold()
+        return re.sub(r"[\W_]", "", _ROLE.sub("", name)).casefold()
 
     name = _only([n for n in table.columns if letters(n) == letters(control)], control, table.name)
-    if name and name.casefold() != control:
+    if name and _ROLE.sub("", name).casefold() != control:
         # Passing over a misspelt client column would send every row to every workspace.
         raise InputError(
             f'Column "{name}" of "{table.name}" looks like {control}, but is not spelt so. '
