@@ -15,6 +15,7 @@ from injectlab.store.records.products import Pipeline
 from injectlab.store.records.renames import Renames
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
+from injectlab.store.records.workspaces import PROCESS, Delivery, Process
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.renaming import rename_columns, rename_tables
 
@@ -29,6 +30,7 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
 
     def edit(draft: Draft) -> Outcome:
         table = _renamable(draft, name)
+        _refuse_if_distributed(draft, table)
         done = _renames(draft, table)
         if table.name != name and (name, to) in done.table:
             return Outcome(f'Table "{name}" is called "{table.name}" already.', tables=[table.name])
@@ -64,6 +66,8 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
 
     def edit(draft: Draft) -> Outcome:
         found = _renamable(draft, table)
+        if column in found.base.names:
+            _refuse_if_distributed(draft, found)
         done = _renames(draft, found)
         what = f'column "{column}" of "{found.name}" to "{to}"'
         if column not in found.names and (column, to) in done.columns:
@@ -118,6 +122,14 @@ def _renamable(draft: Draft, name: str) -> Table:
             "in the pipeline itself, with %add_pipeline."
         )
     return table
+
+
+def _refuse_if_distributed(draft: Draft, table: Table) -> None:
+    if draft.get(Process, PROCESS) and draft.get(Delivery, table.name):
+        raise RefusedError(
+            f'Table "{table.name}" is filled by a distribution, whose next run would undo a '
+            "rename. Rename in the logical model, with %define_dataset."
+        )
 
 
 def _edit_working_copy(

@@ -1,7 +1,7 @@
 """A review: the changes in a source or a package, the decisions on them, and their commit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any, Self, TypeVar
@@ -247,7 +247,7 @@ class Review:
         """Each item that is meant, after its table, and whether it was named outright."""
         chosen: list[tuple[TableItem, Item[Any, Any], bool]] = []
         by_name = {item.name: [item] for item in self.items}
-        for address in product(listed(tables), [None] if columns is None else listed(columns)):
+        for address in product(_names(tables), [None] if columns is None else _names(columns)):
             table, column = self._split(*address)
             for parent in by_name.get(table) or _pick(self.items, table, "table", self.subject):
                 if column is None:
@@ -258,6 +258,13 @@ class Review:
                 else:
                     chosen += [(parent, item, False) for item in _matching(parent.columns, column)]
         return chosen
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{given!r:.80} is no name. Give a name, a pattern or a list of them.")
+    return listed(names)
 
 
 def _matching(items: Sequence[AnyItem], pattern: str) -> Iterator[AnyItem]:

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from injectlab.flows.distribution import building, stages
+from injectlab.store.records.tables import Table
 from tests.distribution.stages import deals, rows, workspace
 
 
@@ -141,3 +142,16 @@ def test_only_the_files_that_change_are_written_again(realm, project_stage, monk
     acme.distribute()
     assert rows(acme) == [(key, 5 * (key == 1)) for key in range(10) if key != 4]
     assert (before, len(acme._open.data.ids())) == (4, 5)
+
+
+def test_new_rows_leave_the_first_file_alone_and_share_a_second(realm, project_stage):
+    project_stage.put("deal", deals(*[("acme", key, 0, key) for key in range(5)]))
+    acme = workspace(realm, project_stage, "acme")
+    acme.distribute()
+    (first,) = acme._open.state().require(Table, "deal").files
+    for key in range(5, 8):
+        project_stage.put("deal", deals(("acme", key, 0, key)), "append")
+        acme.distribute()
+    files = acme._open.state().require(Table, "deal").files
+    assert files[0] == first and [file.rows for file in files] == [5, 3]
+    assert rows(acme) == [(key, 0) for key in range(8)]

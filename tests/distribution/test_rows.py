@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab import InjectlabError
+from injectlab.errors import RefusedError
 from injectlab.flows.distribution import running, splitting, stages
 from injectlab.flows.distribution.values import converted
 from injectlab.readers.options import data_type
@@ -309,3 +310,27 @@ def test_a_clean_up_spares_files_that_await_their_commit(realm, project_stage, m
     monkeypatch.setattr(running, "build", lambda jobs: (build(jobs), realm.gc(timedelta(0)))[0])
     acme.distribute()
     assert rows(acme) == [(1, 1)]
+
+
+@pytest.mark.parametrize("role", ["cp__", "A__"])
+def test_a_client_column_with_a_role_prefix_still_keeps_clients_apart(realm, project_stage, role):
+    frame = deals(("acme", 1, 10), ("beta", 2, 20))
+    project_stage.put("deal", frame.rename({"x__client_id": f"{role}x__client_id"}))
+    acme = workspace(realm, project_stage, "acme")
+    acme.distribute()
+    assert rows(acme) == [(1, 10)]
+
+
+def test_a_rename_that_the_next_load_would_undo_is_refused(realm, project_stage):
+    project_stage.put("deal", deals(("acme", 1, 10)))
+    acme = workspace(realm, project_stage, "acme")
+    acme.distribute()
+    with pytest.raises(RefusedError, match="logical model"):
+        acme.rename_column("deal", "amount", "net")
+    with pytest.raises(RefusedError, match="logical model"):
+        acme.rename_table("deal", "sale")
+    acme.derive("deal", twice="amount * 2")
+    acme.rename_column("deal", "twice", "double")
+    acme.remove_output_stage()
+    acme.rename_table("deal", "sale")
+    assert acme["sale"].collect().columns == ["id", "amount", "double"]

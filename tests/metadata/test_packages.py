@@ -262,3 +262,25 @@ def test_a_struct_is_renamed_in_a_formula_and_its_fields_are_not(project):
     project.rename_column("t", "s", "point")
     project.load_table("t", pl.concat([rows("point", "y")] * 2))
     assert project["t"].collect()["total"].to_list() == [11, 11]
+
+
+def test_diff_pairs_columns_and_tables_once_each_and_never_crosses_them(realm, project):
+    for key in (1, 2):
+        project.load_table("t", pl.DataFrame({"k": [0, key], "a": [1, 2], "b": [30, 40]}), key="k")
+        project.rename_column("t", "b", "c")
+        project.rename_column("t", "a", "b")
+        project.create_package("p")
+    assert realm.diff("p@1", "p@2")["change"].to_list() == ["rows added", "rows removed"]
+
+    project.load_table("u", orders())
+    project.create_package("p")
+    project.drop_table("t")
+    project.rename_table("u", "t")
+    project.create_package("p")
+    assert realm.diff("p@3", "p@4")["change"].to_list() == ["table removed", "table renamed"]
+
+
+@pytest.mark.parametrize("names", [(3,), (None,), ("orders", [1])])
+def test_a_decision_takes_only_names(consumer, names):
+    with pytest.raises(InputError, match="is no name"):
+        consumer.synchronize("shop").include(*names)

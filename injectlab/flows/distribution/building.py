@@ -155,7 +155,9 @@ class _Builder:
         files: tuple[DataFile, ...] = ()
         for file, scan, hit in zip(base, scans, hits, strict=True):
             result = _updated(scan, hit, changes.join(hit, on=key))
-            if file is base[-1] and file.size < SMALL_BYTES and new.height:
+            # New rows alone start a second file, so that they never cost a whole table's writing.
+            is_spared = result is None and len(base) == 1 and file.rows > new.height
+            if file is base[-1] and file.size < SMALL_BYTES and new.height and not is_spared:
                 result = pl.concat([scan.collect() if result is None else result, new])
                 new = new.clear()
             files += (file,) if result is None else self._write([result], or_empty=False)
