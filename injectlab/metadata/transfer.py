@@ -1,5 +1,6 @@
 """Loading a source's included tables under their working names."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -172,7 +173,11 @@ class _Load:
                 "incomplete. Transfer it whole once."
             )
         ours = Scanner.of(draft.project, old).part(old.base)
-        mark = ours.select(col(by).max()).collect().to_series()
+        values = col(by)
+        if ours.collect_schema()[by] in (pl.Date, pl.Datetime):
+            # A value in the future would hide all rows until then.
+            values = values.filter(values.dt.epoch("s") <= time.time())
+        mark = ours.select(values.max()).collect().to_series()
         if not (mark.dtype.is_numeric() or mark.dtype.is_temporal()):
             raise RefusedError(
                 f'"{by}" is {mark.dtype}, which need not sort in the order of arrival. Transfer by '

@@ -155,3 +155,14 @@ def test_new_rows_leave_the_first_file_alone_and_share_a_second(realm, project_s
     files = acme._open.state().require(Table, "deal").files
     assert files[0] == first and [file.rows for file in files] == [5, 3]
     assert rows(acme) == [(key, 0) for key in range(8)]
+
+
+def test_a_stamp_in_the_future_does_not_hide_the_rows_that_follow(realm, stage):
+    a_century = 100 * 365 * 24 * 60
+    stage.put("deal", deals(("acme", 1, 1, 1), ("acme", 2, 2, a_century)))
+    acme = workspace(realm, stage, "acme")
+    acme.distribute()
+    stage.put("deal", deals(("acme", 3, 3, 2)), "append")
+    assert last_load(acme.distribute())[0] == "incremental"
+    assert rows(acme) == [(1, 1), (2, 2), (3, 3)]
+    assert realm.distribute().workspaces["status"].to_list() == ["unchanged"]

@@ -285,3 +285,15 @@ def test_the_round_in_magics(project, folder, shell):
     assert "&lt;b&gt;total" in shell.shown("%synchronize erp")["text/html"]
     shell("%commit_metadata erp --accept *\n%transfer erp")
     assert shell("orders.collect().columns") == orders().columns
+
+
+def test_a_date_in_the_future_does_not_hide_the_rows_that_follow(project, tmp_path):
+    file = tmp_path / "log.csv"
+    file.write_text("id,day\n1,2020-01-01\n2,9999-12-31\n")
+    project.add_source("erp", file)
+    project.synchronize("erp").include("*").commit()
+    project.transfer("erp", by="day")
+    file.write_text(file.read_text() + "3,2020-01-02\n")
+    for _ in range(2):
+        project.transfer("erp", by="day")
+        assert project["log"].collect()["id"].to_list() == [1, 2, 3]

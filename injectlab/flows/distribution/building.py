@@ -1,5 +1,6 @@
 """Turning one client's pieces into the files of its table. Workers do this, and commit nothing."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -112,6 +113,9 @@ class _Builder:
             marks["stamp"] = marks["earliest"] = stamps(given, job.zone, "latest")
             if job.zone != "UTC":
                 marks["earliest"] = stamps(given, job.zone, "earliest")
+            if not given.dtype.is_integer():  # A stamp in the future would hide all until then.
+                is_past = marks["earliest"] <= wide(time.time_ns())
+                marks["earliest"] = pl.select(pl.when(is_past).then(marks["earliest"])).to_series()
             if bad := given.filter(marks["stamp"].is_null()).head(1).to_list():
                 fault = "is null" if bad == [None] else f'holds "{bad[0]!s:.60}"'
                 raise InputError(
