@@ -35,6 +35,7 @@ SIDEBAR := $(shell find labextension/src labextension/style labextension/schema 
 
 .venv/.project: pyproject.toml labextension/package.json $(SIDEBAR) | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
+	$(BIN)/python -m compileall -q injectlab
 	touch $@
 
 # One marker for each dependency group of pyproject.toml.

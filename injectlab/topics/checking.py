@@ -31,8 +31,8 @@ def checked(
         ):
             if not _fits(each, wanted):
                 raise InputError(
-                    f"{key} cannot be {each!r:.60} ({type(each).__name__}) in {function.__name__}. "
-                    f"%{function.__name__}? says what it takes."
+                    f"{key} cannot be {each!r:.60} ({type(each).__name__}). The command's help "
+                    "says what it takes."
                 )
     return call.args, call.kwargs
 

@@ -20,7 +20,9 @@ def test_the_main_job(cli, sales, tmp_path):
     ):
         assert cli(*line)[0] == 0
     query = "SELECT net, one FROM sales WHERE id = :id"
-    assert json.loads(cli("query", query, "id=3", "-p", "team", "--json")[1]) == [{"net": 5, "one": 1}]
+    assert json.loads(cli("query", query, "id=3", "-p", "team", "--json")[1]) == [
+        {"net": 5, "one": 1}
+    ]
     assert json.loads(cli("packages", "--json")[1])[0]["consumers"] == 1
     assert json.loads(cli("package", "core", "--json")[1])["tables"][0]["rows"] == 3
 

@@ -66,16 +66,23 @@ def test_a_table_shows_its_origin_and_rows_and_escapes_them(retail, team, shell)
 
 def test_cell_magics_take_sql_and_nothing_is_expanded(team, shell):
     shell("x = 1")
-    shell("%%derive sales\nlabel = '{x} $x, y = 2'\nbig = CASE WHEN qty > 1 AND\n id = 2 THEN 1 END")
+    shell(
+        "%%derive sales\nlabel = '{x} $x, y = 2'\nbig = CASE WHEN qty > 1 AND\n id = 2 THEN 1 END"
+    )
     shell("%%query --into found least=x\nSELECT label, big FROM sales WHERE qty > :least -- note")
-    assert shell.variables["found"].collect().rows() == [("{x} $x, y = 2", None), ("{x} $x, y = 2", 1)]
+    assert shell.variables["found"].collect().rows() == [
+        ("{x} $x, y = 2", None),
+        ("{x} $x, y = 2", 1),
+    ]
     assert column(shell("%query SELECT count(*) AS n FROM shops WHERE shop <> 'it''s'"), "n") == [2]
 
 
 def test_load_table_takes_a_variable_or_a_path(shell, sales, tmp_path):
     sales.write_csv(tmp_path / "my file.csv")
     shell.variables["frame"] = sales.with_columns(qty=pl.col("qty") + 1).head(1)
-    shell("%project p\n%load_table t 'my file.csv' --key id  # a comment\n%load_table t frame mode=upsert")
+    shell(
+        "%project p\n%load_table t 'my file.csv' --key id  # a comment\n%load_table t frame mode=upsert"
+    )
     assert column(shell.variables["t"], "qty") == [3, 1, 10]
 
 
@@ -117,7 +124,10 @@ def test_a_destructive_magic_only_shows_until_it_is_confirmed(realm, team, shell
         ("%inject c", ["%inject core"]),
         ("%inject core sales sh", ["%inject core sales shops"]),
         ("%inject core --pre", ["%inject core --prefix"]),
-        ("%create_package p --tables sales,s", [f"%create_package p --tables sales,{t}" for t in ("sales", "shops")]),
+        (
+            "%create_package p --tables sales,s",
+            [f"%create_package p --tables sales,{t}" for t in ("sales", "shops")],
+        ),
         ("%load_table t f --mode up", ["%load_table t f --mode upsert"]),
         ("%derive sales net = pri", ["%derive sales net = price"]),
         ("x = %detach_table sa", ["x = %detach_table sales"]),
@@ -131,7 +141,11 @@ def test_completion(team, shell, typed, completed):
 def test_config_and_realm_choose_the_realm(shell, tmp_path, monkeypatch):
     monkeypatch.delenv("INJECTLAB_REALM")
     shell(f"%config Injectlab.realm = {str(tmp_path / 'set')!r}")
-    assert shell("%realm").path == shell("import injectlab; injectlab.Realm()").path == tmp_path / "set"
+    assert (
+        shell("%realm").path
+        == shell("import injectlab; injectlab.Realm()").path
+        == tmp_path / "set"
+    )
     assert shell("%realm other").path == tmp_path / "other"
 
 

@@ -26,11 +26,16 @@ def test_existing_spellings_work_with_keys_in_any_case(realm, retail, tmp_path):
     }
     verify = {"method": "VerifyPackage", "project": "team", "name": "p"}
     changed = {"method": "GetDependencies", "changed": True}
-    package, _, verification, changes = realm.run_script([create, inject, verify, changed | {"project": "team"}])
+    package, _, verification, changes = realm.run_script(
+        [create, inject, verify, changed | {"project": "team"}]
+    )
 
     assert package.table_names == ["sales", "shops"] and verification.ok and changes.is_empty()
     assert (tmp_path / "p.zip.txt").exists() and row(realm.projects(), "retail")["locked"]
-    assert row(team.tables(), "sales").items() >= {"source": "Head office", "description": None}.items()
+    assert (
+        row(team.tables(), "sales").items()
+        >= {"source": "Head office", "description": None}.items()
+    )
     assert column(team.reports(), "name") == ["template"]
 
     realm.run_script(
@@ -61,7 +66,10 @@ def test_every_command_is_a_method():
         ({"method": "InjectPackage"}, 'lacks the key "name"'),
         ({"method": "InjectPackage", "name": "core", "sortMode": 1}, "reserved"),
         ({"method": "InjectPackage", "name": "core", "targetProject": "nope"}, 'No project "nope"'),
-        ({"method": "CreatePackage", "name": "p", "autoLock": "perhaps"}, '"autoLock" must be true'),
+        (
+            {"method": "CreatePackage", "name": "p", "autoLock": "perhaps"},
+            '"autoLock" must be true',
+        ),
         ({"method": "CreatePackage", "name": "p", "NAME": "q"}, "twice"),
         ({"method": "CreatePackage", "name": "p", "tables": [1]}, '"tables" must be'),
         ({"name": "p"}, 'no "method"'),
@@ -106,13 +114,17 @@ def test_scripts_are_saved_in_a_project_or_shared(realm, retail):
     assert team.scripts().is_empty()
 
 
-def test_the_magic_and_the_cli_ask_only_for_a_destructive_script(realm, retail, shell, cli, tmp_path):
-    shell('%project team\n')
+def test_the_magic_and_the_cli_ask_only_for_a_destructive_script(
+    realm, retail, shell, cli, tmp_path
+):
+    shell("%project team\n")
     shell('%%run_script\n{"method": "InjectPackage", "name": "core"}')
     assert column(shell.variables["sales"], "id") == [3, 1, 2]
 
     path = tmp_path / "script.json"
-    path.write_text(json.dumps({"method": "DeletePackage", "name": "core", "force": True}), "utf-16")
+    path.write_text(
+        json.dumps({"method": "DeletePackage", "name": "core", "force": True}), "utf-16"
+    )
     with unchanged(realm):
         code, out, _ = cli("run-script", path)
     assert code == 3 and '"team"' in out

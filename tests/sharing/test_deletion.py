@@ -41,7 +41,10 @@ def test_no_force_is_needed_once_consumers_have_left(realm, team, command):
 @pytest.mark.parametrize("command", ["drop_table", "delete_project"])
 def test_a_deleted_table_leaves_every_consumer(realm, team, third, notices, command):
     DESTRUCTIVE[command](realm, force=True)
-    assert third["sales"].collect().to_dict(as_series=False) == {"id": [3, 1, 2], "half": [2.5, 2, 5]}
+    assert third["sales"].collect().to_dict(as_series=False) == {
+        "id": [3, 1, 2],
+        "half": [2.5, 2, 5],
+    }
     assert 'Table "sales" of onward@1 was removed' in notices[0]
     assert team["sales"].collect().columns == ["id", "net"]
     assert ("shops" in team) == (command == "drop_table")

@@ -50,7 +50,9 @@ def test_opening_tells_of_a_change_and_refresh_moves_on(realm, team, newer, noti
     team.derive("sales", net="price * qty")
     realm.project("team")
     assert "newer version core@2" in notices.pop()
-    assert team.deps(changed=True).select("name", "kind", "version").rows() == [("core", "package", 1)]
+    assert team.deps(changed=True).select("name", "kind", "version").rows() == [
+        ("core", "package", 1)
+    ]
     with unchanged(realm):
         assert "Would refresh core@1 → core@2" in repr(team.refresh(dry_run=True))
     team.refresh()

@@ -76,7 +76,10 @@ def test_only_its_source_publishes_a_package(realm, team):
     ("harm", "reason"),
     [
         (lambda realm: realm.delete_project("retail", force=True), "source project missing"),
-        (lambda realm: shutil.rmtree(*realm.path.glob("projects/*/retail")), "source project missing"),
+        (
+            lambda realm: shutil.rmtree(*realm.path.glob("projects/*/retail")),
+            "source project missing",
+        ),
         (lambda realm: realm.project("retail").rebuild(force=True), "source project rebuilt"),
         (lambda realm: realm.project("retail").drop_table("shops", True), "packaged table deleted"),
         (lambda realm: data_files(realm, "retail")[0].unlink(), "data files missing or damaged"),
@@ -183,7 +186,9 @@ def test_a_formula_from_a_package_cannot_read_a_file(realm, retail, tmp_path):
     retail.create_package("core")
     path = realm.path / "hub/packages/core/versions/2"
     record = codec.unseal(path.read_bytes(), dict, "")
-    record["tables"][0]["parts"][1]["recipe"]["sql"] = f"SELECT s FROM read_csv('{tmp_path}/secret.csv')"
+    record["tables"][0]["parts"][1]["recipe"]["sql"] = (
+        f"SELECT s FROM read_csv('{tmp_path}/secret.csv')"
+    )
     overwrite(path, codec.seal(record))
     with pytest.raises(injectlab.InputError, match="cannot read or write files"):
         injectlab.Realm().package("core")["sales"]

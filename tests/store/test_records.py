@@ -34,7 +34,10 @@ def test_a_damaged_record_is_named_and_nothing_is_written(realm, retail, sales, 
     record = last_record(realm, "retail")
     overwrite(record, content)
     with unchanged(realm):
-        for attempt in (lambda: realm.project("retail", True), lambda: retail.load_table("t", sales)):
+        for attempt in (
+            lambda: realm.project("retail", True),
+            lambda: retail.load_table("t", sales),
+        ):
             with pytest.raises(StorageError, match=f"{record} is damaged"):
                 attempt()
 
@@ -89,7 +92,9 @@ def test_records_hold_no_path(realm, team):
     assert not [path for path in files(realm) if str(realm.path).encode() in path.read_bytes()]
 
 
-@pytest.mark.parametrize("name", ["../x", "a/b/c", "/etc", ".", "..", "", " a", "a\n", "a\0", "x" * 300])
+@pytest.mark.parametrize(
+    "name", ["../x", "a/b/c", "/etc", ".", "..", "", " a", "a\n", "a\0", "x" * 300]
+)
 def test_names_that_could_be_paths_are_refused(realm, retail, sales, name):
     attempts = [
         lambda: realm.project(name, create=True),

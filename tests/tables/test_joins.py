@@ -9,7 +9,12 @@ from tests.snapshots import column, unchanged
 def air(realm):
     project = realm.project("air", create=True)
     tables = {
-        "flights": {"n": [1, 2, 3], "carrier": ["b", "a", "z"], "from": list("xxy"), "to": list("yyx")},
+        "flights": {
+            "n": [1, 2, 3],
+            "carrier": ["b", "a", "z"],
+            "from": list("xxy"),
+            "to": list("yyx"),
+        },
         "airlines": {"carrier": ["a", "b", "c"], "name": ["Ay", "Bee", "Sea"]},
         "airports": {"code": ["x", "y"], "name": ["Ex", "Why"], "city": [1, 2]},
         "cities": {"city": [1, 2], "country": ["P", "Q"]},

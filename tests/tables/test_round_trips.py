@@ -36,7 +36,23 @@ SERIES = [
     pl.Series([{"a": 1}, {}, None], dtype=pl.Map(pl.String, pl.Int64)),
     pl.Series([1, 2, None]).ext.to(pl.Extension("example.unit", pl.Int64, "m")),
 ]
-NAMES = ["*", "^a$", "^.*$", "a", "A", "b.c", "", " ", 'q"t', "it's", "a\nb", "\\", "名前", "row", "t"]
+NAMES = [
+    "*",
+    "^a$",
+    "^.*$",
+    "a",
+    "A",
+    "b.c",
+    "",
+    " ",
+    'q"t',
+    "it's",
+    "a\nb",
+    "\\",
+    "名前",
+    "row",
+    "t",
+]
 
 
 def round_trip(realm, frame, key):
@@ -90,7 +106,9 @@ def test_awkward_names_in_commands_that_take_columns(realm):
     project.add_check("l", unique="*")
     project.describe_table("l", columns={"*": "A star"})
     project.create_package("p")
-    project.load_table("l", frame.rename({"a": "lx"}).with_columns(pl.lit(9, pl.Int64).alias("^a$")))
+    project.load_table(
+        "l", frame.rename({"a": "lx"}).with_columns(pl.lit(9, pl.Int64).alias("^a$"))
+    )
     project.create_package("p")
     assert project.select(["l.*", "r.^a$"]).collect().rows() == [(0, None)]
     assert project.to_pandas("l", columns="*", where='"^a$" = 9').to_dict("list") == {"*": [0]}

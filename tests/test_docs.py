@@ -1,0 +1,40 @@
+import re
+
+import pytest
+
+from injectlab.commands.reference import page
+from tests.needs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def by_name(pages):
+    return pytest.mark.parametrize("path", pages, ids=lambda path: path.name)
+
+
+@by_name([path for path in PAGES if EXAMPLE.search(path.read_text())])
+def test_the_examples_run(shell, path):
+    for example in EXAMPLE.findall(path.read_text()):
+        shell(example)
+        assert "Traceback" not in shell.out
+
+
+@by_name(PAGES)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
+
+
+def test_the_reference_is_current():
+    written = (ROOT / "docs/commands.md").read_text()
+    assert written == page(), "Run: python -m injectlab.commands.reference > docs/commands.md"
