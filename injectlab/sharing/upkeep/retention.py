@@ -32,7 +32,7 @@ def retention(
     """
     if versions is not None and not (type(versions) is int and 1 <= versions <= 10**9):
         raise InputError(f"versions must be a whole number of 1 or more, not {versions!r}.")
-    if age is not None and not (isinstance(age, timedelta) and age >= timedelta(0)):
+    if age is not None and age < timedelta(0):
         raise InputError(f"age must be a timedelta of zero or more, not {age!r}.")
     state = find_state(realm, package)
     if (source := open_source(realm, state.source)) is None:

@@ -62,11 +62,8 @@ class Survey:
 
 
 def checked(grace: timedelta) -> timedelta:
-    if not isinstance(grace, timedelta) or grace < timedelta(0):
-        raise InputError(
-            f"{grace!r} cannot be a grace period. Give a timedelta of zero or more or, in a "
-            "magic or on the command line, a duration such as 7d, 12h or 0."
-        )
+    if grace < timedelta(0):
+        raise InputError("A grace period cannot be negative. Give zero or more.")
     return min(grace, _FOREVER)
 
 
