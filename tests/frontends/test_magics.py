@@ -80,9 +80,8 @@ def test_cell_magics_take_sql_and_nothing_is_expanded(team, shell):
 def test_load_table_takes_a_variable_or_a_path(shell, sales, tmp_path):
     sales.write_csv(tmp_path / "my file.csv")
     shell.variables["frame"] = sales.with_columns(qty=pl.col("qty") + 1).head(1)
-    shell(
-        "%project p\n%load_table t 'my file.csv' --key id  # a comment\n%load_table t frame mode=upsert"
-    )
+    shell("%project p\n%load_table t 'my file.csv' --key id  # a comment")
+    shell("%load_table t frame mode=upsert")
     assert column(shell.variables["t"], "qty") == [3, 1, 10]
 
 
