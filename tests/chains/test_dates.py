@@ -60,3 +60,11 @@ def test_missing_values_and_other_types(project):
         normalized(project, [1.5])
     with pytest.raises(InputError, match="true or false"):
         normalized(project, ["2024-01-05"], day_first="no")
+
+
+def test_a_file_is_judged_like_a_frame(project):
+    content = b"day,n\n01/31/2026,1\n03/04/2026,2\n"
+    rows = project.run_chain("normalize_dates", content, columns=["day"], day_first=True)
+    assert rows.collect().rows() == [(date(2026, 1, 31), 1), (date(2026, 4, 3), 2)]
+    with pytest.raises(InputError, match="row 2.*ambiguous"):
+        project.run_chain("normalize_dates", content, columns=["day"]).collect()

@@ -286,3 +286,28 @@ def test_a_cell_with_many_records_gives_many_rows(project, cells, parser):
 def test_a_faulty_cell_names_the_step_and_the_row(project, cells, parser):
     with pytest.raises(InputError, match=r'step 1 \(run_parser "p"\), row 3'):
         parsed_column(project, cells, schema={"n": "integer"}, **parser)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("1,2,3\n4,5\n", "Line 3 .* has 2 fields, not 3"),
+        ("1,2,3\n\n4,5,6\n", "Line 3 .* has 0 fields, not 3"),
+        ("1,2,3\n4,5,6,7\n", "more fields"),
+        ("1,2,3,\n", "more fields"),
+        ('"1,2,3\n', 'In parser "csv"'),
+    ],
+)
+def test_strict_csv_refuses_a_ragged_line_whichever_columns_are_used(project, lines, message):
+    with pytest.raises(InputError, match=message):
+        rows = project.run_chain("csv", saved("a.csv", f"a,b,c\n{lines}"), strict=True)
+        rows.select("a").collect()
+
+
+@pytest.mark.parametrize("value", ["x", "x,y", "x\ny"])
+@pytest.mark.parametrize("header", [True, False])
+def test_strict_csv_takes_an_empty_last_field(project, value, header):
+    text = "title\n" + "^a$,*\n" * header + f'"{value}",\nz,1\n'
+    options = {"strict": True, "skip_rows": 1, "header": header, "columns": ["^a$", "*"]}
+    rows = project.run_chain("csv", saved("a.csv", text), **options)
+    assert rows.collect().rows() == [(value, None), ("z", "1")]

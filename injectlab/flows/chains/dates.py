@@ -19,14 +19,20 @@ def normalize_dates(
 
     `day_first` decides only values that can be read both ways. Without it they are refused.
     """
-    names = [columns] if isinstance(columns, str) else columns
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise InputError(f"columns takes a list of column names, not {columns!r}.")
+    names = date_columns(columns)
     if not isinstance(day_first, bool | None):
         raise InputError(f"day_first takes true or false, not {day_first!r}.")
     schema = frame.collect_schema()
     require_columns(names, schema.names(), "its input")
     return frame.with_columns(_as_date(name, schema[name], day_first) for name in set(names))
+
+
+def date_columns(columns: object) -> Sequence[str]:
+    """The names that the parameter `columns` gives."""
+    names = [columns] if isinstance(columns, str) else columns
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"columns takes a list of column names, not {columns!r}.")
+    return names
 
 
 def _as_date(name: str, dtype: pl.DataType, day_first: bool | None) -> pl.Expr:

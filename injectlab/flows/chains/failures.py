@@ -139,7 +139,12 @@ def _located(stage: Stage, failure: BaseException) -> BaseException:
     if isinstance(failure, ChainError):
         return failure
     by_row = isinstance(failure, BadValueError | PolarsError)
-    if by_row and not _failure(stage, stage.frame.clear()) and (found := _first_bad_row(stage)):
+    try:
+        found = by_row and not _failure(stage, stage.frame.clear()) and _first_bad_row(stage)
+    except PolarsError as error:  # The step's input has no rows to count: it cannot be read.
+        advice = "Check its input. For CSV, a parser that is not `strict` names the row."
+        return ChainError(f"{_message(stage.where, error)} {advice}")
+    if found:
         number, row, failure = found
         values = _listed(row.row(0, named=True))
         error = ChainError(f"{_message(f'{stage.where}, row {number:,}', failure)}\nRow: {values}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import cast
 
 import msgspec
 import polars as pl
@@ -17,6 +17,7 @@ from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.library import installed
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.spooling import as_frame, spooled
+from injectlab.flows.chains.strict_csv import scan_strict
 from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
 from injectlab.readers.combining import combined_cells, combined_frames
@@ -116,26 +117,9 @@ def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -
 
 
 def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
-    """Nothing is worked out, so nothing needs reading before the plan runs but the header."""
-    if parser.encoding or parser.skip_footer or parser.day_first is not None:
-        raise InputError(
-            "A strict parser takes no encoding, skip_footer or day_first. Remove `strict`."
-        )
     declared = {name: data_type(dtype) for name, dtype in parser.schema.items()}
-    options: dict[str, Any] = {
-        "separator": "\t" if parser.separator == "tab" else parser.separator or ",",
-        "has_header": parser.header is not False,
-        "new_columns": list(parser.columns) if parser.header is False and parser.columns else None,
-        "skip_lines": parser.skip_rows or 0,
-        "null_values": list(parser.null_values or ()) or None,
-        "decimal_comma": bool(parser.decimal_comma),
-    }
-    with reading_file(path):
-        as_text = pl.scan_csv(path, glob=False, infer_schema=False, **options).collect_schema()
-    plain = {
-        name: dtype for name, dtype in declared.items() if name in as_text and _is_plain(dtype)
-    }
-    return strictly_typed(parser, pl.scan_csv(path, glob=False, schema=as_text | plain, **options))
+    plain = {name: dtype for name, dtype in declared.items() if _is_plain(dtype)}
+    return strictly_typed(parser, scan_strict(parser, path, plain))
 
 
 def _by_file_readers(

@@ -1,6 +1,6 @@
 """From a tree of calls to one lazy plan, with the files that it is to write."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -12,6 +12,7 @@ from msgspec import structs
 from injectlab.errors import InputError
 from injectlab.flows.chains import mappers, parsers, serializers
 from injectlab.flows.chains.column_parsers import parse_column
+from injectlab.flows.chains.dates import date_columns
 from injectlab.flows.chains.definitions import Mapper, Parser, Serializer, configured
 from injectlab.flows.chains.failures import Stage, drain, explaining, naming, noting
 from injectlab.flows.chains.groups import for_group, groups, require_placeholders, with_keys
@@ -150,12 +151,13 @@ class Planner:
             self.writing_groups.append(result)
         return result
 
-    def _table(self, value: Value, call: Call) -> pl.LazyFrame:
+    def _table(self, value: Value, call: Call, as_text: Sequence[str] = ()) -> pl.LazyFrame:
         """A file that no parser was named for is read as its suffix says."""
         if isinstance(value, pl.LazyFrame):
             return value
         with naming(call.where):
-            return self._stage(call, value.parse(Parser(), {}), pl.LazyFrame.lazy)
+            parser = Parser(schema=dict.fromkeys(as_text, "text"))
+            return self._stage(call, value.parse(parser, {}), pl.LazyFrame.lazy)
 
     def _parse(self, call: Call, parser: Parser, source: Value, scope: Scope) -> pl.LazyFrame:
         with naming(call.where):
@@ -179,8 +181,13 @@ class Planner:
     def _map(self, call: Call, mapper: Mapper, current: Pending, scope: Scope) -> pl.LazyFrame:
         pending = scope.tables | {"input": current}
         with naming(call.where):
+            # The file readers would settle a column's dates by other rules than the step's.
+            is_dates = mapper.entry_point == "normalize_dates"
+            as_text = date_columns(scope.parameters.get("columns")) if is_dates else ()
             # Rows are counted in the first table that is read.
-            tables = {n: self._table(pending[n](), call) for n in mappers.tables_read(mapper)}
+            tables = {
+                n: self._table(pending[n](), call, as_text) for n in mappers.tables_read(mapper)
+            }
             tables |= {n: _fork(tables[n]) for n in tables if mappers.reads_twice(mapper, n)}
             first = next(iter(tables), "input")
             return self._stage(

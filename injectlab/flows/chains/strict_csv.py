@@ -1,0 +1,74 @@
+"""Machine-made CSV, scanned by the plan itself. A line with too few or too many fields fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.flows.chains.definitions import Parser
+from injectlab.readers.csv_layout import Layout
+from injectlab.readers.sources import reading_file
+from injectlab.readers.text import opened
+from injectlab.wording import count
+
+
+def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    """The file's columns as text, or in these `types`. Only the header is read now."""
+    if parser.encoding or parser.skip_footer or parser.day_first is not None:
+        raise InputError(
+            "A strict parser takes no encoding, skip_footer or day_first. Remove `strict`."
+        )
+    separator = "\t" if parser.separator == "tab" else parser.separator or ","
+    options: dict[str, Any] = {
+        "glob": False,
+        "separator": separator,
+        "has_header": parser.header is not False,
+        "skip_lines": parser.skip_rows or 0,
+        "null_values": list(parser.null_values or ()) or None,
+        "decimal_comma": bool(parser.decimal_comma),
+    }
+    given = list(parser.columns) if parser.header is False and parser.columns else None
+    with reading_file(path):
+        header = pl.scan_csv(path, infer_schema=False, new_columns=given, **options)
+        names = header.collect_schema().names()
+    rows = pl.scan_csv(path, schema={name: types.get(name, pl.String) for name in names}, **options)
+    # Polars refuses a long line only if every column is read, so the check is given them all.
+    check = _Lines(path, separator, options["skip_lines"], len(names)).check
+    fields = pl.struct(pl.all()).alias("fields")
+    return rows.filter(fields.map_batches(check, pl.Boolean, is_elementwise=True))
+
+
+@dataclass
+class _Lines:
+    path: Path
+    separator: str
+    skipped: int
+    width: int
+
+    def check(self, rows: pl.Series) -> pl.Series:
+        """Pass every row. Polars pads a short line, so only a null at the end needs a look."""
+        if rows.struct.unnest().to_series(-1).has_nulls() and self._fault:
+            raise InputError(f"{self._fault}. Correct it, or remove `strict`.")
+        return rows.is_not_null()
+
+    @cached_property
+    def _fault(self) -> str | None:
+        unquoted = pl.first().str.replace_all('"[^"]*"', "")
+        fits = unquoted.str.count_matches(self.separator, literal=True) == self.width - 1
+        lines = pl.scan_lines(self.path, glob=False).slice(self.skipped)
+        if lines.select(fits.all()).collect().item():
+            return None
+        with opened(self.path) as file:  # Slower, but it knows that a value may span lines.
+            rows = Layout(self.separator, '"').reader(
+                islice(file, self.skipped, None), strict=False
+            )
+            for row in rows:
+                if max(len(row), 1) != self.width:
+                    where = f'Line {self.skipped + rows.line_num:,} of "{self.path.name}"'
+                    return f"{where} has {count(len(row), 'field')}, not {self.width}"
+        return None
