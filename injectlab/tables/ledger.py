@@ -7,15 +7,17 @@ from functools import partial
 
 import polars as pl
 from msgspec.structs import astuple, replace
+from polars.exceptions import PolarsError
 
-from injectlab.errors import InputError
+from injectlab.errors import InjectlabError, InputError
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.loads import Ledger, Load
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft
 from injectlab.tables.compacting import extended
+from injectlab.tables.conforming import cast_exactly
 from injectlab.tables.excerpts import last_updates
-from injectlab.tables.scanning import scan_own
+from injectlab.tables.scanning import Scanner, scan_own
 
 MOST_RECENT = 48
 LEAST_RECENT = 8
@@ -46,6 +48,7 @@ def with_load(
     """`new`, with the load that made it from `old` in its ledger.
 
     A load that changed no row counts only if it brings a date that those rows did not have.
+    Rows that were only given other types, or stored anew, have not changed.
     `updated` has the positions of the rows that an upsert matched.
     """
     content = fingerprint([file.hash for file in delivered])
@@ -54,6 +57,8 @@ def with_load(
         known = loads(ledger, partial(scan_own, draft.project)) if day else []
         if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
             return replace(new, ledger=old.ledger)
+    if old and replaces and _is_for(ledger, day) and _has_same_values(draft, old, new):
+        return replace(new, ledger=replace(ledger, content=new.base.content))
     start = old.rows if old and not replaces else 0
     ledger = Ledger() if replaces else ledger
     number = ledger.recent[-1].number + 1 if ledger.recent else 0
@@ -81,6 +86,30 @@ def loads(ledger: Ledger, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) ->
     """All of a ledger's loads, in order."""
     older = scan(ledger.older).select(list(_SCHEMA)).collect().rows() if ledger.older else []
     return [*(Load(*row) for row in older), *ledger.recent]
+
+
+def _is_for(ledger: Ledger, day: date | None) -> bool:
+    """Whether a load of all the table's rows for `day` would say nothing new of their date."""
+    return not day or [(k.number, k.dated, k.day) for k in ledger.recent] == [(0, True, day)]
+
+
+def _has_same_values(draft: Draft, old: Table, new: Table) -> bool:
+    """Whether the tables have the same rows in the same order, in types that hold them alike."""
+    if (old.rows, old.base.names) != (new.rows, new.base.names):
+        return False
+    try:
+        before, after = (Scanner.of(draft.project, t).part(t.base) for t in (old, new))
+        # Other rows nearly always show at the start, which saves reading the rest.
+        return _are_alike(before.head(100), after.head(100)) and _are_alike(before, after)
+    except (InjectlabError, PolarsError, OSError):  # A value would change, or a file is damaged.
+        return False
+
+
+def _are_alike(before: pl.LazyFrame, after: pl.LazyFrame) -> bool:
+    sides = {"before": cast_exactly(before, after.collect_schema(), "", ""), "after": after}
+    rows = [frame.select(pl.struct(pl.all()).alias(side)) for side, frame in sides.items()]
+    changed = pl.concat(rows, how="horizontal").filter(pl.col("before").ne_missing(pl.col("after")))
+    return changed.head(1).collect().is_empty()
 
 
 def _with_updates(draft: Draft, ledger: Ledger, positions: pl.Series, table_rows: int) -> Ledger:

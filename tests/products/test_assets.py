@@ -274,3 +274,50 @@ def test_a_mapped_provider_is_staged_with_its_added_columns(feed, product):
     feed.load("orders", 2)
     feed.project.create_package("shop", memory_map=True)
     assert staged(product).select("day", "total").rows() == [(1, 3), (2, 3)]
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.Float64, pl.Decimal(20, 2)])
+def test_the_same_values_loaded_again_are_no_asset(feed, product, kind):
+    feed.deliver(orders=2)
+    staged(product, target="all")
+    feed.project.load_table("orders", feed.project["orders"].cast({"id": kind}))
+    feed.deliver(orders=3)
+    assert product.sync().ok
+    assert values(product, "all") == days(product, "imported") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("last", "number", "assets"), [(1.0, 2, 1), (1.0, 3, 2), (1.5, 2, 2), (None, 2, 2)]
+)
+def test_a_retyped_table_is_news_if_a_value_or_its_date_is(realm, last, number, assets):
+    source, product = realm.project("s", create=True), realm.project("mart", create=True)
+    for ids, when in [([1] * 201, 2), *[([1.0] * 200 + [last], number)] * 2]:
+        source.load_table(
+            "orders", pl.DataFrame({"*": ids, "n": [[1]] * 201}), asset_date=day(when)
+        )
+        source.create_package("shop")
+    product.subscribe("shop")
+    assert product.assets().height == assets
+
+
+def test_an_incremental_transfer_that_widens_a_column_delivers_only_its_news(realm, tmp_path):
+    source, product = realm.project("s", create=True), realm.project("mart", create=True)
+    (tmp_path / "erp").mkdir()
+    (tmp_path / "erp/orders.csv").write_text("day,amount\n1,5\n")
+    source.add_source("erp", tmp_path / "erp")
+    source.synchronize("erp").include("*").commit()
+    for rows in ["1,5\n", "1,5\n2,2.5\n"]:
+        (tmp_path / "erp/orders.csv").write_text(f"day,amount\n{rows}")
+        assert source.transfer("erp", by="day").ok
+        source.create_package("shop")
+        product.subscribe("shop")
+        staged(product, sql="SELECT day, amount::double AS amount FROM stg_orders")
+    assert product["p"].collect().rows() == [(1, 5.0), (2, 2.5)]
+
+
+@pytest.mark.parametrize("behavior", ["last_new_date", "all_new_dates"])
+def test_a_run_that_replaces_takes_only_the_last_replacement_of_a_date(feed, product, behavior):
+    feed.deliver(orders=1, mode="replace")
+    feed.deliver(orders=1)
+    staged(product, target="now", mode="replace", behavior=behavior)
+    assert values(product, "now", "id") == values(feed.project, "orders", "id") == [3, 4]

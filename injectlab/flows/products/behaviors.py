@@ -1,7 +1,7 @@
 """Which assets a pipeline's next run imports. These are pure functions of the records."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 from msgspec import Struct
@@ -65,3 +65,9 @@ def awaits(pipeline: Pipeline, asset: Asset) -> bool:
     status = asset.status(pipeline.name)
     is_passed = status == "passed" and pipeline.behavior == "last_new_date"
     return pipeline.behavior != "ignored" and status != "imported" and not is_passed
+
+
+def standing(assets: Sequence[Asset]) -> list[Asset]:
+    """One entity's assets, less those that a later one of them replaced for the same date."""
+    replacing = {asset.day: asset.number for asset in assets if asset.place.span.number == 0}
+    return [asset for asset in assets if asset.number >= replacing.get(asset.day, 0)]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.flows.chains.linking import link
-from injectlab.flows.products.behaviors import Plan
+from injectlab.flows.products.behaviors import Plan, standing
 from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.staging import provided, stage, staging_table
 from injectlab.progress import progress
@@ -122,6 +122,7 @@ def _stage_all(
         provider = inventory.providers[entity.provider]
         if provider.latest and not (provider.gone or entity.gone):
             own = [asset for asset in assets if asset.entity == entity.name]
+            own = standing(own) if pipeline.mode == "replace" else own
             stage(draft, entity, provider.latest, own, pipeline.date_column)
         elif staging_table(draft, entity):
             draft.remove(Table, entity.staging)
