@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from injectlab.arguments import PackageName
-from injectlab.errors import InjectlabError, NotFoundError, RefusedError, not_found
+from injectlab.errors import AccessError, InjectlabError, NotFoundError, RefusedError, not_found
 from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.carrying import tables_from
@@ -143,7 +143,7 @@ def _refresh_package(
         status = latest.inspect()
         if latest.ref != held.ref and status.word == "invalid":
             raise RefusedError(f"{latest.ref} is invalid ({status.reason}). Ask for a new version.")
-    except (NotFoundError, RefusedError) as error:
+    except (AccessError, NotFoundError, RefusedError) as error:
         if alone:
             raise
         return None, [f"{held.ref} stays. {error}"]

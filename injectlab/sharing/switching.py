@@ -11,6 +11,7 @@ from injectlab.errors import RefusedError
 from injectlab.sharing.admission import admit
 from injectlab.sharing.carrying import bring_attachments
 from injectlab.sharing.mirror import is_free
+from injectlab.sharing.outputs import find_output
 from injectlab.sharing.package import Package, find_package, parse_ref
 from injectlab.sharing.projects import open_project
 from injectlab.sharing.publishing import ALL, Choice, publish
@@ -56,7 +57,8 @@ def switch(
         draft.put(held)
         bring_attachments(draft, held, target.attachments())
         audience = ALL if target.state.audience is None else target.state.audience
-        choice = Choice(share_with=audience, message=f"Points at {target.ref}.")
+        is_new = find_output(draft, container) is None
+        choice = Choice(share_with=audience if is_new else None, message=f"Points at {target.ref}.")
         return publish(draft, container, choice, dry_run)
 
     return project.change(edit, dry_run=dry_run)

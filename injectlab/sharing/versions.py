@@ -134,7 +134,7 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
         # A version has only its last batches. Unless the table was replaced, that has the rest.
         held = now.batches if now else ()
         end = next((n for n, batch in enumerate(held, 1) if (batch,) == then.batches[-1:]), None)
-        base = replace(base, batches=held[:end] if end else then.batches)
+        base = replace(base, batches=held[:end] if end else then.batches, ledger=then.ledger)
         table = with_additions(draft, base, (now or then).additions)
         draft.put(table)
         summary = f'Restored "{name}" from {package.ref}: {count(table.rows, "row")}.'

@@ -70,6 +70,11 @@ def test_root_narrows_for_an_owner_who_stays_away(shared, people, sees):
     assert people.bob("realm.package('loud')['pay']")["loud"] == ["LOW-BAND", "TOP-BAND"]
 
 
+def test_a_switch_does_not_widen_a_container_that_was_narrowed(people):
+    people.alice("realm.switch('live', 'pay')\nrealm.share_package('live', [])")
+    assert people.alice("realm.switch('live', 'pay').audience") == "its owner alone"
+
+
 def test_a_container_has_its_targets_audience(people, sees):
     people.alice("realm.switch('live', 'pay')")
     assert people.bob("mine.inject('live')\nmine['pay'].collect().height") == 2

@@ -73,8 +73,11 @@ class PackageState(Record, frozen=True):
     @property
     def latest(self) -> int | None:
         """The highest version that was neither withdrawn nor collected."""
-        numbers = range(self.last, self.first - 1, -1)
-        return next((number for number in numbers if self._is_offered(number)), None)
+        number = self.last
+        while number in self.yanked or self.is_collected(number):
+            runs = (first for first, last in self.collected if first <= number <= last)
+            number = min(runs, default=number) - 1
+        return number if number >= self.first else None
 
     @property
     def exists(self) -> bool:
@@ -85,9 +88,6 @@ class PackageState(Record, frozen=True):
 
     def is_collected(self, version: int) -> bool:
         return any(first <= version <= last for first, last in self.collected)
-
-    def _is_offered(self, version: int) -> bool:
-        return version not in self.yanked and not self.is_collected(version)
 
     def removal(self, table_id: str) -> str | None:
         """Why consumers must give up a table, if they must."""
