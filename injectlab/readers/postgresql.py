@@ -62,7 +62,7 @@ class PostgreSQL(Dialect):
             from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
         except ImportError:
             raise InputError(
-                'Reading PostgreSQL needs its driver. Run: pip install "injectlab[postgres]"'
+                "Reading PostgreSQL needs its driver. Run: pip install adbc-driver-postgresql"
             ) from None
         uri = with_escaped_password(re.sub("^[^:]+", "postgresql", location))
         if "connect_timeout=" not in uri and "PGCONNECT_TIMEOUT" not in os.environ:

@@ -26,6 +26,7 @@ from injectlab.store.records.checks import Check
 from injectlab.store.records.packages import Output, PackageState, Published, Version
 from injectlab.store.records.tables import About, Table
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.additions import without_given
 from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
 
@@ -235,6 +236,7 @@ def _next_version(
 
 
 def _as_published(table: Table) -> Table:
+    table = without_given(table)
     return replace(table, batches=table.batches[-MOST_BATCHES:], about=About(), aliases={})
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.store.records.base import DataFile, fingerprint
-from injectlab.store.records.tables import Column, Formula, Keyed, Lookup, Part, Table
+from injectlab.store.records.tables import Column, Formula, Given, Keyed, Lookup, Part, Table
 from injectlab.store.records.workbooks import Labels
 from injectlab.store.transactions import Draft
 from injectlab.tables import keys, sql
@@ -25,6 +25,17 @@ def stripped(table: Table) -> Table:
     return replace(table, parts=table.parts[: len(table.parts) - len(table.additions)])
 
 
+def without_given(table: Table) -> Table:
+    """The table as others may have it: with no added value but those of its present rows."""
+    parts = (
+        replace(part, recipe=replace(part.recipe, given=None))
+        if isinstance(part.recipe, Keyed)
+        else part
+        for part in table.parts
+    )
+    return replace(table, parts=tuple(parts))
+
+
 def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Table:
     """Give a table that has none these additions, each brought up to date with it.
 
@@ -33,9 +44,10 @@ def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Tab
     """
     taken = set(table.names)
     if clashes := [name for part in additions for name in part.names if name in taken]:
+        step = "Remove" if table.package else "Leave it out of the new rows, or remove"
         raise RefusedError(
             f'Table "{table.name}" would get column {quoted(clashes)} with its rows, but this '
-            "project has derived or added one of that name. Nothing was changed. Remove yours "
+            f"project has derived or added one of that name. Nothing was changed. {step} yours "
             "with %drop_columns first."
         )
     pending = list(additions)
@@ -145,9 +157,18 @@ def _made(draft: Draft, table: Table, part: Part) -> Part:
     if isinstance(recipe, Lookup):
         return _with_content(_labelled(draft, table, part, recipe))
     assert recipe is not None
-    on = [column for column in part.key if column.name in recipe.reads]
-    values = Scanner.of(draft.project, table).part(part, [*on, *part.columns])
-    return keyed_part(draft, table, values, recipe, part.columns)
+    in_files = {column.name: column.in_files for column in part.key}
+    given = recipe.given or Given(  # A table that was restored from a package has only its own.
+        part.files,
+        tuple(in_files[name] for name in recipe.reads),
+        part.columns,
+    )
+    by_id = {column.id: column.in_files for column in given.columns}
+    names = [*zip(given.key, recipe.reads, strict=True)]
+    names += [(by_id[column.id], column.name) for column in part.columns]
+    values = Scanner.of(draft.project, table).files(given.files)
+    values = values.select(col(stored).alias(name) for stored, name in names)
+    return keyed_part(draft, table, values, replace(recipe, given=given), part.columns)
 
 
 def _with_content(part: Part) -> Part:

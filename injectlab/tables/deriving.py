@@ -10,7 +10,8 @@ from injectlab.arguments import Names, Role, TableName, destructive, listed
 from injectlab.errors import InputError, RefusedError
 from injectlab.readers import Data, read
 from injectlab.results import Outcome
-from injectlab.store.records.tables import Column, Formula, Keyed, Part, Table
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.tables import Column, Formula, Given, Keyed, Part, Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys, sql
 from injectlab.tables.additions import keyed_part, stripped, with_additions
@@ -21,7 +22,7 @@ from injectlab.wording import count, quoted
 
 
 def derive(
-    project: OpenProject, table: TableName, /, **columns: Annotated[str, Role.FORMULAS]
+    project: OpenProject, /, table: TableName, **columns: Annotated[str, Role.FORMULAS]
 ) -> Outcome:
     """Add columns that SQL expressions compute, or redefine them.
 
@@ -67,7 +68,7 @@ def add_columns(
     """Add columns that were computed elsewhere, such as model scores, or replace them.
 
     Rows are matched by key, never by position. When the table's rows change, the values are
-    carried by that key, and new rows get nulls.
+    carried by that key, and rows that the frame has no value for get nulls.
 
     Args:
         table: A local or injected table.
@@ -78,20 +79,22 @@ def add_columns(
     if not key:
         raise InputError("Added columns are matched by a key. Name its columns with on=.")
 
-    def store(draft: Draft, old: Table) -> pl.LazyFrame:
+    def store(draft: Draft, old: Table) -> tuple[DataFile, ...]:
         types = scan(project, old).select(cols(key)).collect_schema()
         with (
             explained("The frame cannot be read", "Nothing was changed."),
             read(frame, schema=dict(types)) if _is_path(frame) else read(frame) as reading,
         ):
-            values = scan_own(project, draft.write(reading.frame))
-        keys.check_key(values, key, "the frame", "Nothing was changed. Give each key one row.")
-        return values
+            files = reading.store(draft.write)
+        next_step = "Nothing was changed. Give each key one row."
+        keys.check_key(scan_own(project, files), key, "the frame", next_step)
+        return files
 
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
         require_columns(key, old.names, f'table "{table}"')
-        values = draft.once(store, lambda: store(draft, old))
+        files = draft.once(store, lambda: store(draft, old))
+        values = scan_own(project, files)
         added = [name for name in values.collect_schema() if name not in key]
         if not added:
             raise InputError(f"The frame has only the key {quoted(key)}, so nothing to add.")
@@ -100,6 +103,8 @@ def add_columns(
         for earlier in old.additions:
             if earlier.content == part.content and not Scanner.of(project, old).faults(earlier):
                 part = replace(part, files=earlier.files)
+        given = Given(_held_like(project, old, files), key, part.columns)
+        part = replace(part, recipe=Keyed(key, old.edition, given))
         put_parts(draft, old, added, [part])
         return Outcome(f'Added {quoted(added)} to "{table}".', _unmatched(draft, old, values, key))
 
@@ -162,6 +167,19 @@ def _same_formula(table: Table, column: Column, text: str) -> Part | None:
         if part.names == [column.name] and getattr(part.recipe, "sql", None) == text:
             return part
     return None
+
+
+def _held_like(
+    project: OpenProject, table: Table, files: tuple[DataFile, ...]
+) -> tuple[DataFile, ...]:
+    """Sound files of the same content that the table was given before, or else `files`."""
+    scanner, hashes = Scanner.of(project, table), [file.hash for file in files]
+    for part in table.additions:
+        if isinstance(part.recipe, Keyed) and (given := part.recipe.given):
+            is_same = [file.hash for file in given.files] == hashes
+            if is_same and not scanner.faults(replace(part, files=given.files)):
+                return given.files
+    return files
 
 
 def _is_path(data: object) -> bool:

@@ -50,7 +50,7 @@ def load_table(
     mode: Mode = "replace",
     key: Names | None = None,
     *,
-    batch: str | None = None,
+    batch: str | int | date | None = None,
     asset_date: date | str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Outcome:
@@ -67,7 +67,7 @@ def load_table(
         batch: An id for these rows. A table takes a batch, or else a file's content, only once.
         asset_date: The day that these rows are for, as subscribers see it. By default, today.
     """
-    day = as_asset_date(asset_date)
+    day, batch_id = as_asset_date(asset_date), "" if batch is None else str(batch)
     if mode not in get_args(Mode):
         raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
 
@@ -75,12 +75,12 @@ def load_table(
         old = writable(draft, name)
         extends = None if mode == "replace" else old
         held = set(extends.batches if extends else ())
-        if batch in held:
+        if batch_id in held:
             return _already_held(name, f'batch "{batch}"')
 
         def deliver() -> _Delivery:
             with explained(f'Table "{name}" cannot be loaded', "Nothing was changed."):
-                by_content = not batch and mode != "upsert"
+                by_content = not batch_id and mode != "upsert"
                 return _delivered(draft, data, options, extends, by_content=by_content)
 
         delivery = draft.once((edit, extends is None), deliver)
@@ -88,9 +88,12 @@ def load_table(
             delivery = draft.once((edit, frozenset(held)), deliver)
         if delivery.files is None:
             return _already_held(name, "this file's content")
-        batches = (batch,) if batch else delivery.batches
+        batches = (batch_id,) if batch_id else delivery.batches
         new = put_rows(draft, name, delivery.files, mode, key, batches, day)
-        return Outcome(summary(old, new, mode), [*delivery.notes, *carried(new)], tables=[name])
+        notes = [*delivery.notes, *carried(new)]
+        if old and old.key and not new.key and key is None:
+            notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
+        return Outcome(summary(old, new, mode), notes, tables=[name])
 
     return project.change(edit)
 
@@ -107,11 +110,13 @@ def put_rows(
     """Make files that this project wrote the rows of a local table, or add them to it."""
     old = writable(draft, name)
     frame = scan_own(draft.project, rows)
+    renames = _renames(old, frame)
+    frame = frame.rename(renames)
     names = frame.collect_schema().names()
     if not names:
         raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
     inherited = old.key if old and (mode != "replace" or set(old.key) <= set(names)) else ()
-    chosen = inherited if key is None else listed(key)
+    chosen = inherited if key is None else tuple(renames.get(n, n) for n in listed(key))
     if mode == "upsert" and not chosen:
         raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
     if chosen:
@@ -159,9 +164,13 @@ def replaced(
     draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
 ) -> Table:
     """The table with these rows in place of its own. The key is taken to have been checked."""
-    schema = scan_own(draft.project, rows).collect_schema()
+    frame = scan_own(draft.project, rows)
+    renames = _renames(old, frame)
+    stored = {present: earlier for earlier, present in renames.items()}
+    columns = identify(frame.rename(renames).collect_schema(), old.columns if old else ())
     content = fingerprint([file.hash for file in rows])
-    base = Part(identify(schema, old.columns if old else ()), rows, content)
+    base = Part(tuple(replace(c, stored=stored.get(c.name)) for c in columns), rows, content)
+    key = tuple(renames.get(name, name) for name in key)
     if old is None:
         return Table(name, new_id(), (base,), key)
     is_same = content == old.base.content and base.columns == old.base.columns
@@ -206,7 +215,7 @@ def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[Dat
     if frame.collect_schema() == schema and not any(c.stored for c in table.base.columns):
         return rows
     _check_columns(table, frame)
-    frame = cast_exactly(frame, schema, *_mismatch(table))
+    frame = cast_exactly(frame.rename(_renames(table, frame)), schema, *_mismatch(table))
     fitted = frame.select(col(c.name).alias(c.in_files) for c in table.base.columns)
     return draft.once((rows, table.base.columns), lambda: draft.write(fitted))
 
@@ -222,7 +231,15 @@ def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]
 
 
 def _check_columns(table: Table, frame: pl.LazyFrame) -> None:
-    check_names(frame.collect_schema().names(), table.base.names, *_mismatch(table))
+    names = frame.rename(_renames(table, frame)).collect_schema().names()
+    check_names(names, table.base.names, *_mismatch(table))
+
+
+def _renames(table: Table | None, frame: pl.LazyFrame) -> dict[str, str]:
+    """The present names of columns that new rows still call what they were before a rename."""
+    renamed = [column for column in table.base.columns if column.stored] if table else []
+    names = frame.collect_schema() if renamed else {}
+    return {c.in_files: c.name for c in renamed if c.in_files in names and c.name not in names}
 
 
 def _mismatch(table: Table) -> tuple[str, str]:
@@ -254,7 +271,12 @@ def _delivered(
             _check_columns(table, frame)
         return draft.write(frame)
 
-    with read(data, like=_schema(draft, table) if table else None, skip=is_held, **options) as rows:
+    like = _schema(draft, table) if table else None
+    if (
+        table and like and options.get("header", True)
+    ):  # The rows may use names from before a rename.
+        like = pl.Schema({c.in_files: like[c.name] for c in table.base.columns} | dict(like))
+    with read(data, like=like, skip=is_held, **options) as rows:
         skipped = [path.name for path, batch in batches.items() if batch in held]
         if skipped and not rows.files:
             return _Delivery(None)

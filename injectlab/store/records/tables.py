@@ -39,11 +39,28 @@ class Formula(Record, frozen=True, tag="formula"):
     rowwise_in: str | None = None
 
 
+class Given(Record, frozen=True):
+    """Added values as they were given, with those of rows that the table does not have now.
+
+    Attributes:
+        key: The names of the key columns in the files.
+        columns: The added columns. Their ids say which of the table's they are now.
+    """
+
+    files: tuple[DataFile, ...]
+    key: tuple[str, ...]
+    columns: tuple[Column, ...]
+
+
 class Keyed(Record, frozen=True, tag="keyed"):
-    """Columns were computed elsewhere, and belong to rows by the key in `reads`."""
+    """Columns were computed elsewhere, and belong to rows by the key in `reads`.
+
+    What was `given` is the project's own, and never in a package.
+    """
 
     reads: tuple[str, ...]
     computed_on: str
+    given: Given | None = None
 
 
 class Lookup(Record, frozen=True, tag="lookup"):
