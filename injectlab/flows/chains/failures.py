@@ -141,9 +141,9 @@ def _located(stage: Stage, failure: BaseException) -> BaseException:
     by_row = isinstance(failure, BadValueError | PolarsError)
     try:
         found = by_row and not _failure(stage, stage.frame.clear()) and _first_bad_row(stage)
-    except PolarsError as error:  # The step's input has no rows to count: it cannot be read.
+    except PolarsError as cause:  # The step's input has no rows to count: it cannot be read.
         advice = "Check its input. For CSV, a parser that is not `strict` names the row."
-        return ChainError(f"{_message(stage.where, error)} {advice}")
+        return ChainError(f"{_message(stage.where, cause)} {advice}")
     if found:
         number, row, failure = found
         values = _listed(row.row(0, named=True))
