@@ -42,9 +42,8 @@ def main() -> None:
         y += 10
     Path(__file__).parents[1].joinpath("docs/images/speed.svg").write_text(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{y}" '
-        'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="white"/>\n'
-        + "\n".join(shapes)
-        + "\n</svg>\n"
+        'font-family="sans-serif" font-size="12">\n'
+        '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(shapes) + "\n</svg>\n"
     )
 
 

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import count
 from statistics import geometric_mean
@@ -16,6 +17,7 @@ from polars.testing import assert_frame_equal
 from benchmarks.harness import DATA, folder_bytes, print_table, race, scratch
 from benchmarks.stores import PEERS, STORES, Injectlab, Mapped, Store
 from benchmarks.workloads import Query, Workload, flights_workload, tpch_workload
+from injectlab.store import twins
 
 Row = tuple[str, dict[str, float]]
 
@@ -24,8 +26,11 @@ HOLDER = """
 import sys, polars as pl
 from pathlib import Path
 from benchmarks.stores import STORES
-(frame,) = STORES[sys.argv[1]](Path(sys.argv[2])).open([sys.argv[3]])
-held = frame.collect()
+store = STORES[sys.argv[1]](Path(sys.argv[2]))
+store.open([sys.argv[4]])[0].collect()  # A tiny table, to load the libraries.
+print(flush=True)
+sys.stdin.readline()
+held = store.open([sys.argv[3]])[0].collect()
 for column in held.get_columns():  # Touch every page.
     for start in range(0, held.height, 2**16):
         column.slice(start, 2**16).hash().max()
@@ -34,7 +39,7 @@ sys.stdin.read()
 """
 
 
-def compare(workload: Workload, runs: int, kernels: bool) -> Iterator[Row]:
+def compare(workload: Workload, runs: int, everything: bool) -> Iterator[Row]:
     """Each row is some work, and each store's milliseconds or megabytes for it."""
     names = list(workload.tables)
     large = workload.tables[names[0]]
@@ -47,15 +52,19 @@ def compare(workload: Workload, runs: int, kernels: bool) -> Iterator[Row]:
             store.publish()
         yield "disk, MB", {store.name: folder_bytes(store.folder) / 1e6 for store in stores}
         yield f"open {len(names)} tables", _race(stores, partial(_open, names), runs * 5)
+        yield "and ask for their schemas", _race(stores, partial(_schemas, names), runs * 5)
         for title, query in workload.queries.items():
             yield title, _querying(stores, names[0], query, query(large.lazy()).collect(), runs)
         _querying(stores, names[0], _checksum, _checksum(large.lazy()).collect(), runs=1)
-        whole = _race(stores, lambda store: store.open(names[:1])[0].collect(), runs)
+        whole = _race(stores, lambda store: _open(names[:1], store)[0].collect(), runs)
         yield "whole table to a DataFrame", whole
-        if kernels:
-            held = {store.name: _memory(store, names[0]) for store in stores}
-            yield f"{KERNELS} kernels each hold it, MB", held
-    yield from _small_work(large, runs)
+        if everything and psutil.LINUX:
+            twins.mapped.cache_clear()  # This process must not take a share of the pages.
+            held = {store.name: _memory(store, names[0], names[-1]) for store in stores}
+            yield f"{KERNELS} kernels each hold it, MB", {n: both[1] for n, both in held.items()}
+            yield "less the idle kernels, MB", {n: both[1] - both[0] for n, both in held.items()}
+    if everything:
+        yield from _small_work(large, runs)
 
 
 def _race(stores: Sequence[Store], work: Callable[[Store], object], runs: int) -> dict[str, float]:
@@ -71,9 +80,15 @@ def _storing(frame: pl.DataFrame, runs: int) -> dict[str, float]:
         return _race(stores, lambda store: store.write(f"t{next(numbers)}", frame), runs)
 
 
-def _open(tables: Sequence[str], store: Store) -> object:
-    """Asking for the schema keeps a store from putting the work off."""
-    return [frame.collect_schema() for frame in store.open(tables)]
+def _open(tables: Sequence[str], store: Store) -> list[pl.LazyFrame]:
+    """As in a new kernel, which has nothing mapped."""
+    twins.mapped.cache_clear()
+    return store.open(tables)
+
+
+def _schemas(tables: Sequence[str], store: Store) -> object:
+    """This counts the work that a store puts off when it opens a table."""
+    return [frame.collect_schema() for frame in _open(tables, store)]
 
 
 def _querying(
@@ -100,6 +115,7 @@ def _small_work(large: pl.DataFrame, runs: int) -> Iterator[Row]:
                 store.write(name, large.slice(number * 100, 100))
             store.publish()
         yield "open 200 tables", _race(stores, partial(_open, names), runs)
+        yield "and ask for those schemas", _race(stores, partial(_schemas, names), runs)
 
         stores = [store for store in stores if store.appends and not isinstance(store, Mapped)]
         starts = {store.name: count(100, 100) for store in stores}
@@ -114,18 +130,22 @@ def _small_work(large: pl.DataFrame, runs: int) -> Iterator[Row]:
         yield "read after 200 appends", _race(stores, lambda s: s.open(["t0"])[0].collect(), runs)
 
 
-def _memory(store: Store, table: str) -> float:
-    """The kernels' proportional set sizes, which count a shared page once, added up."""
-    command = [sys.executable, "-c", HOLDER, store.name, str(store.folder.parent), table]
-    kernels = []
-    try:
-        for _ in range(KERNELS):
-            kernels.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
-            assert kernels[-1].stdout and kernels[-1].stdout.readline()
-        return sum(psutil.Process(kernel.pid).memory_full_info().pss for kernel in kernels) / 1e6
-    finally:
+def _memory(store: Store, table: str, tiny: str) -> tuple[float, float]:
+    """Idle and then holding the table: the sum of the kernels' proportional set sizes."""
+    command = [sys.executable, "-c", HOLDER, store.name, str(store.folder.parent), table, tiny]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with ExitStack() as stack:
+        kernels = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(KERNELS)]
+
+        def total() -> float:
+            return sum(psutil.Process(k.pid).memory_full_info().pss for k in kernels) / 1e6
+
+        assert all(kernel.stdout.readline() for kernel in kernels)
+        idle = total()
         for kernel in kernels:
-            kernel.communicate()
+            kernel.stdin.write(b"\n")
+            assert kernel.stdout.readline()
+        return idle, total()
 
 
 def _advantage(figures: dict[str, float], ours: type[Store]) -> float | None:
@@ -165,8 +185,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     for data in arguments.data:
         workload = flights_workload() if data == "flights" else tpch_workload(float(data))
-        # Eight copies of a larger table would not fit in memory.
-        rows = list(compare(workload, arguments.runs, kernels=data == "1" and psutil.LINUX))
+        # Eight copies of a larger table would not fit, and small tables are the same at any scale.
+        rows = list(compare(workload, arguments.runs, everything=data == "1"))
         report(workload, rows)
         (DATA / f"peers-{data}.json").write_text(json.dumps(dict(rows)))
         del workload

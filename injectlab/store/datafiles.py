@@ -19,7 +19,7 @@ from injectlab.store.records.base import DataFile, new_id
 from injectlab.store.users import People, user
 
 ROW_GROUP_ROWS = 2**17
-FILE_ROWS = 2**20
+FILE_ROWS = 2**23  # Polars scans one file a tenth quicker than the same rows in six.
 
 OTHER_HASH = "is damaged: its hash is not the recorded one"
 

@@ -10,6 +10,7 @@ import shutil
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 
 import polars as pl
@@ -35,10 +36,10 @@ def has_twin(parquet: str, file: DataFile) -> bool:
 def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
     """Checked Parquet files as one frame, mapped as far as they have twins."""
     twinned = takewhile(lambda pair: has_twin(*pair), zip(paths, files, strict=True))
-    if not (pieces := [_mapped(path) for path, _ in twinned]):
+    if not (pieces := [mapped(path, os.lstat(twin_path(path)).st_ctime_ns) for path, _ in twinned]):
         return scan_files(paths)
-    mapped, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
-    return pl.concat([mapped, scan_files(rest)]) if rest else mapped
+    frame, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
+    return pl.concat([frame, scan_files(rest)]) if rest else frame
 
 
 def fault(parquet: str, file: DataFile) -> str | None:
@@ -110,8 +111,12 @@ def remove_twin(parquet: str) -> int:
     return 0
 
 
-def _mapped(parquet: str) -> pl.DataFrame:
-    """The twin's rows, with nothing copied but the codes of categories."""
+@lru_cache(maxsize=16)
+def mapped(parquet: str, _changed: int) -> pl.DataFrame:
+    """The twin's rows, with nothing copied but the codes of categories.
+
+    A mapping is used again, which spares the page faults, until the file or its permissions change.
+    """
     import pyarrow as pa
 
     rows = pa.ipc.open_stream(pa.memory_map(twin_path(parquet))).read_all()

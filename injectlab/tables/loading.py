@@ -245,7 +245,7 @@ def _renames(table: Table | None, frame: pl.LazyFrame) -> dict[str, str]:
 def _mismatch(table: Table) -> tuple[str, str]:
     return (
         f'The rows do not fit table "{table.name}"',
-        'Nothing was changed. Make them match, or use mode="replace".',
+        "Nothing was changed. Make them match, or give the table the new columns and types first.",
     )
 
 

@@ -37,7 +37,7 @@ def upserted(
             current = scan_own(project, [file]).with_row_index(at, start)
             changes = updates.slice(first, end - first).select(cols(current.collect_schema()))
             kept = matched(current, changes, [at], "anti")
-            written = draft.write(pl.concat([kept, changes]).sort(at).drop(at))
+            written = draft.write(kept.merge_sorted(changes, at).drop(at))
             result += (file,) if [f.hash for f in written] == [file.hash] else written
         start += file.rows
 

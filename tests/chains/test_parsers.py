@@ -77,7 +77,7 @@ def parsed_column(project, cells, **parser):
         ),
         (FIXED + "END" * 20, {"format": "fixed", "widths": WIDTHS, "skip_footer": 1}),
         (XML, {"format": "xml"}),
-        (gzip.compress(XML.encode()), {"format": "xml", "record": "person"}),
+        (gzip.compress(XML.encode(), mtime=0), {"format": "xml", "record": "person"}),
         (
             '{"n": 2, "people": ' + pl.DataFrame(PEOPLE).write_json() + "}",
             {"format": "json", "record": "people"},

@@ -133,7 +133,7 @@ def test_text_stamps_compare_as_instants(realm, sqlite_stage):
 
 
 def test_only_the_files_that_change_are_written_again(realm, project_stage, monkeypatch):
-    monkeypatch.setattr(building, "FILE_ROWS", 3)
+    monkeypatch.setattr(building, "BATCH_ROWS", 3)
     project_stage.put("deal", deals(*[("acme", key, 0, key, key == 4) for key in range(10)]))
     acme = workspace(realm, project_stage, "acme")
     acme.distribute()

@@ -72,7 +72,7 @@ VARIANTS = {
     "german": (GERMAN.encode("cp1252"), "decimal comma"),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), ""),
     "utf-16": (CLEAN.encode("utf-16"), ""),
-    "gzip": (gzip.compress(CLEAN.encode()), ""),
+    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), ""),
     "bzip2": (bz2.compress(CLEAN.encode()), ""),
     "xz": (lzma.compress(CLEAN.encode()), ""),
     "zstd": (pa.compress(CLEAN.encode(), "zstd", asbytes=True), ""),
@@ -178,7 +178,7 @@ def test_short_rows_are_padded_and_announced(load_text, ending):
         ("", "no rows"),
         ("<!DOCTYPE html><p>Not found", "web page"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x02", "neither text"),
-        (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),
         (zipped(a=CLEAN, b=CLEAN), '"a.csv", "b.csv". Unpack'),
     ],
 )

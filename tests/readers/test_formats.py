@@ -29,7 +29,7 @@ ROWS = [{"id": 1, "name": "007"}, {"id": 2, "name": "b"}]
         '{"id": [1, 2], "name": ["007", "b"]}',
         pd.DataFrame(ROWS).to_json(),
         pd.DataFrame(ROWS).to_json(orient="split"),
-        gzip.compress(json.dumps(ROWS).encode("utf-16")),
+        gzip.compress(json.dumps(ROWS).encode("utf-16"), mtime=0),
     ],
 )
 def test_json_in_its_usual_shapes(load_text, content):

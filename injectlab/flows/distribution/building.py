@@ -13,12 +13,14 @@ from injectlab.flows.distribution.matching import Match
 from injectlab.flows.distribution.model import schema_of
 from injectlab.flows.distribution.scratch import Piece, joined
 from injectlab.flows.distribution.values import converted, stamps, wide
-from injectlab.store.datafiles import FILE_ROWS, DataFolder, scan_files
+from injectlab.store.datafiles import DataFolder, scan_files
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.workspaces import Dataset
 from injectlab.tables.compacting import SMALL_BYTES
 from injectlab.tables.keys import check_key
 from injectlab.wording import count
+
+BATCH_ROWS = 2**20
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,11 @@ class _Builder:
         return Built(files, watermark, live.height, marks.height - live.height)
 
     def _batches(self) -> Iterable[pl.DataFrame]:
-        return self._held if self._size <= FILE_ROWS else joined(self.job.pieces, FILE_ROWS)
+        return self._held if self._size <= BATCH_ROWS else joined(self.job.pieces, BATCH_ROWS)
 
     @cached_property
     def _held(self) -> list[pl.DataFrame]:
-        return list(joined(self.job.pieces, FILE_ROWS))
+        return list(joined(self.job.pieces, BATCH_ROWS))
 
     def _marks(self, batch: pl.DataFrame) -> pl.DataFrame:
         """What decides whether each row is loaded: its key, its time stamp and its deletion."""
@@ -129,7 +131,7 @@ class _Builder:
         """The rows with these ascending numbers, in the model's types."""
         for index, batch in enumerate(self._batches()):
             if len(numbers) < self._size:
-                batch = batch[numbers.filter(numbers // FILE_ROWS == index) % FILE_ROWS]
+                batch = batch[numbers.filter(numbers // BATCH_ROWS == index) % BATCH_ROWS]
             yield pl.DataFrame({at: self._column(batch, name) for name, at in self._places.items()})
 
     def _column(self, batch: pl.DataFrame, name: str) -> pl.Series:
