@@ -53,7 +53,7 @@ def fill(realm):
 
     mart = realm.project("mart", create=True)
     mart.subscribe("core")
-    mart.add_pipeline("history", "sales")
+    mart.add_pipeline("history", "sales", target="history")
     mart.add_trigger("on_news", "history", on_version=True)
     mart.sync()
 
