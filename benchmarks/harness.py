@@ -1,6 +1,7 @@
 """What all benchmarks share: their data, and timing that gives every contender the same luck."""
 
 import gc
+import os
 import shutil
 import subprocess
 import sys
@@ -40,13 +41,20 @@ def milliseconds(work: Callable[[], object]) -> float:
     return elapsed * 1000
 
 
-def race(contenders: Mapping[str, Callable[[], object]], runs: int) -> dict[str, float]:
-    """Median milliseconds. The contenders take turns, and a different one starts each round."""
+def race(
+    contenders: Mapping[str, Callable[[], object]], runs: int, *, flush: bool = False
+) -> dict[str, float]:
+    """Median milliseconds. The contenders take turns, and a different one starts each round.
+
+    `flush` empties the write cache before each turn. Else one that syncs pays for the others' data.
+    """
     names = list(contenders)
     times: dict[str, list[float]] = {name: [] for name in names}
     gc.collect()
     for run in range(runs):
         for name in names[run % len(names) :] + names[: run % len(names)]:
+            if flush:
+                os.sync()
             times[name].append(milliseconds(contenders[name]))
     return {name: median(taken) for name, taken in times.items()}
 

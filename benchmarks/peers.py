@@ -51,8 +51,7 @@ def compare(workload: Workload, runs: int, everything: bool) -> Iterator[Row]:
                 store.write(name, frame)
             store.publish()
         yield "disk, MB", {store.name: folder_bytes(store.folder) / 1e6 for store in stores}
-        yield f"open {len(names)} tables", _race(stores, partial(_open, names), runs * 5)
-        yield "and ask for their schemas", _race(stores, partial(_schemas, names), runs * 5)
+        yield f"open {len(names)} tables", _race(stores, partial(_schemas, names), runs * 5)
         for title, query in workload.queries.items():
             yield title, _querying(stores, names[0], query, query(large.lazy()).collect(), runs)
         _querying(stores, names[0], _checksum, _checksum(large.lazy()).collect(), runs=1)
@@ -62,7 +61,10 @@ def compare(workload: Workload, runs: int, everything: bool) -> Iterator[Row]:
             twins.mapped.cache_clear()  # This process must not take a share of the pages.
             held = {store.name: _memory(store, names[0], names[-1]) for store in stores}
             yield f"{KERNELS} kernels each hold it, MB", {n: both[1] for n, both in held.items()}
-            yield "less the idle kernels, MB", {n: both[1] - both[0] for n, both in held.items()}
+            yield (
+                "the same, less idle kernels, MB",
+                {n: both[1] - both[0] for n, both in held.items()},
+            )
     if everything:
         yield from _small_work(large, runs)
 
@@ -77,7 +79,8 @@ def _storing(frame: pl.DataFrame, runs: int) -> dict[str, float]:
         stores = [kind(folder) for kind in STORES.values() if kind is not Mapped]
         for store in stores:
             store.write("warm", frame.head(10))
-        return _race(stores, lambda store: store.write(f"t{next(numbers)}", frame), runs)
+        writes = {s.name: lambda s=s: s.write(f"t{next(numbers)}", frame) for s in stores}
+        return race(writes, runs, flush=True)
 
 
 def _open(tables: Sequence[str], store: Store) -> list[pl.LazyFrame]:
@@ -87,7 +90,7 @@ def _open(tables: Sequence[str], store: Store) -> list[pl.LazyFrame]:
 
 
 def _schemas(tables: Sequence[str], store: Store) -> object:
-    """This counts the work that a store puts off when it opens a table."""
+    """`scan_delta` reads nothing until it is asked, so a table is open once its schema is known."""
     return [frame.collect_schema() for frame in _open(tables, store)]
 
 
@@ -114,8 +117,7 @@ def _small_work(large: pl.DataFrame, runs: int) -> Iterator[Row]:
             for number, name in enumerate(names):
                 store.write(name, large.slice(number * 100, 100))
             store.publish()
-        yield "open 200 tables", _race(stores, partial(_open, names), runs)
-        yield "and ask for those schemas", _race(stores, partial(_schemas, names), runs)
+        yield "open 200 tables", _race(stores, partial(_schemas, names), runs)
 
         stores = [store for store in stores if store.appends and not isinstance(store, Mapped)]
         starts = {store.name: count(100, 100) for store in stores}

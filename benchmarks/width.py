@@ -172,7 +172,8 @@ def main() -> None:
             with chdir(template):
                 prepare(*SIZES[size])
             for name in arguments.only:
-                rounds = 3 if name in ("python", "magic") else 1  # The median skips first imports.
+                # The median leaves out first imports, which the large realm's tour has behind it.
+                rounds = 3 if name in ("python", "magic") and size == "small" else 1
                 tours = [times(template, interfaces[name], steps) for _ in range(rounds)]
                 columns[f"{name}, {size}"] = [t[0] and median(t) for t in zip(*tours, strict=True)]
     rows = [[step.command, *row] for step, *row in zip(steps, *columns.values(), strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,21 +16,20 @@ from injectlab.tables import querying
 from injectlab.tables.scanning import RemovedError
 from injectlab.topics import (
     access,
-    chains,
-    distribution,
-    files,
     injection,
     packages,
-    products,
     projects,
     releases,
     reports,
     scripts,
-    sources,
     tables,
-    upkeep,
 )
 from injectlab.topics.binding import expected_failures
+
+if TYPE_CHECKING:
+    from injectlab.topics.specialised import SpecialisedProject
+else:
+    from injectlab.topics.deferring import SpecialisedProject
 
 
 class Project(
@@ -40,13 +40,8 @@ class Project(
     reports.ProjectCommands,
     releases.ProjectCommands,
     scripts.ProjectCommands,
-    files.ProjectCommands,
-    sources.ProjectCommands,
-    chains.ProjectCommands,
-    products.ProjectCommands,
-    distribution.ProjectCommands,
     access.ProjectCommands,
-    upkeep.ProjectCommands,
+    SpecialisedProject,
 ):
     """Tables, joins, reports and their metadata. `Realm.project` opens one.
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from injectlab.arguments import ProjectName
 from injectlab.project import Project
@@ -11,15 +12,17 @@ from injectlab.sharing.refreshing import catch_up
 from injectlab.store.realm_store import RealmStore
 from injectlab.topics import (
     access,
-    distribution,
     packages,
-    products,
     projects,
     releases,
     scripts,
-    upkeep,
 )
 from injectlab.topics.binding import expected_failures
+
+if TYPE_CHECKING:
+    from injectlab.topics.specialised import SpecialisedRealm
+else:
+    from injectlab.topics.deferring import SpecialisedRealm
 
 
 class Realm(
@@ -27,10 +30,8 @@ class Realm(
     packages.RealmCommands,
     releases.RealmCommands,
     scripts.RealmCommands,
-    products.RealmCommands,
-    distribution.RealmCommands,
     access.RealmCommands,
-    upkeep.RealmCommands,
+    SpecialisedRealm,
 ):
     """A folder of projects, and the hub on which they share packages. It is made on first use.
 

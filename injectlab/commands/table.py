@@ -15,6 +15,7 @@ from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found
 from injectlab.project import Project
 from injectlab.realm import Realm
+from injectlab.topics.deferring import specialised
 from injectlab.wording import quoted
 
 REQUIRED = inspect.Parameter.empty
@@ -178,11 +179,9 @@ def _members(annotation: Any) -> Iterator[Any]:
 
 
 def _commands() -> Iterator[Command]:
-    for owner in (
-        Realm,
-        Project,
-    ):  # In this order, a project's command takes a name that both have.
-        for topic in owner.__mro__[:-1]:
+    """The realm's come first, so that a project's command takes a name that both have."""
+    for owner in (Realm, Project):
+        for topic in (*owner.__mro__, *specialised(owner).__mro__):
             title = "Projects." if topic is owner else sys.modules[topic.__module__].__doc__ or ""
             for name, member in vars(topic).items():
                 if name.startswith("_") or name in _NOT_COMMANDS:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import polars as pl
 import pytest
 
@@ -44,3 +47,17 @@ def test_to_pandas_loses_no_digit_at_any_depth(retail):
 def test_a_formula_cannot_name_its_table(retail):
     with pytest.raises(InputError):
         retail.derive("sales", twice="t.price * 2")
+
+
+def test_a_plain_import_knows_every_kind_of_item_and_finds_every_command():
+    program = """
+import sys, injectlab
+from injectlab.store.records.base import Item
+assert not {"injectlab.flows", "IPython", "numpy", "pyarrow", "sqlglot"} & sys.modules.keys()
+kinds = dict(Item.kinds)
+assert "gc" in dir(injectlab.Realm()) and injectlab.Project.run_chain.__doc__
+assert not hasattr(injectlab.Realm(), "run_chain")
+import injectlab.commands.table
+assert Item.kinds == kinds
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,1 +1,39 @@
-"""Every type that is stored as JSON."""
+"""Every type that is stored as JSON.
+
+Importing a kind of item registers it. Rebuilds and clean-ups must know them all, whichever
+commands a process has used.
+"""
+
+from injectlab.store.records import (
+    attachments,
+    checks,
+    components,
+    exposure,
+    packages,
+    products,
+    renames,
+    scripts,
+    sources,
+    tables,
+    tasks,
+    upkeep,
+    workbooks,
+    workspaces,
+)
+
+__all__ = [
+    "attachments",
+    "checks",
+    "components",
+    "exposure",
+    "packages",
+    "products",
+    "renames",
+    "scripts",
+    "sources",
+    "tables",
+    "tasks",
+    "upkeep",
+    "workbooks",
+    "workspaces",
+]
