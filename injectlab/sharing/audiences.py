@@ -45,7 +45,8 @@ def addressed(
 
     notes = []
     for origin in earlier + added:
-        if (allowed := _within(draft, state, origin)) == state.audience:
+        vetted = () if origin in added else output.state.audience
+        if (allowed := _within(draft, state, origin, vetted)) == state.audience:
             continue
         if share_with is not None or (origin in added and state.exists):
             raise RefusedError(
@@ -73,7 +74,8 @@ def narrow_to_origins(draft: Draft) -> list[str]:
     notices, origins = {}, exposure_of(draft).origins
     for output in draft.all(Output):
         for origin in origins.get(output.name, ()):
-            if (allowed := _within(draft, output.state, origin)) != output.state.audience:
+            present = output.state.audience
+            if (allowed := _within(draft, output.state, origin, present)) != present:
                 output = replace(output, state=replace(output.state, audience=allowed))
                 draft.put(output)
                 notices[output.name] = _narrowed(output.state, origin)
@@ -119,13 +121,17 @@ def _drawn_on(tables: Iterable[Table]) -> Iterator[PackageRef]:
         yield from table.derived_from
 
 
-def _within(draft: Draft, state: PackageState, origin: PackageRef) -> Audience:
-    """The package's audience, without those who may not read `origin`."""
+def _within(draft: Draft, state: PackageState, origin: PackageRef, vetted: Audience) -> Audience:
+    """The package's audience, without those who may not read `origin`.
+
+    If the hub cannot say who may, only the `vetted` do: those to whom its data went before.
+    """
     realm = draft.realm
     if not realm.record.shared:
         return state.audience
     owner = named([draft.project.ref.owner])
-    wanted, allowed = people_of(realm, state.audience) - owner, realm.hub.readers(origin)
+    wanted = people_of(realm, state.audience) - owner
+    allowed = realm.hub.readers(origin, unknown=people_of(realm, vetted))
     if all(covers(allowed, party) for party in wanted):
         return state.audience
     return tuple(sorted(map(name_of, common(wanted, allowed) - owner)))

@@ -170,13 +170,17 @@ class Hub:
         return self.objects.describe(key)
 
     @reaching
-    def readers(self, ref: PackageRef) -> People:
-        """Who may read a version, as the file system has it. A bucket lets everyone."""
-        if self.guard:
-            with suppress(FileNotFoundError):
-                return readers(self.objects.describe(_version_key(ref.name, ref.version)))
-            self._check_present()
-        return EVERYONE
+    def readers(self, ref: PackageRef, unknown: People = NOBODY) -> People:
+        """Who may read a version, as the file system has it. A bucket lets everyone.
+
+        A restored realm's own hub lacks other realms' versions. For those the answer is `unknown`.
+        """
+        if not self.guard:
+            return EVERYONE
+        with suppress(FileNotFoundError):
+            return readers(self.objects.describe(_version_key(ref.name, ref.version)))
+        self._check_present()
+        return unknown
 
     @reaching
     def pins(self, name: str, *, released: bool = False) -> list[Pin]:

@@ -2,7 +2,9 @@
 
 import pytest
 
+from injectlab import Realm
 from injectlab.errors import AccessError, RefusedError
+from tests.shared_lab.conftest import PUBLISH
 
 DERIVE = "mine.inject('pay')\nmine.derive('pay', loud='upper(salary_band)')"
 DETACH = DERIVE + "\nmine.detach_package('pay')"
@@ -79,3 +81,21 @@ def test_a_container_has_its_targets_audience(people, sees):
     people.alice("realm.switch('live', 'pay')")
     assert people.bob("mine.inject('live')\nmine['pay'].collect().height") == 2
     assert not sees(people.mallory, "salary_band")
+
+
+def test_a_realm_restored_apart_from_its_hub_widens_nothing(people, lab_folder):
+    for name in ("north", "south"):
+        Realm.init(lab_folder / name, shared=True, hub=lab_folder / "hub")
+    people.alice("realm = Realm(folder / 'north')" + PUBLISH)
+    people.alice("hr.create_package('pay', tables='pay', share_with=[bob, carol])")
+    people.bob("mine = Realm(folder / 'south').project('work', create=True)\n" + DETACH)
+    people.bob("mine.create_package('loud')")
+    Realm(lab_folder / "south").backup(lab_folder / "backup")
+    Realm.restore(lab_folder / "backup", lab_folder / "again")
+
+    people.bob("realm = Realm(folder / 'again')\nmine = realm.project('work')")
+
+    assert people.carol("Realm(folder / 'again').package('loud')['pay']")["loud"]
+    assert people.bob("mine.create_package('louder').audience") == "its owner alone"
+    with pytest.raises(RefusedError):
+        people.bob("realm.share_package('loud', '*')")
