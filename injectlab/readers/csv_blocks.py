@@ -5,15 +5,28 @@ ends, so Python's `csv` module, which is slower and stricter, takes them.
 """
 
 import csv
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
+from typing import NamedTuple
 
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.readers import csv_bytes
 from injectlab.readers.csv_layout import Layout, is_unfinished
 from injectlab.readers.headers import Header
 from injectlab.readers.text import LONGEST_ROW
+
+_AT_ONCE = 2
+
+
+class _Records(NamedTuple):
+    """Whole records after a line feed, and where their quotes are."""
+
+    text: bytes
+    quotes: csv_bytes.Positions
 
 
 class BlockParser:
@@ -36,20 +49,33 @@ class BlockParser:
     def frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
         """A frame for each block of whole lines, with a row for each record, even an empty one."""
         rest = b""
-        for block in blocks:
-            block = rest + block
-            frame, end = self._regular(block) or self._irregular(block)
-            rest = block[end:]
-            self._row += len(frame)
-            if len(rest) > LONGEST_ROW:
-                break
-            yield frame
+        parsing: deque[tuple[_Records, Future[pl.DataFrame | None]]] = deque()
+
+        def finished(*, leave: int) -> Iterator[pl.DataFrame]:
+            while len(parsing) > leave:
+                records, frame = parsing.popleft()
+                yield self._finished(records, frame.result())
+
+        with ThreadPoolExecutor(_AT_ONCE) as threads:
+            for block in blocks:
+                block = rest + block
+                if records := self._regular(block):
+                    parsing.append((records, threads.submit(self._attempt, records)))
+                    rest = block[len(records.text) - 1 :]
+                    yield from finished(leave=_AT_ONCE)
+                else:
+                    yield from finished(leave=0)  # An error must know the number of its row.
+                    frame, end = self._irregular(block)
+                    rest = block[end:]
+                    yield frame
+                if len(rest) > LONGEST_ROW:
+                    break
+            yield from finished(leave=0)
         if rest:
             raise self._badly_quoted(self._row + 1, "opens a quote that is never closed")
 
-    def _regular(self, block: bytes) -> tuple[pl.DataFrame, int] | None:
-        from injectlab.readers import csv_bytes  # It imports NumPy.
-
+    def _regular(self, block: bytes) -> _Records | None:
+        """The block's whole records, unless Polars would misread them."""
         layout = self._layout
         # The line end in front also keeps Polars from taking the first bytes for a compression's.
         padded = b"".join((b"\n", block, b"" if block.endswith(b"\n") else b"\n"))
@@ -57,24 +83,32 @@ class BlockParser:
             return None
         if (quotes := csv_bytes.field_quotes(padded, layout)) is None:
             return None
-        records = padded[: csv_bytes.end_of_records(padded, quotes)]
-        quote = layout.quote if len(quotes) else None
+        return _Records(padded[: csv_bytes.end_of_records(padded, quotes)], quotes)
+
+    def _attempt(self, records: _Records) -> pl.DataFrame | None:
+        """What Polars makes of the records, if they fit the header."""
+        quote = self._layout.quote if len(records.quotes) else None
         plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
-        if plain and csv_bytes.may_hold_codes(records, layout):
+        if plain and csv_bytes.may_hold_codes(records.text, self._layout):
             plain = {name: dtype for name, dtype in plain.items() if not dtype.is_numeric()}
-        frame = self._typed(records, quote, plain) if plain else None
-        if frame is None and (frame := self._parsed(records, quote, {})) is None:
-            return None
+        frame = self._typed(records.text, quote, plain) if plain else None
+        return self._parsed(records.text, quote, {}) if frame is None else frame
+
+    def _finished(self, records: _Records, frame: pl.DataFrame | None) -> pl.DataFrame:
+        if frame is None:
+            return self._irregular(records.text[1:])[0]
+        layout = self._layout
         if self.short_row is None and frame.to_series(-1).has_nulls():
-            short = csv_bytes.short_records(records, layout, quotes, self._width)
+            short = csv_bytes.short_records(records.text, layout, records.quotes, self._width)
             filled = (at for at in short if any(str(cell or "").strip() for cell in frame.row(at)))
             self.short_row = next((self._row + at + 1 for at in filled), None)
+        self._row += len(frame)
         text = pl.col(pl.String)
         if layout.spaced:
             frame = frame.with_columns(text.str.strip_chars_start(" "))
         if layout.spaced or layout.all_quoted:
             frame = frame.with_columns(text.replace("", None))
-        return frame, len(records) - 1
+        return frame
 
     def _typed(
         self, records: bytes, quote: str | None, plain: Mapping[str, pl.DataType]
@@ -123,6 +157,7 @@ class BlockParser:
             if not is_unfinished(error):
                 number = self._row + len(rows) + 1
                 raise self._badly_quoted(number, "has text after a closing quote") from None
+        self._row += len(rows)
         columns = zip(range(self._width), zip_longest([""] * self._width, *rows), strict=False)
         frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in columns})
         return frame[1:].select(pl.all().replace("", None)), sum(map(len, lines[:used]))
