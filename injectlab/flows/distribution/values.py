@@ -7,6 +7,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers import dates
+from injectlab.readers.conversion import leniently
 from injectlab.tables.conforming import cast_exactly
 
 DAY = 86_400 * 10**9
@@ -14,9 +15,6 @@ DAY = 86_400 * 10**9
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MOMENTS = (pl.Date, pl.Datetime)
 _NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
-    ("false", "f", "no", "n", "0"), False
-)
 
 Ambiguous = Literal["earliest", "latest", "null"]
 
@@ -70,7 +68,7 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
     if wanted in _MOMENTS:
         return _moments(values, wanted, zone) if given in (*_MOMENTS, *_TEXT) else None
     if given in _TEXT:
-        return _parsed(values.cast(pl.String), wanted)
+        return leniently(values.cast(pl.String), wanted)
     if given.is_nested() or wanted.is_nested():
         with suppress(InputError):
             frame = cast_exactly(values.to_frame().lazy(), {values.name: wanted}, "", "")
@@ -84,25 +82,6 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
     if wanted.is_float() and (given.is_float() or given.is_decimal()):
         return _where(result, result.is_finite() | ~values.cast(pl.Float64).is_finite())
     return _where(result, result.cast(given, strict=False).eq_missing(values))
-
-
-def _parsed(text: pl.Series, wanted: pl.DataType) -> pl.Series:
-    if wanted == pl.Boolean:
-        return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=wanted)
-    if wanted == pl.Time:
-        clocks = dates.clocks(text)
-        return _where(clocks["time"], clocks["offset"].is_null())
-    if wanted.is_nested():
-        # Decoding rounds numbers and drops fields, which shows when the result is decoded again.
-        result, found = text.str.json_decode(wanted), text.str.json_decode(infer_schema_length=None)
-        again = result.to_frame().to_struct().struct.json_encode()
-        fields = again.str.json_decode(pl.Struct({text.name: found.dtype})).struct
-        return _where(result, fields.field(text.name).eq_missing(found))
-    if isinstance(wanted, pl.Decimal):
-        text = _where(text, ~text.str.contains(rf"\.[0-9]{{{wanted.scale},}}[1-9]|[eE]"))
-    elif wanted.is_integer():
-        text = text.str.replace(r"\.0*$", "")
-    return text.cast(wanted, strict=False)
 
 
 def _moments(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series:
