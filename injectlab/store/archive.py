@@ -9,11 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+import polars as pl
+
 from injectlab import wording
 from injectlab.errors import InputError, NotFoundError
 from injectlab.progress import progress
 from injectlab.store import codec
-from injectlab.store.datafiles import DataFolder, hash_file
+from injectlab.store.datafiles import DataFolder, hash_file, scan_files
 from injectlab.store.records.base import DataFile, ProjectRef, Record, new_id
 from injectlab.store.records.packages import Version
 from injectlab.store.records.tables import About
@@ -61,7 +63,8 @@ def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | No
                 with archive.open(entry) as source, open(target, "xb") as copy:
                     shutil.copyfileobj(source, copy, 2**20)
                 if hash_file(target) == file.hash:
-                    (sealed,) = folder.seal([file_id])
+                    rows = scan_files([target]).select(pl.len()).collect().item()
+                    (sealed,) = folder.seal({file_id: rows})
                     whole = sealed.rows == file.rows
         return sealed if whole else None
     finally:

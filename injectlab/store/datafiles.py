@@ -4,16 +4,17 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 import xxhash
 
 from injectlab.progress import progress
-from injectlab.store.folder import make_folder, sync
+from injectlab.store.folder import make_folder, sync, syncing_early
 from injectlab.store.permissions import Expected, Owners, Rights, permit, readers
 from injectlab.store.records.base import DataFile, new_id
 from injectlab.store.users import People, user
@@ -49,13 +50,15 @@ class DataFolder:
         The same rows give the same bytes however they were chunked, so hashes compare content.
         """
         ids: dict[int, str] = {}
+        written: list[pl.io.partition.SinkedPath] = []
         try:
-            with progress("Writing", unit="rows") as advance:
+            with progress("Writing", unit="rows") as advance, syncing_early() as watch:
 
                 def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
                     advance(FILE_ROWS if ids else 0)
                     path = self.path(ids.setdefault(arguments.index_in_partition, new_id()))
                     os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
+                    watch(path)
                     return path
 
                 target = pl.PartitionBy(
@@ -69,8 +72,10 @@ class DataFolder:
                     compression="lz4",
                     row_group_size=ROW_GROUP_ROWS,
                     credential_provider=None,
+                    sinked_paths_callback=lambda sinked: written.extend(sinked.paths),
                 )
-            return self.seal(ids[index] for index in sorted(ids))
+            rows = {Path(file.path).stem: file.num_rows for file in written}
+            return self.seal({ids[index]: rows[ids[index]] for index in sorted(ids)})
         except BaseException as error:
             self.discard(list(ids.values()))
             if isinstance(error, pl.exceptions.ComputeError) and (
@@ -79,19 +84,18 @@ class DataFolder:
                 raise OSError(int(os_error[1]), os.strerror(int(os_error[1])), self.root) from error
             raise
 
-    def seal(self, ids: Iterable[str]) -> tuple[DataFile, ...]:
+    def seal(self, rows_by_id: Mapping[str, int]) -> tuple[DataFile, ...]:
         """Make files that were written at `path(id)` read-only and durable, and record them."""
         # A whole second survives archiving, and one in the past differs from any later write.
         mtime = int(time.time()) - 2
         files, owners = [], make_folder(self.root)
-        for file_id in ids:
+        for file_id, rows in rows_by_id.items():
             path = self.path(file_id)
             os.chmod(path, 0o400)
             if owners != (os.geteuid(), None):
                 permit(path, Rights(owners))
             os.utime(path, (mtime, mtime))
             sync(path)
-            rows = scan_files([path]).select(pl.len()).collect().item()
             size = os.path.getsize(path)
             files.append(DataFile(file_id, self.project, rows, size, mtime, hash_file(path)))
         sync(self.root)

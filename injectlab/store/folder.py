@@ -2,7 +2,9 @@
 
 import os
 import stat
-from collections.abc import Hashable, Iterator
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from injectlab.store import codec
@@ -11,6 +13,7 @@ from injectlab.store.users import NOBODY, People
 
 MOST_BYTES = 2**28
 
+_EARLY_SECONDS = 0.1
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
@@ -117,3 +120,26 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def syncing_early() -> Iterator[Callable[[str], None]]:
+    """Yield a function to call with each file that the block writes.
+
+    The disk then works while the file grows, and little is left for its last `sync`.
+    """
+    paths: list[str] = []
+    done = threading.Event()
+
+    def keep_syncing() -> None:
+        while not done.wait(_EARLY_SECONDS):
+            for path in paths[-2:]:  # The one before may not be closed yet.
+                sync(path)
+
+    with ThreadPoolExecutor(1) as thread:
+        syncing = thread.submit(keep_syncing)
+        try:
+            yield paths.append
+        finally:
+            done.set()
+        syncing.result()  # The system reports a failed write to one sync only.
