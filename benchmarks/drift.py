@@ -56,7 +56,9 @@ def time_panel(folder):
         lab.run("%load_ext injectlab\n%project bench")
 
         def draw():
-            lab.run("%metadata_manager source").locator(".ilm-body .ilm-row").first.wait_for()
+            output = lab.run("%metadata_manager source").element_handle()
+            # This looks at every frame. A locator would look only twice a second.
+            lab.page.wait_for_function("o => o.querySelector('.ilm-body .ilm-row')", arg=output)
 
         return [["first in its kernel", milliseconds(draw)], ["later", timed(draw, 3)]]
 

@@ -53,7 +53,8 @@ class Item(Struct, Generic[Kept, Found], gc=False):
     @property
     def is_open(self) -> bool:
         """Whether it, or a column of it, is in use and waits for a decision."""
-        return self.included and (self.is_undecided or any(c.is_open for c in self.columns))
+        flagged = (item for item in self.with_columns() if item.status and item.included)
+        return self.included and any(item.is_undecided for item in flagged)
 
     def with_columns(self) -> "list[Item[Any, Any]]":
         return [self, *self.columns]
@@ -86,6 +87,11 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     """Point a table at `found` and match its columns afresh. Without `match`, the user chose."""
     assert item.kept
     _judge_name(item, item.kept.source, found, match)
+    fields = item.kept.by_position
+    if found and not item.columns and tuple([field.source for field in fields]) == found.columns:
+        # Most tables, most of the time.
+        item.columns = [Item(f.name, f, f.source, f.included) for f in item.kept.fields]
+        return
     columns: dict[str, ColumnItem] = {
         field.name: Item(field.name, field, None, field.included) for field in item.kept.fields
     }
@@ -96,12 +102,7 @@ def map_table(item: TableItem, found: Table | None, match: Match | None = None) 
     item.columns = list(columns.values())
     if found is None:
         return
-    remembered, fields = item.kept.remembered, item.kept.by_position
-    if remembered.columns == found.columns:  # Most tables, most of the time.
-        for field, same in zip(fields, found.columns, strict=True):
-            columns[field.name].found = same
-        return
-    matches = match_columns(remembered, found)
+    matches = match_columns(item.kept.remembered, found)
     unmoved = dict(in_order({i: match.index for i, match in matches.items()}))
     for i, field in enumerate(fields):
         column, match = columns[field.name], matches.get(i)

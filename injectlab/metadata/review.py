@@ -193,7 +193,7 @@ class Review:
         """One line that counts the items by status."""
         columns = [c for t in self.items if t.kept and t.included for c in t.columns]
         items: list[Item[Any, Any]] = [*self.items, *columns]
-        tally = Counter[str | None](item.status or item.change for item in items)
+        tally = Counter[str | None](i.status or i.change for i in items if i.status or i.change)
         parts = [f"{tally[key]:,} {text}" for key, text in _STANDINGS.items() if tally[key]]
         included = sum(table.included for table in self.items)
         return (

@@ -61,7 +61,7 @@ class MetadataManager(anywidget.AnyWidget):
         self.on_msg(self._receive)
 
     def __repr__(self) -> str:
-        return f"<Metadata Manager for {self.review.subject}: {self.review.summary()}>"
+        return f"<Metadata Manager for {self.review.subject}: {self.summary}>"
 
     def _receive(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
         heard: list[str] = []
