@@ -55,8 +55,9 @@ class Log(Generic[R]):
         """Commit record `number`. False means that another writer did so first."""
         if not self.objects.create(f"{self.prefix}/{number}", codec.seal(record), readers=readers):
             return False
-        if number % HINT_EVERY == 0:
-            with suppress(OSError):
+        with suppress(OSError):
+            self._seen = number, self._stamp(number), record
+            if number % HINT_EVERY == 0:
                 hint = f"{self.prefix}/{HINT}"
                 self.objects.replace(hint, b"%d" % number, readers=self._hint_for, durable=False)
         return True

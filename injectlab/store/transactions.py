@@ -220,9 +220,13 @@ class Transaction:
         return store.log.append(revision + 1, record)
 
     def _unused_files(self) -> set[str]:
-        if self._read or not self.written:  # A frame that was handed out may still need them.
+        if self._read:  # A frame that was handed out may still need them.
             return set()
-        return self.written - {file.id for file in data_files(self.draft.changes)}
+        unused = set(self.written)
+        for item in self.draft.changes.values():
+            if unused:  # Nearly always the first item names them all.
+                unused -= {file.id for file in data_files(item)}
+        return unused
 
     def _start_again(self) -> None:
         self.draft = Draft(self, self.project.head())
