@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from injectlab.failures import explained
 from injectlab.wording import count
 
 PREVIEW_ROWS = 8
@@ -62,7 +63,8 @@ def previewed(frame: pl.LazyFrame, card: Callable[[], Card] = Card) -> pl.LazyFr
 
 def draw_first(frame: pl.LazyFrame, card: Card, most: int) -> Bundle:
     """Both forms of a frame's first rows. No others are read."""
-    rows = frame.head(most + 1).collect()
+    with explained("The rows cannot be shown", "Correct the query that gives them."):
+        rows = frame.head(most + 1).collect()
     return draw(rows.head(most), replace(card, has_more=rows.height > most))
 
 

@@ -60,6 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str], as_json: bool) -> int:
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     if (command := _take_command(words)) is None:
         print(_version() if "--version" in words else _overview())
         return OK if words else MISUSED
@@ -146,6 +148,7 @@ def _for_shell(text: str) -> str:
         return f"injectlab {_spelled(found[1])}" if found[1] in COMMANDS else found[0]
 
     text = text.replace("create=True makes one", "%project NAME makes one")
+    text = text.replace("Open one with %project NAME", "Set INJECTLAB_PROJECT")
     return re.sub(r"(?<![^\s(])%%?(\w+)", spelled, text)
 
 

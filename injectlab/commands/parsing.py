@@ -145,18 +145,13 @@ class _Parser:
         return taken
 
     def _rest(self, *, unquote: bool = False) -> str:
-        """The line as it was written, up to the next known option."""
+        """The line as it was written, up to the next option. A comment needs a space after `--`."""
         taken = [self.words.popleft()]
-        while self.words and not self._is_known_option(self.words[0]):
+        while self.words and not _ends_sql(self.words[0]):
             taken.append(self.words.popleft())
         if unquote and len(taken) == 1 and taken[0].raw[0] == taken[0].raw[-1] in "'\"":
             return taken[0].text
         return "".join(word.space + word.raw for word in taken).strip()
-
-    def _is_known_option(self, word: Word) -> bool:
-        name = word.raw.partition("=")[0].removeprefix("--no-")
-        is_short = word.plain and word.raw in _SHORT
-        return is_short or (word.raw.startswith("--") and letters(name) in self.options)
 
     def _variable(self, parameter: Parameter, word: Word) -> bool:
         if Role.VALUE in parameter.roles:
@@ -186,6 +181,11 @@ class _Parser:
 
 def _is_option(word: Word) -> bool:
     return word.raw in _SHORT or bool(re.match(r"--\w[\w-]*(=|$)", word.raw))
+
+
+def _ends_sql(word: Word) -> bool:
+    """In a magic's SQL, `-p` is the negative of a column."""
+    return _is_option(word) and (word.plain or word.raw not in _SHORT)
 
 
 def _whole(word: Word) -> bool:

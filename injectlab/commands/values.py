@@ -79,9 +79,10 @@ def _as(kind: Any, value: Any) -> Any:
     if kind is timedelta:
         if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])|0", str(value)):
             return timedelta(**{_UNITS[found[2] or "s"]: float(found[1] or 0)})
-    elif kind in (Any, object):
+        return msgspec.convert(value, kind)  # Strictly, or 7 would be taken for seconds.
+    if kind in (Any, object):
         return value
-    elif origin is os.PathLike:
+    if origin is os.PathLike:
         kind = str
     elif isinstance(origin, type) and issubclass(origin, Mapping | Sequence):
         # The command itself checks what is inside, where that is more than text.

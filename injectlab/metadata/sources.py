@@ -16,6 +16,7 @@ from injectlab.errors import (
     RefusedError,
     UnreachableError,
 )
+from injectlab.failures import explained
 from injectlab.metadata import copies
 from injectlab.metadata.locations import Location, open_location
 from injectlab.metadata.profiles import Table
@@ -34,7 +35,6 @@ from injectlab.store.records.sources import Source
 from injectlab.store.stamps import stamp_file
 from injectlab.store.tasks import declare_task, forget_tasks
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.failures import explained
 from injectlab.wording import count, quoted
 
 Report = Callable[[int, int], None]

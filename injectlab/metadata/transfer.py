@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, listed
 from injectlab.errors import AccessError, InputError, RefusedError, not_found
+from injectlab.failures import explained
 from injectlab.metadata import copies
 from injectlab.metadata.locations import Location
 from injectlab.metadata.matching.types import holds
@@ -26,7 +27,6 @@ from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.columns import col, cols, require_columns, spare_name
 from injectlab.tables.conforming import cast_exactly
-from injectlab.tables.failures import explained
 from injectlab.tables.loading import Mode, carried, put_rows
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
@@ -123,8 +123,9 @@ class _Load:
         if item.is_open or item.found is None:
             waiting = [i.name for i in item.columns if i.is_open]
             what = f"Column {quoted(waiting)}" if waiting and not item.is_undecided else "It"
+            how = "changed in" if item.found else "is gone from"
             raise RefusedError(
-                f"{what} changed in the source. Decide on that with %metadata_manager "
+                f"{what} {how} the source. Decide on that with %metadata_manager "
                 f'{source.name} or synchronize("{source.name}").'
             )
         self.source, self.place, self.name, self.table = source, place, item.name, item.found.name

@@ -7,6 +7,7 @@ import polars as pl
 from injectlab.arguments import Names, PackageName, TableName, listed
 from injectlab.display import previewed
 from injectlab.errors import InputError
+from injectlab.failures import explained
 from injectlab.results import listing
 from injectlab.sharing.drift import former_columns, former_tables
 from injectlab.sharing.package import Package, find_package
@@ -14,7 +15,6 @@ from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import Column, Table
 from injectlab.tables import keys
 from injectlab.tables.columns import col, spare_name
-from injectlab.tables.failures import explained
 from injectlab.tables.scanning import Scanner
 
 _Row = tuple[str, str | None, str, str | None, str | None, int | None]

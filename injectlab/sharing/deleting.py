@@ -8,6 +8,7 @@ from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.mapping import remove_twins
 from injectlab.sharing.outputs import earlier_builds
 from injectlab.sharing.package import find_state
 from injectlab.sharing.projects import finish_deletion, open_project, open_source, output_names
@@ -139,6 +140,8 @@ def delete_package(
 
     if source and source.state().get(Output, state.id):
         source.change(edit)
+        if state.memory_map:
+            remove_twins(source, state)
     else:  # With no source to mirror, the hub's record is all there is.
         realm.hub.update_state(
             name, lambda now: replace(now, deleted=True) if now and now.id == state.id else None

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from injectlab import display
 from injectlab.errors import InputError, NotFoundError, not_found
+from injectlab.failures import explained
 from injectlab.results import Outcome
 from injectlab.sharing.audiences import in_words
 from injectlab.sharing.status import Inspector, Status, composition
@@ -17,7 +18,6 @@ from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
-from injectlab.tables.failures import explained
 from injectlab.tables.overviews import column_listing, shown, table_listing
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted

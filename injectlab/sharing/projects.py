@@ -33,7 +33,8 @@ def open_project(
         head = _head(realm, store, owner)
     except PermissionError:
         raise AccessError(
-            f'Project "{name}" is private to its owners. Inject one of its packages instead.'
+            f'Project "{name}" is private to its owners. Ask them to do this or, to read its '
+            "tables, inject one of its packages."
         ) from None
     if head and not head.commit.header.deleted:
         if create or head.commit.header.name == short:

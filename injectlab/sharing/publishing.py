@@ -12,7 +12,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.audiences import addressed
 from injectlab.sharing.breakage import broken_for_consumers
 from injectlab.sharing.carrying import choose_reports, sort_out
-from injectlab.sharing.mapping import write_twins
+from injectlab.sharing.mapping import remove_twins, write_twins
 from injectlab.sharing.mirror import is_free
 from injectlab.sharing.outputs import find_output, reflecting
 from injectlab.sharing.package import Package, inventory
@@ -29,6 +29,7 @@ from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.additions import without_given
 from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
+from injectlab.wording import size
 
 ALL = "*"
 MOST_BATCHES = 500
@@ -112,7 +113,8 @@ def create_package(
 
 def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
-    output = _chosen(find_output(draft, name) or _new_output(draft, name), choice)
+    before = find_output(draft, name) or _new_output(draft, name)
+    output = _chosen(before, choice)
     check_same_case("package", name, output.state.name)
     tables = _tables(draft, output)
     attachments, notes = _attachments(draft, output, tables)
@@ -131,8 +133,10 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
         state = replace(output.state, last=version.ref.version, generation=version.generation)
         output = replace(output, state=state, upstream=reads_from(tables))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
-    if output.state.memory_map and not dry_run:
-        notes += write_twins(draft.project, version.tables)
+    if output.state.memory_map:
+        notes += write_twins(draft.project, version.tables, dry_run)
+    elif before.state.memory_map and before.state.exists and not dry_run:
+        notes.append(f"Removed twins of {size(remove_twins(draft.project, before.state))}.")
     output = reflecting(_having_published(output, tables), {table.id: table for table in tables})
     draft.put(output)
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from injectlab.arguments import Body, Names, Role, listed
 from injectlab.errors import RefusedError, not_found
+from injectlab.failures import explained
 from injectlab.metadata.reconcile import TableItem
 from injectlab.metadata.review import Review
 from injectlab.metadata.sources import opened, review_source
@@ -22,7 +23,6 @@ from injectlab.store.records.sources import Source
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.columns import quote
-from injectlab.tables.failures import explained
 from injectlab.tables.sql import outline_query, resolve_table, run_query
 from injectlab.wording import quoted
 

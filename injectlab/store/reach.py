@@ -60,6 +60,9 @@ class Reach:
         """The checked files as one frame."""
         return twins.scan(self.paths(files, homes, what=what), files)
 
+    def has_twins(self, files: Sequence[DataFile], homes: Homes) -> bool:
+        return all(twins.has_twin(self._path(file, homes), file) for file in files)
+
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)
 

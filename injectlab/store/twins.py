@@ -5,18 +5,19 @@ has its Parquet file's time stamp, which any write would change, and can be dele
 """
 
 import io
+import math
 import os
 import shutil
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import takewhile
+from typing import NamedTuple
 
 import polars as pl
 import xxhash
 
-from injectlab.store.datafiles import scan_files, twin_path
+from injectlab.store.datafiles import ROW_GROUP_ROWS, scan_files, twin_path
 from injectlab.store.folder import sync
 from injectlab.store.records.base import DataFile, new_id
 
@@ -24,6 +25,13 @@ BATCH_BYTES = 256 * 10**6
 
 _ALIGNMENT = 64
 _HASH_BYTES = 16
+
+
+class Extent(NamedTuple):
+    """About how large a twin will be, and how many of its widest rows make a batch."""
+
+    size: int
+    batch_rows: int
 
 
 def has_twin(parquet: str, file: DataFile) -> bool:
@@ -35,8 +43,12 @@ def has_twin(parquet: str, file: DataFile) -> bool:
 
 def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
     """Checked Parquet files as one frame, mapped as far as they have twins."""
-    twinned = takewhile(lambda pair: has_twin(*pair), zip(paths, files, strict=True))
-    if not (pieces := [mapped(path, os.lstat(twin_path(path)).st_ctime_ns) for path, _ in twinned]):
+    pieces = []
+    for path, file in zip(paths, files, strict=True):
+        if (rows := _rows(path, file)) is None:
+            break
+        pieces.append(rows)
+    if not pieces:
         return scan_files(paths)
     frame, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
     return pl.concat([frame, scan_files(rest)]) if rest else frame
@@ -64,16 +76,17 @@ def can_have_twin(parquet: str) -> bool:
     return True
 
 
-def estimate_size(parquet: str, file: DataFile) -> int:
-    """About how large a twin would be, from its first rows."""
-    sample = scan_files([parquet]).head(2**14).collect()
-    size = sum(len(metadata) + len(body) for metadata, body in _messages(sample, schema=False))
-    return size * file.rows // max(sample.height, 1)
+def measure(parquet: str, file: DataFile) -> Extent:
+    """Look at every row, since later ones may be far wider than the first."""
+    total, widest = 0, 1.0
+    for group in _batches(parquet, file, ROW_GROUP_ROWS):
+        size = sum(len(metadata) + len(body) for metadata, body in _messages(group, schema=False))
+        total, widest = total + size, max(widest, size / max(group.height, 1))
+    return Extent(total, math.ceil(BATCH_BYTES / widest))
 
 
-def write_twin(parquet: str, file: DataFile) -> None:
+def write_twin(parquet: str, file: DataFile, batch_rows: int) -> None:
     """Write a twin, whole or not at all, a batch at a time, with its Parquet's permissions."""
-    step = max(1, BATCH_BYTES * file.rows // max(estimate_size(parquet, file), 1))
     staged, digest = f"{twin_path(parquet)}.{new_id()}", xxhash.xxh3_128()
     try:
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400), "wb") as target:
@@ -83,9 +96,8 @@ def write_twin(parquet: str, file: DataFile) -> None:
                     digest.update(piece)
                     target.write(piece)
 
-            for start in range(0, max(file.rows, 1), step):
-                batch = scan_files([parquet]).slice(start, step).collect()
-                for metadata, body in _messages(batch, schema=not start):
+            for number, batch in enumerate(_batches(parquet, file, batch_rows)):
+                for metadata, body in _messages(batch, schema=not number):
                     # Arrow promises 8-byte alignment, but Polars copies decimals that lack 16.
                     padding = -(target.tell() + 8 + len(metadata)) % _ALIGNMENT
                     write(_prefix(len(metadata) + padding), metadata, bytes(padding), body)
@@ -125,6 +137,20 @@ def mapped(parquet: str, _changed: int) -> pl.DataFrame:
     assert isinstance(frame, pl.DataFrame)
     frame.columns = rows.column_names
     return frame
+
+
+def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
+    """None if the file has no twin, or one that was cut short or has just been removed."""
+    if has_twin(parquet, file):
+        with suppress(OSError, ValueError):
+            rows = mapped(parquet, os.lstat(twin_path(parquet)).st_ctime_ns)
+            return rows if rows.height == file.rows else None
+    return None
+
+
+def _batches(parquet: str, file: DataFile, rows: int) -> Iterator[pl.DataFrame]:
+    for start in range(0, max(file.rows, 1), rows):
+        yield scan_files([parquet]).slice(start, rows).collect()
 
 
 def _prefix(metadata_size: int) -> bytes:

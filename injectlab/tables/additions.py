@@ -6,6 +6,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.tables import Column, Formula, Given, Keyed, Lookup, Part, Table
 from injectlab.store.records.workbooks import Labels
@@ -14,7 +15,6 @@ from injectlab.tables import keys, sql
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly
-from injectlab.tables.failures import explained
 from injectlab.tables.labelling import label_of
 from injectlab.tables.scanning import Scanner, scan, scan_own
 from injectlab.wording import quoted
@@ -197,7 +197,9 @@ def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
 def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
     (name,) = part.names
     doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
-    with explained(doing, "Nothing was changed. Correct it with %derive, or use %drop_columns."):
+    step = "Correct it with %derive, where a total needs OVER ()"
+    step += ", or use %drop_columns" if part.files else ""
+    with explained(doing, f"Nothing was changed. {step}."):
         frame = sql.with_column(scan(draft.project, table), name, formula.sql)
         files = draft.write(frame.select(cols([*table.key, name])))
     if sum(file.rows for file in files) != table.rows:

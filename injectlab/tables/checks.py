@@ -7,6 +7,7 @@ import polars as pl
 
 from injectlab.arguments import Names, TableName, listed
 from injectlab.errors import InjectlabError, InputError
+from injectlab.failures import explained
 from injectlab.results import Outcome, listing
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.base import fingerprint
@@ -16,7 +17,6 @@ from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import joins, keys, sql
 from injectlab.tables.columns import cols, require_columns
-from injectlab.tables.failures import explained
 from injectlab.tables.scanning import scan
 from injectlab.wording import count
 

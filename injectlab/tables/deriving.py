@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, Role, TableName, destructive, listed
 from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
 from injectlab.readers import Data, read
 from injectlab.results import Outcome
 from injectlab.store.records.base import DataFile
@@ -16,7 +17,6 @@ from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys, sql
 from injectlab.tables.additions import keyed_part, stripped, with_additions
 from injectlab.tables.columns import cols, identify, require_columns
-from injectlab.tables.failures import explained
 from injectlab.tables.scanning import Scanner, scan, scan_own
 from injectlab.wording import count, quoted
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from injectlab.arguments import Names, TableName, listed
 from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
 from injectlab.results import Outcome, listing
 from injectlab.store.records.attachments import Attachment, Cardinality, Join
 from injectlab.store.records.tables import Table
@@ -15,7 +16,6 @@ from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys
 from injectlab.tables.columns import col, cols, require_columns
-from injectlab.tables.failures import explained
 from injectlab.tables.scanning import scan
 from injectlab.wording import count, quoted
 

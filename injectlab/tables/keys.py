@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.failures import explained
 from injectlab.tables.columns import cols, require_columns, spare_name
-from injectlab.tables.failures import explained
 from injectlab.wording import count, quoted
 
 

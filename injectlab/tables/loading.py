@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.results import Outcome
 from injectlab.store.datafiles import hash_file
@@ -24,7 +25,6 @@ from injectlab.tables.additions import after_append, with_additions
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly, check_names
-from injectlab.tables.failures import explained
 from injectlab.tables.ledger import as_asset_date, with_load
 from injectlab.tables.scanning import Scanner, scan_own
 from injectlab.tables.upserting import upserted

@@ -43,13 +43,11 @@ class Scanner:
         self.what = f'Table "{table.name}"'
         self.reach = Loose(table.data_home) if table.data_home else realm.reach
         self.homes: dict[str, ProjectRef] = {}
-        self._mapped: set[str] = set()
         for link, state in lineage(realm, table):
             if state and (reason := state.removal(link.table_id)):
                 raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
             source = state.source if state else link.source
             self.homes[source.id] = source
-            self._mapped |= {source.id} if state and state.memory_map else set()
         for origin in table.derived_from if table.via else ():
             with suppress(UnreachableError):  # Raises if the reader has left that audience.
                 realm.hub.state_of(origin)
@@ -100,9 +98,12 @@ class Scanner:
         found = (self.reach.fault(file, self.homes, deep=deep) for file in part.all_files)
         return list(filter(None, found))
 
+    def is_mapped(self, *parts: Part) -> bool:
+        return all(self.reach.has_twins(part.all_files, self.homes) for part in parts)
+
     def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
         """How to get a part's values. A formula here gives the same as those that are stored."""
-        if self._mapped >= {self.table.base.all_files[0].project, part.files[0].project}:
+        if not self.table.base.excerpts and self.is_mapped(self.table.base, part):
             return "concat"
         if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == pl.__version__:
             return part.recipe

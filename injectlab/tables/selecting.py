@@ -77,7 +77,8 @@ def select(
         col(own(table, column)).alias(column if uses[column] == 1 else f"{table}.{column}")
         for table, column in wanted
     )
-    return previewed(sql.where(result, where) if where else result)
+    next_step = "Correct it: it sees only the chosen columns, by their names in the result."
+    return previewed(sql.where(result, where, next_step) if where else result)
 
 
 def _resolve(text: str, tables: Mapping[str, Table]) -> list[tuple[str, str]]:

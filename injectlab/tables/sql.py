@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from injectlab.errors import InputError, not_found
+from injectlab.failures import explained
 from injectlab.tables.columns import quote
-from injectlab.tables.failures import explained
 from injectlab.wording import quoted
 
 if TYPE_CHECKING:
@@ -95,10 +95,12 @@ def with_column(
     )
 
 
-def where(frame: pl.LazyFrame, condition: str) -> pl.LazyFrame:
+def where(
+    frame: pl.LazyFrame, condition: str, next_step: str = "Correct it and try again."
+) -> pl.LazyFrame:
     """The rows for which a SQL condition holds."""
     outline_expression(condition)
-    with explained(f"The condition {condition!r} cannot be used", "Correct it and try again."):
+    with explained(f"The condition {condition!r} cannot be used", next_step):
         return _execute(f"SELECT * FROM {_ROWS} WHERE (\n{condition}\n)", {_ROWS: frame})
 
 

@@ -9,11 +9,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import polars as pl
 
 from injectlab.errors import AccessError, InputError, StorageError
+from injectlab.failures import cause
 from injectlab.sharing.detaching import settle
 from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.transactions import OpenProject
-from injectlab.tables.failures import cause
 from injectlab.topics.checking import checked
 
 P = ParamSpec("P")

@@ -1,18 +1,27 @@
 """Holding a Python caller's arguments to a command's annotations, before anything is stored."""
 
 import inspect
+import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from numbers import Integral, Real
-from types import UnionType
+from types import NoneType, UnionType
 from typing import IO, Annotated, Any, BinaryIO, Literal, Union, get_args, get_origin
 
+from injectlab.arguments import Role
 from injectlab.errors import InputError
 from injectlab.sharing.package import Package
+from injectlab.wording import quoted
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 _WIDER: dict[object, type] = {int: Integral, float: Real, IO: object, BinaryIO: object}
+_WORDS = {
+    str: "text",
+    int: "a whole number",
+    Sequence: "a list",
+    Mapping: "a dict",
+}
 _signature = cache(inspect.signature)
 
 
@@ -20,7 +29,10 @@ def checked(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Arguments:
     """The arguments, with each Package that stands for its name replaced by that."""
-    call = _signature(function).bind(*args, **kwargs)
+    try:
+        call = _signature(function).bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{function.__name__}(): {error}") from None
     for name, value in call.arguments.items():
         parameter = call.signature.parameters[name]
         wanted = parameter.annotation
@@ -30,11 +42,22 @@ def checked(
             value.items() if parameter.kind is parameter.VAR_KEYWORD else [(name, value)]
         ):
             if not _fits(each, wanted):
+                shown = reprlib.repr(each).partition("\n")[0]
                 raise InputError(
-                    f"{key} cannot be {each!r:.60} ({type(each).__name__}). The command's help "
-                    "says what it takes."
+                    f"{key} cannot be {shown} ({type(each).__name__}). Give {_in_words(wanted)}."
                 )
     return call.args, call.kwargs
+
+
+def _in_words(wanted: Any) -> str:
+    origin, inner = get_origin(wanted), get_args(wanted)
+    if origin is Annotated:
+        return "SQL as text" if Role.FORMULAS in inner else _in_words(inner[0])
+    if origin in (Union, UnionType):
+        return " or ".join(_in_words(member) for member in inner if member is not NoneType)
+    if origin is Literal:
+        return f"one of {quoted(inner)}"
+    return _WORDS.get(kind := origin or wanted) or f"a {getattr(kind, '__name__', kind)}"
 
 
 def _fits(value: object, wanted: Any) -> bool:

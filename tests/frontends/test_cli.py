@@ -39,6 +39,7 @@ def test_a_real_process_reads_sql_from_a_pipe_and_writes_csv(realm, team, monkey
     [
         (["inject", "cor", "-p", "team"], 1, "injectlab packages lists them"),
         (["tables", "-p", "taem"], 1, 'Did you mean "team"'),
+        (["tables"], 1, "INJECTLAB_PROJECT"),
         (["create-pakage"], 2, "create-package"),
         (["inject", "-p", "team"], 2, "REF is missing"),
         (["packages", "--all"], 2, '"--all"'),

@@ -97,10 +97,17 @@ def test_load_table_takes_a_variable_or_a_path(shell, sales, tmp_path):
         ("%query SELEC 1", "not a query"),
         ("%describe_table sales 'open", "not closed"),
         ("%tables extra", "extra"),
+        ("%derive sales net = price * 2 --projet retail", 'Did you mean "--project"'),
+        ("%gc --grace 7", "such as 7d"),
     ],
 )
 def test_errors_show_no_traceback(team, shell, line, said):
     assert said in shell.fails(line)
+
+
+def test_a_query_that_fails_as_it_is_shown_has_no_traceback(team, shell):
+    shell("%project team\n%query SELECT CAST(shop AS INT) FROM shops")
+    assert "cannot be shown" in shell.out and "Traceback" not in shell.out
 
 
 def test_a_command_needs_an_open_project(shell):

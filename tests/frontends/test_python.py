@@ -22,6 +22,8 @@ def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(realm, retai
     for name, attempt in attempts.items():
         with unchanged(realm), pytest.raises(InputError, match=f"^{name} cannot be"):
             attempt()
+    with pytest.raises(InputError, match="Give SQL as text"):
+        attempts["net"]()
 
 
 def test_text_that_cannot_be_stored_changes_nothing(realm, retail):

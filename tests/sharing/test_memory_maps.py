@@ -110,3 +110,50 @@ def test_free_disk_is_checked_first(realm, retail, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with unchanged(realm), pytest.raises(RefusedError, match="would fill the disk"):
         retail.create_package("core", memory_map=True)
+
+
+def test_wide_rows_after_narrow_ones_count_towards_size_and_batches(realm, monkeypatch):
+    monkeypatch.setattr(twins, "BATCH_BYTES", 10**6)
+    n = pl.int_range(40_000)
+    source = realm.project("source", create=True)
+    source.load_table("t", pl.select(note=pl.when(n >= 20_000).then(pl.format("x" * 99 + "{}", n))))
+    planned = repr(source.create_package("p", memory_map=True, dry_run=True))
+    assert "Would write twins of 2.7" in planned and not files(realm, "*.arrow")
+    assert source.create_package("p", memory_map=True)["t"].collect().n_chunks() == 3
+
+
+def test_a_version_without_twins_keeps_its_quick_plan(realm, retail, team, sales):
+    retail.derive("sales", net="price * qty")
+    retail.create_package("core")
+    team.refresh()
+    before = team["sales"].explain()
+    retail.load_table("sales", sales.head(2))
+    retail.create_package("core", memory_map=True)
+    assert team["sales"].explain() == before
+
+
+def test_a_compound_package_says_whose_twins_it_lacks(realm, retail, team):
+    assert "%add_memory_map core" in repr(team.create_package("more", memory_map=True))
+    realm.add_memory_map("core")
+    assert not realm.add_memory_map("more").notes and is_mapped(realm.package("more")["sales"])
+
+
+def test_twins_go_with_the_last_package_that_is_mapped(realm, retail, mapped):
+    retail.create_package("some", tables="shops", memory_map=True)
+    retail.create_package("core", memory_map=False)
+    assert len(files(realm, "*.arrow")) == 1
+    realm.delete_package("some")
+    assert not files(realm, "*.arrow")
+
+
+def test_doctor_writes_lost_twins_again(realm, team, mapped):
+    for path in files(realm, "*.arrow"):
+        path.unlink()
+    assert realm.doctor().details["mended"].to_list() == [True]
+    assert is_mapped(team["sales"]) and realm.doctor().details.is_empty()
+
+
+def test_a_twin_that_was_cut_short_is_not_read(realm, team, mapped, sales):
+    for path in files(realm, "*.arrow"):
+        overwrite(path, path.read_bytes()[:-70], keep_stamp=True)
+    assert team["sales"].collect().equals(sales)

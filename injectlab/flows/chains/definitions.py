@@ -289,7 +289,8 @@ def _as_data(definitions: str | Mapping[str, Any]) -> dict[str, Any]:
         return msgspec.json.decode(_bounded(encoded), type=dict[str, Any])
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
-            f"The definitions cannot be read: {error}. Give TOML text, or a dict of plain values."
+            f"The definitions cannot be read: {error}. Give TOML text or a dict of plain values, "
+            "not a file's path."
         ) from None
 
 

@@ -16,7 +16,7 @@ import polars as pl
 from polars.exceptions import PanicException, PolarsError
 
 from injectlab.errors import InjectlabError, InputError
-from injectlab.tables.failures import cause
+from injectlab.failures import cause
 
 _FAILURES = (InjectlabError, PolarsError, PanicException)
 _RUNNERS = ("collect", "sink_batches", "sink_csv", "sink_ipc", "sink_ndjson", "sink_parquet")

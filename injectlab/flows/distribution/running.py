@@ -8,6 +8,7 @@ from functools import partial
 
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, RefusedError
+from injectlab.failures import explained
 from injectlab.flows.distribution import commons
 from injectlab.flows.distribution.building import Built, Job, build
 from injectlab.flows.distribution.committing import put_built, put_shared
@@ -25,7 +26,6 @@ from injectlab.store.records.workspaces import PROCESS, Dataset, Enrolment, Proc
 from injectlab.store.rosters import Roster
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.failures import explained
 
 THREADS = 4
 

@@ -8,6 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
 from injectlab.flows.chains.linking import link
 from injectlab.flows.products.behaviors import Plan, standing
 from injectlab.flows.products.inventory import Inventory, why_disabled
@@ -21,7 +22,6 @@ from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline,
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.transactions import Draft
 from injectlab.tables.columns import cols
-from injectlab.tables.failures import explained
 from injectlab.tables.loading import put_rows
 from injectlab.tables.querying import Frames
 from injectlab.tables.scanning import Scanner

@@ -6,6 +6,7 @@ from itertools import islice
 import polars as pl
 from msgspec.structs import replace
 
+from injectlab import failures
 from injectlab.errors import InjectlabError
 from injectlab.results import TIME, listing
 from injectlab.sharing.projects import all_projects
@@ -16,7 +17,6 @@ from injectlab.store.records.base import now
 from injectlab.store.records.tasks import Run, RunPage
 from injectlab.store.state import State
 from injectlab.store.transactions import OpenProject
-from injectlab.tables import failures
 
 RUNS_KEPT = 1000
 MOST_CHARACTERS = 600

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, StorageError, UnreachableError
 from injectlab.sharing import exposing
 from injectlab.sharing.audiences import follow_origins, narrow_to_origins
+from injectlab.sharing.mapping import latest_tables, without_twins, write_twins
 from injectlab.sharing.upkeep.belongings import all_versions, own_files, packages_of
 from injectlab.sharing.upkeep.collecting import condemn
 from injectlab.sharing.upkeep.republishing import republish
@@ -107,6 +108,16 @@ def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
             "changed the time stamps.",
             partial(inventory.restore_stamps, project.data, restamped),
         )
+
+
+def memory_maps(project: OpenProject) -> Iterator[Symptom]:
+    """A backup leaves twins out, and a copy that loses time stamps makes them void."""
+    for package in (output.state for output in project.state().all(Output)):
+        if package.memory_map and package.exists:
+            tables = latest_tables(project.realm, package)
+            if without_twins(project, tables)[0]:
+                write = partial(write_twins, project, tables)
+                yield Symptom(f'Package "{package.name}" is to be mapped, but lacks twins.', write)
 
 
 def uploads(project: OpenProject) -> Iterator[Symptom]:

@@ -67,7 +67,8 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 speaking.append(project)
             if is_readable:
                 with lease(project.store.folder.root):
-                    visit.check("data", name, partial(checkups.data, project, deep=deep))
+                    if visit.check("data", name, partial(checkups.data, project, deep=deep)):
+                        visit.check("data", name, partial(checkups.memory_maps, project))
             advance(1)
     for project in speaking:  # Last, as a consumer may just have mended its pin.
         visit.check("pins", project.name, partial(checkups.others_pins, project))
