@@ -16,6 +16,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.readers import csv_bytes
 from injectlab.readers.csv_layout import Layout, is_unfinished
+from injectlab.readers.grid import empty_rows
 from injectlab.readers.headers import Header
 from injectlab.readers.text import LONGEST_ROW
 
@@ -33,21 +34,42 @@ class BlockParser:
     """Parses the rows below `header`, where up to `spare` empty fields may trail.
 
     The columns in `plain`, which may change meanwhile, can come in their types, not as text.
+    The last `footer` rows that hold anything may have too many fields.
 
     Attributes:
         short_row: The number of the first row with too few fields, if there was one.
+        swallowing_row: That of the first row whose quotes enclose what looks like further rows.
     """
 
     def __init__(
-        self, layout: Layout, header: Header, *, spare: int, plain: Mapping[str, pl.DataType | None]
+        self,
+        layout: Layout,
+        header: Header,
+        *,
+        spare: int,
+        footer: int,
+        plain: Mapping[str, pl.DataType | None],
     ) -> None:
         self._layout, self._names, self._plain = layout, header.names, plain
         self._width, self._row = len(header.names), header.end
         self._schema = {str(position): pl.String for position in range(self._width + spare)}
+        self._footer = footer
+        self._overlong: tuple[int, InputError] | None = None
         self.short_row: int | None = None
+        self.swallowing_row: int | None = None
 
     def frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
         """A frame for each block of whole lines, with a row for each record, even an empty one."""
+        room = self._footer - 1  # For rows below one that is too long.
+        for frame in self._frames(blocks):
+            if self._overlong:
+                number, error = self._overlong
+                room -= int((~empty_rows(frame.tail(self._row - number))).sum())
+                if room < 0:
+                    raise error
+            yield frame
+
+    def _frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
         rest = b""
         parsing: deque[tuple[_Records, Future[pl.DataFrame | None]]] = deque()
 
@@ -102,6 +124,8 @@ class BlockParser:
             short = csv_bytes.short_records(records.text, layout, records.quotes, self._width)
             filled = (at for at in short if any(str(cell or "").strip() for cell in frame.row(at)))
             self.short_row = next((self._row + at + 1 for at in filled), None)
+        if len(records.quotes) and csv_bytes.line_count(records.text) > len(frame):
+            self._check_line_breaks(frame)
         self._row += len(frame)
         text = pl.col(pl.String)
         if layout.spaced:
@@ -157,18 +181,36 @@ class BlockParser:
             if not is_unfinished(error):
                 number = self._row + len(rows) + 1
                 raise self._badly_quoted(number, "has text after a closing quote") from None
-        self._row += len(rows)
         columns = zip(range(self._width), zip_longest([""] * self._width, *rows), strict=False)
         frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in columns})
-        return frame[1:].select(pl.all().replace("", None)), sum(map(len, lines[:used]))
+        frame = frame[1:].select(pl.all().replace("", None))
+        if used > len(rows):
+            self._check_line_breaks(frame)
+        self._row += len(rows)
+        return frame, sum(map(len, lines[:used]))
+
+    def _check_line_breaks(self, frame: pl.DataFrame) -> None:
+        """Two stray quotes make one value of the lines between them, a row's separators in each."""
+        if self.swallowing_row is not None or self._width < 2:
+            return
+        text = pl.col(pl.String)
+        breaks = text.str.count_matches(r"\r\n?|\n")
+        marks = text.str.count_matches(self._layout.separator, literal=True)
+        like_rows = pl.any_horizontal(False, (breaks > 0) & (marks == breaks * (self._width - 1)))
+        if len(found := frame.select(like_rows).to_series().arg_true()):
+            self.swallowing_row = self._row + found[0] + 1
 
     def _check_length(self, row: list[str], number: int) -> None:
-        if any(cell.strip() for cell in row[self._width :]):
+        if not self._overlong and any(cell.strip() for cell in row[self._width :]):
             start = self._layout.separator.join(row)
-            raise InputError(
+            error = InputError(
                 f'Row {number:,} has {len(row)} fields, the header {self._width}: "{start:.80}". '
-                "Put values that hold the separator in quotes, or set separator or skip_rows."
+                "Put values that hold the separator in quotes, or set separator, skip_rows or "
+                "skip_footer."
             )
+            if not self._footer:
+                raise error
+            self._overlong = number, error
         if self.short_row is None and len(row) < self._width and any(map(str.strip, row)):
             self.short_row = number
 

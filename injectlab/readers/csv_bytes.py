@@ -54,7 +54,16 @@ def short_records(block: bytes, layout: Layout, quotes: Positions, width: int) -
     ends = ends[quotes.searchsorted(ends) % 2 == 0]
     is_mark = np.frombuffer(block, np.uint8) == ord(layout.separator)
     marks = np.add.reduceat(is_mark, ends[:-1], dtype=np.int32)
+    if len(quotes := quotes[quotes < len(block)]):
+        in_quotes = np.add.reduceat(is_mark, quotes, dtype=np.int32)[::2]
+        np.subtract.at(marks, ends.searchsorted(quotes[::2]) - 1, in_quotes)
     return list(np.flatnonzero(marks < width - 1).tolist())
+
+
+def line_count(block: bytes) -> int:
+    """How many lines follow the first line feed."""
+    data, steps = np.frombuffer(block, np.uint8), range(1, len(block), _STEP)
+    return sum(int(np.count_nonzero(data[at : at + _STEP] == _LF)) for at in steps)
 
 
 def may_hold_codes(block: bytes, layout: Layout) -> bool:

@@ -37,10 +37,16 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     plain: dict[str, pl.DataType | None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
-        parser = BlockParser(layout, header, spare=spare, plain=plain)
+        footer = options.get("skip_footer", 0)
+        parser = BlockParser(layout, header, spare=spare, footer=footer, plain=plain)
         yield from one_ahead(parser.frames(_after(offset, blocks())))
         if parser.short_row is not None:
             notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
+        if parser.swallowing_row is not None and "quote" not in options:
+            notes.append(
+                f"Row {parser.swallowing_row:,} has a value in quotes whose lines look like rows. "
+                'If they are, set quote="".'
+            )
 
     return Cells(
         lambda: data_rows(frames(), header, options, notes),

@@ -20,11 +20,11 @@ def data_rows(
     """Name the columns of `frames` and keep the rows of data, in at least one batch."""
     footer = options.get("skip_footer", 0)
     last = held = pl.DataFrame(schema=dict.fromkeys(header.names, pl.String))
-    empty_rows, any_rows = 0, False
+    left_out, any_rows = 0, False
     for frame in frames:
         frame.columns = header.names
-        if not options.get("keep_empty_rows") and (empty := _empty(frame)).any():
-            empty_rows += int(empty.sum())
+        if not options.get("keep_empty_rows") and (empty := empty_rows(frame)).any():
+            left_out += int(empty.sum())
             frame = frame.filter(~empty)
         if footer:
             frame = pl.concat([held, frame], how="vertical_relaxed")
@@ -34,15 +34,16 @@ def data_rows(
             yield frame
     if not any_rows:
         yield last
-    if empty_rows:
-        notes.append(f"Left out {count(empty_rows, 'empty row')} (keep_empty_rows).")
+    if left_out:
+        notes.append(f"Left out {count(left_out, 'empty row')} (keep_empty_rows).")
     if "skip_footer" not in options:
         notes += _footer_notes(
             [["" if cell is None else str(cell) for cell in row] for row in last.iter_rows()]
         )
 
 
-def _empty(frame: pl.DataFrame) -> pl.Series:
+def empty_rows(frame: pl.DataFrame) -> pl.Series:
+    """Which rows hold nothing but spaces."""
     empty = pl.repeat(True, len(frame), eager=True)
     for column in frame:
         if column.dtype == pl.String:

@@ -70,7 +70,9 @@ class TextTable:
         self._filled: set[str] = set()
         self._spelled: set[str] = set()  # Typed columns that go by way of text to another type.
         self._survey = map(self._observe, self._batches())
-        self._first = list(islice(self._survey, 2))
+        self._first = list(islice(self._survey, 1))
+        self._first_plain = {name: dtype for name, dtype in cells.plain.items() if dtype}
+        self._first += islice(self._survey, 1)
 
     def frame(self) -> pl.LazyFrame:
         """The typed rows. The first call surveys the whole table."""
@@ -107,9 +109,11 @@ class TextTable:
 
     def _guess(self) -> Plan | None:
         try:
-            return self._decide()
+            plan = self._decide()
         except InputError:  # A later row may yet settle it.
             return None
+        # Batches that were parsed ahead have the types of the first, whatever the second held.
+        return plan if self._first_plain.items() <= _schema(plan).items() else None
 
     def _while_fitting(self, guess: Plan) -> Iterator[Batch]:
         for batch in chain(self._first, self._survey):

@@ -254,3 +254,36 @@ def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, u
     monkeypatch.setattr("injectlab.readers.text.BLOCK_BYTES", len(content) // 7)
     pieces, _ = load_text(content)
     assert pieces.schema == whole.schema and pieces.equals(whole)
+
+
+@pytest.mark.parametrize("footer", [0, 1])
+@pytest.mark.parametrize(("usual", "odd"), [("7", "2.5"), ("7.50", "x")])
+@pytest.mark.parametrize("at", [10, 16, 22])
+def test_blocks_parsed_ahead_follow_a_change_of_type(
+    load_text, small_blocks, usual, odd, at, footer
+):
+    values = [usual] * at + [odd] + [usual] * 150
+    content = "k,v\n" + "".join(f"a,{value}\n" for value in values) + "End\n" * footer
+    frame, _ = load_text(content, skip_footer=footer)
+    assert frame["v"].to_list() == (values if odd == "x" else list(map(float, values)))
+
+
+def test_a_separator_in_quotes_does_not_hide_a_short_row(load_text):
+    assert "first row 3" in load_text('a,b,c\n1,"x,y",2\n2,"x,y"\n')[1]
+
+
+@pytest.mark.parametrize("blocks", ["one", "many"])
+def test_a_footer_may_have_more_fields_than_the_table(load_text, request, blocks):
+    if blocks == "many":
+        request.getfixturevalue("small_blocks")
+    content = "a,b\n" + "1,2\n" * 40 + "Made by Ana, on Monday, at noon\n" + "\n" * 90 + "End\n\n"
+    assert load_text(content, skip_footer=2)[0].rows() == [(1, 2)] * 40
+    with pytest.raises(InputError, match="Row 42 has 3 fields.*skip_footer"):
+        load_text(content, skip_footer=1)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r"])
+def test_rows_that_stray_quotes_swallow_are_announced(load_text, ending):
+    content = 'id,item,n\n1,nail,1\n2,",2\n3,",3\n4,"two\nlines",4\n'.replace("\n", ending)
+    assert "Row 3 has a value in quotes" in load_text(content)[1]
+    assert not load_text('id,item,n\n1,"two\nlines, really",4\n')[1]
