@@ -112,6 +112,9 @@ class Dialect(ABC):
         reader = cursor.fetch_record_batch()
         batch = None
         for batch in reader:
+            batch.validate(
+                full=True
+            )  # SQLite takes any bytes as text, and Polars would store them.
             yield pl.DataFrame(batch)
         if batch is None:
             yield pl.DataFrame(reader.schema.empty_table())

@@ -41,6 +41,8 @@ _SELECTS = {
     "array": ("{0}", "array_ndims({0}) > 1"),
     "record": ("to_json({0})::text", None),
     "numeric": ("{0}::numeric::text", None),
+    "oid": ("{0}::int8", None),
+    "time": ("{0}::text", "nullif({0}, '24:00')"),
     "date": (
         "CASE {0} WHEN 'infinity' THEN '9999-12-31' WHEN '-infinity' THEN '0001-01-01' "
         "ELSE {0} END",
@@ -109,6 +111,8 @@ def _family(field: "pa.Field") -> str:
     declared = (field.metadata or {}).get(b"POSTGRESQL:type")
     if declared in (b"numeric", b"money"):
         return "numeric"
+    if declared in (b"oid", b"time"):
+        return str(declared, "ascii")
     if pa.types.is_interval(field.type):
         return "interval"
     if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
@@ -148,6 +152,10 @@ def _finished(
             if not anywhere(value.is_not_null() & aside.is_null()):
                 return aside.cast(pl.Duration("us"))
             notes.append(f'"{name}": kept as text: months have no fixed duration.')
+        case "time":
+            if not anywhere(value.is_not_null() & aside.is_null()):
+                return aside
+            notes.append(f'"{name}": kept as text: a Time holds no 24:00.')
         case "date" if anywhere(aside):
             notes.append(f'"{name}": infinity read as {date.max}, and -infinity as {date.min}.')
         case "array" | "texts" if anywhere(aside):
