@@ -43,11 +43,16 @@ class _UndecidedError(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    """What the options and a table's columns, taken together, say about its conventions."""
+    """What the options and a table's columns, taken together, say about its conventions.
+
+    Attributes:
+        has_numbers: Some values were numbers before they were text, so 1.234 is not 1234.
+    """
 
     options: ReadOptions
     columns: Iterable[Spellings]
     point_is_usual: bool
+    has_numbers: bool = False
 
     @cached_property
     def decimal_comma(self) -> bool | None:
@@ -108,6 +113,11 @@ def declared(
             chosen = _with_date_order(chosen, seen, context)
             if getattr(dtype, "time_zone", None) and _example(seen, _ZONELESS):
                 chosen = chosen.remarking("times without a zone were read in the column's zone")
+            if Kind.SHORT_YEAR in seen.examples and "day_first" not in context.options:
+                chosen = chosen.remarking("two-digit years were read as 1969 to 2068")
+            number = _example(seen, [Kind.INTEGER, Kind.POINT])
+            if inherited and number and len(number.partition(".")[0]) == 5:
+                chosen = chosen.remarking(f'"{number}" was read as a spreadsheet\'s day number')
     except _UndecidedError as reason:
         raise InputError(f'Column "{name}" cannot be read as {dtype}: {reason}.') from None
     return chosen if is_text(dtype) else _with_missing(chosen, seen)
@@ -144,6 +154,8 @@ def _with_decimal_mark(chosen: ColumnType, seen: Spellings, context: Context) ->
     unsure = dotted or _example(seen, [Kind.ONE_COMMA])
     given = context.options.get("decimal_comma")
     point = point or seen.examples.get(Kind.EXPONENT)
+    if context.has_numbers:
+        point = point or seen.examples.get(Kind.ONE_POINT)
     if point and (other := comma or seen.examples.get(Kind.POINTS)):
         raise _UndecidedError(f'"{point}" and "{other}" have different decimal marks')
     if given is not None:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -39,7 +40,7 @@ def combined_cells(
     parts: Mapping[Path, Cells], partitions: Sequence[Partition], notes: list[str]
 ) -> Cells:
     """The rows of all `parts`, to be typed together. Names match in any letter case."""
-    numbers = set.intersection(*(set(cells.numbers) for cells in parts.values()))
+    numbers = {name for cells in parts.values() for name in cells.numbers}
 
     def batches() -> Iterator[pl.DataFrame]:
         spelled: dict[str, str] = {}
@@ -51,7 +52,7 @@ def combined_cells(
                 if len(set(folded)) == len(folded):
                     frame = frame.rename(lambda name: spelled.setdefault(name.casefold(), name))
                 columns[path] = set(frame.columns) - cells.optional
-                numbers.update(column.name for column in frame if column.dtype.is_numeric())
+                numbers.update(column.name for column in frame if column.dtype.is_float())
                 frame = pl.DataFrame({column.name: as_text(column) for column in frame})
                 waiting.append(_with_partition(frame.lazy(), partition).collect())
                 if sum(map(len, waiting)) >= _BATCH_ROWS:
@@ -62,6 +63,11 @@ def combined_cells(
         notes.extend(_missing_columns(columns))
 
     every = parts.values()
+    if len({cells.point_is_usual for cells in every}) > 1:
+        notes.append(
+            'Only some files are separated by ";", but numbers and dates were read by one rule. '
+            "If the files also differ in those, append them one by one."
+        )
     types: dict[str, pl.DataType] = {}
     for path, cells in parts.items():
         for name, dtype in cells.types.items():
@@ -108,22 +114,32 @@ def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:
 
 
 def _common(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.DataType:
-    if one == other or pl.Null in (one, other):
-        return other if one == pl.Null else one
-    both = (one, other)
-    alike = (
-        all(dtype.is_integer() for dtype in both)
-        or all(dtype.is_float() for dtype in both)
-        or all(dtype in (pl.String, pl.Categorical) for dtype in both)
-        or all(dtype == pl.Struct for dtype in both)
-    )
-    if not alike:
+    if one == other:
+        return one
+    if not _alike(one, other):
         raise InputError(
             f'Column "{name}" is {other} in "{path}" but {one} in earlier files. '
             "Load the files one by one, appending, with one type for it in schema."
         )
-    empties = [pl.DataFrame(schema={"value": dtype}) for dtype in both]
+    empties = [pl.DataFrame(schema={"value": dtype}) for dtype in (one, other)]
     return pl.concat(empties, how="vertical_relaxed").dtypes[0]
+
+
+def _alike(one: Any, other: Any) -> bool:
+    """Whether some type holds every value of both."""
+    both = (one, other)
+    if all(dtype == pl.List for dtype in both):
+        return _alike(one.inner, other.inner)
+    if all(dtype == pl.Struct for dtype in both):
+        fields = one.to_schema()
+        return all(_alike(fields.get(name, pl.Null), t) for name, t in other.to_schema().items())
+    return (
+        one == other
+        or pl.Null in both
+        or all(dtype.is_integer() for dtype in both)
+        or all(dtype.is_float() for dtype in both)
+        or all(dtype in (pl.String, pl.Categorical) for dtype in both)
+    )
 
 
 def _missing_columns(columns: Mapping[Path, set[str]]) -> list[str]:

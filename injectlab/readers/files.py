@@ -36,6 +36,11 @@ def source_files(location: str, notes: list[str]) -> list[Path]:
 
     A name that exists is never taken as a pattern.
     """
+    if re.search(r"(?i)^postgres[\w+]*:/(?!/)|\bpassword *=", location.partition("://")[0]):
+        raise InputError(  # It is not quoted, as it may hold a password.
+            "Give a database as text, such as postgresql://user@host/name, with its password in "
+            "PGPASSWORD or ~/.pgpass."
+        )
     if "://" in location:
         scheme = location.partition("://")[0]
         raise InputError(
@@ -120,15 +125,19 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
             f'"{folder}" is a Delta or Iceberg table, whose files may hold deleted rows. '
             "Load the frame from polars.scan_delta or polars.scan_iceberg."
         )
-    found = [p for p in folder.rglob("*") if p.is_file() and not is_hidden(p.relative_to(folder))]
-    files = [path for path in found if named_format(path) and path.stat().st_size]
+    found = [path for path in folder.rglob("*") if path.is_file() or path.is_symlink()]
+    hidden = {path for path in found if is_hidden(path.relative_to(folder))}
+    files = [p for p in found if p not in hidden and p.is_file() and named_format(p)]
+    files = [path for path in files if path.stat().st_size]
     files = [path for path in files if path.suffix.lower() != ".txt"] or files  # README.txt
     if len(formats := {str(named_format(path)) for path in files}) > 1:
         raise InputError(
             f'"{folder}" holds files in several formats: {quoted(sorted(formats))}. '
             f'Choose with a pattern, such as "{folder / "*"}{files[0].suffix}".'
         )
-    if others := sorted(path.name for path in set(found) - set(files)):
+    # People, too, start a name with an underscore, so leaving such data out is announced.
+    hidden -= {p for p in hidden if named_format(p) and p.relative_to(folder).parts[0][0] == "_"}
+    if others := sorted(path.name for path in set(found) - hidden - set(files)):
         notes.append(f"Left out {count(len(others), 'other file')}: {quoted(others, most=3)}.")
     return files
 

@@ -59,7 +59,9 @@ class _Shape:
             return pl.List(self.parts[""].dtype())
         if self.kinds == {dict} and self.parts:
             return pl.Struct({key: shape.dtype() for key, shape in self.parts.items()})
-        if self.kinds <= {str}:
+        if not self.kinds:
+            return pl.Null()
+        if self.kinds == {str}:
             return pl.String()
         if self.kinds == {bool}:
             return pl.Boolean()
@@ -92,7 +94,7 @@ def json_cells(
     if irregular:
         notes.append(f"{quoted(irregular)}: kept as JSON text: the values differ in structure.")
     strings = {name for name, shape in shapes.items() if shape.kinds == {str}}
-    numbers = {name for name, shape in shapes.items() if shape.kinds <= {int, Decimal}}
+    numbers = {name for name, shape in shapes.items() if Decimal in shape.kinds}
     return Cells(lambda: spool, strings=strings, numbers=numbers, types=types)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
@@ -129,7 +129,11 @@ def _table_in(document: Any, key: str | None, notes: list[str]) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if {"columns", "data"} <= lists.keys() and all(type(n) is str for n in lists["columns"]):
-        return [lists["columns"], *lists["data"]]
+        names, index = lists["columns"], lists.get("index", [])
+        if len(index) == len(lists["data"]) and not _counts_rows(index):
+            rows = _as_records(lists["data"], distinct_names(names, notes))
+            return _keyed(zip(index, rows, strict=True), names, notes)
+        return [names, *lists["data"]]
     tables = [key for key, rows in lists.items() if rows and isinstance(rows[0], dict)]
     if len(tables) > 1:
         raise InputError(f"It holds records under {quoted(tables)}. Choose one with table.")
@@ -141,12 +145,24 @@ def _table_in(document: Any, key: str | None, notes: list[str]) -> list[Any]:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if len(parts) > 1 and all(isinstance(part, dict) for part in parts):
         if all(index.isdigit() for part in parts for index in part):  # As pandas writes by default.
-            rows = dict.fromkeys(index for part in parts for index in part)
-            return [{name: part.get(index) for name, part in document.items()} for index in rows]
-        if not any("key" in part for part in parts):
-            notes.append('Each outer key became a row, named in the column "key".')
-            return [{"key": name, **part} for name, part in document.items()]
+            index = list(dict.fromkeys(chain(*parts)))
+            rows = [{name: part.get(at) for name, part in document.items()} for at in index]
+            if _counts_rows(index):
+                return rows
+            return _keyed(zip(index, rows, strict=True), document, notes)
+        return _keyed(document.items(), chain(*parts), notes)
     return [document]
+
+
+def _counts_rows(index: list[Any]) -> bool:
+    return all(str(key) == str(number) for number, key in enumerate(index))
+
+
+def _keyed(rows: Iterable[tuple[Any, Record]], names: Iterable[str], notes: list[str]) -> list[Any]:
+    """The records, each with its key in a column of a name that is not among `names`."""
+    column = distinct_names([*set(names), "key"], [])[-1]
+    notes.append(f'The key of each row is in the column "{column}".')
+    return [{column: key, **record} for key, record in rows]
 
 
 def _lists(document: Any, depth: int, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -83,9 +83,8 @@ def checked(options: Mapping[str, Any]) -> ReadOptions:
     """The options that are set, refusing unknown names and values of the wrong kind."""
     kinds = ReadOptions.__annotations__
     given: Any = {name: value for name, value in options.items() if value is not None}
-    if isinstance(given.get("null_values"), str | tuple):
-        words = given["null_values"]
-        given["null_values"] = [words] if isinstance(words, str) else list(words)
+    if isinstance(words := given.get("null_values"), str | tuple | list):
+        given["null_values"] = [words] if isinstance(words, str) else list(map(str, words))
     for name, value in given.items():
         if name not in kinds:
             raise not_found("option", name, kinds, where="the options for reading")

@@ -125,7 +125,8 @@ class SQLite(Dialect):
                 rows = batch.slice(number == 0).select(casts)
                 yield pl.DataFrame(dict(zip(columns, rows, strict=True)))
 
-        return Cells(batches, strings=strings, types=types)
+        numbers = {name for name, kinds in zip(columns, held, strict=True) if "real" in kinds}
+        return Cells(batches, strings=strings, numbers=numbers, types=types)
 
     def batches(
         self, cursor: "Cursor", sql: str, parameters: Sequence[object]

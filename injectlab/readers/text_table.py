@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
 from injectlab.errors import InputError, not_found
 from injectlab.readers.column_types import ColumnType, Context, declared, inferred
-from injectlab.readers.conversion import convert
+from injectlab.readers.conversion import convert, leniently
 from injectlab.readers.options import ReadOptions, data_type
 from injectlab.readers.spellings import Spellings
 from injectlab.readers.streams import lazy_batches
@@ -36,8 +36,8 @@ class Cells:
             does not start as text is taken as it is, and must then keep its type.
         point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
         strings: Columns that the format marks as text, which can only turn out to be dates.
-        numbers: Columns that it marks as numbers, which have a decimal point in any country.
-        types: Types that the format declares.
+        numbers: Columns in which it marks fractions as numbers, which have a point in any country.
+        types: Types that the format declares. Null within one stands for what no value settles.
         optional: Columns to leave out if they hold no value.
         plain: Kept up to date by the table: the type of each column that has held nothing but
             plain values so far. A reader may deliver more of the same in that type, to save time.
@@ -63,6 +63,7 @@ class TextTable:
         self._cells, self._options = cells, options
         self._like = {name: dtype for name, dtype in (like or {}).items() if dtype != pl.Null}
         self._schema = {name: data_type(dtype) for name, dtype in options.get("schema", {}).items()}
+        self._types = {name: _null_as_text(dtype) for name, dtype in cells.types.items()}
         self._dtypes: dict[str, pl.DataType] = {}
         self._seen: dict[str, Spellings] = defaultdict(
             lambda: Spellings(words_mean_missing="null_values" not in options)
@@ -136,6 +137,10 @@ class TextTable:
             yield batch
 
     def _prepared(self, name: str, values: pl.Series) -> pl.Series:
+        words = self._options.get("null_values")
+        if words and (values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime)):
+            missing = leniently(pl.Series(words), values.dtype).drop_nulls().implode()
+            values = values.set(values.is_in(missing).fill_null(False), None)
         if values.dtype != pl.String:
             asked = self._asked(name)
             if asked is None or values.dtype == asked:
@@ -146,7 +151,7 @@ class TextTable:
             return _retyped(name, values, asked)
         if self._options.get("trim"):
             values = values.str.strip_chars()
-        if words := self._options.get("null_values"):
+        if words:
             values = values.set(values.str.strip_chars().is_in(words).fill_null(False), None)
         if name in self._schema and self._schema[name].is_numeric():
             values = values.str.replace(r"\s?\p{Sc}\s?", "")
@@ -176,7 +181,7 @@ class TextTable:
         return None if self._options.get("infer_types", True) else pl.String()
 
     def _wanted(self, name: str) -> pl.DataType | None:
-        return self._asked(name) or self._cells.types.get(name)
+        return self._asked(name) or self._types.get(name)
 
     def _decide(self) -> Plan:
         for name in self._schema.keys() - self._dtypes.keys():
@@ -184,7 +189,7 @@ class TextTable:
         spelled = {*self._spelled, *self._cells.numbers}
         written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
         of_people = Context(self._options, written, self._cells.point_is_usual)
-        of_programs = Context({}, (), point_is_usual=True)
+        of_programs = Context({}, (), point_is_usual=True, has_numbers=True)
         plan = {}
         for name, dtype in self._dtypes.items():
             if name in self._cells.optional and name not in self._filled and name not in self._like:
@@ -234,6 +239,14 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def _has_spelling(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary))
+
+
+def _null_as_text(dtype: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_null_as_text(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: _null_as_text(inner) for name, inner in dtype.to_schema().items()})
+    return pl.String() if dtype == pl.Null else dtype
 
 
 def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:

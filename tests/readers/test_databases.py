@@ -3,6 +3,7 @@ import traceback
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -122,6 +123,8 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
         ("'2024-01-01 10:00+03'::timestamptz", datetime(2024, 1, 1, 7, tzinfo=UTC), None),
         ("'infinity'::date", date.max, pl.Date),
         ("'10:00'::time", time(10), pl.Time),
+        ("'24:00'::time", "24:00:00", pl.String),
+        ("4000000000::oid", 4_000_000_000, pl.Int64),
         ("'2 days 3 hours'::interval", timedelta(hours=51), pl.Duration("us")),
         ("'1 mon'::interval", "1 mon", pl.String),
         (f"'{'1' * 32}'::uuid", "11111111-1111-1111-1111-111111111111", pl.String),
@@ -195,3 +198,38 @@ def test_a_database_that_is_not_there_is_named(postgres_server):
 )
 def test_passwords_are_removed_from_locations(given, shown):
     assert without_password(given) == (shown or given)
+
+
+def test_sqlite_reals_among_text_keep_their_point(sqlite):
+    path = sqlite("""
+        CREATE TABLE t (gaps real, mixed, texts);
+        INSERT INTO t VALUES (1.234, 1.234, '1,5'), ('', '1,5', 2);
+    """)
+    assert fetch(path, "SELECT * FROM t")[0].rows() == [(1.234, "1.234", 1.5), (None, "1,5", 2.0)]
+
+
+def test_sqlite_text_that_is_not_utf8_is_refused(sqlite):
+    path = sqlite("CREATE TABLE t (a text); INSERT INTO t VALUES (CAST(x'4dfc' AS text));")
+    with pytest.raises(InputError, match="UTF"):
+        fetch(path, "SELECT * FROM t")
+
+
+@pytest.mark.parametrize(
+    "form", ["postgresql://{0}:{1}@{2}", "postgresql://{2}?user={0}&password={1}"]
+)
+@pytest.mark.parametrize("password", ["one?x=two", "12?a=two", "one?word=two", "one&two"])
+def test_a_password_may_look_like_parameters(postgres, form, password):
+    user = f"{postgres.name}@corp"
+    postgres.run(f"""CREATE ROLE "{user}" LOGIN PASSWORD '{password}'""")
+    uri = form.format(user, password, postgres.uri.partition("@")[2])
+    assert "two" not in without_password(uri)
+    assert fetch(uri, "SELECT 1")[0].item() == 1
+
+
+@pytest.mark.parametrize(
+    "location", ["host=127.0.0.1 password=hush", Path("postgresql://ana:hush@127.0.0.1/shop")]
+)
+def test_a_database_that_is_given_in_another_form_is_not_quoted(load, location):
+    with pytest.raises(InputError, match="PGPASSWORD") as caught:
+        load(location)
+    assert "hush" not in str(caught.value)

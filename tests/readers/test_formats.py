@@ -266,3 +266,52 @@ def test_a_name_that_exists_is_not_a_pattern(load, tmp_path):
         load(tmp_path / "sales2.csv")
     with pytest.raises(NotFoundError, match="No data files"):
         load(tmp_path / "*.json")
+
+
+def test_a_json_number_among_strings_keeps_its_point(load_text):
+    frame, notes = load_text('[{"a": 1.234}, {"a": "1,5"}]', "a.json")
+    assert frame["a"].to_list() == ["1.234", "1,5"] and "different decimal marks" in notes
+
+
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_json_keys_that_do_more_than_count_rows_are_kept(load_text, orient):
+    content = pd.DataFrame({"DE": [1, 2], "key": [3, 4]}, index=[2020, 2021]).to_json(orient=orient)
+    frame, notes = load_text(content, "a.json", schema={"key_2": int})
+    assert frame.rows() == [(2020, 1, 3), (2021, 2, 4)] and '"key_2"' in notes
+
+
+def test_nested_values_that_one_file_leaves_empty_take_the_type_of_another(load, tmp_path):
+    early = {"tags": [], "at": {"x": None}, "never": []}
+    late = {"tags": [1], "at": {"x": 2}, "never": []}
+    write(tmp_path, {"a.jsonl": json.dumps(early), "b.jsonl": json.dumps(late)})
+    frame, _ = load(tmp_path)
+    assert frame.to_dicts() == [early, late] and frame.schema["never"] == pl.List(pl.String)
+
+
+def test_no_nested_value_is_rounded_to_fit_another_file(load, tmp_path):
+    write(tmp_path, {"a.parquet": {"n": [{"x": 2**53 + 1}]}, "b.parquet": {"n": [{"x": 0.5}]}})
+    with pytest.raises(InputError, match="b.parquet"):
+        load(tmp_path)
+
+
+def test_data_that_a_folder_leaves_out_is_named(load, tmp_path):
+    write(tmp_path, dict.fromkeys(["in/a.csv", "in/_b.csv", "in/_SUCCESS", "old/c.csv"], "a\n1"))
+    (tmp_path / "in/linked").symlink_to(tmp_path / "old")
+    assert 'Left out 2 other files: "_b.csv", "linked".' in load(tmp_path / "in")[1]
+
+
+def test_files_from_different_countries_are_announced(load, tmp_path):
+    write(tmp_path, {"de.csv": "id;n\n1;2.000\n", "us.csv": "id,n\n2,1.25\n"})
+    assert "append them one by one" in load(tmp_path)[1]
+
+
+def test_null_values_apply_to_typed_columns_too(load, load_text):
+    typed = pl.DataFrame({"n": [-999, 1], "x": [-999.0, 0.5], "day": [date.max, date.min]})
+    words = [-999, "9999-12-31", "NA"]
+    assert load(typed, null_values=words)[0].rows() == [(None, None, None), typed.row(1)]
+    assert load_text("a,n\nx,-999\n", null_values=words)[0].row(0) == ("x", None)
+
+
+@pytest.mark.parametrize(("day", "note"), [("25/12/55", "1969 to 2068"), ("12345", "day number")])
+def test_a_guess_at_an_appended_date_is_announced(load_text, day, note):
+    assert note in load_text(f"day\n{day}\n", like=pl.Schema({"day": pl.Date}))[1]
