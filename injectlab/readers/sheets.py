@@ -14,6 +14,7 @@ from injectlab.errors import AccessError, InputError, not_found
 from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, Header, filled, find_header
 from injectlab.readers.options import ReadOptions
+from injectlab.readers.sheet_gaps import gap_notes
 from injectlab.readers.spellings import PATTERNS, Kind
 from injectlab.readers.text_table import Cells
 from injectlab.wording import quoted
@@ -85,7 +86,8 @@ class Workbook:
         self.path = path
         self._sheets: dict[str, Sheet] = {}
         with self._explained():
-            self._reader = fastexcel.read_excel(path.read_bytes())
+            self._content = path.read_bytes()
+            self._reader = fastexcel.read_excel(self._content)
         self.sheet_names = self._reader.sheet_names
 
     def sheet(self, name: str) -> Sheet:
@@ -119,6 +121,7 @@ class Workbook:
         if sheet is None or sheet.is_empty:
             raise InputError("It has no rows at all.")
         header = sheet.header(options, notes)
+        notes += gap_notes(self._content, sheet.name, rows_above=header.end)
         frame = sheet.text[header.end :]
         for column in self._typed_columns(sheet, header.end, options):
             frame = frame.with_columns(column)

@@ -2,6 +2,7 @@ import gzip
 import json
 from datetime import date, datetime, time, timedelta
 
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -315,3 +316,18 @@ def test_null_values_apply_to_typed_columns_too(load, load_text):
 @pytest.mark.parametrize(("day", "note"), [("25/12/55", "1969 to 2068"), ("12345", "day number")])
 def test_a_guess_at_an_appended_date_is_announced(load_text, day, note):
     assert note in load_text(f"day\n{day}\n", like=pl.Schema({"day": pl.Date}))[1]
+
+
+def test_merged_rows_and_formulas_that_never_ran_are_announced(load, workbook, tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("R&D")
+    for row in ["Title"], [], ["region", "n", "twice"], ["N", 1, "=B4*2"], [None, 2, "=B5*2"]:
+        sheet.append(row)
+    for cells in "A1:C2", "A4:A5":
+        sheet.merge_cells(cells)
+    book.save(path := tmp_path / "made.xlsx")
+    frame, notes = load(path)
+    assert frame.rows() == [("N", 1, None), (None, 2, None)]
+    assert "1 range of merged cells, such as A4:A5" in notes
+    assert "2 formulas never calculated, such as C4" in notes
+    assert "never calculated" in load(workbook(Data=[["a", "b"], [1, "=A2*2"]]))[1]

@@ -25,6 +25,9 @@ AGES = [("from", "to", "label"), (None, 18, "child"), (18, 65, "adult"), (65, No
         [("name", "meaning"), *SEXES[1:]],
         [("field", "label"), *SEXES[1:]],
         [(1, "female"), (2.0, "male")],
+        [("id", "value"), *SEXES[1:]],
+        [("value", "code"), ("female", 1), ("male", 2)],
+        [("meaning", "value"), ("female", 1), ("male", 2)],
         [("Codes of 2024",), (), *[(None, *row) for row in SEXES], (), (None, "Ask Finance")],
         [("variable", "value", "label"), ("Sex", 1, "female"), (None, 2, "male"), ("x", 1, "y")],
     ],
@@ -39,6 +42,7 @@ def test_codes_as_people_lay_them_out(survey, book, column, rows):
     [
         AGES,
         [("Band", "Min", "Max"), ("senior", 65, 90), ("child", 0, 17), ("adult", 18, 64)],
+        [("Group", "Min age", "Max age"), ("child", 0, 17), ("adult", 18, 64), ("senior", 65, 99)],
         [("from", "label"), (0, "child"), (65, "senior"), (18, "adult")],
         [(0, 17.5, "child"), (17.5, 65, "adult"), (65, "inf", "senior")],
         [("a", "b", "c"), (0, "17,5", "child"), (18, 65, "adult"), (65, None, "senior")],
@@ -113,6 +117,7 @@ def test_unmatched_codes_are_counted_and_shown_now_and_after_an_append(survey, b
         ("band", "age", [*AGES, (None, 2, "baby")], r"s!A5 overlaps .*s!A2"),
         ("band", "age", [AGES[0], (9, 1, "odd")], "s!A2 ends before it starts"),
         ("band", "age", [AGES[0], (0, 1, "a"), (1, "65+", "b")], r's!A3 ends at "65\+"'),
+        ("band", "age", [("up to", "label"), (17, "child")], "needs the columns from, to"),
         ("band", "joined", AGES, "cannot be compared"),
         ("band", "region", AGES, "Bands need numbers"),
     ],
@@ -207,3 +212,15 @@ def test_the_example_workbook_works_as_it_is(survey, tmp_path, column):
     survey.starter_workbook(path := tmp_path / "start.xlsx")
     assert "Left out" not in f"{survey.bulk_decode(path)}{survey.bulk_band(path)}"
     assert survey["people"].collect().row(0)[5:] == ("North", "child")
+
+
+def test_remarks_beside_the_first_code_do_not_make_it_the_header(survey, book, column):
+    rows = [REGIONS[0], ("N", "North", "old", "ask", "Ana"), REGIONS[2], ("X", 3)]
+    survey.decode("people", "region", book({"region": rows}))
+    assert column(survey, "region_label") == ["North", "South", "3", None]
+
+
+def test_a_band_ends_where_a_longer_heading_says(survey, book, column):
+    rows = [("from", "until", "label"), (0, 17, "child"), (18, 64, "adult")]
+    survey.bulk_band(book({"age": rows}))
+    assert column(survey, "age_band") == ["child", "adult", None, None]

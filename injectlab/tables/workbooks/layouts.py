@@ -9,7 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError
-from injectlab.readers.headers import is_measure
+from injectlab.readers.headers import MOST_TITLE_ROWS, is_measure
 from injectlab.readers.sheets import Sheet
 from injectlab.readers.text_table import Cells, TextTable
 from injectlab.store.records.base import fingerprint
@@ -20,10 +20,16 @@ _HEADINGS = {
     "column": "column|columnname|variable|field",
     "lower": "from|lower(?:bound|limit)?|low|min(?:imum)?|start",
     "upper": "to|upper(?:bound|limit)?|high|max(?:imum)?|end",
-    "code": "codes?|values?|key",
+    "code": "codes?|key",
     "label": "labels?|decode",
 }
+_KEYS = {"code", "lower", "upper"}
 _LOOSE_LABEL = "band|name|description|meaning|text"
+# Words in a longer heading, such as "Min age" or "up to", which count only on a sheet of bands.
+_LOOSE_ENDS = {
+    "lower": "from|lower|min(?:imum)?|start",
+    "upper": "(?:up)?to|upper|max(?:imum)?|end|until|under|below",
+}
 
 Row = tuple[int, tuple[str, ...]]
 
@@ -51,26 +57,27 @@ class LabelSheet:
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self.name = sheet, sheet.name
-        header = sheet.header({}, [])
         rows = [tuple(cell.strip() for cell in row) for row in sheet.rows(sheet.text.height)]
-        headings = rows[header.end - 1]
-        start = header.end - any(map(is_measure, headings))  # A row with figures is no header.
+        top = _headed_row(rows)
+        top = sheet.header({}, []).end - 1 if top is None else top
+        has_header = not any(map(is_measure, rows[top]))  # A row with figures is none.
         self._rows: list[Row] = [
-            (at, row) for at, row in enumerate(rows) if at >= start and any(row)
+            (at, row) for at, row in enumerate(rows) if at >= top + has_header and any(row)
         ]
-        columns = zip(*rows[header.end - 1 :], strict=True)
+        columns = zip(*rows[top:], strict=True)
         used = [place for place, cells in enumerate(columns) if any(cells)]
-        self._places = _places({at: headings[at] for at in used}) if start == header.end else {}
+        self._places = _places({at: rows[top][at] for at in used}) if has_header else {}
         self._unclaimed = [place for place in used if place not in self._places.values()]
+        self._ends = _loose_ends({at: rows[top][at] for at in self._unclaimed if has_header})
         # Two columns stand beside the label, and may be the ends of bands.
         self._is_wide = len(self._unclaimed) + ("label" in self._places) > 2
 
     @cached_property
     def method(self) -> Method:
         """What the sheet looks like it is for."""
-        if self._places.keys() & {"lower", "upper", "code"}:
+        if self._places.keys() & _KEYS:
             return "decode" if "code" in self._places else "band"
-        places = self._unclaimed[:2]
+        places = list(self._ends.values()) if len(self._ends) == 2 else self._unclaimed[:2]
         cells = [row[place] for _, row in self._rows for place in places if row[place]]
         return "band" if self._is_wide and all(map(is_measure, cells)) else "decode"
 
@@ -110,11 +117,12 @@ class LabelSheet:
     def _roles(self, method: Method) -> list[int]:
         """The places of the code, or of the lower and perhaps the upper end, and of the label."""
         roles = ["code", "label"] if method == "decode" else ["lower", "label"]
-        has_upper = "upper" in self._places or (self._is_wide and "lower" not in self._places)
+        known = self._places if method == "decode" else self._ends | self._places
+        has_upper = "upper" in known or (self._is_wide and "lower" not in self._places)
         if method == "band" and has_upper:
             roles.insert(1, "upper")
-        spare = iter(self._unclaimed)
-        places = [self._places[role] if role in self._places else next(spare, -1) for role in roles]
+        spare = (place for place in self._unclaimed if place not in known.values())
+        places = [known[role] if role in known else next(spare, -1) for role in roles]
         if -1 in places:
             needed = "code and label" if method == "decode" else "from, to and label"
             raise InputError(
@@ -122,6 +130,22 @@ class LabelSheet:
                 "%starter_workbook writes an example."
             )
         return places
+
+
+def _headed_row(rows: list[tuple[str, ...]]) -> int | None:
+    """The first row that names both the labels and what they are for."""
+    found = (_places(dict(enumerate(row))).keys() for row in rows[:MOST_TITLE_ROWS])
+    headed = (at for at, roles in enumerate(found) if "label" in roles and roles & _KEYS)
+    return next(headed, None)
+
+
+def _loose_ends(headings: dict[int, str]) -> dict[str, int]:
+    return {
+        role: at
+        for role, words in _LOOSE_ENDS.items()
+        for at, heading in reversed(headings.items())
+        if re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z])", heading)
+    }
 
 
 def _places(headings: dict[int, str]) -> dict[str, int]:
@@ -133,9 +157,12 @@ def _places(headings: dict[int, str]) -> dict[str, int]:
     places = {role: found[0] for role, pattern in _HEADINGS.items() if (found := named(pattern))}
     if len(headings) < 3:  # Then "field" heads the codes themselves.
         places = {role: at for role, at in places.items() if role not in ("table", "column")}
+    # "value" heads the codes, except in a pair such as "id, value".
+    is_pair = len(headings) == 2 and not named(f"{_HEADINGS['label']}|{_LOOSE_LABEL}")
+    if values := [at for at in named("values?") if not is_pair or at == min(headings)]:
+        places.setdefault("code", values[0])
     # A first column headed "name" holds the codes, unless another says that it does.
-    has_ends = places.keys() & {"code", "lower", "upper"}
-    loose = [at for at in named(_LOOSE_LABEL) if has_ends or at != min(headings)]
+    loose = [at for at in named(_LOOSE_LABEL) if places.keys() & _KEYS or at != min(headings)]
     return {"label": loose[0], **places} if loose else places
 
 
