@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from io import BytesIO
 from xml.etree.ElementTree import fromstring
-from zipfile import ZipFile, is_zipfile
+from zipfile import ZipFile
 
 from injectlab.wording import count
 
@@ -13,15 +13,16 @@ _MERGED = rb'<mergeCell ref="([A-Z]+([0-9]+):[A-Z]+([0-9]+))"'
 _FORMULA = rb'<c r="([A-Z]+[0-9]+)"(?: s="[0-9]+")?><f>[^<]*</f>(?:<v ?/>|<v>%s</v>)?</c>'
 
 
-def gap_notes(content: bytes, sheet: str, *, rows_above: int) -> Iterator[str]:
+def gap_notes(content: bytes, sheet: int, *, rows_above: int) -> Iterator[str]:
     """Notices of rows that are merged, below `rows_above`, and of formulas that never ran."""
-    if not is_zipfile(BytesIO(content)):
+    if not content.startswith(b"PK"):
         return
     with ZipFile(BytesIO(content)) as archive:
-        if _BOOK not in archive.namelist():
+        members = {name.lower(): name for name in archive.namelist()}  # Their case is free.
+        if _BOOK not in members:
             return
-        book = archive.read(_BOOK)
-        cells = archive.read(_member(book, archive.read(_LINKS), sheet))
+        book, links = archive.read(members[_BOOK]), archive.read(members[_LINKS])
+        cells = archive.read(members[_member(book, links, sheet).lower()])
     spans = re.findall(_MERGED, cells)
     if merged := [span for span, top, bottom in spans if rows_above < int(top) < int(bottom)]:
         yield (
@@ -37,9 +38,9 @@ def gap_notes(content: bytes, sheet: str, *, rows_above: int) -> Iterator[str]:
         )
 
 
-def _member(book: bytes, links: bytes, sheet: str) -> str:
-    """The name in the archive of the file that holds a sheet."""
-    entry = next(e for e in fromstring(book).iterfind(".//{*}sheet") if e.get("name") == sheet)
+def _member(book: bytes, links: bytes, sheet: int) -> str:
+    """The name in the archive of the file that holds the sheet at a position."""
+    entry = fromstring(book).findall("{*}sheets/{*}sheet")[sheet]
     link = next(value for name, value in entry.items() if name.endswith("}id"))
     target = next(e.attrib["Target"] for e in fromstring(links) if e.get("Id") == link)
     return "xl/" + target.removeprefix("/").removeprefix("xl/")

@@ -121,7 +121,7 @@ class Workbook:
         if sheet is None or sheet.is_empty:
             raise InputError("It has no rows at all.")
         header = sheet.header(options, notes)
-        notes += gap_notes(self._content, sheet.name, rows_above=header.end)
+        notes += gap_notes(self._content, self.sheet_names.index(sheet.name), rows_above=header.end)
         frame = sheet.text[header.end :]
         for column in self._typed_columns(sheet, header.end, options):
             frame = frame.with_columns(column)

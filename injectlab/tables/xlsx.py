@@ -1,4 +1,4 @@
-"""Writing a table as a workbook, row by row, with no value changed and none run as a formula."""
+"""Writing a table as a workbook, row by row, to a spreadsheet's precision and with no formula."""
 
 import math
 from collections.abc import Iterator
