@@ -22,6 +22,7 @@ _TIMED = {Kind.TIMED, Kind.ISO_MOMENT, Kind.ISO_T_MOMENT, Kind.ISO_ZONED}
 _NO_VALUE = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
 _WITH_UNIT = r"-?[$€£¥₹] ?-?[0-9][0-9., ]*|-?[0-9][0-9.,]*(?:\s?[$€£¥₹%]|\s[^\s0-9]{1,3})"
 _SERIAL_DAY = r"[2-5][0-9]{4}(?:\.[0-9]+)?"
+_MIXED = 'as only some of the files are separated by ";"'
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ class Context:
     """What the options and a table's columns, taken together, say about its conventions.
 
     Attributes:
+        is_mixed: One value says nothing of another, which may be from another country's file.
         has_numbers: Some values were numbers before they were text, so 1.234 is not 1234.
     """
 
     options: ReadOptions
     columns: Iterable[Spellings]
     point_is_usual: bool
+    is_mixed: bool = False
     has_numbers: bool = False
 
     @cached_property
@@ -162,6 +165,8 @@ def _with_decimal_mark(chosen: ColumnType, seen: Spellings, context: Context) ->
         if contrary := point if given else comma:
             raise _UndecidedError(f'"{contrary}" does not agree with decimal_comma={given}')
         return replace(chosen, decimal_comma=given)
+    if context.is_mixed and (unsure or seen.scale >= 3):
+        raise _UndecidedError(f"{_MIXED}, a mark may set off decimals or thousands (decimal_comma)")
     if point or comma or not unsure:
         is_comma: bool | None = bool(comma)
     elif Kind.POINTS in seen.examples:  # So is 192.168.100.200.
@@ -213,6 +218,8 @@ def _with_date_order(chosen: ColumnType, seen: Spellings, context: Context) -> C
         return replace(chosen, day_first=given)
     if not (day or month or Kind.EITHER_FIRST in seen.examples):
         return chosen
+    if context.is_mixed and (either := seen.examples.get(Kind.EITHER_FIRST)):
+        raise _UndecidedError(f'{_MIXED}, "{either}" may have the day or month first (day_first)')
     day_first = bool(day) if day or month else context.day_first
     if day_first is None:
         raise _UndecidedError(

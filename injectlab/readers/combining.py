@@ -63,11 +63,6 @@ def combined_cells(
         notes.extend(_missing_columns(columns))
 
     every = parts.values()
-    if len({cells.point_is_usual for cells in every}) > 1:
-        notes.append(
-            'Only some files are separated by ";", but numbers and dates were read by one rule. '
-            "If the files also differ in those, append them one by one."
-        )
     types: dict[str, pl.DataType] = {}
     for path, cells in parts.items():
         for name, dtype in cells.types.items():
@@ -75,6 +70,7 @@ def combined_cells(
     return Cells(
         batches,
         point_is_usual=all(cells.point_is_usual for cells in every),
+        is_mixed=len({cells.point_is_usual for cells in every}) > 1,
         strings={name for cells in every for name in cells.strings},
         numbers=numbers,
         types=types,

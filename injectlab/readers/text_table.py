@@ -35,6 +35,7 @@ class Cells:
         batches: Starts a pass over the rows. Batches may differ in their columns. A column that
             does not start as text is taken as it is, and must then keep its type.
         point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
+        is_mixed: The rows are from files that may follow different countries' conventions.
         strings: Columns that the format marks as text, which can only turn out to be dates.
         numbers: Columns in which it marks fractions as numbers, which have a point in any country.
         types: Types that the format declares. Null within one stands for what no value settles.
@@ -45,6 +46,7 @@ class Cells:
 
     batches: Callable[[], Iterable[pl.DataFrame]]
     point_is_usual: bool = True
+    is_mixed: bool = False
     strings: Set[str] = frozenset()
     numbers: Set[str] = frozenset()
     types: Mapping[str, pl.DataType] = field(default_factory=dict)
@@ -188,7 +190,9 @@ class TextTable:
             raise not_found("column", name, self._dtypes, where="the data, for schema")
         spelled = {*self._spelled, *self._cells.numbers}
         written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
-        of_people = Context(self._options, written, self._cells.point_is_usual)
+        of_people = Context(
+            self._options, written, self._cells.point_is_usual, self._cells.is_mixed
+        )
         of_programs = Context({}, (), point_is_usual=True, has_numbers=True)
         plan = {}
         for name, dtype in self._dtypes.items():

@@ -59,6 +59,10 @@ def _banded(values: pl.Expr, dtype: pl.DataType, entries: Sequence[Entry], what:
     _check_bands(bands, entries)
     texts = pl.Series([entries[entry].label for entry in bands["entry"]], dtype=pl.String)
     lower, upper = bands["lower"], bands["upper"]
+    if isinstance(scale, pl.Datetime):  # An end that has no time includes its whole day.
+        is_day = ~ends_as_text[1::2].gather(bands["entry"]).str.contains(":").fill_null(True)
+        last = upper.dt.offset_by("1d").dt.offset_by(f"-1{scale.time_unit}")
+        upper = last.zip_with(is_day, upper)
 
     def labelled(column: pl.Series) -> pl.Series:
         # An open lower end is null, which sorts first. At a shared end the later band wins.

@@ -301,9 +301,11 @@ def test_data_that_a_folder_leaves_out_is_named(load, tmp_path):
     assert 'Left out 2 other files: "_b.csv", "linked".' in load(tmp_path / "in")[1]
 
 
-def test_files_from_different_countries_are_announced(load, tmp_path):
-    write(tmp_path, {"de.csv": "id;n\n1;2.000\n", "us.csv": "id,n\n2,1.25\n"})
-    assert "append them one by one" in load(tmp_path)[1]
+def test_files_from_different_countries_settle_nothing_for_each_other(load, tmp_path):
+    us, de = "n,x,day\n1.25,1.5,03/25/2024\n", "n;x;day\n2.000;2;03.04.2024\n"
+    write(tmp_path, {"a.csv": us, "b.csv": de})
+    frame, notes = load(tmp_path)
+    assert frame.row(1) == ("2.000", 2.0, "03.04.2024") and "only some of the files" in notes
 
 
 def test_null_values_apply_to_typed_columns_too(load, load_text):

@@ -78,6 +78,8 @@ def test_a_band_of_dates_includes_its_whole_last_day(survey, book, column):
     survey.load_table("t", pl.DataFrame({"at": moments}))
     survey.band("t", "at", book({"s": [AGES[0], (date(2024, 1, 1), "31 Mar 2024", "Q1")]}))
     assert column(survey, "at_band", "t") == ["Q1", None, None]
+    survey.band("t", "at", book({"s": [AGES[0], ("2024-01-01 08:00", "31 Mar 2024", "Q1")]}))
+    assert column(survey, "at_band", "t") == ["Q1", None, None]
 
 
 @given(

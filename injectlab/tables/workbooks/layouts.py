@@ -183,5 +183,8 @@ def _normalised(entries: list[Entry], *, has_upper: bool, notes: list[str]) -> l
     if not has_upper:
         following = dict(pairwise(lower.unique().sort()))
         upper = pl.Series([following.get(start) for start in lower], dtype=lower.dtype)
+    elif upper.dtype == pl.Datetime:  # A day stays one, so that it is included whole.
+        is_timed = text[1::2].str.contains(":").fill_null(True)
+        upper = upper.cast(pl.String).zip_with(is_timed, upper.dt.date().cast(pl.String))
     ends = zip(entries, lower.cast(pl.String), upper.cast(pl.String), strict=True)
     return [replace(entry, value=start, upper=end) for entry, start, end in ends]
