@@ -9,6 +9,7 @@ from pathlib import Path
 import xxhash
 
 from injectlab.commands.encoding import to_json
+from injectlab.errors import UnreachableError
 from injectlab.realm import Realm
 from injectlab.server.overview import overview
 from injectlab.sharing.projects import all_projects
@@ -47,9 +48,17 @@ class Watcher:
         self._files: list[FileStamp] = []
 
     def realm(self) -> Realm:
-        """The realm, opened anew if it has been replaced or given other settings."""
+        """The realm, opened anew if it has been replaced or given other settings.
+
+        One that has gone is not made again: an empty realm would stand where it is to come back.
+        """
         stamp, opened = realm_stamp(str(self._path)), self._opened
-        if opened is None or stamp is None or opened[0] != stamp:
+        if opened and stamp is None:
+            raise UnreachableError(
+                f"The realm {self._path} cannot be reached. Check that it is mounted and has not "
+                "been moved, or make a new one there with: injectlab init"
+            )
+        if opened is None or opened[0] != stamp:
             opened = self._opened = stamp, Realm(self._path)
         return opened[1]
 
