@@ -66,6 +66,20 @@ def test_a_project_sees_its_own_line_and_a_deleted_package_that_it_pins(realm, r
     assert "sibling" not in text
 
 
+def test_the_graph_agrees_with_the_listings(realm, retail, sales):
+    realm.switch("tried", "core", dry_run=True)
+    realm.yank("core@1", "Wrong prices")
+    gone = realm.project("gone", create=True)
+    gone.load_table("sales", sales)
+    gone.create_package("lost")
+    realm.delete_project("gone")
+    nodes = {node.name: node for node in trace(realm._store).nodes.values()}
+    assert nodes.keys() == {"retail", "core", "gone", "lost"}
+    for name, status in realm.packages().select("name", "status").rows():
+        assert nodes[name].status == status
+    assert nodes["gone"].detail == "deleted project"
+
+
 def test_a_workbook_that_is_missing_is_marked(realm, retail, tmp_path):
     pl.DataFrame({"n": [1]}).write_excel(book := tmp_path / "plan.xlsx", "plan")
     retail.load_workbook(book)

@@ -10,8 +10,8 @@ from injectlab.sharing.dependencies import dependencies
 from injectlab.sharing.lineage.drawing import as_html, as_text
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.package import Package, pinned_package
-from injectlab.sharing.projects import all_projects
-from injectlab.sharing.status import Inspector
+from injectlab.sharing.projects import all_projects, output_names
+from injectlab.sharing.status import Inspector, Status
 from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
@@ -34,7 +34,8 @@ def trace(realm: RealmStore) -> Graph:
         for package in visible_packages(realm):
             tracer.add_package(package)
     for project in all_projects(realm):
-        tracer.add_project(project)
+        with suppress(StorageError):  # Its pins and packages still put it in the graph.
+            tracer.add_project(project)
     return Graph(tracer.nodes, list(tracer.edges.values()))
 
 
@@ -49,12 +50,14 @@ class _Tracer:
     def add_package(self, package: Package) -> None:
         state = package.state
         status = self.inspector.status(package.ref, state)
+        if state.exists and state.latest is None:
+            status = Status("invalid", status.yanked)
         detail = f"version {package.version}"
         self.nodes[state.id] = Node(
             "package", package.name, status.word, status.reason, detail, foreign=not state.exists
         )
         self._latest[state.id] = state.latest
-        self._link(Edge(self._mention(state.source), state.id))
+        self._link(Edge(self._mention(state.source, state.source_deleted), state.id))
         with suppress(AccessError, StorageError):
             for pin in consumer_pins(self.realm, state):
                 if pin.through is None and pin.purpose != "packaged":
@@ -62,6 +65,8 @@ class _Tracer:
 
     def add_project(self, project: OpenProject) -> None:
         state, id_ = project.state(), project.ref.id
+        if state.header.container and not output_names(state):
+            return  # A switch that was only tried, or a container that was deleted.
         found = list(dependencies(self.realm, state))
         reason = "; ".join(f"{d.name}: {d.reason}" for d in found if d.changed) or None
         detail = "container" if state.header.container else ""
@@ -87,9 +92,10 @@ class _Tracer:
         except InjectlabError as error:
             self.nodes[ref.id] = Node("package", ref.name, "unknown", str(error), foreign=True)
 
-    def _mention(self, project: ProjectRef) -> str:
+    def _mention(self, project: ProjectRef, is_deleted: bool = False) -> str:
         name = project.seen_by(self.realm.user)
-        detail = "" if project.realm == self.realm.id else "in another realm"
+        place = "" if project.realm == self.realm.id else "in another realm"
+        detail = "deleted project" if is_deleted else place
         self.nodes.setdefault(project.id, Node("project", name, detail=detail, foreign=True))
         return project.id
 
