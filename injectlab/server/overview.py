@@ -1,6 +1,9 @@
 """What the sidebar lists. Projects are only read, never opened, so no follower moves."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import polars as pl
 
 from injectlab.errors import InjectlabError
 from injectlab.flows.scheduling.history import all_runs
@@ -15,6 +18,8 @@ from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
 from injectlab.store.state import State
 from injectlab.store.transactions import OpenProject
+
+T = TypeVar("T")
 
 
 def overview(
@@ -38,15 +43,18 @@ def overview(
                     files += _outside_files(state)
             except InjectlabError as error:
                 notify(f'Project "{project.name}" is left out. {error}')
-        listed, runs = _unless_failing(packages, realm), _unless_failing(all_runs, realm)
+        listed, runs = unless_failing(packages, realm), unless_failing(all_runs, realm)
     found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
     distinct = list(dict.fromkeys(problems))
-    return {"realm": realm.root, "user": realm.user, **found, "problems": distinct}, files
+    mapped = realm.record.settings.get("memory_map") is True
+    about = {"realm": realm.root, "user": realm.user, "mapped": mapped}
+    return {**about, **found, "problems": distinct}, files
 
 
-def _unless_failing(listing: Callable[[RealmStore], object], realm: RealmStore) -> object:
+def unless_failing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | None:
+    """The listing, or else None and a notice of what is wrong."""
     try:
-        return listing(realm)
+        return listing(of)
     except InjectlabError as error:
         notify(str(error))
         return None

@@ -9,7 +9,9 @@ from injectlab.commands.encoding import to_json
 from injectlab.errors import InjectlabError, InputError, not_found
 from injectlab.flows.scheduling.history import runs
 from injectlab.metadata.sources import sources
+from injectlab.notices import listening
 from injectlab.realm import Realm
+from injectlab.server.overview import unless_failing
 from injectlab.sharing.lineage.drawing import as_html
 from injectlab.sharing.lineage.tracing import trace
 from injectlab.sharing.package import Package, find_state, parse_ref
@@ -43,11 +45,16 @@ def _find(realm: Realm, ref: str) -> Package:
 def _package(realm: Realm, /, ref: str) -> object:
     package = _find(realm, ref)
     items = package.attachments()
+    problems: list[str] = []
+    with listening(problems.append):  # Any consumer can leave a pin that cannot be read.
+        versions = unless_failing(realm.versions, package.name)
+        consumers = unless_failing(realm.consumers, package.name)
     return package.as_json() | {
         "created": package.record.created,
         "mapped": package.state.memory_map,
-        "versions": realm.versions(package.name).tail(MOST_VERSIONS).reverse(),
-        "consumers": realm.consumers(package.name),
+        "versions": [] if versions is None else versions.tail(MOST_VERSIONS).reverse(),
+        "consumers": consumers,
+        "problems": list(dict.fromkeys(problems)),
         "joins": [
             {"name": join.name, "cardinality": join.cardinality}
             | {

@@ -102,6 +102,33 @@ def test_projects_still_show_while_the_hub_is_away(http, realm, team):
     assert [project["name"] for project in overview["projects"]] == ["retail", "team"]
 
 
+def test_a_realm_that_has_gone_is_not_made_again(http, call, realm, retail, tmp_path):
+    assert http("overview")[0] == 200
+    shutil.move(realm.path, tmp_path / "away")
+    status, answer, _ = http("overview")
+    assert (status, call("packages")[0], realm.path.exists()) == (503, 503, False)
+    assert f"{realm.path} cannot be reached" in answer["message"]
+    shutil.move(tmp_path / "away", realm.path)
+    assert http("overview")[1]["packages"][0]["name"] == "core"
+
+
+def test_a_package_opens_although_a_pin_is_damaged(http, realm, team):
+    (pin,) = realm.path.glob("hub/packages/core/pins/*/held")
+    pin.unlink()
+    pin.write_text("{")
+    view = http("views/package?ref=core")[1]
+    assert (len(view["tables"]), view["consumers"]) == (2, None)
+    assert ["is damaged" in problem for problem in view["problems"]] == [True]
+
+
+def test_a_damaged_project_leaves_the_graph_standing(http, realm, team):
+    team.load_table("plan", pl.DataFrame({"n": [1]}))
+    (record,) = realm.path.glob("projects/*/team/log/2")
+    record.unlink()
+    record.write_text("{")
+    assert 'aria-label="project team"' in http("views/lineage")[1]["html"]
+
+
 def test_a_package_view_has_all_its_parts(http, retail, team):
     retail.add_report("total", "SELECT sum(qty) AS qty FROM sales")
     retail.load_table("stock", pl.DataFrame({"id": [1]}))
