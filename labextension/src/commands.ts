@@ -21,7 +21,7 @@ import { Services } from './components/live';
 import { injectIcon, lineageIcon, packageIcon, switchIcon } from './icons';
 import { Commands } from './ids';
 import { injecting, managing, opening } from './magics';
-import { CARRIER, Subject, subjectOf } from './subject';
+import { Subject, subjectOf } from './subject';
 import { Tab } from './views';
 
 interface Action {
@@ -37,9 +37,12 @@ export type Tabs = Record<'package' | 'project' | 'lineage', Tab>;
 
 export function addCommands(app: JupyterFrontEnd, services: Services, tabs: Tabs): void {
   const { model } = services;
+  // Taken at the click, since a poll may redraw the element while its menu is open.
+  let clicked: Subject = {};
+  window.addEventListener('contextmenu', e => (clicked = subjectOf(e.target as Element)), true);
   const subjectIn = (args: ReadonlyPartialJSONObject): Subject => {
     if (args.from === 'menu') {
-      return subjectOf(app.contextMenuHitTest(node => node.matches?.(CARRIER)));
+      return clicked;
     }
     return args.from === 'focus' ? subjectOf(document.activeElement) : args;
   };
@@ -74,7 +77,8 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
     (verb: 'Delete' | 'Detach', command: string, field?: 'package' | 'project' | 'table') =>
     (subject: Subject) => {
       const named = field ? { name: subject[field] } : {};
-      return destroy(model, verb, { command, project: subject.project, arguments: named });
+      const project = field === 'project' ? undefined : subject.project;
+      return destroy(model, verb, { command, project, arguments: named });
     };
   return {
     [Commands.createPackage]: {
@@ -93,7 +97,7 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
       label: 'Open Package',
       icon: packageIcon,
       needs: ['package'],
-      run: subject => tabs.package.open(subject.project ? { package: subject.package } : subject)
+      run: ({ project, table, ...ref }) => tabs.package.open(project ? ref : { ...ref, table })
     },
     [Commands.verify]: {
       label: 'Verify Package',
@@ -133,7 +137,12 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
     [Commands.useProject]: {
       label: 'Use Project in Notebook',
       icon: notebookIcon,
+      needs: ['project'],
       run: ({ project }) => notebooks.insert(opening(project))
+    },
+    [Commands.startProject]: {
+      label: 'Start a Project',
+      run: () => notebooks.insert(opening())
     },
     [Commands.changes]: {
       label: 'Show Changed Dependencies',

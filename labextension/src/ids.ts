@@ -11,6 +11,7 @@ export const Commands = {
   deletePackage: 'injectlab:delete-package',
   openProject: 'injectlab:open-project',
   useProject: 'injectlab:use-project',
+  startProject: 'injectlab:start-project',
   changes: 'injectlab:show-changes',
   refresh: 'injectlab:refresh',
   metadataManager: 'injectlab:metadata-manager',

@@ -9,7 +9,7 @@ import { Commands } from './ids';
 import { addMenus } from './menus';
 import { Model, Settings } from './model';
 import { Notebooks } from './notebooks';
-import { createSidebar } from './sidebar';
+import { createSidebar, focusSidebar } from './sidebar';
 import { Tab } from './views';
 
 const plugin: JupyterFrontEndPlugin<void> = {
@@ -40,7 +40,10 @@ const plugin: JupyterFrontEndPlugin<void> = {
     shell.add(sidebar, 'left', { rank: 250, type: 'injectlab' });
     commands.addCommand(Commands.show, {
       label: 'Show Packages and Projects',
-      execute: () => shell.activateById(sidebar.id)
+      execute: () => {
+        shell.activateById(sidebar.id);
+        focusSidebar(sidebar);
+      }
     });
     for (const command of Object.values(Commands)) {
       palette?.addItem({ command, category: 'injectlab', args: { isPalette: true } });

@@ -9,6 +9,8 @@ export interface Cell {
   notIn?: string;
 }
 
+export const LOAD = '%load_ext injectlab';
+
 const LOADS = /^[ \t]*%(?:re)?load_ext[ \t]+injectlab\b/m;
 const OPENS = /^[ \t]*(?:\w+[ \t]*=[ \t]*)?%project[ \t]+["']?([^\s"'#-][^\s"']*)/gm;
 const SWITCHES = /^[ \t]*%realm[ \t]+["']?([^\n"'#]*[^\s"'#])/gm;
@@ -59,7 +61,7 @@ export function realmOf(source: string): string | undefined {
 /** The cell, after whichever of `%load_ext` and `%project` the code `above` it leaves wanting. */
 export function sourceOf(cell: Cell, above: string, notebookName: string): string {
   const lines = [
-    !LOADS.test(above) && '%load_ext injectlab',
+    !LOADS.test(above) && LOAD,
     lacksProject(cell, last(OPENS, above)) && `%project ${projectFor(notebookName, cell.notIn)}`,
     cell.line
   ];

@@ -36,6 +36,7 @@ export class Model {
     const interval = settings.pollSeconds * 1000;
     this.settings = settings;
     this.poll.frequency = { interval, backoff: true, max: Math.max(interval, 10_000) };
+    this.refresh(); // The look that is due was timed by the old interval.
     this.changed.emit();
   }
 

@@ -4,7 +4,7 @@ import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/no
 import { MimeData } from '@lumino/coreutils';
 import { Drag } from '@lumino/dragdrop';
 
-import { Cell, placeOf, realmOf, sourceOf } from './magics';
+import { Cell, LOAD, placeOf, realmOf, sourceOf } from './magics';
 import { Model } from './model';
 
 const CELLS = 'application/vnd.jupyter.cells';
@@ -33,8 +33,11 @@ export class Notebooks {
     // It rejects if a later scroll overtakes it, which is no failure.
     void content.scrollToItem(index).catch(() => undefined);
     if (run) {
+      const added = content.activeCell!; // Another may be active by the time the kernel is.
       await sessionContext.ready;
-      await NotebookActions.run(content, sessionContext);
+      // The cell above that loads the magics may not have been run in this kernel.
+      sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
+      await NotebookActions.runCells(content, [added], sessionContext);
     }
   }
 

@@ -66,6 +66,8 @@ export type Run = {
 export interface Overview {
   realm: string;
   user: string;
+  /** Whether a new package is memory-mapped unless its author says otherwise. */
+  mapped: boolean;
   /** Null while the hub cannot be reached. */
   packages: Package[] | null;
   projects: Project[];
@@ -81,6 +83,8 @@ export type TableSummary = {
   columns: number;
   bytes: number;
   package: string | null;
+  /** Its package's version, if it is injected. */
+  version: number;
   description: string | null;
 };
 
@@ -97,7 +101,9 @@ export interface Views {
     message: string | null;
     tables: TableSummary[];
     versions: (Row & { version: number; latest: boolean; yanked: string | null })[];
-    consumers: Row[];
+    /** Null if the pins cannot be read, which `problems` explains. */
+    consumers: Row[] | null;
+    problems: string[];
     joins: Row[];
     reports: Row[];
   };

@@ -5,7 +5,7 @@ export type Subject = { package?: string; version?: number; project?: string; ta
 /** Each has its own context menu. */
 export type Kind = 'package' | 'packaged-table' | 'project' | 'local-table' | 'injected-table';
 
-export const CARRIER = '[data-injectlab]';
+const CARRIER = '[data-injectlab]';
 
 export function carrying(subject: Subject): Record<string, unknown> {
   const fields = Object.entries(subject).map(([key, value]) => [`data-${key}`, value] as const);

@@ -6,12 +6,15 @@ import re
 import polars as pl
 import pytest
 from jupyter_core.paths import jupyter_path
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from tests.lab import chromium, lab_page
 from tests.needs import lacking
 
 MARKUP = '<img src=x onerror="window.ran=1"> it\'s $a$'
+ADD_CELL = """source => void jupyterapp.shell.currentWidget.model.sharedModel.addCell(
+    {cell_type: 'code', source})"""
 
 
 @pytest.fixture
@@ -59,6 +62,12 @@ def dialog(lab):
 
 def press(lab, button):
     dialog(lab).get_by_role("button", name=button, exact=True).click()
+
+
+def start(lab, command, **arguments):
+    """Run a command that waits for an answer in a dialog."""
+    run = "([name, args]) => void jupyterapp.commands.execute(name, args)"
+    lab.page.evaluate(run, [f"injectlab:{command}", arguments])
 
 
 def active_source(lab):
@@ -161,6 +170,49 @@ def test_the_dialog_publishes_what_was_chosen_and_keeps_it_after_an_error(lab, r
     press(lab, "Cancel")
 
 
+def test_the_dialog_leaves_alone_what_the_user_did(lab, realm, retail):
+    realm._store.configure(replace(realm._store.record, settings={"memory_map": True}))
+    start(lab, "create-package", project="retail", package="new")
+    expect(dialog(lab).get_by_label("Memory-map it")).to_be_checked()
+    retail.create_package("new", share_with=[])
+    dialog(lab).get_by_label("shops").uncheck()
+    press(lab, "Publish")
+    expect(row(lab, "Packages", "new, version 2")).to_contain_text("mapped")
+    assert realm.package("new").state.audience == ()
+
+
+def test_a_deletion_is_of_what_was_clicked_and_for_whom_was_shown(lab, realm, retail, team, sales):
+    lab.command("injectlab:open-project", project="retail")
+    tables = lab.page.get_by_role("table", name="Tables")
+    tables.get_by_role("button", name="shops").click(button="right")
+    retail.load_table("added", sales)
+    retail.drop_table("sales", force=True)
+    expect(tables.get_by_role("button")).to_have_text(["shops", "added"])
+    lab.page.get_by_role("menuitem", name="Delete Table").click()
+    expect(dialog(lab)).to_contain_text("Delete shops from retail?")
+    retail.create_package("core")
+    realm.project("late", create=True).inject("core")
+    press(lab, "Delete")
+    expect(dialog(lab)).to_contain_text('2 consumers: "late", "team"')
+    assert "shops" in retail
+    press(lab, "Delete")
+    expect(tables.get_by_role("button")).to_have_text(["added"])
+
+
+def test_an_injected_table_opens_its_own_version_and_a_preview_stays_in_sight(lab, retail, team):
+    with retail.transaction():
+        for number in range(40):
+            retail.load_table(f"t{number:02}", pl.DataFrame({"n": [number]}))
+    lab.command("injectlab:open-project", project="retail", table="t39")
+    expect(lab.page.get_by_role("button", name="t39")).to_be_in_viewport()
+    expect(lab.page.get_by_role("heading", name="Columns of t39")).to_be_in_viewport()
+
+    retail.create_package("core")
+    lab.command("injectlab:open-project", project="team")
+    choose(lab, lab.page.get_by_role("row", name="shops core"), "Open Package")
+    expect(lab.page.get_by_role("heading", name="core@1")).to_be_visible()
+
+
 def test_verify_switch_and_delete(lab, realm, team):
     package = row(lab, "Packages", "core")
     expect(package).to_contain_text("1 consumer")
@@ -210,7 +262,7 @@ def test_a_click_in_the_graph_shows_what_lies_downstream(lab, realm, retail, tea
 def test_a_cell_goes_where_a_project_is_open_and_the_manager_opens(lab, realm, team):
     lab.new_notebook()
     for source in ["%load_ext injectlab\n%project retail", "%project team", "%tables"]:
-        lab.run(source)
+        lab.page.evaluate(ADD_CELL, source)  # Not run, as in a notebook that was just opened.
     lab.cells.first.click()
     row(lab, "Packages", "core").get_by_role("button", name="Inject").click()
     expect(lab.cells.nth(3).locator(".cm-content")).to_have_text("%inject core")
@@ -219,6 +271,10 @@ def test_a_cell_goes_where_a_project_is_open_and_the_manager_opens(lab, realm, t
     expect(
         lab.cells.nth(4).locator(".jupyter-widgets, .jp-OutputArea button").first
     ).to_be_visible()
+    start(lab, "use-project")
+    dialog(lab).get_by_role("combobox").select_option("retail")
+    dialog(lab).locator(".jp-mod-accept").click()
+    expect(lab.cells.nth(5).locator(".cm-content")).to_have_text("%project retail")
 
 
 def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales):
@@ -228,7 +284,7 @@ def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales)
     retail.load_table("sales", sales.head(1))
     expect(row(lab, "Packages", "core, version 1, outdated")).to_be_visible()
     expect(row(lab, "Packages", "p39")).to_have_count(0)
-    row(lab, "Packages", "core").focus()
+    lab.page.keyboard.press("ControlOrMeta+Alt+j")
     lab.page.keyboard.press("End")
     expect(row(lab, "Packages", "p39")).to_be_in_viewport()
     lab.page.keyboard.press("ArrowUp")
@@ -269,12 +325,15 @@ def test_runs_show_and_a_memory_map_is_suggested(lab, realm):
 def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):
     expect(row(lab, "Packages", "core")).to_be_visible()
     polls = []
-    lab.page.route("**/injectlab/overview*", lambda route: (polls.append(1), route.abort()))
-    expect(lab.page.get_by_text("The Jupyter server cannot be reached")).to_be_visible()
-    expect(row(lab, "Packages", "core")).to_be_visible()
-    lab.page.unroute("**/injectlab/overview*")
+    failure = lab.page.get_by_text("The Jupyter server cannot be reached")
+    lab.page.route(handlers := re.compile("/injectlab/(overview|views)"), lambda r: r.abort())
+    expect(failure).to_be_visible()
+    row(lab, "Packages", "core").click()
+    expect(failure).to_have_count(2)
+    lab.page.unroute(handlers)
     lab.page.get_by_role("button", name="Try again").click()
-    expect(lab.page.get_by_text("The Jupyter server cannot be reached")).to_be_hidden()
+    expect(failure).to_have_count(0)
+    lab.page.locator('.lm-DockPanel-tabBar [title="Close core"]').click()
 
     lab.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
     expect(lab.page.locator("#injectlab-sidebar")).to_be_hidden()

@@ -8,7 +8,7 @@ import { Verification } from '../records';
 import { Subject, refOf } from '../subject';
 import { ask, report, whileShowing } from './dialogs';
 
-/** Show what would go and whom it affects, and go ahead only if the user agrees. */
+/** Show what would go and whom it affects. Ask again if that changes while the user decides. */
 export async function destroy(
   { client }: Model,
   verb: 'Delete' | 'Detach',
@@ -16,12 +16,17 @@ export async function destroy(
 ): Promise<void> {
   const given = (more: object) => ({ ...call, arguments: { ...call.arguments, ...more } });
   const forced = verb === 'Delete' ? { force: true } : {};
-  const preview = await client.outcome(given({ ...forced, dry_run: true }));
-  const title = `${verb} ${(call.arguments.name as string | undefined) ?? 'All Tables'}?`;
-  if (await ask(title, preview, Dialog.warnButton({ label: verb }))) {
-    // If the user saw no consumers, one that has come since must still stop it.
-    const work = client.outcome(preview.details?.length ? given(forced) : call);
-    await report(verb === 'Delete' ? 'Deleting' : 'Detaching', work);
+  const look = () => client.outcome(given({ ...forced, dry_run: true }));
+  const name = (call.arguments.name as string | undefined) ?? 'All Tables';
+  const title = `${verb} ${name}${call.project ? ` from ${call.project}` : ''}?`;
+  let preview = await look();
+  while (await ask(title, preview, Dialog.warnButton({ label: verb }))) {
+    const seen = preview;
+    preview = await look();
+    if (String(preview.notes) === String(seen.notes)) {
+      const work = client.outcome(preview.details?.length ? given(forced) : call);
+      return report(verb === 'Delete' ? 'Deleting' : 'Detaching', work);
+    }
   }
 }
 

@@ -9,6 +9,8 @@ import { Banner, Grid } from '../components/parts';
 import { Outcome } from '../records';
 
 const TOAST_MS = 5000;
+// JupyterLab cuts a longer message short.
+const TOAST_CHARACTERS = 140;
 
 /** Show an account. True if the user takes the `action`. */
 export async function ask(
@@ -36,8 +38,9 @@ export async function ask(
 export async function report(doing: string, work: Promise<Outcome>): Promise<void> {
   const outcome = await whileShowing(doing, work);
   const details = { label: 'Details', callback: () => void ask(doing, outcome) };
-  const actions = outcome.notes.length ? [details] : [];
-  Notification.success(outcome.summary, { autoClose: TOAST_MS, actions });
+  const text = [outcome.summary, ...outcome.notes].join('\n');
+  const actions = text.length > TOAST_CHARACTERS ? [details] : [];
+  Notification.success(text, { autoClose: TOAST_MS, actions });
 }
 
 /** Work that ends at once shows nothing. */

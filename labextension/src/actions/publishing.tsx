@@ -5,7 +5,7 @@ import React from 'react';
 
 import { Call } from '../client';
 import { Model } from '../model';
-import { Output, Project } from '../records';
+import { Output, Overview, Project } from '../records';
 import { Subject, refOf } from '../subject';
 import { FormProps, ask, fillIn, report, whileShowing } from './dialogs';
 import { Check, Choices, Select, Text } from './fields';
@@ -23,7 +23,8 @@ interface Draft extends Omit<Output, 'audience'> {
 type Said = Pick<Draft, 'project' | 'name'> & Partial<Draft>;
 
 export async function createPackage(model: Model, subject: Subject): Promise<void> {
-  const projects = (await model.current()).projects.filter(project => project.tables.length);
+  const overview = await model.current();
+  const projects = overview.projects.filter(project => project.tables.length);
   const wanted = subject.project ?? model.package(subject.package)?.source;
   const project = wanted ? projects.find(({ name }) => name === wanted) : projects[0];
   if (!project) {
@@ -37,9 +38,9 @@ export async function createPackage(model: Model, subject: Subject): Promise<voi
     action: 'Publish',
     initial: { project, name: subject.package ?? '' },
     draw: ({ value, change }) => (
-      <PackageForm value={drafted(value)} change={change} projects={projects} />
+      <PackageForm value={drafted(value, overview)} change={change} projects={projects} />
     ),
-    submit: said => publish(model, callOf(drafted(said)))
+    submit: said => publish(model, callOf(drafted(said, overview), said))
   });
 }
 
@@ -150,9 +151,9 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
 }
 
 /** An existing package starts from its last choices, so that its audience never widens unasked. */
-function drafted(said: Said): Draft {
+function drafted(said: Said, realm: Overview): Draft {
   const last = said.project.outputs.find(output => output.name === said.name.trim());
-  const { tables = null, reports = null, audience = null, mapped = false } = last ?? {};
+  const { tables = null, reports = null, audience = null, mapped = realm.mapped } = last ?? {};
   return {
     ...{ tables, reports, mapped, message: '', readers: audience?.join(', ') ?? '' },
     audience: AUDIENCES[!audience ? 0 : audience.length ? 1 : 2],
@@ -160,10 +161,11 @@ function drafted(said: Said): Draft {
   };
 }
 
-function callOf(draft: Draft): Call {
+function callOf(draft: Draft, said: Said): Call {
   // Names that were ticked in another project are not on the form.
   const { tables, reports } = draft.project;
   const readers = draft.audience === AUDIENCES[1] ? draft.readers.split(/[\s,]+/) : [];
+  const audience = draft.audience === AUDIENCES[0] ? '*' : readers.filter(Boolean);
   return {
     command: 'create_package',
     project: draft.project.name,
@@ -171,7 +173,8 @@ function callOf(draft: Draft): Call {
       name: draft.name.trim(),
       tables: draft.tables?.filter(name => tables.some(table => table.name === name)) ?? '*',
       reports: draft.reports?.filter(name => reports.includes(name)) ?? '*',
-      share_with: draft.audience === AUDIENCES[0] ? '*' : readers.filter(Boolean),
+      // Left alone, it is the server's to keep or to narrow: what the form shows may be stale.
+      share_with: 'audience' in said || 'readers' in said ? audience : null,
       memory_map: draft.mapped,
       message: draft.message.trim() || null
     }

@@ -53,23 +53,23 @@ export interface Loaded<T> {
 }
 
 /**
- * A view, asked for again whenever the realm changes. Until the answer comes, the last one stays
- * if it is for the same query. A null query asks for nothing.
+ * A view, asked for again whenever the realm changes or can be reached again. Until the answer
+ * comes, the last one stays if it is for the same query. A null query asks for nothing.
  */
 export function useView<K extends keyof Views>(name: K, query: Query | null): Loaded<Views[K]> {
-  const { client, overview } = useServices().model;
+  const { client, overview, error: outage } = useServices().model;
   const key = JSON.stringify(query);
   const [loaded, setLoaded] = useState<Loaded<Views[K]> & { key?: string }>({});
   useEffect(() => {
     let isWanted = true;
     const asked = JSON.parse(key) as Query | null;
-    if (asked && overview) {
+    if (asked && overview && !outage) {
       client.view(name, asked).then(
         data => isWanted && setLoaded({ key, data }),
         error => isWanted && setLoaded({ key, error: messageOf(error) })
       );
     }
     return () => void (isWanted = false);
-  }, [client, name, key, overview]);
-  return loaded.key === key ? loaded : {};
+  }, [client, name, key, overview, outage]);
+  return loaded.key === key ? loaded : { error: (query && outage) ?? undefined };
 }

@@ -14,6 +14,7 @@ import { Runs } from './runs';
 export function createSidebar(services: Services): Widget {
   const sidebar = new SidePanel();
   sidebar.id = 'injectlab-sidebar';
+  sidebar.node.tabIndex = -1;
   sidebar.title.icon = packageIcon;
   sidebar.title.caption = 'injectlab: packages and projects';
   sidebar.header.addWidget(new LiveWidget(services, () => <Realm />));
@@ -43,6 +44,12 @@ export function createSidebar(services: Services): Widget {
   };
   services.model.changed.connect(addRuns);
   return sidebar;
+}
+
+/** Give the keyboard to the first list or, while none is drawn, to the sidebar itself. */
+export function focusSidebar({ node }: Widget): void {
+  node.focus();
+  node.querySelector<HTMLElement>('[role="treeitem"][tabindex="0"]')?.focus();
 }
 
 function Realm() {

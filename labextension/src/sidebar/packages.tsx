@@ -2,7 +2,7 @@ import { FilterBox, HTMLSelect } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useMemo, useState } from 'react';
 
 import { Services, useServices, useView } from '../components/live';
-import { ActionButton, Age, Badge, Empty, Pending, RowButton } from '../components/parts';
+import { ActionButton, Age, Badge, Banner, Empty, Pending, RowButton } from '../components/parts';
 import { MenuButton, Tree, TreeRow } from '../components/tree';
 import { columnIcon, injectIcon, tableIcon } from '../icons';
 import { Commands } from '../ids';
@@ -84,10 +84,11 @@ export function Packages() {
           ))}
         </HTMLSelect>
       </div>
+      {search.error && <Banner tone="error">Only names were searched. {search.error}</Banner>}
       {rows.length ? (
         <Tree key={`${text} ${status}`} label="Packages" rows={rows} />
       ) : search.pending ? (
-        <Pending error={search.error} />
+        <Pending />
       ) : (
         <Empty title="Nothing matches">Try other words, or another status.</Empty>
       )}
@@ -107,7 +108,7 @@ function useSearch(text: string) {
   for (const match of data?.matches ?? []) {
     matches.set(match.package, [...(matches.get(match.package) ?? []), match]);
   }
-  return { matches, error, pending: !!text && !data, complete: data?.complete ?? true };
+  return { matches, error, pending: !!text && !data && !error, complete: data?.complete ?? true };
 }
 
 function packageRow(services: Services, found: Package): TreeRow {

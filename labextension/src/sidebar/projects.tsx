@@ -7,6 +7,7 @@ import { MenuButton, Tree, TreeRow } from '../components/tree';
 import { tableIcon } from '../icons';
 import { Commands } from '../ids';
 import { Project } from '../records';
+import { refOf } from '../subject';
 import { count } from '../wording';
 
 // With more projects than this, they start folded.
@@ -25,7 +26,7 @@ export function Projects() {
         <p>
           A project holds your tables. <code>%project NAME</code> in a notebook makes one.
         </p>
-        <ActionButton command={Commands.useProject}>Start a Project</ActionButton>
+        <ActionButton command={Commands.startProject}>Start a Project</ActionButton>
       </Empty>
     );
   }
@@ -78,8 +79,9 @@ function projectRow({ commands }: Services, project: Project): TreeRow {
 }
 
 function tableRow({ commands }: Services, project: Project, table: Project['tables'][0]): TreeRow {
-  const subject = { project: project.name, table: table.name, package: table.package?.name };
-  const from = table.package && `${table.package.name}@${table.package.version}`;
+  const { name, version } = table.package ?? {};
+  const subject = { project: project.name, table: table.name, package: name, version };
+  const from = table.package && refOf(subject);
   const label = `${table.name}, ${from ? `injected from ${from}` : 'local'}`;
   return {
     key: `${project.name}\n${table.name}`,

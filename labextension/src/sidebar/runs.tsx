@@ -27,9 +27,12 @@ function runRow(run: Run): TreeRow {
           <b>{name}</b>
           <Badge status={status} />
         </div>
-        <small>
-          {dotted(project, cause)} · <Age time={started} narrow />
-        </small>
+        <div>
+          <small>{dotted(project, cause)}</small>
+          <small className="injectlab-mod-whole">
+            &nbsp;· <Age time={started} narrow />
+          </small>
+        </div>
       </div>
     )
   };

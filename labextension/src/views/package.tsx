@@ -15,11 +15,14 @@ export function PackageView({ subject, go }: ViewProps) {
     return <Pending error={error} />;
   }
   const yanked = data.versions.find(row => row.version === data.version)?.yanked;
+  // The list calls a package invalid once every version is yanked, and the two must agree.
+  const { status } = yanked && listed?.version === data.version ? listed : data;
+  const consumers = data.consumers ?? [];
   return (
     <article className="injectlab-Page">
       <h1>
         {data.name}
-        <small>@{data.version}</small> <Badge status={data.status} />
+        <small>@{data.version}</small> <Badge status={status} />
       </h1>
       {data.message && <p>{data.message}</p>}
       <Facts edition={data} />
@@ -29,6 +32,11 @@ export function PackageView({ subject, go }: ViewProps) {
         </Banner>
       )}
       {yanked && <Banner tone="error">This version was yanked: {yanked}</Banner>}
+      {data.problems.map(problem => (
+        <Banner key={problem} tone="warn">
+          {problem}
+        </Banner>
+      ))}
       {listed && gainsFromMapping(listed) && <MappingAdvice found={listed} />}
       <Tables tables={data.tables} subject={subject} go={go} />
       <Section title="Joins" items={data.joins}>
@@ -37,14 +45,18 @@ export function PackageView({ subject, go }: ViewProps) {
       <Section title="Reports" items={data.reports}>
         <Grid label="Reports" rows={data.reports} />
       </Section>
-      <Section title="Consumers" items={data.consumers} none="No project has injected it.">
+      <Section
+        title="Consumers"
+        items={consumers}
+        none={data.consumers ? 'No project has injected it.' : 'They cannot be listed.'}
+      >
         <Grid
           label="Consumers"
-          rows={data.consumers}
+          rows={consumers}
           columns={['project', 'owner', 'version', 'through', 'purpose', 'follow', 'since']}
         />
       </Section>
-      <Section title="Versions" items={data.versions}>
+      <Section title="Latest versions" items={data.versions}>
         <Grid
           label="Versions"
           rows={data.versions}

@@ -16,8 +16,8 @@ export function ProjectView({ subject, go }: ViewProps) {
   }
   const { dependencies } = project;
   const outputs = project.outputs.flatMap(({ name }) => model.package(name) ?? []);
-  const link = ({ name }: { name: string }) =>
-    model.package(name) ? (
+  const link = ({ name, kind }: { name: string; kind?: string }) =>
+    kind !== 'workbook' && model.package(name) ? (
       <button
         className="injectlab-Link"
         {...carrying({ package: name })}

@@ -1,4 +1,4 @@
-import React, { ReactNode } from 'react';
+import React, { ReactNode, useEffect, useRef } from 'react';
 
 import { useView } from '../components/live';
 import { Banner, Grid, Pending } from '../components/parts';
@@ -37,32 +37,36 @@ export function Section(props: {
 export function Tables({ tables, subject, go }: ViewProps & { tables: TableSummary[] }) {
   const { project } = subject;
   const chosen = tables.find(table => table.name === subject.table) ?? tables[0];
-  const subjectOf = (table: TableSummary): Subject =>
-    project
-      ? { project, table: table.name, package: table.package ?? undefined }
-      : { ...subject, table: table.name };
+  const subjectOf = ({ name: table, package: name, version }: TableSummary): Subject =>
+    project && name ? { project, table, package: name, version } : { ...subject, table };
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    list.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: 'nearest' });
+  }, [chosen?.name]);
   return (
     <>
       <Section title="Tables" items={tables} none="No tables. %load_table and %inject add some.">
-        <Grid
-          label="Tables"
-          rows={tables}
-          columns={[
-            'name',
-            project ? 'package' : '',
-            'rows',
-            'columns',
-            'bytes',
-            'key',
-            'description'
-          ]}
-          cells={{ name: table => <button className="injectlab-Link">{table.name}</button> }}
-          rowProps={table => ({
-            ...carrying(subjectOf(table)),
-            'aria-current': table === chosen,
-            onClick: () => go({ ...subject, table: table.name })
-          })}
-        />
+        <div ref={list} className="injectlab-Tables">
+          <Grid
+            label="Tables"
+            rows={tables}
+            columns={[
+              'name',
+              project ? 'package' : '',
+              'rows',
+              'columns',
+              'bytes',
+              'key',
+              'description'
+            ]}
+            cells={{ name: table => <button className="injectlab-Link">{table.name}</button> }}
+            rowProps={table => ({
+              ...carrying(subjectOf(table)),
+              'aria-current': table === chosen,
+              onClick: () => go({ ...subject, table: table.name })
+            })}
+          />
+        </div>
       </Section>
       {chosen && <Table subject={{ ...subject, table: chosen.name }} />}
     </>
