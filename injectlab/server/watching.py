@@ -56,7 +56,7 @@ class Watcher:
         if opened and stamp is None:
             raise UnreachableError(
                 f"The realm {self._path} cannot be reached. Check that it is mounted and has not "
-                "been moved, or make a new one there with: injectlab init"
+                "been moved. injectlab init makes a new one."
             )
         if opened is None or opened[0] != stamp:
             opened = self._opened = stamp, Realm(self._path)

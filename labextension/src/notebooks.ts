@@ -25,7 +25,9 @@ export class Notebooks {
     const panel = isPython ? current : await this.create();
     await panel.context.ready;
     const { content, context, sessionContext } = panel;
-    const index = placeOf(cell, codeOf(panel), content.activeCellIndex + 1);
+    // An empty cell is where the user is about to go on, so it stays below.
+    const below = content.activeCell?.model.sharedModel.getSource() ? 1 : 0;
+    const index = placeOf(cell, codeOf(panel), Math.max(content.activeCellIndex, 0) + below);
     context.model.sharedModel.insertCell(index, this.json(cell, panel, index));
     content.deselectAll();
     content.activeCellIndex = index;

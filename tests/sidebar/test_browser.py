@@ -101,6 +101,8 @@ def test_publish_inject_change_refresh_and_detach(lab, realm):
     expect(package).to_contain_text(re.compile('outdated.*changed in the source since: "orders"'))
     mark = row(lab, "Projects", consumer).get_by_role("button", name="1 dependency has changed")
     expect(mark).to_be_visible()
+    lab.command("injectlab:refresh", project=consumer)
+    expect(lab.page.get_by_text("core@1 is the latest version, but is outdated")).to_be_visible()
     lab.run("%create_package core --project retail")
     expect(package).to_contain_text("@2online")
     mark.click()
@@ -199,7 +201,7 @@ def test_a_deletion_is_of_what_was_clicked_and_for_whom_was_shown(lab, realm, re
     expect(tables.get_by_role("button")).to_have_text(["added"])
 
 
-def test_an_injected_table_opens_its_own_version_and_a_preview_stays_in_sight(lab, retail, team):
+def test_a_tab_shows_the_chosen_table_the_pinned_version_and_the_status(lab, realm, retail, team):
     with retail.transaction():
         for number in range(40):
             retail.load_table(f"t{number:02}", pl.DataFrame({"n": [number]}))
@@ -211,6 +213,11 @@ def test_an_injected_table_opens_its_own_version_and_a_preview_stays_in_sight(la
     lab.command("injectlab:open-project", project="team")
     choose(lab, lab.page.get_by_role("row", name="shops core"), "Open Package")
     expect(lab.page.get_by_role("heading", name="core@1")).to_be_visible()
+
+    retail.create_package("bad", tables="shops")
+    realm.yank("bad@1", "Wrong shops")
+    lab.command("injectlab:open-package", package="bad")
+    expect(lab.page.get_by_role("heading", name="bad@1 invalid")).to_be_visible()
 
 
 def test_verify_switch_and_delete(lab, realm, team):
@@ -291,7 +298,7 @@ def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales)
     lab.page.keyboard.press("Enter")
     expect(lab.page.get_by_role("heading", name="p38@1")).to_be_visible()
     row(lab, "Packages", "p37").press("i")
-    expect(lab.cells.last).to_contain_text("%inject p37")
+    expect(lab.cells.first).to_contain_text("%inject p37")
     lab.wait_for_kernel()
 
     row(lab, "Projects", "retail").press("ArrowLeft")
@@ -329,10 +336,13 @@ def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):
     lab.page.route(handlers := re.compile("/injectlab/(overview|views)"), lambda r: r.abort())
     expect(failure).to_be_visible()
     row(lab, "Packages", "core").click()
-    expect(failure).to_have_count(2)
+    search = lab.page.locator("#injectlab-packages").get_by_role("searchbox")
+    search.fill("core")
+    expect(failure).to_have_count(3)
     lab.page.unroute(handlers)
     lab.page.get_by_role("button", name="Try again").click()
     expect(failure).to_have_count(0)
+    search.fill("")
     lab.page.locator('.lm-DockPanel-tabBar [title="Close core"]').click()
 
     lab.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
