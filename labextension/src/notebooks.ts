@@ -4,7 +4,7 @@ import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/no
 import { MimeData } from '@lumino/coreutils';
 import { Drag } from '@lumino/dragdrop';
 
-import { Cell, placeOf, realmOf, sourceOf } from './magics';
+import { Cell, LOAD, placeOf, realmOf, sourceOf } from './magics';
 import { Model } from './model';
 
 const CELLS = 'application/vnd.jupyter.cells';
@@ -25,7 +25,9 @@ export class Notebooks {
     const panel = isPython ? current : await this.create();
     await panel.context.ready;
     const { content, context, sessionContext } = panel;
-    const index = placeOf(cell, codeOf(panel), content.activeCellIndex + 1);
+    // An empty cell is where the user is about to go on, so it stays below.
+    const below = content.activeCell?.model.sharedModel.getSource() ? 1 : 0;
+    const index = placeOf(cell, codeOf(panel), Math.max(content.activeCellIndex, 0) + below);
     context.model.sharedModel.insertCell(index, this.json(cell, panel, index));
     content.deselectAll();
     content.activeCellIndex = index;
@@ -33,8 +35,11 @@ export class Notebooks {
     // It rejects if a later scroll overtakes it, which is no failure.
     void content.scrollToItem(index).catch(() => undefined);
     if (run) {
+      const added = content.activeCell!; // Another may be active by the time the kernel is.
       await sessionContext.ready;
-      await NotebookActions.run(content, sessionContext);
+      // The cell above that loads the magics may not have been run in this kernel.
+      sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
+      await NotebookActions.runCells(content, [added], sessionContext);
     }
   }
 
