@@ -20,9 +20,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
 
     def row(package: Package) -> tuple[object, ...]:
         state, version = package.state, package.record
-        status = inspector.status(package.ref, state)
-        if state.latest is None:
-            status = type(status)("invalid", "every version was yanked")
+        status = inspector.offered(package.ref, state)
         try:
             consumers = len({pin.consumer.id for pin in consumer_pins(realm, state)})
         except (AccessError, StorageError):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from injectlab.arguments import Body
-from injectlab.errors import AccessError, InputError
+from injectlab.errors import InputError
 from injectlab.results import listing
 from injectlab.sharing.catalog import visible_packages
 from injectlab.sharing.package import Package
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import About
-from injectlab.tables.describing import about
+from injectlab.tables.describing import listed_about
 
 _Entry = tuple[str, str | None, str | None, About]
 
@@ -49,10 +49,7 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
 def _entries(package: Package) -> Iterator[_Entry]:
     yield "package", None, None, About(package.record.message)
     for table in package.incoming():
-        try:
-            said = about(package.realm, table)
-        except AccessError:
-            said = About()
+        said = listed_about(package.realm, table)
         yield "table", table.name, None, said
         for column in table.columns:
             yield "column", table.name, column.name, said.columns.get(column.id, About())

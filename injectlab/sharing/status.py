@@ -95,6 +95,12 @@ class Inspector:
             self._known[ref] = self._inspect(ref, state)
         return self._known[ref]
 
+    def offered(self, ref: PackageRef, state: PackageState) -> Status:
+        """The status to list a package with. One that has no version left to offer is invalid."""
+        if state.exists and state.latest is None:
+            return Status("invalid", "every version was yanked")
+        return self.status(ref, state)
+
     def _inspect(self, ref: PackageRef, state: PackageState | None) -> Status:
         try:
             if (state := state or self.realm.hub.state_of(ref)) is None:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from injectlab.arguments import Names, TableName, listed
 from injectlab.display import FORMAT
-from injectlab.errors import InputError, not_found
+from injectlab.errors import AccessError, InputError, StorageError, not_found
 from injectlab.results import Outcome
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
@@ -69,6 +69,14 @@ def about(realm: RealmStore, table: Table, state: State | None = None) -> About:
                 break  # Metadata that one package leaves out stops there.
             result = overlaid(package.about[link.table_id], result)
     return result
+
+
+def listed_about(realm: RealmStore, table: Table, state: State | None = None) -> About:
+    """As `about`. One package that is closed or damaged must not hide the rest of a listing."""
+    try:
+        return about(realm, table, state)
+    except (AccessError, StorageError):
+        return table.about
 
 
 def overlaid(under: About, over: About) -> About:

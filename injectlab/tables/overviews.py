@@ -6,14 +6,13 @@ import polars as pl
 
 from injectlab.arguments import TableName
 from injectlab.display import Card, Heading, previewed
-from injectlab.errors import AccessError
 from injectlab.results import listing
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import About, Part, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import OpenProject
-from injectlab.tables.describing import about
+from injectlab.tables.describing import listed_about
 from injectlab.wording import count
 
 _TEXTS = pl.List(pl.String)
@@ -39,7 +38,7 @@ def table_listing(
     realm: RealmStore, listed: Iterable[Table], state: State | None = None
 ) -> pl.DataFrame:
     def row(table: Table) -> tuple[object, ...]:
-        package, text = table.package, _about(realm, table, state)
+        package, text = table.package, listed_about(realm, table, state)
         return (
             table.name,
             "injected" if package else "local",
@@ -71,7 +70,7 @@ def table_listing(
 
 
 def column_listing(realm: RealmStore, table: Table, state: State | None = None) -> pl.DataFrame:
-    texts = _about(realm, table, state).columns
+    texts = listed_about(realm, table, state).columns
     rows = [
         (
             column.name,
@@ -108,7 +107,7 @@ def shown(
 
 
 def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
-    text = _about(realm, table, state)
+    text = listed_about(realm, table, state)
     origin = f"local, version {table.version}"
     if table.package:
         origin = (
@@ -136,10 +135,3 @@ def _source(realm: RealmStore, table: Table, state: State | None) -> str | None:
         return None
     held = state and state.get(Input, table.package.name)
     return (held and held.source_name) or table.via[0].source.seen_by(realm.user)
-
-
-def _about(realm: RealmStore, table: Table, state: State | None) -> About:
-    try:
-        return about(realm, table, state)
-    except AccessError:  # One package that is no longer shared must not hide the other tables.
-        return table.about

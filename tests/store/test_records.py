@@ -49,6 +49,15 @@ def test_one_damaged_package_does_not_hide_the_others(realm, retail, notices):
     assert '"core" is left out' in notices[0]
 
 
+def test_a_damaged_upstream_record_does_not_stop_listings(realm, team, notices):
+    team.create_package("more")
+    for path in (realm.path / "hub/packages/core/state").iterdir():
+        overwrite(path, b"junk")
+    again = injectlab.Realm()
+    assert column(again.search("shops"), "package") == ["more"]
+    assert list(again.project("team")) == ["sales", "shops"]
+
+
 @pytest.mark.parametrize("which", ["realm", "project"])
 def test_a_newer_format_is_refused(realm, retail, which):
     path = realm.path / "realm.json" if which == "realm" else last_record(realm, "retail")

@@ -11,7 +11,7 @@ from injectlab.sharing.lineage.drawing import as_html, as_text
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.package import Package, pinned_package
 from injectlab.sharing.projects import all_projects, output_names
-from injectlab.sharing.status import Inspector, Status
+from injectlab.sharing.status import Inspector
 from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
@@ -49,9 +49,7 @@ class _Tracer:
 
     def add_package(self, package: Package) -> None:
         state = package.state
-        status = self.inspector.status(package.ref, state)
-        if state.exists and state.latest is None:
-            status = Status("invalid", status.yanked)
+        status = self.inspector.offered(package.ref, state)
         detail = f"version {package.version}"
         self.nodes[state.id] = Node(
             "package", package.name, status.word, status.reason, detail, foreign=not state.exists
