@@ -14,7 +14,6 @@ from injectlab.errors import AccessError, InputError, not_found
 from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, Header, filled, find_header
 from injectlab.readers.options import ReadOptions
-from injectlab.readers.sheet_gaps import gap_notes
 from injectlab.readers.spellings import PATTERNS, Kind
 from injectlab.readers.text_table import Cells
 from injectlab.wording import quoted
@@ -120,6 +119,8 @@ class Workbook:
             notes.append(f'Read the sheet "{sheet.name}", and not {others} (sheet).')
         if sheet is None or sheet.is_empty:
             raise InputError("It has no rows at all.")
+        from injectlab.readers.sheet_gaps import gap_notes  # It imports an XML parser.
+
         header = sheet.header(options, notes)
         notes += gap_notes(self._content, self.sheet_names.index(sheet.name), rows_above=header.end)
         frame = sheet.text[header.end :]
