@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from injectlab.readers.csv_blocks import BlockParser
 from injectlab.readers.csv_layout import find_layout, stated_separator
 from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, find_header
@@ -21,8 +22,6 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
-    from injectlab.readers.csv_blocks import BlockParser  # It imports NumPy.
-
     blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
     lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
     offset = 0

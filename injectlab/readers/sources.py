@@ -14,10 +14,8 @@ from injectlab.errors import InputError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
 from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
 from injectlab.readers.databases import connect, is_database_uri
-from injectlab.readers.delimited import csv_cells
 from injectlab.readers.files import format_of, partitions, source_files
 from injectlab.readers.frames import from_frame
-from injectlab.readers.json_cells import json_cells
 from injectlab.readers.options import ReadOptions, checked, refuse_unused
 from injectlab.readers.reading import Reading
 from injectlab.readers.sheets import Workbook
@@ -122,6 +120,7 @@ def _files(
 
 
 def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> Cells | pl.LazyFrame:
+    """The readers of text are imported on first use."""
     kind = _format(path, options)
     refuse_unused(options, kind)
     with reading_file(path):
@@ -131,8 +130,12 @@ def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> C
             case "arrow":
                 return arrow_file_frame(path, spool)
             case "csv":
+                from injectlab.readers.delimited import csv_cells
+
                 cells = csv_cells(path, options, notes)
             case "json" | "jsonl":
+                from injectlab.readers.json_cells import json_cells
+
                 cells = json_cells(path, options, notes, spool, lines=kind == "jsonl")
             case "excel":
                 cells = Workbook(path).cells(options, notes)

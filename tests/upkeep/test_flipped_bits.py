@@ -63,8 +63,7 @@ def test_a_flipped_bit_in_a_twin(realm, source, user):
     bit = 8 * twin.read_bytes().index((3).to_bytes(8, "little") * 3)
     flip(twin, bit, silently=True)
     assert not realm.verify_package("p", deep=True).ok
-    assert realm.doctor().ok and not twin.exists()
+    assert realm.doctor().ok and realm.verify_package("p", deep=True).ok
 
-    source.create_package("p", memory_map=True)
     flip(twin, bit, silently=False)
     assert user["t"].collect().equals(rows(3))
