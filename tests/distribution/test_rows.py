@@ -229,6 +229,7 @@ NOON = datetime(2026, 7, 1, 12)
         (1, pl.Boolean, True),
         (7, pl.String, "7"),
         ("[1, 2]", pl.List(pl.Int64), [1, 2]),
+        ('["2026-07-01"]', pl.List(pl.Date), [NOON.date()]),
         (NOON, pl.Date, None),
         (datetime(2026, 10, 25, 2, 30), pl.Datetime("us", "UTC"), None),
         ("03/04/2026", pl.Date, None),
@@ -240,6 +241,9 @@ NOON = datetime(2026, 7, 1, 12)
         (20260701, pl.Date, None),
         (1, pl.Time, None),
         ("[1.5]", pl.List(pl.Int64), None),
+        ("[300]", pl.List(pl.Int8), None),
+        (f"[{2**53 + 1}]", pl.List(pl.Float64), None),
+        ("1.00000000000000000001e0", pl.Decimal(10, 2), None),
         ("c", pl.Enum(["a"]), None),
     ],
 )

@@ -68,7 +68,7 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
     if wanted in _MOMENTS:
         return _moments(values, wanted, zone) if given in (*_MOMENTS, *_TEXT) else None
     if given in _TEXT:
-        return leniently(values.cast(pl.String), wanted)
+        return _parsed(values.cast(pl.String), wanted)
     if given.is_nested() or wanted.is_nested():
         with suppress(InputError):
             frame = cast_exactly(values.to_frame().lazy(), {values.name: wanted}, "", "")
@@ -82,6 +82,19 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
     if wanted.is_float() and (given.is_float() or given.is_decimal()):
         return _where(result, result.is_finite() | ~values.cast(pl.Float64).is_finite())
     return _where(result, result.cast(given, strict=False).eq_missing(values))
+
+
+def _parsed(text: pl.Series, wanted: pl.DataType) -> pl.Series:
+    """As the file readers parse, but stricter with nested values and decimals."""
+    if wanted.is_nested():
+        # Decoding rounds numbers and drops fields, which shows when the result is decoded again.
+        result, found = text.str.json_decode(wanted), text.str.json_decode(infer_schema_length=None)
+        again = result.to_frame().to_struct().struct.json_encode()
+        fields = again.str.json_decode(pl.Struct({text.name: found.dtype})).struct
+        return _where(result, fields.field(text.name).eq_missing(found))
+    if wanted.is_decimal():
+        text = _where(text, ~text.str.contains("[eE]"))
+    return leniently(text, wanted)
 
 
 def _moments(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series:
