@@ -112,9 +112,8 @@ class Dialect(ABC):
         reader = cursor.fetch_record_batch()
         batch = None
         for batch in reader:
-            batch.validate(
-                full=True
-            )  # SQLite takes any bytes as text, and Polars would store them.
+            # SQLite takes any bytes as text, and Polars would store them.
+            batch.validate(full=True)
             yield pl.DataFrame(batch)
         if batch is None:
             yield pl.DataFrame(reader.schema.empty_table())

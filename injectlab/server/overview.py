@@ -46,8 +46,7 @@ def overview(
         listed, runs = unless_failing(packages, realm), unless_failing(all_runs, realm)
     found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
     distinct = list(dict.fromkeys(problems))
-    mapped = realm.record.settings.get("memory_map") is True
-    about = {"realm": realm.root, "user": realm.user, "mapped": mapped}
+    about = {"realm": realm.root, "user": realm.user, "mapped": realm.record.memory_map}
     return {**about, **found, "problems": distinct}, files
 
 

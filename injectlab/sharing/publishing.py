@@ -162,7 +162,7 @@ def _new_output(draft: Draft, name: str) -> Output:
             f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
             "and only that project can publish it. Choose another name."
         )
-    mapped = realm.record.settings.get("memory_map") is True
+    mapped = realm.record.memory_map
     return Output(
         package_id, PackageState(package_id, name, me, first, first - 1, memory_map=mapped)
     )

@@ -60,7 +60,7 @@ def realm_settings(
     lines = [
         f"for: {record.members_in_words}",
         f"hub: {realm.hub}",
-        f"memory_map: {record.settings.get('memory_map') is True}",
+        f"memory_map: {record.memory_map}",
         f"cache: {f'{wording.size(cap)} in {cache_folder()}' if cap else 'none'}",
         *(f"mount: {path}" for path in record.mounts.values()),
     ]

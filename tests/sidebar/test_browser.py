@@ -335,6 +335,7 @@ def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):
     failure = lab.page.get_by_text("The Jupyter server cannot be reached")
     lab.page.route(handlers := re.compile("/injectlab/(overview|views)"), lambda r: r.abort())
     expect(failure).to_be_visible()
+    expect(row(lab, "Packages", "core")).to_be_visible()
     row(lab, "Packages", "core").click()
     search = lab.page.locator("#injectlab-packages").get_by_role("searchbox")
     search.fill("core")

@@ -30,6 +30,11 @@ class RealmRecord(Record, frozen=True):
     cache_bytes: int = 0
 
     @property
+    def memory_map(self) -> bool:
+        """Whether a new package is memory-mapped, unless its author says otherwise."""
+        return self.settings.get("memory_map") is True
+
+    @property
     def members_in_words(self) -> str:
         if self.group:
             return f'the group "{self.group}"'
