@@ -78,7 +78,8 @@ class BlockParser:
                 records, frame = parsing.popleft()
                 yield self._finished(records, frame.result())
 
-        with ThreadPoolExecutor(_AT_ONCE) as threads:
+        threads = ThreadPoolExecutor(_AT_ONCE)
+        try:
             for block in blocks:
                 block = rest + block
                 if records := self._regular(block):
@@ -93,6 +94,9 @@ class BlockParser:
                 if len(rest) > LONGEST_ROW:
                     break
             yield from finished(leave=0)
+        finally:
+            # An abandoned pass may be collected in one of these threads, which cannot await itself.
+            threads.shutdown(wait=False)
         if rest:
             raise self._badly_quoted(self._row + 1, "opens a quote that is never closed")
 
