@@ -54,6 +54,15 @@ def leniently(text: pl.Series, dtype: pl.DataType) -> pl.Series:
     return _parse(text, ColumnType(dtype), {Kind.TEXT})
 
 
+def from_json(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Each JSON text as a nested value of `dtype`, or null where that would change it."""
+    # Decoding rounds numbers and drops fields, which shows when the result is decoded again.
+    result, found = text.str.json_decode(dtype), text.str.json_decode(infer_schema_length=None)
+    again = result.to_frame("value").to_struct().struct.json_encode()
+    fields = again.str.json_decode(pl.Struct({"value": found.dtype})).struct
+    return pl.select(pl.when(fields.field("value").eq_missing(found)).then(result)).to_series()
+
+
 def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     dtype = to.dtype
     if dtype.is_numeric():
@@ -69,7 +78,9 @@ def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
         found = text.str.json_decode(infer_schema_length=None).dtype
         if not _holds(dtype, found):
             raise pl.exceptions.SchemaError(f"it holds {found}.")
-        return text.str.json_decode(dtype)
+        if found == dtype or "Decimal" in str(dtype):  # Polars encodes those as text.
+            return text.str.json_decode(dtype)
+        return from_json(text, dtype)
     return text.cast(dtype, strict=False)
 
 

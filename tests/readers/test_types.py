@@ -183,3 +183,11 @@ def test_no_value_turns_null_unannounced(text):
     column, notes = typed(text)
     lost = [old for old, new in zip(text, column, strict=True) if new is None and old.strip()]
     assert not lost or "read as missing" in notes
+
+
+def test_a_nested_number_that_its_type_cannot_hold_is_refused(load_text):
+    schema = {"v": pl.List(pl.Int8)}
+    assert load_text("id,v\n1,[3]\n", schema=schema)[0]["v"].to_list() == [[3]]
+    with pytest.raises(InputError, match="data row 2 holds"):
+        load_text("id,v\n1,[3]\n2,[300]\n", schema=schema)
+    assert load_text("id,v\n1,[3]\n", schema={"v": pl.List(pl.Decimal(9, 2))})[0]["v"][0][0] == 3

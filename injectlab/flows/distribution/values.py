@@ -7,7 +7,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers import dates
-from injectlab.readers.conversion import leniently
+from injectlab.readers.conversion import from_json, leniently
 from injectlab.tables.conforming import cast_exactly
 
 DAY = 86_400 * 10**9
@@ -85,13 +85,9 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
 
 
 def _parsed(text: pl.Series, wanted: pl.DataType) -> pl.Series:
-    """As the file readers parse, but stricter with nested values and decimals."""
+    """As the file readers parse, but JSON may hold any type, and a decimal no exponent."""
     if wanted.is_nested():
-        # Decoding rounds numbers and drops fields, which shows when the result is decoded again.
-        result, found = text.str.json_decode(wanted), text.str.json_decode(infer_schema_length=None)
-        again = result.to_frame().to_struct().struct.json_encode()
-        fields = again.str.json_decode(pl.Struct({text.name: found.dtype})).struct
-        return _where(result, fields.field(text.name).eq_missing(found))
+        return from_json(text, wanted)
     if wanted.is_decimal():
         text = _where(text, ~text.str.contains("[eE]"))
     return leniently(text, wanted)
