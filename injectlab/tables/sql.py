@@ -42,14 +42,20 @@ class Outline:
         parameters: Its `:name` parameters.
         identifiers: Every name in it, among which are the columns that it reads.
         owners: For each name that only ever follows a table's, as in `s.price`, those tables.
-        rowwise: Whether an expression's value surely depends on its own row alone.
+        operations: sqlglot's names for what it does, such as "add" and "window", and
+            "partition" for a window with PARTITION BY.
     """
 
     tables: tuple[str, ...]
     parameters: tuple[str, ...]
     identifiers: frozenset[str]
     owners: Mapping[str, set[str]]
-    rowwise: bool
+    operations: frozenset[str]
+
+    @property
+    def rowwise(self) -> bool:
+        """Whether an expression's value surely depends on its own row alone."""
+        return all(map(_ROWWISE.fullmatch, self.operations))
 
     def columns_of(self, table: str, columns: Sequence[str]) -> tuple[str, ...]:
         """Those of a table's columns that the query may read by name."""
@@ -222,5 +228,6 @@ def _outline(tree: "exp.Expr") -> Outline:
         tuple(dict.fromkeys(parameters)),
         frozenset(owners),
         {name: set(filter(None, found)) for name, found in owners.items() if None not in found},
-        all(_ROWWISE.fullmatch(node.key) for node in tree.walk()),
+        frozenset(node.key for node in tree.walk())
+        | {"partition" for window in tree.find_all(exp.Window) if window.args.get("partition_by")},
     )

@@ -48,6 +48,7 @@ class Header(Record, frozen=True):
         generation: How often it has been rebuilt.
         container: Whether it exists only to publish a container package.
         group: The Unix group whose members own it together, if any.
+        formulas_trusted: Whether its derived columns need no check for the faults of injectlab 0.1.
     """
 
     id: Id
@@ -58,6 +59,7 @@ class Header(Record, frozen=True):
     deleted: bool = False
     container: bool = False
     group: str | None = None
+    formulas_trusted: bool = False
 
 
 class Commit(Record, frozen=True):

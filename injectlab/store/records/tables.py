@@ -30,13 +30,17 @@ class Column(Record, frozen=True):
 class Formula(Record, frozen=True, tag="formula"):
     """A column is computed by a SQL expression over the columns that it `reads`.
 
-    `rowwise_in` is set if each value depends on its own row alone. It names the Polars release
-    that computed the values: that release gives the same again for any subset of the rows.
+    Attributes:
+        rowwise_in: Set if each value depends on its own row alone. It names the SQL engine that
+            computed the values, which gives the same again for any subset of the rows.
+        trusted: False if injectlab 0.1 stored the values and they have not been checked since.
+            That release could put them on the wrong rows, or let integers wrap.
     """
 
     sql: str
     reads: tuple[str, ...]
     rowwise_in: str | None = None
+    trusted: bool = False
 
 
 class Given(Record, frozen=True):
