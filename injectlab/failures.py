@@ -1,8 +1,9 @@
-"""Polars' errors, as errors that say what was being done and what to do next."""
+"""Polars' errors and interrupts, told briefly: what was being done and what to do next."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import polars as pl
 
@@ -25,3 +26,9 @@ def explained(doing: str, next_step: str) -> Iterator[None]:
         text = cause(error)
         end = "\n" if "\n" in text else ". "
         raise InputError(f"{doing}: {text}{end}{next_step}") from error
+
+
+def shorten(interrupt: KeyboardInterrupt, line: str) -> None:
+    """Have IPython show this line in place of the interrupt's traceback."""
+    interrupt.args = (line,)
+    vars(interrupt)["_render_traceback_"] = partial(list, [line])

@@ -1,16 +1,27 @@
-"""Progress of long work, on standard error. Work that ends within a second shows nothing."""
+"""Long work: showing its progress, and letting the user interrupt it."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from time import monotonic
+from typing import TypeVar
+
+import polars as pl
+
+T = TypeVar("T")
 
 QUIET_SECONDS = 1.0
+STOP_SECONDS = 0.5
 
 
 @contextmanager
 def progress(label: str, *, unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with each amount of work done."""
+    """Yield a function to call with each amount of work done.
+
+    A bar appears on standard error once the work has taken a second.
+    """
     started, done, bar = monotonic(), 0, None
 
     def advance(amount: int) -> None:
@@ -30,6 +41,47 @@ def progress(label: str, *, unit: str, total: int | None = None) -> Iterator[Cal
     finally:
         if bar is not None:
             bar.close()
+
+
+def interruptible(work: Callable[[threading.Event], T]) -> T:
+    """Run `work(stopped)` so that an interrupt ends the wait for it.
+
+    A Jupyter kernel replaces Polars' handler of SIGINT, so there a query on the main thread cannot
+    be interrupted. Here it runs in another thread. An interrupt sets `stopped`, and work that has
+    not ended after `STOP_SECONDS` is left to end by itself. So it must never commit anything.
+    """
+    stopped = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        return work(stopped)
+    worker, started = ThreadPoolExecutor(1), []
+    try:
+        started.append(worker.submit(work, stopped))
+        return started[0].result()
+    except BaseException:
+        stopped.set()
+        wait(started, STOP_SECONDS)
+        raise
+    finally:
+        worker.shutdown(wait=False)
+
+
+def collect(frame: pl.LazyFrame) -> pl.DataFrame:
+    """As `frame.collect()`, but a kernel's interrupt ends the wait."""
+    return interruptible(lambda _: frame.collect())
+
+
+def watched(
+    frame: pl.LazyFrame, stopped: threading.Event, advance: Callable[[int], None]
+) -> pl.LazyFrame:
+    """The same rows, counted as they stream by. The query fails once `stopped` is set."""
+
+    def counted(batch: pl.DataFrame) -> pl.DataFrame:
+        if stopped.is_set():
+            raise KeyboardInterrupt
+        advance(batch.height)
+        return batch
+
+    return frame.map_batches(counted, streamable=True)
 
 
 def _is_watched() -> bool:

@@ -6,14 +6,15 @@ import stat
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import polars as pl
 import xxhash
 
-from injectlab.progress import progress
+from injectlab.progress import interruptible, progress, watched
 from injectlab.store.folder import make_folder, sync, syncing_early
 from injectlab.store.permissions import Expected, Owners, Rights, permit, readers
 from injectlab.store.records.base import DataFile, new_id
@@ -50,32 +51,8 @@ class DataFolder:
         The same rows give the same bytes however they were chunked, so hashes compare content.
         """
         ids: dict[int, str] = {}
-        written: list[pl.io.partition.SinkedPath] = []
         try:
-            with progress("Writing", unit="rows") as advance, syncing_early() as watch:
-
-                def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
-                    advance(FILE_ROWS if ids else 0)
-                    path = self.path(ids.setdefault(arguments.index_in_partition, new_id()))
-                    os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
-                    watch(path)
-                    return path
-
-                target = pl.PartitionBy(
-                    self.root,
-                    file_path_provider=next_path,
-                    max_rows_per_file=FILE_ROWS,
-                    approximate_bytes_per_file=None,
-                )
-                frame.sink_parquet(
-                    target,
-                    compression="lz4",
-                    row_group_size=ROW_GROUP_ROWS,
-                    credential_provider=None,
-                    sinked_paths_callback=lambda sinked: written.extend(sinked.paths),
-                )
-            rows = {Path(file.path).stem: file.num_rows for file in written}
-            return self.seal({ids[index]: rows[ids[index]] for index in sorted(ids)})
+            return self.seal(interruptible(partial(self._sink, frame, ids)))
         except BaseException as error:
             self.discard(list(ids.values()))
             if isinstance(error, pl.exceptions.ComputeError) and (
@@ -83,6 +60,37 @@ class DataFolder:
             ):
                 raise OSError(int(os_error[1]), os.strerror(int(os_error[1])), self.root) from error
             raise
+
+    def _sink(self, frame: pl.LazyFrame, ids: dict[int, str], stopped: Event) -> dict[str, int]:
+        """Write the files, noting each in `ids` as it is begun. Returns their row counts by id."""
+        written: list[pl.io.partition.SinkedPath] = []
+        with progress("Writing", unit="rows") as advance, syncing_early() as watch:
+
+            def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
+                path = self.path(ids.setdefault(arguments.index_in_partition, new_id()))
+                os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
+                watch(path)
+                return path
+
+            target = pl.PartitionBy(
+                self.root,
+                file_path_provider=next_path,
+                max_rows_per_file=FILE_ROWS,
+                approximate_bytes_per_file=None,
+            )
+            try:
+                watched(frame, stopped, advance).sink_parquet(
+                    target,
+                    compression="lz4",
+                    row_group_size=ROW_GROUP_ROWS,
+                    credential_provider=None,
+                    sinked_paths_callback=lambda sinked: written.extend(sinked.paths),
+                )
+            finally:
+                if stopped.is_set():  # The caller may have cleaned up before a file was begun.
+                    self.discard(list(ids.values()))
+        rows = {Path(file.path).stem: file.num_rows for file in written}
+        return {ids[index]: rows[ids[index]] for index in sorted(ids)}
 
     def seal(self, rows_by_id: Mapping[str, int]) -> tuple[DataFile, ...]:
         """Make files that were written at `path(id)` read-only and durable, and record them."""

@@ -81,6 +81,7 @@ class OpenProject:
         self.realm, self.store, self.ref, self.link = realm, store, ref, link
         self.name = ref.seen_by(realm.user)
         self.data = store.data(ref.id)
+        self.commits_begun = 0
         self._thread = threading.local()
 
     def __str__(self) -> str:
@@ -198,6 +199,7 @@ class Transaction:
                 record = draft.as_commit(project.realm.user)
                 # From here on a failure may hide a success, so the new files must stay.
                 won, self.written = None, self._unused_files()
+                project.commits_begun += 1
                 won = self._append(record)
         finally:
             if won is False:

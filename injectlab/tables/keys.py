@@ -6,6 +6,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.failures import explained
+from injectlab.progress import collect
 from injectlab.tables.columns import cols, require_columns, spare_name
 from injectlab.wording import count, quoted
 
@@ -30,8 +31,8 @@ def check_key(frame: pl.LazyFrame, key: Sequence[str], where: str, next_step: st
     require_columns(key, frame.collect_schema().names(), where)
     keys = frame.select(cols(key))
     with explained(f"{quoted(key)} cannot be the key of {where}", next_step):
-        nulls = keys.select(has_null(key).sum()).collect().item()
-        repeated = None if nulls else repeats(keys, key).collect()
+        nulls = collect(keys.select(has_null(key).sum())).item()
+        repeated = None if nulls else collect(repeats(keys, key))
     if repeated is None:
         cause = f"it is null in {count(nulls, 'row')}"
     elif repeated.height:

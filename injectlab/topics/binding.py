@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import polars as pl
 
 from injectlab.errors import AccessError, InputError, StorageError
-from injectlab.failures import cause
+from injectlab.failures import cause, shorten
 from injectlab.sharing.detaching import settle
 from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
@@ -33,8 +33,12 @@ def realm_command(
 ) -> Callable[Concatenate[RealmTopic, P], R]:
     @wraps(function)
     def method(realm: RealmTopic, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        with expected_failures():
-            return _call(function, (realm._store, *args), kwargs)
+        try:
+            with expected_failures():
+                return _call(function, (realm._store, *args), kwargs)
+        except KeyboardInterrupt as interrupt:
+            shorten(interrupt, f"Interrupted: {function.__name__} did not finish.")
+            raise
 
     return method
 
@@ -46,9 +50,15 @@ def project_command(
 
     @wraps(function)
     def method(project: ProjectTopic, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        with expected_failures():
-            settle(project._open)
-            return _call(function, (project._open, *args), kwargs)
+        opened, commits = project._open, project._open.commits_begun
+        try:
+            with expected_failures():
+                settle(opened)
+                return _call(function, (opened, *args), kwargs)
+        except KeyboardInterrupt as interrupt:
+            effect = "Nothing was" if opened.commits_begun == commits else "Something may have"
+            shorten(interrupt, f'Interrupted. {effect} changed in project "{opened.name}".')
+            raise
 
     return method
 
