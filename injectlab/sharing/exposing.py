@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import StorageError, UnreachableError
 from injectlab.sharing.audiences import exposure_of, people_of
+from injectlab.sharing.outputs import own_version
 from injectlab.store import mending
 from injectlab.store.permissions import Expected
 from injectlab.store.project_store import ProjectStore
@@ -20,7 +21,6 @@ from injectlab.store.pulse import beat
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Output, PackageState, Pin, Version
-from injectlab.store.records.tables import PackageRef
 from injectlab.store.state import Snapshot, State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.store.users import NOBODY, People
@@ -57,7 +57,7 @@ def upload_ahead(draft: Draft) -> None:
         if new:
             first = old.state.last + 1 if old and old.state.listed else new.state.first
             for ref in map(new.state.ref, range(first, new.state.last + 1)):
-                version = _version(draft.realm, draft, ref)
+                version = own_version(draft.realm, draft, ref)
                 upload(draft.realm, draft.project.store, version, new.state)
 
 
@@ -136,11 +136,7 @@ def _versions(realm: RealmStore, state: State) -> Iterator[tuple[Version, Packag
     for package in _packages(state):
         for ref in map(package.ref, range(package.first, package.last + 1)):
             with suppress(StorageError):
-                yield _version(realm, state, ref), package
-
-
-def _version(realm: RealmStore, state: State, ref: PackageRef) -> Version:
-    return state.get(Version, str(ref)) or realm.hub.version(ref)
+                yield own_version(realm, state, ref), package
 
 
 def _readers(realm: RealmStore, state: State) -> dict[str, People]:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from injectlab.store.names import fold
-from injectlab.store.records.packages import Output
-from injectlab.store.records.tables import Table
+from injectlab.store.realm_store import RealmStore
+from injectlab.store.records.packages import Output, Version
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft
 
@@ -15,6 +16,28 @@ def find_output(state: State, name: str) -> Output | None:
     """The project's package of this name in any letter case, unless it was deleted."""
     named = (output for output in state.all(Output) if fold(output.state.name) == fold(name))
     return next((output for output in named if not output.state.deleted), None)
+
+
+def own_version(realm: RealmStore, state: State, ref: PackageRef) -> Version:
+    """A version of one of the project's packages, whether or not it has reached the hub."""
+    return state.get(Version, str(ref)) or realm.hub.version(ref)
+
+
+def chosen_tables(realm: RealmStore, state: State, output: Output) -> list[str]:
+    """The tables that the package's next version takes, unless its owner names others.
+
+    If the owner never named any, the first version takes all and later ones gain none. They keep
+    a table that was renamed, and one that was made again under the same name.
+    """
+    if output.tables is not None:
+        return list(output.tables)
+    package = output.state
+    if output.everything or not package.exists:
+        return state.names(Table)
+    held = own_version(realm, state, package.ref(package.latest or package.last)).contents
+    present = {table.id: table.name for table in state.all(Table)}
+    names = {present.get(id_) or output.published[id_].name for id_ in held}
+    return [name for name in present.values() if name in names]
 
 
 def update_outputs(draft: Draft) -> None:

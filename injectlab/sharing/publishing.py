@@ -14,7 +14,7 @@ from injectlab.sharing.breakage import broken_for_consumers
 from injectlab.sharing.carrying import choose_reports, sort_out
 from injectlab.sharing.mapping import remove_twins, write_twins
 from injectlab.sharing.mirror import is_free
-from injectlab.sharing.outputs import find_output, reflecting
+from injectlab.sharing.outputs import chosen_tables, find_output, own_version, reflecting
 from injectlab.sharing.package import Package, inventory
 from injectlab.sharing.package_files import write_beside
 from injectlab.sharing.pins import reads_from
@@ -29,7 +29,7 @@ from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.additions import without_given
 from injectlab.tables.checks import failures
 from injectlab.tables.scanning import Scanner
-from injectlab.wording import size
+from injectlab.wording import quoted, size
 
 ALL = "*"
 MOST_BATCHES = 500
@@ -70,14 +70,16 @@ def create_package(
 ) -> Package:
     """Publish tables as the next version of a package. No data is copied.
 
-    If the latest version already has this content, none is made. A choice that is left out is
-    that of the previous version; at first, everything goes to everyone in the realm. Stored
+    If the latest version already has this content, none is made. By default the first version
+    gives every table to everyone in the realm. After that, arguments that you omit keep their
+    values from the previous version, so a table that you loaded since stays private. Stored
     checks must pass, and a notice tells what the version would break for consumers.
 
     Args:
         name: The package.
-        tables: The tables to publish, or "*" for all.
-        reports: The reports to publish, or "*" for all that the tables allow.
+        tables: The tables to publish, or "*" for all, now and in later versions.
+        reports: The reports to publish, or "*" for all that the tables allow. A new package then
+            needs `tables` too, because the tables that a report reads go out whole.
         memory_map: Also keep an uncompressed twin, which all kernels of a host share in memory.
         share_with: The users and groups that may read it, or "*" for everyone in the realm.
         message: What is new in this version.
@@ -116,12 +118,19 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
     before = find_output(draft, name) or _new_output(draft, name)
     output = _chosen(before, choice)
     check_same_case("package", name, output.state.name)
-    tables = _tables(draft, output)
+    if choice.tables is None and listed(choice.reports) and not output.state.exists:
+        _refuse_reports_alone(draft, output)
+    names = chosen_tables(draft.realm, draft, output)
+    tables = [draft.require(Table, name) for name in sorted(names)]
     attachments, notes = _attachments(draft, output, tables)
     output, narrowings = addressed(draft, output, tables, choice.share_with)
-    notes += narrowings
+    left_out = _left_out(draft, output, names) if choice.tables is None else []
     if not tables and not attachments:
-        raise InputError(f"There is nothing to package in {draft.project}. Use %load_table first.")
+        next_step = left_out[0] if left_out else "Use %load_table first."
+        raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
+    notes += left_out + narrowings
+    if left_out and output.tables is None:
+        draft.once(left_out[0], lambda: notify(left_out[0]))
 
     version = _next_version(draft, output.state, tables, attachments, choice.message)
     if same := _unchanged(draft, output.state, version):
@@ -176,6 +185,7 @@ def _chosen(output: Output, choice: Choice) -> Output:
     return replace(
         output,
         tables=names(choice.tables, output.tables),
+        everything=output.everything if choice.tables is None else listed(choice.tables) == (ALL,),
         reports=names(choice.reports, output.reports),
         metadata=output.metadata if choice.metadata is None else choice.metadata,
         state=replace(
@@ -186,9 +196,27 @@ def _chosen(output: Output, choice: Choice) -> Output:
     )
 
 
-def _tables(draft: Draft, output: Output) -> list[Table]:
-    names = draft.names(Table) if output.tables is None else output.tables
-    return sorted((draft.require(Table, name) for name in names), key=lambda table: table.name)
+def _refuse_reports_alone(draft: Draft, output: Output) -> None:
+    """Someone who names only reports may expect only their results to go out."""
+    for name in output.reports or ():
+        draft.require(Report, name)
+    if names := draft.names(Table):
+        raise RefusedError(
+            f'Package "{output.state.name}" would give out every row and column of '
+            f"{quoted(names, most=50)}, not only what its reports show. Nothing was published. "
+            "Name the tables that may go out whole with tables=. To share only a report's "
+            "result, load it as a table and publish that."
+        )
+
+
+def _left_out(draft: Draft, output: Output, chosen: Sequence[str]) -> list[str]:
+    """A line that names the project's other tables, if it has any."""
+    if not (others := sorted(set(draft.names(Table)).difference(chosen))):
+        return []
+    return [
+        f'Left out of package "{output.state.name}": {quoted(others, most=50)}. To add a table, '
+        'list it with the others in tables=, or choose "*" for all.'
+    ]
 
 
 def _attachments(
@@ -245,10 +273,7 @@ def _as_published(table: Table) -> Table:
 
 
 def _latest(draft: Draft, state: PackageState) -> Version | None:
-    if state.latest is None:
-        return None
-    ref = state.ref(state.latest)
-    return draft.get(Version, str(ref)) or draft.realm.hub.version(ref)
+    return own_version(draft.realm, draft, state.ref(state.latest)) if state.latest else None
 
 
 def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:

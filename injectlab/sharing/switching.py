@@ -58,7 +58,8 @@ def switch(
         bring_attachments(draft, held, target.attachments())
         audience = ALL if target.state.audience is None else target.state.audience
         is_new = find_output(draft, container) is None
-        choice = Choice(share_with=audience if is_new else None, message=f"Points at {target.ref}.")
+        message = f"Points at {target.ref}."
+        choice = Choice(ALL, share_with=audience if is_new else None, message=message)
         return publish(draft, container, choice, dry_run)
 
     return project.change(edit, dry_run=dry_run)

@@ -45,7 +45,7 @@ def test_inject_binds_variables_and_refresh_rebinds(retail, sales, team, shell):
 def test_a_users_variable_is_never_overwritten(retail, sales, shell):
     retail.load_table("list", sales)
     retail.load_table("Order Lines", sales)
-    retail.create_package("core")
+    retail.create_package("core", tables="*")
     shell("sales = 'mine'\n%project team\n%inject core")
     assert "sales_table" in shell.out and "list_table" in shell.out and "Order_Lines" in shell.out
     shell("shops = shops.head(1)\n%detach_all_tables\n%inject core")

@@ -273,7 +273,7 @@ def test_diff_pairs_columns_and_tables_once_each_and_never_crosses_them(realm, p
     assert realm.diff("p@1", "p@2")["change"].to_list() == ["rows added", "rows removed"]
 
     project.load_table("u", orders())
-    project.create_package("p")
+    project.create_package("p", tables="*")
     project.drop_table("t")
     project.rename_table("u", "t")
     project.create_package("p")

@@ -27,7 +27,7 @@ class Feed:
         for table, numbers in days.items():
             for number in listed([numbers] if isinstance(numbers, int) else numbers):
                 self.load(table, number, mode)
-        return self.project.create_package(self.name)
+        return self.project.create_package(self.name, tables="*")
 
 
 def values(project, table, column="day"):

@@ -34,7 +34,7 @@ def test_derived_values_go_no_further_than_their_data(people, sees, work):
 def test_a_wider_package_cannot_take_in_restricted_data(people):
     people.bob("mine.load_table('t', pl.DataFrame({'x': [1]}))\nmine.create_package('open')")
     with pytest.raises(RefusedError, match="under another name"):
-        people.bob(DERIVE + "\nmine.create_package('open')")
+        people.bob(DERIVE + "\nmine.create_package('open', tables='*')")
     assert people.mallory("realm.package('open').table_names") == ["t"]
 
 

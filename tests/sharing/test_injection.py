@@ -64,7 +64,7 @@ def test_opening_tells_of_a_change_and_refresh_moves_on(realm, team, newer, noti
 def test_refresh_brings_new_tables_but_not_detached_ones(retail, team, sales):
     team.detach_table("shops")
     retail.load_table("stock", sales.select(left="qty"))
-    retail.create_package("core")
+    retail.create_package("core", tables="*")
     team.refresh("core")
     assert list(team) == ["sales", "stock"]
 

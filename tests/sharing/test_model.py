@@ -77,7 +77,7 @@ class Sharing(RuleBasedStateMachine):
     @precondition(lambda self: self.tables)
     @rule()
     def package(self):
-        if self.source.create_package("p").version > len(self.versions):
+        if self.source.create_package("p", tables="*").version > len(self.versions):
             self.versions.append(dict(self.tables))
         assert self.versions[-1] == self.tables
         assert self.source.create_package("p").version == len(self.versions)

@@ -128,7 +128,7 @@ def test_a_source_that_cannot_be_reached_is_unknown_and_not_deleted(tmp_path, sa
 def test_verify_names_each_table_column_and_join_without_data(realm, retail, sales):
     retail.load_table("stock", sales.select("id"))
     retail.add_join("sales", "stock", on="id")
-    retail.create_package("core")
+    retail.create_package("core", tables="*")
     (path,) = [p for p in data_files(realm, "retail") if list(pl.read_parquet_schema(p)) == ["id"]]
     overwrite(path, flipped(path), keep_stamp=True)
     assert realm.verify_package("core").ok
@@ -192,3 +192,35 @@ def test_a_formula_from_a_package_cannot_read_a_file(realm, retail, tmp_path):
     overwrite(path, codec.seal(record))
     with pytest.raises(injectlab.InputError, match="cannot read or write files"):
         injectlab.Realm().package("core")["sales"]
+
+
+def test_publishing_again_adds_no_table_and_names_those_left_out(retail, sales, notices):
+    retail.load_table("solutions", pl.DataFrame({"answer": [42]}))
+    retail.load_table("sales", sales.head(1))
+    package = retail.create_package("core")
+    assert (package.version, package.table_names) == (2, ["sales", "shops"])
+    assert 'Left out of package "core": "solutions".' in package.news.notes[0]
+    assert notices == package.news.notes
+
+
+def test_a_star_takes_new_tables_until_tables_are_named(retail, sales):
+    retail.create_package("core", tables="*")
+    retail.load_table("more", sales)
+    assert retail.create_package("core").table_names == ["more", "sales", "shops"]
+    retail.create_package("core", tables="sales")
+    assert retail.create_package("core").table_names == ["sales"]
+
+
+def test_publishing_again_follows_a_rename_and_not_the_old_name(retail, sales):
+    retail.rename_table("sales", "sales_2023")
+    retail.load_table("sales", sales)
+    assert retail.create_package("core").table_names == ["sales_2023", "shops"]
+
+
+def test_a_rebuilt_project_publishes_the_same_names_and_no_others(retail, sales):
+    retail.rebuild()
+    retail.load_table("solutions", sales)
+    with pytest.raises(injectlab.InputError, match='Left out of package "core": "solutions"'):
+        retail.create_package("core")
+    retail.load_table("sales", sales)
+    assert retail.create_package("core").table_names == ["sales"]

@@ -209,7 +209,7 @@ def test_a_tab_shows_the_chosen_table_the_pinned_version_and_the_status(lab, rea
     expect(lab.page.get_by_role("button", name="t39")).to_be_in_viewport()
     expect(lab.page.get_by_role("heading", name="Columns of t39")).to_be_in_viewport()
 
-    retail.create_package("core")
+    retail.create_package("core", tables="*")
     lab.command("injectlab:open-project", project="team")
     choose(lab, lab.page.get_by_role("row", name="shops core"), "Open Package")
     expect(lab.page.get_by_role("heading", name="core@1")).to_be_visible()

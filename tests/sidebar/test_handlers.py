@@ -133,7 +133,7 @@ def test_a_package_view_has_all_its_parts(http, retail, team):
     retail.add_report("total", "SELECT sum(qty) AS qty FROM sales")
     retail.load_table("stock", pl.DataFrame({"id": [1]}))
     retail.add_join("stock", "sales", on="id")
-    retail.create_package("core", message="More")
+    retail.create_package("core", tables="*", message="More")
     view = http("views/package?ref=core")[1]
     assert [row["version"] for row in view["versions"]] == [2, 1]
     assert [(row["project"], row["version"]) for row in view["consumers"]] == [("team", 1)]

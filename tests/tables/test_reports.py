@@ -69,7 +69,7 @@ def test_a_chart_and_a_dashboard_are_drawn(reporting, shell):
 
 
 def test_reports_travel_with_what_they_need_and_run_under_a_prefix(realm, reporting):
-    reporting.create_package("core", reports="board")
+    reporting.create_package("core", tables="*", reports="board")
     team = realm.project("team", create=True)
     team.load_table("sales", pl.DataFrame({"other": [1]}))
     team.inject("core", prefix="c_")
@@ -77,6 +77,13 @@ def test_reports_travel_with_what_they_need_and_run_under_a_prefix(realm, report
     assert column(team.report("c_board")["c_units"], "qty") == [1, 2]
     team.detach_package("core")
     assert team.reports().is_empty()
+
+
+def test_a_new_package_of_reports_must_name_its_tables(realm, reporting):
+    with unchanged(realm), pytest.raises(RefusedError, match='column of "sales", "shops"'):
+        reporting.create_package("p", reports="board")
+    reporting.create_package("p", tables="shops")
+    assert reporting.create_package("p", reports="places").table_names == ["shops"]
 
 
 def test_a_chosen_report_needs_its_tables_in_the_package(realm, reporting):

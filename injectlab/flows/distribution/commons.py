@@ -10,7 +10,7 @@ from injectlab.sharing.deleting import delete_package
 from injectlab.sharing.outputs import find_output
 from injectlab.sharing.package import Package
 from injectlab.sharing.projects import open_project
-from injectlab.sharing.publishing import Choice, publish
+from injectlab.sharing.publishing import ALL, Choice, publish
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
 from injectlab.store.transactions import Draft, OpenProject
@@ -37,7 +37,7 @@ def publish_common(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: 
         owners.update(earlier.state.audience or () if earlier else ())
         audience = sorted(filter(find_party, owners))
     # A hub that other realms share must not offer it to them.
-    return publish(draft, name, Choice(share_with=audience, listed=not realm.record.hub))
+    return publish(draft, name, Choice(ALL, share_with=audience, listed=not realm.record.hub))
 
 
 def retire_commons(realm: RealmStore, product: str, in_use: Collection[str]) -> None:

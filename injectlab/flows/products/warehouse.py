@@ -15,7 +15,7 @@ from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.staging import provided, stage, staging_table
 from injectlab.progress import progress
 from injectlab.readers.options import data_type
-from injectlab.sharing.outputs import find_output
+from injectlab.sharing.outputs import chosen_tables, find_output
 from injectlab.sharing.publishing import Choice, publish
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline, Work
@@ -173,7 +173,7 @@ def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
         return []
     made = [name for name in pipeline.warehouse if draft.get(Table, name)]
     output = find_output(draft, pipeline.publish)
-    chosen = output.tables if output else ()
-    tables = None if chosen is None else [*chosen, *made]
+    chosen = chosen_tables(draft.realm, draft, output) if output else []
+    tables = None if output and output.everything else [*chosen, *made]
     news = publish(draft, pipeline.publish, Choice(tables, share_with=pipeline.share_with)).news
     return [news.summary, *news.notes] if news else []

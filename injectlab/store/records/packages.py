@@ -112,8 +112,9 @@ class Output(Item, frozen=True):
         state: What the hub is to say of it.
         published: Every table that any version held, by table id.
         upstream: The packages that the latest version reads from, at any distance.
-        tables: The choice that the next version starts from. None is all.
-        reports: Likewise.
+        tables: The tables that its owner named. None is those of the latest version.
+        reports: The reports that its owner named. None is all.
+        everything: Whether its owner chose "*", so that each version takes every table.
     """
 
     kind: ClassVar[str] = "output package"
@@ -124,6 +125,7 @@ class Output(Item, frozen=True):
     tables: tuple[str, ...] | None = None
     reports: tuple[str, ...] | None = None
     metadata: bool = True
+    everything: bool = False
 
 
 class FileStamp(Record, frozen=True):
