@@ -53,3 +53,9 @@ def destructive(command: F) -> F:
     """Mark a command that the front ends run with `dry_run=True` until it is confirmed."""
     vars(command)["destructive"] = True
     return command
+
+
+def may_break(command: F) -> F:
+    """Mark a command that needs confirming only if its dry run, a `Preview`, is not harmless."""
+    vars(command)["may_break"] = True
+    return destructive(command)

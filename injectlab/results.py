@@ -45,8 +45,15 @@ class Outcome:
         return "\n".join(lines)
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class Preview(Outcome):
+    """What a command would do. If that is `harmless`, the magics and the CLI go ahead unasked."""
+
+    harmless: bool = False
+
+
 class Results(list[Any]):
-    """The results of a script's calls. A dry run is `harmless` if no call is destructive."""
+    """The results of a script's calls. A dry run is `harmless` if that of every call is."""
 
     def __init__(self, results: Iterable[object] = (), *, harmless: bool = False) -> None:
         super().__init__(results)

@@ -18,7 +18,8 @@ def usage(command: Command, prefix: str) -> str:
         words.append("NAME = SQL, ..." if Role.FORMULAS in others.roles else "[NAME=VALUE ...]")
     if any(not parameter.positional for parameter in command.parameters.values()):
         words.append("[options]")
-    return " ".join([*words, "--yes"] if command.destructive else words)
+    needs_yes = command.destructive and not command.may_break
+    return " ".join([*words, "--yes"] if needs_yes else words)
 
 
 def spelling(parameter: Parameter) -> str:
@@ -43,7 +44,9 @@ def explanations(command: Command) -> dict[str, str]:
         found[spelling(parameter)] = lines.get(parameter.name, "") + default
     if command.others:
         found["NAME=..."] = lines.get(command.others.name, "")
-    if command.destructive:
+    if command.may_break:
+        found["--yes"] = "Go ahead even if it breaks something. Without it, only say what would."
+    elif command.destructive:
         found["--yes"] = "Go ahead. Without it, only say what would happen."
     return found
 

@@ -10,7 +10,7 @@ from injectlab.commands.session import Session
 from injectlab.errors import InjectlabError, InputError
 from injectlab.project import Project
 from injectlab.realm import Realm
-from injectlab.results import Outcome, Results
+from injectlab.results import Preview, Results
 from injectlab.sharing.projects import open_project
 from injectlab.sharing.scripts import find_script
 from injectlab.store.realm_store import RealmStore
@@ -28,7 +28,7 @@ def run(store: RealmStore, project: OpenProject | None, calls: object, dry_run: 
     session.project = Project(project) if project else None
     if dry_run:
         previews = [_preview(session, number, call) for number, call in enumerate(checked, 1)]
-        return Results(previews, harmless=not any(call.command.destructive for call in checked))
+        return Results(previews, harmless=all(preview.harmless for preview in previews))
     results = Results()
     for number, call in enumerate(checked, 1):
         done = f" The {number - 1} before it ran." if number > 1 else ""
@@ -89,15 +89,16 @@ class _Checker:
         self.calls.append(replace(call, target=target))
 
 
-def _preview(session: Session, number: int, call: Call) -> Outcome:
+def _preview(session: Session, number: int, call: Call) -> Preview:
     place = f' in "{call.target}"' if call.target else ""
     summary = f"Would run call {number}, {call.method}{place}."
     if call.command.destructive:
         with suppress(InjectlabError):  # It may act on what an earlier call would make.
             arguments = call.arguments | {"dry_run": True}
             effect = session.run(call.command, arguments, project=call.target)
-            return Outcome(summary, repr(effect).splitlines())
-    return Outcome(summary)
+            is_harmless = getattr(effect, "harmless", False)
+            return Preview(summary, repr(effect).splitlines(), harmless=is_harmless)
+    return Preview(summary, harmless=call.command.may_break or not call.command.destructive)
 
 
 def _method(call: dict[str, Any]) -> str:

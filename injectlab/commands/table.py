@@ -81,6 +81,10 @@ class Command:
     def destructive(self) -> bool:
         return getattr(self.function, "destructive", False)
 
+    @property
+    def may_break(self) -> bool:
+        return getattr(self.function, "may_break", False)
+
     @cached_property
     def parameters(self) -> Mapping[str, Parameter]:
         """Those with a name. The required ones and the next can be given without it."""

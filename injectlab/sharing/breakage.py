@@ -1,6 +1,6 @@
 """What a new version would break in a consumer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from injectlab.metadata.matching.types import is_same_kind, short
@@ -30,18 +30,27 @@ def broken(uses: Iterable[Use], items: Sequence[TableItem]) -> Iterator[str]:
 
 
 def broken_for_consumers(hub: Hub, state: PackageState, new: Version, user: str) -> list[str]:
-    """A line for each thing that a consumer of the package has built and `new` would break."""
+    """A line for each thing that a consumer has injected or built, and `new` would take away."""
 
     @cache
     def items(pinned: PackageRef) -> list[TableItem]:
         return reconcile(*compare(hub.version(pinned).tables, new.tables))
 
-    return [
-        f'in project "{pin.consumer.seen_by(user)}", {line}'
-        for pin in hub.pins(state.name)
-        if pin.package.id == state.id and pin.uses and not pin.pending
-        for line in broken(pin.uses, items(pin.package))
-    ]
+    kept = {*new.contents, *state.deleted_tables}  # Consumers lose deleted tables in any case.
+    lines = []
+    for pin in hub.pins(state.name):
+        if pin.package.id == state.id and not pin.pending and pin.through is None:
+            missing = set(pin.tables) - kept
+            if missing or pin.uses:
+                found = [*_lost(missing, items(pin.package)), *broken(pin.uses, items(pin.package))]
+                lines += [f'in project "{pin.consumer.seen_by(user)}", {line}' for line in found]
+    return lines
+
+
+def _lost(table_ids: Collection[str], items: Sequence[TableItem]) -> Iterator[str]:
+    for item in items:
+        if item.kept and item.kept.source_id in table_ids and (not item.found or item.is_guess):
+            yield f'the injected table "{item.kept.source}" (it {_fate(item)})'
 
 
 def _fate(item: TableItem | ColumnItem) -> str:

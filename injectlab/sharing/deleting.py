@@ -1,6 +1,7 @@
 """Deleting tables, packages and projects, and what that does to consumers."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -8,10 +9,11 @@ from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.impact import invalid_downstream
 from injectlab.sharing.mapping import remove_twins
 from injectlab.sharing.outputs import earlier_builds
 from injectlab.sharing.package import find_state
-from injectlab.sharing.projects import finish_deletion, open_project, open_source, output_names
+from injectlab.sharing.projects import finish_deletion, open_project, open_source
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import Item
 from injectlab.store.records.packages import Kept, Output, Pin, Version
@@ -43,18 +45,19 @@ def drop_table(
             )
         _check_unlocked(draft)
         draft.remove(Table, name)
-        pins, packages = [], []
+        pins, packages, table_ids = [], [], []
         for output in draft.all(Output):
             if ids := [*output.published.keys() & {table.id}, *earlier_builds(output, table)]:
                 pins += [
                     p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)
                 ]
-                packages += [output.state.name] if output.state.exists else []
+                packages += [output.state] if output.state.exists else []
+                table_ids += ids
                 draft.put(_without_tables(output, ids))
         what = f'table "{name}" ({count(table.rows, "row")})'
-        return _Deletion("drop", what, "lose it", packages).account(
-            draft.realm, pins, force, dry_run
-        )
+        downstream = invalid_downstream(draft.realm, packages, table_ids)
+        deletion = _Deletion("drop", what, "lose it", [p.name for p in packages], downstream)
+        return deletion.account(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)
 
@@ -78,7 +81,7 @@ def rebuild(project: OpenProject, /, force: bool = False, *, dry_run: bool = Fal
         pins = [p for p in pins if draft.realm.hub.version(p.package).generation == generation]
         _empty(draft, keep=[k for k in Item.kinds.values() if k.outlasts_rebuild])
         draft.header = replace(draft.header, generation=generation + 1)
-        deletion = _Deletion("empty", what, "keep their pinned versions", output_names(draft))
+        deletion = _of_project(draft, "empty", what, "keep their pinned versions")
         return deletion.account(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)
@@ -97,7 +100,7 @@ def delete_project(
     """
 
     def edit(draft: Draft) -> Outcome:
-        deletion = _Deletion("delete", _describe(draft), "lose its tables", output_names(draft))
+        deletion = _of_project(draft, "delete", _describe(draft), "lose its tables")
         outcome = deletion.account(realm, _all_consumers(draft), force, dry_run)
         _empty(draft, keep=[])
         for output in draft.all(Output):
@@ -127,7 +130,8 @@ def delete_package(
     if state.deleted:
         find_state(realm, name)
     source = open_source(realm, state.source)
-    deletion = _Deletion("delete", f'package "{name}"', "keep their pinned versions", [])
+    what, downstream = f'package "{name}"', invalid_downstream(realm, [state])
+    deletion = _Deletion("delete", what, "keep their pinned versions", [], downstream)
     outcome = deletion.account(realm, consumer_pins(realm, state), force, dry_run)
     if dry_run:
         return outcome
@@ -159,11 +163,15 @@ def unlock(project: OpenProject, /) -> Outcome:
     return _set_lock(project, locked=False)
 
 
+@dataclass(frozen=True)
 class _Deletion:
     """The wording of one destructive command."""
 
-    def __init__(self, verb: str, what: str, effect: str, packages: Sequence[str]) -> None:
-        self.verb, self.what, self.effect, self.packages = verb, what, effect, packages
+    verb: str
+    what: str
+    effect: str
+    packages: Sequence[str]
+    downstream: Sequence[str]
 
     def account(self, realm: RealmStore, pins: list[Pin], force: bool, dry_run: bool) -> Outcome:
         """Say what happens, or refuse if there are consumers and no `force`."""
@@ -172,15 +180,22 @@ class _Deletion:
         if pins and not (force or dry_run):
             raise RefusedError(
                 f"Will not {self.verb} {self.what}, which has {who}. They would {self.effect}. "
-                "Nothing was changed. Use force to go ahead."
+                + " ".join([*self.downstream, "Nothing was changed. Use force to go ahead."])
             )
         past = {"drop": "Dropped", "empty": "Emptied", "delete": "Deleted"}[self.verb]
         notes = [f"Invalid as a result: package {quoted(self.packages)}."] if self.packages else []
+        notes += self.downstream
         if pins:
             needs = " This needs force." if not force else ""
             notes.append(f"It has {who}. They {self.effect}.{needs}")
         summary = f"Would {self.verb} {self.what}." if dry_run else f"{past} {self.what}."
         return Outcome(summary, notes, consumer_listing(realm, pins))
+
+
+def _of_project(draft: Draft, verb: str, what: str, effect: str) -> _Deletion:
+    packages = [output.state for output in draft.all(Output) if output.state.exists]
+    names = [package.name for package in packages]
+    return _Deletion(verb, what, effect, names, invalid_downstream(draft.realm, packages))
 
 
 def _set_lock(project: OpenProject, *, locked: bool) -> Outcome:

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from injectlab.arguments import PackageName, TableName
+from injectlab.arguments import PackageName, TableName, may_break
 from injectlab.errors import AccessError, InjectlabError, RefusedError
 from injectlab.notices import notify
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Preview
 from injectlab.sharing.carrying import prune_attachments, tables_from
+from injectlab.sharing.impact import outputs_losing, unusable_attachments
 from injectlab.store.records.packages import Input, Pin
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
@@ -18,6 +19,7 @@ from injectlab.tables.scanning import lineage
 from injectlab.wording import count, quoted
 
 
+@may_break
 def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = False) -> Outcome:
     """Take out an injected table. Columns that you derived or added stay, as a local table.
 
@@ -41,6 +43,7 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
     return _detach(project, chosen, dry_run)
 
 
+@may_break
 def detach_package(project: OpenProject, /, name: PackageName, *, dry_run: bool = False) -> Outcome:
     """Take out all that a package brought, and release its pin. Your own columns stay.
 
@@ -51,6 +54,7 @@ def detach_package(project: OpenProject, /, name: PackageName, *, dry_run: bool 
     return _detach(project, lambda draft: _forget(draft, draft.require(Input, name).name), dry_run)
 
 
+@may_break
 def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outcome:
     """Take out all that any package brought, and release the pins. Your own columns stay.
 
@@ -100,12 +104,21 @@ def _detach(
     project: OpenProject, choose: Callable[[Draft], Sequence[Table]], dry_run: bool
 ) -> Outcome:
     def edit(draft: Draft) -> Outcome:
+        already_broken = unusable_attachments(draft)
         tables = choose(draft)
         notes = [note for table in tables for note in _take_out(draft, table)]
         prune_attachments(draft)
         names = f" ({quoted(table.name for table in tables)})" if tables else ""
-        verb = "Would detach" if dry_run else "Detached"
-        return Outcome(f"{verb} {count(len(tables), 'table')}{names}.", notes)
+        what = f"{count(len(tables), 'table')}{names}"
+        harms = [
+            f"It breaks your {item}, which needs {cause}."
+            for item, cause in unusable_attachments(draft).items()
+            if item not in already_broken
+        ]
+        harms += outputs_losing(draft, tables)
+        if dry_run:
+            return Preview(f"Would detach {what}.", notes + harms, harmless=not harms)
+        return Outcome(f"Detached {what}.", notes + harms)
 
     return project.change(edit, dry_run=dry_run)
 

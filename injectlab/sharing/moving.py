@@ -52,13 +52,20 @@ def add_tables(draft: Draft, incoming: Sequence[Table], prefix: str) -> list[str
 
 
 def move_pin(
-    draft: Draft, held: Input, package: Package, *, by_number: bool = False, force: bool = False
+    draft: Draft,
+    held: Input,
+    package: Package,
+    *,
+    by_number: bool = False,
+    force: bool = False,
+    keep_tables: bool = False,
 ) -> list[str]:
     """Move all of a package's tables to `package`, or none. Return a line for each change.
 
     Tables and columns keep this project's names through known renames. Derived columns are
     computed again and added ones are carried. Unless `force`, the move stops at a rename that is
-    only a guess, and where a join or a report of the project's own would break.
+    only a guess, and where a join or a report of the project's own would break. With
+    `keep_tables`, it also stops at a version that lacks one of the project's tables.
     """
     items = reconcile(*differences(draft.realm, draft, held, package, sketched=not force))
     include_wanted(items, held)
@@ -69,6 +76,11 @@ def move_pin(
             f"{package.ref} seems to have renamed {'; '.join(guesses[:10])}. Nothing was changed. "
             f"To keep your names, review that with %metadata_manager {package.ref} or "
             f'synchronize("{package.ref}"). To take the new ones, refresh with force.'
+        )
+    if keep_tables and (lost := [item.name for item in items if item.kept and not item.found]):
+        raise RefusedError(
+            f"{package.ref} lacks table {quoted(lost)}, which the project has injected. To give "
+            f"that up and move, run %refresh {held.name}."
         )
     return move_as_reviewed(draft, held, package, items, by_number=by_number, force=force)
 

@@ -120,7 +120,9 @@ def _follow(draft: Draft, name: str) -> str | None:
     held = draft.require(Input, name)
     if (latest := _followed(draft.realm, held)) is None:
         return None
-    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *move_pin(draft, held, latest)])
+    is_withdrawn = held.ref.version in latest.state.yanked  # Its tables are not worth keeping.
+    changes = move_pin(draft, held, latest, keep_tables=not is_withdrawn)
+    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *changes])
 
 
 def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:

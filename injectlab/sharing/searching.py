@@ -22,18 +22,16 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
     It looks in the latest version of each package that you may see. Matches in names come first.
 
     Args:
-        text: Words that must all occur, in any letter case.
+        text: Words that must all occur, in any letter case. A word may name the package or the
+            table to look in, also as in planes.tailnum.
     """
     if not (words := text.casefold().split()):
         raise InputError("Give a word to search for. %packages lists everything.")
     found = []
     for package in visible_packages(realm):
         for kind, table, column, said in _entries(package):
-            name = (column or table or package.name).casefold()
-            texts = [name, said.description, said.label, said.unit, *(said.tags or ())]
-            everything = " ".join(filter(None, texts)).casefold()
-            if all(word in everything for word in words):
-                rank = 0 if name == " ".join(words) else 1 if words[0] in name else 2
+            path = [name.casefold() for name in (package.name, table, column) if name is not None]
+            if (rank := _rank(words, path, said)) is not None:
                 row = (kind, package.name, package.version, table, column, said.description or None)
                 found.append((rank, row))
     return listing(
@@ -44,6 +42,23 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
             **dict.fromkeys(["table", "column", "description"], pl.String),
         },
     )
+
+
+def _rank(words: list[str], path: list[str], said: About) -> int | None:
+    """How well the words match the last name of `path`: lower is better, and None is not at all.
+
+    Some words may match the names before it, but not all: a table does not match its every column.
+    """
+    name, parents, dotted = path[-1], ".".join(path[:-1]), ".".join(path)
+    texts = [name, said.description, said.label, said.unit, *(said.tags or ())]
+    own = " ".join(filter(None, texts)).casefold()
+    if not all(word in own or word in dotted for word in words):
+        return None
+    if all(word in parents and word not in own for word in words):
+        return None
+    if name == " ".join(words) or f".{dotted}".endswith("." + ".".join(words)):
+        return 0
+    return 1 if any(word in name for word in words) else 2
 
 
 def _entries(package: Package) -> Iterator[_Entry]:

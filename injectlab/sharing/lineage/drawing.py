@@ -7,7 +7,9 @@ style sheet can light it up. That works wherever HTML does, and from the keyboar
 from collections import defaultdict
 from html import escape
 from importlib.resources import files
-from itertools import chain, islice, pairwise
+from itertools import accumulate, chain, islice, pairwise
+from math import ceil
+from unicodedata import east_asian_width
 
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.lineage.layout import Layout, Point, lay_out
@@ -15,8 +17,12 @@ from injectlab.wording import count, quoted
 
 MOST_NODES = 300
 
-_NODE_WIDTH, _NODE_HEIGHT = 138, 42
-_COLUMN, _ROW = 182, 56
+# In pixels. Names are set in a fixed-width font, so that their width is known without a browser.
+_NAME_CHARACTER, _DETAIL_CHARACTER, _PADDING = 7.4, 6.2, 28
+_NODE_HEIGHT, _ROW, _GAP = 42, 56, 44
+
+_Span = tuple[int, int]
+"""The left and the right end of a column's boxes."""
 
 
 def as_text(graph: Graph) -> str:
@@ -44,15 +50,16 @@ def as_html(whole: Graph) -> str:
         )
         captions.append(f'<p class="about-{number}">{_caption(whole, below)}</p>')
 
-    edges = "".join(_edge(edge, layout, lit[edge.source]) for edge in graph.edges)
+    spans = _spans(graph, layout)
+    edges = "".join(_edge(edge, layout, spans, lit[edge.source]) for edge in graph.edges)
     nodes = "".join(
-        _node(graph.nodes[node], number, layout.places[node], lit[node])
+        _node(graph.nodes[node], number, layout.places[node], spans, lit[node])
         for number, node in enumerate(graph.nodes)
     )
     hint = "Click a box to see what lies downstream."
     if hidden := len(whole.nodes) - len(graph.nodes):
         hint += f" {hidden:,} more are left out: look at one project or package at a time."
-    width, height = (layout.columns - 1) * _COLUMN + _NODE_WIDTH, round(layout.rows * _ROW)
+    width, height = spans[-1][1] if spans else 0, round(layout.rows * _ROW)
     style = files(__package__).joinpath("lineage.css").read_text() + "\n".join(rules)
     # The last two classes stop JupyterLab from typesetting text between dollar signs.
     return (
@@ -65,25 +72,40 @@ def as_html(whole: Graph) -> str:
     )
 
 
-def _node(node: Node, number: int, place: Point, lit: str) -> str:
-    left, top = place[0] * _COLUMN, round(place[1] * _ROW - _NODE_HEIGHT / 2)
+def _spans(graph: Graph, layout: Layout) -> list[_Span]:
+    """Each column is as wide as its longest text, so that no name is cut."""
+    widths = [0] * layout.columns
+    for id_, (column, _) in layout.places.items():
+        node = graph.nodes[id_]
+        cells = sum(2 if east_asian_width(character) in "WF" else 1 for character in node.name)
+        text = max(cells * _NAME_CHARACTER, len(_detail(node)) * _DETAIL_CHARACTER)
+        widths[column] = max(widths[column], ceil(text) + _PADDING)
+    lefts = accumulate((width + _GAP for width in widths), initial=0)
+    return [(left, left + width) for left, width in zip(lefts, widths, strict=False)]
+
+
+def _detail(node: Node) -> str:
+    return " · ".join(filter(None, [node.detail or node.kind, node.status]))
+
+
+def _node(node: Node, number: int, place: Point, spans: list[_Span], lit: str) -> str:
+    (left, right), top = spans[place[0]], round(place[1] * _ROW - _NODE_HEIGHT / 2)
     name = escape(node.name)
     # The sidebar finds by these attributes what a context menu is for.
     subject = "" if node.foreign else f' data-injectlab="{node.kind}" data-{node.kind}="{name}"'
-    words = " · ".join(filter(None, [node.detail or node.kind, node.status]))
     return (
         f'<label class="node {node.kind} {node.status or ""}{lit}"{subject} '
         f'title="{escape(_described(node))}" '
-        f'style="left:{left}px;top:{top}px;width:{_NODE_WIDTH}px;height:{_NODE_HEIGHT}px">'
+        f'style="left:{left}px;top:{top}px;width:{right - left}px;height:{_NODE_HEIGHT}px">'
         f'<input type="radio" name="node" value="{number}" aria-label="{node.kind} {name}">'
-        f"<b>{name}</b> <small>{escape(words)}</small></label> "
+        f"<b>{name}</b> <small>{escape(_detail(node))}</small></label> "
     )
 
 
-def _edge(edge: Edge, layout: Layout, lit: str) -> str:
-    route = [(column * _COLUMN, round(height * _ROW)) for column, height in layout.routes[edge]]
-    start, end = (route[0][0] + _NODE_WIDTH, route[0][1]), route[-1]
-    bend = (_COLUMN - _NODE_WIDTH) // 2
+def _edge(edge: Edge, layout: Layout, spans: list[_Span], lit: str) -> str:
+    route = [(spans[column][0], round(height * _ROW)) for column, height in layout.routes[edge]]
+    start, end = (route[1][0] - _GAP, route[0][1]), route[-1]
+    bend = _GAP // 2
     line = f"M{start[0]} {start[1]}" + "".join(
         f"H{x - 2 * bend}C{x - bend} {y0} {x - bend} {y} {x - 6} {y}"
         for (_, y0), (x, y) in pairwise(route)
