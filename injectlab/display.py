@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from decimal import Decimal
 from html import escape
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from injectlab.failures import explained
+from injectlab.progress import collect
 from injectlab.wording import count
 
 PREVIEW_ROWS = 8
+WHOLE_ROWS = 60
 LISTING_ROWS = 200
 MOST_COLUMNS = 80
 MOST_CHARACTERS = 240
@@ -20,13 +23,13 @@ MOST_CHARACTERS = 240
 # These stop JupyterLab from typesetting text between dollar signs.
 _CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
 _GREEN = "background:color-mix(in srgb, var(--jp-success-color1, green) 20%, transparent)"
+_RED = "background:var(--jp-rendermime-error-background, #fdd)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-weight:normal"
 # Formats come from other people's packages, so a width cannot be as large as it likes.
 FORMAT = re.compile(r"[+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[deEfFgG%]?|(%[a-zA-Z]|[-/:., ]){1,20}")
 
 Bundle = dict[str, Any]
 """What a notebook shows, by MIME type."""
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
 @dataclass(frozen=True)
@@ -42,30 +45,44 @@ class Heading:
 
 @dataclass(frozen=True)
 class Card:
-    """What is shown around some rows."""
+    """What is shown around some rows.
+
+    Attributes:
+        rows: How many rows there are in all, if that is known without reading them.
+        footer: What to say below the rows, in place of how many are hidden.
+    """
 
     title: str = ""
     lines: tuple[str, ...] = ()
     headings: Mapping[str, Heading] = field(default_factory=dict)
-    has_more: bool = False
+    rows: int | None = None
+    footer: str | None = None
 
 
-def shown_as(frame: Frame, draw: Callable[[], Bundle]) -> Frame:
+def shown_as(frame: pl.DataFrame, draw: Callable[[], Bundle]) -> pl.DataFrame:
     """Give this one frame, and no frame made from it, its own look in a notebook."""
     vars(frame)["_repr_mimebundle_"] = lambda **_: draw()
     return frame
 
 
-def previewed(frame: pl.LazyFrame, card: Callable[[], Card] = Card) -> pl.LazyFrame:
-    """The same frame, shown as its first rows in place of its plan."""
-    return shown_as(frame.clone(), lambda: draw_first(frame, card(), PREVIEW_ROWS))
-
-
-def draw_first(frame: pl.LazyFrame, card: Card, most: int) -> Bundle:
-    """Both forms of a frame's first rows. No others are read."""
+def draw_first(frame: pl.LazyFrame, card: Card, most: int = PREVIEW_ROWS) -> Bundle:
+    """Both forms of a short result, or of a longer one's first rows. The rest is not read."""
     with explained("The rows cannot be shown", "Correct the query that gives them."):
-        rows = frame.head(most + 1).collect()
-    return draw(rows.head(most), replace(card, has_more=rows.height > most))
+        rows = collect(frame.head(WHOLE_ROWS + 1))
+    if rows.height <= WHOLE_ROWS:
+        return draw(rows, card)
+    rest = "more rows" if card.rows is None else count(card.rows - most, "more row")
+    footer = f"… and {rest}. .head({WHOLE_ROWS}) shows more, and .collect() reads them all."
+    return draw(rows.head(most), replace(card, footer=footer))
+
+
+def failure(title: str, error: Exception) -> Bundle:
+    """Both forms of an error that stands in the place of a result."""
+    html = (
+        f'<div class="{_CLASSES}"><b>{escape(title)}</b>'
+        f'<div style="{_RED};white-space:pre-wrap;padding:4px 8px">{escape(str(error))}</div></div>'
+    )
+    return {"text/plain": "\n".join(filter(None, [title, str(error)])), "text/html": html}
 
 
 def heading(title: str, line: str | None) -> Bundle:
@@ -126,7 +143,7 @@ def as_html(rows: pl.DataFrame, card: Card, *, types: bool = False) -> str:
         f'<div class="{_CLASSES}"><b>{escape(card.title)}</b>{above}'
         f'<div style="overflow-x:auto"><table style="margin:4px 0;table-layout:auto"><thead><tr>'
         f"{head}</tr></thead><tbody>{body}</tbody></table></div>"
-        f'<div style="{_QUIET}">{grid.remainder}</div></div>'
+        f'<div style="{_QUIET}">{escape(grid.remainder)}</div></div>'
     )
 
 
@@ -144,31 +161,44 @@ class _Grid:
             [_clipped(" ".join(label)) for label in labels],
         ]
         null = "null" if types else ""
-        texts = [
-            [
-                null if value is None else _text(value, heading.format, brief=not types)
-                for value in column.to_list()
-            ]
-            for column, heading in zip(columns, self.headings, strict=True)
+        by_column = [
+            [null if text is None else text for text in texts(column, h.format, brief=not types)]
+            for column, h in zip(columns, self.headings, strict=True)
         ]
-        self.cells = [list(line) for line in zip(*texts, strict=True)]
+        self.cells = [list(line) for line in zip(*by_column, strict=True)]
         hidden = {"more row": rows.height - most, "more column": rows.width - MOST_COLUMNS}
         rest = " and ".join(count(number, noun) for noun, number in hidden.items() if number > 0)
-        rest = rest or ("more rows" if card.has_more else "")
-        self.remainder = f"… and {rest}" if rest else "" if rows.height else "(no rows)"
+        footer = "(no rows)" if card.footer is None and not rows.height else card.footer
+        self.remainder = " ".join(filter(None, [rest and f"… and {rest}", footer]))
 
 
-def _text(value: object, spec: str | None, *, brief: bool) -> str:
+def texts(column: pl.Series, spec: str | None = None, *, brief: bool = False) -> list[str | None]:
+    """Each value in full, unless it has a format or ends in "…". `brief` drops seconds."""
+    spec = spec if spec and FORMAT.fullmatch(spec) else ""
+    values = column.to_list()
+    if not spec and column.dtype == pl.Float32:  # Widening it would add digits.
+        values = column.cast(pl.String).cast(pl.Float64).to_list()
+    elif not (spec or brief) and _has_nanoseconds(column):  # Python's own types drop them.
+        values = column.dt.to_string("polars" if column.dtype == pl.Duration else "iso").to_list()
+    return [None if value is None else _clipped(_text(value, spec, brief)) for value in values]
+
+
+def _has_nanoseconds(column: pl.Series) -> bool:
+    counts_them = column.dtype == pl.Time or getattr(column.dtype, "time_unit", None) == "ns"
+    return counts_them and bool((column.to_physical() % 1000 != 0).any())
+
+
+def _text(value: object, spec: str, brief: bool) -> str:
     if isinstance(value, list):
-        return _clipped(", ".join(map(str, value[:MOST_CHARACTERS])))
+        return ", ".join(map(str, value[:MOST_CHARACTERS]))
     if isinstance(value, datetime) and brief:
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
-    if isinstance(value, float) and not spec:
-        return repr(float(f"{value:.12g}"))
+    if isinstance(value, int) and abs(value) > 2**53:  # A format such as .2f would round it.
+        value = Decimal(value) if spec.endswith(("f", "F", "%")) else value
     try:
-        return _clipped(format(value, spec if spec and FORMAT.fullmatch(spec) else ""))
+        return format(value, spec or ("f" if isinstance(value, Decimal) else ""))
     except (TypeError, ValueError):
-        return _clipped(str(value))
+        return str(value)
 
 
 def _clipped(text: str) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import polars as pl
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 from IPython.display import display
 
-from injectlab import settings
+from injectlab import previews, settings
 from injectlab.commands.helptext import help_text, usage
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
 from injectlab.commands.session import Session, Unconfirmed
@@ -116,6 +117,7 @@ def register(shell: InteractiveShell) -> None:
     shell.register_magic_function(manager, "line", "metadata_manager")
     if formatter := shell.display_formatter:
         formatter.ipython_display_formatter.for_type(Dashboard, _show_dashboard)
+        formatter.mimebundle_formatter.for_type(pl.LazyFrame, previews.draw)
 
     matchers = shell.Completer.custom_matchers
     matchers[:] = [

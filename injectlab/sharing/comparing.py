@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from injectlab.arguments import Names, PackageName, TableName, listed
-from injectlab.display import previewed
 from injectlab.errors import InputError
 from injectlab.failures import explained
+from injectlab.previews import previewed
 from injectlab.results import listing
 from injectlab.sharing.drift import former_columns, former_tables
 from injectlab.sharing.package import Package, find_package

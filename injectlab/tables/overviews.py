@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from injectlab.arguments import TableName
-from injectlab.display import Card, Heading, previewed
+from injectlab.display import Card, Heading
+from injectlab.previews import previewed
 from injectlab.results import listing
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
@@ -123,7 +124,7 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     tags = text.tags and f"Tags: {', '.join(text.tags)}"
     lines = filter(None, [f"{origin} · {size}", text.description, tags])
     title = f"{table.name}: {text.label}" if text.label else table.name
-    return Card(title, tuple(map(str, lines)), headings)
+    return Card(title, tuple(map(str, lines)), headings, table.rows)
 
 
 def _origin(part: Part) -> str:

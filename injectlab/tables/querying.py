@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import polars as pl
 
 from injectlab.arguments import Body, Names, Role, TableName, listed
-from injectlab.display import previewed
 from injectlab.errors import InputError, NotFoundError
+from injectlab.previews import previewed
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table

@@ -1,27 +1,26 @@
 """Saved SQL: reports, templates, datasets and dashboards."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab import display
+from injectlab import display, previews
 from injectlab.arguments import Body, Names, ReportName, ReportNames, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.results import Outcome, listing
 from injectlab.store.records.attachments import Chart, Report
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables import charts
 from injectlab.tables import sql as guard
+from injectlab.tables.charts import draw_chart
 from injectlab.tables.columns import quote, require_columns
 from injectlab.tables.joins import drop_own, put_own
 from injectlab.tables.querying import Frames
 from injectlab.wording import quoted
-
-SHOWN_ROWS = 25
 
 
 def add_report(
@@ -49,6 +48,8 @@ def add_report(
         color: The column that colours the chart.
         description: What it shows.
     """
+    if (x or y or color) and not chart:
+        raise InputError('x, y and color describe a chart. Add chart="bar", or leave them out.')
 
     def edit(draft: Draft) -> Outcome:
         report, columns = _checked(draft, name, sql, parameters or {})
@@ -139,7 +140,7 @@ def report(
     for given in parameters.keys() - known:
         raise not_found("parameter", given, known, where=f'report "{name}"')
     results = {m.name: _result(Frames(project, state), m, parameters) for m in members}
-    return results[name] if found.sql else Dashboard(found, members, results)
+    return results[name] if found.sql else Dashboard(found, results)
 
 
 def reports(project: OpenProject, /) -> pl.DataFrame:
@@ -170,10 +171,8 @@ def drop_report(project: OpenProject, /, name: ReportName) -> Outcome:
 class Dashboard(Mapping[str, pl.LazyFrame]):
     """The results of a group of reports, by name, all as of one moment."""
 
-    def __init__(
-        self, saved: Report, members: list[Report], results: dict[str, pl.LazyFrame]
-    ) -> None:
-        self._saved, self._members, self._results = saved, members, results
+    def __init__(self, saved: Report, results: dict[str, pl.LazyFrame]) -> None:
+        self._saved, self._results = saved, results
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         return self._results[name]
@@ -185,17 +184,12 @@ class Dashboard(Mapping[str, pl.LazyFrame]):
         return len(self._results)
 
     def __repr__(self) -> str:
-        tables = (_table(self[member.name], member)["text/plain"] for member in self._members)
-        return "\n\n".join([f"Dashboard {self._saved.name}", *tables])
+        return "Dashboard " + "\n\n".join(panel["text/plain"] for panel in self.panels())
 
     def panels(self) -> list[display.Bundle]:
-        """What a notebook shows, in order: the title, all charts together, then the tables."""
+        """What a notebook shows: the title, then each report in order."""
         title = display.heading(self._saved.name, self._saved.description)
-        drawn = [_spec(self[m.name], m, m.chart) for m in self._members if m.chart]
-        names = ", ".join(member.name for member in self._members if member.chart)
-        grid = {charts.MIME: charts.grid_spec(drawn), "text/plain": f"Charts: {names}"}
-        tables = [_table(self[m.name], m) for m in self._members if not m.chart]
-        return [title, *([grid] if drawn else []), *tables]
+        return [title, *map(previews.draw, self.values())]
 
     def as_json(self) -> dict[str, pl.LazyFrame]:
         return self._results
@@ -258,20 +252,6 @@ def _result(frames: Frames, saved: Report, given: Mapping[str, Any]) -> pl.LazyF
             f'Report "{saved.name}" needs a value for {quoted(lacking)}. Give it as {lacking[0]}=….'
         )
     frame = frames.result(saved, saved.parameters | dict(given))
-
-    def draw() -> display.Bundle:
-        table = _table(frame, saved)
-        if saved.chart is None:
-            return table
-        return {"text/plain": table["text/plain"], charts.MIME: _spec(frame, saved, saved.chart)}
-
-    return display.shown_as(frame.clone(), draw)
-
-
-def _table(frame: pl.LazyFrame, saved: Report) -> display.Bundle:
     card = display.Card(saved.name, tuple(filter(None, [saved.description])))
-    return display.draw_first(frame, card, SHOWN_ROWS)
-
-
-def _spec(frame: pl.LazyFrame, saved: Report, chart: Chart) -> charts.Spec:
-    return charts.chart_spec(frame, chart, saved.name, saved.description)
+    draw = partial(draw_chart, chart=saved.chart) if saved.chart else display.draw_first
+    return previews.previewed(frame, lambda: card, draw)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from injectlab.arguments import Names, listed
-from injectlab.display import previewed
 from injectlab.errors import InputError, not_found
+from injectlab.previews import previewed
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import OpenProject

@@ -47,6 +47,7 @@ def test_reports_that_cannot_run_are_refused(realm, reporting):
         (InputError, lambda: reporting.add_report("r", "SELECT nope FROM sales WHERE id = :id")),
         (NotFoundError, lambda: reporting.add_report("r", "SELECT 1 FROM absent")),
         (NotFoundError, lambda: reporting.add_report("r", "FROM sales", chart="bar", y="nope")),
+        (InputError, lambda: reporting.add_report("r", "FROM sales", x="id")),
         (InputError, lambda: reporting.add_dataset("dear", "dear", "qty > 1")),
         (RefusedError, lambda: reporting.add_dataset("Sales", "sales", "qty > 1")),
         (RefusedError, lambda: reporting.drop_report("dear")),
@@ -58,14 +59,23 @@ def test_reports_that_cannot_run_are_refused(realm, reporting):
 
 def test_a_chart_and_a_dashboard_are_drawn(reporting, shell):
     shell("%project retail")
-    spec = shell.shown("%report units")[MIME]
-    assert spec["data"]["values"] == [{"x": 1, "y": 1}, {"x": 3, "y": 2}]
-    assert spec["encoding"]["y"]["title"] == "qty"
+    shown = shell.shown("%report units")
+    assert "text/html" not in shown  # JupyterLab would prefer it to the chart.
+    assert shown[MIME]["data"]["values"] == [{"x": "1", "y": 1}, {"x": "3", "y": 2}]
+    assert shown[MIME]["encoding"]["y"]["title"] == "qty"
     board = shell("%report board least=5")
     assert column(board["over"], "id") == [2]
-    title, charts, table = board.panels()
-    assert "&lt;b&gt;All" in title["text/html"] and len(charts[MIME]["concat"]) == 1
+    title, chart, table = board.panels()
+    assert "&lt;b&gt;All" in title["text/html"] and chart[MIME] == shown[MIME]
     assert table["text/plain"] in shell.out
+
+
+def test_a_failing_report_leaves_the_rest_of_its_dashboard(reporting, shell):
+    reporting.add_report("bad", "SELECT CAST(shop AS INT) AS n, shop FROM shops", chart="bar")
+    reporting.add_dashboard("board", ["bad", "units"])
+    _, bad, good = shell("%report board --project retail").panels()
+    assert bad["text/plain"].startswith("bad\nThe rows cannot be shown") and MIME in good
+    assert shell.out.count("cannot be shown") == 1 and "Traceback" not in shell.out
 
 
 def test_reports_travel_with_what_they_need_and_run_under_a_prefix(realm, reporting):

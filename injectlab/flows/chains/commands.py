@@ -14,11 +14,11 @@ import msgspec
 import polars as pl
 
 from injectlab.arguments import FilePath, Role
-from injectlab.display import previewed
 from injectlab.engine import Engine
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Serializer
 from injectlab.flows.chains.linking import Call, link
+from injectlab.previews import previewed
 from injectlab.results import Outcome, listing
 from injectlab.store.transactions import OpenProject
 from injectlab.tables.querying import Frames
