@@ -20,6 +20,7 @@ from injectlab.store.records.tables import Table
 from injectlab.store.state import Snapshot, State
 from injectlab.store.transactions import OpenProject
 from injectlab.store.users import check_user_name
+from injectlab.tables.repairing import repair_formulas
 
 
 def open_project(
@@ -43,6 +44,7 @@ def open_project(
             with suppress(InjectlabError):  # Local tables must open while the hub is down.
                 mirror(realm, store)
                 follow_origins(project)
+            repair_formulas(project)
             return project, False
     elif head:
         finish_deletion(realm, store)
@@ -54,7 +56,7 @@ def open_project(
         raise RefusedError(f'No project "{name}", and only {owner} can create it. Use "{short}".')
     realm.make_home(owner)
     store = realm.project_store(owner, short)
-    header = Header(new_id(), short, now(), container=container)
+    header = Header(new_id(), short, now(), container=container, formulas_trusted=True)
     if store.start(header, realm.user, after=head.revision if head else 0):
         return _opened(realm, store, owner, header), True
     return open_project(realm, name, create=True, container=container)

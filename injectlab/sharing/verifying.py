@@ -36,7 +36,11 @@ class Verification:
 
     def __repr__(self) -> str:
         if self.ok:
-            how = "every file was hashed" if self.deep else "sizes and time stamps were checked"
+            how = (
+                "files were hashed, and formulas checked"
+                if self.deep
+                else "sizes and time stamps were checked"
+            )
             return f"{self.package} is whole: {how}."
         return display.as_text(self.problems, display.Card(f"{self.package} has problems:"))
 
@@ -48,7 +52,8 @@ def verify_package(
 
     Args:
         ref: The package, as name or name@3.
-        deep: Hash every file, which also finds damage that left its size and time stamp alone.
+        deep: Hash every file, which also finds damage that left its size and time stamp alone,
+            and compute each derived column again to compare it with the stored values.
         engine: A Dask client or a scheduler's address, whose workers then check the files.
     """
     package = find_package(realm, ref)
@@ -66,9 +71,13 @@ def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Probl
     sound = []
     for table in tables:
         whole = []
+        has_all_files = not any(faults[table.name, file] for file in table.files)
         for part in table.parts:
             found = dict.fromkeys(faults[table.name, file] for file in part.all_files)
-            if fault := "; ".join(filter(None, found)):
+            fault = "; ".join(filter(None, found))
+            if deep and has_all_files:
+                fault = Scanner(package.realm, table).formula_fault(part) or ""
+            if fault:
                 if part is table.base:
                     yield "table", table.name, table.name, fault
                 yield from (("column", table.name, name, fault) for name in part.names)

@@ -11,7 +11,7 @@ from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.tables import Column, Formula, Given, Keyed, Lookup, Part, Table
 from injectlab.store.records.workbooks import Labels
 from injectlab.store.transactions import Draft
-from injectlab.tables import keys, sql
+from injectlab.tables import formulas, keys, sql
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly
@@ -69,13 +69,20 @@ def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile])
     for part in old.additions:
         values = _made(draft, tail, part)
         tail = replace(tail, parts=(*tail.parts, values))
-        recipe, aligned = part.recipe, _alignment(new, part)
+        recipe, aligned = part.recipe, alignment(new, part)
         if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
             recipe = replace(recipe, unmatched=recipe.unmatched + values.recipe.unmatched)
         files = extended(draft, part.files, values.files)
         whole = _with_content(replace(part, files=files, recipe=recipe, aligned=aligned))
         new = replace(new, parts=(*new.parts, whole))
     return new
+
+
+def alignment(table: Table, part: Part) -> str:
+    """A fingerprint of the rows, the key and the values that a part reads. Renames keep it."""
+    stored = {c.name: (p.content, c.in_files) for p in table.parts for c in p.columns}
+    key, read = ([stored[name] for name in names] for names in (table.key, _reads(part)))
+    return f"{fingerprint(table.base.content, read)}:{fingerprint(key)}"
 
 
 def keyed_part(
@@ -110,6 +117,9 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         taken = [*(column for column in part.key if column.name not in seen), *part.columns]
         columns += taken
         stored = scan_own(draft.project, part.files)
+        if table.key and pieces and not all(map(_is_trusted, table.additions)):
+            first = pieces[0].select(cols(table.key))
+            stored = _in_order_of(first, stored, part.key)
         pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
     columns.sort(key=lambda column: column.name in own)
     frame = pl.concat(pieces, how="horizontal").select(cols(c.name for c in columns))
@@ -126,27 +136,36 @@ def remainder(draft: Draft, table: Table) -> Table | None:
     )
 
 
+def _is_trusted(part: Part) -> bool:
+    return not isinstance(part.recipe, Formula) or part.recipe.trusted
+
+
+def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column]) -> pl.LazyFrame:
+    """A part's rows matched by key, as injectlab 0.1 may have stored them in another order."""
+    in_files = {c.name: c.in_files for c in key if c.name in order.collect_schema()}
+    wanted = order.select(col(name).alias(stored) for name, stored in in_files.items())
+    return keys.matched(wanted, stored, list(in_files.values()), "left")
+
+
 def _reads(part: Part) -> tuple[str, ...]:
     return part.recipe.reads if part.recipe else ()
 
 
-def _alignment(table: Table, part: Part) -> str:
-    """Changes whenever the rows, or the values that the part reads, do."""
-    needed = {*_reads(part), *table.key}
-    read = [(p.content, c.name, c.in_files) for p in table.parts for c in p.columns]
-    return fingerprint(table.base.content, table.key, [r for r in read if r[1] in needed])
-
-
 def _is_rowwise(part: Part) -> bool:
     recipe = part.recipe
-    return isinstance(recipe, Lookup) or getattr(recipe, "rowwise_in", None) == pl.__version__
+    if isinstance(recipe, Formula):
+        return recipe.rowwise_in == formulas.ENGINE
+    return isinstance(recipe, Lookup)
 
 
 def _up_to_date(draft: Draft, table: Table, part: Part) -> Part:
-    aligned = _alignment(table, part)
+    aligned = alignment(table, part)
     if part.aligned == aligned and not Scanner.of(draft.project, table).faults(part):
         return part
-    return draft.once((aligned, part), lambda: _made(draft, table, part))
+    made = draft.once((aligned, part), lambda: _made(draft, table, part))
+    if isinstance(part.recipe, Formula) and not part.aligned and made.content == part.content:
+        return replace(made, content=fingerprint(made.content, "repaired"))  # Its values differ.
+    return made
 
 
 def _made(draft: Draft, table: Table, part: Part) -> Part:
@@ -172,8 +191,10 @@ def _made(draft: Draft, table: Table, part: Part) -> Part:
 
 
 def _with_content(part: Part) -> Part:
-    """Computed values are known by their recipe and by what it was applied to."""
+    """Computed values are known by their recipe and its inputs, or by their hash if random."""
     assert isinstance(part.recipe, Formula | Lookup)
+    if isinstance(part.recipe, Formula) and formulas.is_volatile(part.recipe.sql):
+        return replace(part, content=fingerprint([file.hash for file in part.files]))
     rule = part.recipe.sql if isinstance(part.recipe, Formula) else part.recipe.labels
     return replace(part, content=fingerprint(rule, part.aligned))
 
@@ -197,15 +218,30 @@ def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
 def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
     (name,) = part.names
     doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
-    step = "Correct it with %derive, where a total needs OVER ()"
-    step += ", or use %drop_columns" if part.files else ""
-    with explained(doing, f"Nothing was changed. {step}."):
-        frame = sql.with_column(scan(draft.project, table), name, formula.sql)
-        files = draft.write(frame.select(cols([*table.key, name])))
+    outline, rows = sql.outline_expression(formula.sql), scan(draft.project, table)
+    step = "Correct it with %derive" + (", or use %drop_columns." if part.files else ".")
+    if "aggregate" in outline.operations:
+        step += " A total needs OVER (), as in sum(price) OVER ()."
+    with explained(doing, f"Nothing was changed. {step}"):
+        if _has_only_another_key(draft, table, part):  # Do not draw random() again.
+            values = Scanner.of(draft.project, table).part(part)
+            frame = pl.concat([rows, values], how="horizontal").select(cols([*table.key, name]))
+        else:
+            frame = formulas.evaluate(rows, name, formula.sql, table.key)
+        files = draft.write(frame)
     if sum(file.rows for file in files) != table.rows:
-        raise InputError(f"{doing}: it does not give one value for each row. Use OVER ().")
-    formula = replace(formula, rowwise_in=formula.rowwise_in and pl.__version__)
+        raise InputError(f"{doing}: it does not give one value for each row. {step}")
+    engine = formulas.ENGINE if outline.rowwise else None
+    formula = replace(formula, rowwise_in=engine, trusted=True)
     return _stored(draft, table, files, [name], part.columns, formula)
+
+
+def _has_only_another_key(draft: Draft, table: Table, part: Part) -> bool:
+    """Whether a volatile column's stored values still hold, and just their key is out of date."""
+    assert isinstance(part.recipe, Formula)
+    was, now = (text.partition(":")[0] for text in (part.aligned, alignment(table, part)))
+    is_due = was == now and formulas.is_volatile(part.recipe.sql)
+    return is_due and not Scanner.of(draft.project, table).faults(part)
 
 
 def _stored(
@@ -222,7 +258,7 @@ def _stored(
     own = tuple(column for column in columns if column.name in names)
     key = tuple(column for column in columns if column.name not in names)
     part = Part(own, files, "", recipe=recipe, key=key)
-    return replace(part, aligned=_alignment(table, part))
+    return replace(part, aligned=alignment(table, part))
 
 
 def _stranded(table: Table, pending: Sequence[Part]) -> RefusedError:

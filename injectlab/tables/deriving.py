@@ -46,7 +46,7 @@ def derive(
         for column in unknown_yet:
             text, outline = columns[column.name].strip(), outlines[column.name]
             reads = tuple(name for name in known if name in outline.identifiers)
-            formula = Formula(text, reads, pl.__version__ if outline.rowwise else None)
+            formula = Formula(text, reads)
             parts.append(
                 _same_formula(old, column, text) or Part((column,), (), "", recipe=formula)
             )

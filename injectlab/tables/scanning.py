@@ -8,7 +8,8 @@ from typing import Literal
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.errors import NotFoundError, UnreachableError
+from injectlab.errors import InjectlabError, NotFoundError, UnreachableError
+from injectlab.failures import cause
 from injectlab.store.datafiles import ROW_GROUP_ROWS
 from injectlab.store.loose import Loose
 from injectlab.store.realm_store import RealmStore
@@ -16,10 +17,12 @@ from injectlab.store.records.base import DataFile, ProjectRef
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.store.transactions import OpenProject
-from injectlab.tables import sql
+from injectlab.tables import formulas, sql
+from injectlab.tables.audit import Audit
 from injectlab.tables.columns import col, spare_name
 from injectlab.tables.excerpts import excerpted
 from injectlab.tables.gathering import gathered
+from injectlab.wording import count
 
 
 class RemovedError(NotFoundError):
@@ -39,7 +42,7 @@ class Scanner:
     """Reads one table. `holder` is the project that it is in, if any."""
 
     def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
-        self.table = table
+        self.realm, self.table = realm, table
         self.what = f'Table "{table.name}"'
         self.reach = Loose(table.data_home) if table.data_home else realm.reach
         self.homes: dict[str, ProjectRef] = {}
@@ -60,19 +63,30 @@ class Scanner:
 
     def frame(self) -> pl.LazyFrame:
         """All columns, in row order, in a plan that lets filters reach the files."""
-        frame = self.part(self.table.base)
-        if not (ways := [(part, self._way(part)) for part in self.table.parts[1:]]):
-            return frame
-        row, is_numbered = spare_name(self.table.names), any(way == "gather" for _, way in ways)
-        frame = frame.with_row_index(row) if is_numbered else frame
-        for part, way in ways:
-            if isinstance(way, Formula):
-                frame = sql.with_column(frame, part.columns[0].name, way.sql)
-            elif way == "gather":
-                frame = frame.with_columns(gathered(self.part(part), row))
-            else:
-                frame = pl.concat([frame, self.part(part)], how="horizontal")
-        return frame.drop(row) if is_numbered else frame
+        if len(self.table.parts) == 1:
+            return self.part(self.table.base)
+        audit = Audit(self.realm, self.table)
+        frame = self._assembled(audit)
+        audit.refuse_lost()
+        return frame
+
+    def wrong_columns(self) -> set[str]:
+        """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""
+        audit = Audit(self.realm, self.table)
+        self._assembled(audit)
+        return audit.wrong
+
+    def formula_fault(self, part: Part) -> str | None:
+        """Compute a derived column again, and say how its stored values differ, if they do."""
+        if not isinstance(part.recipe, Formula) or formulas.is_volatile(part.recipe.sql):
+            return None
+        try:
+            rows = self.whole(self.table.parts[: self.table.parts.index(part)])
+            computed = Audit(self.realm, self.table).recomputed(rows, part)
+            wrong = formulas.count_differences(self.part(part), computed)
+        except (InjectlabError, pl.exceptions.PolarsError) as error:
+            return f"its formula cannot be computed again: {cause(error)}"
+        return f"its formula gives other values in {count(wrong, 'row')}" if wrong else None
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
         """A part's own columns, or others of those that its files hold."""
@@ -101,11 +115,31 @@ class Scanner:
     def is_mapped(self, *parts: Part) -> bool:
         return all(self.reach.has_twins(part.all_files, self.homes) for part in parts)
 
+    def _assembled(self, audit: Audit) -> pl.LazyFrame:
+        frame = self.part(self.table.base)
+        ways = [(part, self._way(part)) for part in self.table.parts[1:]]
+        row, is_numbered = spare_name(self.table.names), any(way == "gather" for _, way in ways)
+        frame = frame.with_row_index(row) if is_numbered else frame
+        for part, way in ways:
+            correction = None
+            if audit.is_suspect(part):
+                stored = self.part(part, [*part.key, *part.columns])
+                correction = audit.correction(frame, part, stored)
+            if correction is not None:
+                frame = pl.concat([frame, correction], how="horizontal")
+            elif isinstance(way, Formula):
+                frame = sql.with_column(frame, part.columns[0].name, way.sql)
+            elif way == "gather":
+                frame = frame.with_columns(gathered(self.part(part), row))
+            else:
+                frame = pl.concat([frame, self.part(part)], how="horizontal")
+        return frame.drop(row) if is_numbered else frame
+
     def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
         """How to get a part's values. A formula here gives the same as those that are stored."""
         if not self.table.base.excerpts and self.is_mapped(self.table.base, part):
             return "concat"
-        if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == pl.__version__:
+        if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == formulas.ENGINE:
             return part.recipe
         return "gather" if self.table.rows > ROW_GROUP_ROWS else "concat"
 

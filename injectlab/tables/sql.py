@@ -42,8 +42,8 @@ class Outline:
         parameters: Its `:name` parameters.
         identifiers: Every name in it, among which are the columns that it reads.
         owners: For each name that only ever follows a table's, as in `s.price`, those tables.
-        operations: sqlglot's names for what it does, such as "add" and "window", and
-            "partition" for a window with PARTITION BY.
+        operations: sqlglot's names for what it does, such as "add" and "window". Also
+            "partition" for PARTITION BY, and "aggregate" for a total outside any window.
     """
 
     tables: tuple[str, ...]
@@ -228,6 +228,16 @@ def _outline(tree: "exp.Expr") -> Outline:
         tuple(dict.fromkeys(parameters)),
         frozenset(owners),
         {name: set(filter(None, found)) for name, found in owners.items() if None not in found},
-        frozenset(node.key for node in tree.walk())
-        | {"partition" for window in tree.find_all(exp.Window) if window.args.get("partition_by")},
+        frozenset(_operations(tree)),
     )
+
+
+def _operations(tree: "exp.Expr") -> Iterator[str]:
+    from sqlglot import exp
+
+    for node in tree.walk():
+        yield node.key
+        if isinstance(node, exp.Window) and node.args.get("partition_by"):
+            yield "partition"
+        if isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window):
+            yield "aggregate"

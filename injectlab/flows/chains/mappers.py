@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import polars as pl
 
@@ -37,6 +37,10 @@ def apply(
         frame = as_frame(function(tables["input"], **others, **parameters))
     elif mapper.sql is not None:
         frame = run_query(mapper.sql, tables, parameters)
+        if "window" in outline_query(mapper.sql).operations:  # Streaming would reorder the rows.
+            frame = pl.defer(
+                partial(frame.collect, engine="in-memory"), schema=frame.collect_schema
+            )
     else:
         frame = tables["input"]
     for name in mapper.unnest:

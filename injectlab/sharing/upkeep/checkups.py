@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from injectlab.errors import AccessError, StorageError, UnreachableError
+from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.sharing import exposing
 from injectlab.sharing.audiences import follow_origins, narrow_to_origins
 from injectlab.sharing.mapping import latest_tables, without_twins, write_twins
@@ -21,7 +21,10 @@ from injectlab.store.leases import busy_since
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import Item
 from injectlab.store.records.packages import Output, PackageState, Pin
+from injectlab.store.records.tables import Part, Table
 from injectlab.store.transactions import OpenProject
+from injectlab.tables.repairing import recompute_columns
+from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
 
 
@@ -108,6 +111,34 @@ def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
             "changed the time stamps.",
             partial(inventory.restore_stamps, project.data, restamped),
         )
+
+
+def derived_columns(project: OpenProject) -> Iterator[Symptom]:
+    """Whether the stored values of its tables, and of its latest versions, fit their formulas."""
+    realm, state = project.realm, project.state()
+    right = {part.files for table in state.all(Table) for part in table.additions}
+    for table in state.all(Table):
+        for part, found in _formula_faults(project, table, table.additions):
+            remedy = partial(recompute_columns, project, table.name, part.names)
+            yield Symptom(f'Column {quoted(part.names)} of "{table.name}": {found}.', remedy)
+            right.discard(part.files)
+    for package in (output.state for output in state.all(Output) if output.state.exists):
+        for table in latest_tables(realm, package):
+            parts = [part for part in table.additions if part.files not in right]
+            for part, found in _formula_faults(project, table, parts):
+                yield Symptom(
+                    f'Column {quoted(part.names)} of "{table.name}" in package "{package.name}": '
+                    f"{found}.",
+                    f"Publish it again with %create_package {package.name}.",
+                )
+
+
+def _formula_faults(
+    project: OpenProject, table: Table, parts: Sequence[Part]
+) -> Iterator[tuple[Part, str]]:
+    with suppress(InjectlabError):  # Other checks tell of tables that cannot be read.
+        if parts and (scanner := Scanner.of(project, table)).paths():
+            yield from ((part, found) for part in parts if (found := scanner.formula_fault(part)))
 
 
 def memory_maps(project: OpenProject) -> Iterator[Symptom]:

@@ -42,7 +42,8 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
     work, and never deletes data that a record names.
 
     Args:
-        deep: Hash every data file. Otherwise only those whose time stamp has changed.
+        deep: Hash every data file, and compute each derived column again to compare it.
+            Otherwise, hash only the files whose time stamp has changed.
         dry_run: Mend nothing.
     """
     visit = _Visit(realm, dry_run)
@@ -69,6 +70,8 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 with lease(project.store.folder.root):
                     if visit.check("data", name, partial(checkups.data, project, deep=deep)):
                         visit.check("data", name, partial(checkups.memory_maps, project))
+                        if deep:
+                            visit.check("data", name, partial(checkups.derived_columns, project))
             advance(1)
     for project in speaking:  # Last, as a consumer may just have mended its pin.
         visit.check("pins", project.name, partial(checkups.others_pins, project))
