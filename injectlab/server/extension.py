@@ -4,6 +4,7 @@ from jupyter_server.serverapp import ServerApp
 from jupyter_server.utils import url_path_join
 
 from injectlab import settings
+from injectlab.server.closing import start_closing
 from injectlab.server.handlers import CommandHandler, OverviewHandler, ViewHandler
 from injectlab.server.watching import Watcher
 
@@ -20,4 +21,5 @@ def _load_jupyter_server_extension(server: ServerApp) -> None:
             (f"{base}/commands/([^/]+)", CommandHandler, options),
         ],
     )
+    start_closing(path, server.log)
     server.log.info("injectlab uses the realm %s", path)

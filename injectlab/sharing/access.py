@@ -2,22 +2,24 @@
 
 import os
 
+import polars as pl
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, PackageName
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
-from injectlab.results import Outcome
+from injectlab.results import Outcome, listing
 from injectlab.sharing import exposing
-from injectlab.sharing.audiences import addressed, check_team, follow_origins, in_words
+from injectlab.sharing.audiences import addressed, follow_origins, in_words
 from injectlab.sharing.mirror import mirror
-from injectlab.sharing.package import find_state
+from injectlab.sharing.narrowing import after_narrowing
+from injectlab.sharing.origins import check_new_group
+from injectlab.sharing.package import find_state, parse_ref
 from injectlab.sharing.projects import all_projects, open_source
 from injectlab.store import founding
 from injectlab.store.mounts import read_record
 from injectlab.store.permissions import holder
 from injectlab.store.realm_store import RealmStore
-from injectlab.store.records.packages import Output, Pin
-from injectlab.store.records.tables import Table
+from injectlab.store.records.packages import Output, PackageState, Pin
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.store.users import covers, gid_of, named, user
 
@@ -49,22 +51,32 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
 def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) -> Outcome:
     """Change who may read a package, all its versions included. It takes effect at once.
 
+    Packages that draw on it are narrowed too. Those whose files only their own owners can close
+    are listed.
+
     Args:
-        name: The package.
+        name: The package. A deleted one whose name is in use again goes by a version, as name@3.
         share_with: The users and @groups that may read it, or "*" for everyone in the realm.
     """
-    state = find_state(realm, name, deleted=True)
+    state = _find_any(realm, name)
 
-    def edit(draft: Draft) -> Outcome:
+    def edit(draft: Draft) -> PackageState:
         output, _ = addressed(draft, draft.require(Output, state.id), [], share_with)
         draft.put(output)
-        return Outcome(f'Package "{name}" is open to {in_words(output.state.audience)}.')
+        exposing.check_enforceable(draft, [output.state])
+        return output.state
 
     if (source := open_source(realm, state.source)) is None:
         raise NotFoundError(f'The source of package "{name}" is gone, and its data with it.')
-    outcome = source.change(edit)
+    audience = source.change(edit).audience
     mirror(realm, source.store)  # If an earlier attempt stopped halfway, nothing was committed now.
-    return outcome
+    still_open = after_narrowing(realm, replace(state, audience=audience))
+    columns = dict.fromkeys(["package", "owner", "open_to"], pl.String)
+    return Outcome(
+        f'Package "{name}" is open to {in_words(audience)}.',
+        list(map(str, still_open)),
+        listing([each[:3] for each in still_open], columns),
+    )
 
 
 def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
@@ -79,8 +91,9 @@ def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
 
     def edit(draft: Draft) -> None:
         draft.header = replace(draft.header, group=name)
-        origins = [ref for table in draft.all(Table) for ref in table.derived_from]
-        check_team(draft, [*origins, *(p.package for p in draft.all(Pin) if not p.released)])
+        check_new_group(draft)
+        if name:
+            exposing.check_enforceable(draft, [output.state for output in draft.all(Output)])
 
     project.change(edit)
     exposing.restore_rights(project)
@@ -88,6 +101,18 @@ def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
         return Outcome(f'Project "{project.name}" is private to {project.ref.owner}.')
     opened_as = f"{project.ref.owner}/{project.ref.name}"
     return Outcome(f'Members of "{name}" in the {realm} can now open this project as {opened_as}.')
+
+
+def _find_any(realm: RealmStore, ref: str) -> PackageState:
+    """The package that has a name, or the deleted namesake that had a version."""
+    name, number = parse_ref(ref)
+    state = find_state(realm, name, deleted=True)
+    if number is None:
+        return state
+    for old in state.former:
+        if old.first <= number <= old.last:
+            return old
+    raise InputError(f'All versions of "{name}" have one audience. Leave out @{number}.')
 
 
 def _check_may_share(project: OpenProject, group: str | None) -> None:

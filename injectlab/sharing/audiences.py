@@ -4,7 +4,7 @@ import difflib
 import grp
 import os
 import pwd
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from injectlab.store.permissions import can_enforce
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import Output, PackageState
-from injectlab.store.records.tables import PackageRef, Table
+from injectlab.store.records.tables import PackageRef, Table, origins_of
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.store.users import OTHERS, Party, People, covers, find_party, name_of, named, user
@@ -37,7 +37,7 @@ def addressed(
     exposure = exposure_of(draft)
     earlier = exposure.origins.get(state.id, ())
     known = {ref.id for ref in earlier}
-    added = tuple({r.id: r for r in _drawn_on(tables) if r.id not in known}.values())
+    added = tuple(ref for ref in origins_of(tables) if ref.id not in known)
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:
@@ -46,7 +46,7 @@ def addressed(
     notes = []
     for origin in earlier + added:
         vetted = () if origin in added else output.state.audience
-        if (allowed := _within(draft, state, origin, vetted)) == state.audience:
+        if (allowed := _within(draft.project, draft, state, origin, vetted)) == state.audience:
             continue
         if share_with is not None or (origin in added and state.exists):
             raise RefusedError(
@@ -57,40 +57,37 @@ def addressed(
             )
         state = replace(state, audience=allowed)
         notes = [_narrowed(state, origin)]
-    if realm.record.shared and state.audience != output.state.audience:
-        _check_enforceable(draft, state.audience)
+    is_changed = realm.record.shared and state.audience != output.state.audience
+    if is_changed and not is_enforceable(draft.project, draft, people_of(realm, state.audience)):
+        raise _unenforceable(
+            "the file system has no POSIX ACLs, or none that long",
+            "Share with a single group that you are in",
+        )
     return replace(output, state=state), notes
 
 
 def follow_origins(project: OpenProject) -> None:
     """Narrow the packages that draw on ones that were narrowed since."""
-    if project.realm.record.shared and exposure_of(project.state()).origins:
+    if project.realm.record.shared and any(_too_wide(project, project.state())):
         for text in project.change(narrow_to_origins):
             notify(text)
 
 
 def narrow_to_origins(draft: Draft) -> list[str]:
     """Return a line for each package that was open more widely than its data."""
-    notices, origins = {}, exposure_of(draft).origins
-    for output in draft.all(Output):
-        for origin in origins.get(output.name, ()):
-            present = output.state.audience
-            if (allowed := _within(draft, output.state, origin, present)) != present:
-                output = replace(output, state=replace(output.state, audience=allowed))
-                draft.put(output)
-                notices[output.name] = _narrowed(output.state, origin)
+    notices = {}
+    for output, origin in _too_wide(draft.project, draft):
+        draft.put(output)
+        notices[output.name] = _narrowed(output.state, origin)
     return list(notices.values())
 
 
-def check_team(draft: Draft, refs: Iterable[PackageRef]) -> None:
-    """Refuse to show a group's project what not all of the group may see."""
-    for ref in refs if (name := draft.header.group) else ():
-        if not all(covers(draft.realm.hub.readers(ref), party) for party in named([f"@{name}"])):
-            raise RefusedError(
-                f'Package "{ref.name}" is not open to the group "{name}", so a project of that '
-                f"group cannot hold it. Ask its owner to share it with @{name}, or use a project "
-                "of your own."
-            )
+def is_enforceable(project: OpenProject, state: State, readers: People) -> bool:
+    """Whether the project's files and hub records can be opened to exactly these people."""
+    group = state.header.group
+    people = readers | named([f"@{group}"] if group else [])
+    folders = [project.data.root, project.realm.hub.objects.describe("packages")]
+    return OTHERS in people or all(can_enforce(folder, people) for folder in folders)
 
 
 def exposure_of(state: State) -> Exposure:
@@ -115,26 +112,36 @@ def common(wanted: People, allowed: People) -> People:
     )
 
 
-def _drawn_on(tables: Iterable[Table]) -> Iterator[PackageRef]:
-    for table in tables:
-        yield from (link.package for link in table.via if link.listed)
-        yield from table.derived_from
+def _too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
+    """Each package that is open more widely than an origin, narrowed to it, and that origin."""
+    for package_id, origins in exposure_of(state).origins.items():
+        output = state.require(Output, package_id)
+        for origin in origins:
+            present = output.state.audience
+            if (allowed := _within(project, state, output.state, origin, present)) != present:
+                output = replace(output, state=replace(output.state, audience=allowed))
+                yield output, origin
 
 
-def _within(draft: Draft, state: PackageState, origin: PackageRef, vetted: Audience) -> Audience:
+def _within(
+    project: OpenProject, state: State, package: PackageState, origin: PackageRef, vetted: Audience
+) -> Audience:
     """The package's audience, without those who may not read `origin`.
 
-    If the hub cannot say who may, only the `vetted` do: those to whom its data went before.
+    If the hub cannot say who may, only the `vetted` do: those to whom its data went before. If
+    the file system cannot express the result, one group of it is kept, or nobody.
     """
-    realm = draft.realm
+    realm = project.realm
     if not realm.record.shared:
-        return state.audience
-    owner = named([draft.project.ref.owner])
-    wanted = people_of(realm, state.audience) - owner
+        return package.audience
+    owner = named([project.ref.owner])
+    wanted = people_of(realm, package.audience) - owner
     allowed = realm.hub.readers(origin, unknown=people_of(realm, vetted))
     if all(covers(allowed, party) for party in wanted):
-        return state.audience
-    return tuple(sorted(map(name_of, common(wanted, allowed) - owner)))
+        return package.audience
+    names = tuple(sorted(map(name_of, common(wanted, allowed) - owner)))
+    choices = [names, *((name,) for name in names if name.startswith("@"))]
+    return next((each for each in choices if is_enforceable(project, state, named(each))), ())
 
 
 def _narrowed(state: PackageState, origin: PackageRef) -> str:
@@ -188,17 +195,6 @@ def _party(name: str) -> Party:
         f'No Unix user or group "{name}".{f" Did you mean {close[0]}?" if close else ""} Nothing '
         'was published. Write a user as name, a group as @name, or "*" alone for the whole realm.'
     )
-
-
-def _check_enforceable(draft: Draft, audience: Audience) -> None:
-    realm, group = draft.realm, draft.header.group
-    people = people_of(realm, audience) | named([f"@{group}"] if group else [])
-    folders = [draft.project.data.root, realm.hub.objects.describe("packages")]
-    if OTHERS not in people and not all(can_enforce(folder, people) for folder in folders):
-        raise _unenforceable(
-            "the file system has no POSIX ACLs, or none that long",
-            "Share with a single group that you are in",
-        )
 
 
 def _unenforceable(cause: str, next_step: str) -> InjectlabError:

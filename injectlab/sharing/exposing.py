@@ -5,14 +5,15 @@ What is open follows from the records alone, so it can be worked out and applied
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain
 
 from msgspec.structs import replace
 
-from injectlab.errors import StorageError, UnreachableError
-from injectlab.sharing.audiences import exposure_of, people_of
+from injectlab.errors import RefusedError, StorageError, UnreachableError
+from injectlab.notices import notify
+from injectlab.sharing.audiences import exposure_of, in_words, is_enforceable, people_of
 from injectlab.sharing.outputs import own_version
 from injectlab.store import mending
 from injectlab.store.permissions import Expected
@@ -23,7 +24,8 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Output, PackageState, Pin, Version
 from injectlab.store.state import Snapshot, State
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.store.users import NOBODY, People
+from injectlab.store.users import NOBODY, OTHERS, People, name_of
+from injectlab.wording import quoted
 
 
 def note_closings(draft: Draft) -> None:
@@ -35,6 +37,37 @@ def note_closings(draft: Draft) -> None:
     is_exposed = draft.realm.record.shared or draft.realm.uploads
     if is_exposed and any(o and n and terms(o) != terms(n) for o, n in draft.changed(Output)):
         draft.put(replace(exposure_of(draft), closed_in=draft.base.revision + 1))
+
+
+def check_enforceable(draft: Draft, packages: Collection[PackageState]) -> None:
+    """Refuse audiences that these packages' files cannot have together with their other ones.
+
+    Packages for everyone do not count: they must stay free to be narrowed.
+    """
+    realm, project = draft.realm, draft.project
+    if not realm.record.shared:
+        return
+    people = {p.id: people_of(realm, p.audience) for p in _packages(draft)}
+    limited = {id_: each for id_, each in people.items() if each and OTHERS not in each}
+    asked = limited.keys() & {package.id for package in packages}
+    is_mixed = len(set(limited.values())) > 1 or draft.header.group
+    if not (asked and is_mixed) or is_enforceable(project, draft, NOBODY.union(*limited.values())):
+        return
+    holders: dict[str, set[str]] = defaultdict(set)
+    for version, package in _versions(realm, draft):
+        for file in held_files(version, package) if package.id in limited else ():
+            holders[file.id].add(package.id)
+    for ids in {frozenset(ids) for ids in holders.values() if ids & asked}:
+        readers = NOBODY.union(*(limited[id_] for id_ in ids))
+        if not is_enforceable(project, draft, readers):
+            names = sorted(draft.require(Output, id_).state.name for id_ in ids)
+            team = [f"@{draft.header.group}"] if draft.header.group else []
+            whom = in_words(tuple(sorted({*map(name_of, readers), *team})))
+            raise RefusedError(
+                f"The audience cannot be enforced: the same files of package {quoted(names)} would "
+                f"be for {whom}, and the file system has no POSIX ACLs, or none that long. Nothing "
+                "was changed. Use one group for them all, or publish a copy of the table."
+            )
 
 
 def held_files(version: Version, state: PackageState) -> list[DataFile]:
@@ -79,7 +112,10 @@ def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> No
     if realm.record.shared:
         records = (realm.hub.package_rights(s, folders=False) for s in _packages(state))
         owners = store.owners(state.header.group)
-        mending.mend(chain(store.data_rights(owners, _readers(realm, state)), *records))
+        try:
+            mending.mend(chain(store.data_rights(owners, _readers(realm, state)), *records))
+        except mending.TooNarrowError as error:  # Nothing is open that should not be.
+            notify(str(error))
         beat(realm.hub.objects)
     if realm.uploads:
         # A file that no version ever held may be on its way into one, so it is left to gc.

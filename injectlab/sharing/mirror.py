@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, InjectlabError, UnreachableError
 from injectlab.notices import notify
 from injectlab.sharing import exposing
-from injectlab.sharing.audiences import check_team
+from injectlab.sharing.origins import check_new_values, inherit_origins
 from injectlab.sharing.outputs import update_outputs
 from injectlab.sharing.pins import update_pins
+from injectlab.store.mending import TooNarrowError
 from injectlab.store.project_store import ProjectStore
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
@@ -28,11 +29,12 @@ class Mirror:
     """The `HubLink` of every project."""
 
     def prepare(self, draft: Draft) -> bool:
+        inherit_origins(draft)
         new_pins = update_pins(draft)
         update_outputs(draft)
         _forget_delivered(draft)
         exposing.note_closings(draft)
-        check_team(draft, (pin.package for pin in new_pins))
+        check_new_values(draft, new_pins)
         if not all(
             _claim(draft, new.state) for old, new in draft.changed(Output) if new and not old
         ):
@@ -70,15 +72,21 @@ def mirror(realm: RealmStore, store: ProjectStore) -> None:
         outputs, pins = head.changed_since(done, Output), head.changed_since(done, Pin)
         if not outputs and not pins:
             return
-        for version in head.changed_since(done, Version):
-            if output := head.get(Output, version.ref.id):
-                exposing.open_version(realm, store, version, output.state)
-                hub.add_version(version, output.state)
-        for output in outputs:
-            state = replace(output.state, revision=head.index(Output.kind)[output.name])
-            hub.update_state(state.name, partial(_merged, store, state))
-        if is_closing := is_closing or bool(head.changed_since(done, Exposure)):
-            exposing.close_the_rest(realm, store, head)
+        is_closing = is_closing or bool(head.changed_since(done, Exposure))
+        try:
+            for version in head.changed_since(done, Version):
+                if output := head.get(Output, version.ref.id):
+                    try:
+                        exposing.open_version(realm, store, version, output.state)
+                    except TooNarrowError:  # Its files may still have readers who are leaving.
+                        is_closing = True
+                    hub.add_version(version, output.state)
+            for output in outputs:
+                state = replace(output.state, revision=head.index(Output.kind)[output.name])
+                hub.update_state(state.name, partial(_merged, store, state))
+        finally:  # One package's trouble must not keep another's files open.
+            if is_closing:
+                exposing.close_the_rest(realm, store, head)
         for pin in sorted(pins, key=lambda pin: pin.released is not None):
             try:
                 hub.put_pin(pin)

@@ -12,8 +12,11 @@ from injectlab.results import Outcome
 from injectlab.sharing.audiences import addressed
 from injectlab.sharing.breakage import broken_for_consumers
 from injectlab.sharing.carrying import choose_reports, sort_out
+from injectlab.sharing.exposing import check_enforceable
 from injectlab.sharing.mapping import remove_twins, write_twins
 from injectlab.sharing.mirror import is_free
+from injectlab.sharing.narrowing import after_narrowing
+from injectlab.sharing.origins import inherit_origins
 from injectlab.sharing.outputs import chosen_tables, find_output, own_version, reflecting
 from injectlab.sharing.package import Package, inventory
 from injectlab.sharing.package_files import write_beside
@@ -105,10 +108,14 @@ def create_package(
         draft.header = replace(draft.header, locked=draft.header.locked or lock)
         return publish(draft, name, choice, dry_run)
 
+    before = find_output(project.state(), name) if share_with is not None else None
     package = project.change(edit, dry_run=dry_run)
     if package.news and not dry_run:
         written = write_beside(package, path, with_data=with_data, metafile=metafile)
         notes = [*package.news.notes, *(f"Wrote {file}." for file in written)]
+        is_committed = not isinstance(project.state(), Draft)
+        if before and before.state.audience != package.state.audience and is_committed:
+            notes += map(str, after_narrowing(project.realm, package.state))
         package.news = Outcome(package.news.summary, notes)
     return package
 
@@ -120,6 +127,7 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
     check_same_case("package", name, output.state.name)
     if choice.tables is None and listed(choice.reports) and not output.state.exists:
         _refuse_reports_alone(draft, output)
+    inherit_origins(draft)
     names = chosen_tables(draft.realm, draft, output)
     tables = [draft.require(Table, name) for name in sorted(names)]
     attachments, notes = _attachments(draft, output, tables)
@@ -148,6 +156,7 @@ def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> P
         notes.append(f"Removed twins of {size(remove_twins(draft.project, before.state))}.")
     output = reflecting(_having_published(output, tables), {table.id: table for table in tables})
     draft.put(output)
+    check_enforceable(draft, [output.state])
 
     package = Package(draft.realm, output.state, version)
     package.is_dry_run = dry_run and not same

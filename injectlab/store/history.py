@@ -8,13 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import TypeVar
 
 import msgspec
 
 from injectlab.store.project_store import ProjectStore
+from injectlab.store.records.base import Item
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.projects import Commit
 from injectlab.store.state import Snapshot
+
+T = TypeVar("T", bound=Item)
 
 # Found in the JSON itself, so that items of a kind that this process does not know count too.
 _DATA_FILE = re.compile(rb'"id":"([0-9a-f]{24})","project":"')
@@ -81,6 +85,12 @@ class History:
             tuple(digest.outputs[at] for at, digest in digests if at in digest.outputs),
             known=commit.time <= moment or bool(commit.index),
         )
+
+    def items(self, kind: type[T], head: Snapshot) -> Iterator[T]:
+        """Every item of a kind, in each form that a record which is still kept has of it."""
+        for number in filter(self._is_kept, range(1, head.revision + 1)):
+            for raw in self._store.log.read(number).items.get(kind.kind, {}).values():
+                yield msgspec.json.decode(raw, type=kind)
 
     def empty_before(self, moment: datetime, head: Snapshot) -> None:
         """Empty each record that no state since `moment` needs.

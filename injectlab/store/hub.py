@@ -18,6 +18,7 @@ from injectlab.store.permissions import Expected, Rights, readers
 from injectlab.store.pinboard import Pinboard
 from injectlab.store.pulse import beat
 from injectlab.store.records.base import Id, Record
+from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import PackageRef
@@ -26,6 +27,7 @@ from injectlab.store.users import EVERYONE, NOBODY, People
 R = TypeVar("R")
 
 MARKER = "hub.json"
+_PROVENANCE = ".provenance"
 
 _NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
 _JUNK = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
@@ -110,13 +112,19 @@ class Hub:
 
     @reaching
     def state_of(self, ref: PackageRef) -> PackageState | None:
-        """The very package that `ref` points at, even if its name has been made again."""
+        """The very package that `ref` points at, even if its name has been made again.
+
+        Raises AccessError outside that package's audience, whatever its successor's is.
+        """
+        key = _former_key(ref.name, ref.id)
         try:
             current = self.state(ref.name)
-        except AccessError:  # Its successor may have another audience.
-            if (data := self.objects.read(key := _former_key(ref.name, ref.id))) is None:
+        except AccessError:
+            if (data := self.objects.read(key)) is None:
                 raise
             return codec.unseal(data, PackageState, self.objects.describe(key))
+        if self.guard and current and current.id != ref.id:
+            self.objects.read(key)  # Only its own audience can.
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
 
@@ -159,7 +167,20 @@ class Hub:
         if self.guard and self.objects.stamp(_package_key(state.name)) is None:
             self.guard.claim(_package_key(state.name), state.source)
         key = _version_key(version.ref.name, version.ref.version)
+        if self.guard and (provenance := Provenance.of(version, state)).origins:
+            self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
         self.objects.create(key, codec.seal(version), readers=self._audience(state))
+
+    @reaching
+    def provenances(self, name: str) -> list[Provenance]:
+        """Those of the versions under this name that draw on other packages. Anyone may ask."""
+        folder = f"{_package_key(name)}/versions"
+        keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(_PROVENANCE)]
+        return [
+            codec.unseal(data, Provenance, self.objects.describe(key))
+            for key in keys
+            if (data := self.objects.read(key))
+        ]
 
     @reaching
     def put_summary(self, ref: PackageRef, text: str) -> str:
@@ -237,17 +258,18 @@ class Hub:
             return
         package, path = _package_key(state.name), self.objects.describe
         owners = self.guard.owners(state.source)
-        rights = Rights(owners, self._audience(state))
+        rights, public = Rights(owners, self._audience(state)), Rights(owners, EVERYONE)
         if current.id == state.id:
             yield from self.guard.package_folders(package, state.source) if folders else ()
-            yield path(f"{package}/state/{HINT}"), Rights(owners, EVERYONE)
+            yield path(f"{package}/state/{HINT}"), public
             for number in sorted(self._log(state.name).numbers(), reverse=True):
                 yield path(f"{package}/state/{number}"), rights
         yield path(_former_key(state.name, state.id)), rights
         for name in self.objects.names(f"{package}/versions"):
-            stem = name.removesuffix(".txt")
+            stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
             if stem.isdecimal() and state.first <= int(stem) <= state.last:
-                yield path(f"{package}/versions/{name}"), rights
+                is_public = name.endswith(_PROVENANCE)
+                yield path(f"{package}/versions/{name}"), public if is_public else rights
 
     def pin_rights(self, pin: Pin) -> Iterator[Expected]:
         return self._pinboard.rights(pin)

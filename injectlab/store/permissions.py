@@ -22,6 +22,8 @@ _HEADER, _ENTRY = struct.pack("<I", 2), struct.Struct("<HHI")
 _OWNER, _USER, _OWNING_GROUP, _GROUP, _MASK, _OTHER = 1, 2, 4, 8, 16, 32
 _NO_ID = 2**32 - 1
 _NO_ACL = (errno.ENODATA, errno.EOPNOTSUPP)
+INEXPRESSIBLE = (errno.EOPNOTSUPP, errno.EINVAL, errno.E2BIG)
+"""The errors of a file system that has no ACLs, or none that long."""
 
 _Bits = dict[Party, int]
 
@@ -140,7 +142,7 @@ def can_enforce(folder: str, read: People) -> bool:
         try:
             permit(probe, rights)
         except OSError as error:
-            if error.errno in (errno.EOPNOTSUPP, errno.EPERM, errno.EINVAL, errno.E2BIG):
+            if error.errno in (errno.EPERM, *INEXPRESSIBLE):
                 return False
             raise
         return not differs(probe, rights)

@@ -12,7 +12,7 @@ from injectlab.sharing.package import pinned_package
 from injectlab.sharing.pins import reads_from
 from injectlab.store.records.base import fingerprint, new_id
 from injectlab.store.records.products import Asset, Entity
-from injectlab.store.records.tables import Excerpt, PackageRef, Part, Table
+from injectlab.store.records.tables import Excerpt, PackageRef, Part, Table, origins_of
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft
 from injectlab.tables.additions import with_additions
@@ -52,6 +52,7 @@ def stage(
     links = dict.fromkeys(link for table in (newest, *tables) for link in table.via)
     via = tuple(replace(link, staged=True) for link in links)
     table = Table(entity.staging, old.id if old else new_id(), newest.parts, via=via)
+    table = table.with_origins(origins_of(tables))
 
     schema = _common_schema(Scanner(draft.realm, table), newest, excerpts)
     schema |= {date_column: pl.Date()} if date_column else {}

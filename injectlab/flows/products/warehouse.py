@@ -5,7 +5,6 @@ from datetime import date
 from itertools import groupby
 
 import polars as pl
-from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
@@ -19,7 +18,7 @@ from injectlab.sharing.outputs import chosen_tables, find_output
 from injectlab.sharing.publishing import Choice, publish
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline, Work
-from injectlab.store.records.tables import PackageRef, Table
+from injectlab.store.records.tables import Table, origins_of
 from injectlab.store.transactions import Draft
 from injectlab.tables.columns import cols
 from injectlab.tables.loading import put_rows
@@ -140,10 +139,7 @@ def _load(inputs: _Inputs, target: str, assets: Sequence[Asset]) -> int:
         read = fingerprint(work, pipeline.parameters, day, [t.content for t in inputs.read])
         files = draft.once(read, lambda: draft.write(frame))
     table = put_rows(draft, target, files, pipeline.mode, pipeline.key, asset_date=day)
-    sources: list[PackageRef] = [*table.derived_from]
-    for used in inputs.read:
-        sources += [*used.derived_from, *(link.package for link in used.via if link.listed)]
-    draft.put(replace(table, derived_from=tuple({ref.id: ref for ref in sources}.values())))
+    draft.put(table.with_origins(origins_of(inputs.read)))
     return sum(file.rows for file in files)
 
 

@@ -14,6 +14,7 @@ from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.running import due_tasks, run_task
 from injectlab.notices import listening, notify
 from injectlab.results import Outcome
+from injectlab.sharing.narrowing import close_derived
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.transactions import OpenProject
 from injectlab.wording import count
@@ -24,7 +25,8 @@ SHORTEST_POLL = timedelta(milliseconds=50)
 class Scheduler:
     """Keeps no schedule of its own: it reads the projects, so it sees new tasks at once.
 
-    A project's tasks run one after another, and up to `workers` projects side by side.
+    A project's tasks run one after another, and up to `workers` projects side by side. Each
+    look also closes the packages whose origins were narrowed.
     """
 
     def __init__(self, realm: RealmStore, commands: Commands, workers: int) -> None:
@@ -68,6 +70,7 @@ class Scheduler:
         with self._looking, self._surviving(str(self._realm)):
             for project in own_projects(self._realm):
                 with self._surviving(str(project)):
+                    close_derived(project)
                     is_free = project.ref.id not in self._busy and not self._stopping.is_set()
                     if is_free and due_tasks(project):
                         self._busy.add(project.ref.id)

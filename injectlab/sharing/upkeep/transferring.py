@@ -14,6 +14,7 @@ from injectlab.errors import AccessError, InputError, RefusedError, not_found
 from injectlab.results import Outcome
 from injectlab.sharing import exposing
 from injectlab.sharing.mirror import mirror
+from injectlab.sharing.origins import closed_to, stored_origins
 from injectlab.sharing.projects import finish_deletion, output_names
 from injectlab.sharing.upkeep.everyone import as_project, every_project, require_all_access
 from injectlab.sharing.upkeep.republishing import republish
@@ -96,6 +97,13 @@ def _check_target(project: OpenProject, target: ProjectRef) -> None:
         raise RefusedError(
             f'{target.owner} already has a project "{target.name}". Give another name with rename.'
         )
+    held = stored_origins(project, project.state()) if realm.record.shared else ()
+    if closed := closed_to(realm, [target.owner], held):
+        raise RefusedError(
+            f'Project "{project.name}" holds values derived from package '
+            f"{quoted(ref.name for ref in closed)}, which {target.owner} may not read. Nothing "
+            "was changed. Share that with them first, or choose someone who may."
+        )
     if project.state().header.container and target.name != project.ref.name:
         raise RefusedError("A container's project is found by its name. Leave out rename.")
 
@@ -117,7 +125,7 @@ def _consequences(project: OpenProject, state: State, to: str) -> Iterator[str]:
     if (group := state.header.group) and not _includes(named([f"@{group}"]), to):
         yield f'{to} is not in the group "{group}", so the project becomes private.'
     inputs = [held.ref for held in state.all(Input) if held.listed]
-    if closed := [ref for ref in inputs if not _includes(realm.hub.readers(ref), to)]:
+    if closed := closed_to(realm, [to], inputs):
         yield f"{to} cannot read {quoted(closed)} until its owner shares it with them."
 
 

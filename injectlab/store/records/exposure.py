@@ -1,9 +1,10 @@
-"""What a project remembers in order to keep its packages from the wrong people."""
+"""What is remembered in order to keep packages from the wrong people."""
 
 from typing import ClassVar
 
-from injectlab.store.records.base import Item
-from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.base import Id, Item, ProjectRef, Record
+from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.tables import PackageRef, origins_of
 
 
 class Exposure(Item, frozen=True):
@@ -20,3 +21,18 @@ class Exposure(Item, frozen=True):
     name: str = "packages"
     closed_in: int = 0
     origins: dict[str, tuple[PackageRef, ...]] = {}
+
+
+class Provenance(Record, frozen=True):
+    """The ids of the packages that a version draws on. Like a pin, it is open to everyone.
+
+    It tells their owners where their data went, even if they may not read the version.
+    """
+
+    ref: PackageRef
+    source: ProjectRef
+    origins: tuple[Id, ...]
+
+    @classmethod
+    def of(cls, version: Version, state: PackageState) -> "Provenance":
+        return cls(version.ref, state.source, tuple(ref.id for ref in origins_of(version.tables)))

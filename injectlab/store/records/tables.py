@@ -1,6 +1,9 @@
 """Tables: which columns they have, in which files, and where they came from."""
 
+from collections.abc import Iterable
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from injectlab.store.records.base import (
     DataFile,
@@ -174,7 +177,7 @@ class Table(Item, frozen=True):
         via: The packages that brought it, nearest first. A local table has none.
         aliases: Own names for injected columns, by the name that the package gives them.
         batches: The appended files and batch ids that it holds.
-        derived_from: The packages that a local table's values were once derived from.
+        derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
     """
 
@@ -226,6 +229,18 @@ class Table(Item, frozen=True):
         return self.via[0].package if self.via else None
 
     @property
+    def origins(self) -> tuple[PackageRef, ...]:
+        """Every package that its values came from. It may go no further than any of them."""
+        injected = (link.package for link in self.via if link.listed)
+        return distinct_packages([*injected, *self.derived_from])
+
+    def with_origins(self, origins: Iterable[PackageRef]) -> "Table":
+        """The table once it holds values from these packages too."""
+        own = self.origins
+        added = distinct_packages([*own, *origins])[len(own) :]
+        return replace(self, derived_from=self.derived_from + added)
+
+    @property
     def edition(self) -> str:
         """Which version of the rows this is, in words."""
         return str(self.package or f"{self.name} version {self.version}")
@@ -235,3 +250,15 @@ class Table(Item, frozen=True):
         """Equal for two tables with the same rows and asset dates, whichever files hold them."""
         parts = [(part.content, part.names) for part in self.parts]
         return fingerprint(self.name, self.key, parts, self.ledger.dates)
+
+
+def origins_of(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
+    return distinct_packages(ref for table in tables for ref in table.origins)
+
+
+def distinct_packages(refs: Iterable[PackageRef]) -> tuple[PackageRef, ...]:
+    """The first version named of each package. All its versions have the same audience."""
+    first: dict[str, PackageRef] = {}
+    for ref in refs:
+        first.setdefault(ref.id, ref)
+    return tuple(first.values())
