@@ -1,6 +1,7 @@
-"""Fitting new rows to a table's columns without changing any value."""
+"""Values under another type: casting with no change to any, and telling whether one changed."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from injectlab.tables.columns import col
 from injectlab.wording import quoted
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
+_DAYS = {pl.Date, "local time"}
 
 
 def check_names(given: Sequence[str], wanted: Sequence[str], doing: str, next_step: str) -> None:
@@ -37,6 +39,46 @@ def cast_exactly(
                 )
             casts.append(col(name).cast(wanted))
     return frame.with_columns(casts) if casts else frame
+
+
+def differs(old: pl.Expr, old_type: pl.DataType, new: pl.Expr, new_type: pl.DataType) -> pl.Expr:
+    """Whether two values differ. A value that only has another type does not."""
+    if old_type == new_type:
+        return old.ne_missing(new)
+    one, other = _plain(old_type), _plain(new_type)
+    if pl.String in (one, other) and not _alike(one, other):
+        if all(map(_has_text, (one, other))):
+            return old.cast(pl.String).ne_missing(new.cast(pl.String))
+    elif _alike(one, other) or _alike(other, one) or {_kind(one), _kind(other)} == _DAYS:
+        # One cast may round a value to the other. Then the opposite cast shows the difference.
+        old, new = old.cast(one), new.cast(other)
+        forward = old.cast(_by_way_of(one, other)).cast(other, strict=False)
+        back = new.cast(_by_way_of(other, one)).cast(one, strict=False)
+        return forward.ne_missing(new) | back.ne_missing(old)
+    return old.is_not_null() | new.is_not_null()
+
+
+def _plain(dtype: Any) -> Any:
+    """The type with text for categories and lists for arrays, which hold the same values."""
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_plain(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({f.name: _plain(f.dtype) for f in dtype.fields})
+    return pl.String() if isinstance(dtype, _TEXT) else dtype
+
+
+def _by_way_of(given: Any, wanted: Any) -> Any:
+    """Text for a float that is to be a decimal: even a lenient cast raises if it is too large."""
+    if isinstance(given, pl.List) and isinstance(wanted, pl.List):
+        return pl.List(_by_way_of(given.inner, wanted.inner))
+    if isinstance(given, pl.Struct) and isinstance(wanted, pl.Struct):
+        inner = wanted.to_schema()
+        return pl.Struct({f.name: _by_way_of(f.dtype, inner[f.name]) for f in given.fields})
+    return pl.String() if given.is_float() and wanted.is_decimal() else given
+
+
+def _has_text(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or isinstance(dtype, pl.Binary | pl.Duration))
 
 
 def _loss(frame: pl.LazyFrame, name: str, given: pl.DataType, wanted: pl.DataType) -> str | None:
