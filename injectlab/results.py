@@ -20,8 +20,15 @@ def listing(
     return display.shown_as(frame, lambda: display.draw(frame, display.Card(), types=False))
 
 
+class Receipt:
+    """What a change returns. A transaction that is applied again corrects those it gave out."""
+
+    def correct(self, final: "Receipt") -> None:
+        vars(self).update(vars(final))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Outcome:
+class Outcome(Receipt):
     """What a command did or, in a dry run, would do.
 
     Attributes:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from injectlab import display
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.failures import explained
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Receipt
 from injectlab.sharing.audiences import in_words
 from injectlab.sharing.status import Inspector, Status, composition
 from injectlab.store.names import check_folder_name
@@ -23,7 +23,7 @@ from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
 
 
-class Package:
+class Package(Receipt):
     """One immutable version of a package. `package[table]` reads it with no project and no pin.
 
     Attributes:

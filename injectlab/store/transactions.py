@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 import polars as pl
 
 from injectlab.errors import NotFoundError, RefusedError
+from injectlab.results import Receipt
 from injectlab.store import spare
 from injectlab.store.leases import lease
 from injectlab.store.project_store import ProjectStore
@@ -138,6 +139,14 @@ class _Step:
         self.edit = edit
         self.result: Any = None
 
+    def run(self, draft: Draft) -> None:
+        """The caller may already hold the result of an earlier run, so that one is corrected."""
+        result = self.edit(draft)
+        if isinstance(self.result, Receipt) and type(result) is type(self.result):
+            self.result.correct(result)
+        else:
+            self.result = result
+
 
 class Transaction:
     """A draft, and the edits that can make it again from a newer state."""
@@ -152,8 +161,12 @@ class Transaction:
         self._editing = False
 
     def note_read(self, table: str) -> None:
+        """Others know the table by the name that it had before this transaction renamed it."""
         if not self._editing:
-            self._read[table] = self.draft.base.index(Table.kind).get(table)
+            seen, revisions = self.draft.get(Table, table), self.draft.base.index(Table.kind)
+            changed = self.draft.changed(Table)
+            former = [old.name for old, _ in changed if old and seen and old.id == seen.id]
+            self._read |= {name: revisions.get(name) for name in (table, *former)}
 
     @contextmanager
     def savepoint(self, *, keep: bool = True) -> Iterator[None]:
@@ -245,7 +258,7 @@ class Transaction:
     def _run(self, step: _Step) -> None:
         was_editing, self._editing = self._editing, True
         try:
-            step.result = step.edit(self.draft)
+            step.run(self.draft)
         finally:
             self._editing = was_editing
 

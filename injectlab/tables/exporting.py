@@ -57,6 +57,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
         column: List the files that hold this column. By default, those of the loaded columns.
     """
     found = project.state().require(Table, table)
+    project.note_read(table)
     require_columns([] if column is None else [column], found.names, f'table "{table}"')
     part = next(part for part in found.parts if column is None or column in part.names)
     if part.excerpts:
