@@ -59,8 +59,8 @@ def update_outputs(draft: Draft) -> None:
 
 
 def earlier_builds(output: Output, table: Table) -> list[str]:
-    """The ids under which tables of this name were packaged before a rebuild."""
-    taken = {table.id, *output.state.contents, *output.state.deleted_tables}
+    """The ids under which the table was packaged before a rebuild. Their names follow its own."""
+    taken = {table.id, *output.state.deleted_tables}
     return [
         id_ for id_, was in output.published.items() if was.name == table.name and id_ not in taken
     ]

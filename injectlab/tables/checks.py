@@ -1,9 +1,10 @@
 """Stored checks, which gate publishing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
+from msgspec.structs import replace
 
 from injectlab.arguments import Names, TableName, listed
 from injectlab.errors import InjectlabError, InputError
@@ -12,6 +13,7 @@ from injectlab.results import Outcome, listing
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.checks import Check
+from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
@@ -59,15 +61,14 @@ def add_check(
         raise InputError("Give exactly one of unique, not_null, condition, row_count and join.")
     if not (tolerance >= 0 and (row_count or tolerance <= 1)):
         raise InputError(f"A tolerance of {tolerance} is not a share. For 5%, write 0.05.")
-    rule, subject = rules[0].rule, rules[0].subject
-    words = [fingerprint(subject)[:6]] if condition else subject
-    name = name or re.sub(r"[^\w-]+", "_", "_".join([table, rule, *words]))[:200]
-    check = Check(name, table, rule, subject, float(tolerance))
 
     def edit(draft: Draft) -> Outcome:
+        check = replace(
+            rules[0], name=name or _name_for(draft, rules[0]), tolerance=float(tolerance)
+        )
         fault = _fault(project, draft, check, None)
         draft.put(check)
-        return Outcome(f'Saved check "{name}".', [f"It fails now: {fault}."] if fault else [])
+        return Outcome(f'Saved check "{check.name}".', [f"It fails now: {fault}."] if fault else [])
 
     return project.change(edit)
 
@@ -94,7 +95,7 @@ def drop_check(project: OpenProject, /, name: str) -> Outcome:
 
 def failures(draft: Draft, chosen: Iterable[Check], previous: Sequence[Table]) -> list[str]:
     """A line for each check that fails, or cannot be run. `previous` is the last version."""
-    rows_before = {table.name: table.rows for table in previous}
+    rows_before = _rows_before(draft, previous)
     lines = []
     for check in chosen:
         try:
@@ -104,6 +105,44 @@ def failures(draft: Draft, chosen: Iterable[Check], previous: Sequence[Table]) -
         if fault:
             lines.append(f'Check "{check.name}" of "{check.table}" fails: {fault}.')
     return lines
+
+
+def move_checks(state: State, names: Mapping[str, str]) -> None:
+    """Give checks the new names of their tables.
+
+    A notebook that adds a check and then renames its table adds a numbered copy on each later run.
+    That copy takes the place of the first.
+    """
+    for check in [check for check in state.all(Check) if check.table in names]:
+        moved = replace(check, table=names[check.table])
+        first = state.get(Check, re.sub(r"_\d+$", "", check.name))
+        if first and first.table not in names and _is_same_rule(first, moved):
+            state.remove(Check, check.name)
+            moved = replace(moved, name=first.name)
+        state.put(moved)
+
+
+def _name_for(state: State, check: Check) -> str:
+    """A name made from the rule. It is numbered if another rule has it, as after a rename."""
+    words = [fingerprint(check.subject)[:6]] if check.rule == "condition" else check.subject
+    name = stem = re.sub(r"[^\w-]+", "_", "_".join([check.table, check.rule, *words]))[:200]
+    number = 1
+    while (other := state.get(Check, name)) and not _is_same_rule(other, check):
+        number += 1
+        name = f"{stem[:190]}_{number}"
+    return name
+
+
+def _is_same_rule(one: Check, other: Check) -> bool:
+    return (one.table, one.rule, one.subject) == (other.table, other.rule, other.subject)
+
+
+def _rows_before(state: State, previous: Sequence[Table]) -> dict[str, int]:
+    """The rows of each table in a version, by its present name. A rebuilt table has a new id."""
+    present = {table.id: table.name for table in state.all(Table)}
+    last = {id_: was.name for output in state.all(Output) for id_, was in output.published.items()}
+    rebuilt = {last.get(t.id, t.name): t.rows for t in previous if t.id not in present}
+    return rebuilt | {present[t.id]: t.rows for t in previous if t.id in present}
 
 
 def _fault(project: OpenProject, state: State, check: Check, before: int | None) -> str | None:

@@ -14,6 +14,7 @@ from injectlab.store.records.checks import Check
 from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Column, Formula, Part, Table
 from injectlab.store.state import State
+from injectlab.tables.checks import move_checks
 from injectlab.tables.columns import quote, require_columns
 
 A = TypeVar("A", bound=Attachment)
@@ -35,11 +36,15 @@ def rename_tables(state: State, names: Mapping[str, str]) -> None:
         state.put(replace(table, name=names[table.name]))
     for item in state.attachments():
         state.put(replace(item, tables={own: names.get(t, t) for own, t in item.tables.items()}))
-    for check in state.all(Check):
-        state.put(replace(check, table=names.get(check.table, check.table)))
+    move_checks(state, names)
     for output in state.all(Output):
-        if output.tables:
-            state.put(replace(output, tables=tuple(names.get(t, t) for t in output.tables)))
+        # Earlier builds of a table have other ids. Only their name ties them to it.
+        published = {
+            table_id: replace(was, name=names.get(was.name, was.name))
+            for table_id, was in output.published.items()
+        }
+        chosen = output.tables and tuple(dict.fromkeys(names.get(t, t) for t in output.tables))
+        state.put(replace(output, published=published, tables=chosen))
 
 
 def rename_columns(state: State, table: Table, names: Mapping[str, str]) -> None:
