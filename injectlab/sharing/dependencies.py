@@ -49,8 +49,8 @@ _COLUMNS = {
 def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False) -> pl.DataFrame:
     """List what this project was built from, as a tree through compound packages.
 
-    A package has changed if it has a newer version, was deleted or is not online. A workbook has
-    changed if it is missing or has another size or time stamp.
+    A package has changed if it has a newer version with other content, was deleted or is not
+    online. A workbook has changed if it is missing or has another size or time stamp.
 
     Args:
         changed: List only those that have changed.
@@ -145,16 +145,28 @@ def package_change(realm: RealmStore, held: Input, inspector: Inspector) -> Depe
     return replace(row, changed=bool(reason), reason=reason, source=source, follow=held.follow)
 
 
+def has_same_content(realm: RealmStore, pinned: PackageRef, other: PackageRef) -> bool:
+    """Whether two versions of one package hold the same tables, rows and attachments."""
+    if pinned.id != other.id:
+        return False
+    try:
+        one, two = realm.hub.version(pinned), realm.hub.version(other)
+    except InjectlabError:  # What cannot be compared may differ.
+        return False
+    same_tables = set(one.contents.values()) == set(two.contents.values())
+    return same_tables and one.attachments == two.attachments
+
+
 def explain(
-    ref: PackageRef, state: PackageState | None, successor: PackageState | None, status: Status
+    ref: PackageRef, state: PackageState | None, newer: PackageRef | None, status: Status
 ) -> str | None:
-    """Why a pin on `ref` calls for attention. `successor` now has the name of its package."""
+    """Why a pin on `ref` calls for attention, if it does."""
     reasons = []
     if status.yanked:
         is_own = state and ref.version in state.yanked
         reasons.append(status.yanked if is_own else f"its upstream {status.yanked}")
-    if successor and successor.exists and (latest := successor.latest or 0) > ref.version:
-        reasons.append(f"newer version {successor.ref(latest)} is available")
+    if newer:
+        reasons.append(f"newer version {newer} is available")
     if status.word != "online" and not (reasons and status.word == "outdated"):
         reasons.append(f"{ref} is {status.word} ({status.reason})")
     return "; ".join(reasons) or None
@@ -167,8 +179,12 @@ def _listed(inspector: Inspector, ref: PackageRef) -> Dependency:
     except InjectlabError:  # The status says what is wrong.
         state = successor = None
     status = inspector.status(ref, state)
-    reason = explain(ref, state, successor, status)
     latest = successor.latest if successor and successor.exists else None
+    newer = successor.ref(latest) if successor and latest and latest > ref.version else None
+    is_sound = status.word in ("online", "outdated") and not status.yanked
+    if newer and is_sound and has_same_content(realm, ref, newer):
+        newer = None
+    reason = explain(ref, state, newer, status)
     source = state.source.seen_by(realm.user) if state else None
     return Dependency(
         ref.name, "package", ref.version, latest, status.word, bool(reason), reason, source

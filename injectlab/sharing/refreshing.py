@@ -10,7 +10,7 @@ from injectlab.errors import AccessError, InjectlabError, NotFoundError, Refused
 from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.carrying import tables_from
-from injectlab.sharing.dependencies import dependencies
+from injectlab.sharing.dependencies import dependencies, has_same_content
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.moving import move_pin
 from injectlab.sharing.package import Package, find_package
@@ -122,6 +122,8 @@ def _follow(draft: Draft, name: str) -> str | None:
         return None
     is_withdrawn = held.ref.version in latest.state.yanked  # Its tables are not worth keeping.
     changes = move_pin(draft, held, latest, keep_tables=not is_withdrawn)
+    if has_same_content(draft.realm, held.ref, latest.ref):
+        return None
     return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *changes])
 
 
