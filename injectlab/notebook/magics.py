@@ -10,20 +10,21 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from injectlab import previews, settings
-from injectlab.commands.helptext import help_text, usage
+from injectlab.commands.helptext import help_text, spelling, usage
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
 from injectlab.commands.session import Session, Unconfirmed
-from injectlab.commands.table import COMMANDS, Command, Parameter
+from injectlab.commands.table import COMMANDS, Command
 from injectlab.commands.words import split_line
 from injectlab.notebook import completion
 from injectlab.notebook.manager.magic import manager_magic
-from injectlab.notebook.variables import Variables
+from injectlab.notebook.options import AS, INTO, gives_frames
+from injectlab.notebook.variables import Form, Variables, in_form
 from injectlab.notices import listening
 from injectlab.realm import Realm
 from injectlab.results import Outcome, Results
 from injectlab.tables.reports import Dashboard
 
-_COMMON = [PROJECT, YES, HELP, Parameter("into", (str,))]
+_COMMON = [PROJECT, YES, HELP, INTO]
 
 
 class Notebook:
@@ -48,7 +49,8 @@ class Notebook:
     def run(self, command: Command, line: str, cell: str | None) -> Any:
         if command.name == "project" and not line.strip() and self.session.project:
             return self.session.project
-        parsed = parse(command, split_line(line), _COMMON, body=cell, variables=self.shell.user_ns)
+        common = [*_COMMON, AS] if gives_frames(command) else _COMMON
+        parsed = parse(command, split_line(line), common, body=cell, variables=self.shell.user_ns)
         options = parsed.common
         if options.get("help"):
             return print(_help(command))
@@ -59,14 +61,15 @@ class Notebook:
             raise UsageError(f"--into needs the name of a variable, not {options['into']!r}.")
 
         project, confirmed = options.get("project"), options.get("yes", False)
+        form = options.get("as", "lazy") if gives_frames(command) else None
         try:
             result = self.session.run(
                 command, parsed.arguments, project=project, confirmed=confirmed
             )
-            shown = self._tell(result, is_open_project=project is None)
+            result = _converted(result, form or "lazy")
+            shown = self._tell(result, form, is_open_project=project is None)
         finally:
-            if self.session.project:
-                _print(self.variables.update(self.session.project))
+            _print(self.variables.update(self.session.project))
         if "into" in options:
             self.shell.user_ns[options["into"]] = result
         return shown
@@ -78,19 +81,20 @@ class Notebook:
         """
         if words := split_line(line):
             self.session = Session(partial(Realm, words[0].text))
+            _print(self.variables.update(None))
         return self.session.realm
 
-    def _tell(self, result: Any, *, is_open_project: bool) -> Any:
+    def _tell(self, result: Any, form: Form | None, *, is_open_project: bool) -> Any:
         """Print an account at once, so that it shows in the middle of a cell too."""
         if isinstance(result, Outcome | Unconfirmed):
             print(result)
             tables = result.tables if isinstance(result, Outcome) and is_open_project else ()
             if tables and self.session.project:
-                _print(self.variables.bind(self.session.project, tables))
+                _print(self.variables.bind(self.session.project, tables, form))
             return None
         if isinstance(result, Results):
             for each in result:
-                if (rest := self._tell(each, is_open_project=is_open_project)) is not None:
+                if (rest := self._tell(each, form, is_open_project=is_open_project)) is not None:
                     display(rest)
             return None
         if isinstance(news := getattr(result, "news", None), Outcome):
@@ -100,6 +104,7 @@ class Notebook:
 
     def _forget_realm(self, _change: object) -> None:
         self.session = Session()
+        _print(self.variables.update(None))
 
 
 def register(shell: InteractiveShell) -> None:
@@ -126,6 +131,12 @@ def register(shell: InteractiveShell) -> None:
     matchers.append(completion.matcher(lambda: notebook.session))
 
 
+def _converted(result: Any, form: Form) -> Any:
+    if isinstance(result, Dashboard) and form != "lazy":
+        return {name: in_form(frame, form) for name, frame in result.items()}
+    return in_form(result, form) if isinstance(result, pl.LazyFrame) else result
+
+
 def _show_dashboard(dashboard: Dashboard) -> None:
     display(*dashboard.panels(), raw=True)
 
@@ -134,6 +145,11 @@ def _help(command: Command) -> str:
     common = {}
     if command.scope == "project":
         common["--project NAME"] = "Run it in this project, not in the open one."
+    if gives_frames(command):
+        common[spelling(AS)] = (
+            "Give Polars LazyFrames (the default), or read the rows into DataFrames of Polars or "
+            "pandas, which plotting and modelling libraries take."
+        )
     if body := command.body:
         common["--into NAME"] = "Put the result in this variable."
         common[f"%%{command.name}"] = f"As a cell magic, it takes the {body.name} from the cell."

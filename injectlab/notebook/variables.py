@@ -5,87 +5,156 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Iterable, MutableMapping
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import polars as pl
 
 from injectlab.errors import InjectlabError
+from injectlab.failures import explained
+from injectlab.progress import collect
 from injectlab.project import Project
 from injectlab.sharing.detaching import settle
 from injectlab.store.records.tables import Table
+from injectlab.store.state import State
+from injectlab.tables.querying import as_pandas
+
+Form = Literal["lazy", "polars", "pandas"]
 
 
-@dataclass(frozen=True)
+def in_form(frame: pl.LazyFrame, form: Form) -> Any:
+    """The frame as it is, or read into a DataFrame of Polars or pandas."""
+    if form == "lazy":
+        return frame
+    with explained("The rows cannot be read", "Correct the query that gives them."):
+        return collect(frame) if form == "polars" else as_pandas(frame)
+
+
+@dataclass
 class _Binding:
+    """A variable's value, and the table that it was made from."""
+
     project_id: str
     table: Table
-    frame: pl.LazyFrame
+    form: Form
+    value: Any
+    _original: Any = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        """Neither copy takes memory until the value is edited."""
+        if self.form != "lazy":
+            is_polars = self.form == "polars"
+            self._original = self.value.clone() if is_polars else self.value.copy(deep=False)
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the user has changed the DataFrame in place."""
+        return self.form != "lazy" and not self._original.equals(self.value)
 
 
 class Variables:
-    """The variables that magics have bound. One that the user has since assigned is theirs."""
+    """The variables that magics have bound. One that the user has since assigned is theirs.
+
+    Each stands for the open project's table of its name, and is unset while there is none.
+    """
 
     def __init__(self, namespace: MutableMapping[str, Any]) -> None:
         self._namespace = namespace
         self._bound: dict[str, _Binding] = {}
+        self._unset: dict[str, str] = {}  # The table's name, by variable.
+        self._forms: dict[tuple[str, str], Form] = {}  # By project id and table name.
 
-    def bind(self, project: Project, tables: Iterable[str]) -> list[str]:
-        """Give each table a variable, and return lines that say which."""
+    def bind(self, project: Project, tables: Iterable[str], form: Form | None = None) -> list[str]:
+        """Give each table a variable, and return lines that say which.
+
+        Without a `form`, each keeps the one that it has. Only asking for a DataFrame replaces
+        one that the user has edited.
+        """
         state = project._open.state()
-        plain, lines = [], []
+        plain, lines, keeps_edits = [], [], form in (None, "lazy")
         for table in filter(None, (state.get(Table, name) for name in tables)):
             wanted = variable = _identifier(table.name)
             while not self._is_free(variable, table.name):
                 variable += "_table"
-            self._assign(variable, project, table)
+            if keeps_edits and self._is_ours(variable) and self._bound[variable].is_edited:
+                lines.append(self._keep_edits(variable, project, table))
+                continue
+            self._assign(variable, project, table, form)
             if variable == table.name:
                 plain.append(variable)
             else:
                 why = f", as {wanted} is taken" if variable != wanted else ""
                 lines.append(f'Table "{table.name}" is the variable {variable}{why}.')
-        return [f"Variables: {', '.join(plain)}", *lines] if plain else lines
+        label = "Variables" if form in (None, "lazy") else f"Variables ({form} DataFrames)"
+        return [f"{label}: {', '.join(plain)}", *lines] if plain else lines
 
-    def update(self, project: Project) -> list[str]:
+    def update(self, project: Project | None) -> list[str]:
         """Make the variables show the open project's tables as they are now."""
-        try:
-            settle(project._open)
-            state = project._open.state()
-        except InjectlabError:  # The project was deleted.
-            state = None
-        removed = []
+        state, lines = _current_state(project), []
+        self._bound = {name: bound for name, bound in self._bound.items() if self._is_ours(name)}
+        were_set = list(self._bound)
         for variable, bound in list(self._bound.items()):
             table = state.get(Table, bound.table.name) if state else None
-            is_here = bound.project_id == project._open.ref.id
-            if not self._is_ours(variable):
-                del self._bound[variable]
-            elif not (is_here and table == bound.table) and (table or is_here):
-                # A variable that cannot follow its table must not go on showing the old rows.
+            if project and (project._open.ref.id, table) == (bound.project_id, bound.table):
+                continue
+            if not bound.is_edited:
                 del self._bound[variable], self._namespace[variable]
-                if not (table and self._try_assign(variable, project, table)):
-                    removed.append(variable)
-        return [f"Variables removed with their tables: {', '.join(removed)}"] if removed else []
+                self._unset[variable] = bound.table.name
+            elif project and table:
+                lines.append(self._keep_edits(variable, project, table))
 
-    def _try_assign(self, variable: str, project: Project, table: Table) -> bool:
-        try:
-            self._assign(variable, project, table)
-        except InjectlabError:
-            return False
-        return True
+        for variable, name in list(self._unset.items()):
+            if project is None or variable in self._namespace:
+                del self._unset[variable]
+            elif state and (table := state.get(Table, name)):
+                with suppress(InjectlabError):  # It stays unset, and never shows the old rows.
+                    self._assign(variable, project, table)
+        if back := [variable for variable in self._bound if variable not in were_set]:
+            lines.append(f"Variables: {', '.join(back)}")
+        if removed := [variable for variable in were_set if variable not in self._bound]:
+            lines.append(f"Variables removed, as their tables are not here: {', '.join(removed)}")
+        return lines
 
-    def _assign(self, variable: str, project: Project, table: Table) -> None:
-        frame = self._namespace[variable] = project[table.name]
-        self._bound[variable] = _Binding(project._open.ref.id, table, frame)
+    def _assign(
+        self, variable: str, project: Project, table: Table, form: Form | None = None
+    ) -> None:
+        project_id = project._open.ref.id
+        form = form or self._forms.get((project_id, table.name), "lazy")
+        value = self._namespace[variable] = in_form(project[table.name], form)
+        self._bound[variable] = _Binding(project_id, table, form, value)
+        self._forms[project_id, table.name] = form
+        self._unset.pop(variable, None)
+
+    def _keep_edits(self, variable: str, project: Project, table: Table) -> str:
+        """Leave an edited DataFrame as it is, and say so once for each change of its table."""
+        bound = self._bound[variable]
+        bound.project_id, bound.table = project._open.ref.id, table
+        return (
+            f"You have edited {variable}, so it keeps its rows. "
+            f"%inject with --as {bound.form} reads it again."
+        )
 
     def _is_ours(self, variable: str) -> bool:
         bound = self._bound.get(variable)
-        return bound is not None and self._namespace.get(variable) is bound.frame
+        return bound is not None and self._namespace.get(variable) is bound.value
 
     def _is_free(self, variable: str, table: str) -> bool:
         if self._is_ours(variable):
             return self._bound[variable].table.name == table
         is_reserved = keyword.iskeyword(variable) or hasattr(builtins, variable)
         return not is_reserved and variable not in self._namespace
+
+
+def _current_state(project: Project | None) -> State | None:
+    """None if no project is open, or it was deleted."""
+    if project is None:
+        return None
+    try:
+        settle(project._open)
+        return project._open.state()
+    except InjectlabError:
+        return None
 
 
 def _identifier(name: str) -> str:

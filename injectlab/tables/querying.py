@@ -8,6 +8,7 @@ import polars as pl
 from injectlab.arguments import Body, Names, Role, TableName, listed
 from injectlab.errors import InputError, NotFoundError
 from injectlab.previews import previewed
+from injectlab.progress import collect
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
@@ -71,9 +72,16 @@ def to_pandas(
     if columns is not None:
         require_columns(listed(columns), frame.collect_schema().names(), f'table "{name}"')
         frame = frame.select(cols(listed(columns)))
-    import pandas as pd
+    return as_pandas(frame)
 
-    return pd.DataFrame({column.name: _exact(column) for column in frame.collect().get_columns()})
+
+def as_pandas(frame: pl.LazyFrame) -> "pd.DataFrame":
+    """Read a frame into pandas, with no value changed."""
+    try:
+        import pandas as pd
+    except ImportError:
+        raise InputError("pandas is not installed. Run: pip install pandas") from None
+    return pd.DataFrame({column.name: _exact(column) for column in collect(frame).get_columns()})
 
 
 def _exact(column: pl.Series) -> "pd.Series":
