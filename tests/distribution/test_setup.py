@@ -10,7 +10,6 @@ import injectlab
 from injectlab import InjectlabError
 from injectlab.store.records.tasks import Task
 from tests.distribution.stages import DEAL, deals, rows, workspace
-from tests.notebooks import run_notebook
 from tests.postgres import PASSWORD
 
 
@@ -183,9 +182,3 @@ def test_the_command_line_sets_up_distributes_and_reports_failure(realm, project
     assert [row["status"] for row in json.loads(out)["workspaces"]] == ["loaded", "failed"]
     assert cli("distribute", "--full", "-p", "acme")[0] == 0
     assert rows(realm.project("acme")) == [(1, 10)]
-
-
-def test_the_notebook_runs(tmp_path):
-    shown = run_notebook("distribution", tmp_path)
-    assert "CREATE TABLE" in shown and "logical model match" in shown
-    assert "went to no one" in shown and "incremental" in shown and "1 failed" in shown

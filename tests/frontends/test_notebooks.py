@@ -1,17 +1,33 @@
-from tests.notebooks import run_notebook
+"""Every example notebook tells the same story on a second Run All."""
+
+import pytest
+
+from tests.needs import ROOT
+from tests.notebooks import run_twice
+
+EVENTS = {
+    "quickstart": ["336,776", "newer version nyc@2", "Refreshed nyc@1 → nyc@2", "<Figure"],
+    "stewards-week": [
+        "500 rows after 1,000",
+        "Followed sales@2 → sales@1",
+        "Followed live@2 → live@3",
+    ],
+    "chains": [
+        "0003,N1,2026-03-04,-15.00,mug,3",
+        'step 3 (run_mapper "normalize_dates"), row 3',
+        "<sku>urn</sku><amount>210.00</amount>",
+    ],
+    "data-products": [
+        'Pipeline "revenue" imported 2 assets for 2026-03-02',
+        "In all: 211.0 euros",
+    ],
+    "distribution": ["CREATE TABLE", "model match", "went to no one", "incremental", "1 failed"],
+}
 
 
-def test_the_quickstart_runs_twice_with_no_new_version(realm, tmp_path):
-    shown = run_notebook("quickstart", tmp_path)
-    assert "336,776 rows" in shown and "newer version nyc@2" in shown
-    assert "Refreshed nyc@1 → nyc@2" in shown
-    again = run_notebook("quickstart", tmp_path)
-    assert "Kept nyc@2" in again
-    assert realm.versions("nyc")["version"].to_list() == [1, 2]
-
-
-def test_a_stewards_week(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    shown = run_notebook("stewards-week", tmp_path)
-    events = ["500 rows after 1,000", "Followed sales@2 → sales@1", "Followed live@2 → live@3"]
-    assert sorted(events, key=shown.index) == events
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb")))
+def test_a_notebook_runs_twice_in_one_kernel(name, realm, tmp_path):
+    for shown in run_twice(name, tmp_path):
+        assert sorted(EVENTS[name], key=shown.index) == EVENTS[name]
+    if name == "quickstart":
+        assert realm.versions("nyc")["version"].to_list() == [1, 2]
