@@ -93,6 +93,49 @@ def test_a_shared_table_can_become_private_and_shared_again(realm, project_stage
     assert rows(first) == [(1, 1, 2), (2, 2, 4)] and rows(second) == [(1, 1), (2, 2)]
 
 
+@pytest.mark.parametrize(
+    ("ids", "column", "values"),
+    [
+        ("ab", "client_id", ["x", "y", "z"]),
+        ("ab", "a__TenantKey", [7, 8, 9]),
+        ("ab", "firm", ["someone", None, " B"]),
+        ("12", "firm", [1, 2, 3]),
+    ],
+)
+def test_a_table_with_a_likely_client_column_fails_until_it_is_called_common(
+    realm, stage, ids, column, values
+):
+    stage.put("deal", pl.DataFrame({"id": [10, 20, 30], "amount": [4, 5, 6], column: values}))
+    first, second = (workspace(realm, stage, client, f"w{client}") for client in ids)
+    result = realm.distribute(full=True)
+    assert result.workspaces["status"].to_list() == ["failed", "failed"]
+    assert f'column "{column}"' in result.workspaces["error"][0]
+    assert realm.packages().is_empty()
+
+    first.set_output_stage(stage.address, ids[0], common="deal")
+
+    assert realm.distribute().workspaces["status"].to_list() == ["loaded", "failed"]
+    assert len(rows(first)) == 3 and "deal" not in second
+
+
+def test_ordinary_columns_are_not_taken_for_client_ids(realm, stage):
+    table = {"id": range(1, 10), "amount": 5, "lieutenant": "1 2", "client_share": 1.0}
+    stage.put("deal", pl.DataFrame(table))
+    for client in ("1", "2", "acme"):
+        workspace(realm, stage, client, f"w{client}")
+    assert realm.distribute().ok
+
+
+def test_a_column_that_the_operator_may_not_read_is_not_looked_at(realm, postgres, postgres_stage):
+    postgres_stage.put("deal", pl.DataFrame({"id": [1], "amount": [4], "7": [1], "cost": [2]}))
+    role = f"{postgres.name}_narrow"
+    postgres.run(f"CREATE ROLE {role} LOGIN PASSWORD 'x'")
+    postgres.run(f'GRANT SELECT (id, amount, "7") ON deal TO {role}')
+    postgres_stage.address = f"postgresql://{role}:x@{postgres.uri.partition('@')[2]}"
+    acme = workspace(realm, postgres_stage, "acme")
+    assert acme.distribute().ok and rows(acme) == [(1, 4)]
+
+
 def test_a_hub_of_several_realms_does_not_offer_shared_tables(tmp_path):
     realm, other = (injectlab.Realm(tmp_path / name, tmp_path / "hub") for name in "ab")
     stage = ProjectStage(realm)
@@ -140,6 +183,19 @@ def test_the_system_lets_a_client_read_its_own_and_the_shared_files_alone(served
     assert served.bob('[one["deal"], one["region"]]') == [{"id": [1]}, {"id": [7]}]
     with pytest.raises(PermissionError):
         served.bob("os.listdir(path)", path=next(lab_folder.rglob(".clients")))
+
+
+@pytest.mark.parametrize(
+    ("publisher", "statuses"), [("carol", ["failed", "loaded"]), ("alice", ["loaded", "loaded"])]
+)
+def test_only_the_operators_own_restricted_data_goes_to_clients(served, publisher, statuses):
+    getattr(served, publisher)("""
+source = Realm(folder / "realm").project("source", create=True)
+source.load_table("deal", pl.DataFrame({"x__client_id": ["one", "two"], "id": [8, 9]}))
+source.create_package("raw", share_with=alice)""")
+    served.alice("stage.drop_table('deal')\nstage.inject('raw')")
+    assert served.alice("realm.distribute().workspaces")["status"] == statuses
+    assert served.bob('one["deal"]') == {"id": [8 if publisher == "alice" else 1]}
 
 
 def test_a_client_cannot_choose_whose_rows_it_gets(served, accounts):

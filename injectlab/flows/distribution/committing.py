@@ -33,6 +33,7 @@ def put_built(draft: Draft, load: Load, built: Built) -> None:
         )
     if result_of(old) != delivery.result or not load.is_incremental:
         _put(draft, old, table)
+    draft.put(draft.require(Table, name).with_origins(feed.match.table.origins))
     draft.put(delivery)
 
 

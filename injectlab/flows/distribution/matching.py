@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from injectlab.errors import InputError
 from injectlab.flows.distribution.model import plain_name
+from injectlab.store.records.tables import PackageRef
 from injectlab.store.records.workspaces import Dataset
 from injectlab.wording import quoted
 
@@ -16,12 +17,16 @@ _ROLE = re.compile(r"(?i)^(?:cp|a|f|d|r|l)__")
 
 @dataclass(frozen=True)
 class StageTable:
-    """A table or view of a stage, with each column's type in the stage's own words."""
+    """A table or view of a stage, with each column's type in the stage's own words.
+
+    `origins` are other people's packages that its rows came from.
+    """
 
     name: str
     columns: Mapping[str, str]
     is_view: bool = False
     primary_key: tuple[str, ...] = ()
+    origins: tuple[PackageRef, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from injectlab.arguments import ProjectName
+from injectlab.arguments import Names, ProjectName, listed
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.flows.distribution.locating import StageArgument, locate
 from injectlab.results import Outcome, listing
@@ -27,6 +27,7 @@ def set_output_stage(
     *,
     schema: str | None = None,
     time_zone: str = "UTC",
+    common: Names | None = None,
 ) -> Outcome:
     """Say where the workspace's rows come from. This creates "Automated Data Distribution".
 
@@ -39,6 +40,7 @@ def set_output_stage(
         product: The set of workspaces that are served together. A client id is unique in it.
         schema: The schema in PostgreSQL. By default, the connection's own.
         time_zone: That of the stage's times which have none, such as Europe/Prague.
+        common: Tables that are for every client, although a column looks like a client id.
     """
     realm = project.realm
     _check_client_id(client_id)
@@ -46,7 +48,14 @@ def set_output_stage(
     roster = Roster(realm, product)
     place, notes = locate(project, stage, schema)
     process = Process(
-        PROCESS, place, realm.user, roster.product, client_id, prefix or "", time_zone
+        PROCESS,
+        place,
+        realm.user,
+        roster.product,
+        client_id,
+        prefix or "",
+        time_zone,
+        listed(common),
     )
 
     def edit(draft: Draft) -> Process | None:

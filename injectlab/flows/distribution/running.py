@@ -9,7 +9,7 @@ from functools import partial
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.failures import explained
-from injectlab.flows.distribution import commons
+from injectlab.flows.distribution import commons, screening
 from injectlab.flows.distribution.building import Built, Job, build
 from injectlab.flows.distribution.committing import put_built, put_shared
 from injectlab.flows.distribution.model import joins_of
@@ -71,6 +71,7 @@ class Run:
         self._holders: dict[str, Target] = {}
         self._datasets: dict[Target, list[Dataset]] = {}
         self._selections: dict[_Source, Selection] = {}
+        self._suspicions: dict[_Source, str | None] = {}
         self._stages: dict[Stage, OpenStage | Exception] = {}
 
     def serve(self, opener: Callable[[Enrolment], OpenProject], only: str | None = None) -> None:
@@ -100,11 +101,26 @@ class Run:
         stage = self._stage(process.stage, connections)
         feeds = feeds_of(state, process, stage.tables, full=self.full)
         for feed in feeds:
+            if not (feed.client_id or screening.is_declared_common(feed)):
+                self._screen(stage, feed)
+        for feed in feeds:
             if feed.client_id:
                 target.loads.append(plan_load(project, state, feed, full=self.full))
             else:
                 target.injects[feed.dataset.name] = self._holder(feed)
         self._datasets[target] = [feed.dataset for feed in feeds]
+
+    def _screen(self, stage: OpenStage, feed: Feed) -> None:
+        """Each table is looked at once, however many workspaces want it."""
+        place, table = feed.process.stage, feed.match.table
+        if (source := (place, table.name)) not in self._suspicions:
+            self._suspicions[source] = screening.suspicion(stage, table, self._client_ids(place))
+        if cause := self._suspicions[source]:
+            raise screening.refusal(table, cause)
+
+    def _client_ids(self, stage: Stage) -> set[str]:
+        processes = (entry.process for entry in self.enrolled)
+        return {p.client_id for p in processes if p.client_id and p.stage == stage}
 
     def _stage(self, stage: Stage, connections: ExitStack) -> OpenStage:
         """Each stage is tried once, however many workspaces it fails."""
@@ -132,9 +148,8 @@ class Run:
         for target in [*self._holders.values(), *self._datasets]:
             for load in target.loads:
                 readers[_source(load)].append((target, load))
-        processes = [entry.process for entry in self.enrolled]
         for source, pairs in readers.items():
-            known = {p.client_id for p in processes if p.client_id and p.stage == source[0]}
+            known = self._client_ids(source[0])
             selection = self._selections[source] = selection_for([load for _, load in pairs], known)
             stage = self._stages[source[0]]
             assert isinstance(stage, OpenStage)

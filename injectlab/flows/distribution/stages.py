@@ -1,8 +1,9 @@
 """Reading a stage: a project's tables and saved datasets, or a database's tables and views."""
 
 import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -17,17 +18,20 @@ from injectlab.flows.distribution.splitting import CLIENT, Selection, Split, spl
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
 from injectlab.readers.databases import Database, connect, quote
+from injectlab.sharing.carrying import choose_reports
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.projects import open_project
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import ProjectRef
-from injectlab.store.records.tables import Table
+from injectlab.store.records.tables import PackageRef, Table, origins_of
 from injectlab.store.records.workspaces import Stage
 from injectlab.store.transactions import OpenProject
 from injectlab.tables import querying
 from injectlab.tables.columns import col
 from injectlab.tables.scanning import Scanner
+
+_NOT_FOR_IDS = re.compile(r"(?i)real|floa|doub|bool|date|time|json|bytea|blob")
 
 
 class OpenStage(ABC):
@@ -41,6 +45,10 @@ class OpenStage(ABC):
         for part in self._splits(selection, scratch, workers):
             whole.extend(part)
         return whole
+
+    @abstractmethod
+    def shares(self, table: StageTable, ids: Sequence[str]) -> dict[str, float]:
+        """For each column that could hold ids, the share of rows with one of these in any case."""
 
     @abstractmethod
     def _splits(
@@ -67,14 +75,38 @@ class ProjectStage(OpenStage):
         self._records = {table.name: table for table in state.all(Table)}
         self._views: dict[str, pl.LazyFrame] = {}
         self.tables = [
-            StageTable(table.name, {column.name: column.type for column in table.columns})
-            for table in self._records.values()
+            StageTable(t.name, {c.name: c.type for c in t.columns}, origins=self._origins([t]))
+            for t in self._records.values()
         ]
-        for name in (report.name for report in state.all(Report) if report.dataset):
+        reports = state.all(Report)
+        for name in (report.name for report in reports if report.dataset):
             with suppress(InjectlabError):  # A broken one must not stop those who do not need it.
                 self._views[name] = frame = querying.table(project, name)
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
-                self.tables.append(StageTable(name, types, is_view=True))
+                read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
+                origins = self._origins(state.require(Table, table) for table in read)
+                self.tables.append(StageTable(name, types, is_view=True, origins=origins))
+
+    def shares(self, table: StageTable, ids: Sequence[str]) -> dict[str, float]:
+        frame = self._views.get(table.name)
+        if frame is None:
+            frame = Scanner.of(self._project, self._records[table.name]).frame()
+        names = [name for name, dtype in frame.collect_schema().items() if _holds_ids(dtype)]
+        texts = (col(name).cast(pl.String).str.strip_chars().str.to_lowercase() for name in names)
+        found = frame.select(text.is_in(ids).fill_null(False).mean() for text in texts).collect()
+        return {name: column.item() or 0 for name, column in zip(names, found, strict=True)}
+
+    def _origins(self, tables: Iterable[Table]) -> tuple[PackageRef, ...]:
+        """The operator's own packages are left out: the operator decides who gets those."""
+        realm = self._project.realm
+
+        def is_own(ref: PackageRef) -> bool:
+            with suppress(InjectlabError):
+                state = realm.hub.state_of(ref)
+                return state is not None and state.source.owner == realm.user
+            return False
+
+        return tuple(ref for ref in origins_of(tables) if not is_own(ref))
 
     def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
         name = selection.table.name
@@ -107,12 +139,38 @@ class DatabaseStage(OpenStage):
         found = self._database.read("SELECT 1 FROM pg_namespace WHERE nspname = $1", [self.schema])
         return not found.frame.collect().is_empty()
 
+    def shares(self, table: StageTable, ids: Sequence[str]) -> dict[str, float]:
+        names = [n for n in self._readable(table) if not _NOT_FOR_IDS.match(table.columns[n])]
+        counts = [
+            f"count(CASE WHEN lower(trim(CAST({quote(name)} AS TEXT))) IN "
+            "(SELECT * FROM injectlab_ids) THEN 1 END)"
+            for name in names
+        ]
+        query = (
+            f"WITH injectlab_ids AS (VALUES {', '.join(f'({_text(each)})' for each in ids)}) "
+            f"SELECT {', '.join(['count(*)', *counts])} FROM {quote(self.schema, table.name)}"
+        )
+        with self._database.reading(query) as reading:
+            rows, *found = reading.frame.collect().row(0)
+        return {name: number / max(rows, 1) for name, number in zip(names, found, strict=True)}
+
     def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
         # A column in SQLite may mix text and numbers. The model decides its type, not a guess.
         texts = selection.texts if self._database.dialect == "sqlite" else ()
         options = ReadOptions(schema={selection.label(c): pl.String for c in texts}, null_values=[])
         with self._database.reading(self._query(selection), options=options) as reading:
             yield from _streamed(reading.frame, selection, scratch)
+
+    def _readable(self, table: StageTable) -> list[str]:
+        """PostgreSQL may grant only some of a table's columns."""
+        if self._database.dialect == "sqlite":
+            return list(table.columns)
+        query = (
+            "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND "
+            "attnum > 0 AND has_column_privilege(attrelid, attnum, 'SELECT')"
+        )
+        found = self._database.read(query, [quote(self.schema, table.name)]).frame.collect()
+        return [name for name in table.columns if name in found.to_series()]
 
     def _query(self, selection: Selection) -> str:
         is_sqlite = self._database.dialect == "sqlite"
@@ -149,6 +207,10 @@ def _recent(selection: Selection, client: str) -> str | None:
     return f"{stamp} >= ({_text(json.dumps(bounds))}::jsonb ->> {client})::numeric"
 
 
+def _holds_ids(dtype: pl.DataType) -> bool:
+    return dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+
+
 def _text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 
@@ -172,7 +234,7 @@ def _selected(frame: pl.LazyFrame, selection: Selection) -> pl.LazyFrame:
     if selection.client_id is None:
         return frame.select(columns)
     dtype = frame.collect_schema()[selection.client_id]
-    if not (dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)):
+    if not _holds_ids(dtype):
         raise InputError(
             f'{selection.client_id} of "{selection.table.name}" is {dtype}. Make it text or a '
             "whole number."

@@ -44,7 +44,10 @@ class Stage(Record, frozen=True):
 
 
 class Process(Item, frozen=True):
-    """A workspace's one distribution process, named `PROCESS`. `operator` set it up."""
+    """A workspace's one distribution process, named `PROCESS`. `operator` set it up.
+
+    `common` names the tables that the operator has said are for every client.
+    """
 
     kind: ClassVar[str] = "distribution process"
     outlasts_rebuild: ClassVar[bool] = True
@@ -55,6 +58,7 @@ class Process(Item, frozen=True):
     client_id: str | None
     prefix: str
     time_zone: str
+    common: tuple[str, ...] = ()
 
 
 class Enrolment(Record, frozen=True):
