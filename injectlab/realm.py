@@ -33,24 +33,30 @@ class Realm(
     access.RealmCommands,
     SpecialisedRealm,
 ):
-    """A folder of projects, and the hub on which they share packages. It is made on first use.
+    """A folder of projects, and the hub on which they share packages.
 
     Args:
         path: The folder. By default INJECTLAB_REALM, else the setting `Injectlab.realm`, else a
             folder private to this user.
         hub: A folder or an `s3://` URL that several realms share. By default the hub is inside
             the realm. It is remembered.
+        create: Make the realm if it is missing, and say so in a notice. With False, a mistyped
+            path is an error.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None = None, hub: str | os.PathLike[str] | None = None
+        self,
+        path: str | os.PathLike[str] | None = None,
+        hub: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = True,
     ) -> None:
         if not (path := path or os.environ.get("INJECTLAB_REALM")):
             from injectlab.settings import configured_realm  # traitlets is slow to import.
 
             path = configured_realm()
         with expected_failures():
-            self._store = RealmStore(path, os.fspath(hub) if hub else None)
+            self._store = RealmStore(path, os.fspath(hub) if hub else None, create=create)
 
     @classmethod
     def _around(cls, store: RealmStore) -> "Realm":

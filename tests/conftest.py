@@ -40,7 +40,7 @@ def notices():
 
 @pytest.fixture
 def realm(tmp_path):
-    return injectlab.Realm(tmp_path / "realm")
+    return injectlab.Realm.init(tmp_path / "realm")
 
 
 @pytest.fixture

@@ -108,6 +108,14 @@ def check_call(call: Mapping[str, Any]) -> Call:
     return Call(method, command, arguments, opens, target or opens)
 
 
+def makes_project(command: Command, arguments: Mapping[str, Any]) -> bool:
+    """Whether a command would create a missing project, or is a script in which one would."""
+    if command.name == "run_script" and not arguments.get("dry_run"):
+        calls = map(check_call, read_calls(arguments["calls"]))
+        return any(call.command.name == "project" for call in calls)
+    return command.name == "project" and bool(arguments.get("create", True))
+
+
 def _command(method: str) -> Command:
     names = {**{method_name(name): name for name in COMMANDS}, **_METHODS}
     for spelled, name in names.items():

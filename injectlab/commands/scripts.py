@@ -23,8 +23,7 @@ MOST_CALLS = 10_000
 def run(store: RealmStore, project: OpenProject | None, calls: object, dry_run: bool) -> Results:
     """Check the calls, then run them in order. A dry run describes them instead."""
     checked = _Checker(store, project).script(calls)
-    realm = Realm._around(store)
-    session = Session(lambda: realm)
+    session = Session.on(Realm._around(store))
     session.project = Project(project) if project else None
     if dry_run:
         previews = [_preview(session, number, call) for number, call in enumerate(checked, 1)]

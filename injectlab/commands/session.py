@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
+from injectlab.commands.script_calls import makes_project
 from injectlab.commands.table import Command
-from injectlab.errors import InputError
+from injectlab.errors import InputError, NotFoundError
 from injectlab.project import Project
 from injectlab.realm import Realm
 
@@ -22,15 +22,29 @@ class Unconfirmed:
 
 
 class Session:
-    """A realm, opened on first use, and the project that is open in it."""
+    """A realm, opened on first use, and the project that is open in it.
 
-    def __init__(self, open_realm: Callable[[], Realm] = Realm) -> None:
+    Only a command that makes a project makes a missing realm. Any other would report success on
+    a mistyped path.
+    """
+
+    def __init__(self, open_realm: Callable[..., Realm] = Realm) -> None:
         self._open_realm = open_realm
+        self._realm: Realm | None = None
         self.project: Project | None = None
 
-    @cached_property
+    @classmethod
+    def on(cls, realm: Realm) -> "Session":
+        return cls(lambda create: realm)
+
+    @property
     def realm(self) -> Realm:
-        return self._open_realm()
+        """The realm as `Realm(path)` gives it: made, with a notice, if it is missing."""
+        return self.open(create=True)
+
+    def open(self, *, create: bool) -> Realm:
+        self._realm = self._realm or self._open_realm(create=create)
+        return self._realm
 
     def run(
         self,
@@ -51,7 +65,7 @@ class Session:
                     f"With these options {command.name} takes no project. Leave it out."
                 )
             command = command.wider
-        target = self._target(command, project)
+        target = self._target(command, arguments, project)
         if command.destructive and not confirmed and not arguments.get("dry_run"):
             preview = command.call(target, {**arguments, "dry_run": True})
             if not getattr(preview, "harmless", False):
@@ -61,11 +75,20 @@ class Session:
             self.project = result
         return result
 
-    def _target(self, command: Command, project: str | None) -> object:
-        if command.scope != "project":
-            return Realm if command.scope == "class" else self.realm
+    def _target(
+        self, command: Command, arguments: Mapping[str, Any], project: str | None
+    ) -> object:
+        if command.scope == "class":
+            return Realm
+        if command.scope == "realm":
+            try:
+                return self.open(create=False)
+            except NotFoundError:
+                if not makes_project(command, arguments):
+                    raise
+            return self.realm
         if project and not (self.project and self.project.name == project):
-            return self.realm.project(project)
+            return self.open(create=False).project(project)
         if self.project is None:
             raise InputError(
                 f"{command.name} needs a project. Open one with %project NAME, or add "

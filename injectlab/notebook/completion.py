@@ -94,7 +94,7 @@ def _being_given(
 def _names(
     session: Session, command: Command, parameter: Parameter, words: Sequence[str]
 ) -> Iterable[str]:
-    realm, roles = session.realm._store, parameter.roles
+    realm, roles = session.open(create=False)._store, parameter.roles
     if Role.PROJECT in roles:
         return [p.name for p in all_projects(realm) if not p.state().header.container]
     state = session.project._open.state() if session.project else None

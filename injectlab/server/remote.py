@@ -40,7 +40,7 @@ def run(realm: Realm, name: str, body: bytes) -> bytes:
     if command.name == "run_chain":
         command, given = find_command("apply_chain"), _as_content(given)
     arguments = _arguments(command, given)
-    session = Session(lambda: realm)
+    session = Session.on(realm)
     notices: list[str] = []
     with listening(notices.append):
         if request.project is not None:  # Not by `realm.project`: a dry run must move no follower.

@@ -34,7 +34,7 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
         founding.found(root, replace(record, shared=shared, group=group))
         return f"Made realm {root} for {RealmStore(root).record.members_in_words}."
 
-    realm = RealmStore(root, hub)
+    realm = RealmStore(root, hub, create=True)
     if (realm.record.shared, realm.record.group) == (shared, group):
         return f"The {realm} is already set up for {realm.record.members_in_words}."
     if realm.record.shared or not realm.is_admin:

@@ -47,8 +47,8 @@ def members(record: RealmRecord) -> People:
     return named([f"@{record.group}"]) if record.group else EVERYONE
 
 
-def found(root: str, record: RealmRecord) -> None:
-    """Make a realm. If several try at once, one record stands."""
+def check_place(root: str) -> None:
+    """Refuse a place where no new realm can be."""
     folder = Folder(root)
     if os.path.isfile(root):
         raise InputError(f"{root} is a file, so it cannot be a realm. Name a folder.")
@@ -57,8 +57,13 @@ def found(root: str, record: RealmRecord) -> None:
             f"{root} has a projects folder but no {RECORD}. If it was a realm, restore "
             "that file from a backup; if not, name another folder."
         )
+
+
+def found(root: str, record: RealmRecord) -> None:
+    """Make a realm. If several try at once, one record stands."""
+    check_place(root)
     record = lay_out(root, record)
-    folder.create(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
+    Folder(root).create(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
 
 
 def lay_out(root: str, record: RealmRecord) -> RealmRecord:

@@ -134,6 +134,15 @@ def readers(path: str) -> People:
     return EVERYONE if OTHERS in found else frozenset({*found, user(status.st_uid)})
 
 
+def may_enter(folder: str, uid: int) -> bool:
+    """Whether that user may reach what is in the folder."""
+    status = os.stat(folder)
+    if status.st_uid == uid:
+        return bool(status.st_mode & stat.S_IXUSR)
+    passers = frozenset(party for party, bits in _found(folder, status).items() if bits & 1)
+    return covers(passers, user(uid))
+
+
 def can_enforce(folder: str, read: People) -> bool:
     """Whether a file in the folder can be opened to exactly these people. It tries one."""
     with staged_beside(f"{folder}/") as probe:

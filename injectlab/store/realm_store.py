@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from injectlab.errors import AccessError, RefusedError, StorageError
+from injectlab.errors import AccessError, NotFoundError, RefusedError, StorageError
+from injectlab.notices import notify
 from injectlab.store import founding
 from injectlab.store.bucket import Bucket
 from injectlab.store.cache import Cache, cache_folder
@@ -25,18 +26,20 @@ __all__ = ["RECORD", "RealmStore"]
 
 
 class RealmStore:
-    """An open realm. One that does not exist yet is made, private to the caller.
+    """An open realm. With `create`, a missing realm or hub is made, and a notice says so.
 
     Attributes:
         members: Who may work in it, beside its administrator.
         uploads: The hub's copies of data files, if it is an S3 hub.
     """
 
-    def __init__(self, path: str | os.PathLike[str], hub: str | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], hub: str | None = None, *, create: bool = False
+    ) -> None:
         self.root = founding.absolute(path)
         self.folder = Folder(self.root)
         hub = founding.hub_location(hub) if hub else None
-        record = self._read_record(hub)
+        record = self._read_record(hub, create=create)
         self.id = record.id
         self._connect(record)
         if record.group and not self.is_admin and not os.access(f"{self.root}/projects", os.W_OK):
@@ -45,7 +48,7 @@ class RealmStore:
                 "again."
             )
         if hub and hub != str(self.hub):
-            self._change_hub(hub)
+            self._change_hub(hub, create=create)
 
     def __str__(self) -> str:
         return f"realm {self.root}"
@@ -100,17 +103,25 @@ class RealmStore:
             Rights(admin, EVERYONE if self.record.shared else NOBODY),
         )
 
-    def _read_record(self, hub: str | None) -> RealmRecord:
+    def _read_record(self, hub: str | None, *, create: bool) -> RealmRecord:
         try:
-            if (record := read_record(self.root)) is None:
-                founding.found(self.root, founding.new_record(hub))
+            if record := read_record(self.root):
+                return record
+            founding.check_place(self.root)
+            if not create:
+                raise NotFoundError(
+                    f"There is no realm at {self.root}. Check the path, and that it is mounted. To "
+                    "start a new realm there, make its first project with %project NAME."
+                )
+            founding.found(self.root, founding.new_record(hub))
         except PermissionError as error:
             raise AccessError(
                 f"You may not use the {self}: {error.filename} is closed to you. Ask its owner, "
                 "who can open a realm to others with injectlab init --shared."
             ) from None
-        if (record := record or read_record(self.root)) is None:
+        if (record := read_record(self.root)) is None:
             raise StorageError(f"The {self} was removed while it was being made. Try again.")
+        notify(f"Made a new, empty {self}{f' on the hub {hub}' if hub else ''}.")
         return record
 
     def _connect(self, record: RealmRecord) -> None:
@@ -134,7 +145,7 @@ class RealmStore:
             guard = Guard(objects, self.reach, self.members)
         self.hub = Hub(objects, record.hub_id, guard)
 
-    def _change_hub(self, location: str) -> None:
+    def _change_hub(self, location: str, *, create: bool) -> None:
         """Take the same hub at another place, or a first shared hub. Pins forbid any other."""
         marker = Hub(founding.hub_objects(self.root, location)).marker()
         record = replace(self.record, hub=location)
@@ -147,4 +158,10 @@ class RealmStore:
                 f"The {self} has the hub {self.hub}, and {location} is not that one. Its packages "
                 "and pins would be left behind. Leave the hub out, or make a new realm for it."
             )
-        return self.configure(founding.lay_out(self.root, record) if self.is_admin else record)
+        if marker is None and not create:
+            raise NotFoundError(
+                f"There is no hub at {location}. Check the path, and that it is mounted. To start "
+                f"a new hub there, run: injectlab init {self.root} --hub {location}"
+            )
+        self.configure(founding.lay_out(self.root, record) if self.is_admin else record)
+        return None if marker else notify(f"Made a new, empty hub {location} for the {self}.")

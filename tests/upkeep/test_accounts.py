@@ -1,6 +1,7 @@
 """Clean-up and administration among real Unix users. The test itself is root."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -100,3 +101,37 @@ def test_root_closes_what_was_opened_by_hand(shared, people):
     assert people.mallory("os.access(path, os.R_OK)", path=path)
     assert shared.doctor().details["mended"].to_list() == [True]
     assert not people.mallory("os.access(path, os.R_OK)") and people.bob("read('user')") == 1
+
+
+def test_doctor_gives_a_copy_by_root_back_to_its_owners(shared, people, lab_folder):
+    subprocess.run(["cp", "-r", shared.path, lab_folder / "copy"], check=True)
+    copy = Realm(lab_folder / "copy")
+    enter(people, "copy")
+    assert "cannot open" in repr(copy.doctor(dry_run=True))
+    assert not people.alice("realm.doctor().ok")
+    assert copy.doctor().ok and copy.doctor().details.is_empty()
+    assert people.bob("read('user')") == 1
+    people.alice("publish('source', 4)")
+    people.bob("realm.project('user').refresh()")
+    assert people.bob("read('user')") == 4
+
+
+def test_doctor_tells_of_owners_who_cannot_reach_their_projects(shared, people, lab_folder):
+    def problems(realm):
+        found = realm.doctor()
+        assert not found.ok
+        return " ".join(found.details.filter(mended=False)["problem"])
+
+    (lab_folder / "closed").mkdir(mode=0o700)
+    subprocess.run(["cp", "-a", shared.path, lab_folder / "closed"], check=True)
+    assert "closed to them" in problems(Realm(lab_folder / "closed" / "realm"))
+
+    home = shared.path / "projects" / people.alice.name
+    subprocess.run(["chown", "-R", people.carol.name, home], check=True)
+    assert f"belongs to {people.carol.name}" in problems(Realm(shared.path))
+
+    (lab_folder / "private").mkdir()
+    os.chown(lab_folder / "private", people.bob.uid, -1)
+    people.bob("Realm(folder / 'private').project('p', create=True)")
+    subprocess.run(["cp", "-r", lab_folder / "private", lab_folder / "taken"], check=True)
+    assert "belongs to root" in problems(Realm(lab_folder / "taken"))

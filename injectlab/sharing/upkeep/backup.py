@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from injectlab import wording
 from injectlab.arguments import FilePath
+from injectlab.errors import RefusedError
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing import exposing
@@ -67,6 +68,11 @@ def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
         path: A new or empty folder outside the realm.
     """
     require_all_access(realm, "backup")
+    if not realm.project_folders() and not realm.hub.scripts():
+        raise RefusedError(
+            f"The {realm} has never had a project, so there is nothing to back up. Check that it "
+            "is the realm you meant."
+        )
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
         backups.note_origin(copy, backups.Origin(realm.record, copied.moment))

@@ -11,7 +11,7 @@ from injectlab.progress import progress
 from injectlab.results import Outcome, listing
 from injectlab.sharing import exposing
 from injectlab.sharing.projects import finish_deletion
-from injectlab.sharing.upkeep import checkups
+from injectlab.sharing.upkeep import checkups, owners
 from injectlab.sharing.upkeep.checkups import Symptom
 from injectlab.sharing.upkeep.everyone import as_project, is_confined, stores
 from injectlab.sharing.upkeep.republishing import why_not_the_original
@@ -49,7 +49,10 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
     visit = _Visit(realm, dry_run)
     visit.check("file system", realm.root, partial(_file_system, realm))
     visit.check("permissions", realm.root, partial(_realm_rights, realm))
+    visit.check("permissions", realm.root, partial(owners.misowned_homes, realm))
     projects = visit.find_projects()
+    names = [project.ref.owner for project in projects]
+    visit.check("permissions", realm.root, partial(owners.locked_out, realm, names))
     pins = visit.read_pins()
     with progress("Examining", unit="projects", total=len(projects)) as advance:
         speaking = []
