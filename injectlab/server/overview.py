@@ -1,6 +1,7 @@
 """What the sidebar lists. Projects are only read, never opened, so no follower moves."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 import polars as pl
@@ -10,6 +11,7 @@ from injectlab.flows.scheduling.history import all_runs
 from injectlab.notices import listening, notify
 from injectlab.sharing.catalog import packages
 from injectlab.sharing.dependencies import dependencies
+from injectlab.sharing.outputs import chosen_tables
 from injectlab.sharing.projects import output_names, role
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
@@ -37,7 +39,7 @@ def overview(
             try:
                 state = project.state()
                 if state.header.container:
-                    containers += output_names(state)
+                    containers += _containers(state)
                 else:
                     described.append(_project(project, state))
                     files += _outside_files(state)
@@ -73,7 +75,7 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
         "outputs": [
             {
                 "name": output.state.name,
-                "tables": output.tables,
+                "tables": _next_tables(project, state, output),
                 "reports": output.reports,
                 "audience": output.state.audience,
                 "mapped": output.state.memory_map,
@@ -82,6 +84,18 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
             if output.state.exists
         ],
     }
+
+
+def _next_tables(project: OpenProject, state: State, output: Output) -> list[str] | None:
+    """None is all, now and later. If the last version cannot be read, no table is ticked."""
+    with suppress(InjectlabError):  # The listing of packages says what is wrong.
+        return None if output.everything else chosen_tables(project.realm, state, output)
+    return []
+
+
+def _containers(state: State) -> list[dict[str, str]]:
+    targets = [str(held.ref) for held in state.all(Input)]
+    return [{"name": name, "target": target} for name in output_names(state) for target in targets]
 
 
 def _outside_files(state: State) -> Iterator[FileStamp]:

@@ -16,6 +16,7 @@ from injectlab.sharing.lineage.drawing import as_html
 from injectlab.sharing.lineage.tracing import trace
 from injectlab.sharing.package import Package, find_state, parse_ref
 from injectlab.sharing.projects import open_project
+from injectlab.sharing.status import closed
 from injectlab.store.records.attachments import Join, Report
 from injectlab.tables import overviews, querying
 
@@ -51,6 +52,7 @@ def _package(realm: Realm, /, ref: str) -> object:
         consumers = unless_failing(realm.consumers, package.name)
     return package.as_json() | {
         "created": package.record.created,
+        "closed": closed(package.record, package.state),
         "mapped": package.state.memory_map,
         "versions": [] if versions is None else versions.tail(MOST_VERSIONS).reverse(),
         "consumers": consumers,

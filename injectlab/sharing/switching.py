@@ -4,12 +4,16 @@ A container is an ordinary compound package. Its source is a hidden project that
 package is live, so pins, status, deletions and the breakage check need nothing special.
 """
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from injectlab.arguments import PackageName
 from injectlab.errors import RefusedError
+from injectlab.results import Outcome
 from injectlab.sharing.admission import admit
 from injectlab.sharing.carrying import bring_attachments
+from injectlab.sharing.consumers import consumer_pins
 from injectlab.sharing.mirror import is_free
 from injectlab.sharing.outputs import find_output
 from injectlab.sharing.package import Package, find_package, parse_ref
@@ -21,6 +25,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft
+from injectlab.wording import quoted
 
 SUFFIX = ".container"
 
@@ -30,8 +35,8 @@ def switch(
 ) -> Package:
     """Point a container package at another package, atomically. The first switch creates it.
 
-    Followers move when they next open their project, if nothing of theirs breaks. Switching back
-    is the rollback.
+    Followers move when they next open their project, unless they would lose a table or their own
+    work would break. Switching back is the rollback.
 
     Args:
         container: The stable name that consumers inject.
@@ -46,6 +51,7 @@ def switch(
     def edit(draft: Draft) -> Package:
         incoming = target.incoming()
         admit(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
+        notes = list(_consequences(draft, container, target))
         for kind in (Table, Input):
             for name in draft.names(kind):
                 draft.remove(kind, name)
@@ -60,9 +66,28 @@ def switch(
         is_new = find_output(draft, container) is None
         message = f"Points at {target.ref}."
         choice = Choice(ALL, share_with=audience if is_new else None, message=message)
-        return publish(draft, container, choice, dry_run)
+        package = publish(draft, container, choice, dry_run)
+        assert package.news
+        package.news = Outcome(package.news.summary, [*notes, *package.news.notes])
+        return package
 
     return project.change(edit, dry_run=dry_run)
+
+
+def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str]:
+    """What an existing container points at until the switch, and who uses it."""
+    output = find_output(draft, container)
+    for held in draft.all(Input):
+        if output and held.ref != target.ref:
+            yield f"The target changes from {held.ref} to {target.ref}."
+            pins = [pin for pin in consumer_pins(draft.realm, output.state) if not pin.through]
+            for follow, effect in [
+                (True, "These follow when they are next opened, unless that breaks them"),
+                (False, "These keep their versions until they refresh"),
+            ]:
+                names = [p.consumer.seen_by(draft.realm.user) for p in pins if p.follow == follow]
+                if names:
+                    yield f"{effect}: {quoted(dict.fromkeys(names), most=50)}."
 
 
 def _holder(realm: RealmStore, container: str) -> str:

@@ -46,7 +46,10 @@ export class Client {
   async outcome(call: Call): Promise<Outcome> {
     const { result, notices } = await this.run<Outcome | { news: Outcome }>(call);
     const outcome = 'news' in result ? result.news : result;
-    return { ...outcome, notes: [...outcome.notes, ...notices] };
+    // A notice repeats the notes that must not be missed, as its last lines.
+    const isNew = (notice: string) =>
+      !outcome.notes.some(note => note.includes(notice.split('\n').at(-1)!.trim()));
+    return { ...outcome, notes: [...outcome.notes, ...notices.filter(isNew)] };
   }
 
   private async request(path: string, init: RequestInit): Promise<Response> {

@@ -15,7 +15,9 @@ import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
 import { destroy, refresh, showChanges, setMemoryMap, verify } from './actions/changing';
 import { Need, complete } from './actions/choosing';
-import { createPackage, switchContainer } from './actions/publishing';
+import * as obstacles from './actions/obstacles';
+import { createPackage } from './actions/publishing';
+import { switchContainer } from './actions/switching';
 import { messageOf } from './client';
 import { Services } from './components/live';
 import { injectIcon, lineageIcon, packageIcon, switchIcon } from './icons';
@@ -28,8 +30,7 @@ interface Action {
   label: string;
   icon?: LabIcon;
   needs?: Need[];
-  /** Whether a subject's context menu should offer it. */
-  suits?: (subject: Subject) => boolean;
+  obstacle?: obstacles.Obstacle;
   run: (subject: Subject) => Promise<void>;
 }
 
@@ -44,21 +45,28 @@ export function addCommands(app: JupyterFrontEnd, services: Services, tabs: Tabs
     if (args.from === 'menu') {
       return clicked;
     }
+    if (args.from === 'toolbar') {
+      // The buttons are for the package or project as a whole, whichever table is shown.
+      return args.tab ? { ...tabs[args.tab as keyof Tabs].subject, table: undefined } : {};
+    }
     return args.from === 'focus' ? subjectOf(document.activeElement) : args;
   };
   for (const [id, action] of Object.entries(actions(services, tabs))) {
-    const { label, icon, needs = [], suits, run } = action;
+    const { label, icon, needs = [], obstacle, run } = action;
+    const refusal = (args: ReadonlyPartialJSONObject) =>
+      !!args.from && obstacle?.(model, subjectIn(args));
     const title = label.replace('…', '');
     app.commands.addCommand(id, {
       label,
-      caption: title,
+      caption: args => refusal(args) || title,
       icon: args => (args.isPalette ? undefined : icon),
-      isVisible: args => args.from !== 'menu' || !suits || suits(subjectIn(args)),
+      isVisible: args => args.from !== 'menu' || !refusal(args),
+      isEnabled: args => !refusal(args),
       execute: async args => {
         try {
           const { package: name, version, project, table } = subjectIn(args);
           const given = { package: name, version, project, table };
-          const subject = await complete(model, title, given, needs);
+          const subject = await complete(model, title, given, needs, obstacle);
           await (subject && run(subject));
         } catch (error) {
           void showErrorMessage(title, messageOf(error));
@@ -66,13 +74,13 @@ export function addCommands(app: JupyterFrontEnd, services: Services, tabs: Tabs
         model.refresh();
       }
     });
+    if (obstacle) {
+      model.changed.connect(() => app.commands.notifyCommandChanged(id));
+    }
   }
 }
 
 function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Action> {
-  const dependencies = ({ project }: Subject) => model.project(project)?.dependencies ?? [];
-  const ownsSource = (subject: Subject) => !!model.project(model.package(subject.package)?.source);
-  const isMapped = (subject: Subject) => !!model.package(subject.package)?.mapped;
   const removing =
     (verb: 'Delete' | 'Detach', command: string, field?: 'package' | 'project' | 'table') =>
     (subject: Subject) => {
@@ -84,19 +92,21 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
     [Commands.createPackage]: {
       label: 'Create Package…',
       icon: addIcon,
-      suits: subject => !!subject.project || ownsSource(subject),
+      obstacle: obstacles.nothingToPublish,
       run: subject => createPackage(model, subject)
     },
     [Commands.inject]: {
       label: 'Inject into Notebook',
       icon: injectIcon,
       needs: ['package'],
-      run: subject => notebooks.insert(injecting(subject, model.package(subject.package)?.source))
+      obstacle: obstacles.notInjectable,
+      run: subject => notebooks.insert(injecting(subject))
     },
     [Commands.openPackage]: {
       label: 'Open Package',
       icon: packageIcon,
       needs: ['package'],
+      obstacle: obstacles.fromFile,
       run: ({ project, table, ...ref }) => tabs.package.open(project ? ref : { ...ref, table })
     },
     [Commands.verify]: {
@@ -108,24 +118,26 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
     [Commands.switch]: {
       label: 'Switch Container…',
       icon: switchIcon,
+      obstacle: obstacles.notSwitchable,
       run: subject => switchContainer(model, subject)
     },
     [Commands.addMemoryMap]: {
       label: 'Add Memory Map',
       needs: ['package'],
-      suits: subject => ownsSource(subject) && !isMapped(subject),
+      obstacle: obstacles.notMappable(true),
       run: subject => setMemoryMap(model, subject, true)
     },
     [Commands.dropMemoryMap]: {
       label: 'Drop Memory Map',
       needs: ['package'],
-      suits: subject => ownsSource(subject) && isMapped(subject),
+      obstacle: obstacles.notMappable(false),
       run: subject => setMemoryMap(model, subject, false)
     },
     [Commands.deletePackage]: {
       label: 'Delete Package…',
       icon: deleteIcon,
       needs: ['package'],
+      obstacle: obstacles.notDeletable,
       run: removing('Delete', 'delete_package', 'package')
     },
     [Commands.openProject]: {
@@ -148,20 +160,21 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
       label: 'Show Changed Dependencies',
       icon: bellIcon,
       needs: ['project'],
-      suits: subject => dependencies(subject).some(found => found.changed),
+      obstacle: obstacles.unchanged,
       run: subject => showChanges(model, subject)
     },
     [Commands.refresh]: {
       label: 'Refresh Dependencies',
       icon: refreshIcon,
       needs: ['project'],
-      suits: subject => dependencies(subject).length > 0,
+      obstacle: obstacles.nothingToRefresh,
       run: subject => refresh(model, subject)
     },
     [Commands.metadataManager]: {
       label: 'Open Metadata Manager',
       icon: treeViewIcon,
       needs: ['project'],
+      obstacle: obstacles.unlisted,
       run: subject => notebooks.insert(managing(subject), { run: true })
     },
     [Commands.detachTable]: {
@@ -177,19 +190,21 @@ function actions({ model, notebooks }: Services, tabs: Tabs): Record<string, Act
     [Commands.detachAll]: {
       label: 'Detach All Tables…',
       needs: ['project'],
-      suits: ({ project }) => !!model.project(project)?.tables.some(table => table.package),
+      obstacle: obstacles.nothingInjected,
       run: removing('Detach', 'detach_all_tables')
     },
     [Commands.dropTable]: {
       label: 'Delete Table…',
       icon: deleteIcon,
       needs: ['project', 'local table'],
+      obstacle: obstacles.locked,
       run: removing('Delete', 'drop_table', 'table')
     },
     [Commands.deleteProject]: {
       label: 'Delete Project…',
       icon: deleteIcon,
       needs: ['project'],
+      obstacle: obstacles.locked,
       run: removing('Delete', 'delete_project', 'project')
     },
     [Commands.lineage]: {

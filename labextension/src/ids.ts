@@ -1,4 +1,4 @@
-/** The commands. Each takes a `Subject`, or `{from: 'menu' | 'focus'}`, or else asks. */
+/** The commands. Each takes a `Subject`, or `{from: 'menu' | 'focus' | 'toolbar'}`, or else asks. */
 export const Commands = {
   show: 'injectlab:show',
   createPackage: 'injectlab:create-package',

@@ -1,13 +1,18 @@
 /** The text of the cells that the sidebar adds. */
 
+import { Model } from './model';
 import { Subject, refOf } from './subject';
 
 export interface Cell {
   line: string;
-  /** Whether it runs in the open project. Any will do, except `notIn`. */
+  /** Whether it runs in the open project. */
   needsProject?: boolean;
-  notIn?: string;
+  /** What it injects, in any project but that package's source. */
+  injects?: Subject;
 }
+
+/** What the cells depend on in the realm. */
+type Realm = Pick<Model, 'overview' | 'package' | 'project'>;
 
 export const LOAD = '%load_ext injectlab';
 
@@ -15,18 +20,18 @@ const LOADS = /^[ \t]*%(?:re)?load_ext[ \t]+injectlab\b/m;
 const OPENS = /^[ \t]*(?:\w+[ \t]*=[ \t]*)?%project[ \t]+["']?([^\s"'#-][^\s"']*)/gm;
 const SWITCHES = /^[ \t]*%realm[ \t]+["']?([^\n"'#]*[^\s"'#])/gm;
 
-export function injecting(subject: Subject, source?: string): Cell {
+export function injecting(subject: Subject): Cell {
   const { table } = subject;
   // A JSON list is the one spelling in which a comma, a dash or a question mark means nothing.
   const tables = table && ` --tables ${/^\w+$/.test(table) ? table : json([table])}`;
   return {
     line: `%inject ${word(refOf(subject))}${tables ?? ''}`,
     needsProject: true,
-    notIn: source
+    injects: subject
   };
 }
 
-/** Opens the project or, given none, one that is named after the notebook. */
+/** Opens the project or, given none, a new one that is named after the notebook. */
 export function opening(project?: string): Cell {
   return project ? { line: `%project ${word(project)}` } : { line: '', needsProject: true };
 }
@@ -40,13 +45,13 @@ export function managing({ project = '', package: name }: Subject): Cell {
  * Where among the cells of `code` it goes: at `wanted`, or the first place after that where a
  * project is open for it. If it must open one itself it goes last, so as to mislead no later cell.
  */
-export function placeOf(cell: Cell, code: string[], wanted: number): number {
+export function placeOf(realm: Realm, cell: Cell, code: string[], wanted: number): number {
   const opens = code.map(source => last(OPENS, source));
   let index = wanted;
   while (
     opens.some(Boolean) &&
     index < code.length &&
-    lacksProject(cell, opens.slice(0, index).findLast(Boolean))
+    lacksProject(realm, cell, opens.slice(0, index).findLast(Boolean))
   ) {
     index += 1;
   }
@@ -59,23 +64,42 @@ export function realmOf(source: string): string | undefined {
 }
 
 /** The cell, after whichever of `%load_ext` and `%project` the code `above` it leaves wanting. */
-export function sourceOf(cell: Cell, above: string, notebookName: string): string {
-  const lines = [
-    !LOADS.test(above) && LOAD,
-    lacksProject(cell, last(OPENS, above)) && `%project ${projectFor(notebookName, cell.notIn)}`,
-    cell.line
-  ];
-  return lines.filter(Boolean).join('\n');
+export function sourceOf(realm: Realm, cell: Cell, above: string, newProject: string): string {
+  const open = last(OPENS, above);
+  const lines = lacksProject(realm, cell, open)
+    ? [`%project ${newProject}`, cell.line]
+    : [asShown(realm, cell, open).line];
+  return [!LOADS.test(above) && LOAD, ...lines].filter(Boolean).join('\n');
 }
 
-function lacksProject({ needsProject = false, notIn, line }: Cell, open?: string): boolean {
-  return needsProject && (!open || open === notIn || !line);
-}
-
-function projectFor(notebookName: string, taken?: string): string {
+/** A name after the notebook's that no project has, and that none of the `code` is about to take. */
+export function newProjectName(realm: Realm, notebookName: string, code: string): string {
+  const existing = realm.overview?.projects.map(({ name }) => name) ?? [];
+  const planned = [...code.matchAll(OPENS)].map(match => match[1]!);
+  const taken = new Set([...existing, ...planned].map(name => name.toLowerCase()));
   const words = notebookName.replace(/\.ipynb$/, '').match(/[\p{L}\p{N}]+/gu) ?? ['notebook'];
-  const name = words.join('_').toLowerCase().slice(0, 50);
-  return name === taken?.toLowerCase() ? `${name}_consumer` : name;
+  const stem = words.join('_').toLowerCase().slice(0, 50);
+  let name = stem;
+  for (let number = 2; taken.has(name); number++) {
+    name = `${stem}_${number}`;
+  }
+  return name;
+}
+
+/** A bare name keeps the project's pin. If that is not the version shown, the cell names this one. */
+function asShown(realm: Realm, cell: Cell, open?: string): Cell {
+  const { injects } = cell;
+  const latest = realm.package(injects?.package);
+  const pinned = realm.project(open)?.tables.map(table => table.package);
+  const differs = pinned?.some(
+    ref => ref?.name === latest?.name && ref?.version !== latest?.version
+  );
+  return differs ? injecting({ ...injects, version: injects?.version ?? latest?.version }) : cell;
+}
+
+function lacksProject(realm: Realm, cell: Cell, open?: string): boolean {
+  const source = realm.package(cell.injects?.package)?.source;
+  return !!cell.needsProject && (!open || open === source || !cell.line);
 }
 
 function last(pattern: RegExp, source: string): string | undefined {

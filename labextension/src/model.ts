@@ -3,7 +3,7 @@ import { Signal } from '@lumino/signaling';
 import { Widget } from '@lumino/widgets';
 
 import { Client, messageOf } from './client';
-import { Overview, Package, Project } from './records';
+import { Container, Overview, Package, Project } from './records';
 
 /** As in schema/plugin.json. */
 export type Settings = {
@@ -19,6 +19,8 @@ export class Model {
   /** Why the last look failed. The overview is then the last good one. */
   error: string | null = null;
   settings: Settings = { pollSeconds: 1.5, sortBy: 'name', runInsertedCells: false };
+  /** Why each version that a tab has shown cannot be injected, if it cannot. */
+  readonly closed = new Map<string, string | null>();
 
   private etag = '';
   private readonly watchers = new Set<Widget>();
@@ -62,6 +64,18 @@ export class Model {
 
   project(name?: string): Project | undefined {
     return this.overview?.projects.find(found => found.name === name);
+  }
+
+  container(name?: string): Container | undefined {
+    return this.overview?.containers.find(found => found.name === name);
+  }
+
+  /** The overview tells only of latest versions, so a tab passes on what it learns of others. */
+  noteClosed(ref: string, reason: string | null): void {
+    if ((this.closed.get(ref) ?? null) !== reason) {
+      this.closed.set(ref, reason);
+      this.changed.emit();
+    }
   }
 
   private async look(): Promise<void> {

@@ -4,7 +4,7 @@ import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/no
 import { MimeData } from '@lumino/coreutils';
 import { Drag } from '@lumino/dragdrop';
 
-import { Cell, LOAD, placeOf, realmOf, sourceOf } from './magics';
+import { Cell, LOAD, newProjectName, placeOf, realmOf, sourceOf } from './magics';
 import { Model } from './model';
 
 const CELLS = 'application/vnd.jupyter.cells';
@@ -23,11 +23,16 @@ export class Notebooks {
     const isPython =
       current && ['python', ''].includes(current.context.model.defaultKernelLanguage);
     const panel = isPython ? current : await this.create();
-    await panel.context.ready;
+    await Promise.all([panel.context.ready, this.model.current()]);
     const { content, context, sessionContext } = panel;
     // An empty cell is where the user is about to go on, so it stays below.
     const below = content.activeCell?.model.sharedModel.getSource() ? 1 : 0;
-    const index = placeOf(cell, codeOf(panel), Math.max(content.activeCellIndex, 0) + below);
+    const index = placeOf(
+      this.model,
+      cell,
+      codeOf(panel),
+      Math.max(content.activeCellIndex, 0) + below
+    );
     context.model.sharedModel.insertCell(index, this.json(cell, panel, index));
     content.deselectAll();
     content.activeCellIndex = index;
@@ -78,7 +83,10 @@ export class Notebooks {
         autoClose: 8000
       });
     }
-    const source = sourceOf(cell, above, panel.title.label);
+    const code: string[] = [];
+    this.tracker.forEach(open => code.push(...codeOf(open)));
+    const newProject = newProjectName(this.model, panel.title.label, code.join('\n'));
+    const source = sourceOf(this.model, cell, above, newProject);
     return { cell_type: 'code', source, metadata: { trusted: true } };
   }
 }

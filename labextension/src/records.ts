@@ -26,13 +26,16 @@ export type Dependency = {
   name: string;
   kind: 'package' | 'workbook' | 'kept';
   version: number | null;
+  latest: number | null;
+  /** Null for what is only a file. */
+  status: Edition['status'] | null;
   changed: boolean;
   reason: string | null;
   source: string | null;
   follow: boolean;
 };
 
-/** The choices that a package's next version starts from. Null is all, or everyone. */
+/** The choices that a package's next version starts from. Null is all, now and later, or everyone. */
 export interface Output {
   name: string;
   tables: string[] | null;
@@ -63,6 +66,12 @@ export type Run = {
   message: string | null;
 };
 
+export interface Container {
+  name: string;
+  /** As `name@3`. */
+  target: string;
+}
+
 export interface Overview {
   realm: string;
   user: string;
@@ -71,7 +80,7 @@ export interface Overview {
   /** Null while the hub cannot be reached. */
   packages: Package[] | null;
   projects: Project[];
-  containers: string[];
+  containers: Container[];
   runs: Run[] | null;
   problems: string[];
 }
@@ -99,6 +108,8 @@ export interface Views {
   package: Edition & {
     audience: string[] | null;
     message: string | null;
+    /** Why nobody new may inject this version, if so. */
+    closed: string | null;
     tables: TableSummary[];
     versions: (Row & { version: number; latest: boolean; yanked: string | null })[];
     /** Null if the pins cannot be read, which `problems` explains. */

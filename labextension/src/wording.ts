@@ -1,6 +1,6 @@
 /** Counts, sizes and times, written as the magics write them. */
 
-import { Edition, Package } from './records';
+import { Edition } from './records';
 
 export function count(number: number, noun: string): string {
   return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
@@ -18,10 +18,4 @@ export function dotted(...parts: (string | false | null | undefined)[]): string 
 /** `owner/project`, for one's own projects too. */
 export function origin({ owner, source }: Edition): string {
   return source.includes('/') ? source : `${owner}/${source}`;
-}
-
-/** Several kernels would each hold a copy that is large enough to matter. */
-export function gainsFromMapping(found: Package): boolean {
-  const isUsable = found.status === 'online' || found.status === 'outdated';
-  return isUsable && !found.mapped && (found.consumers ?? 0) >= 3 && found.bytes >= 10e6;
 }

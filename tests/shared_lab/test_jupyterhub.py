@@ -1,6 +1,7 @@
 """A real JupyterHub in a browser: one user publishes, a second injects, a third is kept out."""
 
 import os
+import re
 import secrets
 import subprocess
 import time
@@ -14,6 +15,17 @@ from injectlab import Realm
 from tests.lab import Lab, Server, chromium
 from tests.needs import program
 from tests.s3 import free_ports
+from tests.sidebar.using import (
+    choose,
+    dialog,
+    menu_of,
+    pick,
+    press,
+    row,
+    search,
+    toolbar_button,
+    type_into,
+)
 
 CONFIG = """
 c.JupyterHub.bind_url = "http://127.0.0.1:{port}"
@@ -82,7 +94,7 @@ def _answers(url):
 
 @contextmanager
 def notebook_of(browser, name, url, password):
-    with browser.new_context() as context:
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         context.set_default_timeout(120_000)
         page = context.new_page()
         page.goto(url)
@@ -124,3 +136,48 @@ def test_one_publishes_one_injects_and_one_is_kept_out(jupyterhub, accounts, lab
             expect(tried).to_contain_text("readable: []")
             carol.page.screenshot(path=tmp_path / "carol.png")
             assert "salary_band" not in carol.page.content()
+
+
+def test_two_users_publish_inject_and_refresh_in_the_sidebar(jupyterhub, accounts, tmp_path):
+    with (
+        chromium() as browser,
+        notebook_of(browser, accounts.alice, *jupyterhub) as alice,
+        notebook_of(browser, accounts.bob, *jupyterhub) as bob,
+    ):
+        for lab in (alice, bob):
+            lab.page.get_by_role("tab", name="injectlab").click()
+        alice.run("%project hr\nframe = pl.DataFrame({'band': ['low-band']})")
+        alice.run("%load_table pay frame\n%load_table grades frame")
+        alice.run("%create_package secrets --share-with " + accounts.carol)
+        choose(alice, row(alice, "Projects", "hr"), "Create Package")
+        type_into(dialog(alice).get_by_label("Package", exact=True), "payroll")
+        pick(dialog(alice).get_by_label("Audience"), "Some users and groups")
+        type_into(dialog(alice).get_by_label("Users and groups"), accounts.bob)
+        press(alice, "Publish")
+
+        package = row(bob, "Packages", "payroll, version")
+        expect(package).to_contain_text(f"{accounts.alice}/hr")
+        search(bob, "pay.band")
+        row(bob, "Packages", "pay.band").click()
+        expect(bob.page.locator("#injectlab-package")).to_contain_text("low-band")
+        expect(bob.page.locator("#injectlab-sidebar")).not_to_contain_text("secrets")
+        assert not {"Delete Package", "Create Package", "Add Memory Map"} & menu_of(bob, package)
+        expect(toolbar_button(bob, "Delete")).to_have_attribute("aria-disabled", "true")
+        bob.page.screenshot(path=tmp_path / "bob.png")
+        package.get_by_role("button", name="Inject").click()
+        expect(bob.cells.last).to_contain_text("%inject payroll")
+        bob.page.keyboard.press("Control+Enter")
+        expect(bob.cells.last).to_contain_text("Injected payroll@1")
+
+        expect(row(alice, "Packages", "payroll")).to_contain_text("1 consumer")
+        choose(alice, row(alice, "Packages", "payroll"), "Create Package")
+        dialog(alice).get_by_label("grades").click()
+        press(alice, "Publish")
+        expect(dialog(alice)).to_contain_text(re.compile(f'"{accounts.bob}/untitled.*"grades"'))
+        alice.page.screenshot(path=tmp_path / "alice.png")
+        press(alice, "Publish")
+
+        bob.page.get_by_role("button", name="1 dependency has changed").click()
+        press(bob, "Refresh")
+        expect(row(bob, "Projects", "pay, injected from payroll@2")).to_be_visible()
+        assert alice.errors == bob.errors == []

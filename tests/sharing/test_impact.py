@@ -93,14 +93,19 @@ def test_a_deletion_counts_a_package_that_is_not_listed(realm, team):
 
 
 def test_a_magic_asks_before_a_detach_that_breaks_something(shell, realm, team):
-    team.add_report("units", "SELECT sum(qty) AS qty FROM sales", dataset=True)
-    team.add_report("twice", "SELECT 2 * qty AS qty FROM units")
+    team.add_report("units", "SELECT sum(qty) AS qty FROM sales")
+    team.add_dashboard("weekly", ["units"])
     team.create_package("mix", tables="sales")
     realm.project("board", create=True).inject("mix")
     shell("%project team")
     with unchanged(realm):
         shell("%detach_package core")
-    for said in ['report "units", which needs table "sales"', 'report "twice"', '"mix"', '"board"']:
+    for said in [
+        'report "units", which needs table "sales"',
+        'report "weekly"',
+        '"mix"',
+        '"board"',
+    ]:
         assert said in shell.out
     assert "--yes" in shell.out
     shell("%detach_table shops")

@@ -1,12 +1,17 @@
 import json
+import os
 import secrets
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+from jupyter_core.paths import jupyter_path
 
 import injectlab
-from tests.lab import jupyter_server
+from tests.lab import chromium, jupyter_server, lab_page
+from tests.needs import lacking
+
+LAPTOP = {"width": 1366, "height": 768}
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +32,33 @@ def served(server):
     if server.realm.exists():
         server.realm.rename(server.folder / f".{secrets.token_hex(8)}")
     return injectlab.Realm(server.realm)
+
+
+@pytest.fixture(scope="module")
+def tab(server):
+    if not any(map(os.path.isdir, jupyter_path("labextensions", "injectlab"))):
+        lacking("the sidebar is not installed: `make test` builds it")
+    with chromium() as browser, lab_page(browser, server, viewport=LAPTOP) as opened:
+        yield opened
+
+
+@pytest.fixture
+def lab(tab, realm):
+    """The one page, with the sidebar showing this test's realm and nothing else open."""
+    tab.errors.clear()
+    tab.command("injectlab:show")
+    yield tab
+    tab.page.keyboard.press("Escape")
+    tab.page.evaluate("""async () => {
+        for (const widget of [...jupyterapp.shell.widgets('main')]) {
+            widget.dispose();
+            await new Promise(setTimeout);  // The toolbar of the tab behind it lays itself out.
+        }
+        await jupyterapp.commands.execute('apputils:dismiss-notification', {});
+        await jupyterapp.serviceManager.sessions.shutdownAll();
+    }""")
+    assert tab.page.evaluate("window.ran") is None
+    assert tab.errors == []
 
 
 @pytest.fixture

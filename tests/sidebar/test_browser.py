@@ -1,16 +1,23 @@
 """The sidebar in a real JupyterLab in Chromium."""
 
-import os
 import re
 
 import polars as pl
 import pytest
-from jupyter_core.paths import jupyter_path
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from tests.lab import chromium, lab_page
-from tests.needs import lacking
+from tests.sidebar.using import (
+    active_source,
+    choose,
+    dialog,
+    pick,
+    press,
+    row,
+    search,
+    start,
+    type_into,
+)
 
 MARKUP = '<img src=x onerror="window.ran=1"> it\'s $a$'
 ADD_CELL = """source => void jupyterapp.shell.currentWidget.model.sharedModel.addCell(
@@ -20,60 +27,6 @@ ADD_CELL = """source => void jupyterapp.shell.currentWidget.model.sharedModel.ad
 @pytest.fixture
 def realm(served):
     return served
-
-
-@pytest.fixture(scope="module")
-def tab(server):
-    if not any(map(os.path.isdir, jupyter_path("labextensions", "injectlab"))):
-        lacking("the sidebar is not installed: `make test` builds it")
-    with chromium() as browser, lab_page(browser, server) as opened:
-        yield opened
-
-
-@pytest.fixture
-def lab(tab, realm):
-    """The one page, with the sidebar showing this test's realm and nothing else open."""
-    tab.errors.clear()
-    tab.command("injectlab:show")
-    yield tab
-    tab.page.evaluate("""async () => {
-        for (const widget of [...jupyterapp.shell.widgets('main')]) {
-            widget.dispose();
-            await new Promise(setTimeout);  // The toolbar of the tab behind it lays itself out.
-        }
-        await jupyterapp.serviceManager.sessions.shutdownAll();
-    }""")
-    assert tab.page.evaluate("window.ran") is None
-    assert tab.errors == []
-
-
-def row(lab, tree, name):
-    return lab.page.get_by_role("tree", name=tree).get_by_role("treeitem", name=name)
-
-
-def choose(lab, target, item):
-    target.click(button="right")
-    lab.page.get_by_role("menuitem", name=item).click()
-
-
-def dialog(lab):
-    return lab.page.locator(".jp-Dialog")
-
-
-def press(lab, button):
-    dialog(lab).get_by_role("button", name=button, exact=True).click()
-
-
-def start(lab, command, **arguments):
-    """Run a command that waits for an answer in a dialog."""
-    run = "([name, args]) => void jupyterapp.commands.execute(name, args)"
-    lab.page.evaluate(run, [f"injectlab:{command}", arguments])
-
-
-def active_source(lab):
-    cell = "jupyterapp.shell.currentWidget.content.activeCell"
-    lab.page.wait_for_function(f"{cell}?.model.sharedModel.getSource()")
-    return lab.page.evaluate(f"{cell}.model.sharedModel.getSource()")
 
 
 def test_publish_inject_change_refresh_and_detach(lab, realm):
@@ -89,7 +42,7 @@ def test_publish_inject_change_refresh_and_detach(lab, realm):
 
     package.get_by_role("button", name="Inject").click()
     expect(lab.cells).to_have_count(3)
-    consumer = re.fullmatch(r"%project (untitled\d*)\n%inject core", active_source(lab))[1]
+    consumer = re.fullmatch(r"%project (untitled\w*)\n%inject core", active_source(lab))[1]
     expect(lab.run()).to_contain_text("Injected core@1")
     injected = row(lab, "Projects", "orders, injected from core@1")
     expect(injected).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
@@ -126,9 +79,8 @@ def test_odd_names_stay_text_in_the_page_and_in_a_dragged_cell(lab, realm):
     source.describe_table(table, f"{MARKUP}\nsecond line", {MARKUP: f"needle {MARKUP}"})
     source.create_package("odd", message=MARKUP)
     source.create_package("plain", tables="other")
-    search = lab.page.locator("#injectlab-packages").get_by_role("searchbox")
     expect(row(lab, "Packages", "plain")).to_be_visible()
-    search.fill("needle")
+    search(lab, "needle")
     match = row(lab, "Packages", "<img")
     match.click()
     expect(row(lab, "Packages", "plain")).to_be_hidden()
@@ -147,20 +99,20 @@ def test_odd_names_stay_text_in_the_page_and_in_a_dragged_cell(lab, realm):
     assert load == "%load_ext injectlab"
     expect(lab.run()).to_contain_text("Injected odd@1: 1 table")
     assert list(realm.project(opening.split()[1])) == [table]
-    search.fill("")
+    search(lab, "")
 
 
 def test_the_dialog_publishes_what_was_chosen_and_keeps_it_after_an_error(lab, realm, retail):
     retail.add_report("total", "SELECT sum(qty) AS qty FROM sales")
     expect(row(lab, "Packages", "core")).to_be_visible()
     lab.page.locator("#injectlab-sidebar").get_by_role("button", name="Create Package").click()
-    dialog(lab).get_by_label("Package", exact=True).fill("no good")
+    type_into(dialog(lab).get_by_label("Package", exact=True), "no good")
     dialog(lab).get_by_label("shops").uncheck()
     dialog(lab).get_by_label("total").uncheck()
-    dialog(lab).get_by_label("Audience").select_option("Only its owner")
+    pick(dialog(lab).get_by_label("Audience"), "Only its owner")
     press(lab, "Publish")
     expect(dialog(lab).get_by_role("alert")).to_contain_text("cannot name a package")
-    dialog(lab).get_by_label("Package", exact=True).fill("mine")
+    type_into(dialog(lab).get_by_label("Package", exact=True), "mine")
     press(lab, "Publish")
     expect(row(lab, "Packages", "mine")).to_be_visible()
     made = realm.package("mine")
@@ -227,9 +179,9 @@ def test_verify_switch_and_delete(lab, realm, team):
     expect(lab.page.get_by_text("core@1 is whole")).to_be_visible()
 
     choose(lab, package, "Switch Container")
-    dialog(lab).get_by_role("textbox", name="Container").fill("live")
+    type_into(dialog(lab).get_by_role("textbox", name="Container"), "live")
     press(lab, "Switch")
-    expect(row(lab, "Packages", "live")).to_contain_text("compound")
+    expect(row(lab, "Packages", "live")).to_contain_text(re.compile("→ core@1.*container"))
 
     choose(lab, package, "Delete Package")
     expect(dialog(lab).get_by_role("cell", name="team")).to_be_visible()
@@ -238,10 +190,10 @@ def test_verify_switch_and_delete(lab, realm, team):
     lab.command("apputils:activate-command-palette")
     lab.page.keyboard.type("injectlab delete package")
     lab.page.get_by_role("menuitem", name="Delete Package").click()
-    dialog(lab).get_by_role("combobox").select_option("core")
+    pick(dialog(lab).get_by_role("combobox"), "core")
     dialog(lab).locator(".jp-mod-accept").click()
     press(lab, "Delete")
-    expect(row(lab, "Packages", "live")).to_contain_text(re.compile("invalid.*orphan"))
+    expect(row(lab, "Packages", "live")).to_contain_text(re.compile("invalid.*package deleted"))
     expect(package).to_be_hidden()
 
 
@@ -279,7 +231,7 @@ def test_a_cell_goes_where_a_project_is_open_and_the_manager_opens(lab, realm, t
         lab.cells.nth(4).locator(".jupyter-widgets, .jp-OutputArea button").first
     ).to_be_visible()
     start(lab, "use-project")
-    dialog(lab).get_by_role("combobox").select_option("retail")
+    pick(dialog(lab).get_by_role("combobox"), "retail")
     dialog(lab).locator(".jp-mod-accept").click()
     expect(lab.cells.nth(5).locator(".cm-content")).to_have_text("%project retail")
 
@@ -307,9 +259,9 @@ def test_the_keyboard_reaches_rows_that_are_not_drawn(lab, realm, retail, sales)
     expect(row(lab, "Projects", "shops")).to_be_visible()
 
     status = lab.page.get_by_role("combobox", name="Status")
-    status.select_option("outdated")
+    pick(status, "outdated")
     expect(row(lab, "Packages", "version")).to_have_count(1)
-    status.select_option("")
+    pick(status, "Any status")
 
 
 def test_runs_show_and_a_memory_map_is_suggested(lab, realm):
@@ -337,13 +289,12 @@ def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):
     expect(failure).to_be_visible()
     expect(row(lab, "Packages", "core")).to_be_visible()
     row(lab, "Packages", "core").click()
-    search = lab.page.locator("#injectlab-packages").get_by_role("searchbox")
-    search.fill("core")
+    search(lab, "core")
     expect(failure).to_have_count(3)
     lab.page.unroute(handlers)
     lab.page.get_by_role("button", name="Try again").click()
     expect(failure).to_have_count(0)
-    search.fill("")
+    search(lab, "")
     lab.page.locator('.lm-DockPanel-tabBar [title="Close core"]').click()
 
     lab.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
@@ -367,3 +318,39 @@ def test_the_layout_is_restored(lab, retail):
     lab.wait_until_restored()
     expect(row(lab, "Packages", "core")).to_be_visible()
     expect(lab.page.get_by_role("heading", name="Columns of shops")).to_be_visible()
+
+
+def test_search_shows_every_match_and_takes_a_qualified_name(lab, realm):
+    source = realm.project("source", create=True)
+    for table in ["planes", *"abcdef"]:
+        source.load_table(table, pl.DataFrame({"tailnum": ["N1"]}))
+    source.create_package("nyc")
+    matches = row(lab, "Packages", ".tailnum")
+    search(lab, "tailnum")
+    expect(matches).to_have_count(5)
+    row(lab, "Packages", "Show 2 more matches").press("Enter")
+    expect(matches).to_have_count(7)
+    expect(row(lab, "Packages", "f.tailnum")).to_be_focused()
+    search(lab, "planes.tailnum")
+    expect(matches).to_have_text(["planes.tailnum"])
+    search(lab, "")
+
+
+def test_the_graph_shows_whole_names_and_fits_the_window(lab, realm, sales):
+    names = ["quarterly_revenue_by_region", "WWW_MMM_WAREHOUSE", "customer_master_data_2024"]
+    for number, name in enumerate(names):
+        project = realm.project(f"team_{number}", create=True)
+        project.inject(names[number - 1]) if number else project.load_table("sales", sales)
+        project.create_package(name)
+    lab.page.locator("#injectlab-sidebar").get_by_role("button", name="Show Lineage").click()
+    graph = lab.page.locator("#injectlab-lineage")
+    boxes = graph.locator(".node")
+    expect(boxes).to_have_count(6)
+    for box in boxes.all():
+        expect(box).to_be_in_viewport(ratio=0.99)
+    cut = "texts => texts.filter(t => t.scrollWidth > t.clientWidth).map(t => t.textContent)"
+    assert boxes.locator("b, small").evaluate_all(cut) == []
+    pick(graph.get_by_label("Zoom"), "150%")
+    expect(boxes.filter(has_text=names[-1])).not_to_be_in_viewport()
+    pick(graph.get_by_label("Zoom"), "Fit to window")
+    expect(boxes.filter(has_text=names[-1])).to_be_in_viewport(ratio=0.99)

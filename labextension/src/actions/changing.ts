@@ -7,6 +7,7 @@ import { Model } from '../model';
 import { Verification } from '../records';
 import { Subject, refOf } from '../subject';
 import { ask, report, whileShowing } from './dialogs';
+import { canRefresh } from './obstacles';
 
 /** Show what would go and whom it affects. Ask again if that changes while the user decides. */
 export async function destroy(
@@ -25,26 +26,28 @@ export async function destroy(
     preview = await look();
     if (String(preview.notes) === String(seen.notes)) {
       const work = client.outcome(preview.details?.length ? given(forced) : call);
-      return report(verb === 'Delete' ? 'Deleting' : 'Detaching', work);
+      return report(verb === 'Delete' ? 'Deleting' : 'Detaching', work, call.project);
     }
   }
 }
 
 export function refresh({ client }: Model, { project, package: name }: Subject): Promise<void> {
   const call = { command: 'refresh', project, arguments: { package: name } };
-  return report(`Refreshing ${project}`, client.outcome(call));
+  return report('Refreshing', client.outcome(call), project);
 }
 
 export async function showChanges(model: Model, { project }: Subject): Promise<void> {
   const changed = model.project(project)?.dependencies.filter(found => found.changed) ?? [];
+  const canMove = changed.some(found => canRefresh(model, found));
+  const advice = canMove
+    ? 'The project stays as it is until you refresh it.'
+    : 'There is no newer version to move to, so the project stays as it is.';
   const outcome = {
-    summary: changed.length
-      ? 'The project stays as it is until you refresh it.'
-      : 'No dependency has changed.',
+    summary: changed.length ? advice : 'No dependency has changed.',
     notes: [],
     details: changed.map(({ name, kind, reason }) => ({ name, kind, reason }))
   };
-  const action = changed.length ? Dialog.okButton({ label: 'Refresh' }) : undefined;
+  const action = canMove ? Dialog.okButton({ label: 'Refresh' }) : undefined;
   if (await ask(`Changed Dependencies of ${project}`, outcome, action)) {
     await refresh(model, { project });
   }

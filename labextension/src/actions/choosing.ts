@@ -4,6 +4,7 @@ import { InputDialog } from '@jupyterlab/apputils';
 
 import { Model } from '../model';
 import { Subject } from '../subject';
+import { Obstacle } from './obstacles';
 
 export type Need = 'package' | 'project' | 'input' | 'injected table' | 'local table';
 
@@ -12,17 +13,21 @@ export async function complete(
   model: Model,
   title: string,
   given: Subject,
-  needs: readonly Need[]
+  needs: readonly Need[],
+  obstacle?: Obstacle
 ): Promise<Subject | null> {
   const subject = { ...given };
   for (const need of needs) {
     const field = need === 'project' ? need : need.endsWith('table') ? 'table' : 'package';
     if (!subject[field]) {
       await model.current();
-      const items = candidates(model, subject, need);
+      const all = candidates(model, subject, need);
+      const reasons = all.map(name => obstacle?.(model, { ...subject, [field]: name }));
+      const items = all.filter((_, index) => !reasons[index]);
       const noun = need === 'input' ? 'injected package' : need;
       if (!items.length) {
-        throw new Error(`There is no ${noun} to choose.`);
+        const why = [...new Set(reasons)].map(reason => ` ${reason}.`).join('');
+        throw new Error(`There is no ${noun} to choose.${why}`);
       }
       const { value } = await InputDialog.getItem({ title, label: `Which ${noun}?`, items });
       if (!value) {

@@ -34,13 +34,22 @@ export async function ask(
   return (await showDialog({ title, body, buttons, defaultButton })).button.accept;
 }
 
-/** Show that the work is under way, and then its account. */
-export async function report(doing: string, work: Promise<Outcome>): Promise<void> {
-  const outcome = await whileShowing(doing, work);
-  const details = { label: 'Details', callback: () => void ask(doing, outcome) };
-  const text = [outcome.summary, ...outcome.notes].join('\n');
-  const actions = text.length > TOAST_CHARACTERS ? [details] : [];
-  Notification.success(text, { autoClose: TOAST_MS, actions });
+/** Show that the work is under way, and then its account, with the project that it was in. */
+export async function report(
+  doing: string,
+  work: Promise<Outcome>,
+  project?: string
+): Promise<void> {
+  const title = project ? `${doing} in ${project}` : doing;
+  const outcome = await whileShowing(title, work);
+  const details = { label: 'Details', callback: () => void ask(title, outcome) };
+  const text =
+    (project ? `Project ${project}: ` : '') + [outcome.summary, ...outcome.notes].join('\n');
+  const isCut = text.length > TOAST_CHARACTERS;
+  Notification.success(text, {
+    autoClose: TOAST_MS * (isCut ? 2 : 1),
+    actions: isCut ? [details] : []
+  });
 }
 
 /** Work that ends at once shows nothing. */
@@ -55,6 +64,23 @@ export async function whileShowing<T>(doing: string, work: Promise<T>): Promise<
     if (id) {
       Notification.dismiss(id);
     }
+  }
+}
+
+/** JupyterLab looks for a dialog's first field before React has drawn it, and so Tab skips them. */
+class FormDialog extends Dialog<unknown> {
+  handleEvent(event: Event): void {
+    if (event instanceof KeyboardEvent && event.key === 'Tab') {
+      const stops = [
+        ...this.node.querySelectorAll<HTMLElement>('input, select, .jp-Dialog-footer button')
+      ];
+      const [leaving, arriving] = event.shiftKey ? [0, -1] : [-1, 0];
+      if (event.target === stops.at(leaving)) {
+        event.preventDefault();
+        return stops.at(arriving)?.focus();
+      }
+    }
+    super.handleEvent(event);
   }
 }
 
@@ -86,12 +112,12 @@ export async function fillIn<T>(options: {
     );
   }
   for (;;) {
-    const { button } = await showDialog({
+    const { button } = await new FormDialog({
       title: options.title,
       body: ReactWidget.create(<Form />),
       buttons: [Dialog.cancelButton(), Dialog.okButton({ label: options.action })],
       focusNodeSelector: 'input'
-    });
+    }).launch();
     problem = undefined;
     try {
       if (!button.accept || (await options.submit(latest))) {

@@ -33,7 +33,7 @@ export function Text(props: Field<string> & { placeholder?: string; suggestions?
   );
 }
 
-export function Select(props: Field<string> & { options: string[] }) {
+export function Select(props: Field<string> & { options: string[]; placeholder?: string }) {
   const id = useId();
   return (
     <div>
@@ -43,9 +43,19 @@ export function Select(props: Field<string> & { options: string[] }) {
       <HTMLSelect
         id={id}
         value={props.value}
-        options={props.options}
         onChange={event => props.onChange(event.target.value)}
-      />
+      >
+        {props.placeholder && (
+          <option value="" disabled>
+            {props.placeholder}
+          </option>
+        )}
+        {props.options.map(text => (
+          <option key={text} value={text}>
+            {text}
+          </option>
+        ))}
+      </HTMLSelect>
     </div>
   );
 }
@@ -68,9 +78,9 @@ export function Choices(props: Field<string[] | null> & { names: string[] }) {
       <legend>{props.label}</legend>
       <div>
         <Check
-          label="All, now and later"
-          value={!value}
-          onChange={all => onChange(all ? null : [])}
+          label="All"
+          value={names.every(name => chosen.has(name))}
+          onChange={all => onChange(all ? names : [])}
         />
         {names.map(name => (
           <Check
@@ -83,6 +93,11 @@ export function Choices(props: Field<string[] | null> & { names: string[] }) {
           />
         ))}
       </div>
+      <Check
+        label={`All, and ${props.label.toLowerCase()} added later too`}
+        value={!value}
+        onChange={later => onChange(later ? null : names)}
+      />
     </fieldset>
   );
 }

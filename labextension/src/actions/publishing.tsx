@@ -1,4 +1,4 @@
-/** The two dialogs that make a package version. */
+/** The dialog that makes a package version. */
 
 import { Dialog } from '@jupyterlab/apputils';
 import React from 'react';
@@ -6,7 +6,7 @@ import React from 'react';
 import { Call } from '../client';
 import { Model } from '../model';
 import { Output, Overview, Project } from '../records';
-import { Subject, refOf } from '../subject';
+import { Subject } from '../subject';
 import { FormProps, ask, fillIn, report, whileShowing } from './dialogs';
 import { Check, Choices, Select, Text } from './fields';
 
@@ -19,8 +19,15 @@ interface Draft extends Omit<Output, 'audience'> {
   message: string;
 }
 
+type Ticks = Partial<Pick<Draft, 'tables' | 'reports'>>;
+
 /** What the user has said. The rest follows from the project and the name. */
-type Said = Pick<Draft, 'project' | 'name'> & Partial<Draft>;
+interface Said extends Partial<Omit<Draft, keyof Ticks>> {
+  project: Project;
+  name: string;
+  /** By project, since each has its own tables and reports. */
+  ticks: ReadonlyMap<string, Ticks>;
+}
 
 export async function createPackage(model: Model, subject: Subject): Promise<void> {
   const overview = await model.current();
@@ -36,57 +43,42 @@ export async function createPackage(model: Model, subject: Subject): Promise<voi
   await fillIn<Said>({
     title: 'Create Package',
     action: 'Publish',
-    initial: { project, name: subject.package ?? '' },
+    initial: { project, name: subject.package ?? '', ticks: new Map() },
     draw: ({ value, change }) => (
-      <PackageForm value={drafted(value, overview)} change={change} projects={projects} />
+      <PackageForm
+        value={drafted(value, overview)}
+        change={changes => change(asSaid(value, changes))}
+        projects={projects}
+      />
     ),
-    submit: said => publish(model, callOf(drafted(said, overview), said))
-  });
-}
-
-export async function switchContainer(model: Model, subject: Subject): Promise<void> {
-  const { packages, containers } = await model.current();
-  const targets = (packages ?? []).map(({ name }) => name).filter(n => !containers.includes(n));
-  const isContainer = containers.includes(subject.package ?? '');
-  const to = (!isContainer && refOf(subject)) || targets[0];
-  if (!to) {
-    throw new Error('There is no package to switch to. Create one first.');
-  }
-  await fillIn({
-    title: 'Switch Container',
-    action: 'Switch',
-    initial: { container: isContainer ? subject.package! : '', to },
-    draw: ({ value, change }) => (
-      <>
-        <p>Consumers inject the container, and get whichever package it points at.</p>
-        <Text
-          label="Container"
-          placeholder="A new name, or an existing one"
-          suggestions={containers}
-          value={value.container}
-          onChange={container => change({ container })}
-        />
-        <Select
-          label="Point it at"
-          options={[...new Set([to, ...targets])]}
-          value={value.to}
-          onChange={to => change({ to })}
-        />
-      </>
-    ),
-    submit: value => publish(model, { command: 'switch', arguments: value })
+    submit: said => {
+      if (!said.name.trim()) {
+        throw new Error('Give the package a name.');
+      }
+      return publish(
+        model,
+        callOf(drafted(said, overview), said),
+        'Publish This Version?',
+        'Publish'
+      );
+    }
   });
 }
 
 /** Publish, unless a dry run has something to say of consumers and the user then thinks again. */
-async function publish(model: Model, call: Call): Promise<boolean> {
+export async function publish(
+  model: Model,
+  call: Call,
+  question: string,
+  label: string
+): Promise<boolean> {
   const trial = { ...call, arguments: { ...call.arguments, dry_run: true } };
   const preview = await whileShowing('Checking', model.client.outcome(trial));
-  const action = Dialog.warnButton({ label: 'Publish' });
-  if (preview.notes.length && !(await ask('Publish This Version?', preview, action))) {
+  const action = Dialog.warnButton({ label });
+  if (preview.notes.length && !(await ask(question, preview, action))) {
     return false;
   }
-  await report('Publishing', model.client.outcome(call));
+  await report('Publishing', model.client.outcome(call), call.project);
   return true;
 }
 
@@ -150,19 +142,27 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
   );
 }
 
-/** An existing package starts from its last choices, so that its audience never widens unasked. */
+function asSaid({ project, ticks }: Said, changes: Partial<Draft>): Partial<Said> {
+  const isTick = 'tables' in changes || 'reports' in changes;
+  const ticked = { ...ticks.get(project.name), ...changes };
+  return isTick ? { ticks: new Map(ticks).set(project.name, ticked) } : changes;
+}
+
+/** An existing package starts from its last choices, so that it gains no table or reader unasked. */
 function drafted(said: Said, realm: Overview): Draft {
   const last = said.project.outputs.find(output => output.name === said.name.trim());
-  const { tables = null, reports = null, audience = null, mapped = realm.mapped } = last ?? {};
+  const present = said.project.tables.map(({ name }) => name);
+  const { tables = present, reports = null, audience = null, mapped = realm.mapped } = last ?? {};
   return {
     ...{ tables, reports, mapped, message: '', readers: audience?.join(', ') ?? '' },
     audience: AUDIENCES[!audience ? 0 : audience.length ? 1 : 2],
-    ...said
+    ...said,
+    ...said.ticks.get(said.project.name)
   };
 }
 
 function callOf(draft: Draft, said: Said): Call {
-  // Names that were ticked in another project are not on the form.
+  // The last version may have named tables and reports that are gone.
   const { tables, reports } = draft.project;
   const readers = draft.audience === AUDIENCES[1] ? draft.readers.split(/[\s,]+/) : [];
   const audience = draft.audience === AUDIENCES[0] ? '*' : readers.filter(Boolean);

@@ -26,7 +26,8 @@ export function createSidebar(services: Services): Widget {
     panel.addClass('injectlab-Section');
     panel.addWidget(new LiveWidget(services, () => <Content />));
     for (const id of buttons) {
-      panel.toolbar.addItem(id, new CommandToolbarButton({ ...services, id, label: '' }));
+      const args = { from: 'toolbar' };
+      panel.toolbar.addItem(id, new CommandToolbarButton({ ...services, id, label: '', args }));
     }
     sidebar.addWidget(panel);
   };

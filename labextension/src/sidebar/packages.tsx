@@ -1,6 +1,7 @@
 import { FilterBox, HTMLSelect } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useMemo, useState } from 'react';
 
+import { gainsFromMapping, isUsable, nothingToPublish } from '../actions/obstacles';
 import { Services, useServices, useView } from '../components/live';
 import { ActionButton, Age, Badge, Banner, Empty, Pending, RowButton } from '../components/parts';
 import { MenuButton, Tree, TreeRow } from '../components/tree';
@@ -10,7 +11,7 @@ import { injecting } from '../magics';
 import { Settings } from '../model';
 import { Match, Package, STATUSES } from '../records';
 import { Subject } from '../subject';
-import { count, dotted, gainsFromMapping, origin, size } from '../wording';
+import { count, dotted, origin, size } from '../wording';
 
 const MATCHES_SHOWN = 5;
 const TYPING_PAUSE_MS = 120;
@@ -28,6 +29,7 @@ export function Packages() {
   const { overview, settings, error } = services.model;
   const [text, setText] = useState('');
   const [status, setStatus] = useState('');
+  const [unfolded, setUnfolded] = useState<string[]>([]);
   const onFilter = useCallback((_: unknown, query = '') => setText(query.trim()), []);
   const search = useSearch(text);
   const all = useMemo(
@@ -44,7 +46,13 @@ export function Packages() {
     return (
       <Empty title="No packages yet">
         <p>A package lets other projects read your tables, with nothing copied.</p>
-        <ActionButton command={Commands.createPackage}>Create a Package</ActionButton>
+        {nothingToPublish(services.model, {}) ? (
+          <p>
+            First load a table into a project, with <code>%load_table</code>.
+          </p>
+        ) : (
+          <ActionButton command={Commands.createPackage}>Create a Package</ActionButton>
+        )}
       </Empty>
     );
   }
@@ -54,13 +62,19 @@ export function Packages() {
     words.every(word => `${found.name} ${origin(found)}`.toLowerCase().includes(word));
   const matching = all.filter(found => isNamed(found) || search.matches.has(found.name));
   const shown = matching.filter(found => !status || found.status === status);
-  const rows = shown.flatMap(found => [
-    packageRow(services, found),
-    ...(search.matches.get(found.name) ?? [])
-      .filter(match => match.table)
-      .slice(0, MATCHES_SHOWN)
-      .map(match => matchRow(services, found, match))
-  ]);
+  const rows = shown.flatMap(found => {
+    const key = `${found.name} ${text}`;
+    const matches = (search.matches.get(found.name) ?? []).filter(match => match.table);
+    const listed = unfolded.includes(key) ? matches : matches.slice(0, MATCHES_SHOWN);
+    const under = listed.map(match => matchRow(services, found, match));
+    const next = matches[listed.length];
+    if (next) {
+      const more = moreRow(matches.length - listed.length, () => setUnfolded([...unfolded, key]));
+      // It has the key of the match that takes its place, which so keeps the focus.
+      under.push({ ...more, key: matchRow(services, found, next).key });
+    }
+    return [packageRow(services, found), ...under];
+  });
   return (
     <>
       <div className="injectlab-Filters">
@@ -73,7 +87,6 @@ export function Packages() {
         <span role="status">
           {shown.length < all.length && `${shown.length.toLocaleString('en')} of `}
           {count(all.length, 'package')}
-          {!search.complete && ', and more'}
         </span>
         <HTMLSelect aria-label="Status" value={status} onChange={e => setStatus(e.target.value)}>
           <option value="">Any status</option>
@@ -85,6 +98,9 @@ export function Packages() {
         </HTMLSelect>
       </div>
       {search.error && <Banner tone="error">Only names were searched. {search.error}</Banner>}
+      {!search.complete && (
+        <Banner tone="info">There are more matches than can be listed. Add a word.</Banner>
+      )}
       {rows.length ? (
         <Tree key={`${text} ${status}`} label="Packages" rows={rows} />
       ) : search.pending ? (
@@ -114,6 +130,7 @@ function useSearch(text: string) {
 function packageRow(services: Services, found: Package): TreeRow {
   const subject = { package: found.name };
   const { consumers, reason } = found;
+  const target = services.model.container(found.name)?.target;
   const hint = gainsFromMapping(found) && 'would gain from a memory map';
   return {
     ...handling(services, subject, found),
@@ -129,7 +146,9 @@ function packageRow(services: Services, found: Package): TreeRow {
           <Badge status={found.status} title={reason} />
         </div>
         <div>
-          <small title={`From project ${origin(found)}`}>{origin(found)}</small>
+          <small title={target ? `Points at ${target}` : `From project ${origin(found)}`}>
+            {target ? `→ ${target}` : origin(found)}
+          </small>
           <small className="injectlab-mod-whole">
             &nbsp;· {size(found.bytes)} · <Age time={found.created} narrow />
           </small>
@@ -137,12 +156,12 @@ function packageRow(services: Services, found: Package): TreeRow {
         <div>
           <small>
             {dotted(
-              found.composition,
+              target ? 'container' : found.composition,
               consumers !== null && count(consumers, 'consumer'),
               found.mapped && 'mapped'
             )}
           </small>
-          <Actions subject={subject} />
+          <Actions subject={subject} found={found} />
         </div>
         {reason && <small title={reason}>{reason}</small>}
         {hint && <small title={hint}>{hint}</small>}
@@ -165,29 +184,39 @@ function matchRow(services: Services, found: Package, match: Match): TreeRow {
       <>
         <icon.react tag={null} />
         <span title={dotted(name, match.description)}>{name}</span>
-        <Actions subject={subject} />
+        <Actions subject={subject} found={found} />
       </>
     )
   };
 }
 
-function handling({ commands, notebooks }: Services, subject: Subject, { source }: Package) {
+/** Stands for the matches that are not shown, and shows them. */
+function moreRow(hidden: number, open: () => void): Omit<TreeRow, 'key'> {
+  const label = `Show ${hidden.toLocaleString('en')} more ${hidden === 1 ? 'match' : 'matches'}`;
+  const draw = () => <span className="injectlab-Link">{label}</span>;
+  return { label, level: 2, lines: 1, open, draw };
+}
+
+function handling({ commands, notebooks }: Services, subject: Subject, found: Package) {
+  const drag = (event: MouseEvent) => void notebooks.drag(injecting(subject), event);
   return {
     subject,
     open: () => void commands.execute(Commands.openPackage, subject),
-    drag: (event: MouseEvent) => void notebooks.drag(injecting(subject, source), event)
+    drag: isUsable(found) ? drag : undefined
   };
 }
 
-function Actions({ subject }: { subject: Subject }) {
+function Actions({ subject, found }: { subject: Subject; found: Package }) {
   const { commands } = useServices();
   return (
     <span className="injectlab-Actions">
-      <RowButton
-        label={`Inject ${subject.table ?? subject.package} into the notebook`}
-        icon={injectIcon}
-        onClick={() => commands.execute(Commands.inject, subject)}
-      />
+      {isUsable(found) && (
+        <RowButton
+          label={`Inject ${subject.table ?? subject.package} into the notebook`}
+          icon={injectIcon}
+          onClick={() => commands.execute(Commands.inject, subject)}
+        />
+      )}
       <MenuButton />
     </span>
   );

@@ -59,7 +59,7 @@ const DESIGNS = {
 
 /** A main-area tab. There is one of each kind, so that browsing leaves no trail of them. */
 export class Tab {
-  private subject: Subject = {};
+  subject: Subject = {};
   private readonly design: Design;
   private readonly tracker: WidgetTracker<MainAreaWidget>;
 
@@ -92,16 +92,7 @@ export class Tab {
     this.subject = subject;
     widget.title.label = this.design.title(subject);
     widget.content.update();
-    // The buttons are for the package or project as a whole, whichever table is shown.
-    const args = { ...subject, table: '' };
-    for (const button of [...widget.toolbar.children()]) {
-      if (button instanceof CommandToolbarButton) {
-        button.dispose();
-      }
-    }
-    for (const [id, label] of Object.entries(this.design.buttons)) {
-      widget.toolbar.addItem(id, new CommandToolbarButton({ ...this.services, id, label, args }));
-    }
+    Object.keys(this.design.buttons).forEach(id => this.app.commands.notifyCommandChanged(id));
     void this.tracker.save(widget);
   }
 
@@ -115,6 +106,11 @@ export class Tab {
     widget.title.icon = icon;
     widget.toolbar.setHidden(!Object.keys(buttons).length);
     widget.toolbar.addClass('injectlab-Toolbar');
+    // A button asks the tab for its subject when it is pressed, so none can act on an earlier one.
+    const args = { from: 'toolbar', tab: this.kind };
+    for (const [id, label] of Object.entries(buttons)) {
+      widget.toolbar.addItem(id, new CommandToolbarButton({ ...this.services, id, label, args }));
+    }
     return widget;
   }
 }

@@ -7,11 +7,17 @@ import { Commands } from '../ids';
 import { subjectOf } from '../subject';
 import { ViewProps } from './tables';
 
-const ZOOMS = [50, 75, 100, 125, 150];
+const ZOOMS = ['50%', '75%', '100%', '125%', '150%'];
+const FIT = 'Fit to window';
+// A graph that would be smaller than this starts at full size, where it can be read.
+const MIN_READABLE_SCALE = 0.5;
+const MARGIN_PIXELS = 20;
 
 export function LineageView({ subject, go }: ViewProps) {
   const { overview } = useServices().model;
-  const [zoom, setZoom] = useState(100);
+  const [chosenZoom, setZoom] = useState<string>();
+  const [fit, setFit] = useState(1);
+  const zoom = chosenZoom ?? (fit < MIN_READABLE_SCALE ? '100%' : FIT);
   const { project, package: name } = subject;
   const { data, error } = useView('lineage', { project, package: name });
   const options = (kind: string, items: { name: string }[]) =>
@@ -21,7 +27,10 @@ export function LineageView({ subject, go }: ViewProps) {
       </option>
     ));
   return (
-    <div className="injectlab-Lineage" style={{ '--zoom': `${zoom}%` } as React.CSSProperties}>
+    <div
+      className="injectlab-Lineage"
+      style={{ '--zoom': zoom === FIT ? fit : zoom } as React.CSSProperties}
+    >
       <div className="injectlab-Controls">
         <HTMLSelect
           aria-label="Show the lineage of"
@@ -32,18 +41,16 @@ export function LineageView({ subject, go }: ViewProps) {
           <optgroup label="Projects">{options('project', overview?.projects ?? [])}</optgroup>
           <optgroup label="Packages">{options('package', overview?.packages ?? [])}</optgroup>
         </HTMLSelect>
-        <HTMLSelect aria-label="Zoom" value={zoom} onChange={e => setZoom(Number(e.target.value))}>
-          {ZOOMS.map(percent => (
-            <option key={percent} value={percent}>
-              {percent}%
-            </option>
+        <HTMLSelect aria-label="Zoom" value={zoom} onChange={e => setZoom(e.target.value)}>
+          {[FIT, ...ZOOMS].map(text => (
+            <option key={text}>{text}</option>
           ))}
         </HTMLSelect>
       </div>
       {!data ? (
         <Pending error={error} />
       ) : data.html ? (
-        <Drawing html={data.html} />
+        <Drawing html={data.html} onFit={setFit} />
       ) : (
         <Empty title="Nothing to draw">
           Projects and their packages appear here as they are made.
@@ -53,8 +60,11 @@ export function LineageView({ subject, go }: ViewProps) {
   );
 }
 
-/** The server's drawing, as `%deps --graph` shows it. A newer one keeps the user's place. */
-function Drawing({ html }: { html: string }) {
+/**
+ * The server's drawing, as `%deps --graph` shows it. A newer one keeps the user's place.
+ * `onFit` gets the scale at which all of it is in sight.
+ */
+function Drawing({ html, onFit }: { html: string; onFit: (scale: number) => void }) {
   const { commands } = useServices();
   const node = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
@@ -63,8 +73,19 @@ function Drawing({ html }: { html: string }) {
     const { scrollLeft = 0, scrollTop = 0 } = element.querySelector('.viewport') ?? {};
     element.innerHTML = html;
     element.querySelectorAll('input').forEach(box => (box.checked = box.ariaLabel === chosen));
-    element.querySelector('.viewport')?.scrollTo(scrollLeft, scrollTop);
-  }, [html]);
+    const viewport = element.querySelector<HTMLElement>('.viewport')!;
+    viewport.scrollTo(scrollLeft, scrollTop);
+    const { width, height } = element.querySelector<HTMLElement>('.canvas')!.style;
+    const observer = new ResizeObserver(() => {
+      const across = (viewport.offsetWidth - 2 * MARGIN_PIXELS) / parseFloat(width);
+      const down = (viewport.offsetHeight - 2 * MARGIN_PIXELS) / parseFloat(height);
+      if (across > 0 && down > 0) {
+        onFit(Math.min(1, across, down));
+      }
+    });
+    observer.observe(viewport, { box: 'border-box' });
+    return () => observer.disconnect();
+  }, [html, onFit]);
   const open = (event: React.SyntheticEvent) => {
     const subject = subjectOf(event.target as Element);
     if (subject.project ?? subject.package) {

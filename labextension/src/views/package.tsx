@@ -1,16 +1,22 @@
-import React from 'react';
+import React, { useEffect } from 'react';
 
+import { gainsFromMapping } from '../actions/obstacles';
 import { useServices, useView } from '../components/live';
 import { ActionButton, Age, Badge, Banner, Grid, Pending } from '../components/parts';
 import { Commands } from '../ids';
 import { Package, Views } from '../records';
 import { refOf } from '../subject';
-import { count, gainsFromMapping, origin, size } from '../wording';
+import { count, origin, size } from '../wording';
 import { Section, Tables, ViewProps } from './tables';
 
 export function PackageView({ subject, go }: ViewProps) {
-  const listed = useServices().model.package(subject.package);
+  const { model } = useServices();
+  const listed = model.package(subject.package);
   const { data, error } = useView('package', { ref: refOf(subject) });
+  useEffect(
+    () => data && model.noteClosed(`${data.name}@${data.version}`, data.closed),
+    [model, data]
+  );
   if (!data) {
     return <Pending error={error} />;
   }
