@@ -6,7 +6,7 @@ from tests.needs import ROOT
 from tests.notebooks import run_twice
 
 EVENTS = {
-    "quickstart": ["336,776", "newer version nyc@2", "Refreshed nyc@1 → nyc@2", "<Figure"],
+    "quickstart": ["Injected nyc@1", "newer version nyc@2", "Refreshed nyc@1 → nyc@2", "<Figure"],
     "stewards-week": [
         "500 rows after 1,000",
         "Followed sales@2 → sales@1",
