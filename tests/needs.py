@@ -25,5 +25,5 @@ def public_data(name):
     """A folder of third-party test data, which is kept outside this repository."""
     folder = Path(os.environ.get("INJECTLAB_TEST_DATA", ROOT.parent / "shared" / "data")) / name
     if not folder.exists():
-        pytest.skip(f"third-party test data is absent: set INJECTLAB_TEST_DATA ({name})")
+        lacking(f"third-party test data is absent: set INJECTLAB_TEST_DATA ({name})")
     return folder

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from tests.needs import public_data
 
 
-def test_renames_are_found_and_nothing_wrong_is_green(project, tmp_path):
+def test_every_rename_is_found_and_no_pair_is_wrong(project, tmp_path):
     cases = sorted(public_data("drift").iterdir())
     (folder := tmp_path / "source").mkdir()
     for state in ("before", "after"):
@@ -29,12 +29,8 @@ def test_renames_are_found_and_nothing_wrong_is_green(project, tmp_path):
             if item.kept and item.found:
                 is_right = truth.get(item.name) == item.found.name
                 found += is_right and item.name != item.found.name
-                wrong += [] if is_right else [item.status]
-    print(f"found {found} of {renames} renames, with {len(wrong)} wrong")
-    assert renames == 78
-    assert found >= 0.9 * renames
-    assert len(wrong) <= 4
-    assert set(wrong) <= {"review"}
+                wrong += [] if is_right else [(case.name, item.name, item.status)]
+    assert (renames, found, wrong) == (78, 78, [])
 
 
 def copy_to_postgresql(path, truth, postgres):
