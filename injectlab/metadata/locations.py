@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from injectlab.errors import UnreachableError
-from injectlab.metadata.profiles import SAMPLE_ROWS, Table, profile
+from injectlab.metadata.profiles import SAMPLE_ROWS, Table, profile_whole
 from injectlab.readers import Reading, ReadOptions, read
 from injectlab.readers.databases import Database, connect, quote
 from injectlab.readers.files import format_of, named_format
@@ -42,7 +42,7 @@ class Location(ABC):
     def profile(self, table: str) -> Table:
         """Describe a table. Where any value can decide a type, all rows are read."""
         with self.read(table) as reading:
-            return profile(table, _untyped_where_empty(reading.frame))
+            return profile_whole(table, _untyped_where_empty(reading.frame), reading.frame)
 
     def stamp(self, table: str) -> str | None:
         """Something that is sure to differ once the table has changed, if there is such a thing."""
@@ -136,7 +136,7 @@ class _Database(Location):
     def profile(self, table: str) -> Table:
         with self._database.reading(self._sample(table), (), self._options) as reading:
             rows = reading.frame.head(SAMPLE_ROWS).collect()
-        return profile(table, rows, keys=self._tables[table].primary_key)
+            return profile_whole(table, rows, reading.frame, keys=self._tables[table].primary_key)
 
     def query(self, sql: str, most: int) -> pl.DataFrame:
         first = f"SELECT * FROM (\n{sql.rstrip().rstrip(';')}\n) AS preview LIMIT {most}"

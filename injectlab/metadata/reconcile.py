@@ -208,5 +208,6 @@ def _judge_name(
             f"the name may stand for other data: {match.evidence}",
         )
     else:
-        item.status = "review" if match.basis == "guess" else "fixed" if item.change else None
+        is_certain = match.basis not in ("guess", "unsure")
+        item.status = "review" if not is_certain else "fixed" if item.change else None
         item.evidence = match.evidence

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from injectlab.errors import InjectlabError
 from injectlab.metadata import profiles
 from injectlab.metadata.matching.assignment import pair_equal
+from injectlab.metadata.samples import Sample
 from injectlab.metadata.working import Field, WorkingCopy, WorkingTable
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.tables import Column, Table
@@ -26,22 +27,20 @@ def compare(
 ) -> tuple[WorkingCopy, list[profiles.Table]]:
     """One version's tables as a working copy, and another's as its source.
 
-    Given the `realm`, the first rows are sketched wherever they may differ.
+    Given the `realm`, values are sketched wherever they may differ.
     """
     by_id = {table.id: table for table in old}
     skipped = {table.name for table in new if table.name in passed and table.id not in by_id}
-    alike = set(map(_beginning, old)) & set(map(_beginning, new))
-
-    def described(table: Table, former: dict[str, Column]) -> profiles.Table:
-        is_known = _beginning(table) in alike or (table.id not in by_id and table.name in skipped)
-        return _profile(table, former, None if is_known else realm)
+    formers = {t.id: former_columns(by_id[t.id], t) for t in new if t.id in by_id}
+    sketches = _sketched(realm, old, [t for t in new if t.name not in skipped]) if realm else {}
 
     def working(table: Table) -> WorkingTable:
-        columns = described(table, {column.name: column for column in table.columns}).columns
+        own = {column.name: column for column in table.columns}
+        columns = _profile(table, own, sketches.get(("old", table.id))).columns
         fields = tuple(Field(c.name, c.type, c, at) for at, c in enumerate(columns))
         return WorkingTable(table.name, table.name, fields, source_id=table.id)
 
-    source = [described(t, former_columns(by_id[t.id], t) if t.id in by_id else {}) for t in new]
+    source = [_profile(t, formers.get(t.id, {}), sketches.get(("new", t.id))) for t in new]
     return WorkingCopy(tuple(map(working, old)), tuple(skipped)), source
 
 
@@ -115,15 +114,54 @@ def _paired(
     return former
 
 
-def _profile(table: Table, former: dict[str, Column], realm: RealmStore | None) -> profiles.Table:
-    ids = {name: f"{table.id}/{column.name}" for name, column in former.items()}
-    sketches = {}
-    if realm:
+def _sketched(
+    realm: RealmStore, old: Sequence[Table], new: Sequence[Table]
+) -> dict[tuple[str, str], profiles.Table]:
+    """What the values show of each table, by its side and its id."""
+    formers = former_tables(old, new)
+    paired = {table.id for table in formers.values()}
+    pairs: list[tuple[Table | None, Table | None]] = [(formers.get(t.name), t) for t in new]
+    pairs += [(table, None) for table in old if table.id not in paired]
+    sketched = {}
+    for before, after in pairs:
         with suppress(InjectlabError):  # Names and types can still be compared.
-            rows = Scanner(realm, table).frame().head(profiles.SAMPLE_ROWS).collect()
-            sketches = {c.name: c.sketch for c in profiles.profile(table.name, rows).columns}
+            if before and after:
+                sketched["old", before.id], sketched["new", after.id] = _both(realm, before, after)
+            elif table := before or after:
+                rows = Scanner(realm, table).frame().head(profiles.SAMPLE_ROWS).collect()
+                sketched["old" if before else "new", table.id] = profiles.profile(table.name, rows)
+    return sketched
+
+
+def _both(realm: RealmStore, old: Table, new: Table) -> tuple[profiles.Table, profiles.Table]:
+    begins_alike = _beginning(old) == _beginning(new)
+    before = after = profiles.Table(new.name, ())
+    if begins_alike and new.rows <= old.rows:
+        return before, after
+    ours, theirs = (Sample(Scanner(realm, t).frame(), t.rows, t.key) for t in (old, new))
+    if not begins_alike:
+        before, after = ours.profile_with(theirs)
+    if begins_alike or ours.begins_like(theirs):
+        former = former_columns(old, new, by_name=True)
+        doubts = ours.swapped_in_appended(theirs, {c.name: name for name, c in former.items()})
+        columns = after.columns or [profiles.Column(c.name, c.type) for c in new.columns]
+        doubted = (replace(column, doubt=doubts.get(column.name, "")) for column in columns)
+        after = replace(after, columns=tuple(doubted))
+    return before, after
+
+
+def _profile(
+    table: Table, former: dict[str, Column], sketched: profiles.Table | None
+) -> profiles.Table:
+    ids = {name: f"{table.id}/{column.name}" for name, column in former.items()}
+    seen = {column.name: column for column in sketched.columns} if sketched else {}
     columns = (
-        profiles.Column(c.name, c.type, c.name in table.key, sketches.get(c.name), ids.get(c.name))
+        replace(
+            seen.get(c.name) or profiles.Column(c.name, c.type),
+            type=c.type,
+            key=c.name in table.key,
+            id=ids.get(c.name),
+        )
         for c in table.columns
     )
     return profiles.Table(table.name, tuple(columns), table.id)

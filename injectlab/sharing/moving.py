@@ -77,6 +77,12 @@ def move_pin(
             f"To keep your names, review that with %metadata_manager {package.ref} or "
             f'synchronize("{package.ref}"). To take the new ones, refresh with force.'
         )
+    elif doubts := list(_possible_swaps(items)):
+        raise RefusedError(
+            f"{package.ref} may have swapped columns: {'; '.join(doubts[:10])}. Nothing was "
+            f"changed. Review that with %metadata_manager {package.ref} or "
+            f'synchronize("{package.ref}"). If the columns are right, refresh with force.'
+        )
     if keep_tables and (lost := [item.name for item in items if item.kept and not item.found]):
         raise RefusedError(
             f"{package.ref} lacks table {quoted(lost)}, which the project has injected. To give "
@@ -158,6 +164,13 @@ def _guesses(items: Sequence[TableItem]) -> Iterator[str]:
         for item in table.with_columns():
             if item.is_guess and item.found:
                 yield f'{_label(table, item)} to "{item.found.name}" ({item.evidence})'
+
+
+def _possible_swaps(items: Sequence[TableItem]) -> Iterator[str]:
+    for table in items:
+        for column in table.columns:
+            if column.basis == "unsure":
+                yield f"{_label(table, column)} ({column.evidence})"
 
 
 def _label(table: TableItem, item: TableItem | ColumnItem) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 Pair = tuple[int, int]
-Basis = Literal["name", "spelling", "identity", "guess", "reused"]
+Basis = Literal["name", "spelling", "identity", "guess", "reused", "unsure"]
 
 _ALL_PAIRS = 2500
 _CANDIDATES = 5
@@ -20,7 +20,10 @@ class Match(Struct, frozen=True, gc=False):
 
     index: int
     basis: Basis
-    """`name`, `spelling` and `identity` are certain. `reused` has the name but other data."""
+    """`name`, `spelling` and `identity` are certain. `reused` has the name but other data.
+
+    `unsure` has the name too, but may have been swapped with another.
+    """
     evidence: str = ""
 
 
@@ -37,9 +40,10 @@ def candidates(
     new: Collection[int],
     old_features: Callable[[int], Iterable[Hashable]],
     new_features: Callable[[int], Iterable[Hashable]],
+    most: int = _ALL_PAIRS,
 ) -> list[Pair]:
     """The pairs worth weighing: all, or in long lists those that share the most rare features."""
-    if len(old) * len(new) <= _ALL_PAIRS:
+    if len(old) * len(new) <= most:
         return [(i, j) for i in old for j in new]
     holders = defaultdict(list)
     for j in new:

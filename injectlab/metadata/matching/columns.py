@@ -15,13 +15,17 @@ from injectlab.metadata.matching import values
 from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates, in_order
 from injectlab.metadata.matching.certain import match_certain, unmatched
 from injectlab.metadata.matching.names import Names, fold, words
+from injectlab.metadata.matching.swaps import find_swaps, has_taken_over, restore_order
 from injectlab.metadata.matching.types import type_evidence
-from injectlab.metadata.profiles import Column, Sketch, Table
+from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.sketches import Sketch
 from injectlab.wording import quoted
 
 _PRIOR = -3.0
 _NAME = 6.0
 _KEY = 2.0
+_LEAD = 0.7
+_MASS_RENAME = 3.0
 _SURE = 1.5
 """A pair that scores this without its position is a landmark for the positions of others."""
 
@@ -35,7 +39,13 @@ class _Comparison:
     def __init__(self, old: Table, new: Table) -> None:
         self.old, self.new = old.columns, new.columns
         self.context = words(old.name) + words(new.name)
-        self.certain = match_certain(self.old, self.new)
+        namesakes = match_certain(self.old, self.new)
+        self.swaps = {
+            i: Match(match.index, "unsure", doubt)
+            for i, match in namesakes.items()
+            if (doubt := self.new[match.index].doubt)
+        } | find_swaps(self.old, self.new, namesakes)
+        self.certain = namesakes | self.swaps
 
     def matches(self) -> dict[int, Match]:
         doubts = self._doubts()
@@ -69,14 +79,15 @@ class _Comparison:
         changed = {
             i: pair
             for i, match in self.certain.items()
-            if (pair := self._sketches(i, match.index)) and pair[0] != pair[1]
+            if i not in self.swaps
+            if (pair := self._sketches(i, match.index)) and not pair[0].is_same(pair[1])
         }
         doubts = {
             i: doubt
             for i, (ours, theirs) in changed.items()
             if (doubt := values.other_data(ours, theirs, same_rows=self.same_rows))
         }
-        return (doubts | self._handovers(changed)) if changed else doubts
+        return (doubts | self._shifts(changed) | self._handovers(changed)) if changed else doubts
 
     def _handovers(self, changed: dict[int, tuple[Sketch, Sketch]]) -> dict[int, str]:
         """Names whose former values turn up under another name, or that took over another's."""
@@ -101,6 +112,16 @@ class _Comparison:
                     doubts[owners[j]] = f'it now holds the values of "{self.old[i].name}"'
         return doubts
 
+    def _shifts(self, changed: dict[int, tuple[Sketch, Sketch]]) -> dict[int, str]:
+        """Names that went to the values of a column that is gone, while theirs got a new name."""
+        gone, added = unmatched(self.old, self.new, self.certain)
+        ours, theirs = [self.old[i] for i in gone], [self.new[j] for j in added]
+        return {
+            i: doubt
+            for i, pair in changed.items()
+            if (doubt := has_taken_over(*pair, ours, theirs))
+        }
+
     def _has_moved(self, i: int, j: int, owner: int | None) -> bool:
         """Whether old `i` is far more like new `j` than either is like its namesake."""
         rivals = [(i, self.certain[i].index)] if i in self.certain else []
@@ -122,14 +143,26 @@ class _Comparison:
         pairs = candidates(
             ours, theirs, lambda i: _features(self.old[i], i), lambda j: _features(self.new[j], j)
         )
-        weighed = {pair: self._weigh(*pair, names) for pair in pairs}
+        alike = {(i, j): names.likeness(self.old[i].name, self.new[j].name) for i, j in pairs}
+        # Siblings have similar distributions, so these decide only where the names give no lead.
+        leads = [p for p in pairs if alike[p] >= _LEAD and not self._is_namesake(*p)]
+        led, led_there = {i for i, _ in leads}, {j for _, j in leads}
+        weighed = {
+            (i, j): self._weigh(i, j, alike[i, j], is_opaque=i not in led and j not in led_there)
+            for i, j in pairs
+        }
         sure = assign({pair: score - _SURE for pair, (score, _) in weighed.items()})
         landmarks = {i: match.index for i, match in kept.items()}
         # First among the names that stayed; then, for the weaker pairs, among the sure ones too.
         layouts = [_Layout(known, self.old, self.new) for known in (landmarks, landmarks | sure)]
+        layouts[0].trust = min(layouts[0].trust, layouts[1].trust ** 0.5)
         places = {(i, j): layouts[i not in sure].evidence(i, j) for i, j in pairs}
         scores = {pair: weighed[pair][0] + places[pair] for pair in pairs}
-        chosen = assign(scores)
+        if not self.same_rows and all(self._sketches(*pair) for pair in sure.items()):
+            # New rows blur the values. The more of the rest were renamed, the likelier these were.
+            bonus = _MASS_RENAME * len(sure) / (max(len(ours), len(theirs)) + 1)
+            scores = {pair: score + bonus for pair, score in scores.items()}
+        chosen = restore_order(self.old, self.new, assign(scores), scores)
         free = set(theirs) - set(chosen.values())
 
         def evidence(i: int, j: int) -> str:
@@ -142,12 +175,15 @@ class _Comparison:
 
         return {i: Match(j, "guess", evidence(i, j)) for i, j in chosen.items()}
 
-    def _weigh(self, i: int, j: int, names: Names) -> tuple[float, list[str]]:
+    def _weigh(
+        self, i: int, j: int, likeness: float, *, is_opaque: bool
+    ) -> tuple[float, list[str]]:
         old, new = self.old[i], self.new[j]
-        likeness = names.likeness(old.name, new.name)
         by_values, value_reason = self._values(i, j)
         # Equal values under another type are a retyping, which speaks against nothing.
         by_type = type_evidence(old, new) * (by_values < 2.5)
+        if is_opaque and old.sketch and new.sketch and not self.same_rows:
+            by_values, value_reason = values.evidence_among_new_rows(old.sketch, new.sketch)
         by_key = _KEY if old.key and new.key else -_KEY / 3 * (old.key != new.key)
         # A name under suspicion must not outvote the values that raised the suspicion.
         by_name = _NAME * likeness * (0.5 if self._is_namesake(i, j) else 1)

@@ -81,7 +81,9 @@ def _is_another(old: Table, new: Table) -> bool:
 
 def _weigh(old: Table, new: Table, names: Names, *, closely: bool) -> tuple[float, str]:
     matches = match_columns(old, new) if closely else match_certain(old.columns, new.columns)
-    found = sum(1 if m.basis not in ("guess", "reused") else 0.7 for m in matches.values())
+    found = sum(
+        1 if m.basis not in ("guess", "reused", "unsure") else 0.7 for m in matches.values()
+    )
     # Two small tables share `id` and `name` without being related.
     share = found / (0.5 + (len(old.columns) + len(new.columns)) / 2)
     weights = list(islice(_value_weights(old, new, matches), _SAMPLED_COLUMNS if closely else 2))

@@ -1,49 +1,19 @@
 """What two sketches say about being the same data."""
 
-from bisect import bisect_right
-from itertools import compress
 from math import log2
-from operator import eq, mul
 
-from injectlab.metadata.profiles import KEPT_HASHES, Sketch
+from injectlab.metadata.matching.distributions import overlap, resemblance
+from injectlab.metadata.matching.rows import agreement_in_order
+from injectlab.metadata.sketches import Sketch
 
 _KINDS = {"number": "numbers", "time": "dates", "text": "text"}
 _FEW = 12
 """Up to this many distinct values, a column is a set of categories."""
 
 
-def overlap(old: Sketch, new: Sketch) -> float:
-    """The estimated share of the smaller set of distinct values that is in the other."""
-    ours, theirs = old.hashes, new.hashes
-    # Each list is complete only up to its last hash, unless it has every value.
-    if new.distinct > KEPT_HASHES:
-        ours = ours[: bisect_right(ours, theirs[-1])]
-    if old.distinct > KEPT_HASHES:
-        theirs = theirs[: bisect_right(theirs, old.hashes[-1])]
-    # One hash of a small set can fall among a large set's by luck.
-    least = min(3, old.distinct, new.distinct)
-    return len(set(ours).intersection(theirs)) / max(min(len(ours), len(theirs)), least)
-
-
-def row_agreement(old: Sketch, new: Sketch) -> tuple[float, float]:
-    """How far the first rows agree beyond chance (0 to 1), and in how many bits of surprise."""
-    ours, theirs = old.rows[: len(new.rows)], new.rows[: len(old.rows)]
-    agreed = bytes(compress(ours, map(eq, ours, theirs)))
-    rows = len(ours) - agreed.count(0)
-    agreed = agreed.replace(b"\0", b"")
-    if len(agreed) < 2:
-        return 0.0, 0.0
-    present = set(ours) - {0}
-    chance = sum(map(mul, map(ours.count, present), map(theirs.count, present))) / rows**2
-    if chance == 1:
-        return 0.0, 0.0
-    share = max(0.0, (len(agreed) / rows - chance) / (1 - chance))
-    return share, len(agreed) * log2(rows) - sum(map(log2, map(ours.count, agreed)))
-
-
 def has_same_rows(old: Sketch, new: Sketch) -> bool:
     """Whether this column shows that two tables begin with the same rows."""
-    share, bits = row_agreement(old, new)
+    share, bits, _ = agreement_in_order(old, new)
     return share > 0.8 and bits >= 8 and not is_counter(old)
 
 
@@ -54,9 +24,9 @@ def value_evidence(old: Sketch, new: Sketch, *, same_rows: bool) -> tuple[float,
     """
     if old.kind != new.kind:
         return -2.5, "another kind of values"
-    share, bits = row_agreement(old, new)
+    share, bits, _ = agreement_in_order(old, new)
     by_rows = min(3.0 if is_counter(old) else 7.5, 2.5 + bits / 4) * share**2
-    if old == new and old.filled >= 3:
+    if old.is_same(new) and old.filled >= 3:
         is_blank = old.distinct == 1 and not _is_telling(old)
         return max(by_rows, 2.5 if is_blank else 4.5), "the same values"
     if share > 0.6 and bits >= 3:
@@ -75,6 +45,17 @@ def value_evidence(old: Sketch, new: Sketch, *, same_rows: bool) -> tuple[float,
     closeness = _closeness(old, new)
     reason = "values of a similar range or look" if closeness > 0.7 else ""
     return 2.4 * closeness - 1.6 - 2.0 * expected, reason
+
+
+def evidence_among_new_rows(old: Sketch, new: Sketch) -> tuple[float, str]:
+    """As `value_evidence`, where the rows may all be new and so the distributions count most."""
+    weight, reason = value_evidence(old, new, same_rows=False)
+    if old.kind != new.kind:
+        return weight, reason
+    by_distribution = max(-2.0, 2.5 + 0.8 * resemblance(old, new))
+    if old.is_same(new) or agreement_in_order(old, new).is_telling:
+        return max(weight, weight / 2 + by_distribution), reason
+    return by_distribution, reason or "similar values"
 
 
 def other_data(old: Sketch, new: Sketch, *, same_rows: bool) -> str:
@@ -112,7 +93,7 @@ def _other_numbers(old: Sketch, new: Sketch, *, same_rows: bool) -> str:
         and max(old.distinct, new.distinct) > 1
         and large > 1.5 * small
         and _closeness(old, new) < 0.45
-        and row_agreement(old, new)[0] < 0.3
+        and agreement_in_order(old, new).share < 0.3
     )
     if not rewritten and (not rescaled or (_is_serial(old) and _is_serial(new))):
         return ""
