@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
+from injectlab import previews
 from injectlab.commands.encoding import to_json
 from injectlab.errors import InjectlabError, InputError, not_found
 from injectlab.flows.scheduling.history import runs
@@ -91,7 +92,7 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
 def _preview(take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
     """The table as a notebook shows it. Columns are worth showing even if rows cannot be read."""
     try:
-        return {"preview": vars(take())["_repr_mimebundle_"]()["text/html"]}
+        return {"preview": previews.draw(take())["text/html"]}
     except InjectlabError as error:
         return {"problem": error}
 
