@@ -35,7 +35,6 @@ from injectlab.tables.scanning import Scanner
 from injectlab.wording import quoted, size
 
 ALL = "*"
-MOST_BATCHES = 500
 
 
 @dataclass(frozen=True)
@@ -277,8 +276,7 @@ def _next_version(
 
 
 def _as_published(table: Table) -> Table:
-    table = without_given(table)
-    return replace(table, batches=table.batches[-MOST_BATCHES:], about=About(), aliases={})
+    return replace(without_given(table), about=About(), aliases={})
 
 
 def _latest(draft: Draft, state: PackageState) -> Version | None:

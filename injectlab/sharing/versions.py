@@ -10,19 +10,23 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.admission import require_kept
 from injectlab.sharing.consumers import consumer_listing, consumer_pins
-from injectlab.sharing.package import find_package, find_state, parse_ref
+from injectlab.sharing.drift import former_columns
+from injectlab.sharing.package import Package, find_package, find_state, parse_ref
 from injectlab.sharing.pins import reads_from
 from injectlab.sharing.projects import open_source
 from injectlab.sharing.switching import SUFFIX
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input, Kept, Output, PackageState
-from injectlab.store.records.tables import PackageRef, Table
+from injectlab.store.records.tables import About, Formula, Keyed, PackageRef, Table
 from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.additions import stripped, with_additions
+from injectlab.tables.additions import without_given
+from injectlab.tables.batches import completed
 from injectlab.tables.loading import carried, writable
-from injectlab.tables.scanning import scan
-from injectlab.wording import count
+from injectlab.tables.renaming import follow_columns
+from injectlab.tables.repairing import repair_table
+from injectlab.tables.scanning import Scanner
+from injectlab.wording import count, quoted
 
 
 def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
@@ -110,37 +114,70 @@ def keep(project: OpenProject, /, ref: PackageName) -> Outcome:
 
 
 def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) -> Outcome:
-    """Give a local table the rows that it had in an earlier version. No data is copied.
+    """Make a local table exactly what it was in a version. No data is copied.
+
+    It gets that version's rows, key, column names, and derived and added columns. Columns that
+    were derived or added since are removed, and the result names them.
 
     Args:
-        name: The table, as that version calls it.
+        name: The table, as that version calls it or, if it was renamed since, as it is called now.
         ref: A version of one of this project's packages, as name@3.
     """
 
     def edit(draft: Draft) -> Outcome:
         package, now = find_package(draft.realm, ref), writable(draft, name)
-        package.require(name)
-        then = next(table for table in package.record.tables if table.name == name)
+        then = _in_version(package, name, now)
         if package.state.source.id != project.ref.id or then.via:
             raise RefusedError(
                 f'Table "{name}" of {package.ref} is not this project\'s own data. Inject that '
                 "version, or copy its rows with %load_table."
             )
         require_kept(draft, [package.ref])
-        scan(project, then)  # Refuses files that are missing or damaged.
-        base = replace(now or Table(name, new_id(), ()), parts=stripped(then).parts, key=then.key)
-        if now and now.base.content != then.base.content:
-            base = replace(base, version=now.version + 1)
-        # A version has only its last batches. Unless the table was replaced, that has the rest.
-        held = now.batches if now else ()
-        end = next((n for n, batch in enumerate(held, 1) if (batch,) == then.batches[-1:]), None)
-        base = replace(base, batches=held[:end] if end else then.batches, ledger=then.ledger)
-        table = with_additions(draft, base, (now or then).additions)
+        Scanner.of(project, then).paths()  # Refuses files that are missing or damaged.
+        if now:
+            table, notes = _in_place_of(draft, now, then)
+        else:
+            about = package.state.about.get(then.id, About())
+            table, notes = replace(then, id=new_id(), about=about), []
         draft.put(table)
+        notes += [*repair_table(draft, table), *carried(table)]
         summary = f'Restored "{name}" from {package.ref}: {count(table.rows, "row")}.'
-        return Outcome(summary, carried(table), tables=[name])
+        return Outcome(summary, notes, tables=[name])
 
     return project.change(edit)
+
+
+def _in_version(package: Package, name: str, now: Table | None) -> Table:
+    """The version's table of that name, or else the one that has been given the name since."""
+    tables = package.record.tables
+    if now and name not in package:
+        name = next((table.name for table in tables if table.id == now.id), name)
+    package.require(name)
+    return next(table for table in tables if table.name == name)
+
+
+def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str]]:
+    """A version's table with the name, id and descriptions of the present one, and notes."""
+    former = former_columns(then, now, by_name=True)
+    renamed = {name: column.name for name, column in former.items() if name != column.name}
+    follow_columns(draft, now.name, renamed)
+    notes = [f'Column "{name}" is called "{was}" again.' for name, was in renamed.items()]
+    for part in now.additions:
+        if later := [name for name in part.names if name not in former]:
+            formula = f" ({part.recipe.sql})" if isinstance(part.recipe, Formula) else ""
+            notes.append(f"Removed column {quoted(later)}{formula}, which that version lacks.")
+
+    version = now.version + (now.base.content != then.base.content)
+    table = replace(then, name=now.name, id=now.id, version=version, about=now.about)
+    if without_given(now).parts == then.parts:  # Only the project has values for absent rows.
+        return replace(completed(draft, table, now), parts=now.parts), notes
+    parts = (
+        replace(part, recipe=replace(part.recipe, computed_on=table.edition))
+        if isinstance(part.recipe, Keyed) and part.recipe.computed_on == then.edition
+        else part
+        for part in then.parts
+    )
+    return replace(completed(draft, table, now), parts=tuple(parts)), notes
 
 
 def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[PackageRef, PackageState]:

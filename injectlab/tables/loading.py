@@ -15,7 +15,6 @@ from injectlab.errors import InjectlabError, InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.results import Outcome
-from injectlab.store.datafiles import hash_file
 from injectlab.store.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.packages import Output, Version
@@ -24,6 +23,7 @@ from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys
 from injectlab.tables.additions import after_append, with_additions
+from injectlab.tables.batches import all_batches, batch_of, with_batches
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly, check_names
@@ -76,14 +76,14 @@ def load_table(
     def edit(draft: Draft) -> Outcome:
         old = writable(draft, name)
         extends = None if mode == "replace" else old
-        held = set(extends.batches if extends else ())
+        held = set(all_batches(draft, extends) if extends else ())
         if batch_id in held:
             return _already_held(name, f'batch "{batch}"')
 
         def deliver() -> _Delivery:
             with explained(f'Table "{name}" cannot be loaded', "Nothing was changed."):
                 by_content = not batch_id and mode != "upsert"
-                return _delivered(draft, data, options, extends, by_content=by_content)
+                return _delivered(draft, data, options, extends, held, by_content=by_content)
 
         delivery = draft.once((edit, extends is None), deliver)
         if held.intersection(delivery.batches):  # Someone has appended some of the files meanwhile.
@@ -129,9 +129,8 @@ def put_rows(
         new, updated = replaced(draft, old, name, rows, chosen), None
     else:
         new, updated = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
-        batches = (*old.batches, *batches)
     new = with_load(draft, old, new, rows, asset_date, replaces=mode == "replace", updated=updated)
-    new = replace(new, batches=batches)
+    new = with_batches(draft, new, batches)
     draft.put(new)
     return new
 
@@ -179,7 +178,7 @@ def replaced(
     if is_same and not Scanner.of(draft.project, old).faults(old.base):
         base = old.base
     new = replace(old, parts=(base,), key=key, version=old.version + (not is_same))
-    return with_additions(draft, new, old.additions)
+    return with_additions(draft, replace(new, batches=(), older_batches=()), old.additions)
 
 
 def _extended(
@@ -276,15 +275,20 @@ def _schema(draft: Draft, table: Table) -> pl.Schema:
 
 
 def _delivered(
-    draft: Draft, data: Data, options: ReadOptions, table: Table | None, *, by_content: bool
+    draft: Draft,
+    data: Data,
+    options: ReadOptions,
+    table: Table | None,
+    held: set[str],
+    *,
+    by_content: bool,
 ) -> _Delivery:
-    """Store rows for `table`. If `by_content`, files that it already holds are left out."""
-    held = set(table.batches if table else ())
+    """Store rows for `table`. If `by_content`, files whose batches are `held` are left out."""
     batches: dict[Path, str] = {}
 
     def is_held(path: Path) -> bool:
         if by_content:
-            batches[path] = _batch_of(path, options)
+            batches[path] = batch_of(path, options)
         return batches.get(path) in held
 
     def write(frame: pl.LazyFrame) -> tuple[DataFile, ...]:
@@ -305,17 +309,6 @@ def _delivered(
         notes = [f"Left out {quoted(skipped, most=3)}: already in the table."] if skipped else []
         new = tuple(batch for batch in batches.values() if batch not in held)
         return _Delivery(files, new, [*notes, *rows.notes])
-
-
-def _batch_of(path: Path, options: ReadOptions) -> str:
-    """The same for the same rows, whatever the file is called."""
-    journal = Path(f"{path}-wal")  # SQLite's latest rows may be here alone.
-    contents = [
-        hash_file(file) for file in (path, journal) if file.exists() and file.stat().st_size
-    ]
-    partitions = [folder for folder in path.absolute().parent.parts if "=" in folder]
-    selection = [options.get(option) for option in ("sheet", "table", "query")]
-    return fingerprint(contents, partitions, selection)
 
 
 def _already_held(name: str, what: str) -> Outcome:

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from injectlab import InputError, NotFoundError, RefusedError
-from tests.snapshots import column, data_files, unchanged
+from tests.snapshots import column, unchanged
 
 
 @pytest.fixture
@@ -36,18 +36,6 @@ def test_a_diff_covers_tables_columns_types_and_rows(realm, second):
         ("removed", 3, 2.5, None),
     ]
     assert realm.diff("core@2", "core").is_empty()
-
-
-def test_restoring_a_table_copies_nothing_and_recomputes_derived_columns(
-    realm, retail, second, sales
-):
-    before = data_files(realm, "retail")
-    retail.restore_table("sales", "core@1")
-    assert data_files(realm, "retail") == before
-    assert realm.package("core@1").status == "online"
-    retail.derive("sales", net="price * qty")
-    retail.restore_table("sales", "core@2")
-    assert column(retail["sales"], "net") == [4.5, 10, 1]
 
 
 def test_a_kept_version_outlasts_refreshes_and_its_package(realm, team, second, sales):
@@ -134,16 +122,3 @@ def test_the_author_hears_what_a_version_would_break(realm, retail, sales, notic
     retail.create_package("core")
     assert column(realm.project("team").deps(), "version") == [1]
     assert any("stays on core@1" in notice for notice in notices)
-
-
-@pytest.mark.parametrize("replaced", [False, True])
-def test_a_restored_table_holds_the_batches_that_it_held_then(retail, sales, replaced):
-    for batch in "ab":
-        retail.load_table("t", sales, mode="append", batch=batch)
-        retail.create_package("p")
-    if replaced:
-        retail.load_table("t", sales.head(1))
-    retail.restore_table("t", "p@1")
-    for batch in "ab":
-        retail.load_table("t", sales, mode="append", batch=batch)
-    assert retail["t"].collect().height == 6

@@ -176,7 +176,8 @@ class Table(Item, frozen=True):
         version: Counts the changes to a local table's rows.
         via: The packages that brought it, nearest first. A local table has none.
         aliases: Own names for injected columns, by the name that the package gives them.
-        batches: The appended files and batch ids that it holds.
+        batches: The most recent of the appended files and batch ids that it holds.
+        older_batches: The others, a row each.
         derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
     """
@@ -195,6 +196,7 @@ class Table(Item, frozen=True):
     derived_from: tuple[PackageRef, ...] = ()
     data_home: str | None = None
     ledger: Ledger = Ledger()
+    older_batches: tuple[DataFile, ...] = ()
 
     @property
     def base(self) -> Part:
@@ -216,7 +218,7 @@ class Table(Item, frozen=True):
     def files(self) -> list[DataFile]:
         """Every file that a reader of the table, or of its loads, needs."""
         files = (file for part in self.parts for file in part.all_files)
-        return [*files, *self.ledger.older, *self.ledger.updates]
+        return [*files, *self.ledger.older, *self.ledger.updates, *self.older_batches]
 
     @property
     def additions(self) -> tuple[Part, ...]:
