@@ -42,9 +42,10 @@ class Shell:
         """The forms, by MIME type, in which a notebook gets the cell's value."""
         return self.ipython.display_formatter.format(self(cell))[0]
 
-    def complete(self, text):
+    def complete(self, text, after=""):
+        """What Tab offers for `text`, with `after` behind the cursor."""
         with provisionalcompleter():
-            found = self.ipython.Completer.completions(text, len(text))
+            found = self.ipython.Completer.completions(text + after, len(text))
             return [text[: completion.start] + completion.text for completion in found]
 
     def _run(self, cell):

@@ -4,19 +4,22 @@ import re
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from injectlab.arguments import Role
+from injectlab.commands import mistakes
 from injectlab.commands.table import Command, Parameter, letters
-from injectlab.commands.values import from_words, literal
-from injectlab.commands.words import Word, split_formulas
+from injectlab.commands.values import from_words, untyped
+from injectlab.commands.words import Word, awaits_operand, split_formulas
 from injectlab.errors import InputError, not_found
 
 PROJECT = Parameter("project", (str,), frozenset({Role.PROJECT}))
 YES = Parameter("yes", (bool,))
 HELP = Parameter("help", (bool,))
 
-_SHORT = {"-p": "--project", "-y": "--yes", "-h": "--help"}
+SHORT = {"-p": "--project", "-y": "--yes", "-h": "--help"}
+_PAIR = re.compile(r"(\w+)=")
 
 
 class UsageError(InputError):
@@ -25,10 +28,17 @@ class UsageError(InputError):
 
 @dataclass
 class Parsed:
-    """The command's own `arguments`, and the `common` options of the front end."""
+    """The command's own `arguments`, and the `common` options of the front end.
+
+    Attributes:
+        unbound: Words that stand where a variable may, but name none.
+        quoted_body: The body as it was written, if it was one string whose quotes were taken off.
+    """
 
     arguments: dict[str, Any] = field(default_factory=dict)
     common: dict[str, Any] = field(default_factory=dict)
+    unbound: list[str] = field(default_factory=list)
+    quoted_body: str | None = None
 
 
 def parse(
@@ -61,28 +71,61 @@ class _Parser:
         self.command, self.words, self.variables = command, deque(words), variables
         self.options = {letters(p.name): p for p in [*common, *command.parameters.values()]}
         self.parsed = Parsed()
+        self.last: tuple[Parameter, Word] | None = None
+        """The word that was just read, if it was a whole value."""
 
     def run(self, body: str | None) -> Parsed:
         if body is not None and self.command.body:
             self._set_body(self.command.body, body)
         while self.words:
-            word = self.words[0]
-            slot = self._next_slot()
-            if _is_option(word):
+            word, slot = self.words[0], self._next_slot()
+            last, self.last = self.last, None
+            if is_option(word):
                 self._option(self.words.popleft())
             elif slot and Role.FORMULAS in slot.roles:
-                self._set_body(slot, self._rest(unquote=True))
+                self._formulas(slot)
             elif self._is_pair(word, slot):
                 self._pair(self.words.popleft())
             elif slot and Role.BODY in slot.roles and not self._variable(slot, word):
-                self._set_body(slot, self.words.popleft().text if _whole(word) else self._rest())
-            elif slot:
-                self._set(
-                    slot, self._values(slot, many=slot is self._slots()[-1] or slot.takes(Mapping))
-                )
+                self._body(slot)
             else:
-                raise InputError(f"{self.command.name} does not know what to do with {word.raw}.")
+                self._positional(slot, last)
         return self.parsed
+
+    def _positional(self, slot: Parameter | None, last: tuple[Parameter, Word] | None) -> None:
+        if last and not self._variable(*last):
+            following = list(takewhile(lambda word: not is_option(word), self.words))
+            mistakes.refuse_unquoted(*last, following, slot)
+        if slot is None:
+            raise InputError(
+                f"{self.command.name} does not know what to do with {self.words[0].raw}. "
+                "Put a value that has spaces in quotes."
+            )
+        self._set(slot, self._values(slot, many=slot is self._slots()[-1] or slot.takes(Mapping)))
+
+    def _formulas(self, slot: Parameter) -> None:
+        words = self._rest()
+        if len(words) == 1 and words[0].is_one_string:
+            self._set_body(slot, words[0].text)
+        elif all(_PAIR.match(word.raw) for word in words):
+            self._set_body(slot, "\n".join(word.raw for word in words))
+        else:
+            self._set_body(slot, _joined(words))
+
+    def _body(self, slot: Parameter) -> None:
+        """The rest of the line, without the `name=value` pairs that end it."""
+        words = self._rest()
+        is_string = words[0].is_quoted if words[0].plain else words[0].raw[0] in "'\""
+        takes_pairs = is_string or (self.command.others and re.search(r":\w", _joined(words)))
+        while takes_pairs and len(words) > 1 and _PAIR.match(words[-1].raw):
+            if awaits_operand(words[-2].raw) and not _PAIR.match(words[-2].raw):
+                break
+            self.words.appendleft(words.pop())
+        if len(words) == 1 and (words[0].plain or words[0].is_one_string):
+            self.parsed.quoted_body = None if words[0].plain else words[0].raw
+            self._set_body(slot, words[0].text)
+        else:
+            self._set_body(slot, _joined(words))
 
     def _slots(self) -> list[Parameter]:
         slots = [p for p in self.command.parameters.values() if p.positional]
@@ -93,7 +136,7 @@ class _Parser:
         return next((p for p in self._slots() if p.name not in self.parsed.arguments), None)
 
     def _option(self, word: Word) -> None:
-        name, equals, value = _SHORT.get(word.raw, word.raw).removeprefix("--").partition("=")
+        name, equals, value = SHORT.get(word.raw, word.raw).removeprefix("--").partition("=")
         negated = self.options.get(letters(name.removeprefix("no-")))
         if (parameter := self.options.get(letters(name))) is None:
             if not (negated and negated.is_flag):
@@ -109,13 +152,15 @@ class _Parser:
         elif parameter.is_flag:
             is_spelled = bool(self.words) and self.words[0].raw.casefold() in ("true", "false")
             self._set(parameter, [self.words.popleft() if is_spelled else Word("true")])
-        elif not self.words or _is_option(self.words[0]):
+        elif not self.words or is_option(self.words[0]):
             raise InputError(f"{parameter.option} needs a value.")
         else:
             self._set(parameter, self._values(parameter, many=True))
 
     def _is_pair(self, word: Word, slot: Parameter | None) -> bool:
-        found = re.match(r"(\w+)=", word.raw)
+        found = _PAIR.match(word.raw)
+        if found and slot and Role.BODY in slot.roles and found[1] in self.parsed.arguments:
+            return False  # It begins a condition, such as name='north'.
         if found and slot and slot.required and slot.takes(Mapping) and found[1] != slot.name:
             return False  # It is the first entry of that mapping.
         takes_any = self.command.others and not (slot and slot.required)
@@ -127,16 +172,14 @@ class _Parser:
         others, given = self.command.others, self.parsed.arguments
         if not others or (name in self.command.parameters and name not in given):
             self._set(self.options[letters(name)], [value])
-        elif self._variable(others, value):
-            given.setdefault(others.name, {})[name] = self.variables[text]
         else:
-            is_text = value.is_quoted and not value.plain
-            given.setdefault(others.name, {})[name] = value.text if is_text else literal(text)
+            variables = self.variables if Role.VALUE in others.roles else {}
+            given.setdefault(others.name, {})[name] = untyped(value, variables)
 
     def _values(self, parameter: Parameter, *, many: bool) -> list[Word]:
         """The next word and, for a list, those after it up to the next option."""
         taken = [self.words.popleft()]
-        while many and self.words and not _is_option(word := self.words[0]):
+        while many and self.words and not is_option(word := self.words[0]):
             continues_pairs = parameter.takes(Mapping) and "=" in word.raw and "=" in taken[0].raw
             continues_list = parameter.takes(Sequence) and not self._is_pair(word, None)
             if not (continues_pairs or continues_list):
@@ -144,14 +187,12 @@ class _Parser:
             taken.append(self.words.popleft())
         return taken
 
-    def _rest(self, *, unquote: bool = False) -> str:
-        """The line as it was written, up to the next option. A comment needs a space after `--`."""
+    def _rest(self) -> list[Word]:
+        """The words up to the next option. A SQL comment needs a space after its `--`."""
         taken = [self.words.popleft()]
         while self.words and not _ends_sql(self.words[0]):
             taken.append(self.words.popleft())
-        if unquote and len(taken) == 1 and taken[0].raw[0] == taken[0].raw[-1] in "'\"":
-            return taken[0].text
-        return "".join(word.space + word.raw for word in taken).strip()
+        return taken
 
     def _variable(self, parameter: Parameter, word: Word) -> bool:
         if Role.VALUE in parameter.roles:
@@ -162,8 +203,10 @@ class _Parser:
         if len(words) == 1 and self._variable(parameter, words[0]):
             self._store(parameter, self.variables[words[0].raw])
         else:
-            split = not any(word.is_quoted for word in words)
-            self._store(parameter, from_words(parameter, [w.text for w in words], split=split))
+            self._store(parameter, from_words(parameter, words, self.variables))
+            if Role.VALUE in parameter.roles:
+                self.parsed.unbound += [word.raw for word in words]
+        self.last = (parameter, words[0]) if len(words) == 1 else None
 
     def _set_body(self, parameter: Parameter, text: str) -> None:
         if Role.FORMULAS in parameter.roles:
@@ -179,15 +222,15 @@ class _Parser:
         target[parameter.name] = value
 
 
-def _is_option(word: Word) -> bool:
-    return word.raw in _SHORT or bool(re.match(r"--\w[\w-]*(=|$)", word.raw))
+def is_option(word: Word) -> bool:
+    return word.raw in SHORT or bool(re.match(r"--\w[\w-]*(=|$)", word.raw))
 
 
 def _ends_sql(word: Word) -> bool:
     """In a magic's SQL, `-p` is the negative of a column."""
-    return _is_option(word) and (word.plain or word.raw not in _SHORT)
+    return is_option(word) and (word.plain or word.raw not in SHORT)
 
 
-def _whole(word: Word) -> bool:
-    """Whether a body is all in this one word."""
-    return word.is_quoted if word.plain else word.raw[0] in "'\""
+def _joined(words: Sequence[Word]) -> str:
+    """The words as they were written."""
+    return "".join(word.space + word.raw for word in words).strip()

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import msgspec
 
 from injectlab.commands.table import Parameter
+from injectlab.commands.words import Word
 from injectlab.errors import InputError
 from injectlab.wording import quoted
 
@@ -37,27 +38,32 @@ def from_json(parameter: Parameter, value: Any) -> Any:
     raise InputError(f"{parameter.name} must be {describe(parameter)}, not {value!r:.80}.")
 
 
-def from_words(parameter: Parameter, words: Sequence[str], *, split: bool = True) -> Any:
-    """Read the words that follow an option. Unless they were quoted, commas also `split` a list."""
-    first = words[0]
+def from_words(
+    parameter: Parameter, words: Sequence[Word], variables: Mapping[str, Any] | None = None
+) -> Any:
+    """Read the words that follow an option. Commas outside quotes also part a list's items."""
+    first = words[0].text
     is_list, is_mapping = parameter.takes(Sequence), parameter.takes(Mapping)
     if (is_list or is_mapping) and len(words) == 1 and first.startswith(("[", "{")):
         with suppress(msgspec.DecodeError):
             return from_json(parameter, msgspec.json.decode(first))
-    items = [item for word in words for item in (_commas(word) if split else [word])]
-    if is_mapping and items and all("=" in item for item in items):
-        return from_json(parameter, dict(item.split("=", 1) for item in items))
-    if is_list and not (str in parameter.types and items == [first] and first):
-        return from_json(parameter, items)
+    items = [item for word in words for item in _items(word)]
+    texts = [item.text for item in items]
+    if is_mapping and items and all("=" in text for text in texts):
+        return from_json(parameter, dict(_entry(parameter, i, variables or {}) for i in items))
+    if is_list and not (str in parameter.types and texts == [first] and first):
+        return from_json(parameter, texts)
     return from_json(parameter, first)
 
 
-def literal(text: str) -> Any:
-    """A value whose type nothing declares: what the text is as JSON, or else the text."""
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return text
+def untyped(word: Word, variables: Mapping[str, Any]) -> Any:
+    """A value whose type nothing declares: a variable's, or JSON, or else the text."""
+    if word.raw in variables:
+        return variables[word.raw]
+    if word.plain or not word.is_quoted:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode({"True": "true", "False": "false"}.get(word.raw, word.raw))
+    return word.text
 
 
 def describe(parameter: Parameter) -> str:
@@ -69,9 +75,21 @@ def describe(parameter: Parameter) -> str:
     return " or ".join(kinds) or "a value that only Python can give"
 
 
-def _commas(word: str) -> list[str]:
-    """Split at commas that are not in brackets, as that of `Decimal(10,2)` is."""
-    return [item for item in re.split(r",(?![^(]*\))", word) if item]
+def _items(word: Word) -> list[Word]:
+    if word.plain and word.is_quoted:  # A shell has taken its quotes off.
+        return [word]
+    return [item for item in word.split(",") if item.raw]
+
+
+def _entry(parameter: Parameter, item: Word, variables: Mapping[str, Any]) -> tuple[str, Any]:
+    """A `key=value` of a mapping. The value is text, unless the mapping may hold more."""
+    if len(pair := item.split("=", 1)) == 1:  # It is quoted as a whole.
+        pair = [Word(part, plain=True) for part in item.text.split("=", 1)]
+    key, value = pair
+    if any(get_args(kind)[1:] == (Any,) for kind in parameter.types):
+        return key.text, untyped(value, variables)
+    is_json = value.plain and value.raw.startswith("{")
+    return key.text, untyped(value, {}) if is_json else value.text
 
 
 def _as(kind: Any, value: Any) -> Any:

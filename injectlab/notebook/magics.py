@@ -11,8 +11,10 @@ from IPython.display import display
 
 from injectlab import previews, settings
 from injectlab.commands.helptext import help_text, spelling, usage
+from injectlab.commands.mistakes import naming_variables
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
 from injectlab.commands.session import Session, Unconfirmed
+from injectlab.commands.sql_quotes import settle_quotes
 from injectlab.commands.table import COMMANDS, Command
 from injectlab.commands.words import split_line
 from injectlab.notebook import completion
@@ -63,9 +65,11 @@ class Notebook:
         project, confirmed = options.get("project"), options.get("yes", False)
         form = options.get("as", "lazy") if gives_frames(command) else None
         try:
-            result = self.session.run(
-                command, parsed.arguments, project=project, confirmed=confirmed
-            )
+            settle_quotes(command, parsed, partial(self._columns, project))
+            with naming_variables(parsed.unbound, self.shell.user_ns):
+                result = self.session.run(
+                    command, parsed.arguments, project=project, confirmed=confirmed
+                )
             result = _converted(result, form or "lazy")
             shown = self._tell(result, form, is_open_project=project is None)
         finally:
@@ -79,10 +83,16 @@ class Notebook:
 
         %realm [PATH]
         """
-        if words := split_line(line):
+        if len(words := split_line(line)) > 1:
+            raise UsageError("%realm takes one path. Put a path that has spaces in quotes.")
+        if words:
             self.session = Session(partial(Realm, words[0].text))
             _print(self.variables.update(None))
         return self.session.realm
+
+    def _columns(self, project: str | None, table: str) -> list[str]:
+        frame = self.session.run(COMMANDS["table"], {"name": table}, project=project)
+        return list(frame.collect_schema())
 
     def _tell(self, result: Any, form: Form | None, *, is_open_project: bool) -> Any:
         """Print an account at once, so that it shows in the middle of a cell too."""
@@ -128,7 +138,7 @@ def register(shell: InteractiveShell) -> None:
     matchers[:] = [
         m for m in matchers if getattr(m, "matcher_identifier", "") != completion.IDENTIFIER
     ]
-    matchers.append(completion.matcher(lambda: notebook.session))
+    matchers.append(completion.matcher(lambda: notebook.session, shell.user_ns))
 
 
 def _converted(result: Any, form: Form) -> Any:

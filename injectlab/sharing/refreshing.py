@@ -10,7 +10,7 @@ from injectlab.errors import AccessError, InjectlabError, NotFoundError, Refused
 from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.carrying import tables_from
-from injectlab.sharing.dependencies import dependencies, has_same_content
+from injectlab.sharing.dependencies import Dependency, dependencies, has_same_content
 from injectlab.sharing.detaching import settle
 from injectlab.sharing.moving import move_pin
 from injectlab.sharing.package import Package, find_package
@@ -18,7 +18,7 @@ from injectlab.sharing.package_files import from_stamped, open_package_file
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.workbooks import Workbook
-from injectlab.store.stamps import stamped_path
+from injectlab.store.stamps import file_change, stamped_path
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.workbooks.refreshing import refresh_workbooks
 
@@ -76,10 +76,30 @@ def catch_up(project: OpenProject) -> None:
     changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
     if changed:
         lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
-        notify(
-            f'Dependencies of project "{project.name}" have changed. %deps lists them and '
-            f"%refresh moves on.{lines}"
+        step = (
+            "%deps lists them and %refresh takes the changes."
+            if any(_can_refresh(project, dependency) for dependency in changed)
+            else "%deps lists them. There is nothing newer to move to."
         )
+        notify(f'Dependencies of project "{project.name}" have changed. {step}{lines}')
+
+
+def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
+    """Whether there is a changed file to read, or another version that is valid."""
+    realm, state = project.realm, project.state()
+    if dependency.kind == "kept":
+        return False
+    name, is_workbook = dependency.name, dependency.kind == "workbook"
+    held = state.require(Workbook, name) if is_workbook else state.require(Input, name)
+    if held.file and not Path(stamped_path(realm.root, held.file)).exists():
+        return False
+    if isinstance(held, Workbook) or (held.file and file_change(realm.root, held.file)):
+        return True
+    try:
+        latest = find_package(realm, held.name)
+        return latest.ref != held.ref and latest.inspect().word != "invalid"
+    except InjectlabError:
+        return False
 
 
 def follow(project: OpenProject) -> None:

@@ -11,6 +11,7 @@ from injectlab.errors import InputError, not_found
 from injectlab.previews import previewed
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.tables import Table
+from injectlab.store.state import State
 from injectlab.store.transactions import OpenProject
 from injectlab.tables import sql
 from injectlab.tables.columns import col
@@ -51,7 +52,8 @@ def select(
     """
     state = project.state()
     tables = {table.name: table for table in state.all(Table)}
-    wanted = list(dict.fromkeys(p for text in listed(columns) for p in _resolve(text, tables)))
+    named = result_columns(state, listed(columns))
+    wanted = [source for _, source in named]
     if not wanted:
         raise InputError("Name at least one column, as table.column.")
     preferred = [state.require(Join, name) for name in listed(joins)]
@@ -72,13 +74,17 @@ def select(
         key = [own(step.start, name) for name in step.join.columns_here(step.near)]
         other_key = [own(step.end, name) for name in step.join.columns_here(step.far)]
         result = joined(result, frame(step.end), key, other_key, "left")
-    uses = Counter(column for _, column in wanted)
-    result = result.select(
-        col(own(table, column)).alias(column if uses[column] == 1 else f"{table}.{column}")
-        for table, column in wanted
-    )
+    result = result.select(col(own(*source)).alias(name) for name, source in named)
     next_step = "Correct it: it sees only the chosen columns, by their names in the result."
     return previewed(sql.where(result, where, next_step) if where else result)
+
+
+def result_columns(state: State, columns: Sequence[str]) -> list[tuple[str, tuple[str, str]]]:
+    """Each name in the result of `select`, with the table and the column that it stands for."""
+    tables = {table.name: table for table in state.all(Table)}
+    wanted = dict.fromkeys(pair for text in columns for pair in _resolve(text, tables))
+    uses = Counter(column for _, column in wanted)
+    return [(pair[1] if uses[pair[1]] == 1 else ".".join(pair), pair) for pair in wanted]
 
 
 def _resolve(text: str, tables: Mapping[str, Table]) -> list[tuple[str, str]]:
