@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+from injectlab.passwords import has_password, masked
+
 
 class InjectlabError(Exception):
-    """The root of every expected failure."""
+    """The root of every expected failure. No password that its message quotes is kept."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(masked(arg) if isinstance(arg, str) else arg for arg in args))
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows these lines in place of a traceback."""
@@ -34,6 +39,15 @@ class StorageError(InjectlabError):
 
 class UnreachableError(InjectlabError):
     """A hub, realm or source does not answer. This never means that it was deleted."""
+
+
+def refuse_passwords(value: object, what: str) -> None:
+    """Call this on a JSON value before it is stored."""
+    if has_password(value):
+        raise InputError(
+            f"There is a password in the {what}, and none is ever stored. Take it out, and set "
+            "PGPASSWORD or use ~/.pgpass."
+        )
 
 
 def not_found(

@@ -10,11 +10,11 @@ from typing import Any
 import polars as pl
 
 from injectlab.errors import AccessError, InputError, UnreachableError, not_found
+from injectlab.passwords import passwords, without_password
 from injectlab.progress import progress
 from injectlab.readers.dialect import DatabaseTable, Dialect, Query, quote
 from injectlab.readers.headers import distinct_names
 from injectlab.readers.options import ReadOptions
-from injectlab.readers.passwords import passwords, without_password
 from injectlab.readers.postgresql import PostgreSQL
 from injectlab.readers.reading import Reading
 from injectlab.readers.sqlite import SQLite

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.passwords import with_escaped_password
 from injectlab.readers.dialect import DatabaseTable, Dialect, Query, tables_from
-from injectlab.readers.passwords import with_escaped_password
 from injectlab.readers.spellings import MOST_DIGITS
 from injectlab.readers.text_table import Cells
 

@@ -6,8 +6,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from injectlab.errors import InputError, RefusedError, not_found
-from injectlab.readers.passwords import without_password
+from injectlab.errors import InputError, RefusedError, not_found, refuse_passwords
 from injectlab.results import Outcome, listing
 from injectlab.store.names import check_folder_name
 from injectlab.store.realm_store import RealmStore
@@ -22,11 +21,7 @@ def save(project: OpenProject, name: str, calls: list[dict[str, Any]], share: bo
         stored = msgspec.json.decode(msgspec.json.encode(calls))
     except TypeError as error:
         raise InputError(f"A saved script holds only JSON, and no frame. {error}.") from None
-    if _has_password(stored):
-        raise InputError(
-            "The script holds a password, which is never stored. Take it out of the URI, and set "
-            "PGPASSWORD or use ~/.pgpass."
-        )
+    refuse_passwords(stored, "script")
     script = Script(check_folder_name("script", name), stored, realm.user)
     if share:
         _own_shared(realm, name)
@@ -75,12 +70,6 @@ def find_script(
         with suppress(InputError):
             script = realm.hub.script(check_folder_name("script", name), Script)
     return script.calls if script else None
-
-
-def _has_password(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_has_password, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and without_password(value) != value
 
 
 def _own_shared(realm: RealmStore, name: str) -> Script | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from injectlab.errors import InputError, RefusedError
+from injectlab.passwords import without_password
 from injectlab.store import codec
 from injectlab.store.bucket import SCHEME, Bucket
 from injectlab.store.folder import Folder, make_folder
@@ -22,6 +23,11 @@ _HUB_FOLDERS = ("packages", "scripts", "realms")
 
 def hub_location(given: str) -> str:
     """An S3 URL or an absolute path, spelled one way."""
+    if given.startswith(SCHEME) and without_password(given) != given:
+        raise InputError(
+            "A hub's URL is stored, so it cannot hold keys. Write s3://bucket/prefix, and set "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
     if given.startswith(SCHEME) and given.removeprefix(SCHEME).strip("/"):
         return given.rstrip("/")
     if ":/" in given:

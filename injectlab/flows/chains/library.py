@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from injectlab.errors import InputError, not_found
+from injectlab.errors import InputError, not_found, refuse_passwords
 from injectlab.flows.chains.dates import normalize_dates
 from injectlab.flows.chains.definitions import Component, Mapper, Parser, Serializer
 from injectlab.store.records.components import StoredComponent
@@ -49,10 +49,12 @@ def as_stored(state: State, name: str, component: Component) -> StoredComponent:
     built_in = dict(BUILT_IN)
     if name in built_in:
         raise InputError(f'"{name}" is built in. Choose another name.')
+    definition = msgspec.json.encode(component)
+    refuse_passwords(msgspec.json.decode(definition), f'definition of "{name}"')
     called = [step.target for step in component.steps if step.sql is None]
     return StoredComponent(
         name=name,
-        definition=msgspec.json.encode(component).decode(),
+        definition=definition.decode(),
         needs={target: target for target in called if target not in built_in},
         tables={table: table for table in component.tables},
         columns=_columns_read(state, component),

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 import msgspec
 
 from injectlab.arguments import Role
-from injectlab.errors import InputError, not_found
+from injectlab.errors import InputError, not_found, refuse_passwords
 from injectlab.store.transactions import OpenProject
 from injectlab.wording import quoted
 
@@ -50,11 +50,13 @@ def as_stored(values: Mapping[str, Any], what: str) -> dict[str, Any]:
     try:
         if len(text := msgspec.json.encode(dict(values))) > MOST_BYTES:
             raise ValueError(f"they take more than {MOST_BYTES:,} bytes")
-        return msgspec.json.decode(text, type=dict[str, Any])
+        stored = msgspec.json.decode(text, type=dict[str, Any])
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(
             f"The {what} cannot be stored: {error}. Give text, numbers and lists of them."
         ) from None
+    refuse_passwords(stored, what)
+    return stored
 
 
 def _may_be_path(annotation: object) -> bool:
