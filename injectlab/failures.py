@@ -11,10 +11,34 @@ from injectlab.errors import InputError
 
 _INTERNALS = re.compile(r"\n+(Resolved plan|This error occurred|In the SQL statement).*", re.DOTALL)
 
+# SQL's arithmetic ends in a cast from a wider type, which fails if the result does not fit.
+_OVERFLOW = re.compile(
+    r"conversion from `(?:[iu]128|f64(?=` to `decimal\[38)|decimal\[38,0\])` to "
+    r"`(?P<type>[iu]64|i128|decimal\[38,\d+\])` failed .*? values: \[(?P<value>-?\d[^,\]]*)"
+    r"|overflow in (?:decimal|integer)"
+)
+_TYPES = {"i64": "Int64", "u64": "UInt64", "i128": "Int128"}
+
+
+class NumericOverflowError(InputError, pl.exceptions.ComputeError):
+    """A result does not fit its type. It is Polars' error too, as a frame's `collect` raises it."""
+
+
+def overflow(error: BaseException) -> str | None:
+    """What to tell of the error, if it is that a number does not fit."""
+    if not (found := _OVERFLOW.match(str(error))):
+        return None
+    room = _TYPES.get(found["type"], "38 digits")
+    wider = "HUGEINT for an exact result, or to " if room.endswith("64") else ""
+    return (
+        f"Numeric overflow: {found['value'] or 'a result'} does not fit in {room}. "
+        f"Cast an operand to {wider}DOUBLE for an approximate result"
+    )
+
 
 def cause(error: BaseException) -> str:
     """A Polars error's message, without its query plan."""
-    return _INTERNALS.sub("", str(error)).strip().rstrip(".")[:800]
+    return overflow(error) or _INTERNALS.sub("", str(error)).strip().rstrip(".")[:800]
 
 
 @contextmanager

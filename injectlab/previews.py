@@ -10,7 +10,7 @@ import polars as pl
 from injectlab import display
 from injectlab.display import Bundle, Card
 from injectlab.errors import InjectlabError
-from injectlab.failures import explained
+from injectlab.failures import NumericOverflowError, explained, overflow
 from injectlab.wording import count
 
 # These leave each column's meaning as it is, so its label, unit and format still apply.
@@ -46,7 +46,7 @@ class _Step:
 
 
 class PreviewFrame(pl.LazyFrame):
-    """A LazyFrame that differs only in how it is shown. Polars passes the class on.
+    """A LazyFrame that differs only in how it, or an overflow, is shown. Polars passes it on.
 
     A frame that a command returned has a `_card`. A frame that was made from another in a way
     that may be cheap has a `_step`.
@@ -55,6 +55,15 @@ class PreviewFrame(pl.LazyFrame):
     _card: Callable[[], Card] | None = None
     _draw: Callable[[pl.LazyFrame, Card], Bundle] | None = None
     _step: _Step | None = None
+
+    @wraps(pl.LazyFrame.collect)
+    def collect(self, **options: Any) -> Any:
+        try:
+            return super().collect(**options)
+        except pl.exceptions.PolarsError as error:
+            if message := overflow(error):
+                raise NumericOverflowError(f"{message}.") from None
+            raise
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         return draw(self)

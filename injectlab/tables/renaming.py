@@ -16,6 +16,7 @@ from injectlab.store.records.tables import Column, Formula, Part, Table
 from injectlab.store.state import State
 from injectlab.tables.checks import move_checks
 from injectlab.tables.columns import quote, require_columns
+from injectlab.tables.sql import parse_tree
 
 A = TypeVar("A", bound=Attachment)
 
@@ -123,9 +124,9 @@ def _column(column: Column, names: Mapping[str, str]) -> Column:
 
 def _respelled(sql: str, names: Mapping[str, str]) -> str:
     """An expression with other column names, and otherwise just as its author wrote it."""
-    import sqlglot
+    from sqlglot import exp
 
-    columns = sqlglot.parse_one(sql, read="postgres").find_all(sqlglot.exp.Column)
+    columns = parse_tree(sql).find_all(exp.Column)
     # In `point.x` the column is `point`.
     words = [column.parts[0] for column in columns if column.parts[0].name in names]
     for word in sorted(words, key=lambda word: -word.meta["start"]):

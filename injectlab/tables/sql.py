@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -12,6 +13,9 @@ import polars as pl
 from injectlab.errors import InputError, not_found
 from injectlab.failures import explained
 from injectlab.tables.columns import quote
+from injectlab.tables.sql_engine import execute
+from injectlab.tables.sql_rewrite import Rewritten, rewrite
+from injectlab.tables.sql_syntax import TOKEN, tokens, unquote
 from injectlab.wording import quoted
 
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ MOST_CHARACTERS = 100_000
 
 _QUERY = re.compile(r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|from|values)\b", re.I | re.S)
 _ROWS = "the_tables_own_rows"  # An expression names columns alone, so that renames can follow it.
+_TOO_DEEP = "The SQL is nested too deeply. Split it into steps."
 _NO_FILES = "SQL cannot read or write files. Use %load_table, then name the table."
 
 # sqlglot's names for the operations whose value depends on one row and on nothing else. Casts
@@ -96,9 +101,8 @@ def with_column(
     """Add a column of a new name that an expression computes. Polars' errors are not explained."""
     # Polars needs a schema to plan some expressions, so this goes through a query. Whatever the
     # text is, it runs where it has this frame and nothing else.
-    return _execute(
-        f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM {_ROWS}", {_ROWS: frame}, parameters
-    )
+    query = f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM {_ROWS}"
+    return _execute(query, {_ROWS: frame}, parameters, _names(sql))
 
 
 def where(
@@ -107,22 +111,29 @@ def where(
     """The rows for which a SQL condition holds."""
     outline_expression(condition)
     with explained(f"The condition {condition!r} cannot be used", next_step):
-        return _execute(f"SELECT * FROM {_ROWS} WHERE (\n{condition}\n)", {_ROWS: frame})
+        query = f"SELECT * FROM {_ROWS} WHERE (\n{condition}\n)"
+        return _execute(query, {_ROWS: frame}, columns=_names(condition))
 
 
 def outline_query(sql: str) -> Outline:
     """Check that the text is one query."""
     _check_query(sql)
     with _parsing(sql):
-        return _outline(_parse(sql))
+        return _outline(parse_tree(sql))
 
 
 def outline_expression(sql: str) -> Outline:
     """Check that the text is one expression over the columns of one table."""
+    _check_size(sql)
+    return _outline_expression(sql)
+
+
+@lru_cache(maxsize=1024)
+def _outline_expression(sql: str) -> Outline:
     from sqlglot import exp
 
     with _parsing(sql):
-        tree = _parse(sql)
+        tree = parse_tree(sql)
         outline = _outline(tree)
     stars = [star for star in tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count)]
     is_statement = isinstance(tree, exp.Alias | exp.Command | exp.DDL | exp.DML | exp.Drop)
@@ -148,17 +159,60 @@ def _mentions(text: str, name: str) -> bool:
 
 
 def _execute(
-    sql: str, tables: Mapping[str, pl.LazyFrame], parameters: Mapping[str, object] | None = None
+    sql: str,
+    tables: Mapping[str, pl.LazyFrame],
+    parameters: Mapping[str, object] | None = None,
+    columns: Container[str] | None = None,
 ) -> pl.LazyFrame:
-    context = pl.SQLContext(tables, allow_file_reads=False, allow_file_writes=False)
+    """Plan SQL with true arithmetic. Of the tables' columns, only `columns` bear on its types."""
+    values = parameters or {}
+    schemas = tuple(
+        (
+            name,
+            tuple(c for c in frame.collect_schema().items() if columns is None or c[0] in columns),
+        )
+        for name, frame in tables.items()
+    )
     try:
-        frame = context.execute(sql, eager=False, params=parameters or None)
+        try:
+            query = _rewritten(sql, schemas, _Values(repr(values), values))
+            reachable = dict(tables)
+            for table in query.hashed:
+                reachable[table.name] = table.frame(reachable, values)
+            frame = execute(query.sql, reachable, values)
+            frame.collect_schema()
+        except (pl.exceptions.PolarsError, SyntaxError) as error:
+            if "sha256" not in sql.lower():  # Polars tells a mistake best in the author's words.
+                execute(sql, tables, values).collect_schema()
+            if isinstance(error, SyntaxError):
+                raise InputError(f"The SQL has a syntax error: {error}. Correct it.") from None
+            raise
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     except pl.exceptions.SQLInterfaceError as error:
         if "files is disabled" in str(error):
             raise InputError(_NO_FILES) from None
         raise
-    frame.collect_schema()
     return frame
+
+
+@dataclass(frozen=True)
+class _Values:
+    """Parameters as a key of a cache. Their text tells 1 from 1.0 and from True."""
+
+    text: str
+    values: Mapping[str, object] = field(compare=False)
+
+
+@lru_cache(maxsize=1024)
+def _rewritten(
+    sql: str, schemas: tuple[tuple[str, tuple[tuple[str, pl.DataType], ...]], ...], given: _Values
+) -> Rewritten:
+    return rewrite(sql, {name: pl.Schema(columns) for name, columns in schemas}, given.values)
+
+
+def _names(expression: str) -> set[str]:
+    return {unquote(token.text) for token in tokens(expression) if token.kind == "name"}
 
 
 def _check_query(sql: str) -> None:
@@ -188,20 +242,23 @@ def _parsing(sql: str) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise InputError("The SQL is nested too deeply. Split it into steps.") from None
+        raise InputError(_TOO_DEEP) from None
     except SqlglotError as error:
         found = error.errors[0] if isinstance(error, ParseError) and error.errors else None
         place = f' near "{found["highlight"]}" in line {found["line"]}' if found else ""
         raise InputError(f"The SQL {sql[:200]!r} has a syntax error{place}. Correct it.") from None
 
 
-def _parse(sql: str) -> "exp.Expr":
+def parse_tree(sql: str) -> "exp.Expr":
+    """sqlglot's tree of the text, in which names keep their positions."""
     import sqlglot
     from sqlglot import exp
 
+    # Its PostgreSQL dialect has no `//`, which reads and refers to the same as `/`.
+    readable = TOKEN.sub(lambda token: "/ " if token[0] == "//" else token[0], sql)
     trees = [
         tree
-        for tree in sqlglot.parse(sql, read="postgres")
+        for tree in sqlglot.parse(readable, read="postgres")
         if tree is not None and not isinstance(tree, exp.Semicolon)
     ]
     if len(trees) != 1:

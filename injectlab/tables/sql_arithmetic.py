@@ -1,0 +1,263 @@
+"""How to write each operation so that Polars gives its true result or fails.
+
+Polars computes in the type of the operands, and integers wrap. So an operation is computed in a
+type that holds every result that its operands allow, and is then cast to the type of its result.
+That cast fails if the value does not fit. Decimals need no help: Polars checks them itself.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+MAX_ROWS = 2**32  # Of a frame in Polars, and so of the terms of a sum.
+
+Bounds = tuple[int, int]
+Call = Callable[[Sequence[str]], str]
+"""Writes a call, with its DISTINCT, FILTER and OVER, for the SQL of its arguments."""
+
+_BIGINT, _UBIGINT, _HUGEINT, _DOUBLE = pl.Int64(), pl.UInt64(), pl.Int128(), pl.Float64()
+_DIGITS = pl.Decimal(38, 0)  # No wider than Int128, but checked.
+_SPELLINGS: dict[pl.DataType, str] = {
+    _BIGINT: "BIGINT",
+    _UBIGINT: "UBIGINT",
+    _HUGEINT: "HUGEINT",
+    _DOUBLE: "DOUBLE",
+    _DIGITS: "DECIMAL(38, 0)",
+}
+_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_IN_DOUBLE = re.compile(r"pow|power|total")
+_ACCUMULATING = re.compile(r"avg|corr|covar\w*|exp|std\w+|sum|var(_\w+|iance)?")
+
+
+@dataclass(frozen=True)
+class Term:
+    """An operand or a result.
+
+    Attributes:
+        sql: Its text, which can stand where the original text stood.
+        dtype: Its type.
+        known: Bounds on an integer, where they are narrower than its type's.
+        constant: Its value, if it is an integer that is known without reading rows.
+        uncast: The same value before its last cast, which a further operation can build on.
+    """
+
+    sql: str
+    dtype: pl.DataType
+    known: Bounds | None = None
+    constant: int | None = None
+    uncast: "Term | None" = None
+
+    @property
+    def is_integer(self) -> bool:
+        return self.constant is not None or self.dtype.is_integer() or self.dtype == pl.Boolean
+
+    @property
+    def is_number(self) -> bool:
+        return self.is_integer or self.dtype.is_numeric()
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.known or _range(self.dtype)
+
+    def bracketed(self) -> "Term":
+        return replace(self, sql=f"({self.sql})", uncast=self.uncast and self.uncast.bracketed())
+
+
+def constant(value: int, sql: str) -> Term:
+    """An integer literal or parameter. Polars takes a literal past Int64 for a decimal."""
+    return Term(sql, _BIGINT if _fits((value, value), _BIGINT) else _HUGEINT, (value, value), value)
+
+
+def binary(left: Term, symbol: str, right: Term) -> Term | str:
+    """`left symbol right`. Plain text is SQL whose type is left to Polars."""
+    if not (left.is_number and right.is_number):
+        return _temporal(left, symbol, right)
+    if symbol == "/":
+        return _quotient(left, right)
+    if not (left.is_integer and right.is_integer):
+        return f"{_widened(left)} {symbol} {_widened(right)}"
+    if symbol in _OPERATORS:
+        return _integer(left, symbol, right)
+    if symbol == "//" and not _fits(left.bounds, _BIGINT):  # Polars would make it an Int64.
+        quotient = f"{_cast(left.sql, _DIGITS)} // NULLIF({_cast(right.sql, _DIGITS)}, 0)"
+        return Term(_cast(quotient, _HUGEINT), _HUGEINT)
+    return f"{left.sql} {symbol} {right.sql}"
+
+
+def negated(term: Term) -> Term | str:
+    if term.constant is not None:
+        return constant(-term.constant, f"- {term.sql}")
+    if not term.is_integer:
+        return f"- {term.sql}"
+    low, high = term.bounds
+    return _computed((-high, -low), [term], lambda operands: f"- {operands[0]}")
+
+
+def has_rule(function: str) -> bool:
+    """Whether `called` may change a call of this function, which is in lower case."""
+    is_float = _IN_DOUBLE.fullmatch(function) or _ACCUMULATING.fullmatch(function)
+    return bool(is_float) or function in ("abs", "array_sum", "div")
+
+
+def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
+    first = arguments[0]
+    if _IN_DOUBLE.fullmatch(function):
+        return Term(call([_double(t) if t.is_number else t.sql for t in arguments]), _DOUBLE)
+    if function == "div" and len(arguments) == 2:
+        left, right = (term.bracketed() for term in arguments)
+        quotient = binary(left, "//", right)
+        return f"({quotient})" if isinstance(quotient, str) else quotient
+    if len(arguments) == 1:
+        if function == "abs" and first.is_integer:
+            return _computed((0, max(map(abs, first.bounds))), [first], call)
+        if function == "sum" and not first.dtype.is_float():
+            return _sum(first, call)
+        if function == "array_sum" and isinstance(first.dtype, pl.List | pl.Array):
+            return _array_sum(first, Term("", first.dtype.inner), call)  # type: ignore[arg-type]
+    return call([_widened(term) for term in arguments])
+
+
+def compared(term: Term, other: Term) -> str:
+    """One side of a comparison. Polars would turn a large UInt128 into null to compare it."""
+    is_at_risk = term.dtype == pl.UInt128 and other.is_integer and other.bounds[0] < 0
+    return _cast(term.sql, _HUGEINT) if is_at_risk else term.sql
+
+
+def _quotient(left: Term, right: Term) -> Term:
+    """Polars divides by a single value by multiplying with its inverse, which makes 49 / 49 less
+    than 1. Adding a zero for each row makes the divisor a column, and the division exact.
+    """
+    dividend, divisor = _double(left), _double(right)
+    has_exact_inverse = right.constant is not None and right.constant.bit_count() <= 1
+    if left.constant is None and not has_exact_inverse:
+        divisor = f"({divisor} + 0 * sign({dividend}))"
+    return Term(f"{dividend} / {divisor}", _DOUBLE)
+
+
+def _integer(left: Term, symbol: str, right: Term) -> Term:
+    def bounds(left: Term, right: Term) -> Bounds:
+        corners = [_OPERATORS[symbol](a, b) for a in left.bounds for b in right.bounds]
+        return min(corners), max(corners)
+
+    if left.constant is not None and right.constant is not None:
+        value = bounds(left, right)[0]
+        is_small = _fits((value, value), pl.Int32())  # Else Polars is unsure of its type.
+        return constant(value, f"{left.sql} {symbol} {right.sql}" if is_small else f"({value})")
+    operands = [left.uncast or left, right.uncast or right]
+    if not _fits(bounds(*operands), _HUGEINT):
+        operands = [left, right]
+    return _computed(bounds(*operands), operands, f" {symbol} ".join, like=[left, right])
+
+
+def _computed(
+    bounds: Bounds, operands: Sequence[Term], write: Call, like: Sequence[Term] = ()
+) -> Term:
+    """An integer operation. It gives an Int64, unless a term that it is `like` is wider."""
+    ranges = [bounds, *(term.bounds for term in operands)]
+    roomy = (dtype for dtype in (_BIGINT, _HUGEINT) if all(_fits(r, dtype) for r in ranges))
+    work = next(roomy, _DIGITS)
+    # A result that already has the type is not cast again, or a long sum would nest too deeply.
+    sql = write(
+        [t.sql if t.dtype == work and _is_result(t) else _cast(t.sql, work) for t in operands]
+    )
+    types = {term.dtype for term in like or operands}
+    result: pl.DataType = _BIGINT
+    if types & {_HUGEINT, pl.UInt128()}:
+        result = _HUGEINT
+    elif _UBIGINT in types:
+        result = _UBIGINT if bounds[0] >= 0 else _HUGEINT
+    uncast = Term(sql, work, _clamped(bounds, work))
+    if work == result:
+        return uncast
+    return Term(_cast(sql, result), result, _clamped(bounds, result), uncast=uncast)
+
+
+def _is_result(term: Term) -> bool:
+    return term.known is not None and term.constant is None
+
+
+def _sum(term: Term, call: Call) -> Term | str:
+    if term.is_integer:
+        low, high = term.bounds
+        total = _computed((min(low, 0) * MAX_ROWS, max(high, 0) * MAX_ROWS), [term], call)
+        if total.uncast is None or total.uncast.dtype != _DIGITS:
+            return total
+        return Term(_cast(_decimal_sum(_cast(term.sql, _DIGITS), 0, call), _HUGEINT), _HUGEINT)
+    if isinstance(term.dtype, pl.Decimal) and 10**term.dtype.precision * MAX_ROWS > 2**127:
+        return _decimal_sum(term.sql, term.dtype.scale, call)
+    if term.dtype == pl.Duration:
+        return _guarded(call([term.sql]), _sum(_ticks(term), call))
+    return call([term.sql])
+
+
+def _decimal_sum(sql: str, scale: int, call: Call) -> str:
+    """Polars' in-memory engine lets the sum of a group wrap, which an estimate of it reveals."""
+    return _guarded(call([sql]), f"CAST({call([_cast(sql, _DOUBLE)])} AS DECIMAL(38, {scale}))")
+
+
+def _array_sum(array: Term, item: Term, call: Call) -> Term | str:
+    if item.is_integer:
+        is_huge = item.dtype in (_HUGEINT, pl.UInt128())
+        work, result = (_DIGITS, _HUGEINT) if is_huge else (_HUGEINT, _BIGINT)
+        result = _UBIGINT if item.dtype == _UBIGINT else result
+        return Term(_cast(call([f"CAST({array.sql} AS {_SPELLINGS[work]}[])"]), result), result)
+    return call([f"CAST({array.sql} AS DOUBLE[])" if item.dtype.is_float() else array.sql])
+
+
+def _temporal(left: Term, symbol: str, right: Term) -> str:
+    """Durations and dates are counts of ticks and of days, which wrap as any integers do."""
+    sql = f"{left.sql} {symbol} {right.sql}"
+    number, other = (left, right) if left.is_integer else (right, left)
+    if number.is_integer and other.dtype == pl.Duration and symbol == "*":
+        return _guarded(sql, _integer(_ticks(other), "*", number))
+    if number.is_integer and other.dtype == pl.Date and symbol in ("+", "-"):
+        if number.constant is not None and abs(number.constant) < 2**30:
+            return sql
+        days = _integer(_ticks(other), symbol, number.bracketed())
+        return _guarded(sql, f"CAST({days.sql} AS INT)")
+    return sql
+
+
+def _ticks(term: Term) -> Term:
+    return Term(_cast(term.sql, _BIGINT), _BIGINT)
+
+
+def _guarded(sql: str, check: Term | str) -> str:
+    """The value, once a `check` that is null just when it is has been computed without failing."""
+    return f"CASE WHEN {check if isinstance(check, str) else check.sql} IS NOT NULL THEN {sql} END"
+
+
+def _cast(sql: str, dtype: pl.DataType) -> str:
+    return f"CAST({sql} AS {_SPELLINGS[dtype]})"
+
+
+def _double(term: Term) -> str:
+    return term.sql if term.dtype == _DOUBLE else _cast(term.sql, _DOUBLE)
+
+
+def _widened(term: Term) -> str:
+    return _double(term) if term.dtype.is_float() else term.sql
+
+
+def _range(dtype: pl.DataType) -> Bounds:
+    if dtype == pl.Boolean:
+        return 0, 1
+    if dtype == _DIGITS:
+        return -(10**38), 10**38
+    bits = int(str(dtype).rpartition("Int")[2])
+    if dtype.is_unsigned_integer():
+        return 0, 2**bits - 1
+    return -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
+
+
+def _fits(bounds: Bounds, dtype: pl.DataType) -> bool:
+    return _clamped(bounds, dtype) == bounds
+
+
+def _clamped(bounds: Bounds, dtype: pl.DataType) -> Bounds:
+    least, most = _range(dtype)
+    low, high = (min(max(bound, least), most) for bound in bounds)
+    return low, high
