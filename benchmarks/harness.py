@@ -33,16 +33,22 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def milliseconds(
+    work: Callable[[], object], clock: Callable[[], float] = time.perf_counter
+) -> float:
+    started = clock()
     result = work()
-    elapsed = time.perf_counter() - started
+    elapsed = clock() - started
     del result  # Freeing it is not the work.
     return elapsed * 1000
 
 
 def race(
-    contenders: Mapping[str, Callable[[], object]], runs: int, *, flush: bool = False
+    contenders: Mapping[str, Callable[[], object]],
+    runs: int,
+    *,
+    flush: bool = False,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Median milliseconds. The contenders take turns, and a different one starts each round.
 
@@ -55,7 +61,7 @@ def race(
         for name in names[run % len(names) :] + names[: run % len(names)]:
             if flush:
                 os.sync()
-            times[name].append(milliseconds(contenders[name]))
+            times[name].append(milliseconds(contenders[name], clock))
     return {name: median(taken) for name, taken in times.items()}
 
 

@@ -260,8 +260,9 @@ class _Expressions:
         if isinstance(result, Term):
             return self.planner.result(result)
         plain = Piece.joined(map(self._as_widened, operands), lambda parts: form.format(*parts))
-        dtype = self.planner.type_of(plain)
-        return self.planner.opaque(result, lambda: dtype)
+        if any(self.planner.term(piece).dtype == pl.Unknown for piece in operands):
+            return replace(plain, sql=result)
+        return self.planner.opaque(result, partial(self.planner.type_of, plain))
 
     def _as_widened(self, piece: Piece) -> Piece:
         is_float = self.planner.term(piece).dtype.is_float()

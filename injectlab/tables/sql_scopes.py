@@ -82,7 +82,12 @@ class Planner:
         return self.opaque(term.sql, lambda: term.dtype, term)
 
     def term(self, piece: Piece) -> Term:
-        return piece.term or Term(piece.sql, self.type_of(piece))
+        try:
+            return piece.term or Term(piece.sql, self.type_of(piece))
+        except pl.exceptions.SQLSyntaxError as error:
+            if "fixed-duration interval" in str(error):  # Months have a type only beside a date.
+                return Term(piece.sql, pl.Unknown())
+            raise
 
     def type_of(self, piece: Piece) -> pl.DataType:
         if len(piece.inputs) == 1 and piece.probe in (*piece.inputs, *map(quote, piece.inputs)):

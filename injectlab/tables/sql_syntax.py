@@ -162,6 +162,10 @@ class _Parser:
     def _next(self) -> Node:
         return self._pending[-1]
 
+    @property
+    def _next_two(self) -> tuple[str, str]:
+        return self._next.word, self._pending[-2].word
+
     def _take(self) -> Node:
         return _END if self._next is _END else self._pending.pop()
 
@@ -207,9 +211,10 @@ class _Parser:
         if self._next.word in ("+", "-"):
             return Node("sign", self._take().text, [self._signed()])
         parts = [self._primary()]
-        while self._next.word in ("::", "[", "."):
-            if self._next.word == "[":
-                parts.append(self._primary())
+        while self._next.word in ("::", "[", ".") or self._next_two == ("AT", "TIME"):
+            if self._next.word in ("[", "AT"):
+                words = 3 if self._next.word == "AT" else 0  # AT TIME ZONE
+                parts += [*(self._take_keyword() for _ in range(words)), self._primary()]
                 continue
             parts += [self._take(), self._take_keyword()]
             while parts[-2].word == "::" and self._next.word in _TYPE_WORDS:
@@ -241,7 +246,7 @@ class _Parser:
     def _call(self, function: str) -> Node:
         parts = [self._primary()]
         while True:
-            pair = (self._next.word, self._pending[-2].word)
+            pair = self._next_two
             if pair in (("IGNORE", "NULLS"), ("RESPECT", "NULLS")):
                 parts += [self._take_keyword(), self._take_keyword()]
             elif pair == ("WITHIN", "GROUP"):
