@@ -69,14 +69,15 @@ def main():
         page = lab.page
         shutil.copy(ROOT / "notebooks/quickstart.ipynb", folder)
         lab.open_notebook("quickstart.ipynb")
-        page.evaluate(RUN_UP_TO, ["%consumers", "%inject"])
+        page.evaluate(RUN_UP_TO, ["%deps", "%report recovery"])
         add_neighbours(injectlab.Realm(server.realm))
         lab.command("injectlab:show")
         drag(page, "#jp-main-split-panel > .lm-SplitPanel-handle", right=50)
         drag(page, "#injectlab-sidebar .lm-SplitPanel-handle", down=-90)
         page.get_by_role("treeitem", name="airport_data").click()
         expect(page.get_by_role("button", name="dependency has changed").first).to_be_visible()
-        page.get_by_role("heading", name="Inject").evaluate("heading => heading.scrollIntoView()")
+        chart = page.locator(".jp-OutputArea").locator("canvas, svg.marks, img").first
+        expect(chart).to_be_in_viewport(ratio=0.9)
         take(lab, "sidebar")
 
         page.get_by_role("treeitem", name="nyc, version").click()

@@ -30,6 +30,7 @@ def refresh(
     dry_run: bool = False,
     *,
     force: bool = False,
+    keep_tables: bool = False,
 ) -> Outcome:
     """Move injected packages to their latest versions, and apply changed workbooks again.
 
@@ -40,6 +41,7 @@ def refresh(
         package: One package or workbook. By default, all.
         dry_run: Only say what would change.
         force: Let a join or a report of yours break, and take guessed renames for new columns.
+        keep_tables: Refuse a version that lacks a table which the project has injected.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -51,7 +53,9 @@ def refresh(
         moves, notes, tables = [], [], []
         for held in inputs.values():
             if held.name == package or (package is None and not held.forgotten):
-                moved, lines = _refresh_package(draft, held, force, alone=package is not None)
+                moved, lines = _refresh_package(
+                    draft, held, force=force, keep_tables=keep_tables, alone=package is not None
+                )
                 notes += lines
                 if moved:
                     moves.append(moved)
@@ -159,7 +163,7 @@ def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:
 
 
 def _refresh_package(
-    draft: Draft, held: Input, force: bool, *, alone: bool
+    draft: Draft, held: Input, *, force: bool, keep_tables: bool, alone: bool
 ) -> tuple[str | None, list[str]]:
     """What moved, and notes. Among several, a package that offers nothing holds up no other."""
     try:
@@ -176,7 +180,7 @@ def _refresh_package(
         draft.put(held)
         note = f"{held.ref} is the latest version, but is {status.word} ({status.reason})."
         return None, [note] if status.reason else []
-    lines = move_pin(draft, held, latest, force=force)
+    lines = move_pin(draft, held, latest, force=force, keep_tables=keep_tables)
     if latest.ref.id != held.ref.id:
         lines.insert(0, f'"{held.name}" was deleted and made again, by project "{latest.source}".')
     return f"{held.ref} → {latest.ref}", lines

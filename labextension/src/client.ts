@@ -15,6 +15,9 @@ const NO_HANDLERS =
   'The injectlab server extension does not answer. If you have just installed injectlab, restart ' +
   'JupyterLab. Otherwise run: jupyter server extension enable injectlab';
 
+/** The request was understood, but would break a rule or someone's work. */
+export class Refusal extends Error {}
+
 /** The server's handlers. A failure is an `Error` whose message is meant for the user. */
 export class Client {
   constructor(private readonly server: ServerConnection.ISettings) {}
@@ -61,7 +64,8 @@ export class Client {
       return response;
     }
     const { message } = (await response.json().catch(() => ({}))) as { message?: string };
-    throw new Error(message ?? (response.status === 404 ? NO_HANDLERS : response.statusText));
+    const Failure = response.status === 409 ? Refusal : Error;
+    throw new Failure(message ?? (response.status === 404 ? NO_HANDLERS : response.statusText));
   }
 }
 

@@ -54,7 +54,7 @@ export function addCommands(app: JupyterFrontEnd, services: Services, tabs: Tabs
   for (const [id, action] of Object.entries(actions(services, tabs))) {
     const { label, icon, needs = [], obstacle, run } = action;
     const refusal = (args: ReadonlyPartialJSONObject) =>
-      !!args.from && obstacle?.(model, subjectIn(args));
+      !!args.from && (obstacles.gone(model, subjectIn(args)) || obstacle?.(model, subjectIn(args)));
     const title = label.replace('…', '');
     app.commands.addCommand(id, {
       label,
@@ -74,9 +74,7 @@ export function addCommands(app: JupyterFrontEnd, services: Services, tabs: Tabs
         model.refresh();
       }
     });
-    if (obstacle) {
-      model.changed.connect(() => app.commands.notifyCommandChanged(id));
-    }
+    model.changed.connect(() => app.commands.notifyCommandChanged(id));
   }
 }
 

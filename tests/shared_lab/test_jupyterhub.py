@@ -179,5 +179,7 @@ def test_two_users_publish_inject_and_refresh_in_the_sidebar(jupyterhub, account
 
         bob.page.get_by_role("button", name="1 dependency has changed").click()
         press(bob, "Refresh")
+        expect(dialog(bob)).to_contain_text('Table "grades" is no longer in the package.')
+        press(bob, "Refresh")
         expect(row(bob, "Projects", "pay, injected from payroll@2")).to_be_visible()
         assert alice.errors == bob.errors == []

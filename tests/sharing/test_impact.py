@@ -41,6 +41,8 @@ def test_a_follower_keeps_its_tables_until_it_refreshes(realm, retail, notices):
     follower = realm.project("all")
     assert any('stays on core@1. core@2 lacks table "shops"' in text for text in notices)
     assert column(follower["shops"], "shop") == ["north", "south"]
+    with unchanged(realm), pytest.raises(RefusedError, match='lacks table "shops"'):
+        follower.refresh(keep_tables=True)
     follower.refresh()
     assert list(follower) == ["sales"]
 

@@ -89,6 +89,11 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     expect(live).to_contain_text("→ airport@1")
     assert sorted(realm.project("reader")) == ["sales", "shops"]
 
+    choose(lab, row(lab, "Projects", "reader"), "Refresh Dependencies")
+    expect(dialog(lab)).to_contain_text(re.compile('Lose Tables.*"sales" is no longer'))
+    press(lab, "Refresh")
+    expect(row(lab, "Projects", "gates, injected from live@2")).to_be_visible()
+
 
 def test_each_dialog_says_whom_it_affects(lab, realm, retail, team):
     team.add_report("units", "SELECT sum(qty) AS qty FROM sales")
@@ -162,6 +167,10 @@ def test_no_action_is_offered_that_can_only_be_refused(lab, realm, retail, team,
     lab.page.get_by_role("button", name="airport@1").click()
     expect(toolbar_button(lab, "Inject")).to_have_attribute("title", re.compile("rebuilt"))
     expect(toolbar_button(lab, "Inject")).to_have_attribute("aria-disabled", "true")
+
+    choose(lab, row(lab, "Projects", "operations"), "Open Project")
+    realm.delete_project("operations")
+    expect(toolbar_button(lab, "Use in Notebook")).to_have_attribute("aria-disabled", "true")
 
 
 def test_tab_goes_round_the_form_and_each_project_keeps_its_ticks(lab, realm, retail, airport):

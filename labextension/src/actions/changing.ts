@@ -2,7 +2,7 @@
 
 import { Dialog, Notification } from '@jupyterlab/apputils';
 
-import { Call } from '../client';
+import { Call, Refusal } from '../client';
 import { Model } from '../model';
 import { Verification } from '../records';
 import { Subject, refOf } from '../subject';
@@ -31,9 +31,31 @@ export async function destroy(
   }
 }
 
-export function refresh({ client }: Model, { project, package: name }: Subject): Promise<void> {
-  const call = { command: 'refresh', project, arguments: { package: name } };
-  return report('Refreshing', client.outcome(call), project);
+/** Refresh at once, unless the project would lose a table. Then ask first. */
+export async function refresh(
+  { client }: Model,
+  { project, package: name }: Subject
+): Promise<void> {
+  const run = (options: object) =>
+    client.outcome({ command: 'refresh', project, arguments: { package: name, ...options } });
+  try {
+    await report('Refreshing', run({ keep_tables: true }), project);
+  } catch (error) {
+    if (!(error instanceof Refusal)) {
+      throw error;
+    }
+    // If it was refused for another reason, the dry run is refused too.
+    const preview = await whileShowing('Checking', run({ dry_run: true }));
+    if (
+      await ask(
+        `Refresh ${project} and Lose Tables?`,
+        preview,
+        Dialog.warnButton({ label: 'Refresh' })
+      )
+    ) {
+      await report('Refreshing', run({}), project);
+    }
+  }
 }
 
 export async function showChanges(model: Model, { project }: Subject): Promise<void> {

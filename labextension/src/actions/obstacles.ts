@@ -19,13 +19,20 @@ export function gainsFromMapping(found: Package): boolean {
 /** Whether a refresh has something to move the dependency to. */
 export function canRefresh(model: Model, dependency: Dependency): boolean {
   const { name, kind, changed, status, version, latest } = dependency;
-  if (!changed || kind === 'kept') {
-    return false;
-  }
   // Only its file can have changed if it has no status, or is the latest version and online.
   const isFile = status === null || (status === 'online' && latest === version);
-  return isFile || (latest !== null && latest !== version && !unusable(model, { package: name }));
+  const isBehind = latest !== null && latest !== version && !unusable(model, { package: name });
+  return kind !== 'kept' && (isBehind || (isFile && changed));
 }
+
+/** It stands in the way of every action: a tab may outlive its project or package. */
+export const gone: Obstacle = (model, { project, package: name, version }) => {
+  if (project) {
+    return !model.project(project) && 'The project no longer exists';
+  }
+  const isKnown = !name || version || model.package(name) || isOutput(model, name);
+  return !isKnown && 'The package is not listed';
+};
 
 export const unusable: Obstacle = (model, subject) => {
   const found = model.package(subject.package);
@@ -45,12 +52,9 @@ export const notSwitchable: Obstacle = (model, subject) =>
   !model.container(subject.package) && unusable(model, subject);
 
 export const notDeletable: Obstacle = (model, subject) => {
-  const { owner, source } = model.package(subject.package) ?? {};
-  const isMine = owner === model.overview?.user || model.project(source);
-  return (
-    unlisted(model, subject) ||
-    (!isMine && !model.container(subject.package) && `Only ${owner} can delete it`)
-  );
+  const owner = model.package(subject.package)?.owner;
+  const isMine = owner === model.overview?.user || isOutput(model, subject.package);
+  return !isMine && (unlisted(model, subject) || `Only ${owner} can delete it`);
 };
 
 export const nothingToPublish: Obstacle = (model, subject) => {
@@ -85,6 +89,12 @@ export const nothingInjected: Obstacle = (model, { project }) =>
 
 export const locked: Obstacle = (model, { project }) =>
   !!model.project(project)?.locked && 'The project is locked';
+
+/** Whether one of the user's projects or containers publishes the package. */
+function isOutput(model: Model, name?: string): boolean {
+  const outputs = model.overview?.projects.flatMap(project => project.outputs) ?? [];
+  return outputs.some(output => output.name === name) || !!model.container(name);
+}
 
 /** The project's dependencies, or only the one on the subject's package. */
 function dependenciesOf(model: Model, { project, package: name }: Subject): Dependency[] {

@@ -9,6 +9,8 @@ import { Subject } from '../subject';
 import { size } from '../wording';
 import { Loaded, useServices } from './live';
 
+const HEADINGS: Record<string, string> = { bytes: 'size', sql: 'SQL' };
+
 export function Badge({ status, title }: { status: string; title?: string | null }) {
   return (
     <span className="injectlab-Badge" data-status={status} title={title ?? undefined}>
@@ -117,7 +119,7 @@ export function Grid<R extends Row>(props: {
         <tr>
           {columns.map(column => (
             <th key={column} className={classOf(column)}>
-              {column === 'bytes' ? 'size' : column.replaceAll('_', ' ')}
+              {HEADINGS[column] ?? column.replaceAll('_', ' ')}
             </th>
           ))}
         </tr>

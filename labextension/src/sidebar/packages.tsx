@@ -183,7 +183,9 @@ function matchRow(services: Services, found: Package, match: Match): TreeRow {
     draw: () => (
       <>
         <icon.react tag={null} />
-        <span title={dotted(name, match.description)}>{name}</span>
+        <span className="injectlab-Match" title={dotted(name, match.description)}>
+          <bdi>{name}</bdi>
+        </span>
         <Actions subject={subject} found={found} />
       </>
     )
