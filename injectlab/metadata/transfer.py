@@ -19,6 +19,7 @@ from injectlab.metadata.sources import opened, profiles, unmoved
 from injectlab.metadata.working import WorkingCopy
 from injectlab.notices import notify
 from injectlab.progress import progress
+from injectlab.readers import Reading
 from injectlab.readers.options import data_type
 from injectlab.results import Outcome, listing
 from injectlab.store.records.base import DataFile
@@ -139,6 +140,7 @@ class _Load:
             self.key = key
         elif primary and len(primary) == sum(column.key for column in item.found.columns):
             self.key = primary
+        self.has_all_columns = len(chosen) == len(item.found.columns)
         self.by = by if by in self.origins else None
 
     def into(self, draft: Draft) -> tuple[int, list[str]]:
@@ -164,8 +166,10 @@ class _Load:
     def _whole(self, draft: Draft) -> tuple[tuple[DataFile, ...], list[str]]:
         with self.place.read(self.table, list(self.origins.values())) as reading:
             if self.profiled != self.types:  # Checking a cast takes a pass of its own.
-                return draft.write(self._shaped(reading.frame)), reading.notes
-            return reading.store(lambda frame: draft.write(self._shaped(frame))), reading.notes
+                files = draft.write(self._shaped(reading.frame))
+            else:
+                files = reading.store(lambda frame: draft.write(self._shaped(frame)))
+            return files, self._notes(reading)
 
     def _increment(self, draft: Draft, old: Table, by: str) -> tuple[Table, list[str]]:
         if set(old.base.names) != set(self.origins):
@@ -198,7 +202,10 @@ class _Load:
             theirs = cast_exactly(theirs, ours.collect_schema(), *_RETYPED)
             files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"
-            return put_rows(draft, self.name, files, mode, self.key), reading.notes
+            return put_rows(draft, self.name, files, mode, self.key), self._notes(reading)
+
+    def _notes(self, reading: Reading) -> list[str]:
+        return reading.notes if self.has_all_columns else reading.notes_on(self.origins.values())
 
     def _shaped(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """The included columns under their working names, and types where those are wider."""

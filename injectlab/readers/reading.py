@@ -1,6 +1,7 @@
 """What a reader hands over."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +10,8 @@ import polars as pl
 from injectlab.readers.text_table import TextTable
 
 T = TypeVar("T")
+
+_QUOTED_VALUES = re.compile(r'".*\w.*"', re.DOTALL)
 
 
 class Reading:
@@ -41,3 +44,11 @@ class Reading:
         """What was assumed, each with the option that overrides it. Ask after `store`."""
         about_columns = self._rows.notes() if isinstance(self._rows, TextTable) else []
         return list(dict.fromkeys([*self._notes, *about_columns]))
+
+    def notes_on(self, columns: Collection[str]) -> list[str]:
+        """As `notes`, but with no value from any other column."""
+        own = tuple(f'"{name}": ' for name in columns)
+        # A note on the whole file may quote any of its cells.
+        general = (n if n.startswith(own) else _QUOTED_VALUES.sub('"…"', n) for n in self._notes)
+        about_columns = self._rows.notes(columns) if isinstance(self._rows, TextTable) else []
+        return list(dict.fromkeys([*general, *about_columns]))

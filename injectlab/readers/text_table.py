@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -96,13 +96,14 @@ class TextTable:
                 return write(lazy_batches(lambda: rows, _schema(guess)))
         return write(self.frame())
 
-    def notes(self) -> list[str]:
+    def notes(self, columns: Collection[str] | None = None) -> list[str]:
         """What was assumed about the columns; those with the same remark share a note."""
         names = defaultdict(list)
-        for name, chosen in self._plan.items():
+        for name in self._plan if columns is None else filter(self._plan.__contains__, columns):
+            chosen = self._plan[name]
             for remark in (*chosen.remarks, *self._text_remarks(name, chosen)):
                 names[remark].append(name)
-        return [f"{quoted(columns, most=5)}: {remark}." for remark, columns in names.items()]
+        return [f"{quoted(alike, most=5)}: {remark}." for remark, alike in names.items()]
 
     @cached_property
     def _plan(self) -> Plan:
