@@ -1,8 +1,8 @@
 """What a commit makes of the items of a review."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,31 +14,41 @@ from injectlab.wording import count, quoted
 
 
 class Selection(NamedTuple):
-    """One thing that a commit would do."""
+    """One thing that a commit would do. One that is `locked` cannot be ticked by itself."""
 
-    table: str
+    table: str | None
     column: str | None
     action: str
     ticked: bool
+    item: Item[Any, Any] | None = None
+    locked: bool = False
 
 
 def selections(items: Sequence[TableItem]) -> Iterator[Selection]:
     """Everything that a commit would do, with what has been unticked, in words."""
     for table in items:
         if action := _table_action(table):
-            yield Selection(table.name, None, action, table.ticked)
+            yield Selection(table.name, None, action, table.ticked, table)
         for column in table.columns if table.kept else ():
             if action := _column_action(column, waits=table.is_undecided):
-                yield Selection(table.name, column.name, action, table.ticked and column.ticked)
+                ticked = table.ticked and column.ticked
+                yield Selection(table.name, column.name, action, ticked, column)
 
 
-def apply(items: Sequence[TableItem]) -> WorkingCopy:
-    """The working copy after a commit. What is undecided or unticked stays as it was."""
+def apply(items: Sequence[TableItem], passed: Collection[str] = ()) -> WorkingCopy:
+    """The working copy after a commit. What is undecided or unticked stays as it was.
+
+    `passed` are the source's tables that earlier commits saw and did not include.
+    """
     claimed = _claimed(items)
     tables = tuple(filter(None, (_table(item, claimed) for item in items)))
     _require_distinct((table.name for table in tables), "tables")
-    passed = (t.found.name for t in items if t.found and not t.kept and not _is_wanted(t))
-    return WorkingCopy(tables, tuple(passed))
+    left = (
+        t.found.name
+        for t in items
+        if t.found and (not (t.kept or _is_wanted(t)) if t.ticked else t.found.name in passed)
+    )
+    return WorkingCopy(tables, tuple(left))
 
 
 def _claimed(items: Sequence[Item[Kept, Found]]) -> set[str]:

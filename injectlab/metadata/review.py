@@ -1,18 +1,20 @@
 """A review: the changes in a source or a package, the decisions on them, and their commit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from itertools import product
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
 
 import polars as pl
+from msgspec.structs import replace
 
 from injectlab import display
-from injectlab.arguments import Names, listed
+from injectlab.arguments import Names
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.metadata import outcome
-from injectlab.metadata.profiles import Table
+from injectlab.metadata.addresses import AnyItem, Picked, pick, pick_all, split
+from injectlab.metadata.choices import choices_made, choose_again, locate, outstanding, set_included
+from injectlab.metadata.outcome import Selection
+from injectlab.metadata.profiles import Column, Table
 from injectlab.metadata.reconcile import (
     ColumnItem,
     Found,
@@ -24,14 +26,25 @@ from injectlab.metadata.reconcile import (
     reconcile,
     with_spare_tables,
 )
+from injectlab.metadata.ticks import path, with_dependents_unticked
 from injectlab.metadata.working import WorkingCopy
 from injectlab.results import Outcome
-from injectlab.wording import count
-
-AnyItem = TypeVar("AnyItem", bound=Item[Any, Any])
+from injectlab.store.names import check_new_name
+from injectlab.store.records.sources import Choice
+from injectlab.wording import count, quoted
 
 _CHANGES = ("table", "column", "maps_to", "change", "status", "evidence")
 _STANDINGS = {"fixed": "fixed", "review": "to review", "unmapped": "unmapped", "added": "added"}
+
+
+class StaleReviewError(RefusedError):
+    """Someone else committed after the review was made."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} has changed since this review was made. Nothing was changed. "
+            "Synchronize again."
+        )
 
 
 class Review:
@@ -48,16 +61,22 @@ class Review:
         working: WorkingCopy,
         source: Sequence[Table],
         save: Callable[[WorkingCopy, "Review"], Outcome],
-        *,
-        whole_tables: bool = False,
+        deferred: Sequence[Choice] = (),
     ) -> None:
         self.subject = subject
         self.source = source
-        self.whole_tables = whole_tables
         self.items = reconcile(working, source)
         self._passed = set(working.passed)
         self._save = save
         self._is_committed = False
+        self._deferred = list(deferred)
+        self._proposals: dict[tuple[str, ...], str] = {}
+        self._preselected: set[str] = set()
+
+    @property
+    def basis(self) -> str:
+        """One line that says what the working copy is compared with."""
+        return ""
 
     @property
     def changes(self) -> pl.DataFrame:
@@ -86,7 +105,25 @@ class Review:
     def selections(self) -> pl.DataFrame:
         """What `commit` would do: `table`, `column`, `action`, and whether it is still `ticked`."""
         schema = dict.fromkeys(("table", "column", "action"), pl.String) | {"ticked": pl.Boolean}
-        return pl.DataFrame(list(outcome.selections(self.items)), schema, orient="row")
+        return pl.DataFrame([line[:4] for line in self.lines()], schema, orient="row")
+
+    def lines(self) -> Iterator[Selection]:
+        """The rows of `selections`, each with its item."""
+        unticked = {
+            (table.name, None if item is table else item.name)
+            for table in self.items
+            for item in table.with_columns()
+            if not item.ticked
+        }
+        for line in outcome.selections(self._as_committed()):
+            if line.ticked or (line.table, line.column) in unticked:
+                yield line
+            else:
+                yield line._replace(action=f"{line.action} (needs an unticked line)", locked=True)
+        for table, item, choice in self._offered():
+            if action := outstanding(choice, item):
+                column = None if item is table else item.name
+                yield Selection(table.name, column, f"{action} (unticked last time)", False, item)
 
     def include(self, table: Names, column: Names | None = None) -> Self:
         """Use tables, or columns of them. A table's columns start out included."""
@@ -98,7 +135,7 @@ class Review:
 
     def accept(self, table: Names, column: Names | None = None) -> Self:
         """Agree to the proposals for columns, or for tables together with their columns."""
-        for _, item, is_by_name in self._chosen(table, column):
+        for _, item, is_by_name in self._pick(table, column):
             if item.status == "unmapped" and is_by_name:
                 raise RefusedError(
                     f'"{item.name}" is unmapped, so there is no proposal to accept. '
@@ -111,12 +148,12 @@ class Review:
 
     def reject(self, table: Names, column: Names | None = None) -> Self:
         """Turn down proposals, as `accept` picks them. What is rejected becomes unmapped."""
-        for parent, item, _ in self._chosen(table, column):
+        for parent, item, _ in self._pick(table, column):
             if item is parent and item.status == "review":
-                map_table(parent, None)
+                self._map_table(parent, None)
             for proposal in parent.columns if item is parent else [item]:
                 if proposal.status == "review":
-                    map_column(proposal, None)
+                    self._map_column(parent, proposal, None)
                     add_spare_columns(parent)
         self.items = with_spare_tables(self.items, self.source, self._passed)
         return self
@@ -130,16 +167,16 @@ class Review:
             column, to = None, column
         if to is None:
             raise InputError(f'Say what "{table}" should map to: remap(table, column, to=...).')
-        table, column = self._split(table, column)
+        table, column = split(self.items, table, column)
         item = self.table(table)
         if column is None:
             found = _source_of(item, to, self.source, "table", self.subject)
             for rival in _rivals(item, self.items, to):
-                map_table(rival, None)
+                self._map_table(rival, None)
             if item.found is found:
                 item.status = None
             else:
-                map_table(item, found)
+                self._map_table(item, found)
             self.items = with_spare_tables(self.items, self.source, self._passed)
         elif item.found is None:
             raise RefusedError(f'Table "{table}" is unmapped. Remap it before its columns.')
@@ -147,47 +184,68 @@ class Review:
             field = self.column(table, column)
             target = _source_of(field, to, item.found.columns, "column", f'"{item.found.name}"')
             for other in _rivals(field, item.columns, to):
-                map_column(other, None)
-            map_column(field, target)
+                self._map_column(item, other, None)
+            self._map_column(item, field, target)
             add_spare_columns(item)
         return self
 
     def rename(self, table: str, column: str | None = None, *, to: str) -> Self:
         """Give a table or a column another working name."""
-        table, column = self._split(table, column)
+        table, column = split(self.items, table, column)
         parent = self.table(table)
         item = parent if column is None else self.column(table, column)
         siblings = self.items if column is None else parent.columns
-        if not to or any(other.name == to and other is not item for other in siblings):
+        if column is None:
+            check_new_name("table", to, ())
+        if not (to and isinstance(to, str)):
+            raise InputError(f'"{item.name}" cannot be called {to!r}. Give it a name.')
+        if any(other.name == to and other is not item for other in siblings):
             raise InputError(f'"{item.name}" cannot be called "{to}". Choose a name that is free.')
         item.name = to
         return self
 
     def tick(self, table: Names, column: Names | None = None, *, ticked: bool = True) -> Self:
         """With `ticked=False`, leave a selection out of this commit, for the next review."""
-        for _, item, _ in self._chosen(table, column):
+        picked = self._pick(table, column)
+        for _, item, _ in picked:
             item.ticked = ticked
+        if ticked:
+            self._take_up({id(item) for _, item, _ in picked})
         return self
+
+    def carry_over(self, earlier: "Review") -> list[str]:
+        """Make the choices of an earlier review here. Return the items for which that fails."""
+        return choose_again(self, earlier.choices())
+
+    def choices(self) -> list[Choice]:
+        """What has been chosen since the review was made."""
+        return choices_made(self.items, self._proposals, self._preselected)
+
+    def check(self) -> list[str]:
+        """Raise what `commit` would refuse. Return a line for each side effect that it has."""
+        outcome.apply(self._as_committed())
+        return []
 
     def commit(self) -> Outcome:
         """Apply the selections, all or none. Undecided items stay open.
 
         Raises:
-            RefusedError: The working copy has changed since this review was made.
+            RefusedError: The working copy has changed since this review was made, or a table
+                could not be transferred as chosen.
         """
         if self._is_committed:
             raise RefusedError(f"This review of {self.subject} is committed. Synchronize again.")
-        result = self._save(outcome.apply(self.items), self)
+        result = self._save(outcome.apply(self._as_committed(), self._passed), self)
         self._is_committed = True
         return result
 
     def table(self, name: str) -> TableItem:
         """The item of exactly one table."""
-        return _pick(self.items, name, "table", self.subject, patterns=False)[0]
+        return pick(self.items, name, "table", self.subject, patterns=False)[0]
 
     def column(self, table: str, name: str) -> ColumnItem:
         """The item of exactly one column."""
-        return _pick(self.table(table).columns, name, "column", f'"{table}"', patterns=False)[0]
+        return pick(self.table(table).columns, name, "column", f'"{table}"', patterns=False)[0]
 
     def summary(self) -> str:
         """One line that counts the items by status."""
@@ -205,11 +263,12 @@ class Review:
         return str(self._repr_mimebundle_()["text/plain"])
 
     def _repr_mimebundle_(self, **_: object) -> display.Bundle:
-        card = display.Card(f"Review of {self.subject}", (self.summary(),))
+        card = display.Card(f"Review of {self.subject}", (self.summary(), self.basis))
         return display.draw(self._noteworthy().drop("included"), card, types=False)
 
     def as_json(self) -> dict[str, object]:
-        return {"subject": self.subject, "summary": self.summary(), "changes": self.changes}
+        about = {"subject": self.subject, "summary": self.summary(), "basis": self.basis}
+        return {**about, "changes": self.changes}
 
     def _noteworthy(self) -> pl.DataFrame:
         """The rows that differ, open ones first, less the columns of tables that are new."""
@@ -221,65 +280,49 @@ class Review:
         is_open = pl.col("status").is_in(["review", "unmapped"]).fill_null(False)
         return rows.sort(~is_open, maintain_order=True)
 
+    def _pick(self, tables: Names, columns: Names | None) -> list[Picked]:
+        return pick_all(self.items, tables, columns, self.subject)
+
     def _set_included(self, table: Names, column: Names | None, *, included: bool) -> Self:
-        for parent, item, _ in self._chosen(table, column):
-            if self.whole_tables and item is not parent and item.found and not included:
-                raise RefusedError(
-                    f"The tables of {self.subject} are injected whole, so only a column that is "
-                    "unmapped can be excluded."
-                )
-            item.included = included
-            if item.found is None and item.change:
-                item.status = "unmapped" if included else None
+        for _, item, _ in self._pick(table, column):
+            set_included(item, included)
         return self
 
-    def _split(self, table: str, column: str | None) -> tuple[str, str | None]:
-        """Take `table.column` apart, at the last dot that leaves the name of a table."""
-        if column is None and "." in table and not any(_matching(self.items, table)):
-            for dot in reversed([at for at, letter in enumerate(table) if letter == "."]):
-                if any(_matching(self.items, table[:dot])):
-                    return table[:dot], table[dot + 1 :]
-        return table, column
+    def _map_table(self, table: TableItem, found: Table | None) -> None:
+        if table.found:
+            self._proposals.setdefault(path(table), table.found.name)
+        map_table(table, found)
 
-    def _chosen(
-        self, tables: Names, columns: Names | None
-    ) -> list[tuple[TableItem, Item[Any, Any], bool]]:
-        """Each item that is meant, after its table, and whether it was named outright."""
-        chosen: list[tuple[TableItem, Item[Any, Any], bool]] = []
-        by_name = {item.name: [item] for item in self.items}
-        for address in product(_names(tables), [None] if columns is None else _names(columns)):
-            table, column = self._split(*address)
-            for parent in by_name.get(table) or _pick(self.items, table, "table", self.subject):
-                if column is None:
-                    chosen.append((parent, parent, parent.name == table))
-                elif parent.name == table:
-                    picked = _pick(parent.columns, column, "column", f'"{table}"')
-                    chosen += [(parent, item, item.name == column) for item in picked]
-                else:
-                    chosen += [(parent, item, False) for item in _matching(parent.columns, column)]
-        return chosen
+    def _map_column(self, table: TableItem, column: ColumnItem, found: Column | None) -> None:
+        if column.found:
+            self._proposals.setdefault(path(table, column), column.found.name)
+        map_column(column, found)
 
+    def _as_committed(self) -> list[TableItem]:
+        return with_dependents_unticked(self.items, self._proposals)
 
-def _names(given: Names) -> tuple[str, ...]:
-    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f"{given!r:.80} is no name. Give a name, a pattern or a list of them.")
-    return listed(names)
+    def _offered(self) -> Iterator[tuple[TableItem, Item[Any, Any], Choice]]:
+        """The choices that the last commit left out, each after its table and its item."""
+        for choice in self._deferred:
+            if table := locate(self.items, choice):
+                yield table, table, choice
+                for own in choice.columns:
+                    if column := locate(table.columns, own):
+                        yield table, column, own
 
-
-def _matching(items: Sequence[AnyItem], pattern: str) -> Iterator[AnyItem]:
-    exact = [item for item in items if item.name == pattern]
-    return iter(exact) if exact else (item for item in items if fnmatchcase(item.name, pattern))
-
-
-def _pick(
-    items: Sequence[AnyItem], name: str, kind: str, where: str, *, patterns: bool = True
-) -> list[AnyItem]:
-    picked = [item for item in _matching(items, name) if patterns or item.name == name]
-    if picked or (patterns and name == "*"):
-        return picked
-    next_step = "Reviews go by working names, which `changes` lists."
-    raise not_found(kind, name, (item.name for item in items), where=where, next_step=next_step)
+    def _take_up(self, ids: set[int]) -> None:
+        """Make the deferred choices about these items. A table stands for its columns too."""
+        for at, choice in enumerate(self._deferred):
+            if not (table := locate(self.items, choice)):
+                continue
+            rest = bare = Choice(choice.name, choice.source, choice.is_new)
+            if id(table) not in ids:
+                due = tuple(c for c in choice.columns if id(locate(table.columns, c)) in ids)
+                rest = replace(choice, columns=tuple(c for c in choice.columns if c not in due))
+                choice = replace(bare, ticked=table.ticked, columns=due)
+            self._deferred[at] = rest
+            if lost := choose_again(self, [choice]):
+                raise RefusedError(f"The choice for {quoted(lost)} no longer fits. Choose again.")
 
 
 def _source_of(

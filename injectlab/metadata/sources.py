@@ -1,4 +1,4 @@
-"""Adding sources, importing their metadata, and reviewing it."""
+"""Adding sources and importing their metadata."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,9 +20,6 @@ from injectlab.failures import explained
 from injectlab.metadata import copies
 from injectlab.metadata.locations import Location, open_location
 from injectlab.metadata.profiles import Table
-from injectlab.metadata.renames import follow_working_names
-from injectlab.metadata.review import Review
-from injectlab.metadata.working import WorkingCopy
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
 from injectlab.readers.databases import without_password
@@ -124,32 +121,6 @@ def remove_source(project: OpenProject, /, name: str, *, dry_run: bool = False) 
     project.change(edit, dry_run=dry_run)
     verb = "Would remove" if dry_run else "Removed"
     return Outcome(f'{verb} source "{name}" and its working copy. Its tables stay.')
-
-
-def review_source(project: OpenProject, source: Source) -> Review:
-    """Reconcile a source's cache and working copy."""
-
-    def save(working: WorkingCopy, review: Review) -> Outcome:
-        def edit(draft: Draft) -> None:
-            current = draft.require(Source, source.name)
-            if current.revision != source.revision:
-                raise RefusedError(
-                    f'The working copy of source "{source.name}" has changed since this review '
-                    "was made. Nothing was changed. Synchronize again."
-                )
-            copies.put_working(draft, current, working)
-            follow_working_names(draft, current, review.items)
-
-        project.change(edit)
-        held = [item.name for item in review.items if item.is_open]
-        notes = [f"Not transferred until decided: {quoted(held)}."] if held else []
-        included = count(sum(table.included for table in working.tables), "table")
-        return Outcome(
-            f'Committed the working copy of "{source.name}": {included} included.', notes
-        )
-
-    working, cache = copies.read_working(project, source), copies.read_cache(project, source)
-    return Review(f'source "{source.name}"', working, cache, save)
 
 
 @contextmanager

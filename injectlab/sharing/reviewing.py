@@ -7,24 +7,20 @@ from typing import Annotated
 import polars as pl
 
 from injectlab.arguments import Body, Names, Role, listed
-from injectlab.errors import RefusedError, not_found
+from injectlab.errors import not_found
 from injectlab.failures import explained
-from injectlab.metadata.reconcile import TableItem
 from injectlab.metadata.review import Review
-from injectlab.metadata.sources import opened, review_source
-from injectlab.metadata.working import WorkingCopy
+from injectlab.metadata.source_review import SourceReview
+from injectlab.metadata.sources import opened
 from injectlab.results import Outcome
-from injectlab.sharing.carrying import tables_from
-from injectlab.sharing.detaching import detach_table
-from injectlab.sharing.moving import differences, include_wanted, move_as_reviewed
 from injectlab.sharing.package import Package, find_package
+from injectlab.sharing.package_review import PackageReview
 from injectlab.store.records.packages import Input
 from injectlab.store.records.sources import Source
 from injectlab.store.state import State
-from injectlab.store.transactions import Draft, OpenProject
+from injectlab.store.transactions import OpenProject
 from injectlab.tables.columns import quote
 from injectlab.tables.sql import outline_query, resolve_table, run_query
-from injectlab.wording import quoted
 
 Subject = Annotated[str, Role.PACKAGE]
 PREVIEW_ROWS = 100
@@ -33,15 +29,16 @@ PREVIEW_ROWS = 100
 def synchronize(project: OpenProject, /, name: Subject) -> Review:
     """Review what has changed in a source, or in the latest version of an injected package.
 
-    Nothing changes until the review is committed. A source is compared as it was last imported.
+    Nothing changes until the review is committed. A source is compared as it was last imported:
+    `import_metadata` reads it again.
 
     Args:
         name: A source, a package, or a package's version as name@3.
     """
     subject = _subject(project, name)
     if isinstance(subject, Source):
-        return review_source(project, subject)
-    return _review_package(project, subject, by_number="@" in name)
+        return SourceReview(project, subject)
+    return PackageReview(project, subject, by_number="@" in name)
 
 
 def commit_metadata(
@@ -79,7 +76,8 @@ def commit_metadata(
     for item, to in (rename or {}).items():
         review.rename(item, to=to)
     if dry_run:
-        return Outcome(f"Would commit {review.subject}: {review.summary()}.", (), review.selections)
+        summary = f"Would commit {review.subject}: {review.summary()}."
+        return Outcome(summary, [review.basis, *review.check()], review.selections)
     return review.commit()
 
 
@@ -128,59 +126,3 @@ def _subject(project: OpenProject, name: str) -> Source | Package:
         return find_package(project.realm, name)
     hint = "%sources and %deps list them."
     raise not_found("source or injected package", name, known, where=str(project), next_step=hint)
-
-
-def _review_package(project: OpenProject, package: Package, *, by_number: bool) -> Review:
-    state = project.state()
-    held = state.require(Input, package.name)
-    seen = _holdings(state, held)
-
-    def save(_: WorkingCopy, review: Review) -> Outcome:
-        _require_decided(review)
-
-        def edit(draft: Draft) -> Outcome:
-            if _holdings(draft, draft.require(Input, held.name)) != seen:
-                raise RefusedError(
-                    f'What this project has of package "{held.name}" has changed since this '
-                    "review was made. Nothing was changed. Synchronize again."
-                )
-            leaving = [item.kept.name for item in review.items if item.kept and not item.included]
-            notes = [note for name in leaving for note in detach_table(project, name).notes]
-            if any(item.included for item in review.items):
-                items = [
-                    _detached(item) if item.kept and not item.included else item
-                    for item in review.items
-                ]
-                now = draft.get(Input, held.name) or held
-                notes += move_as_reviewed(draft, now, package, items, by_number=by_number)
-            tables = [table.name for table in tables_from(draft, held.name)]
-            return Outcome(f"Committed the review of {package.ref}.", notes, tables=tables)
-
-        return project.change(edit)
-
-    working, source = differences(project.realm, state, held, package)
-    review = Review(f"package {package.ref}", working, source, save, whole_tables=True)
-    include_wanted(review.items, held)
-    return review
-
-
-def _detached(item: TableItem) -> TableItem:
-    return TableItem(item.name, None, item.found, included=False)
-
-
-def _holdings(state: State, held: Input) -> object:
-    return held.ref, [(t.id, t.name, t.aliases) for t in tables_from(state, held.name)]
-
-
-def _require_decided(review: Review) -> None:
-    waiting = [
-        item.name
-        for table in review.items
-        for item in (table.with_columns() if table.included else [])
-        if item.is_undecided or not item.ticked
-    ]
-    if waiting:
-        raise RefusedError(
-            f"A package moves whole, and {quoted(waiting)} of {review.subject} is undecided or "
-            "unticked. Nothing was changed. Accept, remap or exclude it first."
-        )

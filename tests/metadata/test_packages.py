@@ -187,6 +187,24 @@ def test_a_review_injects_and_detaches_whole_tables(source, consumer):
     assert consumer.preview("shop", "cities").equals(consumer["cities"].collect())
 
 
+def test_a_review_lists_the_move_and_leaves_out_what_is_unticked(source, consumer):
+    source.load_table("extra", orders(rows=3))
+    source.load_table("orders", orders(rows=130))
+    source.create_package("shop", tables="*")
+    review = consumer.synchronize("shop").exclude("cities").include("extra")
+    review.rename("orders.amount", to="net")
+    assert review.selections.rows() == [
+        (None, None, "move from shop@1 to shop@2", True),
+        ("cities", None, "detach from this project", True),
+        ("orders", None, "120 → 130 rows", True),
+        ("orders", "net", 'rename from "amount"', True),
+        ("extra", None, "inject, with 3 rows", True),
+    ]
+    review.tick(["cities", "extra", "orders.net"], ticked=False).commit()
+    assert list(consumer) == ["orders", "cities"]
+    assert_frame_equal(consumer["orders"].collect(), doubled(orders(rows=130)))
+
+
 def test_a_rename_rewrites_formulas_and_no_file(source, tmp_path):
     source.derive("orders", label="status || ' amount ' || amount -- amount")
     before, files = source["orders"].collect(), set(tmp_path.rglob("*.parquet"))

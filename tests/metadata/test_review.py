@@ -1,9 +1,11 @@
+from contextlib import suppress
+
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from injectlab.errors import InputError, NotFoundError, RefusedError
+from injectlab.errors import InjectlabError, InputError, NotFoundError, RefusedError
 from injectlab.metadata.profiles import profile
 from injectlab.metadata.review import Review
 from injectlab.metadata.working import WorkingCopy
@@ -110,6 +112,45 @@ def test_an_unticked_change_stays_for_the_next_review(desk):
     assert flagged(desk.review(orders=DRIFTED))["orders", "amount"][2] == "review"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "decide"),
+    [
+        (["net"], ["net", "net_eur"], lambda r: r.remap("t", "net", to="net_eur")),
+        (["net", "eur"], ["net", "eur"], lambda r: r.remap("t.net", to="eur").exclude("t.eur")),
+        (["net", "b"], ["net", "b"], lambda r: r.remap("t.net", to="b").remap("t.b", to="net")),
+        (["net"], ["Net", "other"], lambda r: r.remap("t", "net", to="other")),
+    ],
+)
+def test_what_depends_on_an_unticked_mapping_is_left_out_with_it(before, after, decide):
+    desk = Desk(t=before)
+    working, changes = desk.working, flagged(desk.review(t=after))
+    review = decide(desk.review(t=after)).tick("t", "net", ticked=False)
+    assert not review.selections["ticked"].any()
+    review.commit()
+    assert (desk.working, flagged(desk.review(t=after))) == (working, changes)
+
+
+def test_a_proposed_table_comes_up_again_after_an_unticked_remap(desk):
+    source = {"sales": orders(), "staff": ["name", "wage"]}
+    changes = flagged(desk.review(**source))
+    desk.review(**source).remap("orders", to="staff").tick("orders", ticked=False).commit()
+    assert flagged(desk.review(**source)) == changes
+
+
+def test_a_name_is_not_taken_from_a_column_whose_rename_is_unticked():
+    desk = Desk(t=["a", "b"])
+    review = desk.review(t=["a", "b"]).rename("t.a", to="c").rename("t.b", to="a")
+    review.tick("t.c", ticked=False).commit()
+    assert desk.mapping() == {"a": "a", "b": "b"}
+
+
+def test_a_proposal_that_has_changed_is_not_accepted_by_carrying_over(desk):
+    earlier = desk.review(orders=orders().cast({"day": pl.String})).accept("*")
+    review = desk.review(orders=orders().cast({"day": pl.Int64}))
+    assert review.carry_over(earlier) == ["orders.day"]
+    assert review.table("orders").is_open
+
+
 def test_order_widening_and_narrowing_are_mended():
     desk = Desk(t=orders().cast({"id": pl.Int32}))
     after = orders().cast({"amount": pl.Float32}).select("shipped_to", pl.exclude("shipped_to"))
@@ -187,3 +228,36 @@ def test_deciding_everything_leaves_nothing_to_decide(first, later, verdict):
                 review.exclude(table, column)
         review.commit()
         assert flagged(desk.review(**source)) == {}
+
+
+COLUMNS = st.lists(st.sampled_from(["a", "A", "b", "c", "a_2"]), unique=True, min_size=1)
+VERBS = st.sampled_from(["include", "exclude", "accept", "reject", "remap", "rename"])
+DECISIONS = st.lists(st.tuples(VERBS, st.integers(0, 5), st.sampled_from("aAbcx")), max_size=6)
+
+
+def decided(review, decisions):
+    for verb, position, to in decisions:
+        columns = review.table("t").columns
+        options = {"to": to} if verb in ("remap", "rename") else {}
+        with suppress(InjectlabError):
+            getattr(review, verb)("t", columns[position % len(columns)].name, **options)
+    return review
+
+
+@given(COLUMNS, COLUMNS, DECISIONS)
+def test_choices_that_are_carried_over_select_the_same(before, after, decisions):
+    desk = Desk(t=before)
+    earlier, review = decided(desk.review(t=after), decisions), desk.review(t=after)
+    assert review.carry_over(earlier) == []
+    assert sorted(review.selections.rows(), key=str) == sorted(earlier.selections.rows(), key=str)
+
+
+@given(COLUMNS, COLUMNS, DECISIONS)
+def test_unticking_every_line_changes_no_mapping(before, after, decisions):
+    desk = Desk(t=before)
+    review = decided(desk.review(t=after), decisions)
+    for table, column, *_ in review.selections.rows():
+        review.tick(table, column, ticked=False)
+    review.commit()
+    assert desk.mapping() == {name: name for name in before}
+    assert not any(field.source.displaced for field in desk.working.tables[0].fields)

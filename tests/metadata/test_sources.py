@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import injectlab
 from injectlab.errors import InputError, NotFoundError, RefusedError, UnreachableError
-from injectlab.metadata import locations
+from injectlab.metadata import locations, source_review
 from tests.metadata.changes import flagged, orders
 from tests.postgres import PASSWORD
 
@@ -146,9 +146,80 @@ def test_a_damaged_file_holds_up_no_other(project, folder, notices):
 def test_a_transfer_never_overwrites_a_table_of_ones_own(project, folder, notices):
     project.load_table("mine", pl.DataFrame({"a": [1]}))
     (folder / "mine.csv").write_text("b\n2\n")
-    drift(project).include("mine").commit()
+    assert 'will skip "mine"' in str(drift(project).include("mine").commit())
     assert not project.transfer("erp", "mine").ok
     assert project["mine"].collect().columns == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [
+        ({"rename": {"shops": "a/b"}}, "cannot name a table"),
+        ({"include": " spaced"}, "cannot name a table"),
+        ({"include": "SHOPS"}, "only in letter case"),
+        ({"include": "SHOPS", "rename": {"SHOPS": "mine"}}, "another table of that name"),
+        ({"exclude": "shops.*"}, "None of its columns"),
+        ({"exclude": "orders.amount"}, 'built on column "amount"'),
+        ({"rename": {"orders.tax": "double"}}, "derived or added one of that name"),
+        ({"remap": {"orders.amount": "day"}, "exclude": "orders.day"}, "cannot be computed"),
+    ],
+)
+def test_a_commit_refuses_what_the_transfer_would(project, folder, choices, cause):
+    project.derive("orders", double="amount * 2")
+    project.load_table("mine", pl.DataFrame({"a": [1]}))
+    orders().with_columns(tax=1).write_csv(folder / "orders.csv")
+    for name in (" spaced", "SHOPS"):
+        (folder / f"{name}.csv").write_text("x\n1\n")
+    project.import_metadata("erp")
+    revision = project._open.head().revision
+    for dry_run in (True, False):
+        with pytest.raises((InputError, RefusedError), match=cause):
+            project.commit_metadata("erp", **choices, dry_run=dry_run)
+    assert project._open.head().revision == revision
+    assert project.transfer("erp").ok
+
+
+def test_unticked_choices_are_offered_by_the_next_review(project, folder):
+    review = project.synchronize("erp").rename("orders.amount", to="net").exclude("orders.email")
+    review.rename("orders", to="sales").rename("shops", to="stores")
+    review.tick(["sales.net", "sales.email", "stores"], ticked=False).commit()
+    review = project.synchronize("erp")
+    assert flagged(review) == {}
+    assert review.selections.rows() == [
+        ("sales", "email", "exclude (unticked last time)", False),
+        ("sales", "amount", 'rename to "net" (unticked last time)', False),
+        ("shops", None, 'rename to "stores" (unticked last time)', False),
+    ]
+    review.tick(["sales.amount", "shops"]).commit()
+    assert project.transfer("erp").tables == ["sales", "stores"]
+    assert_frame_equal(project["sales"].collect(), orders().rename({"amount": "net"}))
+    assert project.synchronize("erp").selections.is_empty()
+
+
+def test_a_review_says_how_old_the_cache_is(project, folder, monkeypatch):
+    later = project.sources()["imported"].item() + timedelta(hours=3, minutes=5)
+    monkeypatch.setattr(source_review, "now", lambda: later)
+    assert "imported 3 hours ago" in repr(project.synchronize("erp"))
+
+
+@pytest.mark.parametrize("by", [None, "n"])
+def test_a_transfers_notes_quote_no_excluded_column(project, tmp_path, by):
+    rows = [
+        "diagnosis,ward,n,born",
+        "flu,N/A,1,01/02/2024",
+        "gout,b,2,03/04/2024",
+        "Total secret,c,3,05/06/2024",
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    said = str(load_all(project, tmp_path / "t.csv"))
+    assert "secret" in said
+    assert "01/02/2024" in said
+    project.commit_metadata("db", exclude=["t.diagnosis", "t.born"])
+    project.transfer("db")
+    assert project.transfer("db", by=by).notes == [
+        't: The last row, "…", may be a total or a remark. It was kept (skip_footer).',
+        't: "ward": "N/A" kept as text (null_values).',
+    ]
 
 
 def test_running_it_all_again_makes_no_new_version(project, folder):

@@ -1,6 +1,7 @@
 """The panel's side in the kernel: it turns requests into decisions, and a review into rows."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -9,17 +10,25 @@ import anywidget
 import traitlets
 
 from injectlab.errors import InjectlabError, NotFoundError
-from injectlab.metadata.review import Review
+from injectlab.metadata.addresses import AnyItem
+from injectlab.metadata.review import StaleReviewError
+from injectlab.metadata.source_review import SourceReview
 from injectlab.metadata.sources import run_import
 from injectlab.notebook.manager import rows
-from injectlab.notices import listening
+from injectlab.notices import listening, notify
 from injectlab.project import Project
-from injectlab.results import Outcome
 from injectlab.sharing.reviewing import reviewable, select_all
+from injectlab.store.records.packages import Input
 from injectlab.topics.binding import expected_failures
 from injectlab.wording import quoted
 
 _HERE = Path(__file__).parent
+
+
+def _bundle(*modules: str) -> str:
+    """JavaScript modules joined into the single one that anywidget takes."""
+    sources = ((_HERE / f"{name}.js").read_text(encoding="utf-8") for name in modules)
+    return re.sub(r"(?m)^import .*\n", "", "\n".join(sources))
 
 
 def _synced(default: object) -> Any:
@@ -29,11 +38,14 @@ def _synced(default: object) -> Any:
 class MetadataManager(anywidget.AnyWidget):
     """A project's sources and injected packages under review, starting with `name`.
 
+    A request names its `action`, and its tables and columns by `rows.item_id`. The `message` that
+    answers it repeats its `ticket`.
+
     Attributes:
         review: The review that is shown, with the choices made so far.
     """
 
-    _esm = (_HERE / "panel.js").read_text(encoding="utf-8")
+    _esm = _bundle("dom", "controls", "grid", "dialogs", "connection", "panel")
     _css = (_HERE / "panel.css").read_text(encoding="utf-8")
 
     subject = _synced(None)
@@ -55,7 +67,7 @@ class MetadataManager(anywidget.AnyWidget):
             )
         self._project, self._committed = project, committed
         self._name, self._table = name or names[0], ""
-        self._is_edited, self._reported = False, 0.0
+        self._review_number, self._reported = 0, 0.0
         self.review = project.synchronize(self._name)
         super().__init__(**self._view())
         self.on_msg(self._receive)
@@ -64,58 +76,78 @@ class MetadataManager(anywidget.AnyWidget):
         return f"<Metadata Manager for {self.review.subject}: {self.summary}>"
 
     def _receive(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
-        heard: list[str] = []
-        message: dict[str, object]
+        handle, ticket = getattr(self, f"_on_{request.pop('action')}"), request.pop("ticket")
+        notices: list[str] = []
+        error = "The request failed unexpectedly. The log console has the details."
         try:
-            with expected_failures(), listening(heard.append):
-                result = getattr(self, f"_on_{request.pop('action')}")(**request)
-            message = {"text": "\n".join(filter(None, [result and str(result), *heard]))}
-        except InjectlabError as error:
-            message = {"text": str(error), "is_error": True}
+            with expected_failures(), listening(notices.append):
+                handle(**request)
+            error = ""
+        except InjectlabError as failure:
+            error = str(failure)
         finally:
-            self.progress = None
-        with self.hold_sync():
-            for name, value in self._view().items():
-                setattr(self, name, value)
-            # The count makes the browser draw again, which undoes a choice that was refused.
-            self.message = message | {"count": self.message.get("count", 0) + 1}
+            with self.hold_sync():
+                self.progress = None
+                self.message = {"ticket": ticket, "text": "\n".join(notices), "error": error}
+                for name, value in self._view().items():
+                    setattr(self, name, value)
 
     def _view(self) -> dict[str, Any]:
         items = self.review.items
-        shown = next((item for item in items if item.name == self._table), None)
+        shown = next((item for item in items if rows.item_id(item) == self._table), None)
         shown = shown or next((item for item in items if item.is_open), items[0] if items else None)
-        self._table = shown.name if shown else ""
-        names = [self._name, *reviewable(self._project._open.state())]
+        self._table = rows.item_id(shown) if shown else ""
         return {
             "subject": {
                 "name": self._name,
-                "names": sorted(set(names)),
-                "is_source": not self.review.whole_tables,
+                "names": self._subjects(),
+                "is_source": isinstance(self.review, SourceReview),
+                "basis": self.review.basis,
+                "review_number": self._review_number,
             },
             "tables": [rows.table_row(item) for item in items],
             "selected": shown and rows.selected_table(shown),
             "summary": self.review.summary(),
         }
 
+    def _subjects(self) -> list[str]:
+        """The sources, and each package at its latest and at its pinned version."""
+        state = self._project._open.state()
+        names = reviewable(state)
+        pinned = [str(held.ref) for held in state.all(Input) if held.name in names]
+        return sorted({*names, *pinned, self._name}) if names else []
+
+    def _start(self, name: str, *, keep_choices: bool = False) -> None:
+        """Begin a new review."""
+        earlier, self.review = self.review, self._project.synchronize(name)
+        self._name, self._review_number = name, self._review_number + 1
+        if keep_choices and (lost := self.review.carry_over(earlier)):
+            notify(f"Your choices for {quoted(lost)} no longer fit, and were left out.")
+
+    def _names(self, table: str, column: str | None) -> tuple[str, str | None]:
+        """The working names for the ids of a table and perhaps a column."""
+        (item,) = _with_ids(self.review.items, [table])
+        return item.name, None if column is None else _with_ids(item.columns, [column])[0].name
+
     def _on_select(self, table: str) -> None:
         self._table = table
 
-    def _on_switch(self, name: str) -> str | None:
-        if self._is_edited:
+    def _on_switch(self, name: str, discard: bool = False) -> None:
+        if self.review.choices() and not discard:
             self.dialog = {"kind": "discard", "name": name}
-            return None
-        return self._on_synchronize(name)
+        else:
+            self.dialog, self.progress = None, {"label": "Synchronizing metadata"}
+            self._start(name)
 
-    def _on_synchronize(self, name: str) -> str:
-        self.dialog, self.progress = None, {"label": "Synchronizing metadata"}
-        self.review = self._project.synchronize(name)
-        self._name, self._is_edited = name, False
-        return f"Synchronized {self.review.subject}."
+    def _on_synchronize(self) -> None:
+        self.progress = {"label": "Synchronizing metadata"}
+        self._start(self._name, keep_choices=True)
+        notify(f"Synchronized {self.review.subject}. {self.review.basis}")
 
-    def _on_import_metadata(self) -> str:
+    def _on_import_metadata(self) -> None:
         self.progress = {"label": "Importing metadata"}
-        outcome = run_import(self._project._open, self._name, self._report)
-        return f"{outcome}\nSynchronize Metadata compares it with the working copy."
+        notify(str(run_import(self._project._open, self._name, self._report)))
+        self._start(self._name, keep_choices=True)
 
     def _report(self, done: int, total: int) -> None:
         if monotonic() - self._reported > 0.1:
@@ -123,75 +155,102 @@ class MetadataManager(anywidget.AnyWidget):
             self.progress = {"label": label, "done": done, "total": total}
             self._reported = monotonic()
 
-    def _on_include(self, names: list[str], included: bool, table: str | None = None) -> None:
-        review = self._edited()
-        decide = review.include if included else review.exclude
-        decide(*([names] if table is None else [table, names]))
+    def _on_include(self, ids: list[str], included: bool, table: str | None = None) -> None:
+        decide = self.review.include if included else self.review.exclude
+        if table is None:
+            tables = _with_ids(self.review.items, ids)
+            decide([item.name for item in tables])
+            leaving = [item.name for item in tables if item.kept and not included]
+            if leaving and not isinstance(self.review, SourceReview):
+                notify(f"A commit will detach {quoted(leaving)} from this project.")
+        else:
+            (parent,) = _with_ids(self.review.items, [table])
+            decide(parent.name, [item.name for item in _with_ids(parent.columns, ids)])
 
     def _on_accept(self, table: str, column: str | None = None) -> None:
+        table, column = self._names(table, column)
         found = self.review.table(table).found
         if column is None and found:  # The table's own proposal, and none of its columns'.
-            self._edited().remap(table, to=found.name)
+            self.review.remap(table, to=found.name)
         else:
-            self._edited().accept(table, column)
+            self.review.accept(table, column)
 
     def _on_reject(self, table: str, column: str | None = None) -> None:
-        self._edited().reject(table, column)
+        self.review.reject(*self._names(table, column))
 
     def _on_drop(self, table: str, column: str | None = None) -> None:
-        self._edited().exclude(table, column)
+        self.review.exclude(*self._names(table, column))
 
     def _on_remap(self, table: str, to: str, column: str | None = None) -> None:
-        self._edited().remap(table, column, to)
-        self._on_edit()
+        self.review.remap(*self._names(table, column), to=to)
 
     def _on_rename(self, table: str, to: str, column: str | None = None) -> None:
-        self._edited().rename(table, column, to=to)
-        self._table = to if column is None else table
+        self.review.rename(*self._names(table, column), to=to)
 
     def _on_edit(self) -> None:
-        found = self.review.table(self._table).found
-        self.dialog = {
-            "kind": "edit",
-            "tables": [table.name for table in self.review.source],
-            "columns": [column.name for column in found.columns] if found else [],
-        }
+        self.dialog = {"kind": "edit", "tables": [table.name for table in self.review.source]}
 
-    def _on_preview(self, sql: str | None = None) -> None:
-        found = self.review.table(self._table).found
-        if sql is None:
-            sql = select_all(self._project._open, self._name, found.name if found else "")
-            self.dialog = {"kind": "preview", "sql": sql, "names": [], "rows": []}
-        self.dialog = self.dialog | rows.preview(self._project.preview(self._name, sql))
+    def _on_preview(self, table: str) -> None:
+        found = _with_ids(self.review.items, [table])[0].found
+        sql = select_all(self._project._open, self._name, found.name if found else "")
+        self._on_query(sql)
+
+    def _on_query(self, sql: str) -> None:
+        self.dialog = {"kind": "preview", "sql": sql, "result": None}
+        self.progress = {"label": "Running the query"}
+        self.dialog = self.dialog | {"result": rows.preview(self._project.preview(self._name, sql))}
 
     def _on_selections(self) -> None:
-        waiting = [item.name for item in self.review.items if item.is_open]
-        effect = "No commit can move" if self.review.whole_tables else "Transfers will skip"
-        warning = f"{effect} {quoted(waiting)} until the yellow and red items there are decided."
-        self.dialog = {
-            "kind": "selections",
-            "rows": self.review.selections.to_dicts(),
-            "warning": warning if waiting else "",
-        }
+        notes, refusal = [], ""
+        try:
+            notes = self.review.check()
+        except StaleReviewError:
+            self._catch_up()
+            return
+        except InjectlabError as error:
+            refusal = str(error)
+        lines = rows.selections(self.review)
+        self.dialog = {"kind": "selections", "rows": lines, "notes": notes, "refusal": refusal}
 
-    def _on_tick(self, table: str, column: str | None, ticked: bool) -> None:
-        self._edited().tick(table, column, ticked=ticked)
+    def _catch_up(self) -> None:
+        """Put the choices on top of someone else's commit, and show them for another look."""
+        notify(
+            f"Someone else has changed {self.review.subject} in this project, so nothing was "
+            "committed. Your choices are kept on top of theirs. Check them, then commit."
+        )
+        self._start(self._name, keep_choices=True)
         self._on_selections()
 
-    def _on_commit(self) -> Outcome:
-        self.progress = {"label": "Committing"}
-        outcome = self.review.commit()
-        self._on_synchronize(self._name)
-        self._committed()
-        return outcome
+    def _on_tick(self, table: str, column: str | None, ticked: bool) -> None:
+        self.review.tick(*self._names(table, column), ticked=ticked)
+        self._on_selections()
 
-    def _on_cancel(self) -> str:
-        self._on_synchronize(self._name)
-        return "Cancelled. Nothing was changed."
+    def _on_commit(self, review_number: int) -> None:
+        if review_number != self._review_number:  # A repeated click, on a review that is over.
+            return
+        self.progress = {"label": "Committing"}
+        try:
+            notify(str(self.review.commit()))
+        except StaleReviewError:
+            self._catch_up()
+            return
+        self.dialog = None
+        self._committed()
+        # A package is gone from the project once its last table is detached.
+        if names := reviewable(self._project._open.state()):
+            is_left = self._name in names or self._name.partition("@")[0] in names
+            self._start(self._name if is_left else names[0])
+
+    def _on_cancel(self) -> None:
+        self._start(self._name)
+        notify("Cancelled. Nothing was changed.")
 
     def _on_close(self) -> None:
         self.dialog = None
 
-    def _edited(self) -> Review:
-        self._is_edited = True
-        return self.review
+
+def _with_ids(items: Sequence[AnyItem], ids: Sequence[str]) -> list[AnyItem]:
+    by_id = {rows.item_id(item): item for item in items}
+    if not by_id.keys() >= set(ids):
+        raise NotFoundError("That table or column is no longer in the review. Choose again.")
+    return [by_id[id_] for id_ in ids]

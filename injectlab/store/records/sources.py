@@ -3,7 +3,29 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from injectlab.store.records.base import DataFile, Item
+from injectlab.store.records.base import DataFile, Item, Record
+
+
+class Choice(Record, frozen=True):
+    """What a user chose for a table or a column in a review. None means "as it was".
+
+    Attributes:
+        name: Its name in the working copy; if it `is_new`, the name that it would get there.
+        source: Its name in the source.
+        type: The type of the column that it `maps_to`.
+        rejected: The proposal that was turned down.
+    """
+
+    name: str | None
+    source: str | None
+    is_new: bool = False
+    new_name: str | None = None
+    included: bool | None = None
+    maps_to: str | None = None
+    type: str | None = None
+    rejected: str | None = None
+    ticked: bool = True
+    columns: tuple["Choice", ...] = ()
 
 
 class Source(Item, frozen=True):
@@ -18,6 +40,7 @@ class Source(Item, frozen=True):
         working: The tables of the working copy, likewise.
         passed: The source's tables that were never included.
         loaded: The ids of the project's tables that transfers have made.
+        unticked: The choices that the last commit left out, which the next review offers again.
     """
 
     kind: ClassVar[str] = "source"
@@ -33,3 +56,4 @@ class Source(Item, frozen=True):
     working: tuple[DataFile, ...] = ()
     passed: tuple[str, ...] = ()
     loaded: tuple[str, ...] = ()
+    unticked: tuple[Choice, ...] = ()
