@@ -23,8 +23,9 @@ lint: .venv/.test .venv/.lint
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-screenshots: .venv/.test  ## Take the pictures of the sidebar in docs/images.
+screenshots: .venv/.test  ## Take the pictures in docs/images.
 	$(BIN)/python -m docs.images.sidebar_screenshots
+	$(BIN)/python -m docs.images.metadata_manager_screenshots
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
