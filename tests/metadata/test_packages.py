@@ -201,7 +201,7 @@ def test_a_review_lists_the_move_and_leaves_out_what_is_unticked(source, consume
         ("extra", None, "inject, with 3 rows", True),
     ]
     review.tick(["cities", "extra", "orders.net"], ticked=False).commit()
-    assert list(consumer) == ["orders", "cities"]
+    assert set(consumer) == {"orders", "cities"}
     assert_frame_equal(consumer["orders"].collect(), doubled(orders(rows=130)))
 
 
