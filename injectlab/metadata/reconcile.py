@@ -66,7 +66,8 @@ TableItem: TypeAlias = Item[WorkingTable, Table]
 
 def reconcile(working: WorkingCopy, source: Sequence[Table]) -> list[TableItem]:
     """An item for each table of the working copy, then for each that only the source has."""
-    passed = set(working.passed) - {table.source for table in working.tables}
+    ids = {table.id for table in source if table.id}  # Those may have given their names to others.
+    passed = set(working.passed) - {t.source for t in working.tables if t.source_id not in ids}
     offered = [table for table in source if table.name not in passed]
     # A package's table can be injected twice, under two prefixes. Both copies go one way.
     firsts: dict[object, WorkingTable] = {}

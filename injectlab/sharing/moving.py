@@ -99,15 +99,16 @@ def differences(
     if held.listed and not held.everything:
         offered = pinned_package(realm, held.ref).table_names
         passed += tuple(name for name in offered if name not in held.chosen)
-    tables = tables_from(state, held.name)
+    tables, passed = tables_from(state, held.name), _names_in(package, held, passed)
     return compare_injected(realm, tables, package.incoming(), passed, sketched=sketched)
 
 
 def include_wanted(items: Sequence[TableItem], held: Input) -> None:
     """Include each table that is new, or back again, if the injection asked for it."""
+    awaited = set(held.chosen) - {item.kept.source for item in items if item.kept and item.found}
     for item in items:
         if item.found and item.change == "added":
-            item.included = held.everything or item.found.name in held.chosen
+            item.included = held.everything or item.found.name in awaited
 
 
 def move_as_reviewed(
@@ -141,10 +142,20 @@ def move_as_reviewed(
             (name,) = add_tables(draft, [replace(table, name=item.name)], prefix)
             draft.put(_with_own_names(draft.require(Table, name), item))
             lines.append(f'Table "{name}" is new.')
+    held = replace(held, detached=_names_in(package, held, held.detached))
     held = replace(_with_choices(held, items), ref=package.ref, removed={})
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
     return lines
+
+
+def _names_in(package: Package, held: Input, names: Sequence[str]) -> tuple[str, ...]:
+    """What `package` calls the tables that have these names in the pinned version."""
+    renamed = {}
+    if names and held.listed and package.ref.id == held.ref.id:
+        before = {t.id: t.name for t in pinned_package(package.realm, held.ref).record.tables}
+        renamed = {before[t.id]: t.name for t in package.record.tables if t.id in before}
+    return tuple(renamed.get(name, name) for name in names)
 
 
 def _with_choices(held: Input, items: Sequence[TableItem]) -> Input:

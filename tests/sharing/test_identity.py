@@ -121,3 +121,34 @@ def test_a_transaction_fails_if_rows_that_it_read_have_changed(retail, rival, sa
         retail.load_table("copy", sales)
         rival.load_table("sales", sales.head(1))
     assert "copy" not in retail
+
+
+def test_a_detached_table_stays_out_under_a_new_name(retail, team, sales):
+    team.detach_table("shops")
+    retail.rename_table("shops", "stores")
+    retail.create_package("core")
+    team.refresh()
+    assert list(team) == ["sales"]
+    retail.load_table("shops", sales)
+    retail.create_package("core", "*")
+    team.refresh()
+    assert list(team) == ["sales", "shops"]
+
+
+def test_a_table_that_takes_the_name_of_a_chosen_one_is_not_chosen(realm, retail, sales):
+    picky = realm.project("picky", create=True)
+    picky.inject("core", tables="sales")
+    retail.rename_table("sales", "orders")
+    retail.rename_table("shops", "sales")
+    retail.create_package("core")
+    picky.refresh()
+    assert list(picky) == ["sales"] and picky["sales"].collect().equals(sales)
+
+
+def test_a_detached_table_stays_out_under_the_name_of_an_injected_one(retail, team):
+    team.detach_table("shops")
+    retail.rename_table("sales", "orders")
+    retail.rename_table("shops", "sales")
+    retail.create_package("core")
+    team.refresh()
+    assert list(team) == ["sales"] and "price" in team["sales"].collect_schema()
