@@ -6,7 +6,7 @@ from itertools import chain, islice
 import polars as pl
 from msgspec import Struct
 
-from injectlab.metadata.sketches import KEYED_ROWS, Sketch, sketch_columns
+from injectlab.metadata.sketches import KEPT_ROWS, Sketch, sketch_columns
 from injectlab.tables.columns import cols
 
 SAMPLE_ROWS = 1000
@@ -47,7 +47,7 @@ def profile(
     if by := row_key(rows, keys):
         if whole is not None:
             keyed = _sample_by_key(whole, by)
-        elif len(rows) > KEYED_ROWS:
+        elif len(rows) > KEPT_ROWS:
             keyed = _sample_by_key(rows.lazy(), by)
     sketches = sketch_columns(rows, keyed, by)
     columns = (Column(c.name, str(c.dtype), c.name in keys, sketches[c.name]) for c in rows)
@@ -73,4 +73,4 @@ def row_key(rows: pl.DataFrame, keys: Collection[str]) -> list[str]:
 
 def _sample_by_key(rows: pl.LazyFrame, key: list[str]) -> pl.DataFrame:
     hashed = pl.struct(cols(key)).hash()
-    return rows.bottom_k(KEYED_ROWS, by=hashed).collect()
+    return rows.bottom_k(KEPT_ROWS, by=hashed).collect()

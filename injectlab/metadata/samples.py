@@ -9,7 +9,7 @@ import polars as pl
 from injectlab.metadata.matching.assignment import Match
 from injectlab.metadata.matching.swaps import find_swaps
 from injectlab.metadata.profiles import SAMPLE_ROWS, Table, profile, row_key
-from injectlab.metadata.sketches import KEYED_ROWS
+from injectlab.metadata.sketches import KEPT_ROWS
 from injectlab.tables.columns import col, cols
 
 _APPENDED_ROWS = 100
@@ -75,14 +75,14 @@ class Sample:
             ]
 
         ours, theirs = shared(self.first, new.first)
-        if len(ours) < KEYED_ROWS and max(self.rows, new.rows) > SAMPLE_ROWS:
+        if len(ours) < KEPT_ROWS and max(self.rows, new.rows) > SAMPLE_ROWS:
             # Rows come and go at the ends, so one end is likely to have stayed.
-            ends = pl.concat([self.first.head(KEYED_ROWS), self._last(KEYED_ROWS)])
+            ends = pl.concat([self.first.head(KEPT_ROWS), self._last(KEPT_ROWS)])
             ends = ends.filter(pl.struct(cols(key)).is_first_distinct())
             wanted = [
                 col(there).is_in(ends.get_column(here).implode())
                 for here, there in zip(key, new_key, strict=True)
             ]
-            found = shared(ends, new.frame.filter(wanted).head(100 * KEYED_ROWS).collect())
+            found = shared(ends, new.frame.filter(wanted).head(100 * KEPT_ROWS).collect())
             ours, theirs = found if len(found[0]) > len(ours) else (ours, theirs)
         return ours.lazy(), theirs.lazy()

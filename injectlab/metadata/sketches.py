@@ -4,12 +4,11 @@ Sketches are stored as arrays, so a new field goes last and needs a default.
 """
 
 import re
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from math import isfinite, remainder
-from operator import eq, lt
+from operator import eq, itemgetter, lt
 from struct import pack, unpack
 from typing import Literal, cast
 
@@ -20,7 +19,6 @@ from xxhash import xxh32_intdigest
 
 KEPT_HASHES = 24
 KEPT_ROWS = 48
-KEYED_ROWS = 48
 KEPT_COMMON = 12
 QUANTILES = 17
 
@@ -31,7 +29,7 @@ _WORDS = re.compile(r"[^\W\d_]+(?: +[^\W\d_]+)*")
 _NUMBER = re.compile(r"\d+")
 _STYLED = 64
 """How many of a column's values are examined for their style."""
-_STEPS = {"number": (0.01, 0.1, 1, 5), "time": (1 / 1440, 1 / 24, 1)}
+_STEPS = {"number": (5, 1, 0.1, 0.01), "time": (1, 1 / 24, 1 / 1440)}
 _CHARACTERS = bytes(
     byte - 97 if 97 <= byte <= 122 else 26 if 48 <= byte <= 57 else 27 + byte % 5
     for byte in range(256)
@@ -108,9 +106,9 @@ def sketch_columns(
     columns = {column.name: _canonical(column) for column in rows}
     ranks = _ranks(columns, "number") | _ranks(columns, "time")
     samples = columns if keyed is rows else {column.name: _canonical(column) for column in keyed}
-    keys = zip(*(samples[name][1][:KEYED_ROWS] for name in key), strict=True)
+    keys = zip(*(samples[name][1][:KEPT_ROWS] for name in key), strict=True)
     # Sorted, so that the key's columns may change places.
-    packed = _packed([_hash(sorted(map(str, row))) for row in keys])
+    packed = _packed(_hashes(sorted(map(str, row)) for row in keys))
     return {
         name: _sketch(
             kind,
@@ -127,13 +125,15 @@ def _sketch(kind: Kind, values: Values, ranks: bytes, keys: bytes, keyed: Values
     if not present:
         return None
     counts = Counter(present)
-    hashes = {value: _hash(value) for value in counts}
+    hashes = dict(zip(counts, _hashes(counts), strict=True))
     texts = cast(list[str], present if kind == "text" else [])
     sizes = sorted(map(len, texts) if texts else cast(list[float], present))
     last, pairs = len(present) - 1, max(1, len(present) - 1)
     repeats = sum(map(eq, present, present[1:]))
     rises = sum(map(lt, present, present[1:]))
-    common = [(value, times) for value, times in counts.most_common(KEPT_COMMON) if times > 1]
+    repeated = [pair for pair in counts.items() if pair[1] > 1]
+    common = sorted(repeated, key=itemgetter(1), reverse=True)[:KEPT_COMMON]
+    first = _row_hashes(values, hashes)
     detail = Detail(
         rows=len(values),
         quantiles=pack(
@@ -146,22 +146,22 @@ def _sketch(kind: Kind, values: Values, ranks: bytes, keys: bytes, keyed: Values
         runs=repeats / pairs,
         ranks=ranks,
         keys=keys,
-        keyed=_row_hashes(keyed[:KEYED_ROWS], hashes),
+        keyed=first if keyed is values else _row_hashes(keyed, hashes),
     )
     return Sketch(
         kind,
         filled=len(present),
         distinct=len(hashes),
         smallest=_packed(sorted(hashes.values())[:KEPT_HASHES]),
-        rows=_row_hashes(values[:KEPT_ROWS], hashes),
+        rows=first,
         deciles=pack("<5d", *[sizes[last * tenth // 10] for tenth in (0, 1, 5, 9, 10)]),
         shape=_shape(texts),
         detail=detail,
     )
 
 
-def _hash(value: object) -> int:
-    return xxh32_intdigest(str(value).encode())
+def _hashes(values: Iterable[object]) -> list[int]:
+    return list(map(xxh32_intdigest, map(str.encode, map(str, values))))
 
 
 def _packed(hashes: Sequence[int]) -> bytes:
@@ -173,7 +173,8 @@ def unpacked(hashes: bytes) -> tuple[int, ...]:
 
 
 def _row_hashes(values: Values, known: dict[float | str, int]) -> bytes:
-    return bytes([0 if v is None else (known.get(v) or _hash(v)) % 255 + 1 for v in values])
+    rows = values[:KEPT_ROWS]
+    return bytes([0 if v is None else (known.get(v) or _hashes([v])[0]) % 255 + 1 for v in rows])
 
 
 def _ranks(columns: dict[str, tuple[Kind, Values]], kind: Kind) -> dict[str, bytes]:
@@ -185,9 +186,10 @@ def _ranks(columns: dict[str, tuple[Kind, Values]], kind: Kind) -> dict[str, byt
     }
     ranked = []
     for row in zip(*samples.values(), strict=True):
-        ordered = sorted({value for value in row if value is not None})
+        ordered = sorted(set(row) - {None})
         scale = len(ordered) // 255 + 1
-        ranked.append([0 if v is None else bisect_left(ordered, v) // scale + 1 for v in row])
+        rank = {None: 0} | {value: at // scale + 1 for at, value in enumerate(ordered)}
+        ranked.append(map(rank.__getitem__, row))
     return dict(zip(samples, map(bytes, zip(*ranked, strict=True)), strict=True))
 
 
@@ -197,12 +199,11 @@ def _style(kind: Kind, values: Sequence[float | str]) -> bytes:
         return bytes([255 * text.count(group) // len(text) for group in range(32)])
     # A column's usual step shows in its other values, however many of them are 0.
     numbers = [cast(float, value) for value in values if value] or [0.0]
-    return bytes(
-        [
-            255 * sum([-1e-4 < remainder(n, step) / step < 1e-4 for n in numbers]) // len(numbers)
-            for step in _STEPS[kind]
-        ]
-    )
+    total, shares = len(numbers), []
+    for step in _STEPS[kind]:  # From coarse to fine: what fits one step fits the later ones too.
+        numbers = [n for n in numbers if abs(remainder(n, step)) > step * 1e-4]
+        shares.append(255 - 255 * len(numbers) // total)
+    return bytes(shares)
 
 
 def _canonical(values: pl.Series) -> tuple[Kind, Values]:

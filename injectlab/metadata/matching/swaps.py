@@ -7,7 +7,7 @@ neighbours no better than their own past, so ordinary changes pass.
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations
-from math import asinh
+from math import asinh, log, sqrt
 
 from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates
 from injectlab.metadata.matching.distributions import is_steady, resemblance
@@ -20,7 +20,7 @@ Rotation = dict[int, int]
 """For each old column, by index, the old column whose name its values have now."""
 
 _LIKELY = 3.0
-"""A rotation that gains this much, in log odds, is proposed."""
+"""The least gain, in log odds, for which a name is taken from its column."""
 _RULED_OUT = -1.5
 """Names that traded places are trusted only if the rotation gains less than this."""
 _ORDER = 3.5
@@ -45,7 +45,7 @@ def find_swaps(
         if not (matches.keys().isdisjoint(rotation) and weigher.has_changed(rotation)):
             continue
         gain = weigher.gain(rotation)
-        if gain > _LIKELY and weigher.fits_throughout(rotation):
+        if gain > weigher.bar(rotation) and weigher.fits_throughout(rotation):
             for i, k in rotation.items():
                 evidence = f"the names seem swapped: {weigher.reason(i, k)}"
                 matches[i] = Match(namesakes[k].index, "guess", evidence)
@@ -106,6 +106,12 @@ class _Weigher:
         weakest = min(self.fit(i, k) for i, k in rotation.items())
         return bool(weakest > max(self.fit(i, i) for i in rotation) - 1)
 
+    def bar(self, rotation: Rotation) -> float:
+        """The gain to beat. Among many columns with few rows, some fit another name by chance."""
+        sizes = [s.filled for i in rotation for s in (self.before[i], self.after[i]) if s]
+        by_chance = log(len(self.before)) * (0.3 + 1.5 / sqrt(min(sizes)))
+        return len(rotation) * max(_LIKELY / 2, by_chance)
+
     def gain(self, rotation: Rotation) -> float:
         """The log odds for a rotation, against every name standing for what it did."""
         by_values = sum(self.fit(i, k) - self.fit(i, i) for i, k in rotation.items())
@@ -139,7 +145,7 @@ class _Weigher:
         )
         # The offset gives every column a partner. A column keeps its name in a near tie.
         fits = {(i, k): 1000 + self.fit(i, k) for i, k in pairs}
-        yield from _cycles(assign(fits | {(i, i): 1000.5 + self.fit(i, i) for i in suspects}))
+        yield from _cycles(assign(fits | {(i, i): 1001 + self.fit(i, i) for i in suspects}))
 
     def by_order(self) -> Iterator[Rotation]:
         """Rotations among columns of which one was always the greater, and now never is."""
@@ -169,7 +175,7 @@ def _fit(old: Sketch | None, new: Sketch | None) -> float:
     rows, size = agreement(old, new), min(old.filled, new.filled)
     # A handful of values can resemble anything, and words more easily than numbers.
     trust = size / (size + (12 if old.kind == "text" else 2))
-    return trust * resemblance(old, new) + rows.rows * rows.is_telling
+    return trust * resemblance(old, new) + rows.is_telling * rows.rows * min(1, rows.bits / 8)
 
 
 def _is_suspect(old: Sketch | None, new: Sketch | None) -> bool:
