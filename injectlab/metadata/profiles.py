@@ -63,7 +63,7 @@ def profile_whole(
 
 def row_key(rows: pl.DataFrame, keys: Collection[str]) -> list[str]:
     """The table's `keys`, or else a column that tells these rows apart, if there is one."""
-    if keys:
+    if keys and set(keys) <= set(rows.columns):
         return sorted(keys)
     wholes = (column for column in rows if column.dtype.is_integer())
     others = (column for column in rows if column.dtype in (pl.String, pl.Date, pl.Datetime))
@@ -73,4 +73,4 @@ def row_key(rows: pl.DataFrame, keys: Collection[str]) -> list[str]:
 
 def _sample_by_key(rows: pl.LazyFrame, key: list[str]) -> pl.DataFrame:
     hashed = pl.struct(cols(key)).hash()
-    return rows.bottom_k(KEPT_ROWS, by=hashed).collect()
+    return rows.bottom_k(KEPT_ROWS, by=hashed).collect().sort(hashed)

@@ -32,7 +32,8 @@ def compare(
     by_id = {table.id: table for table in old}
     skipped = {table.name for table in new if table.name in passed and table.id not in by_id}
     formers = {t.id: former_columns(by_id[t.id], t) for t in new if t.id in by_id}
-    sketches = _sketched(realm, old, [t for t in new if t.name not in skipped]) if realm else {}
+    wanted = [table for table in new if table.name not in skipped]
+    sketches = _sketched(realm, list(by_id.values()), wanted) if realm else {}
 
     def working(table: Table) -> WorkingTable:
         own = {column.name: column for column in table.columns}

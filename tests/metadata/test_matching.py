@@ -78,6 +78,13 @@ def test_values_find_renames_that_names_and_order_do_not():
     assert matched(before, after.reverse()) == expected
 
 
+def test_distributions_find_renames_when_the_rows_are_new_too():
+    before, after = (orders(start, 300).drop("shipped_to") for start in (0, 5000))
+    names = {name: f"c{at}" for at, name in enumerate(before.columns)}
+    expected = {old: (new, "guess") for old, new in names.items()}
+    assert matched(before, after.rename(names)[:, ::-1]) == expected
+
+
 def test_another_column_in_the_place_of_a_dropped_one_is_not_proposed():
     before = orders()
     after = before.with_columns(amount=pl.col("id") % 7 / 10).rename({"amount": "rating"})

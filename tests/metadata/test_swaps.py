@@ -12,10 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import astuple, replace
 from polars.testing import assert_frame_equal
+from polars.testing.parametric import dataframes
 
 from injectlab.errors import RefusedError
 from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.profiles import Table, profile
+from injectlab.metadata.samples import Sample
 from injectlab.store.datafiles import ROW_GROUP_ROWS
 from tests.metadata.changes import flagged
 
@@ -122,6 +124,13 @@ def test_ordinary_changes_are_never_taken_for_swaps(rows, start, more, rise, ris
     assert {basis for _, basis in found.values()} <= ({"reused"} if rise > 1.5 else set())
 
 
+@pytest.mark.parametrize("rows", [5, 12, 30])
+def test_chance_makes_no_swap_among_many_alike_columns(rows):
+    draw = np.random.default_rng(rows).random
+    tables = [pl.DataFrame(draw((rows, 40))).with_row_index("id") for _ in range(6)]
+    assert [changes(tables[0], table) for table in tables[1:]] == [{}] * 5
+
+
 def test_a_profile_that_the_first_release_stored_opens_and_shows_a_swap():
     table = profile("t", goods(0, 200))
     columns = [[c.name, c.type, c.key, astuple(c.sketch)[:7], None, False] for c in table.columns]
@@ -129,6 +138,18 @@ def test_a_profile_that_the_first_release_stored_opens_and_shows_a_swap():
     assert stored.columns[1].sketch == replace(table.columns[1].sketch, detail=None)
     assert changes(stored, goods(0, 200)) == changes(stored, goods(900, 1200)) == {}
     assert changes(stored, swapped(goods(900, 1200), PRICES)) == guesses(PRICES)
+
+
+@settings(max_examples=40, derandomize=True)
+@given(dataframes(min_size=1, max_size=8, max_cols=3), st.booleans())
+def test_columns_of_any_type_can_be_sampled_and_be_the_key(rows, is_keyed):
+    key = rows.columns[:1] * is_keyed
+    many = pl.concat([rows] * 1001).rename({rows.columns[-1]: "*"})
+    old, new = Sample(rows.lazy(), len(rows), key), Sample(many.lazy(), len(many), key)
+    before, after = old.profile_with(new)
+    assert (len(before.columns), len(after.columns)) == (rows.width, rows.width)
+    names = dict(zip(rows.columns, many.columns, strict=True))
+    assert old.swapped_in_appended(new, names) == {}
 
 
 def injected(realm, rows, key="id", **options):
@@ -174,6 +195,14 @@ def test_a_swap_stops_a_refresh_and_the_review_undoes_it(realm, before, after, n
     publish(source, swapped(after[1:], names))
     team.refresh()
     assert_frame_equal(team["goods"].collect(), with_margin(after[1:]), check_column_order=False)
+
+
+def test_a_swap_is_seen_in_a_table_that_is_injected_twice(realm):
+    source, team = injected(realm, goods(0, 3000).reverse())
+    team.inject("core", prefix="old_")
+    publish(source, swapped(goods(0, 9000).reverse(), CITIES))
+    with pytest.raises(RefusedError, match='"origin" of "old_goods" to "target"'):
+        team.refresh()
 
 
 def test_a_switch_to_swapped_columns_stops_a_follower(realm, notices):

@@ -14,6 +14,7 @@ from math import ceil
 from injectlab.metadata.matching import values
 from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates, in_order
 from injectlab.metadata.matching.certain import match_certain, unmatched
+from injectlab.metadata.matching.distributions import features
 from injectlab.metadata.matching.names import Names, fold, words
 from injectlab.metadata.matching.swaps import find_swaps, has_taken_over, restore_order
 from injectlab.metadata.matching.types import type_evidence
@@ -25,6 +26,7 @@ _PRIOR = -3.0
 _NAME = 6.0
 _KEY = 2.0
 _LEAD = 0.7
+"""Names that are this alike give a lead."""
 _MASS_RENAME = 3.0
 _SURE = 1.5
 """A pair that scores this without its position is a landmark for the positions of others."""
@@ -155,13 +157,16 @@ class _Comparison:
         landmarks = {i: match.index for i, match in kept.items()}
         # First among the names that stayed; then, for the weaker pairs, among the sure ones too.
         layouts = [_Layout(known, self.old, self.new) for known in (landmarks, landmarks | sure)]
+        # Few names may have stayed, and then only the sure pairs show a new order.
         layouts[0].trust = min(layouts[0].trust, layouts[1].trust ** 0.5)
         places = {(i, j): layouts[i not in sure].evidence(i, j) for i, j in pairs}
         scores = {pair: weighed[pair][0] + places[pair] for pair in pairs}
-        if not self.same_rows and all(self._sketches(*pair) for pair in sure.items()):
-            # New rows blur the values. The more of the rest were renamed, the likelier these were.
-            bonus = _MASS_RENAME * len(sure) / (max(len(ours), len(theirs)) + 1)
-            scores = {pair: score + bonus for pair, score in scores.items()}
+        if not self.same_rows:
+            # New rows blur the values. A rename is likelier if the other columns were renamed too,
+            # or if as many columns came as went.
+            signs = len(sure) + (len(ours) == len(theirs))
+            for pair in (pair for pair in pairs if self._sketches(*pair)):
+                scores[pair] += _MASS_RENAME * signs / (max(len(ours), len(theirs)) + 1)
         chosen = restore_order(self.old, self.new, assign(scores), scores)
         free = set(theirs) - set(chosen.values())
 
@@ -235,4 +240,4 @@ def _features(column: Column, position: int) -> Iterator[Hashable]:
     yield from words(column.name)
     yield ("position", position)
     yield from sorted(_marks(column))
-    yield from column.sketch.hashes[:8] if column.sketch else ()
+    yield from features(column.sketch)

@@ -1,7 +1,8 @@
 """Whether two samples of different rows look like the same column."""
 
 from bisect import bisect_right
-from math import log, sqrt
+from collections.abc import Hashable, Iterator
+from math import asinh, log, sqrt
 from operator import sub
 from struct import unpack
 
@@ -64,6 +65,14 @@ def is_steady(old: Sketch, new: Sketch) -> bool:
         if max(nulls, _style_distance(a, b)) > 0.1 + noise:
             return False
     return old.kind != "text" or 2 * old.distinct > old.filled or overlap(old, new) > 0.5
+
+
+def features(sketch: Sketch | None) -> Iterator[Hashable]:
+    """What similar columns are likely to share, to shortlist the pairs in a wide table."""
+    if sketch:
+        yield from sketch.hashes[:8]
+        for at, decile in enumerate(sketch.spread):
+            yield from ((at, steps, round(steps * asinh(decile))) for steps in (1, 4, 16))
 
 
 def differences(old: Sketch, new: Sketch) -> dict[str, float]:

@@ -4,13 +4,12 @@ A rotation is weighed against leaving its names as they are. Values that merely 
 neighbours no better than their own past, so ordinary changes pass.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import combinations
-from math import asinh, log, sqrt
+from math import log, sqrt
 
 from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates
-from injectlab.metadata.matching.distributions import is_steady, resemblance
+from injectlab.metadata.matching.distributions import features, is_steady, resemblance
 from injectlab.metadata.matching.rows import agreement, by_key, lead
 from injectlab.metadata.profiles import Column
 from injectlab.metadata.sketches import Sketch
@@ -63,7 +62,7 @@ def has_taken_over(
     old: Sketch, new: Sketch, gone: Sequence[Column], added: Sequence[Column]
 ) -> str:
     """Why a name seems to have passed to a column that is `gone`; empty if it does not."""
-    if not (gone and added) or is_steady(old, new):
+    if not 0 < len(gone) * len(added) <= _ALL_PAIRS or is_steady(old, new):
         return ""
     bar = _fit(old, new) + _LIKELY
     heirs = [column.name for column in added if _fit(old, column.sketch) > bar]
@@ -79,13 +78,14 @@ def restore_order(
     scores: Mapping[Pair, float],
 ) -> dict[int, int]:
     """Exchange guesses between similar columns, so that a start still comes before its end."""
-    chosen = dict(chosen)
-    for i, k in combinations(chosen, 2):
-        j, m = chosen[i], chosen[k]
-        if scores.get((i, m), 0) > 0 and scores.get((k, j), 0) > 0:
-            kept = lead(old[i].sketch, old[k].sketch) * lead(new[j].sketch, new[m].sketch)
-            if scores[i, m] + scores[k, j] - scores[i, j] - scores[k, m] > 2 * _ORDER * kept:
-                chosen[i], chosen[k] = m, j
+    chosen, owners = dict(chosen), {j: i for i, j in chosen.items()}
+    for (i, m), score in scores.items():
+        j, k = chosen.get(i), owners.get(m, i)
+        if j is None or k == i or min(score, scores.get((k, j), 0)) <= 0:
+            continue
+        kept = lead(old[i].sketch, old[k].sketch) * lead(new[j].sketch, new[m].sketch)
+        if score + scores[k, j] - scores[i, j] - scores[k, m] > 2 * _ORDER * kept:
+            chosen[i], chosen[k], owners[m], owners[j] = m, j, i, k
     return chosen
 
 
@@ -139,8 +139,8 @@ class _Weigher:
         pairs = candidates(
             suspects,
             suspects,
-            lambda i: _features(self.before[i]),
-            lambda k: _features(self.after[k]),
+            lambda i: features(self.before[i]),
+            lambda k: features(self.after[k]),
             _ALL_PAIRS,
         )
         # The offset gives every column a partner. A column keeps its name in a near tie.
@@ -185,13 +185,6 @@ def _is_suspect(old: Sketch | None, new: Sketch | None) -> bool:
     if len(ours) > 1 and ours != theirs:
         return True
     return not (old.is_same(new) or is_steady(old, new))
-
-
-def _features(sketch: Sketch | None) -> Iterator[Hashable]:
-    if sketch:
-        yield from sketch.hashes[:8]
-        for at, decile in enumerate(sketch.spread):
-            yield from ((at, steps, round(steps * asinh(decile))) for steps in (1, 4, 16))
 
 
 def _standings(sketches: dict[int, Sketch | None], kind: str) -> dict[int, float]:
