@@ -1,6 +1,7 @@
-"""A report's chart: Vega-Lite for JupyterLab, and the same picture as SVG for exports."""
+"""A report's chart: Vega-Lite for JupyterLab, and a picture of it for exports."""
 
 import textwrap
+from base64 import b64encode
 from typing import Any
 
 import msgspec
@@ -14,31 +15,38 @@ from injectlab.tables.columns import col
 
 MIME = "application/vnd.vegalite.v5+json"
 MAX_POINTS = 5000
+MAX_SVG_POINTS = 500
 MAX_COLORS = 20
 MAX_BAR_LABELS = 40
 WIDTH = 640  # With axes and legend. It fits beside a sidebar in a window of 1280 pixels.
 
 Spec = dict[str, Any]
 
+_VERSION = "5.21"
 _CHARACTERS_ACROSS = 80
 _DAY_MS = 86_400_000
 
 
 def draw_chart(frame: pl.LazyFrame, card: Card, chart: Chart) -> Bundle:
     """The chart in each form, or the rows if none of them can be drawn."""
-    import vl_convert
-
     rows = collect(frame.head(MAX_POINTS + 1))
     if rows.select(col(chart.y).is_null().all()).item():
         why = f'"{chart.y}" has only nulls' if rows.height else "the query gave no rows"
         lines = (*card.lines, f"There is nothing to chart: {why}.")
         return display.draw_first(rows.lazy(), Card(card.title, lines))
     spec = chart_spec(rows, chart, card)
-    return {
-        "text/plain": display.draw_first(rows.lazy(), card)["text/plain"],
-        MIME: spec,
-        "image/svg+xml": vl_convert.vegalite_to_svg(spec, vl_version="5.21", allowed_base_urls=[]),
-    }
+    text = display.draw_first(rows.lazy(), card)["text/plain"]
+    return {"text/plain": text, MIME: spec, **_picture(spec)}
+
+
+def _picture(spec: Spec) -> Bundle:
+    """An SVG is sharper, but it grows with the points. Neither may fetch anything."""
+    import vl_convert
+
+    if len(spec["data"]["values"]) <= MAX_SVG_POINTS:
+        return {"image/svg+xml": vl_convert.vegalite_to_svg(spec, _VERSION, allowed_base_urls=[])}
+    png = vl_convert.vegalite_to_png(spec, _VERSION, allowed_base_urls=[])
+    return {"image/png": b64encode(png).decode()}
 
 
 def chart_spec(rows: pl.DataFrame, chart: Chart, card: Card) -> Spec:
@@ -48,11 +56,17 @@ def chart_spec(rows: pl.DataFrame, chart: Chart, card: Card) -> Spec:
     columns = {channel: rows.head(MAX_POINTS).get_column(name) for channel, name in names.items()}
     # Bars grow from the x axis, unless only x has numbers.
     base = "y" if columns["x"].dtype.is_numeric() and not columns["y"].dtype.is_numeric() else "x"
-    limits = {"color": MAX_COLORS} | ({base: MAX_BAR_LABELS} if chart.mark == "bar" else {})
+    heights = columns["x" if base == "y" else "y"]
+    is_ranked = heights.dtype.is_numeric() and any(
+        heights.drop_nulls().is_sorted(descending=down) for down in (True, False)
+    )
+    limits = {"color": MAX_COLORS}
+    if chart.mark == "bar":  # Whole numbers are often ids, however many there are.
+        limits[base] = MAX_POINTS if columns[base].dtype.is_integer() else MAX_BAR_LABELS
     data, encoding = {}, {}
     for channel, column in columns.items():
         if _is_category(column, limits.get(channel, 0)):
-            data[channel], how = _categories(column, channel)
+            data[channel], how = _categories(column, channel, is_ranked and channel == base)
         elif column.dtype.is_numeric():
             is_height = channel not in (base, "color") and chart.mark in ("bar", "area")
             data[channel], how = _numbers(column, from_zero=is_height)
@@ -93,16 +107,21 @@ def _is_whole(column: pl.Series) -> bool:
     return bool((numbers == numbers.floor()).all())
 
 
-def _categories(column: pl.Series, channel: str) -> tuple[pl.Series, Spec]:
-    """Labels as text, since a browser rounds long numbers. An axis keeps the query's order."""
+def _categories(column: pl.Series, channel: str, is_ranked: bool) -> tuple[pl.Series, Spec]:
+    """Labels as text, since a browser rounds long numbers.
+
+    Numbers and dates go in rising order, unless the query has ranked them. Others keep its order.
+    """
     labels = pl.Series(display.texts(column), dtype=pl.String).fill_null("null")
     if column.dtype.is_float():
         labels = labels.str.strip_suffix(".0")
-    how: Spec = {"type": "nominal", "sort": None}
+    how: Spec = {"type": "nominal", "sort": None, "scale": {}}
+    if (column.dtype.is_numeric() or column.dtype.is_temporal()) and not is_ranked:
+        how["scale"]["domain"] = (
+            labels.gather(column.arg_sort()).unique(maintain_order=True).to_list()
+        )
     if channel == "color":
-        how["scale"] = {"scheme": "tableau10" if labels.n_unique() <= 10 else "tableau20"}
-        if column.dtype.is_numeric() or column.dtype.is_temporal():
-            how["sort"] = labels.gather(column.arg_sort()).unique(maintain_order=True).to_list()
+        how["scale"] |= {"scheme": "tableau10" if labels.n_unique() <= 10 else "tableau20"}
     elif channel == "x":
         distinct = labels.n_unique()
         fit_level = distinct * (max(map(len, labels)) + 1) <= _CHARACTERS_ACROSS

@@ -1,6 +1,7 @@
 """What a chart says, read from the picture that Vega draws of it."""
 
 import datetime as dt
+from base64 import b64decode
 from decimal import Decimal
 from xml.etree import ElementTree
 
@@ -57,6 +58,12 @@ def test_whole_numbers_get_a_colour_each_and_measures_a_gradient(chart):
     assert groups(chart("point", x=[1, 2], y=[1, 2], color=[0.5, 1.5]), "role-legend-gradient")
 
 
+def test_bars_are_in_order_unless_the_query_has_ranked_them(chart):
+    years = [2025, 2026, 2024, 2023]
+    assert labels(chart("bar", x=years, y=[2, 9, 4, 5]))[0] == ["2023", "2024", "2025", "2026"]
+    assert labels(chart("bar", x=years, y=[9, 5, 4, 2]))[0] == ["2025", "2026", "2024", "2023"]
+
+
 def test_bars_lie_down_when_only_x_has_numbers(chart):
     across, up = labels(chart("bar", x=[3, 4], y=["north", None]))
     assert (across, up) == (["0", "1", "2", "3", "4"], ["north", "null"])
@@ -94,4 +101,5 @@ def test_an_empty_chart_says_why(chart, rows, why):
 def test_a_cut_chart_says_so(chart):
     shown = chart("line", x=range(MAX_POINTS + 1), y=range(MAX_POINTS + 1))
     assert len(shown[MIME]["data"]["values"]) == MAX_POINTS
-    assert "The first 5,000 rows only" in shown["image/svg+xml"]
+    assert shown[MIME]["title"]["subtitle"] == ["The first 5,000 rows only"]
+    assert b64decode(shown["image/png"]).startswith(b"\x89PNG")
