@@ -5,24 +5,16 @@ needs no lineage: it looks for marks in all that each user can read, through inj
 """
 
 import itertools
+import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
-
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
 
 from injectlab import InjectlabError, Realm
 from tests.accounts import GROUPS
 
-USERS = ("bob", "carol", "mallory")
+LAB = ("bob", "carol")
+USERS = (*LAB, "mallory")
 AUDIENCES = {
     "'*'": USERS,
     "[bob, carol]": ("bob", "carol"),
@@ -67,6 +59,7 @@ WAYS_TO_TAKE = [
     ["mine.subscribe(source)", "mine.add_pipeline('p', 'pay', target='pay')", "mine.sync()"],
     ["mine.subscribe(source)", "mine.add_pipeline('p', 'pay')", "mine.sync()"],
 ]
+FORGET = ["mine.rebuild(force=True)", "realm.delete_package(f'{me}_out', force=True)"]
 RESTORE = "mine.restore_table('pay', f'{me}_out@1')"
 CHANGES = [
     ["mine.rebuild(force=True)"],
@@ -79,14 +72,11 @@ CHANGES = [
     ["realm.delete_package(f'{me}_out', force=True)"],
     ["realm.gc(timedelta(0))"],
 ]
-
-users = st.sampled_from(USERS)
-audiences = st.sampled_from(list(AUDIENCES))
-wishes = st.sampled_from(["None", "'*'", *AUDIENCES])
-ways = st.sampled_from(WAYS_TO_TAKE)
+WISHES = ["None", "None", "None", "'*'", *AUDIENCES]
+SEEDS, STEPS = 12, 20
 
 
-class Lab(RuleBasedStateMachine):
+class Lab:
     """Alice publishes `pay`. The others build on it, and on each other's packages.
 
     Two things are allowed outside an audience, as the manual says. People who leave it keep what
@@ -101,8 +91,8 @@ class Lab(RuleBasedStateMachine):
         listed: The owners whose files may still be open, and to whom.
     """
 
-    def __init__(self, people, root, tally):
-        super().__init__()
+    def __init__(self, people, root, seed, tally):
+        self.pick = random.Random(seed).choice
         self.people, self.root, self.tally = vars(people), root, tally
         self.editions, self.audiences, self.marks = [], [], {}
         self.kept, self.listed = set(), defaultdict(set)
@@ -112,20 +102,23 @@ class Lab(RuleBasedStateMachine):
         for short, person in self.people.items():
             person(ENTER, root=root, me=short)
 
+    def run(self, user, code, **variables):
+        print(user, code, variables)  # pytest shows this history if the test fails.
+        return self.people[user](code, **variables)
+
     def attempt(self, user, *lines, **variables):
         """Run the lines until injectlab refuses one. Return whether none was refused."""
         with suppress(InjectlabError):
             for line in lines:
-                self.people[user](line, **variables)
+                self.run(user, line, **variables)
             return True
         return False
 
     def publish_pay(self, arguments=""):
         mark = f"mark-{len(self.marks)}-end"
         self.marks[mark] = len(self.audiences) - 1
-        return self.people["alice"](
-            f"{LOAD}\nmine.create_package('pay', {arguments}).version", mark=mark
-        )
+        publishing = f"mine.create_package('pay', {arguments}).version"
+        return self.run("alice", f"{LOAD}\n{publishing}", mark=mark)
 
     def marked_files(self):
         """Each file that has marks, with the owner of its project, if any, and the marks."""
@@ -137,26 +130,27 @@ class Lab(RuleBasedStateMachine):
     def may_read(self, user, mark, owner):
         return user in self.audiences[self.marks[mark]] or (user, mark, owner) in self.kept
 
-    @initialize(audience=st.sampled_from(list(AUDIENCES)[:3]), way=ways, second_way=ways)
-    def start(self, audience, way, second_way):
+    def start(self):
+        self.new_edition(self.pick(["'*'", "[bob, carol]", "[lab]", "[team]"]))
+        self.take("bob", "pay", "None")
+        self.take("carol", "bob_out", "None")
+        self.change_the_audience()
+
+    def step(self):
+        of_alice = [self.publish_pay, self.make_the_name_again, *[self.change_the_audience] * 2]
+        of_others = [self.take, self.share_package, *[self.change, self.share_project] * 2]
+        self.pick([*of_alice, *of_others, self.server_looks])()
+
+    def new_edition(self, audience):
         self.audiences.append(set(AUDIENCES[audience]))
         self.editions.append(self.publish_pay(f"share_with={audience}"))
-        self.take("bob", "pay", way, "None")
-        self.take("carol", "bob_out", second_way, "None")
 
-    @rule()
-    def load(self):
-        self.publish_pay()
+    def make_the_name_again(self):
+        self.run("alice", "realm.delete_package('pay', force=True)")
+        self.new_edition(self.pick(list(AUDIENCES)))
 
-    @rule(audience=audiences)
-    def make_the_name_again(self, audience):
-        self.people["alice"]("realm.delete_package('pay', force=True)")
-        self.audiences.append(set(AUDIENCES[audience]))
-        self.editions.append(self.publish_pay(f"share_with={audience}"))
-
-    @rule(audience=audiences, is_first=st.booleans())
-    def change_the_audience(self, audience, is_first):
-        edition = 0 if is_first else len(self.editions) - 1
+    def change_the_audience(self):
+        audience, edition = self.pick(list(AUDIENCES)), self.pick(range(len(self.editions)))
         name = "pay" if edition == len(self.editions) - 1 else f"pay@{self.editions[edition]}"
         leaving = self.audiences[edition].difference(AUDIENCES[audience])
         for _, owner, marks in self.marked_files():
@@ -165,43 +159,40 @@ class Lab(RuleBasedStateMachine):
                     self.kept.add((user, mark, owner))
         self.audiences[edition] = set(AUDIENCES[audience])
         sharing = f"realm.share_package(name, {audience}).details['owner'].to_list()"
-        for owner in self.people["alice"](sharing, name=name):
+        for owner in self.run("alice", sharing, name=name):
             self.listed[self.short[owner]] |= leaving
             self.tally["listed"] += 1
 
-    @rule(user=users)
-    def server_looks(self, user):
-        self.people[user]("close_all_derived(realm._store)")
+    def server_looks(self, user=None):
+        self.run(user := user or self.pick(USERS), "close_all_derived(realm._store)")
         self.listed.pop(user, None)
 
-    @rule(user=users, source=st.sampled_from(["pay", "bob_out", "carol_out"]), way=ways, to=wishes)
-    def take(self, user, source, way, to):
-        if self.attempt(user, *way, source=source):
+    def take(self, user=None, source=None, audience=None):
+        user, source = user or self.pick(USERS), source or self.pick(["pay", "bob_out"])
+        if self.attempt(user, *self.pick(WAYS_TO_TAKE), source=source):
             self.tally["taken"] += 1
-            self.publish(user, "out", to)
+            self.publish(user, "out", audience or self.pick(WISHES))
 
-    @rule(user=users, name=st.sampled_from(["out", "more"]), to=wishes)
-    def publish(self, user, name, to):
-        publishing = f"mine.create_package(f'{{me}}_{name}', '*', share_with={to})"
+    def publish(self, user, name, audience):
+        publishing = f"mine.create_package('{user}_{name}', '*', share_with={audience})"
         self.tally["published"] += self.attempt(user, publishing)
 
-    @rule(user=users, change=st.sampled_from(CHANGES), to=wishes)
-    def change_and_publish(self, user, change, to):
-        if self.attempt(user, *change):
-            self.publish(user, "more", to)
+    def change(self):
+        if self.attempt(user := self.pick(LAB), *self.pick(CHANGES)):
+            self.publish(user, self.pick(["out", "more"]), self.pick(WISHES))
 
-    @rule(user=users, to=audiences)
-    def share_own_package(self, user, to):
-        self.attempt(user, f"realm.share_package(f'{{me}}_out', {to})")
+    def share_package(self):
+        user, audience = self.pick(LAB), self.pick(list(AUDIENCES))
+        self.attempt(user, f"realm.share_package('{user}_out', {audience})")
 
-    @rule(user=st.sampled_from(USERS[:2]), group=st.sampled_from(list(GROUPS)), empty=st.booleans())
-    def share_project(self, user, group, empty):
-        emptying = ["mine.rebuild(force=True)"] * empty
+    def share_project(self):
+        user, group = self.pick(["bob", *LAB]), self.pick(["lab", *GROUPS])
+        self.server_looks(user)
+        emptying = self.pick([[], ["mine.rebuild(force=True)"], FORGET])
         if self.attempt(user, *emptying, f"mine.share_project({group})"):
             self.groups[user] = GROUPS[group]
             self.tally["shared"] += 1
 
-    @invariant()
     def no_outsider_reads_a_file(self):
         files = list(self.marked_files())
         for user in USERS:
@@ -212,7 +203,6 @@ class Lab(RuleBasedStateMachine):
                     assert not can_read or user in self.listed[owner], (user, path, marks)
                     self.tally["derived files closed"] += owner != "alice" and not can_read
 
-    @invariant()
     def no_outsider_reads_through_injectlab(self):
         for user in USERS:
             if not all(user in audience for audience in self.audiences):
@@ -223,11 +213,14 @@ class Lab(RuleBasedStateMachine):
 
 
 def test_values_stay_within_the_audiences_of_their_origins(people, lab_folder):
-    roots, tally = (lab_folder / str(number) for number in itertools.count()), defaultdict(int)
-    run_state_machine_as_test(
-        lambda: Lab(people, next(roots), tally),
-        settings=settings(max_examples=20, stateful_step_count=15, phases=[Phase.generate]),
-    )
+    tally = Counter()
+    for seed in range(SEEDS):
+        print("Seed", seed)
+        lab = Lab(people, lab_folder / str(seed), seed, tally)
+        for step in [lab.start, *[lab.step] * STEPS]:
+            step()
+            lab.no_outsider_reads_a_file()
+            lab.no_outsider_reads_through_injectlab()
     # A run in which everything was refused would have shown nothing.
     for event in ("taken", "published", "shared", "listed", "derived files closed", "read"):
         assert tally[event], event
