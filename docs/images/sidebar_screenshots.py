@@ -76,6 +76,7 @@ def main():
         drag(page, "#injectlab-sidebar .lm-SplitPanel-handle", down=-90)
         page.get_by_role("treeitem", name="airport_data").click()
         expect(page.get_by_role("button", name="dependency has changed").first).to_be_visible()
+        lab.cells.filter(has_text="%%add_report").evaluate("cell => cell.scrollIntoView()")
         chart = page.locator(".jp-OutputArea").locator("canvas, svg.marks, img").first
         expect(chart).to_be_in_viewport(ratio=0.9)
         take(lab, "sidebar")

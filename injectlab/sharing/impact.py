@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 
 from injectlab.errors import InjectlabError
 from injectlab.sharing.carrying import sort_out
 from injectlab.sharing.catalog import visible_packages
 from injectlab.sharing.consumers import consumer_pins
+from injectlab.sharing.outputs import own_version
 from injectlab.sharing.status import Inspector
 from injectlab.store.realm_store import RealmStore
-from injectlab.store.records.packages import Output, PackageState, Version
+from injectlab.store.records.packages import Output, PackageState
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.transactions import Draft
 from injectlab.wording import count, quoted
@@ -24,15 +24,18 @@ def invalid_downstream(
     With `table_ids`, only those versions of `packages` that hold such a table become invalid.
     """
     ids = {state.id for state in packages}
+    verdicts: dict[PackageRef, bool] = {}
 
-    @cache
     def is_hit(ref: PackageRef) -> bool:
-        with suppress(InjectlabError):  # What cannot be read is not known to be built on them.
-            version = realm.hub.version(ref)
-            if ref.id not in ids:
-                return any(map(is_hit, version.upstream))
-            return table_ids is None or any(id_ in version.contents for id_ in table_ids)
-        return False
+        if ref not in verdicts:
+            verdicts[ref] = False  # Stays so if the record cannot be read, and ends a cycle.
+            with suppress(InjectlabError):
+                version = realm.hub.version(ref)
+                if ref.id in ids:
+                    verdicts[ref] = table_ids is None or bool(version.contents.keys() & table_ids)
+                else:
+                    verdicts[ref] = any(map(is_hit, version.upstream))
+        return verdicts[ref]
 
     pins = [pin for state in packages for pin in realm.hub.pins(state.name) if not pin.pending]
     if not pins:
@@ -73,8 +76,7 @@ def outputs_losing(draft: Draft, tables: Sequence[Table]) -> Iterator[str]:
             continue
         users: list[str] = []
         with suppress(InjectlabError):  # A table can be detached while the hub is down.
-            ref = state.ref(state.latest)
-            latest = draft.get(Version, str(ref)) or realm.hub.version(ref)
+            latest = own_version(realm, draft, state.ref(state.latest))
             held = [table for table in held if table.id in latest.contents]
             users = sorted({p.consumer.seen_by(realm.user) for p in consumer_pins(realm, state)})
         if held:

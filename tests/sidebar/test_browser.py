@@ -207,7 +207,7 @@ def test_a_click_in_the_graph_shows_what_lies_downstream(lab, realm, retail, tea
         graph.get_by_role("radio", name="package core").click()
         expect(graph.get_by_text('1 package ("mix") and 1 project ("team")')).to_be_visible()
         expect(graph.locator('[data-package="mix"]')).to_have_css("opacity", "1")
-        expect(graph.locator('[data-project="retail"]')).to_have_css("opacity", "0.3")
+        expect(graph.locator('[data-project="retail"]')).to_have_css("opacity", "0.45")
 
     check(output)
     lab.command("injectlab:lineage")
