@@ -1,6 +1,6 @@
 """Renames in a project. A transferred table and its working copy always keep the same names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -60,10 +60,6 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
         to: Its new name.
     """
 
-    def renamed(working: WorkingTable) -> WorkingTable:
-        fields = (replace(f, name=to) if f.name == column else f for f in working.fields)
-        return replace(working, fields=tuple(fields))
-
     def edit(draft: Draft) -> Outcome:
         found = _renamable(draft, table)
         if column in found.base.names:
@@ -73,11 +69,22 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
         if column not in found.names and (column, to) in done.columns:
             return Outcome(f"Had already renamed {what}.", tables=[found.name])
         rename_columns(draft, found, {column: to})
-        _edit_working_copy(draft, found, renamed)
+        rename_working_columns(draft, found, {column: to})
         draft.put(replace(done, columns=_noted(done.columns, column, to)))
         return Outcome(f"Renamed {what}.", tables=[found.name])
 
     return project.change(edit)
+
+
+def rename_working_columns(draft: Draft, table: Table, names: Mapping[str, str]) -> None:
+    """Give a transferred table's working copy the new names of its columns."""
+
+    def renamed(working: WorkingTable) -> WorkingTable:
+        fields = (replace(f, name=names.get(f.name, f.name)) for f in working.fields)
+        return replace(working, fields=tuple(fields))
+
+    if names:
+        _edit_working_copy(draft, table, renamed)
 
 
 def follow_working_names(draft: Draft, source: Source, items: Sequence[TableItem]) -> None:

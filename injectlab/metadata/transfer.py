@@ -26,6 +26,7 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.store.transactions import Draft, OpenProject
+from injectlab.tables.batches import all_batches
 from injectlab.tables.columns import col, cols, require_columns, spare_name
 from injectlab.tables.conforming import cast_exactly
 from injectlab.tables.loading import Mode, carried, put_rows
@@ -198,7 +199,7 @@ class _Load:
                 if dtype != present[name] and not holds(str(present[name]), str(dtype))
             }:
                 ours = cast_exactly(ours, wider, *_RETYPED)
-                put_rows(draft, self.name, draft.write(ours), batches=old.batches)
+                put_rows(draft, self.name, draft.write(ours), batches=all_batches(draft, old))
             theirs = cast_exactly(theirs, ours.collect_schema(), *_RETYPED)
             files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"

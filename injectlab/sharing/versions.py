@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, TableName
 from injectlab.errors import InputError, RefusedError
+from injectlab.metadata.renames import rename_working_columns
 from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.admission import require_kept
 from injectlab.sharing.consumers import consumer_listing, consumer_pins
@@ -161,6 +162,7 @@ def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str
     former = former_columns(then, now, by_name=True)
     renamed = {name: column.name for name, column in former.items() if name != column.name}
     follow_columns(draft, now.name, renamed)
+    rename_working_columns(draft, now, renamed)
     notes = [f'Column "{name}" is called "{was}" again.' for name, was in renamed.items()]
     for part in now.additions:
         if later := [name for name in part.names if name not in former]:

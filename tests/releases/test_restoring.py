@@ -102,3 +102,17 @@ def test_a_version_with_only_its_last_batches_takes_the_rest_from_the_table(reta
     deliver(retail, "f")
     retail.restore_table("t", "p@1")
     assert deliver(retail, "abcdef") == "abcdef"
+
+
+def test_the_next_transfer_brings_the_restored_column_names(retail, sales, tmp_path):
+    (tmp_path / "feed").mkdir()
+    sales.write_csv(tmp_path / "feed" / "orders.csv")
+    retail.add_source("feed", tmp_path / "feed")
+    retail.commit_metadata("feed", include="*")
+    retail.transfer("feed")
+    retail.derive("orders", net="price * qty")
+    then = retail.create_package("p", "orders")["orders"].collect()
+    retail.rename_column("orders", "price", "cost")
+    retail.restore_table("orders", "p@1")
+    retail.transfer("feed")
+    assert_frame_equal(retail["orders"].collect(), then)
