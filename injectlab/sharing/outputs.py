@@ -10,6 +10,7 @@ from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft
+from injectlab.tables.fingerprints import match_changed_tables
 
 
 def find_output(state: State, name: str) -> Output | None:
@@ -42,6 +43,7 @@ def chosen_tables(realm: RealmStore, state: State, output: Output) -> list[str]:
 
 def update_outputs(draft: Draft) -> None:
     """Note what the draft's changes mean for each package's state."""
+    match_changed_tables(draft)
     changed: dict[str, Table | None] = {}
     for old, new in draft.changed(Table):
         if old:

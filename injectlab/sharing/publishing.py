@@ -31,6 +31,7 @@ from injectlab.store.records.tables import About, Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.additions import without_given
 from injectlab.tables.checks import failures
+from injectlab.tables.fingerprints import match_changed_tables
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import quoted, size
 
@@ -121,6 +122,7 @@ def create_package(
 
 def publish(draft: Draft, name: str, choice: Choice, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
+    match_changed_tables(draft)
     before = find_output(draft, name) or _new_output(draft, name)
     output = _chosen(before, choice)
     check_same_case("package", name, output.state.name)

@@ -10,6 +10,7 @@ from injectlab.notices import notify
 from injectlab.store.records.tables import Formula, Part, Table
 from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.additions import alignment, stripped, with_additions
+from injectlab.tables.fingerprints import match_versions
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import quoted
 
@@ -19,6 +20,8 @@ def repair_formulas(project: OpenProject) -> None:
 
     def edit(draft: Draft) -> list[str]:
         notices = [text for table in draft.all(Table) for text in repair_table(draft, table)]
+        for table in draft.all(Table):
+            draft.put(match_versions(draft, table))
         draft.header = replace(draft.header, formulas_trusted=True)
         return notices
 

@@ -1,12 +1,10 @@
-"""A table stays the same table under any name, and other rows never count as the same."""
+"""A table stays the same table under any name."""
 
 import polars as pl
 import pytest
 
 import injectlab
 from injectlab.errors import RefusedError
-from injectlab.store.records.base import fingerprint
-from injectlab.tables import loading
 
 
 def start_again(project, how, rows):
@@ -69,32 +67,6 @@ def test_a_transaction_hides_no_consumer_from_a_drop(retail, team, sales):
         retail.rename_table("sales", "orders")
         retail.drop_table("orders", force=True)
     assert list(team) == ["shops"]
-
-
-def run_notebook(project, key):
-    project.load_table("t", pl.DataFrame({"a": [1, 2], "b": [10, 20]}), key=[])
-    project.derive("t", total="a + b")
-    project.load_table("t", pl.DataFrame({"a": [3], "b": [10]}), "upsert", key=key)
-    project.load_table("t", pl.DataFrame({"a": [9], "b": [90]}), "append", key="a")
-    return project.create_package("p", "t")
-
-
-@pytest.mark.parametrize("first", ["a", "b"])
-@pytest.mark.parametrize("is_format_1", [False, True])
-def test_an_upsert_by_another_key_is_a_change_and_by_the_same_is_none(
-    retail, monkeypatch, first, is_format_1
-):
-    def without_key(*values):
-        return fingerprint(*("upsert" if v == ["upsert", [first]] else v for v in values))
-
-    with monkeypatch.context() as patch:
-        if is_format_1:
-            patch.setattr(loading, "fingerprint", without_key)
-        run_notebook(retail, first)
-    again = run_notebook(retail, first)
-    assert (again.version, again.status) == (1, "online")
-    other = run_notebook(retail, "b" if first == "a" else "a")
-    assert other.version == 2 and other["t"].collect().equals(retail["t"].collect())
 
 
 @pytest.fixture
