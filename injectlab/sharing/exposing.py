@@ -5,7 +5,7 @@ What is open follows from the records alone, so it can be worked out and applied
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -39,19 +39,17 @@ def note_closings(draft: Draft) -> None:
         draft.put(replace(exposure_of(draft), closed_in=draft.base.revision + 1))
 
 
-def check_enforceable(draft: Draft, packages: Collection[PackageState]) -> None:
+def check_enforceable(draft: Draft, packages: Iterable[PackageState]) -> None:
     """Refuse audiences that these packages' files cannot have together with their other ones.
 
     Packages for everyone do not count: they must stay free to be narrowed.
     """
     realm, project = draft.realm, draft.project
-    if not realm.record.shared:
+    if not (realm.record.shared and (asked := set(_limited(realm, packages)))):
         return
-    people = {p.id: people_of(realm, p.audience) for p in _packages(draft)}
-    limited = {id_: each for id_, each in people.items() if each and OTHERS not in each}
-    asked = limited.keys() & {package.id for package in packages}
+    limited = _limited(realm, _packages(draft))
     is_mixed = len(set(limited.values())) > 1 or draft.header.group
-    if not (asked and is_mixed) or is_enforceable(project, draft, NOBODY.union(*limited.values())):
+    if not is_mixed or is_enforceable(project, draft, NOBODY.union(*limited.values())):
         return
     holders: dict[str, set[str]] = defaultdict(set)
     for version, package in _versions(realm, draft):
@@ -161,6 +159,12 @@ def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
     for pin in pins:
         with suppress(UnreachableError, FileNotFoundError):
             yield from realm.hub.pin_rights(pin)
+
+
+def _limited(realm: RealmStore, packages: Iterable[PackageState]) -> dict[str, People]:
+    """The readers of each package, by id, that is for more than its owner but not for everyone."""
+    people = {package.id: people_of(realm, package.audience) for package in packages}
+    return {id_: each for id_, each in people.items() if each and OTHERS not in each}
 
 
 def _packages(state: State) -> list[PackageState]:

@@ -132,7 +132,7 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         (Part(tuple(replace(column, stored=None) for column in columns), files, content),),
         key=table.key or next(iter(matched_by), ()),
         about=table.about,
-        derived_from=(*table.derived_from, *(link.package for link in table.via if link.listed)),
+        derived_from=table.origins,
     )
 
 
