@@ -3,8 +3,9 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from time import monotonic
 from typing import TypeVar
 
@@ -53,16 +54,22 @@ def interruptible(work: Callable[[threading.Event], T]) -> T:
     stopped = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         return work(stopped)
-    worker, started = ThreadPoolExecutor(1), []
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(stopped))
+        except BaseException as error:
+            outcome.set_exception(error)
+
     try:
-        started.append(worker.submit(work, stopped))
-        return started[0].result()
+        # A daemon, so that work which was left behind does not keep the process from ending.
+        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+        return outcome.result()
     except BaseException:
         stopped.set()
-        wait(started, STOP_SECONDS)
+        wait([outcome], STOP_SECONDS)
         raise
-    finally:
-        worker.shutdown(wait=False)
 
 
 def collect(frame: pl.LazyFrame) -> pl.DataFrame:
@@ -71,7 +78,7 @@ def collect(frame: pl.LazyFrame) -> pl.DataFrame:
 
 
 def watched(
-    frame: pl.LazyFrame, stopped: threading.Event, advance: Callable[[int], None]
+    frame: pl.LazyFrame, stopped: threading.Event, advance: Callable[[int], None] = lambda _: None
 ) -> pl.LazyFrame:
     """The same rows, counted as they stream by. The query fails once `stopped` is set."""
 

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 from os import PathLike
+from threading import Event, Lock, Thread
 from typing import Any
 
 import polars as pl
 
 from injectlab.errors import AccessError, InputError, UnreachableError, not_found
 from injectlab.passwords import passwords, without_password
-from injectlab.progress import progress
+from injectlab.progress import interruptible, progress
 from injectlab.readers.dialect import DatabaseTable, Dialect, Query, quote
 from injectlab.readers.headers import distinct_names
 from injectlab.readers.options import ReadOptions
@@ -59,7 +60,9 @@ class Database:
         self._dialect: Dialect = PostgreSQL() if is_postgres else SQLite()
         self.dialect, self._stack = self._dialect.name, stack
         with self._explained(connecting=True):
-            self._connection = stack.enter_context(self._dialect.connect(location))
+            self._connection = self._dialect.connect(location)
+        self._in_use = Lock()
+        stack.callback(self._close)
 
     def tables(self) -> list[DatabaseTable]:
         """Every table and view that the user may read, by schema and name."""
@@ -108,20 +111,23 @@ class Database:
         """As `read`, but the rows are released when this block ends."""
         notes: list[str] = []
         with Spool() as spool:
-            cells = self._cells(re.sub(r"[;\s]+$", "", query), parameters, spool, notes)
+            sql = re.sub(r"[;\s]+$", "", query)
+            cells = interruptible(partial(self._cells, sql, parameters, spool, notes))
             yield Reading(TextTable(cells, options or {}, like), notes)
 
     def _cells(
-        self, query: str, parameters: Sequence[object], spool: Spool, notes: list[str]
+        self, query: str, parameters: Sequence[object], spool: Spool, notes: list[str], stopped: Event
     ) -> Cells:
         def fetch(sql: str) -> Spool:
             with progress(f"Reading {self.location}", unit="rows") as advance:
                 for batch in self._dialect.batches(cursor, sql, parameters):
+                    if stopped.is_set():
+                        raise KeyboardInterrupt
                     spool.add(batch)
                     advance(len(batch))
             return spool
 
-        with self._explained(), self._connection.cursor() as cursor:
+        with self._in_use, self._explained(), self._connection.cursor() as cursor:
             fields = self._dialect.fields(cursor, query, parameters)
             names = distinct_names([field.name for field in fields], notes)
             # Positions stand in for names, which a query may repeat.
@@ -134,6 +140,21 @@ class Database:
     def _tables(self) -> list[DatabaseTable]:
         with self._explained(), self._connection.cursor() as cursor:
             return self._dialect.tables(cursor)
+
+    def _close(self) -> None:
+        """A query that an interrupt left running is cancelled or, in SQLite, left to end first."""
+        import adbc_driver_manager
+
+        def close() -> None:
+            with self._in_use:
+                self._connection.close()
+
+        if self._in_use.locked():
+            with suppress(adbc_driver_manager.Error):
+                self._connection.adbc_cancel()
+            Thread(target=close, daemon=True).start()
+        else:
+            close()
 
     @contextmanager
     def _explained(self, *, connecting: bool = False) -> Iterator[None]:

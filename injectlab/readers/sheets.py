@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from injectlab.errors import AccessError, InputError, not_found
+from injectlab.progress import interruptible
 from injectlab.readers.grid import data_rows
 from injectlab.readers.headers import SAMPLE_ROWS, Header, filled, find_header
 from injectlab.readers.options import ReadOptions
@@ -97,7 +98,7 @@ class Workbook:
             listed = f"It has {quoted(self.sheet_names)}."
             raise not_found("sheet", name, self.sheet_names, where=self.path.name, next_step=listed)
         if found not in self._sheets:
-            self._sheets[found] = self._read(found)
+            self._sheets[found] = interruptible(lambda _: self._read(found))
         return self._sheets[found]
 
     def data_sheets(self) -> Iterator[Sheet]:
@@ -124,7 +125,7 @@ class Workbook:
         header = sheet.header(options, notes)
         notes += gap_notes(self._content, self.sheet_names.index(sheet.name), rows_above=header.end)
         frame = sheet.text[header.end :]
-        for column in self._typed_columns(sheet, header.end, options):
+        for column in interruptible(lambda _: [*self._typed_columns(sheet, header.end, options)]):
             frame = frame.with_columns(column)
         rows = list(data_rows([frame], header, options, notes))
         return Cells(lambda: rows, optional=header.unnamed)

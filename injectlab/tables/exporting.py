@@ -1,11 +1,14 @@
 """A table for other tools: as a file of its own, or as the files that it is stored in."""
 
+from threading import Event
+
 import polars as pl
 import polars.selectors as cs
 
 from injectlab.arguments import FilePath, TableName
 from injectlab.errors import RefusedError
 from injectlab.notices import notify
+from injectlab.progress import interruptible, watched
 from injectlab.readers.files import local_path
 from injectlab.results import Outcome
 from injectlab.store.records.tables import Table
@@ -40,8 +43,13 @@ def export_table(
     frame, target = querying.table(project, table), local_path(path)
     kind = format_of(target, format)
     options = {"escape_formulas": escape_formulas} if kind in ("csv", "tsv") else {}
-    with whole_file(target) as file, SINKS[kind](frame, file, **options) as sink:
-        sink.collect()
+
+    def write(stopped: Event) -> None:
+        with SINKS[kind](watched(frame, stopped), file, **options) as sink:
+            sink.collect()
+
+    with whole_file(target) as file:
+        interruptible(write)
     notes = _escaped(frame) if any(options.values()) else []
     return Outcome(f'Wrote "{table}" to "{target}" ({size(target.stat().st_size)}).', notes)
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from injectlab.progress import interruptible
 from injectlab.tables import sql
 from injectlab.tables.columns import col, cols, spare_name
 
@@ -36,7 +37,8 @@ def evaluate(
     # sort by row number. So the in-memory engine is used, and its order is checked by value.
     number = spare_name([*rows.collect_schema(), name])
     plan = sql.with_column(rows.with_row_index(number), name, formula)
-    values = plan.select(cols([number, *key, name])).collect(engine="in-memory")
+    plan = plan.select(cols([number, *key, name]))
+    values = interruptible(lambda _: plan.collect(engine="in-memory"))
     numbers = values.drop_in_place(number).cast(pl.Int64)
     expected = pl.int_range(values.height, eager=True)
     if not numbers.equals(expected):
