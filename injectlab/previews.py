@@ -10,12 +10,12 @@ import polars as pl
 from injectlab import display
 from injectlab.display import Bundle, Card
 from injectlab.errors import InjectlabError
-from injectlab.failures import NumericOverflowError, explained, overflow
+from injectlab.failures import NumericOverflowError, explained, overflow, shorten
 from injectlab.wording import count
 
 # These leave each column's meaning as it is, so its label, unit and format still apply.
 _PICKING = ("clone", "drop", "drop_nulls", "filter", "head", "remove", "slice", "tail")
-_COMPUTING = ("cast", "fill_null", "rename", "select", "with_columns", "with_row_index")
+_COMPUTING = ("cast", "rename", "select", "with_columns", "with_row_index")
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,9 @@ def draw(frame: pl.LazyFrame) -> Bundle:
             return display.draw_first(frame, cheap) if cheap else _draw_columns(schema)
     except InjectlabError as error:
         return display.failure(title, error)
+    except KeyboardInterrupt as interrupt:
+        shorten(interrupt, "Interrupted before the rows were read.")
+        raise
 
 
 def _card_if_cheap(frame: pl.LazyFrame) -> Card | None:

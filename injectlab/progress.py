@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -16,32 +16,41 @@ T = TypeVar("T")
 QUIET_SECONDS = 1.0
 STOP_SECONDS = 0.5
 
+_bars: dict[object, Any] = {}  # At most one, since a notebook cannot redraw two.
+_drawing = threading.RLock()
+
 
 @contextmanager
 def progress(label: str, *, unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with each amount of work done.
+    """Yield a function to call, from any thread, with each amount of work done.
 
     A bar appears on standard error once the work has taken a second.
     """
-    started, done, bar = monotonic(), 0, None
+    started, done = monotonic(), 0
 
     def advance(amount: int) -> None:
-        nonlocal done, bar
-        done += amount
-        if bar is not None:
-            bar.update(amount)
-        elif monotonic() - started > QUIET_SECONDS and _is_watched():
-            from tqdm import tqdm
+        nonlocal done
+        with _drawing:
+            done += amount
+            if advance in _bars:
+                _bars[advance].update(amount)
+            elif not _bars and monotonic() - started > QUIET_SECONDS and _is_watched():
+                from tqdm import tqdm
 
-            bar = tqdm(
-                desc=label, unit=f" {unit}", total=total, initial=done, unit_scale=True, leave=False
-            )
+                _bars[advance] = tqdm(
+                    desc=label,
+                    unit=f" {unit}",
+                    total=total,
+                    initial=done,
+                    unit_scale=True,
+                    leave=False,
+                )
 
     try:
         yield advance
     finally:
-        if bar is not None:
-            bar.close()
+        if advance in _bars:
+            _remove_bar()
 
 
 def interruptible(work: Callable[[threading.Event], T]) -> T:
@@ -69,6 +78,7 @@ def interruptible(work: Callable[[threading.Event], T]) -> T:
     except BaseException:
         stopped.set()
         wait([outcome], STOP_SECONDS)
+        _remove_bar()
         raise
 
 
@@ -89,6 +99,12 @@ def watched(
         return batch
 
     return frame.map_batches(counted, streamable=True)
+
+
+def _remove_bar() -> None:
+    with _drawing:
+        if _bars:
+            _bars.popitem()[1].close()
 
 
 def _is_watched() -> bool:

@@ -116,7 +116,12 @@ class Database:
             yield Reading(TextTable(cells, options or {}, like), notes)
 
     def _cells(
-        self, query: str, parameters: Sequence[object], spool: Spool, notes: list[str], stopped: Event
+        self,
+        query: str,
+        parameters: Sequence[object],
+        spool: Spool,
+        notes: list[str],
+        stopped: Event,
     ) -> Cells:
         def fetch(sql: str) -> Spool:
             with progress(f"Reading {self.location}", unit="rows") as advance:
