@@ -6,16 +6,16 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from injectlab.errors import InputError, not_found
 from injectlab.failures import explained
 from injectlab.tables.columns import quote
-from injectlab.tables.sql_engine import execute
-from injectlab.tables.sql_rewrite import Rewritten, rewrite
-from injectlab.tables.sql_syntax import TOKEN, tokens, unquote
+from injectlab.tables.rewriting.engine import execute, is_list, items_of
+from injectlab.tables.rewriting.queries import Rewritten, rewrite
+from injectlab.tables.rewriting.syntax import TOKEN, tokens, unquote
 from injectlab.wording import quoted
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ def _execute(
     )
     try:
         try:
-            query = _rewritten(sql, schemas, _Values(repr(values), values))
+            query = _rewritten(sql, schemas, _Values.of(values))
             reachable = dict(tables)
             for table in query.hashed:
                 reachable[table.name] = table.frame(reachable, values)
@@ -202,6 +202,17 @@ class _Values:
 
     text: str
     values: Mapping[str, object] = field(compare=False)
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, Any]) -> "_Values":
+        """Of a list, which may be long, only an item of each type is kept."""
+        values = {
+            name: [*{type(item): item for item in items_of(value)}.values()]
+            if is_list(value)
+            else value
+            for name, value in parameters.items()
+        }
+        return cls(repr(values), values)
 
 
 @lru_cache(maxsize=1024)

@@ -9,15 +9,15 @@ from typing import Any
 import polars as pl
 
 from injectlab.tables.columns import col
-from injectlab.tables.sql_syntax import TOKEN, tokens
+from injectlab.tables.rewriting.syntax import TOKEN
 
 Tables = Mapping[str, pl.LazyFrame]
 Parameters = Mapping[str, object]
 
 # The last alternative steps over other tokens, so that nothing matches inside a string.
-_IN_LIST = re.compile(
-    rf"(?i:(?P<negated>NOT\s+)?IN\s*(?P<open>\(\s*)?[:$](?P<list>\w+)(?(open)\s*\)))|{TOKEN.pattern}",
-    TOKEN.flags,
+_IN_LIST = (
+    r"(?i:(?P<negated>NOT\s+)?IN\s*(?P<open>\(\s*)?[:$](?P<list>\w+)(?(open)\s*\)))|"
+    + TOKEN.pattern
 )
 
 
@@ -58,28 +58,28 @@ def is_list(value: object) -> bool:
     return isinstance(value, Collection | pl.Series) and not is_scalar
 
 
+def items_of(values: Any) -> list[object]:
+    """A list's items as Python's own values, which those of NumPy and pandas are not."""
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
 def _bound(sql: str, parameters: Parameters) -> tuple[str, dict[str, object]]:
     """Give each item of a list after IN a parameter of its own, so that it acts as a literal."""
     values: dict[str, object] = {}
 
     def spread(match: re.Match[str]) -> str:
-        name = match["list"]
-        items: Any = parameters.get(name)
-        if not is_list(items):
+        if match["parameter"] and (name := match[0][1:]) in parameters:
+            values[name] = parameters[name]
+        if (name := match["list"]) not in parameters:
             return match[0]
-        if not len(items):  # SQL cannot spell an empty list, in which nothing is, not even null.
+        if not is_list(parameters[name]):
+            values[name] = parameters[name]
+            return match[0]
+        items = items_of(parameters[name])
+        if not items:  # SQL cannot spell an empty list, in which nothing is, not even null.
             return f"IS NULL IS {match['negated'] or ''}NULL"
-        items = items.tolist() if hasattr(items, "tolist") else items
         own = {f"{name}__item_{index}": item for index, item in enumerate(items)}
         values.update(own)
         return f"{match['negated'] or ''}IN ({', '.join(f':{key}' for key in own)})"
 
-    def use(text: str) -> None:
-        names = {token.text[1:] for token in tokens(text) if token.kind == "parameter"}
-        values.update({name: parameters[name] for name in names & parameters.keys()})
-
-    if not any(map(is_list, parameters.values())):
-        use(sql)
-        return sql, values
-    use(_IN_LIST.sub(lambda match: "" if is_list(parameters.get(match["list"])) else match[0], sql))
-    return _IN_LIST.sub(spread, sql), values
+    return re.sub(_IN_LIST, spread, sql, flags=TOKEN.flags), values

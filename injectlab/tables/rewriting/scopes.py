@@ -6,14 +6,14 @@ expression's type is that of the same expression over a table of just its names.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 
 import polars as pl
 
 from injectlab.tables.columns import quote
-from injectlab.tables.sql_arithmetic import Term
-from injectlab.tables.sql_engine import Hashed, Parameters, execute
+from injectlab.tables.rewriting.arithmetic import Term
+from injectlab.tables.rewriting.engine import Hashed, Parameters, execute
 
 Lookup = Callable[[], pl.DataType]
 """Finds a type when it is first needed. It raises Polars' error if there is none."""
@@ -56,13 +56,19 @@ class Piece:
 class Planner:
     """Plans queries over empty tables."""
 
-    def __init__(self, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> None:
-        self.tables = {name: pl.LazyFrame(schema=schema) for name, schema in schemas.items()}
-        self.parameters = parameters
-        self.hashed: list[Hashed] = []
+    def __init__(
+        self, schemas: Mapping[str, pl.Schema], parameters: Parameters, *, guards_sums: bool
+    ) -> None:
+        self.schemas, self.parameters = schemas, parameters
         self.has_uint128 = any(pl.UInt128 in schema.values() for schema in schemas.values())
+        self.hashed: list[Hashed] = []
+        self.guards_sums = guards_sums
         self.schema = cache(lambda sql: self.frame(sql).collect_schema())
         self._numbers = count()
+
+    @cached_property
+    def tables(self) -> dict[str, pl.LazyFrame]:
+        return {name: pl.LazyFrame(schema=schema) for name, schema in self.schemas.items()}
 
     def frame(self, sql: str) -> pl.LazyFrame:
         return execute(sql, self.tables, self.parameters)

@@ -40,7 +40,7 @@ _RESERVED = re.compile(
 )
 # Where an operand must come, these name a column.
 _UNRESERVED = re.compile("BY|END|EXCEPT|FETCH|FOR|LIMIT|OFFSET|QUALIFY|USING|WINDOW|XOR")
-_SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT")
+SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT")
 _AGGREGATES = re.compile(
     r"any_value|approx_\w+|arg_m\w+|array_agg|avg|bool_\w+|corr|count(_?if)?|covar\w*|first|"
     r"group_concat|last|listagg|(max|min)(_by)?|median|mode|(percent|quant)ile_\w+|std\w+|"
@@ -73,8 +73,13 @@ class Node:
         if self.kind != "group" or not self.children:
             return False
         words = {child.word for child in self.children if child.kind == "keyword"}
-        is_combined = not words.isdisjoint(_SET_OPERATORS)
+        is_combined = not words.isdisjoint(SET_OPERATORS)
         return self.children[0].word in ("SELECT", "WITH", "FROM") or is_combined
+
+    @property
+    def label(self) -> str:
+        """A call as the name of a column."""
+        return re.sub(r" ?([()]) ?", r"\1", str(self))
 
     def spelled(self, parts: Iterable[str]) -> str:
         """The node as SQL, given the SQL of its children."""
@@ -133,24 +138,6 @@ def is_aggregate(function: str) -> bool:
     return bool(_AGGREGATES.fullmatch(function.lower()))
 
 
-def clauses(nodes: Sequence[Node]) -> tuple[list[tuple[list[Node], list[Node]]], list[Node]]:
-    """A query's branches, each after its UNION or the like, and its ORDER BY and LIMIT."""
-    branches: list[tuple[list[Node], list[Node]]] = [([], [])]
-    for index, node in enumerate(nodes):
-        operator, branch = branches[-1]
-        is_keyword = node.kind == "keyword"
-        is_order = [later.word for later in nodes[index : index + 2]] == ["ORDER", "BY"]
-        if is_order or (is_keyword and node.word in ("LIMIT", "OFFSET", "FETCH")):
-            return branches, list(nodes[index:])
-        if is_keyword and node.word in _SET_OPERATORS:
-            branches.append(([node], []))
-        elif operator and not branch and node.word in ("ALL", "DISTINCT", "BY", "NAME"):
-            operator.append(node)
-        else:
-            branch.append(node)
-    return branches, []
-
-
 _END = Node("symbol")
 
 
@@ -184,6 +171,8 @@ class _Parser:
                 return nodes
             elif last.word == "ON" and len(nodes) > 1 and nodes[-2].word == "DISTINCT":
                 nodes += [self._primary(), Node("keyword")]  # The select list starts afresh.
+            elif last.word in ("SAMPLE", "TABLESAMPLE") and self._next_two[1] == "%":
+                nodes += [self._take(), self._take()]
             elif word == "EXCEPT" and last.text.endswith("*"):
                 nodes.append(Node("name", self._take().text))
             elif word != "CASE" and (

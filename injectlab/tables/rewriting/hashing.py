@@ -12,9 +12,9 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.tables.columns import quote, spare_name
-from injectlab.tables.sql_engine import Hashed, execute, sha256
-from injectlab.tables.sql_scopes import Piece, Scope
-from injectlab.tables.sql_syntax import Node, is_aggregate, last_name, walk
+from injectlab.tables.rewriting.engine import Hashed, execute, sha256
+from injectlab.tables.rewriting.scopes import Piece, Scope
+from injectlab.tables.rewriting.syntax import Node, is_aggregate, last_name, walk
 
 _STAR = re.compile(r'((?:[\w$]+\.|"(?:[^"]|"")+"\.)?\*)(?: (?:EXCLUDE|EXCEPT) ?(\( ?)?)?', re.I)
 _REFUSAL = (
@@ -97,7 +97,7 @@ class Sources:
             return f"CAST({f'{digest!r}' if digest else 'NULL'} AS TEXT)"
         table = self._owner(text.sql)
         if text.sql not in table.digests:
-            self._add_digests(table, text.sql, re.sub(r" ?([()]) ?", r"\1", str(call)))
+            self._add_digests(table, text.sql, call.label)
         column = table.digests[text.sql]
         is_key = all(node.text in self.group_by for node in nodes if node.kind == "name")
         if is_key and column not in self.grouped:

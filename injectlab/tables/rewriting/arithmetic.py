@@ -9,14 +9,17 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
+from typing import Protocol
 
 import polars as pl
+
+from injectlab.errors import InputError
 
 MAX_ROWS = 2**32  # Of a frame in Polars, and so of the terms of a sum.
 
 Bounds = tuple[int, int]
-Call = Callable[[Sequence[str]], str]
-"""Writes a call, with its DISTINCT, FILTER and OVER, for the SQL of its arguments."""
 
 _BIGINT, _UBIGINT, _HUGEINT, _DOUBLE = pl.Int64(), pl.UInt64(), pl.Int128(), pl.Float64()
 _DIGITS = pl.Decimal(38, 0)  # No wider than Int128, but checked.
@@ -28,8 +31,14 @@ _SPELLINGS: dict[pl.DataType, str] = {
     _DIGITS: "DECIMAL(38, 0)",
 }
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_MOVING = re.compile(r"\b(ROWS|RANGE|GROUPS) .*(?<!UNBOUNDED) (PRECEDING|FOLLOWING)\b", re.I)
 _IN_DOUBLE = re.compile(r"pow|power|total")
 _ACCUMULATING = re.compile(r"avg|corr|covar\w*|exp|std\w+|sum|var(_\w+|iance)?")
+
+
+class Call(Protocol):
+    def __call__(self, arguments: Sequence[str], /, function: str = ...) -> str:
+        """Write a call with its DISTINCT, FILTER and OVER, or the same of another function."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,10 @@ class Term:
         return replace(self, sql=f"({self.sql})", uncast=self.uncast and self.uncast.bracketed())
 
 
+def sql_of(result: Term | str) -> str:
+    return result if isinstance(result, str) else result.sql
+
+
 def constant(value: int, sql: str) -> Term:
     """An integer literal or parameter. Polars takes a literal past Int64 for a decimal."""
     return Term(sql, _BIGINT if _fits((value, value), _BIGINT) else _HUGEINT, (value, value), value)
@@ -73,6 +86,11 @@ def constant(value: int, sql: str) -> Term:
 
 def binary(left: Term, symbol: str, right: Term) -> Term | str:
     """`left symbol right`. Plain text is SQL whose type is left to Polars."""
+    if symbol in _OPERATORS and any(map(_holds_integers, (left, right))):
+        raise InputError(
+            f"{symbol} on a whole list or struct of integers could overflow unnoticed. Apply it "
+            "to a field, or write list_transform(list, lambda x: x * 2)."
+        )
     if not (left.is_number and right.is_number):
         return _temporal(left, symbol, right)
     if symbol == "/":
@@ -91,7 +109,7 @@ def negated(term: Term) -> Term | str:
     if term.constant is not None:
         return constant(-term.constant, f"- {term.sql}")
     if not term.is_integer:
-        return f"- {term.sql}"
+        return f"- {_widened(term)}"
     low, high = term.bounds
     return _computed((-high, -low), [term], lambda operands: f"- {operands[0]}")
 
@@ -102,7 +120,8 @@ def has_rule(function: str) -> bool:
     return bool(is_float) or function in ("abs", "array_sum", "div")
 
 
-def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
+def called(function: str, arguments: Sequence[Term], call: Call, *, guarded: bool) -> Term | str:
+    """A call that `has_rule`. A sum of decimals is left to Polars' own check unless `guarded`."""
     first = arguments[0]
     if _IN_DOUBLE.fullmatch(function):
         return Term(call([_double(t) if t.is_number else t.sql for t in arguments]), _DOUBLE)
@@ -113,8 +132,13 @@ def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
     if len(arguments) == 1:
         if function == "abs" and first.is_integer:
             return _computed((0, max(map(abs, first.bounds))), [first], call)
-        if function == "sum" and not first.dtype.is_float():
-            return _sum(first, call)
+        if function == "sum":
+            return _sum(first, call, guarded=guarded)
+        if function == "avg" and _is_longer_than_double(first):
+            total = _sum(first, partial(call, function="sum"), guarded=guarded)
+            total = total if isinstance(total, str) else total.uncast or total
+            count = call([first.sql], function="count")
+            return Term(f"({_cast(sql_of(total), _DOUBLE)} / {count})", _DOUBLE)
         if function == "array_sum" and isinstance(first.dtype, pl.List | pl.Array):
             return _array_sum(first, Term("", first.dtype.inner), call)  # type: ignore[arg-type]
     return call([_widened(term) for term in arguments])
@@ -153,7 +177,10 @@ def _integer(left: Term, symbol: str, right: Term) -> Term:
 
 
 def _computed(
-    bounds: Bounds, operands: Sequence[Term], write: Call, like: Sequence[Term] = ()
+    bounds: Bounds,
+    operands: Sequence[Term],
+    write: Callable[[Sequence[str]], str],
+    like: Sequence[Term] = (),
 ) -> Term:
     """An integer operation. It gives an Int64, unless a term that it is `like` is wider."""
     ranges = [bounds, *(term.bounds for term in operands)]
@@ -163,46 +190,61 @@ def _computed(
     sql = write(
         [t.sql if t.dtype == work and _is_result(t) else _cast(t.sql, work) for t in operands]
     )
-    types = {term.dtype for term in like or operands}
-    result: pl.DataType = _BIGINT
-    if types & {_HUGEINT, pl.UInt128()}:
-        result = _HUGEINT
-    elif _UBIGINT in types:
-        result = _UBIGINT if bounds[0] >= 0 else _HUGEINT
+    result = _result_type(like or operands, bounds)
     uncast = Term(sql, work, _clamped(bounds, work))
     if work == result:
         return uncast
     return Term(_cast(sql, result), result, _clamped(bounds, result), uncast=uncast)
 
 
+def _result_type(operands: Sequence[Term], bounds: Bounds) -> pl.DataType:
+    types = {term.dtype for term in operands}
+    if types & {_HUGEINT, pl.UInt128()}:
+        return _HUGEINT
+    if _UBIGINT in types:
+        return _UBIGINT if bounds[0] >= 0 else _HUGEINT
+    return _BIGINT
+
+
 def _is_result(term: Term) -> bool:
     return term.known is not None and term.constant is None
 
 
-def _sum(term: Term, call: Call) -> Term | str:
+def _sum(term: Term, call: Call, *, guarded: bool = True) -> Term | str:
     if term.is_integer:
         low, high = term.bounds
-        total = _computed((min(low, 0) * MAX_ROWS, max(high, 0) * MAX_ROWS), [term], call)
-        if total.uncast is None or total.uncast.dtype != _DIGITS:
-            return total
-        return Term(_cast(_decimal_sum(_cast(term.sql, _DIGITS), 0, call), _HUGEINT), _HUGEINT)
-    if isinstance(term.dtype, pl.Decimal) and 10**term.dtype.precision * MAX_ROWS > 2**127:
-        return _decimal_sum(term.sql, term.dtype.scale, call)
+        bounds = (min(low, 0) * MAX_ROWS, max(high, 0) * MAX_ROWS)
+        if _fits(bounds, _HUGEINT):
+            return _computed(bounds, [term], call)
+        return Term(_estimated(call([_cast(term.sql, _HUGEINT)]), term, 0, call), _HUGEINT)
+    if isinstance(term.dtype, pl.Decimal):
+        scale, total = term.dtype.scale, call([term.sql])
+        if _MOVING.search(call([])):  # Polars has these for integers alone.
+            units = call([_cast(f"({term.sql}) * {10**scale}", _HUGEINT)])
+            total = f"({_cast(units, _DIGITS)} * {Decimal(1).scaleb(-scale):f})"
+        may_wrap = guarded and not _fits((0, 10**term.dtype.precision * MAX_ROWS), _HUGEINT)
+        return _estimated(total, term, scale, call) if may_wrap else total
     if term.dtype == pl.Duration:
         return _guarded(call([term.sql]), _sum(_ticks(term), call))
-    return call([term.sql])
+    return call([_widened(term)])
 
 
-def _decimal_sum(sql: str, scale: int, call: Call) -> str:
-    """Polars' in-memory engine lets the sum of a group wrap, which an estimate of it reveals."""
-    return _guarded(call([sql]), f"CAST({call([_cast(sql, _DOUBLE)])} AS DECIMAL(38, {scale}))")
+def _is_longer_than_double(term: Term) -> bool:
+    """Polars averages in floats, in which large values that cancel out swallow the small ones."""
+    if isinstance(term.dtype, pl.Decimal):
+        return term.dtype.precision > 15
+    return term.is_integer and max(map(abs, term.bounds)) > 2**53
+
+
+def _estimated(total: str, term: Term, scale: int, call: Call) -> str:
+    """A sum that nothing is wider than. It has not wrapped if an estimate of it has 38 digits."""
+    return _guarded(total, f"CAST({call([_double(term)])} AS DECIMAL(38, {scale}))")
 
 
 def _array_sum(array: Term, item: Term, call: Call) -> Term | str:
     if item.is_integer:
-        is_huge = item.dtype in (_HUGEINT, pl.UInt128())
-        work, result = (_DIGITS, _HUGEINT) if is_huge else (_HUGEINT, _BIGINT)
-        result = _UBIGINT if item.dtype == _UBIGINT else result
+        work = _DIGITS if item.dtype in (_HUGEINT, pl.UInt128()) else _HUGEINT
+        result = _result_type([item], item.bounds)
         return Term(_cast(call([f"CAST({array.sql} AS {_SPELLINGS[work]}[])"]), result), result)
     return call([f"CAST({array.sql} AS DOUBLE[])" if item.dtype.is_float() else array.sql])
 
@@ -221,13 +263,17 @@ def _temporal(left: Term, symbol: str, right: Term) -> str:
     return sql
 
 
+def _holds_integers(term: Term) -> bool:
+    return term.dtype.is_nested() and "Int" in str(term.dtype)
+
+
 def _ticks(term: Term) -> Term:
     return Term(_cast(term.sql, _BIGINT), _BIGINT)
 
 
 def _guarded(sql: str, check: Term | str) -> str:
     """The value, once a `check` that is null just when it is has been computed without failing."""
-    return f"CASE WHEN {check if isinstance(check, str) else check.sql} IS NOT NULL THEN {sql} END"
+    return f"CASE WHEN {sql_of(check)} IS NOT NULL THEN {sql} END"
 
 
 def _cast(sql: str, dtype: pl.DataType) -> str:

@@ -1,9 +1,8 @@
-"""Rewriting a query so that its arithmetic is true. `sql_arithmetic` has the rules.
+"""Rewriting a query so that its arithmetic is true. `arithmetic` has the rules.
 
 Every operand is wrapped where it stands, so Polars names the output columns as it would have.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,27 +12,26 @@ from itertools import pairwise
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.tables import sql_arithmetic as arithmetic
 from injectlab.tables.columns import quote
-from injectlab.tables.sql_arithmetic import Term
-from injectlab.tables.sql_engine import Hashed, Parameters
-from injectlab.tables.sql_hashing import Sources
-from injectlab.tables.sql_scopes import ANY_CONDITION, Lookup, Piece, Planner, Scope
-from injectlab.tables.sql_syntax import (
+from injectlab.tables.rewriting import arithmetic, clauses
+from injectlab.tables.rewriting.arithmetic import Term
+from injectlab.tables.rewriting.engine import Hashed, Parameters
+from injectlab.tables.rewriting.hashing import Sources
+from injectlab.tables.rewriting.scopes import ANY_CONDITION, Lookup, Piece, Planner, Scope
+from injectlab.tables.rewriting.syntax import (
     Node,
-    clauses,
     is_aggregate,
     last_name,
     parse,
     spell,
     split,
     unquote,
+    walk,
 )
 
 MAX_CHARACTERS = 5_000_000
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>", "BETWEEN")
-_JOIN_WORDS = re.compile("ANTI|ASOF|CROSS|FULL|INNER|JOIN|LEFT|NATURAL|OUTER|POSITIONAL|RIGHT|SEMI")
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,24 @@ class Rewritten:
 
 def rewrite(sql: str, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> Rewritten:
     """Raises Polars' error if an operand has no type, as when its column does not exist."""
-    planner = Planner(schemas, parameters)
     nodes = [node for node in parse(sql) if node.word != ";"]
+    planner = Planner(schemas, parameters, guards_sums=_sums_may_wrap(nodes, schemas))
     return Rewritten(_query(nodes, Scope(planner))[0], tuple(planner.hashed))
+
+
+def _sums_may_wrap(nodes: Sequence[Node], schemas: Mapping[str, pl.Schema]) -> bool:
+    """Whether sums of decimals need a guard, which can take a third of a query's time.
+
+    Polars' streaming engine checks them. Its in-memory engine does not, and gets the windows and
+    the less common aggregates. Sums over the widest columns are guarded for either engine.
+    """
+    types = (dtype for schema in schemas.values() for dtype in schema.values())
+    calls = {node.text.lower() for node in walk(nodes) if node.kind == "call"}
+    return (
+        any(map(is_aggregate, calls - {"avg", "count", "max", "min", "sum"}))
+        or any(node.word == "OVER" for node in walk(nodes))
+        or any(isinstance(dtype, pl.Decimal) and dtype.precision > 18 for dtype in types)
+    )
 
 
 def _query(nodes: Sequence[Node], scope: Scope) -> tuple[str, Lookup]:
@@ -57,7 +70,7 @@ def _query(nodes: Sequence[Node], scope: Scope) -> tuple[str, Lookup]:
     if nodes and nodes[0].word == "WITH":
         prefix, nodes = _with(nodes, scope)
         scope = replace(scope, withs=(*scope.withs, prefix))
-    branches, tail = clauses(nodes)
+    branches, tail = clauses.branches_of(nodes)
     parts, firsts, last = [], [], scope
     for operator, branch in branches:
         select = _Select(branch, scope)
@@ -71,6 +84,9 @@ def _query(nodes: Sequence[Node], scope: Scope) -> tuple[str, Lookup]:
     ending = _Expressions(replace(last, output=body()), parts[-1][1].sources).sequence(tail).sql
     sql = f"{body()} {ending}".strip()
 
+    if scope.planner.has_uint128 and len(parts) > 1:
+        _check_union(sql, [select.sql() for _, select in parts], scope)
+
     def first_type() -> pl.DataType:
         try:
             return scope.column_type(sql)
@@ -78,6 +94,14 @@ def _query(nodes: Sequence[Node], scope: Scope) -> tuple[str, Lookup]:
             return firsts[0]()
 
     return f"{prefix} {sql}".strip(), first_type
+
+
+def _check_union(sql: str, branches: Sequence[str], scope: Scope) -> None:
+    """Polars would make a large UInt128 null, to combine it with a signed integer."""
+    with suppress(pl.exceptions.PolarsError):  # They name columns of the query around them.
+        whole, *each = (scope.planner.schema(scope.complete(q)).dtypes() for q in [sql, *branches])
+        if any((pl.Int128(), pl.UInt128()) in zip(whole, own, strict=False) for own in each):
+            raise InputError("A UInt128 is combined with a signed integer. Cast both to one type.")
 
 
 def _with(nodes: Sequence[Node], scope: Scope) -> tuple[str, Sequence[Node]]:
@@ -89,7 +113,7 @@ def _with(nodes: Sequence[Node], scope: Scope) -> tuple[str, Sequence[Node]]:
             done.append(str(node))
             continue
         visible = replace(scope, withs=(*scope.withs, *earlier))
-        branches, _ = clauses(node.children)
+        branches, _ = clauses.branches_of(node.children)
         if nodes[1].word == "RECURSIVE" and len(branches) > 1:  # The first gives its types.
             start = _query(branches[0][1], visible)[0]
             visible = replace(scope, withs=(*scope.withs, f"{' '.join(done)} ({start})"))
@@ -105,17 +129,16 @@ class _Select:
 
     def __init__(self, nodes: Sequence[Node], scope: Scope) -> None:
         self.sources = Sources(scope)
-        self._clauses = _select_clauses(nodes)
+        self._clauses = clauses.select_clauses(nodes)
         self._from(self._clauses.get("FROM", [])[1:])
-        head = self._clauses.get("SELECT", [])
-        start = max((i + 1 for i, n in enumerate(head[:5]) if _starts_list(head, i)), default=0)
-        items = [_aliased(item) for item in split(head[start:])]
+        head, listed = clauses.select_list(self._clauses.get("SELECT", []))
+        items = [*map(clauses.aliased, listed)]
         groups = split(self._clauses.get("GROUP", [])[2:])
         self.sources.group_by = [spell(key) for key in groups]
         keys = [*groups, *(item for item, _ in items)] if "GROUP" in self._clauses else []
-        scope = replace(scope, source=self.sources.sql(), keys=frozenset(_keys(keys)))
+        scope = replace(scope, source=self.sources.sql(), keys=frozenset(clauses.keys_in(keys)))
         expressions = _Expressions(scope, self.sources)
-        self._head = expressions.sequence(head[:start]).sql
+        self._head = expressions.sequence(head).sql
         self._items = [(expressions.sequence(item), alias) for item, alias in items]
         aliases = {
             unquote(alias[-1].text): cache(partial(scope.planner.type_of, piece))
@@ -141,31 +164,24 @@ class _Select:
         return " ".join(parts[word] for word in self._clauses)
 
     def _from(self, nodes: Sequence[Node]) -> None:
-        sources, pending = self.sources, list(nodes)
-        while pending:
-            word = pending[0].word
-            is_join = word == "," or _JOIN_WORDS.fullmatch(word)
-            length = 1
-            while not is_join and length < len(pending) and not _starts_part(pending[length]):
-                length += 1
-            part, pending = pending[:length], pending[length:]
-            visible = sources.visible()
-            if is_join:
-                sources.add(word)
-            elif word in ("ON", "USING") or _is_call(part[0], "match_condition"):
-                sources.add(_Expressions(visible, sources).sequence(part).sql)
-            elif part[0].text == "(" and not part[0].is_query and _has_join(part[0]):
+        sources = self.sources
+        for part in clauses.from_parts(nodes):
+            if clauses.is_joining(part[0]):
+                sources.add(part[0].word)
+            elif clauses.starts_condition(part[0]):
+                sources.add(_Expressions(sources.visible(), sources).sequence(part).sql)
+            elif clauses.is_bracketed_join(part[0]):
                 sources.add("(")
                 self._from(part[0].children)
                 sources.add(f") {spell(part[1:])}")
             else:
-                sources.add_table(self._table(part, visible), part)
+                sources.add_table(self._table(part, sources.visible()), part)
 
     def _table(self, nodes: Sequence[Node], scope: Scope) -> str:
         """A table, subquery or table function, with its alias and any PIVOT."""
         done: list[str] = []
         for node in nodes:
-            if _is_call(node, "pivot"):
+            if clauses.is_call(node, "pivot"):
                 pivoted = replace(scope, source=f"FROM {' '.join(done)}")
                 done.append(_Expressions(pivoted, self.sources).pivot(node))
             else:
@@ -222,7 +238,7 @@ class _Expressions:
             sql = (total.term.uncast or total.term).sql if total.term else total.sql
             if not sql.lower().startswith(item[0].text.lower()):
                 sql = str(item[0])
-            name = quote(re.sub(r" ?([()]) ?", r"\1", str(item[0])))
+            name = quote(item[0].label)
             done.append(f"{sql} {spell(item[1:]) or (f'AS {name}' if len(items) > 1 else '')}")
         return f"PIVOT ({', '.join(done)} {spell(inside[end:])})"
 
@@ -238,7 +254,11 @@ class _Expressions:
 
     def _whole(self, piece: Piece, nodes: Sequence[Node]) -> Piece:
         """A key of GROUP BY must be written the same wherever it stands, with its last cast."""
-        if piece.term and self.scope.keys and not self.scope.keys.isdisjoint(_keys([nodes])):
+        if (
+            piece.term
+            and self.scope.keys
+            and not self.scope.keys.isdisjoint(clauses.keys_in([nodes]))
+        ):
             return replace(piece, term=replace(piece.term, uncast=None))
         return piece
 
@@ -255,7 +275,7 @@ class _Expressions:
 
     def _applied(self, result: Term | str, operands: Sequence[Piece], form: str) -> Piece:
         """The result of a rule. If that gives no type, it is that of `form` over the operands."""
-        if len(result if isinstance(result, str) else result.sql) > MAX_CHARACTERS:
+        if len(arithmetic.sql_of(result)) > MAX_CHARACTERS:
             raise RecursionError
         if isinstance(result, Term):
             return self.planner.result(result)
@@ -308,13 +328,13 @@ class _Expressions:
         if is_aggregate(function) and not is_window:
             inner = _Expressions(replace(self.scope, output=""), self.sources)
         lead = [n for n in group.children[:1] if n.word in ("DISTINCT", "ALL")]
-        arguments = inner._arguments(split(group.children[len(lead) :]))
+        arguments = inner._arguments(group.children[len(lead) :])
         if function == "sha256":
             return self.planner.opaque(self.sources.hashed(node, arguments, self.scope), pl.String)
         ending = inner.sequence(suffix).sql
 
-        def call(parts: Sequence[str], ending: str = ending) -> str:
-            return f"{node.text}({spell(lead)} {', '.join(parts)}) {ending}"
+        def call(parts: Sequence[str], /, function: str = node.text, ending: str = ending) -> str:
+            return f"{function}({spell(lead)} {', '.join(parts)}) {ending}"
 
         over = f"OVER (ORDER BY {quote(ANY_CONDITION)})" if is_window else ""
         if suffix and suffix[0].word == "WITHIN":
@@ -322,8 +342,9 @@ class _Expressions:
             arguments[0] = replace(arguments[0], inputs={**arguments[0].inputs, **within.inputs})
             over = f"WITHIN GROUP {within.probe} {over}"
         if arithmetic.has_rule(function) and group.children:
-            result = arithmetic.called(function, [*map(self.planner.term, arguments)], call)
-            form = call(["{}"] * len(arguments), over)
+            terms = [*map(self.planner.term, arguments)]
+            result = arithmetic.called(function, terms, call, guarded=self.planner.guards_sums)
+            form = call(["{}"] * len(arguments), ending=over)
             return self._applied(result, arguments, form)
         piece = replace(
             Piece.joined(arguments, partial(call, ending=over)),
@@ -335,77 +356,16 @@ class _Expressions:
             return self.planner.opaque(piece.sql, partial(self.planner.type_of, piece))
         return piece
 
-    def _arguments(self, arguments: Sequence[Sequence[Node]]) -> list[Piece]:
+    def _arguments(self, nodes: Sequence[Node]) -> list[Piece]:
         """In `f(list, lambda x, i: body)`, x is an item of the list and i is its position."""
-        start = next((i for i, a in enumerate(arguments) if a and a[0].word == "LAMBDA"), 0)
-        if not start:
-            return [self._operand(argument) for argument in arguments]
-        pieces = [self._operand(argument) for argument in arguments[:start]]
-        nodes = [
-            node for argument in arguments[start:] for node in (*argument, Node("symbol", ","))
-        ]
         words = [node.word for node in nodes]
-        if ":" not in words:
-            raise InputError("Write a lambda with a space after its colon: lambda x: x + 1")
-        names = [unquote(node.text) for node in nodes[1 : words.index(":") : 2]]
+        if not (":" in words and "LAMBDA" in words[2:]):
+            return [self._operand(argument) for argument in split(nodes)]
+        start = words.index("LAMBDA", 2)
+        pieces = [self._operand(argument) for argument in split(nodes[: start - 1])]
+        names = [unquote(node.text) for node in nodes[start + 1 : words.index(":") : 2]]
         item = cache(lambda: getattr(self.planner.type_of(pieces[0]), "inner", pl.Null()))
-        variables = {**self.scope.variables, **dict(zip(names, [item, pl.Int64], strict=False))}
+        types: list[Lookup] = [item, pl.Int64]
+        variables = {**self.scope.variables, **dict(zip(names, types, strict=False))}
         inner = _Expressions(replace(self.scope, variables=variables), self.sources)
-        return [*pieces, inner.sequence(nodes[:-1])]
-
-
-def _select_clauses(nodes: Sequence[Node]) -> dict[str, list[Node]]:
-    """The nodes of each clause, by its first word. What is no SELECT is all under ""."""
-    found: dict[str, list[Node]] = {}
-    clause = ""
-    for index, node in enumerate(nodes):
-        following = nodes[index + 1].word if nodes[index + 1 : index + 2] else ""
-        is_operator = node.word == "FROM" and index > 0 and nodes[index - 1].word == "DISTINCT"
-        is_start = node.word in ("SELECT", "FROM", "WHERE", "HAVING", "QUALIFY", "WINDOW")
-        if (is_start and node.kind == "keyword" and not is_operator) or (
-            node.word == "GROUP" and following == "BY"
-        ):
-            clause = node.word
-        found.setdefault(clause, []).append(node)
-    return found
-
-
-def _starts_list(head: Sequence[Node], index: int) -> bool:
-    """Whether the select list may start after this node of `SELECT DISTINCT ON (keys)`."""
-    node = head[index]
-    return node == Node("keyword") or (index < 2 and node.word in ("SELECT", "DISTINCT", "ALL"))
-
-
-def _aliased(item: Sequence[Node]) -> tuple[Sequence[Node], Sequence[Node]]:
-    """A select item's expression, and its alias with any AS."""
-    if len(item) > 2 and item[-2].word == "AS":
-        return item[:-2], item[-2:]
-    if len(item) == 2 and item[0].is_operand and item[1].kind == "name":
-        return item[:1], item[1:]
-    return item, ()
-
-
-def _keys(expressions: Sequence[Sequence[Node]]) -> set[str]:
-    """The text of each, without outer brackets, and of each key in ROLLUP and its like."""
-    found = set()
-    for nodes in expressions:
-        last = nodes[-1] if nodes else None
-        if last and (
-            last.text == "(" or any(_is_call(last, f) for f in ("rollup", "cube", "sets"))
-        ):
-            found |= _keys(split(last.children))
-        found.add(spell(nodes))
-    return found
-
-
-def _is_call(node: Node, function: str) -> bool:
-    return node.kind == "call" and node.text.lower() == function
-
-
-def _starts_part(node: Node) -> bool:
-    is_word = node.word in (",", "ON", "USING") or _JOIN_WORDS.fullmatch(node.word)
-    return bool(is_word) or _is_call(node, "match_condition")
-
-
-def _has_join(group: Node) -> bool:
-    return any(child.word == "JOIN" for child in group.children)
+        return [*pieces, inner.sequence(nodes[start:])]
