@@ -164,6 +164,7 @@ def test_no_action_is_offered_that_can_only_be_refused(lab, realm, retail, team,
     airport.load_table("gates", pl.DataFrame({"gate": ["B2"]}))
     airport.create_package("airport")
     expect(toolbar_button(lab, "Inject")).to_have_attribute("aria-disabled", "false")
+    expect(lab.page.get_by_role("heading", name="airport@2")).to_be_visible()
     lab.page.get_by_role("button", name="airport@1").click()
     expect(toolbar_button(lab, "Inject")).to_have_attribute("title", re.compile("rebuilt"))
     expect(toolbar_button(lab, "Inject")).to_have_attribute("aria-disabled", "true")
