@@ -163,13 +163,13 @@ def _map_again(
     address = (table.name, item.name) if table else (item.name, None)
     if choice.rejected and item.status == "review" and _found(item) == choice.rejected:
         review.reject(*address)
-    if not choice.maps_to or (_found(item) == choice.maps_to and not item.is_undecided):
+    if not choice.maps_to:
         return True
     offered = table.found.columns if table and table.found else ()
     if table and (choice.maps_to, choice.type) not in [(c.name, c.type) for c in offered]:
         return False
     try:
-        if table and _found(item) == choice.maps_to:
+        if table and item.status == "review" and _found(item) == choice.maps_to:
             review.accept(*address)
         else:
             review.remap(*address, choice.maps_to)

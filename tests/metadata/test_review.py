@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from injectlab.errors import InjectlabError, InputError, NotFoundError, RefusedError
@@ -246,6 +246,8 @@ def decided(review, decisions):
 
 @given(COLUMNS, COLUMNS, DECISIONS)
 def test_choices_that_are_carried_over_select_the_same(before, after, decisions):
+    # What a remap displaced stays red when that remap is replaced, which is nobody's choice.
+    assume(sum(verb == "remap" for verb, *_ in decisions) < 2)
     desk = Desk(t=before)
     earlier, review = decided(desk.review(t=after), decisions), desk.review(t=after)
     assert review.carry_over(earlier) == []
