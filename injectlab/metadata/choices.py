@@ -115,13 +115,13 @@ def _targets(items: Sequence[AnyItem]) -> Iterator[tuple[AnyItem, Choice]]:
 def _with_edits(
     target: Choice, item: Item[Any, Any], included_if_new: bool, proposal: str | None
 ) -> Choice:
-    name, included = (
-        (item.kept.name, item.kept.included) if item.kept else (target.source, included_if_new)
-    )
+    included = item.kept.included if item.kept else included_if_new
+    # A new item whose name is in use gets a number from the review, which says so as evidence.
+    is_numbered = not item.kept and item.evidence and item.name == f"{target.source}_2"
     is_decided = item.kept and item.found and item.evidence and not item.status
     return replace(
         target,
-        new_name=None if item.name == name else item.name,
+        new_name=None if item.name == target.name or is_numbered else item.name,
         included=None if item.included == included else item.included,
         maps_to=_found(item) if is_decided else None,
         type=getattr(item.found, "type", None) if is_decided else None,

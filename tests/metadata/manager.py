@@ -64,6 +64,7 @@ class Manager:
     def commit(self):
         self.press("Commit")
         expect(self.status).to_contain_text("Committed")
+        expect(self.status).to_be_in_viewport()
 
     def cut_names(self):
         """The names that are not drawn in full."""

@@ -43,6 +43,16 @@ def test_a_repeated_commit_does_not_apply_what_was_unticked(project, folder):
     assert project["orders"].collect().equals(orders())
 
 
+def test_a_choice_that_is_taken_back_leaves_nothing_unticked(project, folder):
+    panel = MetadataManager(project, "erp")
+    ask(panel, "include", ids=["kept:orders"], included=False)
+    ask(panel, "tick", table="kept:orders", column=None, ticked=False)
+    ask(panel, "include", ids=["kept:orders"], included=True)
+    ask(panel, "include", table="kept:orders", ids=["kept:email"], included=False)
+    ask(panel, "selections")
+    assert [(row["column"], row["ticked"]) for row in panel.dialog["rows"]] == [("email", True)]
+
+
 def test_switching_asks_before_it_discards_choices(project, folder):
     project.add_source("other", folder)
     panel = MetadataManager(project, "erp")

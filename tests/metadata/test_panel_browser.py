@@ -234,6 +234,7 @@ def test_a_package_shows_its_move_and_what_is_detached(lab, realm, project):
     team.derive("cities", loud="upper(city)")
     manager = opened(lab, team, "core")
     expect(manager.panel).to_contain_text("This project reads core@1. A commit moves it to core@2")
+    expect(manager.status).to_contain_text("core@2 is available")
     manager["Include cities"].click()
     expect(manager.status).to_contain_text('will detach "cities"')
     manager.press("OK")
@@ -259,9 +260,20 @@ def test_long_names_are_shown_in_full_and_long_lists_scroll(lab, project, postgr
     manager = opened(lab, project)
     expect(manager.rows("columns")).to_contain_text(["customer_lifetime_value_eur_net"])
     assert manager.cut_names() == []
+    manager.button("OK").scroll_into_view_if_needed()
     manager.button("t001").hover()
     lab.page.mouse.wheel(0, 5000)
     expect(manager.button("t079")).to_be_in_viewport()
+
+
+def test_a_narrow_window_shows_both_lists(lab, project, erp):
+    manager = opened(lab, project)
+    lab.page.set_viewport_size({"width": 900, "height": 768})
+    manager.press("orders")
+    manager["Include fax"].click()
+    manager.press("OK")
+    expect(manager.rows("selections")).to_contain_text(["exclude"])
+    lab.page.set_viewport_size({"width": 1366, "height": 768})
 
 
 @pytest.mark.parametrize("ending", ["restart", "crash"])

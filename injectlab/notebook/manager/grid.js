@@ -35,7 +35,8 @@ export const fitting = (texts, extra = 0) => `minmax(72px, ${widthOf(texts) + ex
 
 /**
  * Make a function that draws one grid, and remembers how far it is scrolled.
- * Its `columns` are [heading, width, draw(row)]; those that are false are left out.
+ * Its `columns` are [heading, width, draw(row)]; those that are false are left out. With
+ * another `key` it starts at the top again.
  */
 export function createGrid(label, redraw) {
   let first = 0;
@@ -46,7 +47,7 @@ export function createGrid(label, redraw) {
     redraw();
   }
 
-  return ({ columns, rows, empty, rowProperties }) => {
+  return ({ key, columns, rows, empty, rowProperties }) => {
     const shown = columns.filter(Boolean);
     const line = (role, properties, cells) =>
       h(
@@ -66,6 +67,7 @@ export function createGrid(label, redraw) {
     return h(
       "div.grid",
       {
+        key,
         role: "table",
         ariaLabel: label,
         ariaRowCount: rows.length + 1,
@@ -89,7 +91,7 @@ export function createPane(noun, redraw) {
     redraw();
   };
 
-  return ({ columns, rows, include, rowProperties }) => {
+  return ({ key, columns, rows, include, rowProperties }) => {
     const wanted = view.search.toLowerCase();
     const isFound = (row) => `${row.name}\n${row.maps_to ?? ""}`.toLowerCase().includes(wanted);
     const shown = rows.filter(FILTERS[view.filter]).filter(isFound);
@@ -124,6 +126,7 @@ export function createPane(noun, redraw) {
           ),
       ),
       grid({
+        key,
         columns: [[all, "26px", box], ...columns],
         rows: shown,
         empty: `No ${noun} to show.`,

@@ -55,15 +55,21 @@ function tablesPane({ tables, selected, subject }, request, pane) {
 }
 
 function tableHeading(table, request) {
+  if (!table) return h("div.bar.heading", {}, h("strong", {}, "Columns"));
   const source = table.maps_to && table.maps_to !== table.name ? ` ← ${table.maps_to}` : "";
-  return [
-    h("strong.text", { title: table.name + source }, table.name + source),
-    badge(table.status, table.change),
-    detected(table),
-    verdicts(request, table, { table: table.id }),
-    button("Edit", () => request("edit")),
-    table.maps_to && button("Preview", () => request("preview", { table: table.id })),
-  ];
+  const decide = verdicts(request, table, { table: table.id });
+  return h(
+    "div",
+    {},
+    h(
+      "div.bar.heading",
+      {},
+      h("strong.text", { title: table.name + source }, table.name + source),
+      button("Edit", () => request("edit")),
+      table.maps_to && button("Preview", () => request("preview", { table: table.id })),
+    ),
+    detection(table) && h("div.bar.heading", {}, badge(table.status), detected(table), decide),
+  );
 }
 
 function columnsPane({ selected: table }, request, pane) {
@@ -87,8 +93,9 @@ function columnsPane({ selected: table }, request, pane) {
   return h(
     "div.pane",
     {},
-    h("div.bar.heading", {}, table ? tableHeading(table, request) : h("strong", {}, "Columns")),
+    tableHeading(table, request),
     pane({
+      key: table?.id,
       columns: [
         ["Column", fitting(lines, 8), name],
         rows.some(status) && ["Status", `${STATUS_WIDTH}px`, status],
@@ -140,7 +147,7 @@ function render({ model, el }) {
   function draw() {
     const { reset } = due;
     due = null;
-    const hasSubject = state.subject.names.length > 0;
+    const said = !state.dialog && !state.isDead && h("div", {}, feedback(state));
     const work = h(
       "div.work",
       { inert: state.isDead, ariaBusy: Boolean(state.progress) },
@@ -152,6 +159,7 @@ function render({ model, el }) {
         tablesPane(state, request, panes.tables),
         columnsPane(state, request, panes.columns),
       ),
+      said,
       h(
         "footer.bar",
         {},
@@ -161,8 +169,7 @@ function render({ model, el }) {
       ),
     );
     const gone = state.isDead && h("p.message.error", { role: "alert" }, KERNEL_GONE);
-    const said = !state.dialog && !state.isDead && h("div", {}, feedback(state));
-    update(root, [gone, hasSubject && work, said, dialog(state)], reset);
+    update(root, [gone, state.subject.names.length ? work : said, dialog(state)], reset);
   }
   redraw();
   return connection.disconnect;

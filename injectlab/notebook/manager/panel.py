@@ -201,6 +201,7 @@ class MetadataManager(anywidget.AnyWidget):
         self.dialog = self.dialog | {"result": rows.preview(self._project.preview(self._name, sql))}
 
     def _on_selections(self) -> None:
+        self._tick_unlisted()
         notes, refusal = [], ""
         try:
             notes = self.review.check()
@@ -211,6 +212,13 @@ class MetadataManager(anywidget.AnyWidget):
             refusal = str(error)
         lines = rows.selections(self.review)
         self.dialog = {"kind": "selections", "rows": lines, "notes": notes, "refusal": refusal}
+
+    def _tick_unlisted(self) -> None:
+        """Tick each item whose unticked choice was taken back, as it has no box any more."""
+        boxes = {(line.table, line.column) for line in self.review.lines() if not line.locked}
+        for table in self.review.items:
+            for item in table.with_columns():
+                item.ticked |= (table.name, None if item is table else item.name) not in boxes
 
     def _catch_up(self) -> None:
         """Put the choices on top of someone else's commit, and show them for another look."""
