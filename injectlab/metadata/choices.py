@@ -141,7 +141,7 @@ def _choose(review: "Review", table: TableItem | None, choices: Sequence[Choice]
     def siblings() -> Sequence[Item[Any, Any]]:
         return table.columns if table else review.items
 
-    lost, renamed = [], []
+    lost, renames = [], []
     # Mappings go first, since they decide which new items there are.
     for choice in sorted(choices, key=lambda choice: (choice.is_new, not choice.maps_to)):
         item = locate(siblings(), choice)
@@ -152,15 +152,14 @@ def _choose(review: "Review", table: TableItem | None, choices: Sequence[Choice]
             if choice.included is not None:
                 set_included(item, choice.included)
             if choice.new_name:
-                renamed.append((item, item.name))
-                item.name = choice.new_name
-    return lost + _undo_clashes(siblings(), renamed)
+                renames.append((item, choice.new_name))
+    return lost + _rename(siblings(), renames)
 
 
 def _map_again(
     review: "Review", table: TableItem | None, item: Item[Any, Any], choice: Choice
 ) -> bool:
-    address = (table.name, item.name) if table else (item.name, None)
+    address: tuple[str, str | None] = (table.name, item.name) if table else (item.name, None)
     if choice.rejected and item.status == "review" and _found(item) == choice.rejected:
         review.reject(*address)
     if not choice.maps_to:
@@ -178,10 +177,13 @@ def _map_again(
     return True
 
 
-def _undo_clashes(
-    items: Sequence[Item[Any, Any]], renamed: Sequence[tuple[Item[Any, Any], str]]
+def _rename(
+    items: Sequence[Item[Any, Any]], renames: Sequence[tuple[Item[Any, Any], str]]
 ) -> list[str]:
-    """Take back each rename whose name is taken. Names are set together, so that two can swap."""
+    """Rename items together, so that two can swap. Return those whose new name is taken."""
+    renamed = [(item, item.name) for item, _ in renames]
+    for item, name in renames:
+        item.name = name
     undone: list[str] = []
     while True:
         uses = Counter(item.name for item in items)

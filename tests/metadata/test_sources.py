@@ -179,6 +179,16 @@ def test_a_commit_refuses_what_the_transfer_would(project, folder, choices, caus
     assert project.transfer("erp").ok
 
 
+def test_a_commit_that_own_columns_can_follow_goes_through(project, folder):
+    project.derive("orders", share="amount / sum(amount) OVER ()", year="extract(year FROM day)")
+    project.add_columns("orders", orders().select("id", score=pl.col("id") * 2), on="id")
+    before = project["orders"].collect()
+    project.commit_metadata("erp", exclude="orders.email")
+    assert_frame_equal(project["orders"].collect(), before)
+    assert project.transfer("erp").ok
+    assert_frame_equal(project["orders"].collect(), before.drop("email"))
+
+
 def test_unticked_choices_are_offered_by_the_next_review(project, folder):
     review = project.synchronize("erp").rename("orders.amount", to="net").exclude("orders.email")
     review.rename("orders", to="sales").rename("shops", to="stores")
