@@ -111,7 +111,7 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         return None
     own = {name for part in table.additions for name in part.names}
     columns: list[Column] = []
-    pieces = []
+    pieces: list[pl.LazyFrame] = []
     for part in table.additions:
         seen = own | {column.name for column in columns}
         taken = [*(column for column in part.key if column.name not in seen), *part.columns]

@@ -50,22 +50,24 @@ class Audit:
         """
         if not isinstance(formula := part.recipe, Formula):
             self.wrong.update(part.names)
-            return self._lose(part, "it is built on a wrong column") if part.injected else None
+            if part.injected:
+                self._lose(part, "it is built on a wrong column")
+            return None
         operations = sql.outline_expression(formula.sql).operations
-        if self._reads_wrong_column(part) or operations & _RISKY:
-            if not formulas.is_volatile(formula.sql):
-                try:
-                    values = self.recomputed(rows, part)
-                    if formulas.count_differences(stored.select(pl.last()), values):
-                        self.wrong.update(part.names)
-                        return values
-                except (InjectlabError, pl.exceptions.PolarsError) as error:
-                    return self._lose(part, f"its formula fails: {cause(error)}")
-            elif self._reads_wrong_column(part) or (
-                "partition" in operations and not _has_same_keys(rows, stored)
-            ):
-                return self._lose(part, "its formula does not give the same values twice")
-        _sound.add(part.files)
+        has_wrong_input = self._reads_wrong_column(part)
+        if formulas.is_volatile(formula.sql):
+            if has_wrong_input or ("partition" in operations and not _has_same_keys(rows, stored)):
+                self._lose(part, "its formula does not give the same values twice")
+        elif has_wrong_input or operations & _RISKY:
+            try:
+                values = self.recomputed(rows, part)
+                if formulas.count_differences(stored.select(pl.last()), values):
+                    self.wrong.update(part.names)
+                    return values
+            except (InjectlabError, pl.exceptions.PolarsError) as error:
+                self._lose(part, f"its formula fails: {cause(error)}")
+        if self.wrong.isdisjoint(part.names):
+            _sound.add(part.files)
         return None
 
     def recomputed(self, rows: pl.LazyFrame, part: Part) -> pl.LazyFrame:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import polars as pl
 
@@ -38,9 +38,7 @@ def apply(
     elif mapper.sql is not None:
         frame = run_query(mapper.sql, tables, parameters)
         if "window" in outline_query(mapper.sql).operations:  # Streaming would reorder the rows.
-            frame = pl.defer(
-                partial(frame.collect, engine="in-memory"), schema=frame.collect_schema
-            )
+            frame = _in_memory(frame)
     else:
         frame = tables["input"]
     for name in mapper.unnest:
@@ -57,6 +55,10 @@ def apply(
         _present(frame, list(mapper.rename))
         frame = frame.rename(mapper.rename)
     return frame.select(cols(_present(frame, mapper.select))) if mapper.select else frame
+
+
+def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
+    return pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
 
 
 @lru_cache(maxsize=256)
