@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -26,8 +26,20 @@ from injectlab.tables.selecting import result_columns
 _SQL = ("sql", "where", "replace_where", "condition")
 _COLUMNS = ("column", "columns", "key", "on", "unique", "not_null")
 _ABOUT_INPUTS = ("refresh", "detach_package", "delete_dependencies")
-# Polars reads these as more than a name, and sqlglot does not list them as keywords.
-_RESERVED = ("exclude", "minus", "trim", "user")
+# Polars or sqlglot reads these as more than a name. They are listed here because importing sqlglot
+# can take longer than the second that JupyterLab waits for completions.
+_KEYWORDS = """
+all alter analyze and anti any as asc asof begin between cache call case cluster comment commit
+connect_by_root copy create cross cube current_catalog current_date current_schema current_time
+current_timestamp current_user deallocate declare delete desc describe discard distinct distribute
+do drop else end except exclude exec execute exists explain false fetch for from full glob grant
+group having if ilike in inner insert intersect interval into is join kill lateral left like limit
+listen load localtime localtimestamp lock merge minus natural not notify notnull null offset on
+only optimize or order outer partitioned_by pivot pragma prepare qualify refresh regexp reindex
+release rename reset returning revoke right rlike rollback rollup savepoint select semi
+session_user set show sort struct table tablesample then trim true truncate uncache union unlisten
+unnest unpivot update use user using vacuum values variadic view when where window with xor
+""".split()  # noqa: SIM905
 
 
 def is_sql(parameter: Parameter) -> bool:
@@ -104,7 +116,7 @@ class Suggestions:
             columns = self._columns(sources.get(owner, owner))
             return [_identifier(name, in_quotes) for name in _starting(columns, start)]
         if not sources:
-            everything = (name for table in self._frames for name in self._columns(table))
+            everything = (name for table in self._frames.state.all(Table) for name in table.names)
             return [_identifier(name, in_quotes) for name in _starting(everything, start)]
         found = [
             (a, c) for a, table in sources.items() for c in _starting(self._columns(table), start)
@@ -202,12 +214,4 @@ def _identifier(name: str, in_quotes: bool = False) -> str:
 
 def _is_bare(name: str) -> bool:
     """Whether SQL takes this for a name when it has no quotes."""
-    return name.isascii() and name.isidentifier() and name.casefold() not in _keywords()
-
-
-@cache
-def _keywords() -> set[str]:
-    from sqlglot.dialects.postgres import Postgres
-
-    phrases = [*Postgres.Tokenizer.KEYWORDS, *Postgres.Parser.NO_PAREN_FUNCTION_PARSERS, *_RESERVED]
-    return {phrase.split()[0].casefold() for phrase in phrases}
+    return name.isascii() and name.isidentifier() and name.casefold() not in _KEYWORDS

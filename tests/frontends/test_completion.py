@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlglot.dialects.postgres import Postgres
 
 from injectlab.commands.table import COMMANDS
 from injectlab.commands.words import escaped, split_line
 from injectlab.notebook.suggestions import _is_bare
-from injectlab.tables.sql import run_query
+from injectlab.tables.sql import outline_expression, run_query
 
 AWKWARD = [
     "Unit Price",
@@ -92,10 +93,14 @@ def test_a_completed_column_may_follow_a_comma(shell, odd):
 
 
 def test_no_keyword_is_left_bare_where_sql_would_misread_it():
-    for (word,) in duckdb.sql("SELECT keyword_name FROM duckdb_keywords()").fetchall():
-        if _is_bare(word):
-            sql = f"SELECT {word}, ({word}) + 1 AS b FROM t WHERE {word} > 0 ORDER BY {word}"
-            assert run_query(sql, {"t": pl.LazyFrame({word: [7]})}).collect().row(0) == (7, 8), word
+    words = {
+        word for (word,) in duckdb.sql("SELECT keyword_name FROM duckdb_keywords()").fetchall()
+    }
+    words |= {phrase.split()[0].lower() for phrase in Postgres.Tokenizer.KEYWORDS}
+    for word in filter(_is_bare, words):
+        sql = f"SELECT {word}, ({word}) + 1 AS b FROM {word} WHERE {word} > 0 ORDER BY {word}"
+        assert run_query(sql, {word: pl.LazyFrame({word: [7]})}).collect().row(0) == (7, 8), word
+        assert outline_expression(f"{word} - 1").identifiers == {word}
 
 
 @pytest.mark.parametrize("name", ["my orders.csv", "my (2) 'x' #1.csv", 'my a=b,"c"\\d.csv'])

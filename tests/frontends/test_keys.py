@@ -35,15 +35,12 @@ def type_cell(lab, text):
     lab.page.keyboard.type(text)
 
 
-def tab(lab, completed):
+def tab(lab, offers, completed):
+    """Press Tab and take the last of `offers`. JupyterLab may list the cell's words after them."""
     lab.page.keyboard.press("Tab")
-    expect(active(lab, ".cm-content")).to_have_text(completed, use_inner_text=True)
-
-
-def choose(lab, offers, completed):
-    """Press Tab, see the menu, and take its last offer."""
-    lab.page.keyboard.press("Tab")
-    expect(lab.page.locator(".jp-Completer-item:visible .jp-Completer-match")).to_have_text(offers)
+    menu = lab.page.locator(".jp-Completer-item:visible .jp-Completer-match")
+    for position, offer in enumerate(offers):
+        expect(menu.nth(position)).to_have_text(offer)
     for _ in offers[1:]:
         lab.page.keyboard.press("ArrowDown")
     lab.page.keyboard.press("Enter")
@@ -62,29 +59,29 @@ def interrupt(lab):
 
 def test_tab_completes_a_path_with_a_space(lab):
     type_cell(lab, "%load_table again my")
-    tab(lab, r"%load_table again my\ orders.csv")
+    tab(lab, [r"my\ orders.csv"], r"%load_table again my\ orders.csv")
     expect(run(lab)).to_contain_text('Loaded table "again": 2 rows')
 
 
 def test_tab_in_a_formula_means_the_column(lab):
     type_cell(lab, "%derive orders net = abs(un")
-    choose(lab, ['"Unit Count"', '"Unit Price"'], '%derive orders net = abs("Unit Price"')
+    tab(lab, ['"Unit Count"', '"Unit Price"'], '%derive orders net = abs("Unit Price"')
     lab.page.keyboard.type(') * "Unit C')
-    tab(lab, '%derive orders net = abs("Unit Price") * "Unit Count"')
+    tab(lab, ['"Unit Count"'], '%derive orders net = abs("Unit Price") * "Unit Count"')
     expect(run(lab)).to_contain_text('Derived "net" (Float64)')
 
     type_cell(lab, "%select ne")
-    tab(lab, "%select net")
+    tab(lab, ["net"], "%select net")
     expect(run(lab).locator("td")).to_have_text(["10.0", "14.5"])
 
 
 def test_tab_completes_tables_and_columns_in_a_query(lab):
     type_cell(lab, "%%query\nSELECT max() FROM ord")
-    tab(lab, "%%query\nSELECT max() FROM orders")
+    tab(lab, ["orders"], "%%query\nSELECT max() FROM orders")
     for _ in ") FROM orders":
         lab.page.keyboard.press("ArrowLeft")
     lab.page.keyboard.type('"Unit P')
-    tab(lab, '%%query\nSELECT max("Unit Price") FROM orders')
+    tab(lab, ['"Unit Price"'], '%%query\nSELECT max("Unit Price") FROM orders')
     expect(run(lab).locator("td")).to_have_text(["7.25"])
 
 
@@ -102,7 +99,9 @@ def test_the_forms_that_help_shows_run(lab):
 
 def test_advice_names_the_cause(lab):
     type_cell(lab, "%load_table t my orders.csv")
-    expect(run(lab)).to_have_text('UsageError: DATA has spaces, so it needs quotes: "my orders.csv".')
+    expect(run(lab)).to_have_text(
+        'UsageError: DATA has spaces, so it needs quotes: "my orders.csv".'
+    )
     type_cell(lab, "%load_table t ordrs")
     expect(run(lab)).to_contain_text('No variable "ordrs" in this notebook. Did you mean "orders"?')
 
@@ -147,3 +146,13 @@ def test_an_interrupt_stops_a_write_and_says_so_in_a_line(lab, line):
     expect(output).to_have_text(STOPPED)
     assert project.tables().equals(before[0])
     assert set(lab.server.realm.rglob("*.parquet")) == before[1]
+
+
+def test_an_interrupt_stops_a_query_that_is_being_shown(lab):
+    lab.run("pairs = pl.DataFrame({'n': range(200_000)})\n%load_table side pairs")
+    lab.run("slow = %query SELECT max(a.n * b.n) FROM side a CROSS JOIN side b")
+    type_cell(lab, "import threading; threading.Timer(1, print, ['busy']).start(); slow")
+    output = run(lab)
+    expect(output).to_contain_text("busy")
+    interrupt(lab)
+    expect(output).to_have_text("busy Interrupted before the rows were read.", use_inner_text=True)
