@@ -34,6 +34,7 @@ def shown(retail, shell):
         ("t.head()", range(1000, 1005)),
         ("t.head(60)", range(1000, 1060)),
         ("t.tail(2)", [1998, 1999]),
+        ("t.fill_null(0).first()", [1000]),
         ("t[3:5]", [1003, 1004]),
         ("t.filter(pl.col('half') > 498).drop('half')", [1997, 1998, 1999]),
         ("t.select(pl.col(c) * 2 for c in ['n']).limit(2)", [2000, 2002]),
@@ -55,6 +56,7 @@ def test_a_cheap_frame_shows_its_rows(shown, cell, expected):
         "t.select(pl.col(c).sum() for c in ['n', 'half'])",
         "t.filter(pl.col('n') > pl.col('n').mean().over('half'))",
         "t.with_columns(n=pl.col('n').map_elements(lambda n: print('ran'), pl.Int64))",
+        "t.fill_null(strategy='mean')",
         "pl.concat([t, t])",
     ],
 )
