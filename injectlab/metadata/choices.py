@@ -117,7 +117,7 @@ def _with_edits(
 ) -> Choice:
     included = item.kept.included if item.kept else included_if_new
     # A new item whose name is in use gets a number from the review, which says so as evidence.
-    is_numbered = not item.kept and item.evidence and item.name == f"{target.source}_2"
+    is_numbered = target.name is None and item.evidence and item.name == f"{target.source}_2"
     is_decided = item.kept and item.found and item.evidence and not item.status
     return replace(
         target,
