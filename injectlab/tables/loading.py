@@ -1,7 +1,6 @@
 """Putting rows into a local table."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,13 +10,12 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, Role, TableName, listed
-from injectlab.errors import InjectlabError, InputError, RefusedError
+from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.results import Outcome
 from injectlab.store.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
-from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import Keyed, Lookup, Part, Table
 from injectlab.store.state import State
 from injectlab.store.transactions import Draft, OpenProject
@@ -203,30 +201,12 @@ def _extended(
         return with_additions(draft, replace(old, parts=(base,), key=key), old.additions), updated
 
     how = [mode, sorted(stored_key)] if mode == "upsert" else mode
-    content = _published_content(draft, old, files)
-    content = content or fingerprint(base.content, how, [file.hash for file in rows])
+    content = fingerprint(base.content, how, [file.hash for file in rows])
     base = replace(base, files=files, content=content)
     new = replace(old, parts=(base,), key=key, version=old.version + 1)
     if mode == "append":
         return after_append(draft, old, new, rows), None
     return with_additions(draft, new, old.additions), updated
-
-
-def _published_content(draft: Draft, table: Table, files: Sequence[DataFile]) -> str | None:
-    """The fingerprint of the table's rows in a latest version, if these files have the same bytes.
-
-    Fingerprints follow the loads that were made, and older ones lack the key of an upsert. This
-    keeps rows that come out the same from counting as a change.
-    """
-    hashes = [file.hash for file in files]
-    for output in draft.all(Output):
-        if table.id in output.published and (latest := output.state.latest):
-            ref = output.state.ref(latest)
-            with suppress(InjectlabError):  # Loading must work while the hub is down.
-                for was in (draft.get(Version, str(ref)) or draft.realm.hub.version(ref)).tables:
-                    if was.id == table.id and [file.hash for file in was.base.files] == hashes:
-                        return was.base.content
-    return None
 
 
 def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
