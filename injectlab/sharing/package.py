@@ -143,7 +143,9 @@ class Package(Receipt):
     def _arriving(self, table: Table) -> Table:
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
-        return replace(table, parts=parts, via=(link, *table.via), batches=(), data_home=None)
+        return replace(
+            table, parts=parts, via=(link, *table.via), batches=(), older_batches=(), data_home=None
+        )
 
 
 def inventory(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from polars.testing import assert_frame_equal
 
+from injectlab import Realm
 from injectlab.sharing import publishing
 from injectlab.tables import batches
 
@@ -116,3 +117,15 @@ def test_the_next_transfer_brings_the_restored_column_names(retail, sales, tmp_p
     retail.restore_table("orders", "p@1")
     retail.transfer("feed")
     assert_frame_equal(retail["orders"].collect(), then)
+
+
+def test_a_consumer_needs_none_of_the_batch_lists(retail, monkeypatch, tmp_path):
+    monkeypatch.setattr(batches, "MAX_RECENT", 2)
+    monkeypatch.setattr(batches, "MIN_RECENT", 1)
+    deliver(retail, "abc")
+    retail.create_package("p", "t", path=tmp_path / "p.zip", with_data=True)
+    elsewhere = Realm(tmp_path / "elsewhere")
+    far = elsewhere.project("far", create=True)
+    far.inject("p", path=tmp_path / "p.zip")
+    far.create_package("onward")
+    assert deliver(far, "") == "abc" and elsewhere.doctor().ok
