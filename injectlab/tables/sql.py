@@ -222,6 +222,7 @@ def _rewritten(
     return rewrite(sql, {name: pl.Schema(columns) for name, columns in schemas}, given.values)
 
 
+@lru_cache(maxsize=1024)
 def _names(expression: str) -> set[str]:
     return {unquote(token.text) for token in tokens(expression) if token.kind == "name"}
 

@@ -138,6 +138,10 @@ def is_aggregate(function: str) -> bool:
     return bool(_AGGREGATES.fullmatch(function.lower()))
 
 
+def _in_lambda(nodes: Sequence[Node]) -> bool:
+    return any(node.word == "LAMBDA" for node in [*nodes[-2:-1], *nodes[-4:-3]])
+
+
 _END = Node("symbol")
 
 
@@ -173,6 +177,9 @@ class _Parser:
                 nodes += [self._primary(), Node("keyword")]  # The select list starts afresh.
             elif last.word in ("SAMPLE", "TABLESAMPLE") and self._next_two[1] == "%":
                 nodes += [self._take(), self._take()]
+            elif last.kind == "name" and self._next.kind == "parameter" and _in_lambda(nodes):
+                nodes.append(Node("symbol", ":"))  # In `lambda x:x`, there is no parameter.
+                self._pending.append(Node("name", self._take().text[1:]))
             elif word == "EXCEPT" and last.text.endswith("*"):
                 nodes.append(Node("name", self._take().text))
             elif word != "CASE" and (
