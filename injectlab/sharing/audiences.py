@@ -112,6 +112,14 @@ def common(wanted: People, allowed: People) -> People:
     )
 
 
+def no_wider(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[str, ...]:
+    """`names`, without those whom a package's `present` audience leaves out."""
+    if present is None:
+        return names
+    wanted = people_of(draft.realm, _checked(draft, names))
+    return tuple(sorted(map(name_of, common(wanted, named(present)))))
+
+
 def _too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
     """Each package that is open more widely than an origin, narrowed to it, and that origin."""
     for package_id, origins in exposure_of(state).origins.items():

@@ -38,6 +38,19 @@ def test_a_product_sees_only_what_is_shared_with_it_and_spreads_it_no_further(us
     assert users.bob("mine['orders']")["day"] == [2, 3, 3, 4, 4]
 
 
+def test_a_run_does_not_undo_a_narrowing(users):
+    users.alice("realm.share_package('shop', [bob, carol])")
+    users.bob("mine.add_pipeline('p', 'orders', publish='copy', share_with=[alice, carol])")
+    assert users.bob("realm.sync().ok")
+    assert "copy" in users.carol("realm.packages()")["name"]
+
+    users.bob("realm.share_package('copy', alice)")
+    users.alice(DELIVER + "mine.create_package('shop')", day=4)
+    assert users.bob("realm.sync().ok")
+    assert users.alice("realm.package('copy').version") == 2
+    assert "copy" not in users.carol("realm.packages()")["name"]
+
+
 def test_a_provider_in_another_realm_on_an_s3_hub(tmp_path, s3):  # noqa: F811
     feed = Feed(Realm(tmp_path / "north", s3))
     feed.deliver(orders=[1, 2])

@@ -68,7 +68,8 @@ def add_pipeline(
         date_column: Give the staging tables a column of this name with each row's asset date.
         per_date: Do the work for each date in turn, not once for the run. An upsert always does.
         publish: A package that gets the warehouse tables, in a new version after each run.
-        share_with: The users and groups that may read that package.
+        share_with: The users and groups that may read that package. A run never widens the
+            audience that the package has: %share_package does that.
     """
     _check_choice("behavior", behavior, get_args(Behavior))
     _check_choice("mode", mode, get_args(Mode))

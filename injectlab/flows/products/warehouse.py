@@ -14,6 +14,7 @@ from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.staging import provided, stage, staging_table
 from injectlab.progress import progress
 from injectlab.readers.options import data_type
+from injectlab.sharing.audiences import no_wider
 from injectlab.sharing.outputs import chosen_tables, find_output
 from injectlab.sharing.publishing import Choice, publish
 from injectlab.store.records.base import fingerprint
@@ -171,5 +172,8 @@ def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
     output = find_output(draft, pipeline.publish)
     chosen = chosen_tables(draft.realm, draft, output) if output else []
     tables = None if output and output.everything else [*chosen, *made]
-    news = publish(draft, pipeline.publish, Choice(tables, share_with=pipeline.share_with)).news
+    audience = pipeline.share_with
+    if output and audience is not None:  # A run must not undo a narrowing.
+        audience = no_wider(draft, audience, output.state.audience)
+    news = publish(draft, pipeline.publish, Choice(tables, share_with=audience)).news
     return [news.summary, *news.notes] if news else []
