@@ -54,8 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(to_json({"error": str(error), "kind": type(error).__name__}).decode())
         _say(f"Error: {error}")
         return MISUSED if isinstance(error, UsageError) else FAILED
-    except KeyboardInterrupt:
-        _say("Interrupted.")
+    except KeyboardInterrupt as interrupt:
+        _say(str(interrupt) or "Interrupted.")
         return INTERRUPTED
 
 

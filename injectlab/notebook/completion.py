@@ -55,17 +55,20 @@ def matcher(session: Callable[[], Session], variables: Mapping[str, Any]) -> Mat
         offer = _Offer()
         with suppress(InjectlabError, OSError):
             line = _Line(session(), command, variables)
-            is_in_body = found.re is _CELL_MAGIC
-            offer = (
-                line.in_body(*found.groups()[1:], after) if is_in_body else line.at(found[2], after)
+            if found.re is _CELL_MAGIC:
+                offer = line.in_body(found[2], found[3], after)
+            else:
+                offer = line.at(found[2], after)
+        fragment, completions = (
+            offer.fragment,
+            [SimpleCompletion(t, type="name") for t in offer.texts],
+        )
+        if not completions:  # Python's names mean nothing here, and only a match keeps them away.
+            fragment, completions = (
+                context.token,
+                [SimpleCompletion(context.token, type="no match")],
             )
-        # Python's names mean nothing here. Only a match keeps them away, so the fragment is one.
-        fragment = offer.fragment if offer.texts else context.token
-        return {
-            "completions": [SimpleCompletion(t, type="param") for t in offer.texts or [fragment]],
-            "matched_fragment": fragment,
-            "suppress": True,
-        }
+        return {"completions": completions, "matched_fragment": fragment, "suppress": True}
 
     marked: Matcher = context_matcher(identifier=IDENTIFIER, priority=1)(match)
     return marked

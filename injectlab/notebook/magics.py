@@ -17,6 +17,7 @@ from injectlab.commands.session import Session, Unconfirmed
 from injectlab.commands.sql_quotes import settle_quotes
 from injectlab.commands.table import COMMANDS, Command
 from injectlab.commands.words import split_line
+from injectlab.failures import shorten
 from injectlab.notebook import completion
 from injectlab.notebook.manager.magic import manager_magic
 from injectlab.notebook.options import AS, INTO, gives_frames
@@ -42,8 +43,12 @@ class Notebook:
     def magic(self, command: Command) -> Callable[..., Any]:
         @no_var_expand
         def magic(line: str, cell: str | None = None) -> Any:
-            with listening(lambda text: print(f"Notice: {text}")):
-                return self.run(command, line, cell)
+            try:
+                with listening(lambda text: print(f"Notice: {text}")):
+                    return self.run(command, line, cell)
+            except KeyboardInterrupt as interrupt:  # It may come while variables are being read.
+                shorten(interrupt, str(interrupt) or "Interrupted before the result was read.")
+                raise
 
         magic.__name__, magic.__doc__ = command.name, _help(command)
         return magic

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.progress import collect
 from injectlab.tables.columns import col
 from injectlab.wording import quoted
 
@@ -89,7 +90,7 @@ def _loss(frame: pl.LazyFrame, name: str, given: pl.DataType, wanted: pl.DataTyp
     else:
         changed = values.is_not_null()
     try:
-        lost = frame.filter(changed).select(values).head(1).collect()
+        lost = collect(frame.filter(changed).select(values).head(1))
     except pl.exceptions.PolarsError:
         return ", which it cannot become"
     return f", which would change the value {lost.item()!r:.60}" if lost.height else None

@@ -27,6 +27,8 @@ from injectlab.tables.repairing import recompute_columns
 from injectlab.tables.scanning import Scanner
 from injectlab.wording import count, quoted
 
+_MOVE_ON = "Use %refresh if the package has a newer version, and %detach_package if not."
+
 
 @dataclass(frozen=True)
 class Symptom:
@@ -73,7 +75,7 @@ def own_pins(project: OpenProject, on_hub: Sequence[Pin]) -> Iterator[Symptom]:
     confirmed = {pin.name for pin in on_hub if not pin.pending}
     for pin in state.all(Pin):
         if is_lost(realm, pin):
-            yield Symptom(f"It uses {pin.package}, which was collected.", "%refresh moves on.")
+            yield Symptom(f"It uses {pin.package}, which was collected.", _MOVE_ON)
         elif not pin.released and pin.name not in confirmed:
             yield from _unconfirmed(project, pin)
 
@@ -203,7 +205,7 @@ def _unconfirmed(project: OpenProject, pin: Pin) -> Iterator[Symptom]:
     if project.state().get(Pin, pin.name) != pin:
         return
     if there and there.released:
-        step = "%refresh moves on, before a clean-up takes that version."
+        step = f"A clean-up may take that version. {_MOVE_ON}"
         yield Symptom(f"Its pin on {pin.package} was released by the package's owner.", step)
     elif there is None or there.pending:
         tell = partial(republish, realm, project.store)
