@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from injectlab.arguments import Names, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
+from injectlab.progress import collect
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.results import Outcome
 from injectlab.store.names import check_new_name
@@ -221,7 +222,7 @@ def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[Dat
 
 
 def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]) -> None:
-    taken = old.select(cols(key)).join(new, on=cols(key), how="semi").head(1).collect()
+    taken = collect(old.select(cols(key)).join(new, on=cols(key), how="semi").head(1))
     if taken.height:
         raise InputError(
             f"The rows cannot be appended: the table already has the key "
