@@ -84,7 +84,7 @@ QUERIES = [
     "SELECT CAST(a AS DOUBLE PRECISION) * 2, f::double precision * 3, d::decimal(9, 3) * a FROM t",
     "SELECT day + 1, day - a::int, (day + INTERVAL '1 month')::date FROM t",
     "SELECT point.x * 100, t.point.x * 100, list[1] * 2, array_sum(list) FROM t",
-    "SELECT list_transform(list, lambda a: a * 2), list_filter(list, lambda v, i:v>i) FROM t",
+    "SELECT list_transform(list, lambda a: a * 2), list_filter(list, lambda v:v>2) FROM t",
     "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY a) * 100 FROM t",
     'SELECT "offset" * 2, t."offset" * 2 "a * b", \'a * b\' /* a * b */ FROM t -- a * b',
     "SELECT a IS DISTINCT FROM u * u, substring(s FROM 2 - 1 FOR 1), NULL + a FROM t;",

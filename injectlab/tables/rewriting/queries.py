@@ -357,15 +357,14 @@ class _Expressions:
         return piece
 
     def _arguments(self, nodes: Sequence[Node]) -> list[Piece]:
-        """In `f(list, lambda x, i: body)`, x is an item of the list and i is its position."""
-        words = [node.word for node in nodes]
-        if not (":" in words and "LAMBDA" in words[2:]):
-            return [self._operand(argument) for argument in split(nodes)]
-        start = words.index("LAMBDA", 2)
-        pieces = [self._operand(argument) for argument in split(nodes[: start - 1])]
-        names = [unquote(node.text) for node in nodes[start + 1 : words.index(":") : 2]]
-        item = cache(lambda: getattr(self.planner.type_of(pieces[0]), "inner", pl.Null()))
-        types: list[Lookup] = [item, pl.Int64]
-        variables = {**self.scope.variables, **dict(zip(names, types, strict=False))}
-        inner = _Expressions(replace(self.scope, variables=variables), self.sources)
-        return [*pieces, inner.sequence(nodes[start:])]
+        """In `f(list, lambda x: body)`, x has the type of the list's items."""
+        pieces: list[Piece] = []
+        for argument in split(nodes):
+            if pieces and [node.word for node in argument[:3:2]] == ["LAMBDA", ":"]:
+                item = cache(lambda: getattr(self.planner.type_of(pieces[0]), "inner", pl.Null()))
+                variables = {**self.scope.variables, unquote(argument[1].text): item}
+                inner = _Expressions(replace(self.scope, variables=variables), self.sources)
+                pieces.append(inner.sequence(argument))
+            else:
+                pieces.append(self._operand(argument))
+        return pieces

@@ -138,10 +138,6 @@ def is_aggregate(function: str) -> bool:
     return bool(_AGGREGATES.fullmatch(function.lower()))
 
 
-def _in_lambda(nodes: Sequence[Node]) -> bool:
-    return any(node.word == "LAMBDA" for node in [*nodes[-2:-1], *nodes[-4:-3]])
-
-
 _END = Node("symbol")
 
 
@@ -167,17 +163,20 @@ class _Parser:
         nodes: list[Node] = []
         while self._next is not _END:
             word, last = self._next.word, nodes[-1] if nodes else _END
+            before_last = nodes[-2] if len(nodes) > 1 else _END
             follows_operand = last.is_operand or last.word in ("*", "ALL")
             if last.word == "AS" and self._next.kind == "name":
                 nodes.append(Node("alias", self._take().text))
             elif word == closer and (word != "END" or follows_operand):
                 self._take()
                 return nodes
-            elif last.word == "ON" and len(nodes) > 1 and nodes[-2].word == "DISTINCT":
+            elif last.word == "ON" and before_last.word == "DISTINCT":
                 nodes += [self._primary(), Node("keyword")]  # The select list starts afresh.
             elif last.word in ("SAMPLE", "TABLESAMPLE") and self._next_two[1] == "%":
                 nodes += [self._take(), self._take()]
-            elif last.kind == "name" and self._next.kind == "parameter" and _in_lambda(nodes):
+            elif (
+                self._next.kind == "parameter" and before_last.word == "LAMBDA" and last.is_operand
+            ):
                 nodes.append(Node("symbol", ":"))  # In `lambda x:x`, there is no parameter.
                 self._pending.append(Node("name", self._take().text[1:]))
             elif word == "EXCEPT" and last.text.endswith("*"):
