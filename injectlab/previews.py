@@ -79,7 +79,8 @@ def previewed(
 ) -> pl.LazyFrame:
     """The same frame, shown by `draw` in place of its plan."""
     shown = cast(PreviewFrame, pl.LazyFrame.clone(frame))
-    shown.__class__ = PreviewFrame
+    if not isinstance(frame, PreviewFrame):  # A subclass, such as a chain's, keeps its methods.
+        shown.__class__ = PreviewFrame
     shown._card, shown._draw = card, draw
     return shown
 

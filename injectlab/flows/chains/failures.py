@@ -17,6 +17,7 @@ from polars.exceptions import PanicException, PolarsError
 
 from injectlab.errors import InjectlabError, InputError
 from injectlab.failures import cause
+from injectlab.previews import PreviewFrame
 
 _FAILURES = (InjectlabError, PolarsError, PanicException)
 _RUNNERS = ("collect", "sink_batches", "sink_csv", "sink_ipc", "sink_ndjson", "sink_parquet")
@@ -94,7 +95,7 @@ def self_explaining(frame: pl.LazyFrame, stages: Sequence[Stage]) -> pl.LazyFram
 
     methods = {name: explained(getattr(pl.LazyFrame, name)) for name in _RUNNERS}
     methods["__reduce__"] = lambda self: (plain, (plain(self),))
-    subclass: type[pl.LazyFrame] = type("LazyFrame", (pl.LazyFrame,), methods)
+    subclass: type[pl.LazyFrame] = type("LazyFrame", (PreviewFrame,), methods)
     return subclass._from_pyldf(frame._ldf)
 
 
