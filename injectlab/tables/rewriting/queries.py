@@ -361,10 +361,13 @@ class _Expressions:
         pieces: list[Piece] = []
         for argument in split(nodes):
             if pieces and [node.word for node in argument[:3:2]] == ["LAMBDA", ":"]:
-                item = cache(lambda: getattr(self.planner.type_of(pieces[0]), "inner", pl.Null()))
+                item: Lookup = cache(partial(self._item_type, pieces[0]))
                 variables = {**self.scope.variables, unquote(argument[1].text): item}
                 inner = _Expressions(replace(self.scope, variables=variables), self.sources)
                 pieces.append(inner.sequence(argument))
             else:
                 pieces.append(self._operand(argument))
         return pieces
+
+    def _item_type(self, items: Piece) -> pl.DataType:
+        return getattr(self.planner.type_of(items), "inner", pl.Null())
