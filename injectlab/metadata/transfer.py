@@ -1,8 +1,10 @@
 """Loading a source's included tables under their working names."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
@@ -20,6 +22,7 @@ from injectlab.metadata.working import WorkingCopy
 from injectlab.notices import notify
 from injectlab.progress import progress
 from injectlab.readers import Reading
+from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.options import data_type
 from injectlab.results import Outcome, listing
 from injectlab.store.records.base import DataFile
@@ -165,7 +168,7 @@ class _Load:
         return table.rows, [*notes, *carried(table)]
 
     def _whole(self, draft: Draft) -> tuple[tuple[DataFile, ...], list[str]]:
-        with self.place.read(self.table, list(self.origins.values())) as reading:
+        with self._read() as reading:
             if self.profiled != self.types:  # Checking a cast takes a pass of its own.
                 files = draft.write(self._shaped(reading.frame))
             else:
@@ -190,7 +193,7 @@ class _Load:
                 "a number or a time."
             )
         since = (self.origins[by], mark.item())
-        with self.place.read(self.table, list(self.origins.values()), since) as reading:
+        with self._read(since) as reading:
             theirs = self._shaped(reading.frame)
             present = ours.collect_schema()
             if wider := {
@@ -204,6 +207,16 @@ class _Load:
             files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"
             return put_rows(draft, self.name, files, mode, self.key), self._notes(reading)
+
+    @contextmanager
+    def _read(self, since: tuple[str, Any] | None = None) -> Iterator[Reading]:
+        """Read the included columns. An error quotes no value from the others."""
+        included = list(self.origins.values())
+        try:
+            with self.place.read(self.table, included, since) as reading:
+                yield reading
+        except BadContentError as error:
+            raise (error if self.has_all_columns else error.limited_to(included)) from None
 
     def _notes(self, reading: Reading) -> list[str]:
         return reading.notes if self.has_all_columns else reading.notes_on(self.origins.values())

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from injectlab.errors import InputError
+from injectlab.readers.bad_content import unreadable
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.spellings import DATES, MOST_DIGITS, NUMBERS, Kind, Spellings, kind_of
 from injectlab.wording import count
@@ -122,7 +122,7 @@ def declared(
             if inherited and number and len(number.partition(".")[0]) == 5:
                 chosen = chosen.remarking(f'"{number}" was read as a spreadsheet\'s day number')
     except _UndecidedError as reason:
-        raise InputError(f'Column "{name}" cannot be read as {dtype}: {reason}.') from None
+        raise unreadable(name, dtype, str(reason)) from None
     return chosen if is_text(dtype) else _with_missing(chosen, seen)
 
 

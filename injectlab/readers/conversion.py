@@ -5,8 +5,8 @@ from datetime import date
 
 import polars as pl
 
-from injectlab.errors import InputError
 from injectlab.readers import dates
+from injectlab.readers.bad_content import BadContentError, unreadable
 from injectlab.readers.column_types import ColumnType, is_text
 from injectlab.readers.spellings import (
     DATES,
@@ -38,13 +38,15 @@ def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row:
         values = _parse(text, to, kinds - _UNTIDY)
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(f'Column "{name}" cannot be read as {to.dtype}: {cause}') from error
+        raise unreadable(name, to.dtype, cause) from error
     if values.null_count() > text.null_count():
         position = (values.is_null() & text.is_not_null()).arg_true()[0]
-        raise InputError(
-            f'Column "{name}" cannot be read as {to.dtype}: data row {row + position + 1:,} holds '
-            f'"{text[position]:.60}". Correct the value, name it in null_values, or give the '
-            "column another type with schema."
+        raise BadContentError(
+            f'Column "{name}" cannot be read as {to.dtype}: data row {row + position + 1:,} holds ',
+            f'"{text[position]:.60}"',
+            ". Correct the value, name it in null_values, or give the column another type with "
+            "schema.",
+            name,
         )
     return values
 

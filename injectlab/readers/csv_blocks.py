@@ -15,6 +15,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.readers import csv_bytes
+from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.csv_layout import Layout, is_unfinished
 from injectlab.readers.grid import empty_rows
 from injectlab.readers.headers import Header
@@ -207,10 +208,11 @@ class BlockParser:
     def _check_length(self, row: list[str], number: int) -> None:
         if not self._overlong and any(cell.strip() for cell in row[self._width :]):
             start = self._layout.separator.join(row)
-            error = InputError(
-                f'Row {number:,} has {len(row)} fields, the header {self._width}: "{start:.80}". '
-                "Put values that hold the separator in quotes, or set separator, skip_rows or "
-                "skip_footer."
+            error = BadContentError(
+                f"Row {number:,} has {len(row)} fields, the header {self._width}: ",
+                f'"{start:.80}"',
+                ". Put values that hold the separator in quotes, or set separator, skip_rows or "
+                "skip_footer.",
             )
             if not self._footer:
                 raise error

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from injectlab.errors import InputError, not_found
+from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.headers import distinct_names
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import quoted
@@ -66,9 +67,10 @@ def _explained(lines_above: int = 0) -> Iterator[None]:
     except json.JSONDecodeError as error:
         line = lines_above + error.lineno
         near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 20].split())
-        raise InputError(
-            f"Line {line:,} is not JSON: {error.msg}, near `{near}`. JSON allows no comments, code "
-            "fences or trailing commas."
+        raise BadContentError(
+            f"Line {line:,} is not JSON: {error.msg}, near ",
+            f"`{near}`",
+            ". JSON allows no comments, code fences or trailing commas.",
         ) from None
     except (RecursionError, ValueError, ArithmeticError):
         raise InputError("It is nested too deeply, or holds a number that is too long.") from None

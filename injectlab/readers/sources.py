@@ -11,6 +11,7 @@ from typing import Protocol, TypeAlias, Unpack
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
 from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
 from injectlab.readers.databases import connect, is_database_uri
@@ -75,12 +76,14 @@ def reading_file(path: Path) -> Iterator[None]:
     """Put the file's name in front of what is found wrong with it."""
     try:
         yield
+    except BadContentError as error:
+        raise error.prefixed(f'"{path}" cannot be read. ') from error.__cause__
     except InputError as error:
         raise InputError(f'"{path}" cannot be read. {error}') from error.__cause__
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(
-            f'"{path}" cannot be read: {cause}. It may be damaged, or in another format.'
+        raise BadContentError(
+            f'"{path}" cannot be read: ', cause, ". It may be damaged, or in another format."
         ) from error
 
 

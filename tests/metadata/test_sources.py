@@ -232,6 +232,37 @@ def test_a_transfers_notes_quote_no_excluded_column(project, tmp_path, by):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "advice"),
+    [
+        ("t.csv", "n,pin\n1,2\n", "3,secret,4\n", "3 fields"),
+        ("t.csv", "n,pin\n1,2\n", "3,secret\n", '"pin" cannot be read as Int64'),
+        ("t.csv", "n,pin\n" + "1,2\n" * 300_000, "3,secret\n", "data row 300,001"),
+        ("t.jsonl", '{"n": 1, "pin": 2}\n', '{"n": 3, "pin": secret}\n', "Line 2 is not JSON"),
+    ],
+    ids=["long row", "wrong type", "late row", "broken JSON"],
+)
+def test_a_transfers_errors_quote_no_excluded_column(project, tmp_path, name, good, bad, advice):
+    path = tmp_path / name
+    path.write_text(good)
+    assert load_all(project, path, schema={"pin": "Int64"}).ok
+    path.write_text(good + bad)
+    assert "secret" in project.transfer("db").details["reason"].item()
+    project.commit_metadata("db", exclude="t.pin")
+    reason = project.transfer("db").details["reason"].item()
+    assert advice in reason
+    assert "secret" not in reason
+
+
+def test_a_transfers_errors_quote_an_included_column(project, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("n,pin\n1,2\n")
+    load_all(project, path, schema={"n": "Int64"})
+    project.commit_metadata("db", exclude="t.pin")
+    path.write_text("n,pin\nmany,2\n")
+    assert 'holds "many"' in project.transfer("db").details["reason"].item()
+
+
 def test_running_it_all_again_makes_no_new_version(project, folder):
     project.create_package("erp_data")
     project.add_source("erp", folder)
