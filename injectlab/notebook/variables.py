@@ -50,7 +50,25 @@ class _Binding:
     @property
     def is_edited(self) -> bool:
         """Whether the user has changed the DataFrame in place."""
-        return self.form != "lazy" and not self._original.equals(self.value)
+        if self.form == "pandas":
+            return not _same_cells(self._original, self.value)
+        return self.form == "polars" and not self._original.equals(self.value)
+
+
+def _same_cells(original: Any, frame: Any) -> bool:
+    """Compare a pandas frame with its shallow copy."""
+    if not (original.columns.equals(frame.columns) and original.index.equals(frame.index)):
+        return False
+    return all(_same_values(original[name], frame[name]) for name in original.columns)
+
+
+def _same_values(old: Any, new: Any) -> bool:
+    """Lists and structs are held in Arrow, where one with a NaN in it differs from itself."""
+    import pandas as pd
+
+    if isinstance(old.dtype, pd.ArrowDtype) and old.dtype == new.dtype:
+        return pl.Series(old).equals(pl.Series(new))
+    return bool(old.equals(new))
 
 
 class Variables:

@@ -78,3 +78,17 @@ def test_a_plotting_library_takes_an_injected_table(retail, shell):
     shell("%project team\n%inject core --as pandas")
     axes = shell("seaborn.barplot(sales, x='id', y='qty')")
     assert [bar.get_height() for bar in axes.patches] == [1, 10, 2]
+
+
+@pytest.mark.parametrize("form", EDITS)
+def test_nan_in_a_list_or_a_struct_is_no_edit(retail, shell, form):
+    nan = float("nan")
+    rows = pl.DataFrame(
+        {"a": [[nan, 1.0], None], "b": [{"x": nan, "y": [nan]}] * 2, "c": [[[nan], []]] * 2}
+    ).with_columns(d=pl.struct(n=pl.lit(1, pl.Int128), x=nan))
+    retail.load_table("sales", rows.with_columns(qty=1))
+    retail.create_package("core")
+    shell(f"%project team\n%inject core --as {form}")
+    publish_first_row(retail, rows.with_columns(qty=2))
+    assert list(shell("%refresh\nsales")["qty"]) == [2]
+    assert list(shell(f"{EDITS[form]}\n%derive sales one = 1\nsales")["qty"]) == [99]
