@@ -57,6 +57,20 @@ def test_the_graph_follows_compound_packages_and_marks_stale_pins(realm, retail,
     assert {node.name: node.status for node in graph.nodes.values()}["team"] == "changed"
 
 
+def test_a_pin_is_not_stale_while_the_latest_version_has_its_content(realm, retail, team, sales):
+    def marks():
+        return [(edge.label, edge.stale) for edge in trace(realm._store).edges if edge.label]
+
+    retail.load_table("sales", sales.head(1))
+    retail.create_package("core")
+    assert marks() == [("@1", True)]
+    retail.load_table("sales", sales)
+    assert retail.create_package("core").version == 3
+    assert marks() == [("@1", False)]
+    realm.yank("core@1", "Sent too early")
+    assert marks() == [("@1", True)]
+
+
 def test_a_project_sees_its_own_line_and_a_deleted_package_that_it_pins(realm, retail, team):
     realm.project("sibling", create=True).inject("core")
     realm.delete_package("core", force=True)

@@ -26,7 +26,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Edge:
-    """Data flows from `source` to `target`. A `stale` consumer is not on the latest version."""
+    """Data flows from `source` to `target`. A `stale` consumer lacks the latest content."""
 
     source: str
     target: str

@@ -6,7 +6,7 @@ from injectlab.display import Bundle
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.sharing.catalog import visible_packages
 from injectlab.sharing.consumers import consumer_pins
-from injectlab.sharing.dependencies import dependencies
+from injectlab.sharing.dependencies import dependencies, has_same_content
 from injectlab.sharing.lineage.drawing import as_html, as_text
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.package import Package, pinned_package
@@ -15,7 +15,7 @@ from injectlab.sharing.status import Inspector
 from injectlab.store.moments import one_moment
 from injectlab.store.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
-from injectlab.store.records.packages import Input, Kept
+from injectlab.store.records.packages import Input, Kept, PackageState
 from injectlab.store.records.tables import PackageRef
 from injectlab.store.transactions import OpenProject
 
@@ -45,7 +45,7 @@ class _Tracer:
         self.inspector = Inspector(realm)
         self.nodes: dict[str, Node] = {}
         self.edges: dict[tuple[str, str], Edge] = {}
-        self._latest: dict[str, int | None] = {}
+        self._states: dict[str, PackageState] = {}
 
     def add_package(self, package: Package) -> None:
         state = package.state
@@ -54,7 +54,7 @@ class _Tracer:
         self.nodes[state.id] = Node(
             "package", package.name, status.word, status.reason, detail, foreign=not state.exists
         )
-        self._latest[state.id] = state.latest
+        self._states[state.id] = state
         self._link(Edge(self._mention(state.source, state.source_deleted), state.id))
         with suppress(AccessError, StorageError):
             for pin in consumer_pins(self.realm, state):
@@ -98,8 +98,16 @@ class _Tracer:
         return project.id
 
     def _consume(self, ref: PackageRef, consumer: str) -> None:
-        stale = self._latest.get(ref.id, ref.version) != ref.version
-        self._link(Edge(ref.id, consumer, f"@{ref.version}" if stale else "", stale))
+        state = self._states.get(ref.id)
+        if state is None or state.latest == ref.version:
+            self._link(Edge(ref.id, consumer))
+            return
+        stale = (
+            state.latest is None
+            or ref.version in state.yanked
+            or not has_same_content(self.realm, ref, state.ref(state.latest))
+        )
+        self._link(Edge(ref.id, consumer, f"@{ref.version}", stale))
 
     def _link(self, edge: Edge) -> None:
         self.edges.setdefault((edge.source, edge.target), edge)
