@@ -1,5 +1,7 @@
 """Every example notebook tells the same story on a second Run All."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.needs import ROOT
@@ -31,3 +33,7 @@ def test_a_notebook_runs_twice_in_one_kernel(name, realm, tmp_path):
         assert sorted(EVENTS[name], key=shown.index) == EVENTS[name]
     if name == "quickstart":
         assert realm.versions("nyc")["version"].to_list() == [1, 2]
+        realm.gc(grace=timedelta(0))
+        later = realm.project("later", create=True)
+        later.inject("nyc@1")
+        assert "AirTran Airways Corporation" in later["airlines"].collect()["name"]
