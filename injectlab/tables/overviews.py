@@ -103,7 +103,10 @@ def column_listing(realm: RealmStore, table: Table, state: State | None = None) 
 def shown(
     frame: pl.LazyFrame, realm: RealmStore, table: Table, state: State | None = None
 ) -> pl.LazyFrame:
-    """The table's frame, shown in a notebook with its origin, its size and its first rows."""
+    """The table's frame, shown in a notebook with its origin, its size and its first rows.
+
+    `state` is that of the project which has it. There is none if it is read from its package.
+    """
     return previewed(frame, lambda: _card(realm, table, state))
 
 
@@ -111,12 +114,13 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     text = listed_about(realm, table, state)
     origin = f"local, version {table.version}"
     if table.package:
-        origin = (
-            f"injected from {table.package} (source: {_source(realm, table, state)}), read-only"
-        )
+        how = "injected from" if state else "in package"
+        origin = f"{how} {table.package} (source: {_source(realm, table, state)}), read-only"
     size = f"{count(table.rows, 'row')} × {count(len(table.columns), 'column')}"
     headings = {
-        column.name: Heading(_origin(part), c.label, c.unit, c.format, c.description)
+        column.name: Heading(
+            _origin(part) if state else "", c.label, c.unit, c.format, c.description
+        )
         for part in table.parts
         for column in part.columns
         for c in [text.columns.get(column.id, About())]

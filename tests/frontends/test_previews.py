@@ -110,3 +110,10 @@ def test_a_float_reads_back_as_itself(kind, data):
 )
 def test_a_value_is_shown_as_it_is_stored(column, spec, text):
     assert texts(column, spec) == [text]
+
+
+def test_a_table_read_from_its_package_is_not_called_injected(realm, retail):
+    shown = realm.package("core")["sales"]._repr_mimebundle_()
+    for form in ("text/plain", "text/html"):
+        assert "in package core@1 (source: retail)" in shown[form]
+        assert "injected" not in shown[form]
