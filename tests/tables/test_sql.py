@@ -237,3 +237,17 @@ def test_formulas_divide_and_hash_and_follow_renames(project):
 def test_sha256_refuses_what_it_cannot_hash(project, sql):
     with pytest.raises(InjectlabError, match="sha256 takes"):
         project.query(sql)
+
+
+@pytest.mark.parametrize(
+    ("items", "wanted"),
+    [
+        ("a AS x, x * 2 AS y, y - 1 AS z", [(100, 200, 199), (-128, -256, -257)]),
+        ("u AS x, sum(x - 201) OVER (ORDER BY id) AS y", [(200, -1), (0, -202)]),
+        ("b AS a, a * 2 AS y", [(2**31 - 1, 200), (2**31 - 2, -256)]),
+        ("COLUMNS('^off') * 2", [(240,), (14,)]),
+    ],
+)
+def test_an_operand_may_be_an_earlier_alias_or_a_pattern(project, items, wanted):
+    rows = project.query(f"SELECT {items} FROM t WHERE id < 3 ORDER BY id").collect()
+    assert rows.rows() == wanted

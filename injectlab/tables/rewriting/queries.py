@@ -137,15 +137,15 @@ class _Select:
         self.sources.group_by = [spell(key) for key in groups]
         keys = [*groups, *(item for item, _ in items)] if "GROUP" in self._clauses else []
         scope = replace(scope, source=self.sources.sql(), keys=frozenset(clauses.keys_in(keys)))
-        expressions = _Expressions(scope, self.sources)
-        self._head = expressions.sequence(head).sql
-        self._items = [(expressions.sequence(item), alias) for item, alias in items]
-        aliases = {
-            unquote(alias[-1].text): cache(partial(scope.planner.type_of, piece))
-            for piece, alias in self._items
-            if alias
-        }
-        self.scope = replace(scope, aliases=aliases)
+        self._head = _Expressions(scope, self.sources).sequence(head).sql
+        self._items: list[tuple[Piece, Sequence[Node]]] = []
+        for item, alias in items:
+            piece = _Expressions(scope, self.sources).sequence(item)
+            self._items.append((piece, alias))
+            if alias:  # The items after it can use the name too.
+                named = {unquote(alias[-1].text): cache(partial(scope.planner.type_of, piece))}
+                scope = replace(scope, aliases={**scope.aliases, **named})
+        self.scope = scope
         self._rest = {
             word: _Expressions(self.scope, self.sources).sequence(clause).sql
             for word, clause in self._clauses.items()
@@ -323,6 +323,8 @@ class _Expressions:
         if group.is_query:
             piece = Piece.joined([self.node(group), *map(self.node, suffix)], node.spelled)
             return self.planner.opaque(piece.sql, pl.Boolean) if function == "exists" else piece
+        if function == "columns":  # It names columns in a string, so a probe would lack them.
+            return self.planner.opaque(str(node), partial(self.scope.type_of, str(node), ""))
         is_window = any(child.word == "OVER" for child in suffix)
         inner = self
         if is_aggregate(function) and not is_window:
