@@ -98,6 +98,7 @@ def test_a_shared_table_can_become_private_and_shared_again(realm, project_stage
     [
         ("ab", "client_id", ["x", "y", "z"]),
         ("ab", "a__TenantKey", [7, 8, 9]),
+        ("ab", "x__clinet_id", ["x", "y", "z"]),
         ("ab", "firm", ["someone", None, " B"]),
         ("12", "firm", [1, 2, 3]),
     ],
@@ -116,6 +117,20 @@ def test_a_table_with_a_likely_client_column_fails_until_it_is_called_common(
 
     assert realm.distribute().workspaces["status"].to_list() == ["loaded", "failed"]
     assert len(rows(first)) == 3 and "deal" not in second
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pl.Series([["x"], ["y", "B"]]),
+        pl.Series([["x"], ["b"]], dtype=pl.Array(pl.String, 1)),
+        pl.Series([None, {"size": 1.5, "firms": [{"name": "b"}]}]),
+    ],
+)
+def test_client_ids_are_found_inside_lists_and_structs(realm, project_stage, values):
+    project_stage.put("deal", pl.DataFrame({"id": [10, 20], "amount": [4.0, 5.0], "for": values}))
+    with pytest.raises(RefusedError, match='"for" holds client ids'):
+        workspace(realm, project_stage, "b").distribute()
 
 
 def test_ordinary_columns_are_not_taken_for_client_ids(realm, stage):

@@ -10,8 +10,9 @@ from injectlab.flows.distribution.stages import OpenStage
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CLIENT_NAME = re.compile(
-    r"\b(client|tenant|workspace) ?(id|uuid|guid|key|code|name|no|nr|num|number|ref|fk)?$"
+    r"\b(client|tenant|workspace) ?(ids?|uuid|guid|key|code|name|no|nr|num|number|ref|fk)?$"
 )
+_CONTROL_ID = re.compile(r"(?i)x__.*id")
 
 
 def is_declared_common(feed: Feed) -> bool:
@@ -29,11 +30,12 @@ def suspicion(stage: OpenStage, table: StageTable, client_ids: Collection[str]) 
     if not client_ids:
         return None
     for column in table.columns:
-        if _CLIENT_NAME.search(" ".join(_WORD.findall(column)).lower()):
+        words = " ".join(_WORD.findall(column)).lower()
+        if _CLIENT_NAME.search(words) or _CONTROL_ID.fullmatch(column):
             return f'column "{column}" is named like a client id'
     numbers = {each for each in client_ids if each.isdigit()}
-    words = {each.lower() for each in client_ids} - numbers
-    for ids, least in ((words, 0), (numbers, 0.5)):
+    texts = {each.lower() for each in client_ids} - numbers
+    for ids, least in ((texts, 0), (numbers, 0.5)):
         for column, share in stage.shares(table, sorted(ids)).items() if ids else ():
             if share > 0 and share >= least:
                 return f'column "{column}" holds client ids'

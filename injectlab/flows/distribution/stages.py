@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import polars as pl
+from polars._typing import PolarsDataType
 
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
@@ -91,10 +92,11 @@ class ProjectStage(OpenStage):
         frame = self._views.get(table.name)
         if frame is None:
             frame = Scanner.of(self._project, self._records[table.name]).frame()
-        names = [name for name, dtype in frame.collect_schema().items() if _holds_ids(dtype)]
-        texts = (col(name).cast(pl.String).str.strip_chars().str.to_lowercase() for name in names)
-        found = frame.select(text.is_in(ids).fill_null(False).mean() for text in texts).collect()
-        return {name: column.item() or 0 for name, column in zip(names, found, strict=True)}
+        found = frame.select(
+            _has_id(col(name), dtype, ids).fill_null(False).mean().alias(name)
+            for name, dtype in frame.collect_schema().items()
+        ).collect()
+        return {column.name: column.item() or 0 for column in found}
 
     def _origins(self, tables: Iterable[Table]) -> tuple[PackageRef, ...]:
         """The operator's own packages are left out: the operator decides who gets those."""
@@ -207,8 +209,21 @@ def _recent(selection: Selection, client: str) -> str | None:
     return f"{stamp} >= ({_text(json.dumps(bounds))}::jsonb ->> {client})::numeric"
 
 
-def _holds_ids(dtype: pl.DataType) -> bool:
+def _holds_ids(dtype: PolarsDataType) -> bool:
     return dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+
+
+def _has_id(value: pl.Expr, dtype: PolarsDataType, ids: Sequence[str]) -> pl.Expr:
+    """Whether a value is one of the ids, or has one among its items or fields."""
+    if isinstance(dtype, pl.Struct):
+        fields = (_has_id(value.struct[n], f.dtype, ids) for n, f in enumerate(dtype.fields))
+        return pl.any_horizontal(fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        items = value.cast(pl.List(dtype.inner))
+        return items.list.eval(_has_id(pl.element(), dtype.inner, ids)).list.any()
+    if _holds_ids(dtype):
+        return value.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(ids)
+    return value.is_null() & False
 
 
 def _text(value: str) -> str:
