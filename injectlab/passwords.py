@@ -16,7 +16,12 @@ _KNOWN = (
     "(?:ssl_)?m(?:in|ax)_protocol_version|krbsrvname|gss(?:encmode|lib|delegation)|"
     "oauth_(?:issuer|client_id|client_secret|scope)|schema|currentSchema"
 )
-_SECRET = r"(?i:[a-z_]{0,20}(?:password|passwd|pwd|secret))"
+# libpq decodes the names of parameters too, so any letter may be an escape.
+_SECRET_WORDS = "|".join(
+    "".join(f"(?:{letter}|%{ord(letter):x})" for letter in word)
+    for word in ("password", "passwd", "pwd", "secret")
+)
+_SECRET = rf"(?i:[a-z_]{{0,20}}(?:{_SECRET_WORDS}))"
 _VALUE = rf"(?:(?!&(?:{_KNOWN})=).)*+"
 _HOST = r"(?:\[[^\]@]*\]|[^@:/?,]*)(?::\d*)?"
 # An @ can be in a secret, in a path, or in a name such as ana@corp. Any other ends a password.
@@ -25,6 +30,7 @@ _ADDRESS = rf"{_HOST}(?:,{_HOST})*(?:/[^@?]*)?(?:\?{_PARAMETER}(?:&{_PARAMETER})
 _PLAIN = rf"(?s)(?:[^:/?]*@)?{_ADDRESS}"
 # A pathlib.Path leaves only one slash.
 _USER = r"\w\w://?([^:/?]*):"
+_NO_SCHEME = r"""(?<![^\s"'/])([\w.-]+:)[^\s"'/]+(?=@[\w.-]+(?::\d|/\w))"""
 _IN_QUERY = rf"(?s)(?<=[?&;])({_SECRET}=)({_VALUE})(&?)"
 _KEYWORDS = (
     r"(?is)(?=.*\b(?:host|hostaddr|dbname|user|server|driver|dsn|uid)\s*=)"
@@ -66,7 +72,7 @@ def has_password(value: object) -> bool:
     uris = (value[match.start() :] for match in re.finditer(r"\b\w+:/", value))
     texts = [value, *value.split('"')]  # It may itself be JSON.
     is_in_uri = any(without_password(uri) != uri for uri in uris)
-    return is_in_uri or any(re.match(_KEYWORDS, text) for text in texts)
+    return is_in_uri or any(re.match(_KEYWORDS, t) or re.match(_NO_SCHEME, t) for t in texts)
 
 
 def masked(message: str) -> str:
@@ -83,6 +89,7 @@ def masked(message: str) -> str:
         uri = long[0] if long else re.split(r"""["'.,:;)]*(?:\s|\Z)""", rest)[0]
         if " " not in user[1] and not re.fullmatch(_PLAIN, f"{user[1]}:{uri}"):
             message = before + re.sub(r"(?s)\A(?:.*(?=@)|\S*)", "***", rest)
+    message = re.sub(_NO_SCHEME, r"\1***", message) if "@" in message else message
     if "=" in message:
         end = rf"""(?=&(?:{_KNOWN})=|(?<!\\)["'][.,]?(?:\s|\Z)|\Z)"""
         message = re.sub(rf"(?s)\b({_SECRET} ?= ?)(?=\S).+?{end}", r"\1***", message)

@@ -23,6 +23,8 @@ LOCATIONS = [
     "host=db password='a hush' dbname=shop",
     "Driver={x};Server=db;PWD=hush",
     "postgresql:/ana:hush@db/shop",
+    "ana:hush@db:5432/shop",
+    "mysql://db/shop?pass%77ord=hush",
 ]
 
 
