@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import polars as pl
-from polars._typing import PolarsDataType
+from polars.datatypes import DataTypeClass
 
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
@@ -209,11 +209,11 @@ def _recent(selection: Selection, client: str) -> str | None:
     return f"{stamp} >= ({_text(json.dumps(bounds))}::jsonb ->> {client})::numeric"
 
 
-def _holds_ids(dtype: PolarsDataType) -> bool:
+def _holds_ids(dtype: pl.DataType | DataTypeClass) -> bool:
     return dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
-def _has_id(value: pl.Expr, dtype: PolarsDataType, ids: Sequence[str]) -> pl.Expr:
+def _has_id(value: pl.Expr, dtype: pl.DataType | DataTypeClass, ids: Sequence[str]) -> pl.Expr:
     """Whether a value is one of the ids, or has one among its items or fields."""
     if isinstance(dtype, pl.Struct):
         fields = (_has_id(value.struct[n], f.dtype, ids) for n, f in enumerate(dtype.fields))
