@@ -25,7 +25,7 @@ def test_every_kind_of_input_gives_the_same_table(retail, sales, tmp_path):
 def test_a_frame_is_fixed_when_it_is_taken(retail, sales):
     taken = retail["sales"]
     retail.load_table("sales", sales.head(1))
-    assert type(taken) is pl.LazyFrame
+    assert isinstance(taken, pl.LazyFrame)
     assert taken.collect().equals(sales)
 
 
