@@ -199,6 +199,16 @@ def test_tab_goes_round_the_form_and_each_project_keeps_its_ticks(lab, realm, re
     assert realm.package("fresh").table_names == ["sales"]
 
 
+def test_the_form_counts_ticked_tables_that_are_out_of_sight(lab, retail, sales):
+    for number in range(7):
+        retail.load_table(f"week_{number}", sales)
+    start(lab, "create-package", project="retail")
+    expect(dialog(lab).get_by_text("Tables (9 of 9)")).to_be_in_viewport()
+    expect(dialog(lab).get_by_label("week_6")).not_to_be_in_viewport()
+    dialog(lab).get_by_label("shops").click()
+    expect(dialog(lab).get_by_text("Tables (8 of 9)")).to_be_visible()
+
+
 @pytest.mark.parametrize("later", [False, True])
 def test_a_package_gains_later_tables_only_if_that_was_ticked(lab, realm, retail, sales, later):
     start(lab, "create-package", project="retail")

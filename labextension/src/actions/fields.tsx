@@ -75,7 +75,9 @@ export function Choices(props: Field<string[] | null> & { names: string[] }) {
   const chosen = new Set(value ?? names);
   return (
     <fieldset>
-      <legend>{props.label}</legend>
+      <legend>
+        {props.label} ({names.filter(name => chosen.has(name)).length} of {names.length})
+      </legend>
       <div>
         <Check
           label="All"
