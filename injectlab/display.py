@@ -50,6 +50,7 @@ class Card:
     Attributes:
         rows: How many rows there are in all, if that is known without reading them.
         footer: What to say below the rows, in place of how many are hidden.
+        in_notebook: Whether the reader can run code to see more rows.
     """
 
     title: str = ""
@@ -57,6 +58,7 @@ class Card:
     headings: Mapping[str, Heading] = field(default_factory=dict)
     rows: int | None = None
     footer: str | None = None
+    in_notebook: bool = True
 
 
 def shown_as(frame: pl.DataFrame, draw: Callable[[], Bundle]) -> pl.DataFrame:
@@ -72,7 +74,8 @@ def draw_first(frame: pl.LazyFrame, card: Card, most: int = PREVIEW_ROWS) -> Bun
     if rows.height <= WHOLE_ROWS:
         return draw(rows, card)
     rest = "more rows" if card.rows is None else count(card.rows - most, "more row")
-    footer = f"… and {rest}. .head({WHOLE_ROWS}) shows more, and .collect() reads them all."
+    hint = f" .head({WHOLE_ROWS}) shows more, and .collect() reads them all."
+    footer = f"… and {rest}.{hint if card.in_notebook else ''}"
     return draw(rows.head(most), replace(card, footer=footer))
 
 

@@ -1,7 +1,7 @@
 """How a LazyFrame shows in a notebook: as rows if those are cheap to read, else as its columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, cast
 
@@ -85,13 +85,13 @@ def previewed(
     return shown
 
 
-def draw(frame: pl.LazyFrame) -> Bundle:
+def draw(frame: pl.LazyFrame, *, in_notebook: bool = True) -> Bundle:
     """Any LazyFrame as a notebook shows it. One that fails shows as its error."""
     title = ""
     try:
         with explained("The rows cannot be shown", "Correct the query that gives them."):
             if isinstance(frame, PreviewFrame) and frame._card and frame._draw:
-                card = frame._card()
+                card = replace(frame._card(), in_notebook=in_notebook)
                 title = card.title
                 return frame._draw(frame, card)
             schema = frame.collect_schema()

@@ -92,7 +92,7 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
 def _preview(take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
     """The table as a notebook shows it. Columns are worth showing even if rows cannot be read."""
     try:
-        return {"preview": previews.draw(take())["text/html"]}
+        return {"preview": previews.draw(take(), in_notebook=False)["text/html"]}
     except InjectlabError as error:
         return {"problem": error}
 

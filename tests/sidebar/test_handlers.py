@@ -155,6 +155,13 @@ def test_columns_show_even_if_the_rows_are_gone(http, realm, retail):
     assert "is missing" in view["problem"]
 
 
+def test_a_preview_suggests_no_code(http, retail):
+    retail.load_table("long", pl.DataFrame({"n": range(100)}))
+    preview = http("views/table?project=retail&table=long")[1]["preview"]
+    assert "and 92 more rows." in preview
+    assert "collect" not in preview
+
+
 def test_a_destructive_command_waits_for_yes_and_for_force(call, realm, team):
     status, answer = call("delete_package", name="core")
     assert (status, answer["confirmed"]) == (200, False)
