@@ -1,6 +1,7 @@
 """A magic for each command. It parses its line, runs the command and prints what happened."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,12 +40,14 @@ class Notebook:
         self.session = Session()
         self.settings = settings.load(shell.config)
         self.settings.observe(self._forget_realm, "realm")
+        self._noticed: list[str] = []  # The lines of the running magic's notices.
 
     def magic(self, command: Command) -> Callable[..., Any]:
         @no_var_expand
         def magic(line: str, cell: str | None = None) -> Any:
+            self._noticed = []
             try:
-                with listening(lambda text: print(f"Notice: {text}")):
+                with listening(self._notice):
                     return self.run(command, line, cell)
             except KeyboardInterrupt as interrupt:  # It may come while variables are being read.
                 shorten(interrupt, str(interrupt) or "Interrupted before the result was read.")
@@ -95,6 +98,10 @@ class Notebook:
             _print(self.variables.update(None))
         return self.session.realm
 
+    def _notice(self, text: str) -> None:
+        print(f"Notice: {text}")
+        self._noticed += filter(None, map(str.strip, text.splitlines()))
+
     def _columns(self, project: str | None, table: str) -> list[str]:
         frame = self.session.run(COMMANDS["table"], {"name": table}, project=project)
         return list(frame.collect_schema())
@@ -113,7 +120,9 @@ class Notebook:
                     display(rest)
             return None
         if isinstance(news := getattr(result, "news", None), Outcome):
-            print(news)
+            # Publishing repeats its important notes as notices, for programs that print no result.
+            unsaid = [n for n in news.notes if not any(line in n for line in self._noticed)]
+            print(replace(news, notes=unsaid))
             result.news = None
         return result
 

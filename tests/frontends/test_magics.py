@@ -159,3 +159,11 @@ def test_the_open_project_can_be_deleted(team, shell):
     shell("%delete_project team --yes")
     assert "sales" not in shell.variables
     assert "was deleted" in shell.fails("%tables")
+
+
+def test_publishing_says_each_thing_once(retail, team, sales, shell):
+    retail.load_table("salaries", sales)
+    shell("%project retail\n%create_package core")
+    assert shell.out.count('Left out of package "core": "salaries"') == 1
+    shell("%create_package core --tables sales")
+    assert shell.out.count('in project "team", the injected table "shops"') == 1
