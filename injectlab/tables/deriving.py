@@ -17,6 +17,7 @@ from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables import keys, sql
 from injectlab.tables.additions import keyed_part, stripped, with_additions
 from injectlab.tables.columns import cols, identify, require_columns
+from injectlab.tables.provenance import origins_in
 from injectlab.tables.scanning import Scanner, scan, scan_own
 from injectlab.wording import count, quoted
 
@@ -105,7 +106,7 @@ def add_columns(
                 part = replace(part, files=earlier.files)
         given = Given(_held_like(project, old, files), key, part.columns)
         part = replace(part, recipe=Keyed(key, old.edition, given))
-        put_parts(draft, old, added, [part])
+        put_parts(draft, old.with_origins(origins_in(draft.realm, frame)), added, [part])
         return Outcome(f'Added {quoted(added)} to "{table}".', _unmatched(draft, old, values, key))
 
     return project.change(edit)

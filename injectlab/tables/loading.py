@@ -27,6 +27,7 @@ from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.compacting import extended
 from injectlab.tables.conforming import cast_exactly, check_names
 from injectlab.tables.ledger import as_asset_date, with_load
+from injectlab.tables.provenance import origins_in
 from injectlab.tables.scanning import Scanner, scan_own
 from injectlab.tables.upserting import upserted
 from injectlab.wording import count, quoted
@@ -91,6 +92,7 @@ def load_table(
             return _already_held(name, "this file's content")
         batches = (batch_id,) if batch_id else delivery.batches
         new = put_rows(draft, name, delivery.files, mode, key, batches, day)
+        draft.put(new.with_origins(origins_in(draft.realm, data)))
         notes = [*delivery.notes, *carried(new)]
         if old and old.key and not new.key and key is None:
             notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")

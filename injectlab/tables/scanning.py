@@ -22,6 +22,7 @@ from injectlab.tables.audit import Audit
 from injectlab.tables.columns import col, spare_name
 from injectlab.tables.excerpts import excerpted
 from injectlab.tables.gathering import gathered
+from injectlab.tables.provenance import marked
 from injectlab.wording import count
 
 
@@ -63,12 +64,10 @@ class Scanner:
 
     def frame(self) -> pl.LazyFrame:
         """All columns, in row order, in a plan that lets filters reach the files."""
-        if len(self.table.parts) == 1:
-            return self.part(self.table.base)
         audit = Audit(self.realm, self.table)
-        frame = self._assembled(audit)
+        frame = self._assembled(audit) if self.table.parts[1:] else self.part(self.table.base)
         audit.refuse_lost()
-        return frame
+        return marked(frame, self.table.origins) if self.realm.record.shared else frame
 
     def wrong_columns(self) -> set[str]:
         """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""

@@ -12,6 +12,7 @@ from injectlab.flows.chains.library import installed
 from injectlab.flows.chains.spooling import as_frame
 from injectlab.tables.cells import fields
 from injectlab.tables.columns import col, cols, quote, require_columns, spare_name
+from injectlab.tables.provenance import marked, marks
 from injectlab.tables.sql import outline_query, run_query
 
 
@@ -58,7 +59,8 @@ def apply(
 
 
 def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
-    return pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
+    rows = pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
+    return marked(rows, marks(plan))
 
 
 @lru_cache(maxsize=256)
