@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: lab test test-install lint bench screenshots
+.PHONY: lab test test-install lint generate bench screenshots
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
@@ -11,7 +11,7 @@ test: .venv/.test
 	$(BIN)/pytest -n auto $(ARGS)
 
 test-install: .venv/.test  ## Install from a wheel and from git, outside this folder. Takes minutes.
-	$(BIN)/pytest -m install tests/sidebar/test_install.py $(ARGS)
+	$(BIN)/pytest -m install tests/server/test_install.py $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
@@ -19,6 +19,9 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd labextension && npm install --no-audit --no-fund && npm run lint
+
+generate: .venv/.test  ## Write docs/commands.md and the type stubs of the commands.
+	$(BIN)/python -m tools.generate
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -17,7 +17,7 @@ from benchmarks.harness import milliseconds, print_table, scratch, timed
 from benchmarks.real_tables import HELD_OUT, TUNING, real_table
 from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.profiles import profile
-from tests.lab import chromium, jupyter_server, lab_page
+from tests.support.lab import chromium, jupyter_server, lab_page
 
 _WORDS = """
     account amount balance batch branch carrier channel charge city client code contract cost

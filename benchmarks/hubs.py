@@ -9,7 +9,7 @@ import polars as pl
 
 import injectlab
 from benchmarks.harness import milliseconds, print_table, race, scratch, timed, tpch
-from tests.s3 import BUCKET, S3Server
+from tests.support.s3 import BUCKET, S3Server
 
 PACKAGES = 1000
 ROW = pl.DataFrame({"id": [1], "price": [1.5]})

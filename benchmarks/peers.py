@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 from benchmarks.harness import DATA, folder_bytes, print_table, race, scratch
 from benchmarks.stores import PEERS, STORES, Injectlab, Mapped, Store
 from benchmarks.workloads import Query, Workload, flights_workload, tpch_workload
-from injectlab.store import twins
+from injectlab.store.files import arrow_cache
 
 Row = tuple[str, dict[str, float]]
 
@@ -58,7 +58,7 @@ def compare(workload: Workload, runs: int, everything: bool) -> Iterator[Row]:
         whole = _race(stores, lambda store: _open(names[:1], store)[0].collect(), runs)
         yield "whole table to a DataFrame", whole
         if everything and psutil.LINUX:
-            twins.mapped.cache_clear()  # This process must not take a share of the pages.
+            arrow_cache.mapped.cache_clear()  # This process must not take a share of the pages.
             held = {store.name: _memory(store, names[0], names[-1]) for store in stores}
             yield f"{KERNELS} kernels each hold it, MB", {n: both[1] for n, both in held.items()}
             yield (
@@ -85,7 +85,7 @@ def _storing(frame: pl.DataFrame, runs: int) -> dict[str, float]:
 
 def _open(tables: Sequence[str], store: Store) -> list[pl.LazyFrame]:
     """As in a new kernel, which has nothing mapped."""
-    twins.mapped.cache_clear()
+    arrow_cache.mapped.cache_clear()
     return store.open(tables)
 
 

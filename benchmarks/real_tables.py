@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from benchmarks.harness import DATA, tpch
-from tests.needs import public_data
+from tests.support.needs import public_data
 
 # The matcher's weights were chosen on these.
 TUNING = """

@@ -13,7 +13,7 @@ import psutil
 
 import injectlab
 from benchmarks.harness import print_table, scratch
-from tests.lab import chromium, jupyter_server, lab_page
+from tests.support.lab import chromium, jupyter_server, lab_page
 
 ROUNDS = 3
 IDLE_SECONDS = 15

@@ -22,11 +22,11 @@ import injectlab
 from benchmarks.harness import milliseconds, print_table, scratch
 from injectlab.commands.encoding import to_json
 from injectlab.commands.parsing import YES, parse
+from injectlab.commands.registry import COMMANDS
 from injectlab.commands.session import Session
-from injectlab.commands.table import COMMANDS
-from injectlab.commands.words import split_line
+from injectlab.commands.tokenize import split_line
 from injectlab.notices import listening
-from tests.lab import jupyter_server
+from tests.support.lab import jupyter_server
 
 SIZES = {"small": (1000, 0), "large": (1_000_000, 300)}
 

@@ -18,7 +18,7 @@ from injectlab.notices import Notice
 from injectlab.project import Project
 from injectlab.realm import Realm
 from injectlab.results import Outcome
-from injectlab.sharing.package import Package
+from injectlab.sharing.packages.package import Package
 
 __all__ = [
     "AccessError",

@@ -17,8 +17,8 @@ from injectlab.wording import count
 PREVIEW_ROWS = 8
 WHOLE_ROWS = 60
 LISTING_ROWS = 200
-MOST_COLUMNS = 80
-MOST_CHARACTERS = 240
+MAX_COLUMNS = 80
+MAX_CHARACTERS = 240
 
 # These stop JupyterLab from typesetting text between dollar signs.
 _CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
@@ -154,7 +154,7 @@ class _Grid:
     """The texts that both forms are made of."""
 
     def __init__(self, rows: pl.DataFrame, card: Card, types: bool, most: int) -> None:
-        columns = rows.head(most).get_columns()[:MOST_COLUMNS]
+        columns = rows.head(most).get_columns()[:MAX_COLUMNS]
         self.names = [_clipped(column.name) for column in columns]
         self.headings = [card.headings.get(column.name, Heading()) for column in columns]
         labels = (filter(None, [h.label, h.unit and f"({h.unit})"]) for h in self.headings)
@@ -169,7 +169,7 @@ class _Grid:
             for column, h in zip(columns, self.headings, strict=True)
         ]
         self.cells = [list(line) for line in zip(*by_column, strict=True)]
-        hidden = {"more row": rows.height - most, "more column": rows.width - MOST_COLUMNS}
+        hidden = {"more row": rows.height - most, "more column": rows.width - MAX_COLUMNS}
         rest = " and ".join(count(number, noun) for noun, number in hidden.items() if number > 0)
         footer = "(no rows)" if card.footer is None and not rows.height else card.footer
         self.remainder = " ".join(filter(None, [rest and f"… and {rest}", footer]))
@@ -193,7 +193,7 @@ def _has_nanoseconds(column: pl.Series) -> bool:
 
 def _text(value: object, spec: str, brief: bool) -> str:
     if isinstance(value, list):
-        return ", ".join(map(str, value[:MOST_CHARACTERS]))
+        return ", ".join(map(str, value[:MAX_CHARACTERS]))
     if isinstance(value, datetime) and brief:
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
     if isinstance(value, int) and abs(value) > 2**53:  # A format such as .2f would round it.
@@ -205,5 +205,5 @@ def _text(value: object, spec: str, brief: bool) -> str:
 
 
 def _clipped(text: str) -> str:
-    shown = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text[:MOST_CHARACTERS])
-    return shown + "…" if len(text) > MOST_CHARACTERS else shown
+    shown = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text[:MAX_CHARACTERS])
+    return shown + "…" if len(text) > MAX_CHARACTERS else shown

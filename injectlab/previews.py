@@ -19,7 +19,7 @@ _COMPUTING = ("cast", "rename", "select", "with_columns", "with_row_index")
 
 
 @dataclass(frozen=True)
-class _Step:
+class _MethodCall:
     """The call of one of the methods above that made a frame."""
 
     parent: "PreviewFrame"
@@ -54,7 +54,7 @@ class PreviewFrame(pl.LazyFrame):
 
     _card: Callable[[], Card] | None = None
     _draw: Callable[[pl.LazyFrame, Card], Bundle] | None = None
-    _step: _Step | None = None
+    _step: _MethodCall | None = None
 
     @wraps(pl.LazyFrame.collect)
     def collect(self, **options: Any) -> Any:
@@ -138,7 +138,7 @@ def _recording(name: str) -> Callable[..., pl.LazyFrame]:
         given = [list(value) if isinstance(value, Iterator) else value for value in args]
         made: pl.LazyFrame = method(self, *given, **kwargs)
         if isinstance(made, PreviewFrame) and made is not self:
-            made._step = _Step(self, name, [*given, kwargs])
+            made._step = _MethodCall(self, name, [*given, kwargs])
         return made
 
     return step

@@ -2,47 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from injectlab import display
+from injectlab.api.binding import command_scope
+from injectlab.api.project_methods import ProjectMethods
 from injectlab.results import Outcome
 from injectlab.sharing.projects import output_names, role
+from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
-from injectlab.store.transactions import OpenProject
-from injectlab.tables import querying
-from injectlab.tables.scanning import RemovedError
-from injectlab.topics import (
-    access,
-    injection,
-    packages,
-    projects,
-    releases,
-    reports,
-    scripts,
-    tables,
-)
-from injectlab.topics.binding import expected_failures
-
-if TYPE_CHECKING:
-    from injectlab.topics.specialised import SpecialisedProject
-else:
-    from injectlab.topics.deferring import SpecialisedProject
+from injectlab.tables.query import commands
+from injectlab.tables.scan import RemovedError
 
 
-class Project(
-    projects.ProjectCommands,
-    tables.ProjectCommands,
-    packages.ProjectCommands,
-    injection.ProjectCommands,
-    reports.ProjectCommands,
-    releases.ProjectCommands,
-    scripts.ProjectCommands,
-    access.ProjectCommands,
-    SpecialisedProject,
-):
+class Project(ProjectMethods):
     """Tables, joins, reports and their metadata. `Realm.project` opens one.
 
     It always shows the project's current state, whichever process changed it last.
@@ -79,17 +54,17 @@ class Project(
         they changed a table that the block has read: then it fails.
         """
         with ExitStack() as stack:
-            with expected_failures():
+            with command_scope():
                 stack.enter_context(self._open.transaction())
             yield self  # The block's own errors are not ours to reword.
-            with expected_failures():
+            with command_scope():
                 stack.close()
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         """A table as a LazyFrame, fixed as it is now."""
         try:
-            with expected_failures():  # Looks at this table's sources alone, which is quicker.
-                return querying.table(self._open, name)
+            with command_scope():  # Looks at this table's sources alone, which is quicker.
+                return commands.table(self._open, name)
         except RemovedError:
             return self.table(name)
 

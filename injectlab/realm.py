@@ -2,37 +2,20 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Self
 
-from injectlab.arguments import ProjectName
+from injectlab.api.binding import command_scope
+from injectlab.api.realm_methods import RealmMethods
+from injectlab.arguments import FilePath, ProjectName
 from injectlab.project import Project
 from injectlab.results import Outcome
+from injectlab.sharing.access.commands import set_up
+from injectlab.sharing.inject.refresh import catch_up
 from injectlab.sharing.projects import open_project
-from injectlab.sharing.refreshing import catch_up
-from injectlab.store.realm_store import RealmStore
-from injectlab.topics import (
-    access,
-    packages,
-    projects,
-    releases,
-    scripts,
-)
-from injectlab.topics.binding import expected_failures
-
-if TYPE_CHECKING:
-    from injectlab.topics.specialised import SpecialisedRealm
-else:
-    from injectlab.topics.deferring import SpecialisedRealm
+from injectlab.store.realm.realm_store import RealmStore
 
 
-class Realm(
-    projects.RealmCommands,
-    packages.RealmCommands,
-    releases.RealmCommands,
-    scripts.RealmCommands,
-    access.RealmCommands,
-    SpecialisedRealm,
-):
+class Realm(RealmMethods):
     """A folder of projects, and the hub on which they share packages.
 
     Args:
@@ -43,6 +26,8 @@ class Realm(
         create: Make the realm if it is missing, and say so in a notice. With False, a mistyped
             path is an error.
     """
+
+    news: Outcome | None = None
 
     def __init__(
         self,
@@ -55,8 +40,49 @@ class Realm(
             from injectlab.settings import configured_realm  # traitlets is slow to import.
 
             path = configured_realm()
-        with expected_failures():
+        with command_scope():
             self._store = RealmStore(path, os.fspath(hub) if hub else None, create=create)
+
+    @classmethod
+    def init(
+        cls,
+        path: FilePath,
+        shared: bool = False,
+        group: str | None = None,
+        hub: FilePath | None = None,
+    ) -> Self:
+        """Set up a realm: for yourself, for a Unix group, or for every user of the machine.
+
+        It is safe to repeat. A private realm that exists is opened to others, with its packages;
+        its projects stay private.
+
+        Args:
+            path: The realm's folder.
+            shared: Let other users in. Their projects are private, whatever their umask.
+            group: Let only this Unix group in.
+            hub: A folder or an s3:// URL that several realms share.
+        """
+        with command_scope():
+            summary = set_up(path, shared, group, str(hub) if hub else None)
+        realm = cls(path)
+        realm.news = Outcome(summary)
+        return realm
+
+    @classmethod
+    def restore(cls, backup: FilePath, path: FilePath) -> Outcome:
+        """Make a working realm from a backup, hashing every file. The backup stays as it is.
+
+        The realm has a hub of its own, so a trial disturbs nobody. `rejoin` puts it back on a
+        shared one.
+
+        Args:
+            backup: The backup's folder.
+            path: A new or empty folder for the realm.
+        """
+        from injectlab.maintenance.backup import restore
+
+        with command_scope():
+            return restore(backup, path)
 
     @classmethod
     def _around(cls, store: RealmStore) -> "Realm":
@@ -75,7 +101,7 @@ class Realm(
             name: One of your own, such as hw1, or another's, such as alice/hw1.
             create: Create it if it is missing. The magic and the command line do so unasked.
         """
-        with expected_failures():
+        with command_scope():
             project, is_new = open_project(self._store, name, create=create)
             catch_up(project)
         return Project(project, Outcome(f"{'Created' if is_new else 'Opened'} {project}."))

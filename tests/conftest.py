@@ -5,10 +5,10 @@ from hypothesis import HealthCheck, settings
 import injectlab
 from injectlab.commands.cli import main
 from injectlab.notices import listening
-from tests.needs import ROOT
-from tests.shell import Shell
+from tests.support.needs import ROOT
+from tests.support.shell import Shell
 
-pytest_plugins = ["tests.accounts", "tests.s3"]
+pytest_plugins = ["tests.support.accounts", "tests.support.s3"]
 
 settings.register_profile(
     "quick",

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from injectlab.commands.reference import page
-from tests.needs import ROOT
+from tests.support.needs import ROOT
+from tools.generate import generated_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -35,6 +35,6 @@ def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 
 
-def test_the_reference_is_current():
-    written = (ROOT / "docs/commands.md").read_text()
-    assert written == page(), "Run: python -m injectlab.commands.reference > docs/commands.md"
+def test_the_reference_and_the_stubs_are_current():
+    stale = [path.name for path, text in generated_files().items() if path.read_text() != text]
+    assert stale == [], "Run: make generate"

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import injectlab
-from tests.lab import chromium, jupyter_server, lab_page
 from tests.metadata.manager import Manager
+from tests.support.lab import chromium, jupyter_server, lab_page
 
 IMAGES = Path(__file__).parent
 

@@ -12,8 +12,8 @@ import polars as pl
 from playwright.sync_api import expect
 
 import injectlab
-from tests.lab import chromium, jupyter_server, lab_page
-from tests.needs import ROOT
+from tests.support.lab import chromium, jupyter_server, lab_page
+from tests.support.needs import ROOT
 
 IMAGES = Path(__file__).parent
 

@@ -12,18 +12,18 @@ from typing import Any
 import polars as pl
 
 from injectlab import display
+from injectlab.api.binding import command_scope
 from injectlab.arguments import Role
 from injectlab.commands.encoding import to_json
 from injectlab.commands.helptext import help_text, usage
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
+from injectlab.commands.registry import COMMANDS, Command, Parameter, find_command
 from injectlab.commands.session import Session, Unconfirmed
-from injectlab.commands.table import COMMANDS, Command, Parameter, find_command
-from injectlab.commands.words import from_argv
+from injectlab.commands.tokenize import from_argv
 from injectlab.errors import InjectlabError, NotFoundError
 from injectlab.notices import listening
 from injectlab.realm import Realm
-from injectlab.tables.cells import as_cells
-from injectlab.topics.binding import expected_failures
+from injectlab.tables.export.cells import as_cells
 
 OK, FAILED, MISUSED, UNCONFIRMED, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with listening(lambda text: _say(f"Notice: {text}")), expected_failures():
+        with listening(lambda text: _say(f"Notice: {text}")), command_scope():
             return _run(words, as_json)
     except InjectlabError as error:
         if isinstance(error.__cause__, BrokenPipeError):  # As after `| head`.
@@ -165,7 +165,7 @@ def _version() -> str:
 def _overview() -> str:
     topics: dict[str, list[str]] = defaultdict(list)
     for name, command in COMMANDS.items():
-        topics[command.topic].append(f"  {_spelled(name):<22} {command.summary}")
+        topics[command.topic.value].append(f"  {_spelled(name):<22} {command.summary}")
     topics["Options of every command"] = [f"  {o:<22} {text}" for o, text in _COMMON_HELP.items()]
     return "\n\n".join(
         [

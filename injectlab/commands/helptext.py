@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from injectlab.arguments import Role
-from injectlab.commands.table import Command, Parameter
+from injectlab.commands.registry import Command, Parameter
 
 
 def usage(command: Command, prefix: str) -> str:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from injectlab.arguments import Role
-from injectlab.commands.table import Parameter
-from injectlab.commands.words import Word, escaped
+from injectlab.commands.registry import Parameter
+from injectlab.commands.tokenize import Word, escaped
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.readers.files import local_path
 

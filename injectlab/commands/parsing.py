@@ -9,9 +9,9 @@ from typing import Any
 
 from injectlab.arguments import Role
 from injectlab.commands import mistakes
-from injectlab.commands.table import Command, Parameter, letters
+from injectlab.commands.registry import Command, Parameter, letters
+from injectlab.commands.tokenize import Word, awaits_operand, split_formulas
 from injectlab.commands.values import from_words, untyped
-from injectlab.commands.words import Word, awaits_operand, split_formulas
 from injectlab.errors import InputError, not_found
 
 PROJECT = Parameter("project", (str,), frozenset({Role.PROJECT}))
@@ -51,7 +51,7 @@ def parse(
 ) -> Parsed:
     """Read positional words, `--options` and `name=value` pairs. `body` is a cell's text."""
     try:
-        return _Parser(command, words, common, variables or {}).run(body)
+        return _LineParser(command, words, common, variables or {}).run(body)
     except InputError as error:
         raise UsageError(str(error)) from None
 
@@ -60,7 +60,7 @@ def missing(command: Command, parsed: Parsed) -> list[Parameter]:
     return [p for p in command.parameters.values() if p.required and p.name not in parsed.arguments]
 
 
-class _Parser:
+class _LineParser:
     def __init__(
         self,
         command: Command,

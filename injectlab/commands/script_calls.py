@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from injectlab.commands.table import COMMANDS, Command, Parameter, letters
+from injectlab.commands.registry import COMMANDS, Command, Parameter, letters
 from injectlab.commands.values import from_json
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.wording import size
 
-MOST_BYTES = 10**7
+MAX_BYTES = 10**7
 
 # Spellings that existing scripts use, where they are not a command's or a parameter's own.
 _METHODS = {
@@ -42,7 +42,7 @@ _PROJECT_KEYS = ("targetProject", "project")
 
 
 @dataclass(frozen=True)
-class Call:
+class ScriptCall:
     """One checked call. `opens` is its `project`, and `target` the one that it acts on."""
 
     method: str
@@ -71,7 +71,7 @@ def read_calls(calls: object) -> list[dict[str, Any]]:
     return [dict(call) for call in many]
 
 
-def check_call(call: Mapping[str, Any]) -> Call:
+def check_call(call: Mapping[str, Any]) -> ScriptCall:
     """Match a call's method and keys, in any letter case, and check each value."""
     given: dict[str, tuple[str, Any]] = {}
     for key, value in call.items():
@@ -105,7 +105,7 @@ def check_call(call: Mapping[str, Any]) -> Call:
         if parameter.required and parameter.name not in arguments:
             spelled = [key for key, name in names.items() if name == parameter.name]
             raise InputError(f'It lacks the key "{_camel(spelled[-1])}".')
-    return Call(method, command, arguments, opens, target or opens)
+    return ScriptCall(method, command, arguments, opens, target or opens)
 
 
 def makes_project(command: Command, arguments: Mapping[str, Any]) -> bool:
@@ -142,7 +142,7 @@ def _camel(name: str) -> str:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(MOST_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except (FileNotFoundError, IsADirectoryError):
         raise NotFoundError(
             f'"{path}" is neither a saved script, nor a file, nor JSON. %scripts lists saved ones.'
@@ -150,8 +150,8 @@ def _read(path: Path) -> bytes:
 
 
 def _decoded(data: bytes) -> object:
-    if len(data) > MOST_BYTES:
-        raise InputError(f"The script is past the limit of {size(MOST_BYTES)}. Split it.")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"The script is past the limit of {size(MAX_BYTES)}. Split it.")
     try:
         return json.loads(data)
     except RecursionError:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from injectlab.commands.script_calls import Call, check_call, is_json, read_calls
+from injectlab.commands.script_calls import ScriptCall, check_call, is_json, read_calls
 from injectlab.commands.session import Session
 from injectlab.errors import InjectlabError, InputError
 from injectlab.project import Project
@@ -13,11 +13,11 @@ from injectlab.realm import Realm
 from injectlab.results import Preview, Results
 from injectlab.sharing.projects import open_project
 from injectlab.sharing.scripts import find_script
-from injectlab.store.realm_store import RealmStore
-from injectlab.store.transactions import OpenProject
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 
-MOST_NESTING = 8
-MOST_CALLS = 10_000
+MAX_NESTING = 8
+MAX_CALLS = 10_000
 
 
 def run(store: RealmStore, project: OpenProject | None, calls: object, dry_run: bool) -> Results:
@@ -52,12 +52,12 @@ class _Checker:
         self.store, self.project = store, project
         self.open = project.name if project else None
         self.existing: set[str] = set()
-        self.calls: list[Call] = []
+        self.calls: list[ScriptCall] = []
 
-    def script(self, calls: object, depth: int = 0) -> list[Call]:
-        if depth > MOST_NESTING or len(self.calls) > MOST_CALLS:
+    def script(self, calls: object, depth: int = 0) -> list[ScriptCall]:
+        if depth > MAX_NESTING or len(self.calls) > MAX_CALLS:
             raise InputError(
-                f"Scripts may run each other {MOST_NESTING} deep, with {MOST_CALLS:,} calls in all."
+                f"Scripts may run each other {MAX_NESTING} deep, with {MAX_CALLS:,} calls in all."
             )
         if isinstance(calls, str) and not is_json(calls):
             calls = find_script(self.store, self.project, calls) or calls
@@ -68,7 +68,7 @@ class _Checker:
                 self._add(check_call(given), depth)
         return self.calls
 
-    def _add(self, call: Call, depth: int) -> None:
+    def _add(self, call: ScriptCall, depth: int) -> None:
         for name in {call.opens, call.target} - self.existing:
             if name:
                 open_project(self.store, name)
@@ -88,7 +88,7 @@ class _Checker:
         self.calls.append(replace(call, target=target))
 
 
-def _preview(session: Session, number: int, call: Call) -> Preview:
+def _preview(session: Session, number: int, call: ScriptCall) -> Preview:
     place = f' in "{call.target}"' if call.target else ""
     summary = f"Would run call {number}, {call.method}{place}."
     if call.command.destructive:

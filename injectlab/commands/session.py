@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from injectlab.commands.registry import Command
 from injectlab.commands.script_calls import makes_project
-from injectlab.commands.table import Command
 from injectlab.errors import InputError, NotFoundError
 from injectlab.project import Project
 from injectlab.realm import Realm

@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection
 
 from injectlab.arguments import Role
 from injectlab.commands.parsing import Parsed
-from injectlab.commands.table import Command
-from injectlab.commands.words import Word
+from injectlab.commands.registry import Command
+from injectlab.commands.tokenize import Word
 from injectlab.errors import InputError
 from injectlab.tables.columns import quote
 from injectlab.tables.sql import outline_expression

@@ -9,8 +9,8 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from injectlab.commands.table import Parameter
-from injectlab.commands.words import Word
+from injectlab.commands.registry import Parameter
+from injectlab.commands.tokenize import Word
 from injectlab.errors import InputError
 from injectlab.wording import quoted
 

@@ -12,7 +12,7 @@ from injectlab.tables.columns import cols
 SAMPLE_ROWS = 1000
 
 
-class Column(Struct, frozen=True, array_like=True, gc=False):
+class ColumnProfile(Struct, frozen=True, array_like=True, gc=False):
     name: str
     type: str
     """As Polars prints it. `Null` stands for a type that is not known yet."""
@@ -26,9 +26,9 @@ class Column(Struct, frozen=True, array_like=True, gc=False):
     """Why it needs a review whatever its first rows show, if it does."""
 
 
-class Table(Struct, frozen=True, array_like=True, gc=False):
+class TableProfile(Struct, frozen=True, array_like=True, gc=False):
     name: str
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnProfile, ...]
     id: str | None = None
     displaced: bool = False
     stamp: str | None = None
@@ -37,7 +37,7 @@ class Table(Struct, frozen=True, array_like=True, gc=False):
 
 def profile(
     name: str, rows: pl.DataFrame, *, keys: Collection[str] = (), whole: pl.LazyFrame | None = None
-) -> Table:
+) -> TableProfile:
     """Describe a table from its first `SAMPLE_ROWS` rows. Columns with no value get no sketch.
 
     A few rows are also sampled by key, from `whole` if that is given. Much the same
@@ -50,13 +50,13 @@ def profile(
         elif len(rows) > KEPT_ROWS:
             keyed = _sample_by_key(rows.lazy(), by)
     sketches = sketch_columns(rows, keyed, by)
-    columns = (Column(c.name, str(c.dtype), c.name in keys, sketches[c.name]) for c in rows)
-    return Table(name, tuple(columns))
+    columns = (ColumnProfile(c.name, str(c.dtype), c.name in keys, sketches[c.name]) for c in rows)
+    return TableProfile(name, tuple(columns))
 
 
 def profile_whole(
     name: str, first: pl.DataFrame, whole: pl.LazyFrame, *, keys: Collection[str] = ()
-) -> Table:
+) -> TableProfile:
     """As `profile`, but `whole` is only read if there can be more than the `first` rows."""
     return profile(name, first, keys=keys, whole=whole if len(first) >= SAMPLE_ROWS else None)
 

@@ -6,18 +6,18 @@ from msgspec.structs import replace
 
 from injectlab.arguments import TableName
 from injectlab.errors import RefusedError
-from injectlab.metadata import copies
-from injectlab.metadata.reconcile import TableItem
-from injectlab.metadata.working import WorkingCopy, WorkingTable
+from injectlab.metadata.review.reconcile import TableItem
+from injectlab.metadata.review.working_copy import WorkingCopy, WorkingTable
+from injectlab.metadata.sources import cache
 from injectlab.results import Outcome
+from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.packages import Output
 from injectlab.store.records.products import Pipeline
 from injectlab.store.records.renames import Renames
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workspaces import PROCESS, Delivery, Process
-from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.renaming import rename_columns, rename_tables
+from injectlab.tables.rename import rename_columns, rename_tables
 
 
 def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
@@ -144,6 +144,6 @@ def _edit_working_copy(
 ) -> None:
     for source in draft.all(Source):
         if table.id in source.loaded:
-            working = copies.read_working(draft.project, source)
+            working = cache.read_working(draft.project, source)
             tables = tuple(change(t) if t.name == table.name else t for t in working.tables)
-            copies.put_working(draft, source, WorkingCopy(tables, working.passed))
+            cache.put_working(draft, source, WorkingCopy(tables, working.passed))

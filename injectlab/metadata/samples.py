@@ -6,9 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
-from injectlab.metadata.matching.assignment import Match
+from injectlab.metadata.matching.assignment import Pairing
 from injectlab.metadata.matching.swaps import find_swaps
-from injectlab.metadata.profiles import SAMPLE_ROWS, Table, profile, row_key
+from injectlab.metadata.profiles import SAMPLE_ROWS, TableProfile, profile, row_key
 from injectlab.metadata.sketches import KEPT_ROWS
 from injectlab.tables.columns import col, cols
 
@@ -28,7 +28,7 @@ class Sample:
     def first(self) -> pl.DataFrame:
         return self.frame.head(SAMPLE_ROWS).collect()
 
-    def profile_with(self, new: "Sample") -> tuple[Table, Table]:
+    def profile_with(self, new: "Sample") -> tuple[TableProfile, TableProfile]:
         """Profiles of both versions, whose rows sampled by key are ones that both have."""
         ours, theirs = self._shared_rows(new)
         return (
@@ -50,7 +50,7 @@ class Sample:
             return {}
         before = profile("", self._last(_APPENDED_ROWS).select(cols(list(names)))).columns
         after = profile("", new._last(appended).select(cols(list(names.values())))).columns
-        swaps = find_swaps(before, after, {at: Match(at, "name") for at in range(len(names))})
+        swaps = find_swaps(before, after, {at: Pairing(at, "name") for at in range(len(names))})
         return {
             after[at].name: f'the new rows seem to have its values in "{after[match.index].name}"'
             for at, match in swaps.items()

@@ -15,9 +15,9 @@ from IPython.core.completer import (
 
 from injectlab.arguments import Role
 from injectlab.commands.parsing import PROJECT, SHORT, YES, is_option
+from injectlab.commands.registry import COMMANDS, Command, Parameter, letters
 from injectlab.commands.session import Session
-from injectlab.commands.table import COMMANDS, Command, Parameter, letters
-from injectlab.commands.words import Word, escaped, open_quote, split_line
+from injectlab.commands.tokenize import Word, escaped, open_quote, split_line
 from injectlab.errors import InjectlabError
 from injectlab.notebook.options import AS, INTO, gives_frames
 from injectlab.notebook.suggestions import Suggestions, is_sql, paths

@@ -14,10 +14,10 @@ from injectlab import previews, settings
 from injectlab.commands.helptext import help_text, spelling, usage
 from injectlab.commands.mistakes import naming_variables
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
+from injectlab.commands.registry import COMMANDS, Command
 from injectlab.commands.session import Session, Unconfirmed
 from injectlab.commands.sql_quotes import settle_quotes
-from injectlab.commands.table import COMMANDS, Command
-from injectlab.commands.words import split_line
+from injectlab.commands.tokenize import split_line
 from injectlab.failures import shorten
 from injectlab.notebook import completion
 from injectlab.notebook.manager.magic import manager_magic
@@ -26,7 +26,7 @@ from injectlab.notebook.variables import Form, Variables, in_form
 from injectlab.notices import listening
 from injectlab.realm import Realm
 from injectlab.results import Outcome, Results
-from injectlab.tables.reports import Dashboard
+from injectlab.tables.query.reports import Dashboard
 
 _COMMON = [PROJECT, YES, HELP, INTO]
 

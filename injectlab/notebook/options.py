@@ -1,6 +1,6 @@
 """The options that magics have and other front ends lack."""
 
-from injectlab.commands.table import Command, Parameter
+from injectlab.commands.registry import Command, Parameter
 from injectlab.notebook.variables import Form
 
 INTO = Parameter("into", (str,))

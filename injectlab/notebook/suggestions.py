@@ -8,20 +8,20 @@ from types import ModuleType
 from typing import Any
 
 from injectlab.arguments import Role
+from injectlab.commands.registry import Command, Parameter
 from injectlab.commands.session import Session
-from injectlab.commands.table import Command, Parameter
-from injectlab.commands.words import Word
+from injectlab.commands.tokenize import Word
 from injectlab.errors import NotFoundError
 from injectlab.readers.files import local_path
-from injectlab.sharing.catalog import visible_packages
-from injectlab.sharing.package import find_package
+from injectlab.sharing.packages.catalog import visible_packages
+from injectlab.sharing.packages.package import find_package
 from injectlab.sharing.projects import all_projects
 from injectlab.store.records.attachments import Join, Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.tables.columns import quote
-from injectlab.tables.querying import Frames
-from injectlab.tables.selecting import result_columns
+from injectlab.tables.query.commands import Frames
+from injectlab.tables.query.select import result_columns
 
 _SQL = ("sql", "where", "replace_where", "condition")
 _COLUMNS = ("column", "columns", "key", "on", "unique", "not_null")

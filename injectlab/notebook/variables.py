@@ -15,10 +15,10 @@ from injectlab.errors import InjectlabError
 from injectlab.failures import explained
 from injectlab.progress import collect
 from injectlab.project import Project
-from injectlab.sharing.detaching import settle
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.store.log.state import State
 from injectlab.store.records.tables import Table
-from injectlab.store.state import State
-from injectlab.tables.querying import as_pandas
+from injectlab.tables.query.commands import as_pandas
 
 Form = Literal["lazy", "polars", "pandas"]
 
@@ -169,7 +169,7 @@ def _current_state(project: Project | None) -> State | None:
     if project is None:
         return None
     try:
-        settle(project._open)
+        drop_deleted_tables(project._open)
         return project._open.state()
     except InjectlabError:
         return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from injectlab.readers.frames import arrow_frame, check_arrow_types
-from injectlab.readers.spellings import is_far
+from injectlab.readers.inference.value_patterns import is_far
 from injectlab.readers.streams import Spool, lazy_batches
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers.text_table import Cells, TextTable, as_text
+from injectlab.readers.inference.typed_table import Cells, TextTable, as_text
 from injectlab.wording import count, quoted
 
 Partition = Mapping[str, str | None]

@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from injectlab.errors import InputError, NotFoundError, not_found
-from injectlab.readers.sqlite import SIGNATURE
-from injectlab.readers.text import COMPRESSED, is_hidden, opened
+from injectlab.readers.csv.text import COMPRESSED, is_hidden, opened
+from injectlab.readers.databases.sqlite import SIGNATURE
 from injectlab.wording import count, quoted
 
 SUFFIXES = {

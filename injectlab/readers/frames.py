@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers.headers import distinct_names
+from injectlab.readers.inference.headers import distinct_names
 from injectlab.readers.streams import Spool
 from injectlab.wording import quoted
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from injectlab.notices import listening
-from injectlab.sharing.narrowing import close_all_derived
-from injectlab.store.mounts import read_record
-from injectlab.store.realm_store import RealmStore
+from injectlab.sharing.access.narrowing import close_all_derived
+from injectlab.store.files.mounts import read_record
+from injectlab.store.realm.realm_store import RealmStore
 
 POLL_SECONDS = 2
 # With very many projects, it looks less often rather than take more than this share of the time.

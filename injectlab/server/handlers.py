@@ -10,11 +10,11 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from injectlab import errors
+from injectlab.api.binding import command_scope
 from injectlab.commands.encoding import to_json
 from injectlab.server import remote, views
 from injectlab.server.watching import Watcher
-from injectlab.store.moments import one_moment
-from injectlab.topics.binding import expected_failures
+from injectlab.store.backends.request_cache import request_scope
 
 R = TypeVar("R")
 
@@ -36,18 +36,18 @@ class _Handler(APIHandler):
     async def in_thread(self, work: Callable[[], R]) -> R:
         """The work's result. An expected failure ends the request with its message."""
         try:
-            return await to_thread.run_sync(one_moment()(expected_failures()(work)))
+            return await to_thread.run_sync(request_scope()(command_scope()(work)))
         except errors.InjectlabError as error:
             self.set_status(next((s for k, s in _STATUS.items() if isinstance(error, k)), 500))
             raise web.Finish(to_json({"error": type(error).__name__, "message": error})) from None
 
 
-class _Reader(_Handler):
+class _ReadHandler(_Handler):
     # An open sidebar must not keep an idle server from being culled.
     _track_activity = False
 
 
-class OverviewHandler(_Reader):
+class OverviewHandler(_ReadHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
@@ -59,7 +59,7 @@ class OverviewHandler(_Reader):
             self.write(overview.body)
 
 
-class ViewHandler(_Reader):
+class ViewHandler(_ReadHandler):
     @web.authenticated
     @authorized
     async def get(self, name: str) -> None:

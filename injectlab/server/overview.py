@@ -9,17 +9,17 @@ import polars as pl
 from injectlab.errors import InjectlabError
 from injectlab.flows.scheduling.history import all_runs
 from injectlab.notices import listening, notify
-from injectlab.sharing.catalog import packages
-from injectlab.sharing.dependencies import dependencies
-from injectlab.sharing.outputs import chosen_tables
+from injectlab.sharing.inject.dependencies import dependencies
+from injectlab.sharing.packages.catalog import packages
+from injectlab.sharing.packages.outputs import chosen_tables
 from injectlab.sharing.projects import output_names, role
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import FileStamp, Input, Output
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
-from injectlab.store.state import State
-from injectlab.store.transactions import OpenProject
 
 T = TypeVar("T")
 

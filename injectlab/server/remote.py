@@ -7,10 +7,10 @@ import polars as pl
 
 from injectlab.arguments import Role
 from injectlab.commands.encoding import to_json
+from injectlab.commands.registry import REALM_COMMANDS, Command, Parameter, find_command
 from injectlab.commands.script_calls import check_call
 from injectlab.commands.scripts import checked_calls
 from injectlab.commands.session import Session, Unconfirmed
-from injectlab.commands.table import REALM_COMMANDS, Command, Parameter, find_command
 from injectlab.commands.values import from_json
 from injectlab.errors import AccessError, InputError, RefusedError, not_found
 from injectlab.notices import listening
@@ -19,10 +19,10 @@ from injectlab.realm import Realm
 from injectlab.results import Results
 from injectlab.sharing.projects import open_project
 
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 
 
-class Request(msgspec.Struct, forbid_unknown_fields=True):
+class CommandRequest(msgspec.Struct, forbid_unknown_fields=True):
     """Without `yes`, a destructive command only says what it would do."""
 
     arguments: dict[str, Any] = {}
@@ -51,9 +51,9 @@ def run(realm: Realm, name: str, body: bytes) -> bytes:
     return to_json({"result": _bounded(result), "confirmed": True, "notices": notices})
 
 
-def _decoded(body: bytes) -> Request:
+def _decoded(body: bytes) -> CommandRequest:
     try:
-        return msgspec.json.decode(body or b"{}", type=Request)
+        return msgspec.json.decode(body or b"{}", type=CommandRequest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(
             f'The request cannot be read: {error}. Send {{"project": ..., "arguments": {{...}}}}.'
@@ -131,10 +131,10 @@ def _bounded(result: object) -> object:
         return list(map(_bounded, result))
     if not isinstance(result, pl.LazyFrame):
         return result
-    rows = result.head(MOST_ROWS + 1).collect()
-    if rows.height > MOST_ROWS:
+    rows = result.head(MAX_ROWS + 1).collect()
+    if rows.height > MAX_ROWS:
         raise RefusedError(
-            f"The result has more than {MOST_ROWS:,} rows, which is too many for one response. "
+            f"The result has more than {MAX_ROWS:,} rows, which is too many for one response. "
             "Use query with a LIMIT, or the command line."
         )
     return rows

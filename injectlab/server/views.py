@@ -9,20 +9,21 @@ from injectlab import previews
 from injectlab.commands.encoding import to_json
 from injectlab.errors import InjectlabError, InputError, not_found
 from injectlab.flows.scheduling.history import runs
-from injectlab.metadata.sources import sources
+from injectlab.metadata.sources.commands import sources
 from injectlab.notices import listening
 from injectlab.realm import Realm
 from injectlab.server.overview import unless_failing
-from injectlab.sharing.lineage.drawing import as_html
-from injectlab.sharing.lineage.tracing import trace
-from injectlab.sharing.package import Package, find_state, parse_ref
+from injectlab.sharing.lineage.draw import as_html
+from injectlab.sharing.lineage.trace import trace
+from injectlab.sharing.packages.package import Package, find_state, parse_ref
+from injectlab.sharing.packages.status import closed
 from injectlab.sharing.projects import open_project
-from injectlab.sharing.status import closed
 from injectlab.store.records.attachments import Join, Report
-from injectlab.tables import overviews, querying
+from injectlab.tables import listing
+from injectlab.tables.query import commands
 
-MOST_VERSIONS = 100
-MOST_MATCHES = 2000
+MAX_VERSIONS = 100
+MAX_MATCHES = 2000
 
 
 def view(realm: Realm, name: str, query: Mapping[str, str]) -> bytes:
@@ -55,7 +56,7 @@ def _package(realm: Realm, /, ref: str) -> object:
         "created": package.record.created,
         "closed": closed(package.record, package.state),
         "mapped": package.state.memory_map,
-        "versions": [] if versions is None else versions.tail(MOST_VERSIONS).reverse(),
+        "versions": [] if versions is None else versions.tail(MAX_VERSIONS).reverse(),
         "consumers": consumers,
         "problems": list(dict.fromkeys(problems)),
         "joins": [
@@ -77,14 +78,14 @@ def _package(realm: Realm, /, ref: str) -> object:
 
 def _project(realm: Realm, /, name: str) -> object:
     project, _ = open_project(realm._store, name)
-    return {"tables": overviews.tables(project), "sources": sources(project), "runs": runs(project)}
+    return {"tables": listing.tables(project), "sources": sources(project), "runs": runs(project)}
 
 
 def _table(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
     if project:
         opened, _ = open_project(realm._store, project)
-        columns = overviews.columns(opened, table)
-        return {"columns": columns} | _preview(lambda: querying.table(opened, table))
+        columns = listing.columns(opened, table)
+        return {"columns": columns} | _preview(lambda: commands.table(opened, table))
     found = _find(realm, package)
     return {"columns": found.columns(table)} | _preview(lambda: found[table])
 
@@ -99,7 +100,7 @@ def _preview(take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
 
 def _search(realm: Realm, /, text: str) -> object:
     matches = realm.search(text)
-    return {"matches": matches.head(MOST_MATCHES), "complete": matches.height <= MOST_MATCHES}
+    return {"matches": matches.head(MAX_MATCHES), "complete": matches.height <= MAX_MATCHES}
 
 
 def _lineage(realm: Realm, /, package: str = "", project: str = "") -> object:

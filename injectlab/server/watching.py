@@ -13,12 +13,12 @@ from injectlab.errors import UnreachableError
 from injectlab.realm import Realm
 from injectlab.server.overview import overview
 from injectlab.sharing.projects import all_projects
-from injectlab.store.pulse import pulse, realm_stamp
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.files.stamps import file_change
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.change_token import change_token, realm_stamp
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import FileStamp
-from injectlab.store.stamps import file_change
-from injectlab.store.transactions import OpenProject
 
 # A data file that goes missing leaves no trace in the pulse, so all is read again from time to
 # time: less often where that would take more than a small share of the time.
@@ -65,7 +65,7 @@ class Watcher:
     def overview(self) -> Overview:
         with self._lock:  # Several browser tabs share one reading.
             realm, last = self.realm()._store, self._last
-            signs = pulse(realm), [file_change(realm.root, file) for file in self._files]
+            signs = change_token(realm), [file_change(realm.root, file) for file in self._files]
             if last is None or last.signs != signs or last.expires < time.monotonic():
                 last = self._last = self._read(realm, signs)
             return last

@@ -8,19 +8,19 @@ import polars as pl
 from injectlab.errors import AccessError, InjectlabError, RefusedError, StorageError, not_found
 from injectlab.notices import notify
 from injectlab.results import TIME, listing
-from injectlab.sharing.audiences import follow_origins
-from injectlab.sharing.mirror import Mirror, mirror
-from injectlab.store.names import check_folder_name, check_same_case
-from injectlab.store.project_store import ProjectStore
-from injectlab.store.realm_store import RealmStore
+from injectlab.sharing.access.audiences import follow_origins
+from injectlab.sharing.hub_sync import HubSync, sync_hub
+from injectlab.store.access.users import check_user_name
+from injectlab.store.log.state import Snapshot, State
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.names import check_folder_name, check_same_case
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef, new_id, now
 from injectlab.store.records.packages import Input, Output
 from injectlab.store.records.projects import Header
 from injectlab.store.records.tables import Table
-from injectlab.store.state import Snapshot, State
-from injectlab.store.transactions import OpenProject
-from injectlab.store.users import check_user_name
-from injectlab.tables.repairing import repair_formulas
+from injectlab.tables.derived.repair import repair_formulas
 
 
 def open_project(
@@ -42,7 +42,7 @@ def open_project(
             check_same_case("project", short, head.commit.header.name)
             project = _opened(realm, store, owner, head.commit.header)
             with suppress(InjectlabError):  # Local tables must open while the hub is down.
-                mirror(realm, store)
+                sync_hub(realm, store)
                 follow_origins(project)
             repair_formulas(project)
             return project, False
@@ -79,7 +79,7 @@ def open_source(realm: RealmStore, source: ProjectRef) -> OpenProject | None:
 
 def finish_deletion(realm: RealmStore, store: ProjectStore) -> None:
     """Tell the hub of a deleted project, and then remove its data."""
-    mirror(realm, store)
+    sync_hub(realm, store)
     store.vacate()
 
 
@@ -141,4 +141,4 @@ def _head(realm: RealmStore, store: ProjectStore, owner: str) -> Snapshot | None
 
 
 def _opened(realm: RealmStore, store: ProjectStore, owner: str, header: Header) -> OpenProject:
-    return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), Mirror())
+    return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), HubSync())

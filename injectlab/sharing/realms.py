@@ -8,10 +8,10 @@ from injectlab import wording
 from injectlab.arguments import FilePath
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.results import Outcome
-from injectlab.store.cache import Cache, cache_folder
-from injectlab.store.founding import absolute
-from injectlab.store.mounts import read_record
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.files.cache import Cache, cache_folder
+from injectlab.store.files.mounts import read_record
+from injectlab.store.realm.create import absolute
+from injectlab.store.realm.realm_store import RealmStore
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 

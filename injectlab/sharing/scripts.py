@@ -8,10 +8,10 @@ import polars as pl
 
 from injectlab.errors import InputError, RefusedError, not_found, refuse_passwords
 from injectlab.results import Outcome, listing
-from injectlab.store.names import check_folder_name
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.scripts import Script
-from injectlab.store.transactions import OpenProject
 from injectlab.wording import count
 
 

@@ -10,16 +10,17 @@ from injectlab.arguments import Names, TableName, listed
 from injectlab.errors import InjectlabError, InputError
 from injectlab.failures import explained
 from injectlab.results import Outcome, listing
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.checks import Check
 from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Table
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables import joins, keys, sql
+from injectlab.tables import keys, sql
 from injectlab.tables.columns import cols, require_columns
-from injectlab.tables.scanning import scan
+from injectlab.tables.query import joins
+from injectlab.tables.scan import scan
 from injectlab.wording import count
 
 

@@ -24,7 +24,7 @@ def cols(names: Iterable[str]) -> list[pl.Expr]:
     return [col(name) for name in names]
 
 
-def spare_name(taken: Collection[str], stem: str = "row") -> str:
+def unused_name(taken: Collection[str], stem: str = "row") -> str:
     """A name for a working column."""
     while stem in taken:
         stem += "_"

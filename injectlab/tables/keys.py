@@ -7,13 +7,13 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.failures import explained
 from injectlab.progress import collect
-from injectlab.tables.columns import cols, require_columns, spare_name
+from injectlab.tables.columns import cols, require_columns, unused_name
 from injectlab.wording import count, quoted
 
 
 def repeats(frame: pl.LazyFrame, key: Sequence[str]) -> pl.LazyFrame:
     """Each key that several rows have, with the number of those rows in a last column."""
-    rows = spare_name(key, "rows")
+    rows = unused_name(key, "rows")
     return frame.group_by(cols(key)).agg(pl.len().alias(rows)).filter(pl.col(rows) > 1)
 
 

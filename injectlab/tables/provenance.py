@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import msgspec
 import polars as pl
 
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.tables import PackageRef
 
 _PREFIX = "injectlab_origins_"

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.profiles import ColumnProfile, TableProfile
 
 HEADERS = {
     "abbreviated": "cust_no>customer_number, fname>first_name, lname>last_name, dob>date_of_birth, "
@@ -54,7 +54,7 @@ def parse(line):
 
 
 def headers(name, columns, type_="String"):
-    return Table(name, tuple(Column(column, type_) for column in columns))
+    return TableProfile(name, tuple(ColumnProfile(column, type_) for column in columns))
 
 
 def orders(start=0, rows=120):

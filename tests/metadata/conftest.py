@@ -1,7 +1,7 @@
 import pytest
 
 from tests.metadata.changes import orders
-from tests.postgres import postgres, postgres_server  # noqa: F401
+from tests.support.postgres import postgres, postgres_server  # noqa: F401
 
 
 @pytest.fixture

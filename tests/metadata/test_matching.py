@@ -11,7 +11,7 @@ from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.matching.names import fold
 from injectlab.metadata.matching.tables import match_tables
 from injectlab.metadata.matching.types import is_widening
-from injectlab.metadata.profiles import Column, Table, profile
+from injectlab.metadata.profiles import ColumnProfile, TableProfile, profile
 from tests.metadata.changes import HEADERS, headers, orders, parse
 
 
@@ -128,8 +128,12 @@ def test_a_date_and_its_text_are_the_same_values():
 
 
 def test_keys_and_ids_count():
-    old = Table("t", (Column("x", "Int64", key=True), Column("a", "Int64", id="1")))
-    new = Table("t", (Column("y", "Int64", key=True), Column("b", "Int64", id="1")))
+    old = TableProfile(
+        "t", (ColumnProfile("x", "Int64", key=True), ColumnProfile("a", "Int64", id="1"))
+    )
+    new = TableProfile(
+        "t", (ColumnProfile("y", "Int64", key=True), ColumnProfile("b", "Int64", id="1"))
+    )
     assert matched(old, new) == {"x": ("y", "guess"), "a": ("b", "identity")}
 
 
@@ -165,7 +169,7 @@ def test_a_wide_table_is_matched_through_a_shortlist():
     ],
 )
 def test_widenings(old, new, expected):
-    assert is_widening(Column("c", str(old)), Column("c", str(new))) is expected
+    assert is_widening(ColumnProfile("c", str(old)), ColumnProfile("c", str(new))) is expected
 
 
 def test_tables_are_found_by_name_columns_and_values():

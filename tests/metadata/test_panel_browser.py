@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 import injectlab
-from tests.lab import chromium, jupyter_server, lab_page
 from tests.metadata.changes import flagged, orders
 from tests.metadata.manager import Manager, delay_kernel_messages
+from tests.support.lab import chromium, jupyter_server, lab_page
 
 SHOP = """
 CREATE TABLE customers AS SELECT n AS id, 'customer ' || md5(n::text)::char(5) AS name,

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from polars.testing import assert_frame_equal
 
-from tests.needs import public_data
+from tests.support.needs import public_data
 
 
 def test_every_rename_is_found_and_no_pair_is_wrong(project, tmp_path):

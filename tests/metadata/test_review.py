@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from injectlab.errors import InjectlabError, InputError, NotFoundError, RefusedError
 from injectlab.metadata.profiles import profile
-from injectlab.metadata.review import Review
-from injectlab.metadata.working import WorkingCopy
+from injectlab.metadata.review.base import Review
+from injectlab.metadata.review.working_copy import WorkingCopy
 from tests.metadata.changes import flagged, headers, orders
 
 

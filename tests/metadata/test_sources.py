@@ -15,9 +15,10 @@ from polars.testing import assert_frame_equal
 
 import injectlab
 from injectlab.errors import InputError, NotFoundError, RefusedError, UnreachableError
-from injectlab.metadata import locations, source_review
+from injectlab.metadata.review import source_review
+from injectlab.metadata.sources import locations
 from tests.metadata.changes import flagged, orders
-from tests.postgres import PASSWORD
+from tests.support.postgres import PASSWORD
 
 
 def drift(project, name="erp"):

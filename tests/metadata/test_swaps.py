@@ -16,9 +16,9 @@ from polars.testing.parametric import dataframes
 
 from injectlab.errors import RefusedError
 from injectlab.metadata.matching.columns import match_columns
-from injectlab.metadata.profiles import Table, profile
+from injectlab.metadata.profiles import TableProfile, profile
 from injectlab.metadata.samples import Sample
-from injectlab.store.datafiles import ROW_GROUP_ROWS
+from injectlab.store.files.datafiles import ROW_GROUP_ROWS
 from tests.metadata.changes import flagged
 
 PRICES = {"price": "cost", "cost": "price"}
@@ -134,7 +134,7 @@ def test_chance_makes_no_swap_among_many_alike_columns(rows):
 def test_a_profile_that_the_first_release_stored_opens_and_shows_a_swap():
     table = profile("t", goods(0, 200))
     columns = [[c.name, c.type, c.key, astuple(c.sketch)[:7], None, False] for c in table.columns]
-    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(["t", columns]), type=Table)
+    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(["t", columns]), type=TableProfile)
     assert stored.columns[1].sketch == replace(table.columns[1].sketch, detail=None)
     assert changes(stored, goods(0, 200)) == changes(stored, goods(900, 1200)) == {}
     assert changes(stored, swapped(goods(900, 1200), PRICES)) == guesses(PRICES)

@@ -3,8 +3,9 @@ import io
 import polars as pl
 import pytest
 
-from injectlab.readers import read, text
-from tests.postgres import postgres, postgres_server  # noqa: F401
+from injectlab.readers import read
+from injectlab.readers.csv import text
+from tests.support.postgres import postgres, postgres_server  # noqa: F401
 
 
 def stored(frame):

@@ -251,7 +251,7 @@ def test_how_a_file_is_cut_into_blocks_changes_nothing(load_text, monkeypatch, u
     values = [usual] * 60 + [odd] + [usual] * 20 + [last]
     content = "k,v\n" + "".join(f"a,{value}\n" for value in values)
     whole, _ = load_text(content)
-    monkeypatch.setattr("injectlab.readers.text.BLOCK_BYTES", len(content) // 7)
+    monkeypatch.setattr("injectlab.readers.csv.text.BLOCK_BYTES", len(content) // 7)
     pieces, _ = load_text(content)
     assert pieces.schema == whole.schema and pieces.equals(whole)
 

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from injectlab.errors import AccessError, InputError, NotFoundError, UnreachableError
-from injectlab.readers.databases import connect, quote, without_password
-from tests.postgres import PASSWORD
+from injectlab.readers.databases.connect import connect, quote, without_password
+from tests.support.postgres import PASSWORD
 
 
 @pytest.fixture

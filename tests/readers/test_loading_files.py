@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from injectlab.errors import InputError
-from tests.postgres import PASSWORD
+from tests.support.postgres import PASSWORD
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from injectlab import InjectlabError, InputError, Realm
 from injectlab.passwords import has_password, masked, with_escaped_password, without_password
-from tests.snapshots import unchanged
+from tests.support.snapshots import unchanged
 
 PIECES = [*"@:/?&=#;,[] \n'\"\\", "2024", "word=", "x=", "://", "é", "hush"]
 PASSWORDS = st.lists(st.sampled_from(PIECES), max_size=6).map(lambda p: f"{''.join(p)}hush")

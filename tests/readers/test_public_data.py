@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from injectlab.errors import InputError
-from injectlab.readers.databases import quote
-from tests.needs import public_data
+from injectlab.readers.databases.connect import quote
+from tests.support.needs import public_data
 
 
 @pytest.fixture

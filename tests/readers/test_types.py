@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from injectlab.errors import InputError
-from injectlab.readers.text_table import Cells, TextTable
+from injectlab.readers.inference.typed_table import Cells, TextTable
 
 INF = float("inf")
 

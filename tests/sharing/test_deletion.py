@@ -1,7 +1,7 @@
 import pytest
 
 from injectlab import NotFoundError, RefusedError
-from tests.snapshots import column, data_files, unchanged
+from tests.support.snapshots import column, data_files, unchanged
 
 DESTRUCTIVE = {
     "drop_table": lambda realm, **how: realm.project("retail").drop_table("sales", **how),

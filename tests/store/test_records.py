@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import injectlab
 from injectlab import InputError, NotFoundError, RefusedError, StorageError
-from injectlab.store import codec
+from injectlab.store.log import codec
 from injectlab.store.records.tables import Column
-from tests.snapshots import column, data_files, files, flipped, overwrite, row, unchanged
+from tests.support.snapshots import column, data_files, files, flipped, overwrite, row, unchanged
 
 
 def last_record(realm, project):

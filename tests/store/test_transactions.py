@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from injectlab import NotFoundError, RefusedError
-from tests.snapshots import column, data_files, files, unchanged
+from tests.support.snapshots import column, data_files, files, unchanged
 
 WRITER = """
 import sys, injectlab, polars as pl

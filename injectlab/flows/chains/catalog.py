@@ -9,13 +9,13 @@ import polars as pl
 from injectlab.arguments import Role
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.flows.chains.definitions import read_definitions
-from injectlab.flows.chains.drawing import Drawing, draw
-from injectlab.flows.chains.library import BUILT_IN, as_stored, find
-from injectlab.flows.chains.linking import link
+from injectlab.flows.chains.draw import Drawing, draw
+from injectlab.flows.chains.registry import BUILT_IN, as_stored, find
+from injectlab.flows.chains.resolve import link
 from injectlab.results import Outcome, listing
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.components import StoredComponent
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft, OpenProject
 from injectlab.wording import quoted
 
 

@@ -13,12 +13,12 @@ from injectlab.flows.chains.failures import BadValueError, brief, checked
 from injectlab.flows.chains.lines import split
 from injectlab.flows.chains.mappers import exploded, spread
 from injectlab.flows.chains.xml_records import cut_into_lists, field_of, records_in
-from injectlab.readers.column_types import ColumnType, Context, declared
-from injectlab.readers.conversion import convert
+from injectlab.readers.inference.column_types import ColumnType, Context, declared
+from injectlab.readers.inference.conversion import convert
+from injectlab.readers.inference.value_patterns import Spellings
 from injectlab.readers.options import data_type
-from injectlab.readers.spellings import Spellings
-from injectlab.tables.cells import fields
 from injectlab.tables.columns import col, require_columns
+from injectlab.tables.export.cells import fields
 
 _JSON = msgspec.json.Decoder(float_hook=msgspec.Raw)  # As a float, a number may lose digits.
 

@@ -17,11 +17,11 @@ from injectlab.arguments import FilePath, Role
 from injectlab.engine import Engine
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Serializer
-from injectlab.flows.chains.linking import Call, link
+from injectlab.flows.chains.resolve import ComponentCall, link
 from injectlab.previews import previewed
 from injectlab.results import Outcome, listing
-from injectlab.store.transactions import OpenProject
-from injectlab.tables.querying import Frames
+from injectlab.store.log.transactions import OpenProject
+from injectlab.tables.query.commands import Frames
 from injectlab.wording import count
 
 Given = Annotated[Any, Role.VALUE, Role.PATH]
@@ -47,11 +47,11 @@ def run_chain(
         output: The file for the result, in the format of the last serializer or of its suffix.
         parameters: The component's parameters, its other inputs, and a path for each side file.
     """
-    from injectlab.flows.chains import running
+    from injectlab.flows.chains import execute
 
     root, frames = _linked(project, name)
     arguments = _with_tables(root, frames, {"input": input, "output": output, **parameters})
-    return previewed(running.run(root, frames, arguments))
+    return previewed(execute.run(root, frames, arguments))
 
 
 def check_chain(
@@ -70,13 +70,13 @@ def check_chain(
         input: As for run_chain.
         parameters: As for run_chain. Side files need no path.
     """
-    from injectlab.flows.chains import running
+    from injectlab.flows.chains import execute
 
     root, frames = _linked(project, name)
     sound = f"Found no fault in {root.where} ({count(len(list(root.walk())) - 1, 'step')})."
     if input is None and not parameters:
         return Outcome(sound, ["To check its columns too, give it an input."])
-    schema = running.check(root, frames, _with_tables(root, frames, {"input": input, **parameters}))
+    schema = execute.check(root, frames, _with_tables(root, frames, {"input": input, **parameters}))
     columns = [(column, str(dtype)) for column, dtype in schema.items()]
     return Outcome(sound, details=listing(columns, {"column": pl.String, "type": pl.String}))
 
@@ -130,7 +130,7 @@ def apply_chain(
         input: A table's name, a list of rows, {"text": ...} or {"base64": ...}.
         parameters: The component's parameters, and its other inputs in the forms of input.
     """
-    from injectlab.flows.chains import running
+    from injectlab.flows.chains import execute
 
     root, frames = _linked(project, name)
     arguments = {**(parameters or {}), "input": input, "output": None}
@@ -138,17 +138,19 @@ def apply_chain(
         arguments[key] = _received(key, arguments.get(key), frames)
     names = [*root.component.outputs, *(["output"] if _serializes(root) else [])]
     files = {key: BytesIO() for key in names}
-    result = running.run(root, frames, arguments | files)
+    result = execute.run(root, frames, arguments | files)
     rows = {} if "output" in files else {"rows": result.collect()}
     return rows | {"files": {key: _sent(file.getvalue()) for key, file in files.items()}}
 
 
-def _linked(project: OpenProject, name: str) -> tuple[Call, Frames]:
+def _linked(project: OpenProject, name: str) -> tuple[ComponentCall, Frames]:
     state = project.state()
     return link(state, name), Frames(project, state)
 
 
-def _with_tables(root: Call, frames: Frames, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _with_tables(
+    root: ComponentCall, frames: Frames, arguments: Mapping[str, Any]
+) -> dict[str, Any]:
     """An input given as text is the project's table of that name, if there is one."""
     named = {}
     for key in ("input", *root.component.inputs):
@@ -188,7 +190,7 @@ def _sent(content: bytes) -> dict[str, str]:
         return {"base64": msgspec.to_builtins(content)}
 
 
-def _serializes(call: Call) -> bool:
+def _serializes(call: ComponentCall) -> bool:
     """Whether a serializer is what writes the call's `output`."""
     ends = (inner for inner in call.calls if inner.outputs.get("output") == "output")
     return isinstance(call.component, Serializer) or any(map(_serializes, ends))

@@ -7,8 +7,8 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.failures import BadValueError, brief
-from injectlab.readers.dates import chosen_date, is_ambiguous, readings
-from injectlab.readers.spellings import Kind, is_kind
+from injectlab.readers.inference.dates import chosen_date, is_ambiguous, readings
+from injectlab.readers.inference.value_patterns import Kind, is_kind
 from injectlab.tables.columns import col, require_columns
 
 

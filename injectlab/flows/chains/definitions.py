@@ -19,7 +19,7 @@ from injectlab.readers.options import data_type
 from injectlab.wording import quoted
 
 ACTIONS = ("run_parser", "run_mapper", "run_serializer", "run_chain", "sql")
-MOST_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 1_000_000
 IDENTIFIER = r"[^\W\d]\w{0,99}"
 
 Name: TypeAlias = Annotated[str, Meta(pattern=rf"\A{IDENTIFIER}\Z")]
@@ -301,8 +301,8 @@ def _type_name(value: object) -> str:
 
 
 def _bounded(text: AnyStr) -> AnyStr:
-    if len(text) > MOST_CHARACTERS:
-        raise ValueError(f"they are longer than {MOST_CHARACTERS:,} characters")
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"they are longer than {MAX_CHARACTERS:,} characters")
     return text
 
 

@@ -34,7 +34,7 @@ class BadValueError(InputError):
 
 
 @dataclass(frozen=True)
-class Stage:
+class PlanFragment:
     """A piece of a plan that can be tried alone: on `frame`, or on some of its rows."""
 
     where: str
@@ -64,7 +64,7 @@ def noting(label: str, key: Mapping[str, object]) -> Iterator[None]:
 
 
 @contextmanager
-def explaining(stages: Sequence[Stage]) -> Iterator[None]:
+def explaining(stages: Sequence[PlanFragment]) -> Iterator[None]:
     """Trace a failure of a running plan to the first of its stages that fails alone."""
     try:
         yield
@@ -77,7 +77,7 @@ def explaining(stages: Sequence[Stage]) -> Iterator[None]:
         raise
 
 
-def self_explaining(frame: pl.LazyFrame, stages: Sequence[Stage]) -> pl.LazyFrame:
+def self_explaining(frame: pl.LazyFrame, stages: Sequence[PlanFragment]) -> pl.LazyFrame:
     """The same plan, as a LazyFrame whose `collect` and sinks are `explaining`.
 
     Polars hands a frame's class on to the frames derived from it, but not its attributes, so the
@@ -128,7 +128,7 @@ def brief(value: object) -> str:
     return text if len(text) <= 80 else text[:79] + "…"
 
 
-def _failure(stage: Stage, rows: pl.LazyFrame) -> BaseException | None:
+def _failure(stage: PlanFragment, rows: pl.LazyFrame) -> BaseException | None:
     try:
         stage.attempt(rows)
     except _FAILURES as error:
@@ -136,7 +136,7 @@ def _failure(stage: Stage, rows: pl.LazyFrame) -> BaseException | None:
     return None
 
 
-def _located(stage: Stage, failure: BaseException) -> BaseException:
+def _located(stage: PlanFragment, failure: BaseException) -> BaseException:
     if isinstance(failure, ChainError):
         return failure
     by_row = isinstance(failure, BadValueError | PolarsError)
@@ -154,7 +154,7 @@ def _located(stage: Stage, failure: BaseException) -> BaseException:
     return ChainError(_message(stage.where, failure))
 
 
-def _first_bad_row(stage: Stage) -> tuple[int, pl.DataFrame, BaseException] | None:
+def _first_bad_row(stage: PlanFragment) -> tuple[int, pl.DataFrame, BaseException] | None:
     """Halve the first batch that fails. None if no row fails alone, as when a sum overflows."""
     before = 0
     for rows in stage.frame.collect_batches(chunk_size=500_000):

@@ -10,10 +10,10 @@ from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser, spans
 from injectlab.flows.chains.failures import brief
 from injectlab.readers import ReadOptions
-from injectlab.readers.grid import data_rows
-from injectlab.readers.headers import SAMPLE_ROWS, Header, find_header
-from injectlab.readers.text import encoding_of, utf8_blocks
-from injectlab.readers.text_table import Cells
+from injectlab.readers.csv.text import encoding_of, utf8_blocks
+from injectlab.readers.inference.headers import SAMPLE_ROWS, TableHeader, find_header
+from injectlab.readers.inference.rows import data_rows
+from injectlab.readers.inference.typed_table import Cells
 from injectlab.wording import count
 
 _FILLED = pl.col("line").str.contains(r"[^\s\x1a]")  # DOS ends a file with ^Z.
@@ -70,13 +70,15 @@ def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     return Cells(lambda: data_rows(fields(), header, options, notes), optional=header.unnamed)
 
 
-def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> Header:
+def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> TableHeader:
     """Only delimited text names its own fields, and there the header is found as in CSV."""
     skipped = parser.skip_rows or 0
     if parser.delimiter is None:
         names = lines.clear().select(split(parser, pl.col("line"), ())[0]).to_series().struct.fields
         titles = lines.filter(pl.col("number") > skipped, _FILLED).get_column("number")
-        return Header(names, frozenset(), titles[0] if parser.header and len(titles) else skipped)
+        return TableHeader(
+            names, frozenset(), titles[0] if parser.header and len(titles) else skipped
+        )
     rows = lines.head(skipped + SAMPLE_ROWS).select(_parts(parser, pl.col("line"))).to_series()
     options: ReadOptions = {} if parser.skip_rows is None else {"skip_rows": skipped}
     if parser.header is not None:
@@ -85,7 +87,7 @@ def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> Header:
     if len(header.names) == 1:
         raise InputError(f"Its first line does not hold the delimiter {parser.delimiter!r}.")
     if parser.header is False and parser.columns:
-        return Header(list(parser.columns), frozenset(), header.end)
+        return TableHeader(list(parser.columns), frozenset(), header.end)
     return header
 
 

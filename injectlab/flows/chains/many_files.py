@@ -7,18 +7,18 @@ from typing import Any
 
 from injectlab.engine import Engine, workers_of
 from injectlab.errors import InputError
+from injectlab.flows.chains.execute import Tables, as_output, run_to_drafts, stored_table
 from injectlab.flows.chains.failures import noting
 from injectlab.flows.chains.groups import Outputs, for_group
 from injectlab.flows.chains.inputs import as_input
-from injectlab.flows.chains.linking import Call
-from injectlab.flows.chains.running import Tables, as_output, run_to_drafts, stored_table
+from injectlab.flows.chains.resolve import ComponentCall
 from injectlab.progress import progress
-from injectlab.readers.text import COMPRESSED
-from injectlab.tables.writers import Drafts
+from injectlab.readers.csv.text import COMPRESSED
+from injectlab.tables.export.writers import Drafts
 
 
 def run_on_each(
-    root: Call,
+    root: ComponentCall,
     tables: Tables,
     arguments: Mapping[str, Any],
     files: Sequence[Path],
@@ -58,7 +58,11 @@ def run_on_each(
 
 
 def _run_one(
-    root: Call, tables: Tables, shared: Mapping[str, Any], prefix: str, job: tuple[Path, Outputs]
+    root: ComponentCall,
+    tables: Tables,
+    shared: Mapping[str, Any],
+    prefix: str,
+    job: tuple[Path, Outputs],
 ) -> Drafts:
     (file, outputs), drafts = job, Drafts(prefix)
     try:

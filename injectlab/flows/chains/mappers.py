@@ -8,10 +8,10 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Mapper
-from injectlab.flows.chains.library import installed
+from injectlab.flows.chains.registry import installed
 from injectlab.flows.chains.spooling import as_frame
-from injectlab.tables.cells import fields
-from injectlab.tables.columns import col, cols, quote, require_columns, spare_name
+from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
+from injectlab.tables.export.cells import fields
 from injectlab.tables.provenance import marked, marks
 from injectlab.tables.sql import outline_query, run_query
 
@@ -112,7 +112,7 @@ def _unnested(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
 
 def exploded(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """A row for each item of a list. An empty list keeps its row, with a null."""
-    spare = spare_name(frame.collect_schema())
+    spare = unused_name(frame.collect_schema())
     return frame.rename({name: spare}).explode(spare, empty_as_null=True).rename({spare: name})
 
 

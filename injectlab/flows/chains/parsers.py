@@ -14,18 +14,18 @@ from injectlab.errors import InputError
 from injectlab.flows.chains.column_parsers import typed
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError
-from injectlab.flows.chains.library import installed
 from injectlab.flows.chains.lines import line_cells
+from injectlab.flows.chains.registry import installed
 from injectlab.flows.chains.spooling import as_frame, spooled
 from injectlab.flows.chains.strict_csv import scan_strict
 from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
 from injectlab.readers.combining import combined_cells, combined_frames
+from injectlab.readers.csv.text import is_hidden, opened
 from injectlab.readers.files import SUFFIXES, partitions, source_files
+from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.readers.options import data_type
-from injectlab.readers.sources import reading_file
-from injectlab.readers.text import is_hidden, opened
-from injectlab.readers.text_table import Cells, TextTable
+from injectlab.readers.read_source import reading_file
 from injectlab.tables.columns import col, cols, require_columns
 
 

@@ -14,11 +14,11 @@ import polars as pl
 
 from injectlab.flows.chains.definitions import Serializer, Widths, spans
 from injectlab.flows.chains.failures import brief, checked
-from injectlab.flows.chains.library import installed
+from injectlab.flows.chains.registry import installed
 from injectlab.flows.chains.spooling import scan_spool, sink_spool
-from injectlab.tables.cells import cell, fields
 from injectlab.tables.columns import col, require_columns
-from injectlab.tables.writers import SINKS, Drafts, Sink, format_of
+from injectlab.tables.export.cells import cell, fields
+from injectlab.tables.export.writers import SINKS, Drafts, Sink, format_of
 
 Output: TypeAlias = Path | BinaryIO
 OpenSink: TypeAlias = Callable[[pl.LazyFrame, BinaryIO], Sink]

@@ -11,9 +11,9 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser
-from injectlab.readers.csv_layout import Layout
-from injectlab.readers.sources import reading_file
-from injectlab.readers.text import opened
+from injectlab.readers.csv.dialect import CsvDialect
+from injectlab.readers.csv.text import opened
+from injectlab.readers.read_source import reading_file
 from injectlab.wording import count
 
 
@@ -64,7 +64,7 @@ class _Lines:
         if lines.select(fits.all()).collect().item():
             return None
         with opened(self.path) as file:  # Slower, but it knows that a value may span lines.
-            rows = Layout(self.separator, '"').reader(
+            rows = CsvDialect(self.separator, '"').reader(
                 islice(file, self.skipped, None), strict=False
             )
             for row in rows:

@@ -13,11 +13,11 @@ import polars as pl
 
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.progress import progress
-from injectlab.readers.headers import distinct_names
-from injectlab.readers.text_table import Cells
+from injectlab.readers.inference.headers import distinct_names
+from injectlab.readers.inference.typed_table import Cells
 from injectlab.wording import quoted
 
-MOST_DEPTH, MOST_PATHS = 32, 5000
+MAX_DEPTH, MAX_PATHS = 32, 5000
 # Few records are alive at a time, or Python's garbage collector doubles the cost.
 _CHUNK_BYTES, _CHUNKS_IN_A_BATCH = 2**15, 128
 _SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance "
@@ -27,24 +27,24 @@ Element: TypeAlias = dict[str, Any]
 
 
 @dataclass
-class _Shape:
+class _ElementShape:
     """All that has been seen at one path within the records."""
 
     values: dict[str, None] = field(default_factory=dict)
-    children: dict[str, "_Shape"] = field(default_factory=dict)
+    children: dict[str, "_ElementShape"] = field(default_factory=dict)
     repeats: bool = False
 
 
-class _Reader:
+class _RecordReader:
     """Gathers each element named `record`; with no name given, each at `depth`."""
 
     def __init__(self, record: str | None, depth: int) -> None:
         self.record, self.record_depth = record, depth
         self.found: list[Element] = []
-        self.shape, self.paths, self.depth = _Shape(), 0, 0
+        self.shape, self.paths, self.depth = _ElementShape(), 0, 0
         self.record_tags: dict[str, None] = {}
         self.other_tags: dict[str, None] = {}
-        self.open: list[tuple[Element, _Shape, list[str]]] = []
+        self.open: list[tuple[Element, _ElementShape, list[str]]] = []
         self.parser = expat.ParserCreate(namespace_separator=" ")
         self.parser.buffer_text = True
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
@@ -62,13 +62,13 @@ class _Reader:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag, self.depth = name.rpartition(" ")[2], self.depth + 1
-        if self.depth > MOST_DEPTH:
-            raise self._refusal(f"is nested more than {MOST_DEPTH} deep")
+        if self.depth > MAX_DEPTH:
+            raise self._refusal(f"is nested more than {MAX_DEPTH} deep")
         element: Element = {}
         if self.open:
             parent, above, _ = self.open[-1]
             if tag not in above.children:
-                above.children[tag] = _Shape()
+                above.children[tag] = _ElementShape()
                 self._count_path()
             shape = above.children[tag]
             shape.repeats |= tag in parent
@@ -99,7 +99,7 @@ class _Reader:
             if not self.open:
                 self.found.append(element)
 
-    def _keep(self, element: Element, shape: _Shape, key: str, value: str) -> None:
+    def _keep(self, element: Element, shape: _ElementShape, key: str, value: str) -> None:
         element[key] = value
         if key not in shape.values:
             shape.values[key] = None
@@ -107,8 +107,8 @@ class _Reader:
 
     def _count_path(self) -> None:
         self.paths += 1
-        if self.paths > MOST_PATHS:
-            raise self._refusal(f"has more than {MOST_PATHS:,} different fields")
+        if self.paths > MAX_PATHS:
+            raise self._refusal(f"has more than {MAX_PATHS:,} different fields")
 
     def _refuse_entity(self, name: str, *_: object) -> None:
         raise self._refusal(f'uses the entity "{name}", and entities are never expanded')
@@ -123,7 +123,7 @@ def xml_cells(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[
     Attributes and children are columns, deeper ones named `parent.child`. An element that repeats
     anywhere in the file, or whose tag is in `lists`, is a list.
     """
-    reader = _Reader(record, 2)
+    reader = _RecordReader(record, 2)
     with spool.open("wb") as lines, progress("Reading XML", unit="B") as advance:
         while chunk := file.read(_CHUNK_BYTES):
             lines.write(msgspec.json.encode(reader.feed(chunk)) + b"\n")
@@ -151,7 +151,7 @@ def xml_cells(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[
 
 def records_in(text: str, record: str | None) -> list[Element]:
     """The records of a small document; with no `record`, its root."""
-    return _Reader(record, 1).feed(text.strip(), last=True)
+    return _RecordReader(record, 1).feed(text.strip(), last=True)
 
 
 def field_of(element: Element, name: str) -> str | None:
@@ -164,14 +164,16 @@ def field_of(element: Element, name: str) -> str | None:
     return element.get("#")
 
 
-def _table(elements: list[Element], shape: _Shape, tag: str, lists: Sequence[str]) -> pl.DataFrame:
+def _table(
+    elements: list[Element], shape: _ElementShape, tag: str, lists: Sequence[str]
+) -> pl.DataFrame:
     columns = list(_columns(elements, shape, "", tag, lists))
     names = distinct_names([_decoded(name) for name, _ in columns], [])
     return pl.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})
 
 
 def _columns(
-    elements: list[Element], shape: _Shape, prefix: str, own_name: str, lists: Sequence[str]
+    elements: list[Element], shape: _ElementShape, prefix: str, own_name: str, lists: Sequence[str]
 ) -> Iterator[tuple[str, pl.Series]]:
     for key in shape.values or ([] if shape.children else ["#"]):
         bare = key.removeprefix("@")
@@ -189,7 +191,9 @@ def _columns(
             yield from _columns(only, child, name + ".", name, lists)
 
 
-def _lists(groups: list[list[Element]], shape: _Shape, tag: str, lists: Sequence[str]) -> pl.Series:
+def _lists(
+    groups: list[list[Element]], shape: _ElementShape, tag: str, lists: Sequence[str]
+) -> pl.Series:
     inner = _table(list(chain.from_iterable(groups)), shape, tag, lists)
     is_text = not shape.children and shape.values.keys() <= {"#"}
     items = inner.to_series() if is_text else inner.to_struct()

@@ -30,7 +30,7 @@ class StageTable:
 
 
 @dataclass(frozen=True)
-class Match:
+class DatasetMatch:
     """A dataset's source.
 
     Attributes:
@@ -52,7 +52,7 @@ class Match:
         return tuple(filter(None, [*self.columns.values(), self.timestamp, self.deleted]))
 
 
-def find_match(dataset: Dataset, prefix: str, tables: Iterable[StageTable]) -> Match | None:
+def find_match(dataset: Dataset, prefix: str, tables: Iterable[StageTable]) -> DatasetMatch | None:
     """None if no table has the dataset's name. A name that could mean two things is refused."""
     named = {
         table.name: table
@@ -67,7 +67,7 @@ def find_match(dataset: Dataset, prefix: str, tables: Iterable[StageTable]) -> M
     columns = {column: source for column, source in found.items() if source is not None}
     missing = tuple(column for column in found if column not in columns)
     controls = (_control(control, table) for control in (CLIENT_ID, TIMESTAMP, DELETED))
-    return Match(table, columns, missing, *controls)
+    return DatasetMatch(table, columns, missing, *controls)
 
 
 def _column(dataset: Dataset, column: str, table: StageTable) -> str | None:

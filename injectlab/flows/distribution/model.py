@@ -10,10 +10,10 @@ from injectlab.arguments import Names, listed
 from injectlab.errors import InputError, RefusedError
 from injectlab.readers.options import data_type
 from injectlab.results import Outcome, listing
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.attachments import Join
 from injectlab.store.records.workspaces import Dataset, Delivery
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft, OpenProject
 from injectlab.tables.columns import require_columns
 from injectlab.wording import count, quoted
 

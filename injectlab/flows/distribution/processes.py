@@ -7,14 +7,14 @@ import polars as pl
 
 from injectlab.arguments import Names, ProjectName, listed
 from injectlab.errors import InputError, RefusedError, not_found
-from injectlab.flows.distribution.locating import StageArgument, locate
+from injectlab.flows.distribution.stage_location import StageArgument, locate
 from injectlab.results import Outcome, listing
-from injectlab.store.realm_store import RealmStore
-from injectlab.store.records.workspaces import PROCESS, Delivery, Enrolment, Process
-from injectlab.store.rosters import Roster
-from injectlab.store.state import State
-from injectlab.store.tasks import declare_task, forget_tasks
-from injectlab.store.transactions import Draft, OpenProject
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.realm.tasks import declare_task, forget_tasks
+from injectlab.store.realm.workspace_registry import WorkspaceRegistry
+from injectlab.store.records.workspaces import PROCESS, Delivery, Process, Registration
 
 
 def set_output_stage(
@@ -45,7 +45,7 @@ def set_output_stage(
     realm = project.realm
     _check_client_id(client_id)
     _check_time_zone(time_zone)
-    roster = Roster(realm, product)
+    roster = WorkspaceRegistry(realm, product)
     place, notes = locate(project, stage, schema)
     process = Process(
         PROCESS,
@@ -65,14 +65,14 @@ def set_output_stage(
         return old
 
     before = roster.get(project.ref.id)
-    roster.enrol(Enrolment(project.ref, process))
+    roster.enrol(Registration(project.ref, process))
     try:
         old = project.change(edit)
     except BaseException:
         roster.restore(project.ref.id, before)
         raise
     if old and old.product != process.product:
-        Roster(realm, old.product).restore(project.ref.id, None)
+        WorkspaceRegistry(realm, old.product).restore(project.ref.id, None)
     if old and old.client_id not in (None, client_id) and project.state().names(Delivery):
         notes.append(f'It has the rows of client "{old.client_id}" until its next distribution.')
     whose = f' as client "{client_id}"' if client_id else ""
@@ -93,7 +93,7 @@ def remove_output_stage(project: OpenProject, /) -> Outcome:
         return process
 
     process = project.change(edit)
-    Roster(project.realm, process.product).restore(project.ref.id, None)
+    WorkspaceRegistry(project.realm, process.product).restore(project.ref.id, None)
     return Outcome(f'Workspace "{project.name}" is no longer fed from {process.stage}.')
 
 
@@ -104,7 +104,7 @@ def release_workspace(realm: RealmStore, /, name: ProjectName, product: str = "d
         name: The workspace.
         product: The set of workspaces that it is in.
     """
-    roster = Roster(realm, product)
+    roster = WorkspaceRegistry(realm, product)
     served = {entry.workspace.seen_by(realm.user): entry.workspace for entry in roster.all()}
     if name not in served:
         hint = "%workspaces lists them."
@@ -121,7 +121,7 @@ def workspaces(realm: RealmStore, /, product: str = "default") -> pl.DataFrame:
     """
     rows = [
         (entry.workspace.seen_by(realm.user), p.client_id, str(p.stage), p.prefix, p.time_zone)
-        for entry in Roster(realm, product).all()
+        for entry in WorkspaceRegistry(realm, product).all()
         for p in [entry.process]
     ]
     names = ["workspace", "client_id", "stage", "prefix", "time_zone"]

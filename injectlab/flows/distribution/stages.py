@@ -12,25 +12,25 @@ from polars.datatypes import DataTypeClass
 
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
-from injectlab.flows.distribution.locating import address
 from injectlab.flows.distribution.matching import StageTable
-from injectlab.flows.distribution.scratch import Scratch
-from injectlab.flows.distribution.splitting import CLIENT, Selection, Split, split
+from injectlab.flows.distribution.spill import SpillFolder
+from injectlab.flows.distribution.split import CLIENT, Split, StageSelection, split
+from injectlab.flows.distribution.stage_location import address
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
-from injectlab.readers.databases import Database, connect, quote
-from injectlab.sharing.carrying import choose_reports
-from injectlab.sharing.detaching import settle
+from injectlab.readers.databases.connect import Database, connect, quote
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.packages.attachments import choose_reports
 from injectlab.sharing.projects import open_project
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.tables import PackageRef, Table, origins_of
 from injectlab.store.records.workspaces import Stage
-from injectlab.store.transactions import OpenProject
-from injectlab.tables import querying
 from injectlab.tables.columns import col
-from injectlab.tables.scanning import Scanner
+from injectlab.tables.query import commands
+from injectlab.tables.scan import Scanner
 
 _NOT_FOR_IDS = re.compile(r"(?i)real|floa|doub|bool|date|time|json|bytea|blob")
 
@@ -40,7 +40,7 @@ class OpenStage(ABC):
 
     tables: list[StageTable]
 
-    def split(self, selection: Selection, scratch: Scratch, workers: Workers) -> Split:
+    def split(self, selection: StageSelection, scratch: SpillFolder, workers: Workers) -> Split:
         """Read a table, once, and set each client's rows aside."""
         whole = Split()
         for part in self._splits(selection, scratch, workers):
@@ -53,7 +53,7 @@ class OpenStage(ABC):
 
     @abstractmethod
     def _splits(
-        self, selection: Selection, scratch: Scratch, workers: Workers
+        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
     ) -> Iterable[Split]: ...
 
 
@@ -70,7 +70,7 @@ class ProjectStage(OpenStage):
     """Workers read its tables, each a range of rows."""
 
     def __init__(self, project: OpenProject) -> None:
-        settle(project)
+        drop_deleted_tables(project)
         state = project.state()
         self._project = project
         self._records = {table.name: table for table in state.all(Table)}
@@ -82,7 +82,7 @@ class ProjectStage(OpenStage):
         reports = state.all(Report)
         for name in (report.name for report in reports if report.dataset):
             with suppress(InjectlabError):  # A broken one must not stop those who do not need it.
-                self._views[name] = frame = querying.table(project, name)
+                self._views[name] = frame = commands.table(project, name)
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
                 read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
                 origins = self._origins(state.require(Table, table) for table in read)
@@ -110,7 +110,9 @@ class ProjectStage(OpenStage):
 
         return tuple(ref for ref in origins_of(tables) if not is_own(ref))
 
-    def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
+    def _splits(
+        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
+    ) -> Iterator[Split]:
         name = selection.table.name
         if name in self._views:
             yield from _streamed(_selected(self._views[name], selection), selection, scratch)
@@ -156,7 +158,9 @@ class DatabaseStage(OpenStage):
             rows, *found = reading.frame.collect().row(0)
         return {name: number / max(rows, 1) for name, number in zip(names, found, strict=True)}
 
-    def _splits(self, selection: Selection, scratch: Scratch, workers: Workers) -> Iterator[Split]:
+    def _splits(
+        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
+    ) -> Iterator[Split]:
         # A column in SQLite may mix text and numbers. The model decides its type, not a guess.
         texts = selection.texts if self._database.dialect == "sqlite" else ()
         options = ReadOptions(schema={selection.label(c): pl.String for c in texts}, null_values=[])
@@ -174,7 +178,7 @@ class DatabaseStage(OpenStage):
         found = self._database.read(query, [quote(self.schema, table.name)]).frame.collect()
         return [name for name in table.columns if name in found.to_series()]
 
-    def _query(self, selection: Selection) -> str:
+    def _query(self, selection: StageSelection) -> str:
         is_sqlite = self._database.dialect == "sqlite"
         # The plus hides SQLite's declared type, so that no client's values decide another's type.
         columns = [
@@ -195,7 +199,7 @@ class DatabaseStage(OpenStage):
         return f"SELECT {', '.join(columns)} FROM {table} WHERE {where}"
 
 
-def _recent(selection: Selection, client: str) -> str | None:
+def _recent(selection: StageSelection, client: str) -> str | None:
     """A condition that keeps old rows in PostgreSQL. Splitting would drop them in any case."""
     if selection.timestamp is None or not (bounds := selection.bounds):
         return None
@@ -231,20 +235,27 @@ def _text(value: str) -> str:
 
 
 def _split_range(
-    root: str, stage: ProjectRef, table: Table, selection: Selection, scratch: Scratch, start: int
+    root: str,
+    stage: ProjectRef,
+    table: Table,
+    selection: StageSelection,
+    scratch: SpillFolder,
+    start: int,
 ) -> Split:
     rows = Scanner(RealmStore(root), table, stage).frame().slice(start, selection.batch_rows)
     return split(_selected(rows, selection).collect(), selection, scratch)
 
 
-def _streamed(frame: pl.LazyFrame, selection: Selection, scratch: Scratch) -> Iterator[Split]:
+def _streamed(
+    frame: pl.LazyFrame, selection: StageSelection, scratch: SpillFolder
+) -> Iterator[Split]:
     with progress(f"Splitting {selection.table.name}", unit="rows") as advance:
         for batch in frame.collect_batches(chunk_size=selection.batch_rows):
             yield split(batch, selection, scratch)
             advance(batch.height)
 
 
-def _selected(frame: pl.LazyFrame, selection: Selection) -> pl.LazyFrame:
+def _selected(frame: pl.LazyFrame, selection: StageSelection) -> pl.LazyFrame:
     columns = [col(column).alias(selection.label(column)) for column in selection.columns]
     if selection.client_id is None:
         return frame.select(columns)

@@ -6,9 +6,9 @@ from typing import Literal
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers import dates
-from injectlab.readers.conversion import from_json, leniently
-from injectlab.tables.conforming import cast_exactly
+from injectlab.readers.inference import dates
+from injectlab.readers.inference.conversion import from_json, leniently
+from injectlab.tables.cast import cast_exactly
 
 DAY = 86_400 * 10**9
 

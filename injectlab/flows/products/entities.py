@@ -5,11 +5,11 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from injectlab.flows.products.offers import why_removed
-from injectlab.sharing.package import Package
+from injectlab.sharing.packages.package import Package
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.products import Attribute, Entity
-from injectlab.store.records.tables import About, Table
-from injectlab.store.transactions import Draft
-from injectlab.tables.describing import about
+from injectlab.store.records.tables import Description, Table
+from injectlab.tables.describe import about
 
 
 def update_entities(draft: Draft, package: Package) -> list[str]:
@@ -52,11 +52,11 @@ def _free_name(provider: str, table: str, taken: Collection[str]) -> str:
     return name
 
 
-def _reflecting(entity: Entity, table: Table, text: About) -> Entity:
+def _reflecting(entity: Entity, table: Table, text: Description) -> Entity:
     earlier = {attribute.id: attribute for attribute in entity.attributes}
     present = []
     for column in table.columns:
-        said, old = text.columns.get(column.id, About()), earlier.pop(column.id, None)
+        said, old = text.columns.get(column.id, Description()), earlier.pop(column.id, None)
         last_format = said.format or (old.format if old else None)
         is_key = column.name in table.key
         present.append(Attribute(column.id, column.name, column.type, is_key, said, last_format))

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, not_found
 from injectlab.flows.products.behaviors import Plan, awaits, plan
-from injectlab.sharing.pins import reads_from
-from injectlab.store.pages import Pages
+from injectlab.sharing.inject.pins import reads_from
+from injectlab.store.log.pages import Pages
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.products import Asset, AssetPage, Entity, Hold, Pipeline, Provider
 from injectlab.store.records.tables import PackageRef
 from injectlab.store.records.tasks import Task
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft
 
 
 class Inventory:

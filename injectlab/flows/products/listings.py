@@ -10,9 +10,9 @@ from injectlab.flows.products.behaviors import Plan
 from injectlab.flows.products.inventory import Inventory, find_entity, triggers, why_disabled
 from injectlab.flows.scheduling.history import PIPELINE
 from injectlab.results import listing
-from injectlab.store.locks import is_worked_on
+from injectlab.store.log.locks import is_worked_on
+from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline, Provider
-from injectlab.store.transactions import OpenProject
 from injectlab.wording import quoted
 
 Status = Literal["available", "importing", "imported", "error"]

@@ -7,12 +7,12 @@ from functools import cache
 from injectlab.errors import AccessError
 from injectlab.flows.products.inventory import is_freed
 from injectlab.progress import progress
-from injectlab.sharing.package import Package
-from injectlab.sharing.status import closed
-from injectlab.store.realm_store import RealmStore
+from injectlab.sharing.packages.package import Package
+from injectlab.sharing.packages.status import closed
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.products import Place, Provider
 from injectlab.store.records.tables import Table
-from injectlab.tables.scanning import lineage
+from injectlab.tables.scan import lineage
 
 NOT_SHARED = "it is not shared with you"
 

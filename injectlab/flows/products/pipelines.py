@@ -7,20 +7,20 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, PackageName, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError, not_found
-from injectlab.flows.chains.linking import accepted_names, link
+from injectlab.flows.chains.resolve import accepted_names, link
 from injectlab.flows.products.inventory import balance, find_entity, triggers
+from injectlab.flows.products.provider_sync import has_news, survey
 from injectlab.flows.products.staging import staging_table
-from injectlab.flows.products.surveying import has_news, survey
 from injectlab.flows.scheduling.calls import as_stored
 from injectlab.flows.scheduling.tasks import put_task
 from injectlab.results import Outcome
-from injectlab.store.names import check_folder_name
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.tasks import forget_tasks
 from injectlab.store.records.products import Behavior, Entity, Pipeline, Provider, Work
 from injectlab.store.records.tasks import Task
-from injectlab.store.tasks import forget_tasks
-from injectlab.store.transactions import Draft, OpenProject
-from injectlab.tables.loading import Mode, writable
-from injectlab.tables.querying import Frames
+from injectlab.tables.load.commands import Mode, writable
+from injectlab.tables.query.commands import Frames
 from injectlab.tables.sql import outline_query
 from injectlab.wording import quoted
 

@@ -7,20 +7,20 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
-from injectlab.sharing.admission import require_kept
-from injectlab.sharing.package import pinned_package
-from injectlab.sharing.pins import reads_from
+from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.preconditions import require_kept
+from injectlab.sharing.packages.package import pinned_package
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint, new_id
 from injectlab.store.records.products import Asset, Entity
-from injectlab.store.records.tables import Excerpt, PackageRef, Part, Table, origins_of
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft
-from injectlab.tables.additions import with_additions
+from injectlab.store.records.tables import PackageRef, Part, RowSelection, Table, origins_of
+from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
-from injectlab.tables.conforming import cast_exactly
-from injectlab.tables.excerpts import united
-from injectlab.tables.renaming import with_names
-from injectlab.tables.scanning import Scanner
+from injectlab.tables.derived.recompute import with_additions
+from injectlab.tables.rename import with_names
+from injectlab.tables.row_ranges import united
+from injectlab.tables.scan import Scanner
 
 
 def stage(
@@ -95,16 +95,18 @@ def _named_as(table: Table, newest: Table) -> Table:
     return with_names(table, {old: new for old, new in moved.items() if new not in staying})
 
 
-def _excerpt(table: Table, assets: Sequence[Asset], date_column: str | None) -> Excerpt:
+def _excerpt(table: Table, assets: Sequence[Asset], date_column: str | None) -> RowSelection:
     spans = tuple(asset.place.span for asset in assets)
     rows = sum(asset.place.rows for asset in assets)
-    return Excerpt(table.parts, spans, rows, table.ledger.updates if spans else (), date_column)
+    return RowSelection(
+        table.parts, spans, rows, table.ledger.updates if spans else (), date_column
+    )
 
 
-def _joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
+def _joined(excerpts: Iterable[RowSelection]) -> list[RowSelection]:
     """Make one scan of whole tables that are alike: Polars is slow to unite hundreds of scans."""
 
-    def columns_if_whole(excerpt: Excerpt) -> object:
+    def columns_if_whole(excerpt: RowSelection) -> object:
         base, *others = excerpt.parts
         is_plain = not (others or base.excerpts or excerpt.updates)
         return base.columns if is_plain and excerpt.rows == base.rows else object()
@@ -122,7 +124,7 @@ def _joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
 
 
 def _common_schema(
-    scanner: Scanner, newest: Table, excerpts: Sequence[Excerpt]
+    scanner: Scanner, newest: Table, excerpts: Sequence[RowSelection]
 ) -> dict[str, pl.DataType]:
     frames = [scanner.whole(excerpt.parts) for excerpt in excerpts]
     names = [*newest.names, *(name for frame in frames for name in frame.collect_schema())]

@@ -12,10 +12,10 @@ from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found
 from injectlab.flows.products.pipelines import add_pipeline, add_trigger
 from injectlab.flows.scheduling.accounts import combined
-from injectlab.flows.scheduling.calls import MOST_BYTES, as_stored
+from injectlab.flows.scheduling.calls import MAX_BYTES, as_stored
 from injectlab.results import Outcome, listing
+from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.products import Template
-from injectlab.store.transactions import OpenProject
 from injectlab.wording import quoted
 
 _PLACE = re.compile(r"\$\{(\w+)\}")
@@ -85,8 +85,8 @@ def _parsed(name: str, definition: str | Mapping[str, Any]) -> Template:
     import tomllib
 
     try:
-        if isinstance(definition, str) and len(definition) > MOST_BYTES:
-            raise ValueError(f"it is longer than {MOST_BYTES:,} characters")
+        if isinstance(definition, str) and len(definition) > MAX_BYTES:
+            raise ValueError(f"it is longer than {MAX_BYTES:,} characters")
         given = tomllib.loads(definition) if isinstance(definition, str) else definition
         sections = as_stored(given, f'definition of template "{name}"')
         for section in sections.keys() - {"defaults", *_SECTIONS}:

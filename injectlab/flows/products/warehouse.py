@@ -8,23 +8,23 @@ import polars as pl
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
-from injectlab.flows.chains.linking import link
+from injectlab.flows.chains.resolve import link
 from injectlab.flows.products.behaviors import Plan, standing
 from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.staging import provided, stage, staging_table
 from injectlab.progress import progress
 from injectlab.readers.options import data_type
-from injectlab.sharing.audiences import no_wider
-from injectlab.sharing.outputs import chosen_tables, find_output
-from injectlab.sharing.publishing import Choice, publish
+from injectlab.sharing.access.audiences import no_wider
+from injectlab.sharing.packages.outputs import chosen_tables, find_output
+from injectlab.sharing.packages.publish import PublishOptions, publish
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
-from injectlab.store.transactions import Draft
 from injectlab.tables.columns import cols
-from injectlab.tables.loading import put_rows
-from injectlab.tables.querying import Frames
-from injectlab.tables.scanning import Scanner
+from injectlab.tables.load.commands import put_rows
+from injectlab.tables.query.commands import Frames
+from injectlab.tables.scan import Scanner
 from injectlab.tables.sql import run_query
 from injectlab.wording import count, quoted
 
@@ -151,7 +151,7 @@ def _result(inputs: _Inputs, work: Work, day: date) -> pl.LazyFrame:
     if work.how == "sql":
         values = {"asset_date": day, **pipeline.parameters}
         return run_query(work.what, inputs, values, where=f'the reach of "{pipeline.name}"')
-    from injectlab.flows.chains import running  # It is slow to import.
+    from injectlab.flows.chains import execute  # It is slow to import.
 
     root = link(inputs.draft, work.what)
     chain = root.component
@@ -161,7 +161,7 @@ def _result(inputs: _Inputs, work: Work, day: date) -> pl.LazyFrame:
     tables |= {n: entities[n].staging if n in pipeline.entities else n for n in chain.inputs}
     files = dict.fromkeys(["output", *chain.outputs])
     frames = {name: inputs[table] for name, table in tables.items()}
-    return running.run(root, inputs, dated | pipeline.parameters | frames | files)
+    return execute.run(root, inputs, dated | pipeline.parameters | frames | files)
 
 
 def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
@@ -175,5 +175,5 @@ def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
     audience = pipeline.share_with
     if output and audience is not None:  # A run must not undo a narrowing.
         audience = no_wider(draft, audience, output.state.audience)
-    news = publish(draft, pipeline.publish, Choice(tables, share_with=audience)).news
+    news = publish(draft, pipeline.publish, PublishOptions(tables, share_with=audience)).news
     return [news.summary, *news.notes] if news else []

@@ -8,13 +8,13 @@ import msgspec
 
 from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found, refuse_passwords
-from injectlab.store.transactions import OpenProject
+from injectlab.store.log.transactions import OpenProject
 from injectlab.wording import quoted
 
 Commands: TypeAlias = Mapping[str, Callable[..., Any]]
 """The commands that a task may call, by name. Each takes the open project first."""
 
-MOST_BYTES = 100_000
+MAX_BYTES = 100_000
 
 
 def check_call(commands: Commands, command: str, arguments: Mapping[str, Any]) -> None:
@@ -48,8 +48,8 @@ def call(
 def as_stored(values: Mapping[str, Any], what: str) -> dict[str, Any]:
     """The values as JSON gives them back, so that they mean the same before and after a commit."""
     try:
-        if len(text := msgspec.json.encode(dict(values))) > MOST_BYTES:
-            raise ValueError(f"they take more than {MOST_BYTES:,} bytes")
+        if len(text := msgspec.json.encode(dict(values))) > MAX_BYTES:
+            raise ValueError(f"they take more than {MAX_BYTES:,} bytes")
         stored = msgspec.json.decode(text, type=dict[str, Any])
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(

@@ -6,27 +6,27 @@ from typing import Any
 
 from injectlab.arguments import PackageNames
 from injectlab.errors import InjectlabError
-from injectlab.flows.distribution.distributing import distribute
-from injectlab.flows.products.syncing import run_triggered, sync_product, sync_steps
-from injectlab.flows.scheduling import running
+from injectlab.flows.distribution.commands import distribute
+from injectlab.flows.products.sync import run_triggered, sync_product, sync_steps
+from injectlab.flows.scheduling import runner
 from injectlab.flows.scheduling.accounts import headed
 from injectlab.flows.scheduling.calls import Commands, as_stored, check_call
 from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.scheduler import Scheduler
 from injectlab.flows.scheduling.tasks import put_task
-from injectlab.metadata.sources import import_metadata
-from injectlab.metadata.transfer import transfer
+from injectlab.maintenance.compact import compact
+from injectlab.metadata.sources.commands import import_metadata
+from injectlab.metadata.sources.load_source import transfer
 from injectlab.results import Outcome
-from injectlab.sharing.detaching import settle
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.refresh import refresh
+from injectlab.sharing.packages.publish import create_package
 from injectlab.sharing.projects import open_project, output_names
-from injectlab.sharing.publishing import create_package
-from injectlab.sharing.refreshing import refresh
-from injectlab.sharing.upkeep.compaction import compact
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.products import Pipeline, Provider
 from injectlab.store.records.tasks import Task
-from injectlab.store.transactions import Draft, OpenProject
 from injectlab.wording import count
 
 # Nothing here deletes data, or reads or writes a file that the task names.
@@ -82,7 +82,7 @@ def run_task(project: OpenProject, /, name: str) -> Outcome:
     Args:
         name: The task or trigger.
     """
-    outcome = running.run_task(project, SCHEDULABLE, name, if_due=False)
+    outcome = runner.run_task(project, SCHEDULABLE, name, if_due=False)
     return outcome or Outcome(f'Task "{name}" is being run by another process.')
 
 
@@ -101,7 +101,7 @@ def sync_all(realm: RealmStore, /) -> Outcome:
     for project in projects:
         try:
             opened, _ = open_project(realm, project.name)  # Which mends what a crash left.
-            settle(opened)
+            drop_deleted_tables(opened)
             done = _sync(opened)
         except (InjectlabError, OSError) as error:
             done = [Outcome(describe_failure(error), ok=False)]
@@ -131,8 +131,8 @@ def scheduler(
 
 def _sync(project: OpenProject) -> list[Outcome]:
     """Tasks go first, as a transfer may bring what the rest is waiting for."""
-    due = running.due_tasks(project)
-    ran = [running.run_task(project, SCHEDULABLE, name, if_due=True) for name in due]
+    due = runner.due_tasks(project)
+    ran = [runner.run_task(project, SCHEDULABLE, name, if_due=True) for name in due]
     tasks = [task for task in project.state().all(Task) if task.name in due]
     started = {task.arguments.get("name") for task in tasks if task.command == "run_pipeline"}
     return [*filter(None, ran), *sync_steps(project, besides=started)]

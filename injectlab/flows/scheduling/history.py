@@ -10,16 +10,16 @@ from injectlab import failures
 from injectlab.errors import InjectlabError
 from injectlab.results import TIME, listing
 from injectlab.sharing.projects import all_projects
-from injectlab.store.locks import is_worked_on
-from injectlab.store.pages import Pages
-from injectlab.store.realm_store import RealmStore
+from injectlab.store.log.locks import is_worked_on
+from injectlab.store.log.pages import Pages
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import now
 from injectlab.store.records.tasks import Run, RunPage
-from injectlab.store.state import State
-from injectlab.store.transactions import OpenProject
 
 RUNS_KEPT = 1000
-MOST_CHARACTERS = 600
+MAX_CHARACTERS = 600
 PIPELINE, TASK = "pipeline", "task"
 
 
@@ -58,7 +58,7 @@ def start_run(state: State, name: str, kind: str, cause: str) -> Run:
 
 def end_run(state: State, run: Run, message: str, *, ok: bool) -> None:
     seconds = round((now() - run.started).total_seconds(), 3)
-    ended = replace(run, seconds=seconds, message=message[:MOST_CHARACTERS])
+    ended = replace(run, seconds=seconds, message=message[:MAX_CHARACTERS])
     Pages[Run](state, RunPage).put([replace(ended, status="succeeded" if ok else "failed")])
 
 

@@ -11,12 +11,12 @@ from datetime import UTC, datetime, timedelta
 from injectlab.errors import InputError
 from injectlab.flows.scheduling.calls import Commands
 from injectlab.flows.scheduling.history import describe_failure, own_projects
-from injectlab.flows.scheduling.running import due_tasks, run_task
+from injectlab.flows.scheduling.runner import due_tasks, run_task
 from injectlab.notices import listening, notify
 from injectlab.results import Outcome
-from injectlab.sharing.narrowing import close_derived
-from injectlab.store.realm_store import RealmStore
-from injectlab.store.transactions import OpenProject
+from injectlab.sharing.access.narrowing import close_derived
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.wording import count
 
 SHORTEST_POLL = timedelta(milliseconds=50)

@@ -12,11 +12,11 @@ from injectlab.errors import InputError
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import PIPELINE, own_projects, recent_runs
 from injectlab.results import TIME, Outcome, listing
-from injectlab.sharing.package import find_state
-from injectlab.store.realm_store import RealmStore
+from injectlab.sharing.packages.package import find_state
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import now
 from injectlab.store.records.tasks import Task
-from injectlab.store.transactions import Draft, OpenProject
 from injectlab.wording import quoted
 
 

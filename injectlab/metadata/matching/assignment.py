@@ -15,7 +15,7 @@ _CANDIDATES = 5
 _COMMON = 40
 
 
-class Match(Struct, frozen=True, gc=False):
+class Pairing(Struct, frozen=True, gc=False):
     """The new table or column that an old one has become."""
 
     index: int

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from injectlab.metadata.matching.assignment import Basis, Match, pair_equal
+from injectlab.metadata.matching.assignment import Basis, Pairing, pair_equal
 from injectlab.metadata.matching.names import fold
-from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.profiles import ColumnProfile, TableProfile
 
-Named = Sequence[Column | Table]
+Named = Sequence[ColumnProfile | TableProfile]
 
-_TESTS: tuple[tuple[Basis, Callable[[Column | Table], str | None], str], ...] = (
+_TESTS: tuple[tuple[Basis, Callable[[ColumnProfile | TableProfile], str | None], str], ...] = (
     ("identity", lambda item: item.id, "renamed in the source"),
     ("name", lambda item: item.name, ""),
     ("spelling", lambda item: fold(item.name), "only letter case or punctuation differs"),
 )
 
 
-def match_certain(old: Named, new: Named) -> dict[int, Match]:
+def match_certain(old: Named, new: Named) -> dict[int, Pairing]:
     """Match by index in `old`. A spelling that could belong to two names matches neither."""
     ours = {i: item for i, item in enumerate(old) if not item.displaced}
     theirs = dict(enumerate(new))
@@ -26,11 +26,11 @@ def match_certain(old: Named, new: Named) -> dict[int, Match]:
         )
         for i, j in pairs.items():
             is_same = ours.pop(i).name == theirs.pop(j).name
-            matches[i] = Match(j, "name") if is_same else Match(j, basis, evidence)
+            matches[i] = Pairing(j, "name") if is_same else Pairing(j, basis, evidence)
     return matches
 
 
-def unmatched(old: Named, new: Named, matches: dict[int, Match]) -> tuple[list[int], list[int]]:
+def unmatched(old: Named, new: Named, matches: dict[int, Pairing]) -> tuple[list[int], list[int]]:
     """The indexes on each side that `matches` leaves over."""
     taken = {match.index for match in matches.values()}
     return (

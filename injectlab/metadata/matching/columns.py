@@ -12,13 +12,13 @@ from itertools import islice
 from math import ceil
 
 from injectlab.metadata.matching import values
-from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates, in_order
+from injectlab.metadata.matching.assignment import Pair, Pairing, assign, candidates, in_order
 from injectlab.metadata.matching.certain import match_certain, unmatched
 from injectlab.metadata.matching.distributions import features
 from injectlab.metadata.matching.names import Names, fold, words
 from injectlab.metadata.matching.swaps import find_swaps, has_taken_over, restore_order
 from injectlab.metadata.matching.types import type_evidence
-from injectlab.metadata.profiles import Column, Table
+from injectlab.metadata.profiles import ColumnProfile, TableProfile
 from injectlab.metadata.sketches import Sketch
 from injectlab.wording import quoted
 
@@ -32,24 +32,24 @@ _SURE = 1.5
 """A pair that scores this without its position is a landmark for the positions of others."""
 
 
-def match_columns(old: Table, new: Table) -> dict[int, Match]:
+def match_columns(old: TableProfile, new: TableProfile) -> dict[int, Pairing]:
     """What each old column, by index, has become. One that is gone has no entry."""
     return _Comparison(old, new).matches()
 
 
 class _Comparison:
-    def __init__(self, old: Table, new: Table) -> None:
+    def __init__(self, old: TableProfile, new: TableProfile) -> None:
         self.old, self.new = old.columns, new.columns
         self.context = words(old.name) + words(new.name)
         namesakes = match_certain(self.old, self.new)
         self.swaps = {
-            i: Match(match.index, "unsure", doubt)
+            i: Pairing(match.index, "unsure", doubt)
             for i, match in namesakes.items()
             if (doubt := self.new[match.index].doubt)
         } | find_swaps(self.old, self.new, namesakes)
         self.certain = namesakes | self.swaps
 
-    def matches(self) -> dict[int, Match]:
+    def matches(self) -> dict[int, Pairing]:
         doubts = self._doubts()
         kept = {i: match for i, match in self.certain.items() if i not in doubts}
         ours, theirs = unmatched(self.old, self.new, kept)
@@ -60,7 +60,7 @@ class _Comparison:
         for i, doubt in doubts.items():
             namesake = self.certain[i].index
             if matches[i].index == namesake if i in matches else namesake not in taken:
-                matches[i] = Match(namesake, "reused", doubt)
+                matches[i] = Pairing(namesake, "reused", doubt)
         return matches
 
     @cached_property
@@ -137,8 +137,8 @@ class _Comparison:
         return values.value_evidence(*sketches, same_rows=self.same_rows) if sketches else (0, "")
 
     def _guess(
-        self, ours: list[int], theirs: list[int], kept: dict[int, Match]
-    ) -> dict[int, Match]:
+        self, ours: list[int], theirs: list[int], kept: dict[int, Pairing]
+    ) -> dict[int, Pairing]:
         names = Names(
             [self.old[i].name for i in ours], [self.new[j].name for j in theirs], self.context
         )
@@ -178,7 +178,7 @@ class _Comparison:
             rivals = f"; or perhaps {quoted(self.new[k].name for k in close)}" if close else ""
             return ", ".join(filter(None, reasons)) + rivals
 
-        return {i: Match(j, "guess", evidence(i, j)) for i, j in chosen.items()}
+        return {i: Pairing(j, "guess", evidence(i, j)) for i, j in chosen.items()}
 
     def _weigh(
         self, i: int, j: int, likeness: float, *, is_opaque: bool
@@ -208,7 +208,7 @@ class _Layout:
     """Where columns stand among the landmarks: known pairs that kept their order."""
 
     def __init__(
-        self, known: dict[int, int], old: tuple[Column, ...], new: tuple[Column, ...]
+        self, known: dict[int, int], old: tuple[ColumnProfile, ...], new: tuple[ColumnProfile, ...]
     ) -> None:
         run = in_order(known)
         self.posts: list[Pair] = [(-1, -1), *run, (len(old), len(new))]
@@ -229,12 +229,12 @@ class _Layout:
         return self.trust * (3.2 if is_enclosed else 2.0)
 
 
-def _marks(column: Column) -> set[bytes]:
+def _marks(column: ColumnProfile) -> set[bytes]:
     """Cheap signs of the same values, to find the few pairs that deserve a closer look."""
     return {sketch.rows[:12], sketch.smallest[:16]} if (sketch := column.sketch) else set()
 
 
-def _features(column: Column, position: int) -> Iterator[Hashable]:
+def _features(column: ColumnProfile, position: int) -> Iterator[Hashable]:
     name = fold(column.name)
     yield from (name[at : at + 3] for at in range(len(name) - 2))
     yield from words(column.name)

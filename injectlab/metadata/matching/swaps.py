@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from math import log, sqrt
 
-from injectlab.metadata.matching.assignment import Match, Pair, assign, candidates
+from injectlab.metadata.matching.assignment import Pair, Pairing, assign, candidates
 from injectlab.metadata.matching.distributions import features, is_steady, resemblance
 from injectlab.metadata.matching.rows import agreement, by_key, lead
-from injectlab.metadata.profiles import Column
+from injectlab.metadata.profiles import ColumnProfile
 from injectlab.metadata.sketches import Sketch
 from injectlab.wording import quoted
 
@@ -28,8 +28,8 @@ _ALL_PAIRS = 400
 
 
 def find_swaps(
-    old: Sequence[Column], new: Sequence[Column], namesakes: Mapping[int, Match]
-) -> dict[int, Match]:
+    old: Sequence[ColumnProfile], new: Sequence[ColumnProfile], namesakes: Mapping[int, Pairing]
+) -> dict[int, Pairing]:
     """Better matches for those `namesakes` whose values went, or may have gone, to another."""
     before = {i: old[i].sketch for i in namesakes}
     after = {i: new[match.index].sketch for i, match in namesakes.items()}
@@ -39,7 +39,7 @@ def find_swaps(
     places = sorted(namesakes, key=lambda i: namesakes[i].index)
     traded = list(_cycles(dict(zip(sorted(namesakes), places, strict=True))))
     rotations = [*traded, *weigher.by_values(), *weigher.by_order()]
-    matches: dict[int, Match] = {}
+    matches: dict[int, Pairing] = {}
     for rotation in sorted(rotations, key=weigher.gain, reverse=True):
         if not (matches.keys().isdisjoint(rotation) and weigher.has_changed(rotation)):
             continue
@@ -47,19 +47,19 @@ def find_swaps(
         if gain > weigher.bar(rotation) and weigher.fits_throughout(rotation):
             for i, k in rotation.items():
                 evidence = f"the names seem swapped: {weigher.reason(i, k)}"
-                matches[i] = Match(namesakes[k].index, "guess", evidence)
+                matches[i] = Pairing(namesakes[k].index, "guess", evidence)
         elif gain > _RULED_OUT and rotation in traded:
             for i, k in rotation.items():
                 evidence = (
                     f'"{old[k].name}" has taken its place, and the values are too alike to show '
                     "whether they moved with the names"
                 )
-                matches[i] = Match(namesakes[i].index, "unsure", evidence)
+                matches[i] = Pairing(namesakes[i].index, "unsure", evidence)
     return matches
 
 
 def has_taken_over(
-    old: Sketch, new: Sketch, gone: Sequence[Column], added: Sequence[Column]
+    old: Sketch, new: Sketch, gone: Sequence[ColumnProfile], added: Sequence[ColumnProfile]
 ) -> str:
     """Why a name seems to have passed to a column that is `gone`; empty if it does not."""
     if not 0 < len(gone) * len(added) <= _ALL_PAIRS or is_steady(old, new):
@@ -72,8 +72,8 @@ def has_taken_over(
 
 
 def restore_order(
-    old: Sequence[Column],
-    new: Sequence[Column],
+    old: Sequence[ColumnProfile],
+    new: Sequence[ColumnProfile],
     chosen: dict[int, int],
     scores: Mapping[Pair, float],
 ) -> dict[int, int]:

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 
-from injectlab.metadata.matching.assignment import Match, assign, candidates, pair_equal
+from injectlab.metadata.matching.assignment import Pairing, assign, candidates, pair_equal
 from injectlab.metadata.matching.certain import match_certain, unmatched
 from injectlab.metadata.matching.columns import match_columns
 from injectlab.metadata.matching.names import Names, fold, words
 from injectlab.metadata.matching.values import is_counter, value_evidence
-from injectlab.metadata.profiles import Table
+from injectlab.metadata.profiles import TableProfile
 
 _PRIOR = -4.0
 _NAME = 4.0
@@ -18,7 +18,7 @@ _CLOSE_LOOKS = 200
 """Up to this many pairs of tables are compared through renamed columns too."""
 
 
-def match_tables(old: Sequence[Table], new: Sequence[Table]) -> dict[int, Match]:
+def match_tables(old: Sequence[TableProfile], new: Sequence[TableProfile]) -> dict[int, Pairing]:
     """What each old table, by index, has become. One that is gone has no entry."""
     certain = match_certain(old, new)
     swapped = _swapped(old, new, certain)
@@ -38,16 +38,16 @@ def match_tables(old: Sequence[Table], new: Sequence[Table]) -> dict[int, Match]
     }
     chosen = assign({pair: score for pair, (score, _) in weighed.items()})
     reused = {
-        i: Match(j, "reused", "few of its columns are left")
+        i: Pairing(j, "reused", "few of its columns are left")
         for i, j in doubted.items()
         if j not in chosen.values()
     }
-    return kept | reused | {i: Match(j, "guess", weighed[i, j][1]) for i, j in chosen.items()}
+    return kept | reused | {i: Pairing(j, "guess", weighed[i, j][1]) for i, j in chosen.items()}
 
 
 def _swapped(
-    old: Sequence[Table], new: Sequence[Table], certain: dict[int, Match]
-) -> dict[int, Match]:
+    old: Sequence[TableProfile], new: Sequence[TableProfile], certain: dict[int, Pairing]
+) -> dict[int, Pairing]:
     """Tables that traded names. A one-way move is how exports rotate, and passes."""
     changed = {
         i: match.index
@@ -59,17 +59,17 @@ def _swapped(
         {i: _first_rows(new[j]) or None for i, j in changed.items()},
     )
     return {
-        i: Match(changed[other], "guess", "the two tables have traded their rows")
+        i: Pairing(changed[other], "guess", "the two tables have traded their rows")
         for i, other in moved.items()
         if moved.get(other) == i
     }
 
 
-def _first_rows(table: Table) -> tuple[bytes, ...]:
+def _first_rows(table: TableProfile) -> tuple[bytes, ...]:
     return tuple(c.sketch.rows for c in table.columns[:_SAMPLED_COLUMNS] if c.sketch)
 
 
-def _is_another(old: Table, new: Table) -> bool:
+def _is_another(old: TableProfile, new: TableProfile) -> bool:
     """Whether a table that kept its name has lost most of what it held."""
     if old.columns == new.columns:
         return False
@@ -79,7 +79,9 @@ def _is_another(old: Table, new: Table) -> bool:
     return len(match_columns(old, new)) < enough
 
 
-def _weigh(old: Table, new: Table, names: Names, *, closely: bool) -> tuple[float, str]:
+def _weigh(
+    old: TableProfile, new: TableProfile, names: Names, *, closely: bool
+) -> tuple[float, str]:
     matches = match_columns(old, new) if closely else match_certain(old.columns, new.columns)
     found = sum(
         1 if m.basis not in ("guess", "reused", "unsure") else 0.7 for m in matches.values()
@@ -98,14 +100,16 @@ def _weigh(old: Table, new: Table, names: Names, *, closely: bool) -> tuple[floa
     return score, ", ".join(filter(None, reasons))
 
 
-def _value_weights(old: Table, new: Table, matches: dict[int, Match]) -> Iterator[float]:
+def _value_weights(
+    old: TableProfile, new: TableProfile, matches: dict[int, Pairing]
+) -> Iterator[float]:
     for i, match in matches.items():
         ours, theirs = old.columns[i].sketch, new.columns[match.index].sketch
         if ours and theirs and not is_counter(ours):
             yield value_evidence(ours, theirs, same_rows=False)[0]
 
 
-def _features(table: Table) -> Iterator[Hashable]:
+def _features(table: TableProfile) -> Iterator[Hashable]:
     yield from words(table.name)
     yield fold(table.name)
     yield from (("column", fold(column.name)) for column in table.columns[:12])

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from injectlab.metadata.profiles import Column
+from injectlab.metadata.profiles import ColumnProfile
 
 _EXACT_BITS = {"Float16": 11, "Float32": 24, "Float64": 53}
 _FAMILIES = {
@@ -17,7 +17,7 @@ _UNSIZED = "Decimal(precision=38,"
 _SMALL = 2**32
 
 
-def is_widening(old: Column, new: Column) -> bool:
+def is_widening(old: ColumnProfile, new: ColumnProfile) -> bool:
     """Whether the new type holds every value of the old one, with the same meaning."""
     if holds(new.type, old.type):
         return True
@@ -29,7 +29,7 @@ def is_widening(old: Column, new: Column) -> bool:
     )
 
 
-def type_evidence(old: Column, new: Column) -> float:
+def type_evidence(old: ColumnProfile, new: ColumnProfile) -> float:
     """What the types say for or against the two being one column."""
     families = {_family(old.type), _family(new.type)}
     if len(families) == 1 or "Null" in families:

@@ -7,7 +7,7 @@ from IPython.core.magic import no_var_expand
 
 from injectlab.commands.parsing import UsageError
 from injectlab.commands.session import Session
-from injectlab.commands.words import split_line
+from injectlab.commands.tokenize import split_line
 from injectlab.errors import InputError
 from injectlab.notebook.variables import Variables
 from injectlab.notices import listening

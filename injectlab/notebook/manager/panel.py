@@ -9,17 +9,17 @@ from typing import Any
 import anywidget
 import traitlets
 
+from injectlab.api.binding import command_scope
 from injectlab.errors import InjectlabError, NotFoundError
-from injectlab.metadata.addresses import AnyItem
-from injectlab.metadata.review import StaleReviewError
-from injectlab.metadata.source_review import SourceReview
-from injectlab.metadata.sources import run_import
+from injectlab.metadata.review.base import StaleReviewError
+from injectlab.metadata.review.source_review import SourceReview
+from injectlab.metadata.sources.addresses import AnyItem
+from injectlab.metadata.sources.commands import run_import
 from injectlab.notebook.manager import rows
 from injectlab.notices import listening, notify
 from injectlab.project import Project
-from injectlab.sharing.reviewing import reviewable, select_all
+from injectlab.sharing.inject.review import reviewable, select_all
 from injectlab.store.records.packages import Input
-from injectlab.topics.binding import expected_failures
 from injectlab.wording import quoted
 
 _HERE = Path(__file__).parent
@@ -80,7 +80,7 @@ class MetadataManager(anywidget.AnyWidget):
         notices: list[str] = []
         error = "The request failed unexpectedly. The log console has the details."
         try:
-            with expected_failures(), listening(notices.append):
+            with command_scope(), listening(notices.append):
                 handle(**request)
             error = ""
         except InjectlabError as failure:

@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from injectlab.metadata.matching.types import short
-from injectlab.metadata.reconcile import ColumnItem, TableItem, working_type
-from injectlab.metadata.review import Review
+from injectlab.metadata.review.base import Review
+from injectlab.metadata.review.reconcile import ColumnItem, TableItem, working_type
 
 _MAX_CHARACTERS = 200
 _WORST_FIRST = ("unmapped", "review", "fixed")

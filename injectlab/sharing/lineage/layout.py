@@ -18,7 +18,7 @@ Point = tuple[int, float]
 
 
 @dataclass
-class Layout:
+class GraphLayout:
     """`routes` go from left to right, even that of an edge which closes a cycle."""
 
     places: dict[str, Point] = field(default_factory=dict)
@@ -27,15 +27,15 @@ class Layout:
     rows: float = 0
 
 
-def lay_out(graph: Graph) -> Layout:
+def lay_out(graph: Graph) -> GraphLayout:
     """Islands go one below another. No two nodes overlap, and no edge passes behind a node."""
-    layout = Layout()
+    layout = GraphLayout()
     for island in graph.islands():
         _add_island(layout, graph.only(island))
     return layout
 
 
-def _add_island(layout: Layout, graph: Graph) -> None:
+def _add_island(layout: GraphLayout, graph: Graph) -> None:
     column: dict[Hashable, int] = dict(_columns(graph).items())
     paths: dict[Edge, list[Hashable]] = {}
     for edge in graph.edges:

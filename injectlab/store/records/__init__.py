@@ -9,6 +9,7 @@ from injectlab.store.records import (
     checks,
     components,
     exposure,
+    maintenance,
     packages,
     products,
     renames,
@@ -16,7 +17,6 @@ from injectlab.store.records import (
     sources,
     tables,
     tasks,
-    upkeep,
     workbooks,
     workspaces,
 )
@@ -26,6 +26,7 @@ __all__ = [
     "checks",
     "components",
     "exposure",
+    "maintenance",
     "packages",
     "products",
     "renames",
@@ -33,7 +34,6 @@ __all__ = [
     "sources",
     "tables",
     "tasks",
-    "upkeep",
     "workbooks",
     "workspaces",
 ]

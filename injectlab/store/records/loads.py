@@ -25,7 +25,7 @@ class Load(Record, frozen=True):
     rows: int
 
 
-class Ledger(Record, frozen=True):
+class LoadLog(Record, frozen=True):
     """A table's loads since it was last replaced. The record's size does not grow with them.
 
     Attributes:
@@ -43,7 +43,7 @@ class Ledger(Record, frozen=True):
     updates: tuple[DataFile, ...] = ()
 
 
-class Span(Record, frozen=True, array_like=True):
+class RowRange(Record, frozen=True, array_like=True):
     """What it takes to find the rows of a load, and their date."""
 
     number: int

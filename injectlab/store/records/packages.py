@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from injectlab.store.records.attachments import Packed
 from injectlab.store.records.base import Id, Item, ProjectRef, Record, Segment
-from injectlab.store.records.tables import About, PackageRef, Table
+from injectlab.store.records.tables import Description, PackageRef, Table
 
 
 class Version(Item, frozen=True):
@@ -59,7 +59,7 @@ class PackageState(Record, frozen=True):
     generation: int = 0
     contents: dict[str, str] = {}
     deleted_tables: dict[str, str] = {}
-    about: dict[str, About] = {}
+    about: dict[str, Description] = {}
     audience: tuple[str, ...] | None = None
     listed: bool = True
     memory_map: bool = False
@@ -184,7 +184,7 @@ class Kept(Item, frozen=True):
     upstream: tuple[PackageRef, ...] = ()
 
 
-class Use(Record, frozen=True):
+class ColumnUse(Record, frozen=True):
     """Columns of a package's table that something of a consumer's own is built on."""
 
     by: str
@@ -212,7 +212,7 @@ class Pin(Item, frozen=True):
     created: datetime
     through: str | None = None
     tables: tuple[str, ...] = ()
-    uses: tuple[Use, ...] = ()
+    uses: tuple[ColumnUse, ...] = ()
     follow: bool = False
     pending: bool = False
     released: datetime | None = None

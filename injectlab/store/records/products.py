@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from injectlab.store.records.base import Item, Record
-from injectlab.store.records.loads import Span
-from injectlab.store.records.tables import About, PackageRef
+from injectlab.store.records.loads import RowRange
+from injectlab.store.records.tables import Description, PackageRef
 
 Behavior = Literal[
     "ignored", "all_new_dates", "first_new_date", "last_new_date", "pending_up_to_valid_date"
@@ -66,7 +66,7 @@ class Attribute(Record, frozen=True):
     name: str
     type: str
     key: bool = False
-    about: About = About()
+    about: Description = Description()
     format: str | None = None
     gone: str | None = None
 
@@ -104,7 +104,7 @@ class Place(Record, frozen=True):
 
     version: int
     table_id: str
-    span: Span
+    span: RowRange
     rows: int
 
 

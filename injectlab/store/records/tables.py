@@ -14,7 +14,7 @@ from injectlab.store.records.base import (
     Segment,
     fingerprint,
 )
-from injectlab.store.records.loads import Ledger, Span
+from injectlab.store.records.loads import LoadLog, RowRange
 
 
 class Column(Record, frozen=True):
@@ -46,7 +46,7 @@ class Formula(Record, frozen=True, tag="formula"):
     trusted: bool = False
 
 
-class Given(Record, frozen=True):
+class AddedValues(Record, frozen=True):
     """Added values as they were given, with those of rows that the table does not have now.
 
     Attributes:
@@ -59,7 +59,7 @@ class Given(Record, frozen=True):
     columns: tuple[Column, ...]
 
 
-class Keyed(Record, frozen=True, tag="keyed"):
+class KeyedColumns(Record, frozen=True, tag="keyed"):
     """Columns were computed elsewhere, and belong to rows by the key in `reads`.
 
     What was `given` is the project's own, and never in a package.
@@ -67,7 +67,7 @@ class Keyed(Record, frozen=True, tag="keyed"):
 
     reads: tuple[str, ...]
     computed_on: str
-    given: Given | None = None
+    given: AddedValues | None = None
 
 
 class Lookup(Record, frozen=True, tag="lookup"):
@@ -81,14 +81,14 @@ class Lookup(Record, frozen=True, tag="lookup"):
     unmatched: int = 0
 
 
-class Excerpt(Record, frozen=True):
+class RowSelection(Record, frozen=True):
     """The `rows` that some loads put in one version of a provider's table, by reference.
 
     `updates` are those of that table's ledger. `date_column` is to hold each row's asset date.
     """
 
     parts: "tuple[Part, ...]"
-    spans: tuple[Span, ...]
+    spans: tuple[RowRange, ...]
     rows: int
     updates: tuple[DataFile, ...] = ()
     date_column: str | None = None
@@ -114,10 +114,10 @@ class Part(Record, frozen=True):
     files: tuple[DataFile, ...]
     content: str
     injected: bool = False
-    recipe: Formula | Keyed | Lookup | None = None
+    recipe: Formula | KeyedColumns | Lookup | None = None
     key: tuple[Column, ...] = ()
     aligned: str = ""
-    excerpts: tuple[Excerpt, ...] = ()
+    excerpts: tuple[RowSelection, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -158,7 +158,7 @@ class Link(Record, frozen=True):
     staged: bool = False
 
 
-class About(Record, frozen=True):
+class Description(Record, frozen=True):
     """Descriptive metadata of a table or a column. A table's `columns` are by column id."""
 
     description: str | None = None
@@ -166,7 +166,7 @@ class About(Record, frozen=True):
     unit: str | None = None
     format: str | None = None
     tags: tuple[str, ...] | None = None
-    columns: "dict[str, About]" = {}
+    columns: "dict[str, Description]" = {}
 
 
 class Table(Item, frozen=True):
@@ -192,10 +192,10 @@ class Table(Item, frozen=True):
     via: tuple[Link, ...] = ()
     aliases: dict[str, str] = {}
     batches: tuple[str, ...] = ()
-    about: About = About()
+    about: Description = Description()
     derived_from: tuple[PackageRef, ...] = ()
     data_home: str | None = None
-    ledger: Ledger = Ledger()
+    ledger: LoadLog = LoadLog()
     older_batches: tuple[DataFile, ...] = ()
 
     @property

@@ -8,7 +8,7 @@ from injectlab.store.records.packages import FileStamp
 Method = Literal["decode", "band", "load"]
 
 
-class Entry(Record, frozen=True):
+class LabelEntry(Record, frozen=True):
     """A code, or the two ends of a band, with its label and the address of its first cell."""
 
     cell: str
@@ -26,17 +26,17 @@ class Labels(Item, frozen=True):
     kind: ClassVar[str] = "list of labels"
 
     method: Method
-    entries: tuple[Entry, ...]
+    entries: tuple[LabelEntry, ...]
 
 
-class Target(Record, frozen=True):
+class LabelTarget(Record, frozen=True):
     """The column that rows of a sheet say they are for; in any table, if `table` is None."""
 
     table: str | None
     column: str
 
 
-class Use(Record, frozen=True):
+class SheetUse(Record, frozen=True):
     """What one sheet was made into: a label column, or a whole table. Ids outlast renames.
 
     Attributes:
@@ -52,7 +52,7 @@ class Use(Record, frozen=True):
     made: str
     table_id: Id
     column_id: str | None = None
-    target: Target | None = None
+    target: LabelTarget | None = None
     options: dict[str, Any] = {}
 
     @property
@@ -60,7 +60,7 @@ class Use(Record, frozen=True):
         return self.table_id, self.column_id
 
 
-class Sweep(Record, frozen=True):
+class WholeWorkbookUse(Record, frozen=True):
     """The whole workbook was applied, so sheets that are added to it are applied too."""
 
     method: Method
@@ -76,5 +76,5 @@ class Workbook(Item, frozen=True):
     listed_by: ClassVar[str] = "%deps"
 
     file: FileStamp
-    uses: tuple[Use, ...] = ()
-    sweeps: tuple[Sweep, ...] = ()
+    uses: tuple[SheetUse, ...] = ()
+    sweeps: tuple[WholeWorkbookUse, ...] = ()

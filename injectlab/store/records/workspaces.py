@@ -61,7 +61,7 @@ class Process(Item, frozen=True):
     common: tuple[str, ...] = ()
 
 
-class Enrolment(Record, frozen=True):
+class Registration(Record, frozen=True):
     """An operator's own copy of a workspace's process."""
 
     workspace: ProjectRef

@@ -6,11 +6,11 @@ from injectlab.arguments import FilePath, Names, TableName, TableNames, listed
 from injectlab.errors import InputError
 from injectlab.readers.options import ReadOptions, checked, data_type, refuse_unused
 from injectlab.results import Outcome
+from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.tables import Table
-from injectlab.store.records.workbooks import Method, Sweep
-from injectlab.store.transactions import Draft, OpenProject
+from injectlab.store.records.workbooks import Method, WholeWorkbookUse
 from injectlab.tables.columns import require_columns
-from injectlab.tables.workbooks.applying import Application
+from injectlab.tables.workbooks.apply import Application
 from injectlab.wording import count, quoted
 
 
@@ -116,7 +116,7 @@ def load_workbook(
         book = Application(draft, workbook)
         for sheet in chosen:
             book.load(sheet, prefix + sheet.strip(), kept)
-        sweep = None if chosen else Sweep("load", None, prefix, kept)
+        sweep = None if chosen else WholeWorkbookUse("load", None, prefix, kept)
         if sweep:
             book.sweep(sweep)
         if not book.tables:
@@ -149,7 +149,7 @@ def _label(
 def _label_all(
     project: OpenProject, method: Method, workbook: FilePath, tables: Names | None
 ) -> Outcome:
-    sweep = Sweep(method, None if tables is None else listed(tables))
+    sweep = WholeWorkbookUse(method, None if tables is None else listed(tables))
 
     def edit(draft: Draft) -> Outcome:
         for table in sweep.tables or ():

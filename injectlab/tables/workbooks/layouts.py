@@ -9,11 +9,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError
-from injectlab.readers.headers import MOST_TITLE_ROWS, is_measure
-from injectlab.readers.sheets import Sheet
-from injectlab.readers.text_table import Cells, TextTable
+from injectlab.readers.excel.sheets import Sheet
+from injectlab.readers.inference.headers import MAX_TITLE_ROWS, is_measure
+from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.store.records.base import fingerprint
-from injectlab.store.records.workbooks import Entry, Labels, Method, Target
+from injectlab.store.records.workbooks import LabelEntry, Labels, LabelTarget, Method
 
 _HEADINGS = {
     "table": "table|tablename",
@@ -39,7 +39,7 @@ def letters(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def meant_column(target: Target, table: str, columns: Collection[str]) -> str | None:
+def meant_column(target: LabelTarget, table: str, columns: Collection[str]) -> str | None:
     """The one of a table's columns that a sheet means, if any."""
     if target.table and letters(target.table) != letters(table):
         return None
@@ -87,19 +87,21 @@ class LabelSheet:
         return "column" in self._places
 
     @cached_property
-    def groups(self) -> dict[Target, list[Row]]:
+    def groups(self) -> dict[LabelTarget, list[Row]]:
         """The rows for each target. An empty `table` or `column` cell repeats the one above."""
         if not self.names_columns:
-            return {Target(None, self.name): self._rows}
-        groups: dict[Target, list[Row]] = {}
-        target = Target(None, self.name)
+            return {LabelTarget(None, self.name): self._rows}
+        groups: dict[LabelTarget, list[Row]] = {}
+        target = LabelTarget(None, self.name)
         for at, row in self._rows:
             table = row[self._places["table"]] if "table" in self._places else None
-            target = Target(table or target.table, row[self._places["column"]] or target.column)
+            target = LabelTarget(
+                table or target.table, row[self._places["column"]] or target.column
+            )
             groups.setdefault(target, []).append((at, row))
         return groups
 
-    def labels(self, method: Method, target: Target, notes: list[str]) -> Labels:
+    def labels(self, method: Method, target: LabelTarget, notes: list[str]) -> Labels:
         """The entries for a target. One without a label is left out; all may be."""
         *ends, label = self._roles(method)
         entries = []
@@ -107,7 +109,7 @@ class LabelSheet:
             cell = self.sheet.address(at, ends[0])
             if row[label] and method == "decode" and not row[ends[0]]:
                 raise InputError(f'The label "{row[label]}" has no code in {cell}. Fill it in.')
-            entries.append(Entry(cell, row[label], *(row[place] or None for place in ends)))
+            entries.append(LabelEntry(cell, row[label], *(row[place] or None for place in ends)))
         if method == "band":
             entries = _normalised(entries, has_upper=len(ends) == 2, notes=notes)
         kept = tuple(entry for entry in entries if entry.label)
@@ -134,7 +136,7 @@ class LabelSheet:
 
 def _headed_row(rows: list[tuple[str, ...]]) -> int | None:
     """The first row that names both the labels and what they are for."""
-    found = (_places(dict(enumerate(row))).keys() for row in rows[:MOST_TITLE_ROWS])
+    found = (_places(dict(enumerate(row))).keys() for row in rows[:MAX_TITLE_ROWS])
     headed = (at for at, roles in enumerate(found) if "label" in roles and roles & _KEYS)
     return next(headed, None)
 
@@ -166,7 +168,9 @@ def _places(headings: dict[int, str]) -> dict[str, int]:
     return {"label": loose[0], **places} if loose else places
 
 
-def _normalised(entries: list[Entry], *, has_upper: bool, notes: list[str]) -> list[Entry]:
+def _normalised(
+    entries: list[LabelEntry], *, has_upper: bool, notes: list[str]
+) -> list[LabelEntry]:
     """Bands with their ends in one spelling. With no upper ends, each reaches to the next."""
     entries = [entry for entry in entries if entry.label or is_measure(entry.value or "")]
     text = pl.Series("ends", [end for e in entries for end in (e.value, e.upper)], pl.String)

@@ -10,15 +10,15 @@ from injectlab.arguments import FilePath, Names, TableName, listed
 from injectlab.errors import InputError, RefusedError
 from injectlab.readers.files import local_path
 from injectlab.results import Outcome
+from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Table
-from injectlab.store.transactions import OpenProject
 from injectlab.tables.columns import col, require_columns
-from injectlab.tables.scanning import scan
-from injectlab.tables.writers import whole_file
+from injectlab.tables.export.writers import whole_file
+from injectlab.tables.scan import scan
 from injectlab.wording import quoted
 
 FEW_CODES = 30
-MOST_CODES = 10_000
+MAX_CODES = 10_000
 
 Rows = list[tuple[object, ...]]
 
@@ -78,9 +78,9 @@ def _sheets(table: str, frame: pl.LazyFrame, chosen: tuple[str, ...]) -> Iterato
             or dtype in (pl.Binary, pl.Duration)
         ):
             continue
-        rows = _rows(frame.select(value=col(column)), dtype, MOST_CODES if chosen else FEW_CODES)
+        rows = _rows(frame.select(value=col(column)), dtype, MAX_CODES if chosen else FEW_CODES)
         if not rows and chosen:
-            raise InputError(f'Column "{column}" has no values, or more than {MOST_CODES:,}.')
+            raise InputError(f'Column "{column}" has no values, or more than {MAX_CODES:,}.')
         name = f"{table}.{column}"
         if rows and (not re.fullmatch(r"[^\[\]:*?/\\']{1,31}", name) or name.casefold() in taken):
             name = f"Column {number}"

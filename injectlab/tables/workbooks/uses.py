@@ -6,15 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from injectlab.store.files.stamps import stamped_path
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.packages import FileStamp
 from injectlab.store.records.tables import Lookup, Part, Table
-from injectlab.store.records.workbooks import Sweep, Use, Workbook
-from injectlab.store.stamps import stamped_path
-from injectlab.store.state import State
-from injectlab.store.transactions import Draft
+from injectlab.store.records.workbooks import SheetUse, WholeWorkbookUse, Workbook
 
 
-def made_by(state: State, use: Use) -> tuple[Table, Part] | None:
+def made_by(state: State, use: SheetUse) -> tuple[Table, Part] | None:
     """The table, and the part of it, that `use` made, under whatever names they have now.
 
     None once that has been dropped, or filled from somewhere else.
@@ -34,9 +34,9 @@ def made_by(state: State, use: Use) -> tuple[Table, Part] | None:
 def record_uses(
     draft: Draft,
     stamp: FileStamp,
-    made: Sequence[Use],
-    sweep: Sweep | None,
-    is_current: Callable[[Use], bool],
+    made: Sequence[SheetUse],
+    sweep: WholeWorkbookUse | None,
+    is_current: Callable[[SheetUse], bool],
 ) -> tuple[Workbook, list[str]]:
     """Record the dependency, and name what else was made from it that is not current.
 

@@ -1,0 +1,1 @@
+"""The methods of `Realm` and `Project`. Each calls a function of a lower layer."""

@@ -1,0 +1,103 @@
+"""How a function of a lower layer becomes a method of `Realm` or `Project`."""
+
+import errno
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, wraps
+from importlib import import_module
+from typing import Any
+
+import polars as pl
+
+from injectlab.api.topics import Topic
+from injectlab.api.validation import checked
+from injectlab.errors import AccessError, InputError, StorageError
+from injectlab.failures import cause, shorten
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.store.backends.request_cache import request_scope
+
+
+class Method(ABC):
+    """A command as a method. Its module is imported on first use, so that kernels start quickly.
+
+    Args:
+        topic: Where help and the reference list it.
+        source: The module under `injectlab` that has a function of the method's name, or
+            `module:function`.
+    """
+
+    def __init__(self, topic: Topic, source: str) -> None:
+        self.topic, self._source = topic, source
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return self._wrapper.__get__(instance, owner)
+
+    @cached_property
+    def function(self) -> Callable[..., Any]:
+        module, _, name = self._source.partition(":")
+        found: Callable[..., Any] = getattr(import_module(f"injectlab.{module}"), name or self.name)
+        return found
+
+    @abstractmethod
+    def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
+
+    @cached_property
+    def _wrapper(self) -> Any:
+        @wraps(self.function)
+        def method(instance: object, /, *args: Any, **kwargs: Any) -> Any:
+            return self._call(instance, args, kwargs)
+
+        return method
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        args, kwargs = checked(self.function, args, kwargs)
+        return self.function(*args, **kwargs)
+
+
+class RealmMethod(Method):
+    """Its function takes a `RealmStore` first."""
+
+    def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            with command_scope():
+                return self._run((instance._store, *args), kwargs)
+        except KeyboardInterrupt as interrupt:
+            shorten(interrupt, f"Interrupted: {self.name} did not finish.")
+            raise
+
+
+class ProjectMethod(Method):
+    """Its function takes an `OpenProject` first, which gives up any deleted table beforehand."""
+
+    def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        project, commits = instance._open, instance._open.commits_begun
+        try:
+            with command_scope():
+                drop_deleted_tables(project)
+                return self._run((project, *args), kwargs)
+        except KeyboardInterrupt as interrupt:
+            effect = "Nothing was" if project.commits_begun == commits else "Something may have"
+            shorten(interrupt, f'Interrupted. {effect} changed in project "{project.name}".')
+            raise
+
+
+@contextmanager
+def command_scope() -> Iterator[None]:
+    """Turn what the system and Polars raise into errors that users are meant to see."""
+    try:
+        with request_scope():
+            yield
+    except PermissionError as error:
+        raise AccessError(
+            f"You may not use {error.filename or error}. Ask its owner for access."
+        ) from error
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+        next_step = "Free some space, for example with %gc" if is_full else "Mend that"
+        raise StorageError(f"The command stopped: {error}. {next_step}, and try again.") from error
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"Polars cannot do this with the data: {cause(error)}.") from error

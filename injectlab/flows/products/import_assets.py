@@ -1,0 +1,103 @@
+"""One run of a pipeline.
+
+A first commit marks the assets as `importing`, which is only for onlookers. A second holds the
+run's effects and marks the assets as `imported`. It chooses them afresh from the state that it
+builds on, so no crash and no rival can make it import one twice.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from injectlab.flows.products.inventory import Inventory, balance, put_assets
+from injectlab.flows.products.warehouse import carry_out
+from injectlab.flows.scheduling.history import (
+    MAX_CHARACTERS,
+    PIPELINE,
+    describe_failure,
+    end_run,
+    start_run,
+)
+from injectlab.results import Outcome
+from injectlab.store.log.locks import working_on
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.products import Asset, Import, Pipeline
+from injectlab.store.records.tables import Table
+from injectlab.store.records.tasks import Run
+from injectlab.wording import count
+
+
+def import_assets(
+    project: OpenProject, name: str, cause: str, *, wait: bool = False
+) -> Outcome | None:
+    """Run a pipeline. A failure is recorded and returned. None means that nothing was to do.
+
+    To `wait` for a run that is under way also imports what came after that one began.
+    """
+    with working_on(project.store, PIPELINE, name, wait=wait) as is_mine:
+        if not is_mine:
+            return Outcome(f'Pipeline "{name}" is being run by another process.')
+        if (run := project.change(lambda draft: _begin(draft, name, cause))) is None:
+            return None
+        try:
+            return project.change(lambda draft: _finish(draft, run))
+        except Exception as error:  # A chain may call any installed code.
+            reason = describe_failure(error)
+        project.change(lambda draft: _fail(draft, run, reason))
+    retry = "Nothing was imported, and the next run tries again."
+    return Outcome(f'Pipeline "{name}" failed: {reason}', [retry], ok=False)
+
+
+def _begin(draft: Draft, name: str, cause: str) -> Run | None:
+    pipeline, inventory = draft.require(Pipeline, name), Inventory(draft)
+    if not (chosen := inventory.plan(pipeline).chosen):
+        balance(draft, name)
+        return None
+    run = start_run(draft, name, PIPELINE, cause)
+    _mark(draft, name, _claimed(inventory, pipeline), None)
+    _mark(draft, name, chosen, Import("importing", run.number))
+    return run
+
+
+def _finish(draft: Draft, run: Run) -> Outcome:
+    name, inventory = run.name, Inventory(draft)
+    pipeline = draft.require(Pipeline, name)
+    plan = inventory.plan(pipeline)
+    _mark(draft, name, _claimed(inventory, pipeline), None)
+    summary, notes = "found nothing left to import", []
+    if plan.chosen:
+        notes = carry_out(draft, pipeline, inventory, plan)
+        summary = f"imported {count(len(plan.chosen), 'asset')} for {_dates(plan.chosen)}"
+        _mark(draft, name, plan.chosen, Import("imported", run.number))
+        reason = f"passed over for {plan.chosen[-1].day}"
+        _mark(draft, name, plan.passed, Import("passed", run.number, reason))
+    end_run(draft, run, " ".join([f"{summary.capitalize()}.", *notes]), ok=True)
+    balance(draft, name)
+    tables = [*(inventory.entities[e].staging for e in pipeline.entities), *pipeline.warehouse]
+    made = [table for table in tables if draft.get(Table, table)]
+    return Outcome(f'Pipeline "{name}" {summary}.', notes, tables=made)
+
+
+def _fail(draft: Draft, run: Run, reason: str) -> None:
+    failed = Import("error", run.number, reason[:MAX_CHARACTERS])
+    if pipeline := draft.get(Pipeline, run.name):
+        _mark(draft, run.name, _claimed(Inventory(draft), pipeline), failed)
+    end_run(draft, run, reason, ok=False)
+
+
+def _claimed(inventory: Inventory, pipeline: Pipeline) -> list[Asset]:
+    assets = inventory.assets(*pipeline.entities)
+    return [asset for asset in assets if asset.status(pipeline.name) == "importing"]
+
+
+def _mark(draft: Draft, pipeline: str, assets: Iterable[Asset], mark: Import | None) -> None:
+    def marked(asset: Asset) -> Asset:
+        others = {name: known for name, known in asset.imports.items() if name != pipeline}
+        return replace(asset, imports=others | ({pipeline: mark} if mark else {}))
+
+    put_assets(draft, map(marked, assets))
+
+
+def _dates(assets: Sequence[Asset]) -> str:
+    days = sorted({asset.day for asset in assets})
+    return str(days[0]) if len(days) == 1 else f"{len(days):,} dates, {days[0]} to {days[-1]}"

@@ -1,0 +1,93 @@
+"""Reading a product's providers, and running the pipelines that then have work."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from injectlab.errors import InjectlabError
+from injectlab.flows.products.import_assets import import_assets
+from injectlab.flows.products.inventory import Inventory, balance, triggers
+from injectlab.flows.products.provider_sync import has_news, survey
+from injectlab.flows.scheduling.accounts import combined
+from injectlab.results import Outcome
+from injectlab.sharing.inject.refresh import follow
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.products import Entity, Pipeline, Provider
+from injectlab.store.records.tasks import Task
+from injectlab.wording import count, quoted
+
+
+def sync_product(project: OpenProject, /) -> Outcome:
+    """Move followers, read the providers, and run each pipeline that no schedule holds back."""
+    return combined(sync_steps(project) or [Outcome("Nothing is new.")])
+
+
+def sync_steps(project: OpenProject, besides: Collection[object] = ()) -> list[Outcome]:
+    """What a sync did. The pipelines named in `besides` have had their turn."""
+    follow(project)
+    steps = read_providers(project, project.state().names(Provider))
+    for name in project.state().names(Pipeline):
+        pipeline = (state := project.state()).get(Pipeline, name)
+        if (
+            pipeline
+            and pipeline.waiting
+            and name not in besides
+            and _is_eager(triggers(state, name))
+        ):
+            steps += filter(None, [import_assets(project, name, "sync")])
+    return steps
+
+
+def run_pipeline(project: OpenProject, /, name: str) -> Outcome:
+    """Read a pipeline's providers and run it now, whatever its triggers say.
+
+    Args:
+        name: The pipeline.
+    """
+    return _run(project, name, "request")
+
+
+def run_triggered(project: OpenProject, /, name: str) -> Outcome:
+    return _run(project, name, "trigger")
+
+
+def _run(project: OpenProject, name: str, cause: str) -> Outcome:
+    state = project.state()
+    entities = state.require(Pipeline, name).entities
+    steps = read_providers(project, {state.require(Entity, e).provider for e in entities})
+    outcome = import_assets(project, name, cause, wait=True) or _why_idle(project, name)
+    return combined([outcome, *steps])
+
+
+def read_providers(project: OpenProject, names: Collection[str]) -> list[Outcome]:
+    """Survey each provider that has news. One that cannot be read holds up no other."""
+    steps: list[Outcome] = []
+    for provider in project.state().all(Provider):
+        try:
+            if provider.name in names and has_news(project.realm, project.state(), provider):
+                steps += filter(None, [project.change(partial(_read, name=provider.name))])
+        except InjectlabError as error:
+            steps.append(Outcome(f'Provider "{provider.name}" was not read. {error}', ok=False))
+    return steps
+
+
+def _read(draft: Draft, name: str) -> Outcome | None:
+    found, notes = survey(draft, name)
+    balance(draft)
+    summary = f'Provider "{name}" has {count(found, "new asset")}.'
+    return Outcome(summary, notes) if found or notes else None
+
+
+def _why_idle(project: OpenProject, name: str) -> Outcome:
+    state = project.state()
+    pipeline = state.require(Pipeline, name)
+    if pipeline.behavior == "ignored":
+        return Outcome(f'Pipeline "{name}" is ignored. Give it another behavior to run it.')
+    lacking = sorted(Inventory(state).plan(pipeline).lacking.items())
+    notes = [f"{day} has no asset of {quoted(entities)}." for day, entities in lacking[-5:]]
+    return Outcome(f'Pipeline "{name}" has nothing to import.', notes)
+
+
+def _is_eager(tasks: Sequence[Task]) -> bool:
+    """Whether a pipeline with these triggers runs as soon as it has work."""
+    watches = any(task.on_version and not task.paused for task in tasks)
+    return watches or not any(task.cron or task.paused for task in tasks)

@@ -1,0 +1,91 @@
+"""Deciding that a task is due, and running it once however many processes think so."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from injectlab.errors import InjectlabError
+from injectlab.flows.scheduling.calls import Commands, call
+from injectlab.flows.scheduling.cron import next_fire
+from injectlab.flows.scheduling.history import TASK, describe_failure, end_run, start_run
+from injectlab.results import Outcome
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.store.log.locks import working_on
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import now
+from injectlab.store.records.tasks import Run, Task
+
+RETRY_AFTER = timedelta(minutes=1)
+
+Versions = Mapping[str, int | None]
+
+
+def cause_to_run(task: Task, latest: Versions, time: datetime) -> str | None:
+    """Why the task should start now, if it should. Several missed times count as one."""
+    if task.paused:
+        return None
+    if task.due and task.due <= time:
+        return "schedule"
+    is_new = any(version != task.seen.get(name) for name, version in latest.items())
+    is_resting = task.failed and time < task.failed + RETRY_AFTER
+    return "new version" if is_new and not is_resting else None
+
+
+def due_tasks(project: OpenProject) -> list[str]:
+    tasks = project.state().all(Task)
+    return [t.name for t in tasks if cause_to_run(t, _latest(project.realm, t), now())]
+
+
+def run_task(
+    project: OpenProject, commands: Commands, name: str, *, if_due: bool
+) -> Outcome | None:
+    """Make the task's call, and note it in the history. None means that it was not started."""
+
+    def start(draft: Draft) -> tuple[Task, Run, Versions] | None:
+        if (task := draft.get(Task, name) if if_due else draft.require(Task, name)) is None:
+            return None
+        latest = _latest(draft.realm, task)
+        if (cause := cause_to_run(task, latest, now()) if if_due else "request") is None:
+            return None
+        if task.cron and cause == "schedule":
+            draft.put(replace(task, due=next_fire(task.cron, task.timezone, now())))
+        return task, start_run(draft, name, task.command, cause), latest
+
+    def end(draft: Draft) -> None:
+        end_run(draft, run, outcome.summary, ok=outcome.ok)
+        if current := draft.get(Task, name):
+            seen = {**current.seen, **latest} if outcome.ok else current.seen
+            draft.put(replace(current, seen=seen, failed=None if outcome.ok else now()))
+
+    with working_on(project.store, TASK, name) as is_mine:
+        if not (is_mine and (started := project.change(start))):
+            return None
+        task, run, latest = started
+        try:
+            drop_deleted_tables(project)
+            outcome = _as_outcome(call(project, commands, task.command, task.arguments))
+        except Exception as error:  # Unattended, the history is the only place to report to.
+            outcome = Outcome(describe_failure(error), ok=False)
+        project.change(end)
+    verb = "ran" if outcome.ok else "failed"
+    return Outcome(f'Task "{name}" {verb}: {outcome.summary}', outcome.notes, ok=outcome.ok)
+
+
+def _latest(realm: RealmStore, task: Task) -> Versions:
+    """The latest version of each package that the task watches, as far as the hub can tell."""
+    latest = {}
+    for name in task.on_version:
+        with suppress(InjectlabError):
+            if (state := realm.hub.state(name)) and state.exists:
+                latest[name] = state.latest
+    return latest
+
+
+def _as_outcome(result: object) -> Outcome:
+    if isinstance(news := getattr(result, "news", None) or result, Outcome):
+        return news
+    summary = getattr(result, "summary", None) or repr(result).partition("\n")[0]
+    return Outcome(str(summary), ok=getattr(result, "ok", True) is not False)

@@ -1,0 +1,214 @@
+"""What can be wrong with a project, and the remedy for each. A check itself changes nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
+from injectlab.maintenance.doctor.republish import republish
+from injectlab.maintenance.doctor.stale_pins import disown, is_lost, unknown_to
+from injectlab.maintenance.gc.command import condemn
+from injectlab.maintenance.gc.owned_files import own_files, packages_of
+from injectlab.sharing.access import file_permissions
+from injectlab.sharing.access.audiences import follow_origins, narrow_to_origins
+from injectlab.sharing.packages.memory_maps import latest_tables, without_twins, write_twins
+from injectlab.sharing.packages.outputs import all_versions
+from injectlab.store.files import arrow_cache, disk_usage
+from injectlab.store.files.datafiles import fault
+from injectlab.store.log.leases import busy_since
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm import copy_project
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import Item
+from injectlab.store.records.packages import Output, PackageState, Pin
+from injectlab.store.records.tables import Part, Table
+from injectlab.tables.derived.repair import recompute_columns
+from injectlab.tables.scan import Scanner
+from injectlab.wording import count, quoted
+
+_MOVE_ON = "Use %refresh if the package has a newer version, and %detach_package if not."
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """`remedy` mends it or, where that takes a person's decision, says what to do."""
+
+    problem: str
+    remedy: Callable[[], object] | str
+
+
+def records(project: OpenProject) -> Iterator[Symptom]:
+    """Reads from the disk, past every cache, all that the current state is made of."""
+    state = project.state()
+    copy_project.contents(project.store, state.base)
+    for kind in list(Item.kinds.values()):
+        state.all(kind)
+    if not project.realm.reach.exists(project.ref):
+        mark = partial(disk_usage.put_marker, project.store, project.ref.id)
+        yield Symptom("The file by which consumers recognise it is missing.", mark)
+
+
+def listings(project: OpenProject) -> Iterator[Symptom]:
+    """Whether the hub says of the project's packages what the project does."""
+    realm, state = project.realm, project.state()
+    for mine in (output.state for output in state.all(Output)):
+        shown = realm.hub.state_of(mine.ref(0))
+        if not (shown and _agrees(shown, mine)) and project.head() is state.base:
+            tell = partial(republish, realm, project.store)
+            yield Symptom(f'The hub has not heard the latest of package "{mine.name}".', tell)
+        if mine.condemned and not busy_since(project.store.folder.root):
+            lift = partial(project.change, lambda draft: condemn(draft, ()))
+            yield Symptom(f'An interrupted gc left versions of "{mine.name}" closed to pins.', lift)
+
+
+def own_pins(project: OpenProject, on_hub: Sequence[Pin]) -> Iterator[Symptom]:
+    realm, state = project.realm, project.state()
+    for pin in unknown_to(state, on_hub):
+        if not pin.pending:
+            step = f"%unpin {pin.package} {project.name} releases it."
+            if pin in realm.hub.pins(pin.package.name):  # It was not released meanwhile.
+                yield Symptom(f"The hub has a pin on {pin.package} that it does not use.", step)
+        elif not busy_since(project.store.folder.root):
+            drop = partial(disown, project, [pin])
+            yield Symptom(f"An interrupted command left a pin on {pin.package}.", drop)
+    confirmed = {pin.name for pin in on_hub if not pin.pending}
+    for pin in state.all(Pin):
+        if is_lost(realm, pin):
+            yield Symptom(f"It uses {pin.package}, which was collected.", _MOVE_ON)
+        elif not pin.released and pin.name not in confirmed:
+            yield from _unconfirmed(project, pin)
+
+
+def others_pins(project: OpenProject) -> Iterator[Symptom]:
+    """Pins on the project's packages that nobody else will ever release."""
+    realm = project.realm
+    for name in dict.fromkeys(output.state.name for output in project.state().all(Output)):
+        for pin in realm.hub.pins(name, released=True):
+            with suppress(UnreachableError):
+                if not pin.released and not realm.reach.exists(pin.consumer):
+                    gone = pin.consumer.seen_by(realm.user)
+                    yield Symptom(
+                        f'Project "{gone}" pins {pin.package}, but is not there.',
+                        f"If it is gone for good, %unpin {pin.package} {gone} releases the pin.",
+                    )
+
+
+def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
+    hub, path = project.realm.hub, project.data.path
+    faults = {f: fault(path(f.id), f, deep=deep) for f in own_files(hub, project.state())}
+    restamped = []
+    for file in own_files(hub, project.state()):  # A clean-up may have taken some meanwhile.
+        if found := faults.get(file):
+            step = "Copy it back from a backup, or load the table again."
+            yield Symptom(f"Data file {path(file.id)} {found}.", step)
+        elif file in faults and disk_usage.is_restamped(project.data, file):
+            restamped.append(file)
+        if deep and arrow_cache.fault(path(file.id), file):
+            remove = partial(arrow_cache.remove_twin, path(file.id))
+            yield Symptom(f"The twin of {path(file.id)} is damaged, and is not needed.", remove)
+    if restamped:
+        yield Symptom(
+            f"Each process hashes {count(len(restamped), 'file')} before reading, as a copy has "
+            "changed the time stamps.",
+            partial(disk_usage.restore_stamps, project.data, restamped),
+        )
+
+
+def derived_columns(project: OpenProject) -> Iterator[Symptom]:
+    """Whether the stored values of its tables, and of its latest versions, fit their formulas."""
+    realm, state = project.realm, project.state()
+    right = {part.files for table in state.all(Table) for part in table.additions}
+    for table in state.all(Table):
+        for part, found in _formula_faults(project, table, table.additions):
+            remedy = partial(recompute_columns, project, table.name, part.names)
+            yield Symptom(f'Column {quoted(part.names)} of "{table.name}": {found}.', remedy)
+            right.discard(part.files)
+    for package in (output.state for output in state.all(Output) if output.state.exists):
+        for table in latest_tables(realm, package):
+            parts = [part for part in table.additions if part.files not in right]
+            for part, found in _formula_faults(project, table, parts):
+                yield Symptom(
+                    f'Column {quoted(part.names)} of "{table.name}" in package "{package.name}": '
+                    f"{found}.",
+                    f"Publish it again with %create_package {package.name}.",
+                )
+
+
+def _formula_faults(
+    project: OpenProject, table: Table, parts: Sequence[Part]
+) -> Iterator[tuple[Part, str]]:
+    with suppress(InjectlabError):  # Other checks tell of tables that cannot be read.
+        if parts and (scanner := Scanner.of(project, table)).paths():
+            yield from ((part, found) for part in parts if (found := scanner.formula_fault(part)))
+
+
+def memory_maps(project: OpenProject) -> Iterator[Symptom]:
+    """A backup leaves twins out, and a copy that loses time stamps makes them void."""
+    for package in (output.state for output in project.state().all(Output)):
+        if package.memory_map and package.exists:
+            tables = latest_tables(project.realm, package)
+            if without_twins(project, tables)[0]:
+                write = partial(write_twins, project, tables)
+                yield Symptom(f'Package "{package.name}" is to be mapped, but lacks twins.', write)
+
+
+def uploads(project: OpenProject) -> Iterator[Symptom]:
+    """Whether an S3 hub has the files of each version, as they were sent."""
+    realm, state = project.realm, project.state()
+    if not realm.uploads:
+        return
+    for package in (output.state for output in state.all(Output) if output.state.listed):
+        for version in all_versions(realm.hub, package, state):
+            faults = map(realm.uploads.fault, file_permissions.held_files(version, package))
+            if (found := next(filter(None, faults), None)) and project.head() is state.base:
+                send = partial(file_permissions.upload, realm, project.store, version, package)
+                yield Symptom(f"The hub's copy of a file of {version.ref} {found}.", send)
+
+
+def rights(project: OpenProject) -> Iterator[Symptom]:
+    if project.change(narrow_to_origins, dry_run=True):
+        problem = "One of its packages is open more widely than a package that it draws on."
+        yield Symptom(problem, partial(follow_origins, project))
+    if paths := file_permissions.wrong_rights(project):
+        yield wrong_rights(paths, partial(file_permissions.restore_rights, project))
+
+
+def wrong_rights(paths: Sequence[str], remedy: Callable[[], object]) -> Symptom:
+    return Symptom(f"Wrong owner or permissions: {quoted(paths, most=3)}.", remedy)
+
+
+def sourceless(realm: RealmStore) -> Iterator[Symptom]:
+    """The caller's packages whose project's folder was removed, rather than deleted."""
+    for package in packages_of(realm):
+        is_concerned = realm.is_admin or package.source.owner == realm.user
+        is_offered = package.exists and not package.source_deleted
+        if is_concerned and is_offered and not realm.reach.exists(package.source):
+            yield Symptom(
+                f'The source project of package "{package.name}" is not there.',
+                f"Restore it from a backup, or use %delete_package {package.name}.",
+            )
+
+
+def _agrees(shown: PackageState, mine: PackageState) -> bool:
+    """A package whose name was made again is shown as deleted, and without its descriptions."""
+    same = replace(shown, revision=mine.revision, former=())
+    return same in (mine, replace(mine, deleted=True, about={}))
+
+
+def _unconfirmed(project: OpenProject, pin: Pin) -> Iterator[Symptom]:
+    """A pin that was not among the hub's a moment ago."""
+    realm, there = project.realm, None
+    with suppress(AccessError, StorageError):
+        pins = realm.hub.pins(pin.package.name, released=True)
+        there = next((other for other in pins if other.name == pin.name), None)
+    if project.state().get(Pin, pin.name) != pin:
+        return
+    if there and there.released:
+        step = f"A clean-up may take that version. {_MOVE_ON}"
+        yield Symptom(f"Its pin on {pin.package} was released by the package's owner.", step)
+    elif there is None or there.pending:
+        tell = partial(republish, realm, project.store)
+        yield Symptom(f"The hub lacks its pin on {pin.package}.", tell)

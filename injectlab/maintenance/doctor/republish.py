@@ -1,0 +1,54 @@
+"""Making a hub agree with a project again, and knowing when a project has no right to."""
+
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from injectlab.sharing.hub_sync import sync_hub
+from injectlab.store.files.mounts import MountedFileLocator
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import Output, PackageState
+
+
+def republish(realm: RealmStore, store: ProjectStore) -> None:
+    """Tell the hub all of a project's packages and pins anew, whatever revision it has heard of."""
+    head = store.head()
+    for output in head.changed_since(0, Output) if head else ():
+        realm.hub.update_state(output.state.name, partial(_unheard, output.state))
+    store.mark_mirrored(0)
+    sync_hub(realm, store)
+
+
+def original_elsewhere(realm: RealmStore) -> str | None:
+    """Where a shared hub folder finds the realm of this id, if that is not here."""
+    found = realm.reach.locate(realm.id) if isinstance(realm.reach, MountedFileLocator) else None
+    return found if found and not Path(found).samefile(realm.root) else None
+
+
+def why_not_the_original(project: OpenProject) -> str | None:
+    """Why the project cannot answer for the pins and versions that the hub has under its id."""
+    realm = project.realm
+    if original := original_elsewhere(realm):
+        return (
+            f"The {realm} is a copy of {original}, and has the same hub. Work in the original, or "
+            "give the copy a hub of its own with %restore."
+        )
+    for output in project.state().all(Output):
+        shown = realm.hub.state_of(output.state.ref(0))
+        # Read after the hub was, so a commit in between cannot make the hub look ahead.
+        if shown and shown.revision > project.head().revision:
+            return (
+                f'The hub knows a later state of project "{project.name}" than its folder holds, '
+                "as after a copy from an older backup. Have the administrator run %rejoin."
+            )
+    return None
+
+
+def _unheard(mine: PackageState, current: PackageState | None) -> PackageState | None:
+    if current is None:
+        return mine
+    former = tuple(replace(s, revision=0) if s.id == mine.id else s for s in current.former)
+    return replace(mine if current.id == mine.id else current, former=former)

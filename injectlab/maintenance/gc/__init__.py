@@ -1,0 +1,1 @@
+"""Freeing the files that nobody needs."""

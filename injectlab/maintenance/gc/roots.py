@@ -1,0 +1,104 @@
+"""Who holds which files, and so what a clean-up may take. Pure functions of records."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Literal
+
+from injectlab.store.records.base import ProjectRef
+from injectlab.store.records.maintenance import Retention
+from injectlab.store.records.packages import PackageState, Pin
+from injectlab.store.records.tables import PackageRef
+
+Why = Literal["current", "latest", "pinned", "pending pin", "retention", "grace", "in progress"]
+"""From the firmest reason to the weakest."""
+
+
+@dataclass(frozen=True)
+class Holding:
+    """A reason to keep some files. `what` is an item of the project, or a package version."""
+
+    why: Why
+    what: str | None
+    files: frozenset[str]
+    by: tuple[ProjectRef, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The files to delete, and the versions that lose one of them."""
+
+    files: frozenset[str]
+    versions: tuple[PackageRef, ...]
+
+
+def version_claims(
+    state: PackageState,
+    earlier: Iterable[PackageState],
+    pins: Iterable[Pin],
+    retained: Iterable[int],
+    cutoff: datetime,
+) -> Iterator[tuple[int, Why, ProjectRef | None]]:
+    """Each reason to keep a version of a package, with the consumer that gives it, if any.
+
+    Grace covers needs that ended after `cutoff`. `earlier` are the package's states since then.
+    """
+    if state.exists:
+        yield state.latest or state.last, "latest", None
+        yield from ((number, "retention", None) for number in retained)
+    for pin in pins:
+        first = last = max(pin.package.version, state.first)
+        if not pin.released:
+            if pin.purpose == "subscribed":  # It has yet to see what came after.
+                last = max(last, state.last)
+            why: Why = "pending pin" if pin.pending else "pinned"
+            yield from ((number, why, pin.consumer) for number in range(first, last + 1))
+        elif pin.released > cutoff:
+            yield first, "grace", pin.consumer
+    for before in earlier:
+        if before.exists and not (state.exists and before.latest == state.latest):
+            yield before.latest or before.last, "grace", None
+
+
+def uncollected(state: PackageState) -> list[int]:
+    """The numbers of the versions that still have their files."""
+    gone = (range(first, last + 1) for first, last in state.collected)
+    return sorted(set(range(state.first, state.last + 1)).difference(*gone))
+
+
+def retained(
+    state: PackageState, retention: Retention, created: Callable[[int], datetime], now: datetime
+) -> set[int]:
+    """The versions that a retention setting keeps. Yanked ones do not use up its count."""
+    numbers = uncollected(state)[::-1]
+    newest = islice((n for n in numbers if n not in state.yanked), retention.versions)
+    return {*newest, *(n for n in numbers if now - created(n) < retention.age)}
+
+
+def judge(
+    stored: Collection[str],
+    holds: Iterable[Holding],
+    unheld: Mapping[PackageRef, frozenset[str]],
+    may_collect: Collection[PackageRef],
+) -> Verdict:
+    """Which of the `stored` files can go, given the files of each version that nobody holds.
+
+    A version whose files are all needed for other reasons stays whole, at no cost.
+    """
+    spared = (files for ref, files in unheld.items() if ref not in may_collect)
+    files = frozenset(stored).difference(*(hold.files for hold in holds), *spared)
+    return Verdict(files, tuple(ref for ref, named in unheld.items() if named & files))
+
+
+def runs_with(
+    runs: Sequence[tuple[int, int]], numbers: Iterable[int]
+) -> tuple[tuple[int, int], ...]:
+    """Runs of numbers, as first and last, with some more numbers in them."""
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted([*runs, *((number, number) for number in numbers)]):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(merged[-1][1], last)
+        else:
+            merged.append((first, last))
+    return tuple(merged)

@@ -1,0 +1,139 @@
+"""Gathering, from the disk, the log and the hub, what holds each of a project's files."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import msgspec
+
+from injectlab.errors import InputError
+from injectlab.maintenance.gc.roots import (
+    Holding,
+    Verdict,
+    Why,
+    judge,
+    retained,
+    uncollected,
+    version_claims,
+)
+from injectlab.sharing.hub_sync import sync_hub
+from injectlab.store.files.disk_usage import StoredFile, stored_files
+from injectlab.store.log.history import History, Past, files_in
+from injectlab.store.log.leases import busy_since
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.records.base import ProjectRef
+from injectlab.store.records.maintenance import ONLY, GcMark, Retention
+from injectlab.store.records.packages import Output, PackageState, Pin
+from injectlab.store.records.tables import PackageRef
+
+GRACE = timedelta(days=7)
+_FOREVER = timedelta(days=36_500)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One project's files at one moment.
+
+    Attributes:
+        cutoff: What was needed at any time after this is held.
+        uploaded: The ids of the files that an S3 hub has.
+        unheld: The files of each version that nobody holds and that is not yet collected.
+        lapsed: Released pins whose grace is over.
+    """
+
+    cutoff: datetime
+    files: list[StoredFile]
+    uploaded: list[str]
+    holds: list[Holding]
+    unheld: dict[PackageRef, frozenset[str]]
+    lapsed: list[Pin]
+
+    def verdict(self, may_collect: Collection[PackageRef] | None = None) -> Verdict:
+        allowed = self.unheld if may_collect is None else may_collect
+        return judge(
+            {*self.uploaded, *(f.id for f in self.files)}, self.holds, self.unheld, allowed
+        )
+
+    def stored(self, ids: Collection[str]) -> list[StoredFile]:
+        return [file for file in self.files if file.id in ids]
+
+
+def checked(grace: timedelta) -> timedelta:
+    if grace < timedelta(0):
+        raise InputError("A grace period cannot be negative. Give zero or more.")
+    return min(grace, _FOREVER)
+
+
+class Surveyor:
+    """Surveys one project, again and again if need be. What is immutable is read only once."""
+
+    def __init__(self, project: OpenProject, grace: timedelta) -> None:
+        self.project, self.grace = project, grace
+        self.history = History(project.store)
+        self._version = cache(self._read_version)
+
+    def survey(self, state: State, *, own_lease: str | None = None) -> Survey:
+        """Raises if a record or a pin cannot be read: what it holds would be unknown."""
+        project = self.project
+        sync_hub(project.realm, project.store)
+        now = datetime.now(UTC)
+        # Listed before the leases are: a writer that starts in between has no file in the list.
+        uploaded = uploads.ids(project.ref.id) if (uploads := project.realm.uploads) else []
+        files = stored_files(project.store)
+        busy = busy_since(project.store.folder.root, but=own_lease)
+        cutoff = min(now - self.grace, datetime.fromtimestamp(busy, UTC) if busy else now)
+        past = self.history.since(cutoff, state.base)
+
+        current = self.history.current(state.base)
+        holds = [
+            Holding("current", f'{k} "{name}"', ids) for (k, name), ids in current.items() if ids
+        ]
+        survey = Survey(cutoff, files, uploaded, holds, {}, [])
+        for output in state.all(Output):
+            retention = state.get(Retention, output.name) or Retention(output.name)
+            self._add_package(survey, output.state, retention, past, now)
+        sweep = state.get(GcMark, ONLY)
+        doomed = sweep.doomed if sweep else frozenset()
+        young = frozenset(file.id for file in files if file.written >= cutoff)
+        lately = past.files if past.known else frozenset(file.id for file in files)
+        holds.append(Holding("grace", None, lately - doomed))
+        holds.append(Holding("in progress" if busy else "grace", None, young - doomed))
+        return survey
+
+    def _add_package(
+        self, survey: Survey, state: PackageState, retention: Retention, past: Past, now: datetime
+    ) -> None:
+        hub = self.project.realm.hub
+        pins = [pin for pin in hub.pins(state.name, released=True) if pin.package.id == state.id]
+        earlier = [output.state for output in past.outputs if output.name == state.id]
+        # Deleting a table overrides every pin, once the grace is over.
+        gone = set(state.deleted_tables).intersection(*(e.deleted_tables for e in earlier))
+        kept = retained(state, retention, lambda n: self._version(state.ref(n))[0], now)
+        claims: dict[int, dict[Why, dict[ProjectRef | None, None]]] = defaultdict(dict)
+        for number, why, consumer in version_claims(state, earlier, pins, kept, survey.cutoff):
+            claims[number].setdefault(why, {})[consumer] = None
+
+        for number in self._numbers(state, claims):
+            ref = state.ref(number)
+            parts = self._version(ref)[1]
+            files = frozenset().union(*(ids for table, ids in parts.items() if table not in gone))
+            if number not in claims:
+                survey.unheld[ref] = files
+            for why, consumers in claims.get(number, {}).items():
+                survey.holds.append(Holding(why, str(ref), files, tuple(filter(None, consumers))))
+        survey.lapsed.extend(p for p in pins if p.released and p.released <= survey.cutoff)
+
+    def _numbers(self, state: PackageState, claimed: Collection[int]) -> Iterator[int]:
+        """The versions that are whole. After a restore, pins may be ahead of the project."""
+        hub = self.project.realm.hub
+        yield from uncollected(state)
+        yield from (n for n in claimed if n > state.last and hub.has_version(state.name, n))
+
+    def _read_version(self, ref: PackageRef) -> tuple[datetime, dict[str | None, frozenset[str]]]:
+        """When it was made, and its files by table id. Those of its attachments are under None."""
+        version = self.project.realm.hub.version(ref)
+        parts = {None: version.attachments} | {table.id: table for table in version.tables}
+        return version.created, {k: files_in(msgspec.json.encode(v)) for k, v in parts.items()}

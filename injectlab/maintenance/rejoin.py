@@ -1,0 +1,146 @@
+"""Putting a restored realm back on a shared hub that has moved on since the backup."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from injectlab.arguments import FilePath
+from injectlab.errors import RefusedError, UnreachableError
+from injectlab.maintenance.admin import every_project, require_all_access
+from injectlab.maintenance.doctor.republish import original_elsewhere, republish
+from injectlab.maintenance.doctor.stale_pins import disown, is_lost, pins_by_consumer
+from injectlab.maintenance.gc.owned_files import packages_of
+from injectlab.maintenance.gc.roots import runs_with
+from injectlab.results import Outcome
+from injectlab.sharing.access import file_permissions
+from injectlab.sharing.packages.outputs import all_versions
+from injectlab.store.access import repair_permissions
+from injectlab.store.files.datafiles import fault
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import backups, create
+from injectlab.store.realm.hub import Hub
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import Output, PackageState, Pin
+from injectlab.store.records.projects import RealmRecord
+from injectlab.wording import quoted
+
+
+def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
+    """Have a restored realm take its original's place on their shared hub. Safe to repeat.
+
+    It also serves where one project's folder was copied back from a backup.
+    Versions that were made after the backup keep their numbers, and count as collected unless
+    the backup has their files. Audiences and yanks stay as the hub has them.
+
+    Args:
+        location: The hub's folder or s3:// URL, if it is no longer where it was.
+    """
+    require_all_access(realm, "rejoin")
+    record = _original_record(realm)
+    own = _move_to_shared_hub(realm, record, location) if record.hub else None
+    repair_permissions.mend(realm.rights())
+    packages, pins = list(packages_of(realm)), pins_by_consumer(realm)
+    notes: list[str] = []
+    for project in every_project(realm):
+        _deliver_versions(project, own)
+        theirs = [package for package in packages if package.source.id == project.ref.id]
+        notes += project.change(partial(_catch_up, theirs=theirs))
+        republish(realm, project.store)
+        disown(project, pins.get(project.ref.id, ()))
+        file_permissions.restore_rights(project)
+    notes += _lost_to_consumers(realm)
+    if own:
+        backups.remove_own_hub(realm)
+    return Outcome(f"The {realm} and its hub {realm.hub} agree again.", notes)
+
+
+def _original_record(realm: RealmStore) -> RealmRecord:
+    origin = backups.origin(realm)
+    return origin.realm if origin and not realm.record.hub else realm.record
+
+
+def _move_to_shared_hub(
+    realm: RealmStore, record: RealmRecord, location: FilePath | None
+) -> Hub | None:
+    """Return the hub that the realm has had to itself since the restore, if any."""
+    place = create.hub_location(str(location or record.hub))
+    shared = Hub(create.hub_objects(realm.root, place))
+    if (marker := shared.marker()) is None or marker.id != record.hub_id:
+        raise UnreachableError(
+            f"The realm's hub is not at {place}. Nothing was changed. Name the place where it is."
+        )
+    before = realm.record
+    if not before.hub:
+        _check_no_rival_versions(realm, shared)
+    realm.configure(replace(record, hub=place))
+    if original := original_elsewhere(realm):
+        realm.configure(before)
+        raise RefusedError(
+            f"The original is still at {original}, and a hub has room for one realm of an id. "
+            "Nothing was changed. Move or remove the original first."
+        )
+    return backups.own_hub(realm)
+
+
+def _check_no_rival_versions(realm: RealmStore, shared: Hub) -> None:
+    for project in every_project(realm):
+        for output in project.state().all(Output):
+            package, current = output.state, shared.state(output.state.name)
+            there = shared.state_of(package.ref(0))
+            numbers = range(package.first, min(package.last, there.last) + 1) if there else ()
+            refs = map(package.ref, numbers)
+            if (current and not there) or any(
+                realm.hub.version(ref).content != shared.version(ref).content for ref in refs
+            ):
+                raise RefusedError(
+                    f'Package "{package.name}" was published both here, since the restore, and on '
+                    f"the hub {shared}. Nothing was changed. Restore again, and rejoin at once."
+                )
+
+
+def _deliver_versions(project: OpenProject, own: Hub | None) -> None:
+    """The hub may have lost a version's record or, on S3, freed its files."""
+    realm, state = project.realm, project.state()
+    for output in state.all(Output):
+        for version in all_versions(own or realm.hub, output.state, state):
+            file_permissions.open_version(realm, project.store, version, output.state)
+            realm.hub.add_version(version, output.state)
+
+
+def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
+    notes = []
+    for there in theirs:
+        # A package that the backup does not know is taken in as deleted, so that its pins count.
+        unborn = replace(there, last=there.first - 1, deleted=True, revision=0, former=())
+        output = draft.get(Output, there.id) or Output(there.id, unborn)
+        mine = output.state
+        later = map(there.ref, range(mine.last + 1, there.last + 1))
+        lost = [
+            ref
+            for ref in later
+            if there.is_collected(ref.version)
+            or any(
+                fault(draft.project.data.path(file.id), file)
+                for file in file_permissions.held_files(draft.realm.hub.version(ref), mine)
+            )
+        ]
+        state = replace(
+            mine,
+            last=max(mine.last, there.last),
+            collected=runs_with(mine.collected, (ref.version for ref in lost)),
+            audience=there.audience,
+            yanked=mine.yanked | there.yanked,
+        )
+        draft.put(replace(output, state=state))
+        notes += [f"Made after the backup, and lost: {quoted(lost)}."] if lost else []
+        if mine is unborn and there.exists:
+            notes.append(f'Package "{there.name}" is newer than the backup. Publish it again.')
+    return notes
+
+
+def _lost_to_consumers(realm: RealmStore) -> Iterator[str]:
+    for project in every_project(realm):
+        for pin in project.state().all(Pin):
+            if is_lost(realm, pin):
+                yield f'Project "{project.name}" needs %refresh: {pin.package} was collected.'

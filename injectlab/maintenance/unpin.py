@@ -1,0 +1,100 @@
+"""Ending a pin by hand."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName, ProjectName, destructive
+from injectlab.errors import AccessError, RefusedError, UnreachableError, not_found
+from injectlab.maintenance.doctor.stale_pins import disown, unknown_to
+from injectlab.results import Outcome
+from injectlab.sharing.packages.consumers import consumer_listing
+from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.sharing.projects import open_source
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import ProjectRef, now
+from injectlab.store.records.packages import Kept, Pin
+from injectlab.wording import quoted
+
+
+@destructive
+def unpin(
+    realm: RealmStore,
+    /,
+    package: PackageName,
+    consumer: ProjectName,
+    force: bool = False,
+    *,
+    dry_run: bool = False,
+) -> Outcome:
+    """Release a project's pins on a package, so that gc can free the versions after its grace.
+
+    A consumer undoes its own `keep` this way. The package's owners can release any pin.
+
+    Args:
+        package: The package, or name@3 for the pins on one version.
+        consumer: The project, as consumers lists it.
+        force: Do so even if the project may still be reading. It loses the tables at a later gc.
+        dry_run: Only say what would happen.
+    """
+    name, number = parse_ref(package)
+    state = find_state(realm, name, deleted=True)
+    pins = [pin for pin in realm.hub.pins(name) if number in (None, pin.package.version)]
+    names = [pin.consumer.seen_by(realm.user) for pin in pins]
+    wanted = consumer.removeprefix(f"{realm.user}/")
+    if not (pins := [pin for pin, seen in zip(pins, names, strict=True) if seen == wanted]):
+        hint = f"%consumers {name} lists them."
+        raise not_found("consumer", consumer, names, where=f"package {package}", next_step=hint)
+
+    own = {ref: project for ref in {p.consumer for p in pins} if (project := _opened(realm, ref))}
+    by_owner = [p for p in pins if not (p.consumer in own and _is_optional(own[p.consumer], p))]
+    in_use = [pin for pin in by_owner if _may_exist(realm, pin.consumer)]
+    what = quoted(dict.fromkeys(pin.package for pin in pins))
+    sources = {s.id: s.source for s in (state, *state.former)}
+    if not all(_opened(realm, sources[pin.package.id]) for pin in by_owner):
+        raise AccessError(
+            f'Only the owners of {what} can release the pin of project "{consumer}" while that '
+            f"uses it. In the project itself, %detach_package {name} does."
+        )
+    warning = f'Project "{consumer}" may still be reading, and would lose the tables at a later gc.'
+    if in_use and not (force or dry_run):
+        raise RefusedError(
+            f"Will not unpin {what}. {warning} Ask its owner to refresh or detach, or use force."
+        )
+    if not dry_run:
+        for project in own.values():
+            _give_up(project, [pin for pin in pins if pin.consumer == project.ref])
+        for pin in by_owner:
+            realm.hub.put_pin(replace(pin, pending=False, released=now()))
+    summary = f'{"Would release" if dry_run else "Released"} {what} from project "{consumer}".'
+    notes = [warning + ("" if force else " This needs force.")] if in_use else []
+    return Outcome(summary, notes, consumer_listing(realm, pins))
+
+
+def _opened(realm: RealmStore, ref: ProjectRef) -> OpenProject | None:
+    with suppress(AccessError, RefusedError, UnreachableError):
+        return open_source(realm, ref)
+    return None
+
+
+def _may_exist(realm: RealmStore, ref: ProjectRef) -> bool:
+    with suppress(UnreachableError):
+        return realm.reach.exists(ref)
+    return True
+
+
+def _is_optional(project: OpenProject, pin: Pin) -> bool:
+    """Whether the project can do without the pin, with no table lost."""
+    return (pin.purpose == "kept" and not pin.through) or bool(unknown_to(project.state(), [pin]))
+
+
+def _give_up(project: OpenProject, pins: list[Pin]) -> None:
+    def edit(draft: Draft) -> None:
+        for kept in draft.all(Kept):
+            if any(pin.package == kept.ref and pin.purpose == "kept" for pin in pins):
+                draft.remove(Kept, kept.name)
+
+    stale = unknown_to(project.state(), pins)
+    project.change(edit)
+    disown(project, stale)

@@ -1,0 +1,1 @@
+"""Reviewing what has changed in a source or a package."""

@@ -1,0 +1,42 @@
+"""The working copy: the names that a project uses, and what each stood for at the last commit."""
+
+from operator import attrgetter
+
+from msgspec import Struct
+
+from injectlab.metadata.profiles import ColumnProfile, TableProfile
+
+
+class Field(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    type: str
+    """The project's type, which is wider than the source's after a narrowing there."""
+    source: ColumnProfile
+    position: int
+    """Where the source had it. The project's own order is that of `WorkingTable.fields`."""
+    included: bool = True
+
+
+class WorkingTable(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    source: str
+    fields: tuple[Field, ...]
+    included: bool = True
+    source_id: str | None = None
+    displaced: bool = False
+
+    @property
+    def by_position(self) -> list[Field]:
+        return sorted(self.fields, key=attrgetter("position"))
+
+    @property
+    def remembered(self) -> TableProfile:
+        """The source's table as it was at the last commit."""
+        columns = tuple(field.source for field in self.by_position)
+        return TableProfile(self.source, columns, self.source_id, self.displaced)
+
+
+class WorkingCopy(Struct, frozen=True):
+    tables: tuple[WorkingTable, ...] = ()
+    passed: tuple[str, ...] = ()
+    """The source's tables that were seen and never included. Their changes concern nobody."""

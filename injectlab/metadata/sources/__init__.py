@@ -1,0 +1,1 @@
+"""Files and databases that tables are transferred from."""

@@ -1,0 +1,189 @@
+"""Adding sources and importing their metadata."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Unpack, cast
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.arguments import FilePath, destructive
+from injectlab.errors import (
+    InjectlabError,
+    InputError,
+    NotFoundError,
+    RefusedError,
+    UnreachableError,
+)
+from injectlab.failures import explained
+from injectlab.metadata.profiles import TableProfile
+from injectlab.metadata.sources import cache
+from injectlab.metadata.sources.locations import Location, open_location
+from injectlab.progress import progress
+from injectlab.readers import ReadOptions
+from injectlab.readers.databases.connect import without_password
+from injectlab.readers.databases.sqlite import sqlite_path
+from injectlab.readers.options import checked, data_type
+from injectlab.results import TIME, Outcome, listing
+from injectlab.store.files.stamps import stamp_file
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.names import check_new_name
+from injectlab.store.realm.tasks import declare_task, forget_tasks
+from injectlab.store.records.base import new_id
+from injectlab.store.records.sources import Source
+from injectlab.wording import count, quoted
+
+Report = Callable[[int, int], None]
+"""Hears how many of how many tables are done."""
+
+# URIs as they were given, by their stored form: a password lasts as long as the process.
+_GIVEN: dict[str, str] = {}
+
+
+def add_source(
+    project: OpenProject, /, name: str, location: FilePath, **options: Unpack[ReadOptions]
+) -> Outcome:
+    """Add a source and import its metadata. That is also a task, which can be scheduled.
+
+    Adding a name again points it at the new location, and keeps its working copy.
+
+    Args:
+        name: What to call the source.
+        location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI.
+    """
+    check_new_name(Source.kind, name, project.state().names(Source))
+    if chosen := {"sheet", "table", "query"} & options.keys():
+        raise InputError(f"A source has all its tables, so leave out {quoted(chosen)}.")
+    given = dict(checked(options))
+    if "schema" in options:
+        given["schema"] = {column: str(data_type(t)) for column, t in options["schema"].items()}
+    stored = _stored(project, str(location))
+    with open_location(_address(project, stored, str(location)), cast(ReadOptions, given)) as place:
+        tables, notes = profiles(place, place.names, {})
+    if "://" in stored and stored != str(location):
+        _GIVEN[stored] = str(location)
+        notes.append("The password is not stored. Elsewhere, set PGPASSWORD or fill in ~/.pgpass.")
+
+    def edit(draft: Draft) -> None:
+        source = draft.get(Source, name) or Source(name, stored, place.kind, new_id())
+        source = replace(source, location=stored, form=place.kind, options=given)
+        cache.put_cache(draft, source, tables)
+        declare_task(draft, f"Import Metadata {name}", "import_metadata", {"name": name})
+
+    project.change(edit)
+    return Outcome(f'Source "{name}": {_extent(tables)}. %synchronize {name} reviews them.', notes)
+
+
+def import_metadata(project: OpenProject, /, name: str) -> Outcome:
+    """Read a source's present tables and columns into the cache. The working copy stays as it is.
+
+    Args:
+        name: The source.
+    """
+    return run_import(project, name)
+
+
+def run_import(project: OpenProject, name: str, report: Report | None = None) -> Outcome:
+    """The Import Metadata task, for a caller that draws its own progress."""
+    source = project.state().require(Source, name)
+    cached = {table.name: table for table in cache.read_cache(project, source)}
+    with opened(project, source) as place:
+        tables, notes = profiles(place, place.names, cached, report)
+    project.change(lambda draft: cache.put_cache(draft, unmoved(draft, source), tables))
+    return Outcome(f'Imported the metadata of "{name}": {_extent(tables)}.', notes, ok=not notes)
+
+
+def sources(project: OpenProject, /) -> pl.DataFrame:
+    """List this project's sources."""
+    rows = [
+        (s.name, s.form, s.location, sum(file.rows for file in s.cache), s.imported)
+        for s in project.state().all(Source)
+    ]
+    texts = dict.fromkeys(("name", "kind", "location"), pl.String)
+    return listing(rows, texts | {"tables": pl.Int64, "imported": TIME})
+
+
+@destructive
+def remove_source(project: OpenProject, /, name: str, *, dry_run: bool = False) -> Outcome:
+    """Forget a source, with its working copy and tasks. The tables transferred from it stay.
+
+    Args:
+        name: The source.
+        dry_run: Only say what would happen.
+    """
+
+    def edit(draft: Draft) -> None:
+        draft.remove(Source, draft.require(Source, name).name)
+        for command in ("import_metadata", "synchronize", "transfer"):
+            forget_tasks(draft, command, {"name": name})
+
+    project.change(edit, dry_run=dry_run)
+    verb = "Would remove" if dry_run else "Removed"
+    return Outcome(f'{verb} source "{name}" and its working copy. Its tables stay.')
+
+
+@contextmanager
+def opened(project: OpenProject, source: Source) -> Iterator[Location]:
+    """A source's location, open for reading."""
+    address = _address(project, source.location, _GIVEN.get(source.location, source.location))
+    with open_location(address, cast(ReadOptions, source.options)) as place:
+        yield place
+
+
+def profiles(
+    place: Location,
+    names: Sequence[str],
+    cached: dict[str, TableProfile],
+    report: Report | None = None,
+) -> tuple[list[TableProfile], list[str]]:
+    """Describe tables, with a note for each that cannot be read. That one stays as `cached`."""
+    tables, notes = [], []
+    with progress("Importing metadata", unit="tables", total=len(names)) as advance:
+        for done, name in enumerate(names, 1):
+            try:
+                tables.append(_profile(place, name, cached.get(name)))
+            except UnreachableError:
+                raise
+            except InjectlabError as error:
+                notes.append(f'Skipped "{name}": {error}')
+                tables += [cached[name]] if name in cached else []
+            advance(1)
+            if report:
+                report(done, len(names))
+    return tables, notes
+
+
+def unmoved(draft: Draft, source: Source) -> Source:
+    """The source as the draft has it, provided that it still points at what was read."""
+    current = draft.require(Source, source.name)
+    if (current.location, current.options) != (source.location, source.options):
+        raise RefusedError(f'Source "{source.name}" was pointed elsewhere meanwhile. Try again.')
+    return current
+
+
+def _profile(place: Location, name: str, cached: TableProfile | None) -> TableProfile:
+    stamp = place.stamp(name)
+    if cached and stamp and stamp == cached.stamp:
+        return cached
+    with explained(f'"{name}" cannot be read', "Correct it in the source."):
+        return replace(place.profile(name), stamp=stamp)
+
+
+def _stored(project: OpenProject, location: str) -> str:
+    if location.lower().startswith("sqlite") and "://" in location:
+        location = str(sqlite_path(location))
+    if "://" in location:
+        return without_password(location)
+    if not location or not Path(location).expanduser().exists():
+        raise NotFoundError(f'No folder or file "{location}". Paths are relative to {Path.cwd()}.')
+    return stamp_file(project.realm.root, location).path
+
+
+def _address(project: OpenProject, stored: str, given: str) -> str:
+    return given if "://" in stored else str(Path(project.realm.root, stored))
+
+
+def _extent(tables: Sequence[TableProfile]) -> str:
+    columns = sum(len(table.columns) for table in tables)
+    return f"{count(len(tables), 'table')}, {count(columns, 'column')}"

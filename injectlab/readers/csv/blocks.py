@@ -1,0 +1,238 @@
+"""Blocks of delimited text as frames of text.
+
+Polars parses the blocks that are regular. It would misread those with stray quotes or old line
+ends, so Python's `csv` module, which is slower and stricter, takes them.
+"""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import zip_longest
+from typing import NamedTuple
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.readers.bad_content import BadContentError
+from injectlab.readers.csv import byte_checks
+from injectlab.readers.csv.dialect import CsvDialect, is_unfinished
+from injectlab.readers.csv.text import LONGEST_ROW
+from injectlab.readers.inference.headers import TableHeader
+from injectlab.readers.inference.rows import empty_rows
+
+_AT_ONCE = 2
+
+
+class _Records(NamedTuple):
+    """Whole records after a line feed, and where their quotes are."""
+
+    text: bytes
+    quotes: byte_checks.Positions
+
+
+class BlockParser:
+    """Parses the rows below `header`, where up to `spare` empty fields may trail.
+
+    The columns in `plain`, which may change meanwhile, can come in their types, not as text.
+    The last `footer` rows that hold anything may have too many fields.
+
+    Attributes:
+        short_row: The number of the first row with too few fields, if there was one.
+        swallowing_row: That of the first row whose quotes enclose what looks like further rows.
+    """
+
+    def __init__(
+        self,
+        layout: CsvDialect,
+        header: TableHeader,
+        *,
+        spare: int,
+        footer: int,
+        plain: Mapping[str, pl.DataType | None],
+    ) -> None:
+        self._layout, self._names, self._plain = layout, header.names, plain
+        self._width, self._row = len(header.names), header.end
+        self._schema = {str(position): pl.String for position in range(self._width + spare)}
+        self._footer = footer
+        self._overlong: tuple[int, InputError] | None = None
+        self.short_row: int | None = None
+        self.swallowing_row: int | None = None
+
+    def frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+        """A frame for each block of whole lines, with a row for each record, even an empty one."""
+        room = self._footer - 1  # For rows below one that is too long.
+        for frame in self._frames(blocks):
+            if self._overlong:
+                number, error = self._overlong
+                room -= int((~empty_rows(frame.tail(self._row - number))).sum())
+                if room < 0:
+                    raise error
+            yield frame
+
+    def _frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+        rest = b""
+        parsing: deque[tuple[_Records, Future[pl.DataFrame | None]]] = deque()
+
+        def finished(*, leave: int) -> Iterator[pl.DataFrame]:
+            while len(parsing) > leave:
+                records, frame = parsing.popleft()
+                yield self._finished(records, frame.result())
+
+        threads = ThreadPoolExecutor(_AT_ONCE)
+        try:
+            for block in blocks:
+                block = rest + block
+                if records := self._regular(block):
+                    parsing.append((records, threads.submit(self._attempt, records)))
+                    rest = block[len(records.text) - 1 :]
+                    yield from finished(leave=_AT_ONCE)
+                else:
+                    yield from finished(leave=0)  # An error must know the number of its row.
+                    frame, end = self._irregular(block)
+                    rest = block[end:]
+                    yield frame
+                if len(rest) > LONGEST_ROW:
+                    break
+            yield from finished(leave=0)
+        finally:
+            # An abandoned pass may be collected in one of these threads, which cannot await itself.
+            threads.shutdown(wait=False)
+        if rest:
+            raise self._badly_quoted(self._row + 1, "opens a quote that is never closed")
+
+    def _regular(self, block: bytes) -> _Records | None:
+        """The block's whole records, unless Polars would misread them."""
+        layout = self._layout
+        # The line end in front also keeps Polars from taking the first bytes for a compression's.
+        padded = b"".join((b"\n", block, b"" if block.endswith(b"\n") else b"\n"))
+        if layout.escape or byte_checks.has_lone_return(padded):
+            return None
+        if (quotes := byte_checks.field_quotes(padded, layout)) is None:
+            return None
+        return _Records(padded[: byte_checks.end_of_records(padded, quotes)], quotes)
+
+    def _attempt(self, records: _Records) -> pl.DataFrame | None:
+        """What Polars makes of the records, if they fit the header."""
+        quote = self._layout.quote if len(records.quotes) else None
+        plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
+        if plain and byte_checks.may_hold_codes(records.text, self._layout):
+            plain = {name: dtype for name, dtype in plain.items() if not dtype.is_numeric()}
+        frame = self._typed(records.text, quote, plain) if plain else None
+        return self._parsed(records.text, quote, {}) if frame is None else frame
+
+    def _finished(self, records: _Records, frame: pl.DataFrame | None) -> pl.DataFrame:
+        if frame is None:
+            return self._irregular(records.text[1:])[0]
+        layout = self._layout
+        if self.short_row is None and frame.to_series(-1).has_nulls():
+            short = byte_checks.short_records(records.text, layout, records.quotes, self._width)
+            filled = (at for at in short if any(str(cell or "").strip() for cell in frame.row(at)))
+            self.short_row = next((self._row + at + 1 for at in filled), None)
+        if len(records.quotes) and byte_checks.line_count(records.text) > len(frame):
+            self._check_line_breaks(frame)
+        self._row += len(frame)
+        text = pl.col(pl.String)
+        if layout.spaced:
+            frame = frame.with_columns(text.str.strip_chars_start(" "))
+        if layout.spaced or layout.all_quoted:
+            frame = frame.with_columns(text.replace("", None))
+        return frame
+
+    def _typed(
+        self, records: bytes, quote: str | None, plain: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame | None:
+        """The fast way: with the plain columns in their types, unless that may lose anything."""
+        numbers = {name: dtype for name, dtype in plain.items() if dtype.is_numeric()}
+        if (frame := self._parsed(records, quote, numbers)) is None:
+            return None
+        if False in frame.select(_is_exact(pl.col(n), dtype) for n, dtype in plain.items()).row(0):
+            return None
+        days = pl.col([name for name in plain if name not in numbers])
+        try:
+            return frame.with_columns(days.str.to_date("%Y-%m-%d", cache=False))
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _parsed(
+        self, records: bytes, quote: str | None, types: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame | None:
+        try:
+            frame = pl.read_csv(
+                records,
+                has_header=False,
+                separator=self._layout.separator,
+                quote_char=quote,
+                schema={**self._schema, **types},
+                missing_columns="insert",
+            )[1:]
+        except pl.exceptions.PolarsError:
+            return None
+        is_overlong = any(spare.count() for spare in frame.get_columns()[self._width :])
+        return None if is_overlong else frame[:, : self._width]
+
+    def _irregular(self, block: bytes) -> tuple[pl.DataFrame, int]:
+        lines = block.splitlines(keepends=True)
+        reader = self._layout.reader(lines, strict=True)
+        rows: list[list[str]] = []
+        used = 0
+        try:
+            for row in reader:
+                if len(row) != self._width:
+                    self._check_length(row, self._row + len(rows) + 1)
+                rows.append(row)
+                used = reader.line_num
+        except csv.Error as error:
+            if not is_unfinished(error):
+                number = self._row + len(rows) + 1
+                raise self._badly_quoted(number, "has text after a closing quote") from None
+        columns = zip(range(self._width), zip_longest([""] * self._width, *rows), strict=False)
+        frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in columns})
+        frame = frame[1:].select(pl.all().replace("", None))
+        if used > len(rows):
+            self._check_line_breaks(frame)
+        self._row += len(rows)
+        return frame, sum(map(len, lines[:used]))
+
+    def _check_line_breaks(self, frame: pl.DataFrame) -> None:
+        """Two stray quotes make one value of the lines between them, a row's separators in each."""
+        if self.swallowing_row is not None or self._width < 2:
+            return
+        text = pl.col(pl.String)
+        breaks = text.str.count_matches(r"\r\n?|\n")
+        marks = text.str.count_matches(self._layout.separator, literal=True)
+        like_rows = pl.any_horizontal(False, (breaks > 0) & (marks == breaks * (self._width - 1)))
+        if len(found := frame.select(like_rows).to_series().arg_true()):
+            self.swallowing_row = self._row + found[0] + 1
+
+    def _check_length(self, row: list[str], number: int) -> None:
+        if not self._overlong and any(cell.strip() for cell in row[self._width :]):
+            start = self._layout.separator.join(row)
+            error = BadContentError(
+                f"Row {number:,} has {len(row)} fields, the header {self._width}: ",
+                f'"{start:.80}"',
+                ". Put values that hold the separator in quotes, or set separator, skip_rows or "
+                "skip_footer.",
+            )
+            if not self._footer:
+                raise error
+            self._overlong = number, error
+        if self.short_row is None and len(row) < self._width and any(map(str.strip, row)):
+            self.short_row = number
+
+    @staticmethod
+    def _badly_quoted(number: int, fault: str) -> InputError:
+        return InputError(
+            f'Row {number:,} {fault}. Double the quotes inside a quoted value, or set quote="" if '
+            "quotes mean nothing in this file."
+        )
+
+
+def _is_exact(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Whether numbers have too few digits to lose any as floats, or days are written in full."""
+    if dtype == pl.Date:
+        return (values.str.len_bytes().min() == 10) & (values.min() > "0")
+    is_small = (values.min() > -1e8) & (values.max() < 1e8)
+    if dtype.is_float():
+        return is_small & (values.round(6) == values).all() & ~values.is_nan().any()
+    return (values.min() > -(10**13)) & (values.max() < 10**13)

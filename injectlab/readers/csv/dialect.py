@@ -1,0 +1,130 @@
+"""How a delimited file is written, worked out from its first lines."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from injectlab.errors import InputError
+from injectlab.readers.csv.text import LONGEST_ROW
+from injectlab.readers.inference.headers import header_position
+from injectlab.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+NO_SEPARATOR = "\x1f"
+_SEPARATORS = "\t;|,"  # On a tie the earlier wins, since commas also occur within values.
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class CsvDialect:
+    """The marks of a file.
+
+    Attributes:
+        spaced: A space follows each separator.
+        all_quoted: Every field is in quotes, so `""` is the only way to write a missing value.
+    """
+
+    separator: str
+    quote: str
+    escape: str = ""
+    spaced: bool = False
+    all_quoted: bool = False
+
+    def reader(self, lines: Iterable[bytes], *, strict: bool) -> "Reader":
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+        return csv.reader(
+            map(bytes.decode, lines),
+            delimiter=self.separator,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape or None,
+            skipinitialspace=self.spaced,
+            strict=strict,
+        )
+
+
+def stated_separator(first_line: bytes) -> str | None:
+    """The separator in the line `sep=;`, which files for Excel may start with."""
+    stated = re.fullmatch(rb'(?i)"?sep=([\t -~])"?[,;]*\s*', first_line)
+    return stated[1].decode() if stated else None
+
+
+def find_layout(lines: Sequence[bytes], options: ReadOptions, notes: list[str]) -> CsvDialect:
+    """The layout of a file that starts with `lines`."""
+    layout = CsvDialect(
+        separator=_mark("separator", options.get("separator") or ","),
+        quote=_mark("quote", options.get("quote", '"')),
+        escape=_mark("escape", options.get("escape", "")),
+    )
+    lines = lines[options.get("skip_rows", 0) :]
+    sample = b"".join(lines).decode()
+    if "separator" not in options:
+        fits = {
+            mark: _fit(replace(layout, separator=mark), lines)
+            for mark in _SEPARATORS
+            if mark in sample
+        }
+        best = max(fits, key=fits.__getitem__, default=None)
+        layout = replace(layout, separator=best if best and fits[best] else NO_SEPARATOR)
+        if layout.separator in ";|":
+            notes.append(f'Fields are separated by "{layout.separator}" (separator).')
+    if len({layout.separator, layout.quote or None, layout.escape or 0}) < 3:
+        raise InputError("separator, quote and escape must be different characters.")
+    rows = list(layout.reader(lines, strict=False))
+    header = rows[header_position(rows)] if rows else []
+    if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
+        layout = replace(layout, spaced=True)
+    if not _is_well_quoted(layout, lines) and not {"quote", "escape"} & options.keys():
+        for other, note in _other_quotings(layout, sample):
+            if _is_well_quoted(other, lines):
+                notes.append(note)
+                return other
+    return replace(layout, all_quoted=len(header) > 1 and _quotes_everything(layout, sample))
+
+
+def _quotes_everything(layout: CsvDialect, sample: str) -> bool:
+    """Even numbers, which writers that tell `""` from a missing value leave bare."""
+    unclosed = '"(?:[^"]++|"")*+'
+    fields = rf'(?:{unclosed}"(?:{re.escape(layout.separator)}|[\r\n]*+))++(?:{unclosed})?'
+    return bool(re.search(r'"[0-9.]+"', sample) and re.fullmatch(fields, sample))
+
+
+def _mark(option: str, given: str) -> str:
+    mark = _SEPARATOR_NAMES.get(given, given)
+    if len(mark) > 1 or not mark.isascii() or mark in ("\n", "\r"):
+        raise InputError(f'The option {option} takes one ASCII character, not "{given}".')
+    return mark
+
+
+def _fit(layout: CsvDialect, lines: Sequence[bytes]) -> float:
+    """How well the rows agree with the header under this layout; 0 if the header does not split."""
+    rows = list(layout.reader(lines, strict=False))
+    table = [row for row in rows[header_position(rows) :] if row]
+    if not table or len(table[0]) < 2:
+        return 0
+    agreeing = sum(1 if len(row) == len(table[0]) else 0.5 * (len(row) > 1) for row in table)
+    return agreeing / sum(map(bool, rows))
+
+
+def _is_well_quoted(layout: CsvDialect, lines: Sequence[bytes]) -> bool:
+    try:
+        list(layout.reader(lines, strict=True))
+    except csv.Error as error:
+        return is_unfinished(error)  # The sample may end in the middle of a field.
+    return True
+
+
+def is_unfinished(error: csv.Error) -> bool:
+    """Whether the lines ended inside quotes."""
+    return "end of data" in str(error)
+
+
+def _other_quotings(layout: CsvDialect, sample: str) -> Iterator[tuple[CsvDialect, str]]:
+    if '\\"' in sample:
+        yield replace(layout, escape="\\"), "A backslash escapes the next character (escape)."
+    if layout.separator == "\t":
+        yield replace(layout, quote=""), "Quotes were read as part of the text (quote)."

@@ -1,0 +1,67 @@
+"""CSV, TSV and their kin as cells of text."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from injectlab.readers.csv.blocks import BlockParser
+from injectlab.readers.csv.dialect import find_layout, stated_separator
+from injectlab.readers.csv.text import utf8_blocks
+from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
+from injectlab.readers.inference.rows import data_rows
+from injectlab.readers.inference.typed_table import Cells
+from injectlab.readers.options import ReadOptions
+from injectlab.readers.streams import one_ahead
+
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
+    """The file's rows below its header. Each pass over them may add to `notes`."""
+    blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
+    lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
+    offset = 0
+    if lines and (stated := stated_separator(lines[0])):
+        options, offset = {"separator": stated, **options}, len(lines.pop(0))
+    layout = find_layout(lines, options, notes)
+    reader = layout.reader(lines, strict=False)
+    sample = [(row, reader.line_num) for row in reader]
+    header = find_header([row for row, _ in sample], options, notes)
+    offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
+    spare = any(len(row) > len(header.names) for row, _ in sample[header.end :])
+    plain: dict[str, pl.DataType | None] = {}
+
+    def frames() -> Iterator[pl.DataFrame]:
+        footer = options.get("skip_footer", 0)
+        parser = BlockParser(layout, header, spare=spare, footer=footer, plain=plain)
+        yield from one_ahead(parser.frames(_after(offset, blocks())))
+        if parser.short_row is not None:
+            notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
+        if parser.swallowing_row is not None and "quote" not in options:
+            notes.append(
+                f"Row {parser.swallowing_row:,} has a value in quotes whose lines look like rows. "
+                'If they are, set quote="".'
+            )
+
+    return Cells(
+        lambda: data_rows(frames(), header, options, notes),
+        point_is_usual=layout.separator != ";",
+        optional=header.unnamed,
+        plain=plain,
+    )
+
+
+def _first_lines(blocks: Iterator[bytes], most: int) -> list[bytes]:
+    lines = (line[0] for block in blocks for line in _LINE.finditer(block))
+    return list(islice(lines, most))
+
+
+def _after(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        if offset < len(block):
+            yield block[offset:]
+        offset = max(0, offset - len(block))

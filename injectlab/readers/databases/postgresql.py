@@ -1,0 +1,171 @@
+"""PostgreSQL's catalogue, and its types as Polars types that lose nothing."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.passwords import with_escaped_password
+from injectlab.readers.databases.dialect import DatabaseTable, Dialect, Query, tables_from
+from injectlab.readers.inference.typed_table import Cells
+from injectlab.readers.inference.value_patterns import MAX_DIGITS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from adbc_driver_manager.dbapi import Connection, Cursor
+
+_TABLES = """
+SELECT n.nspname::text, c.relname::text,
+       CASE WHEN c.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END,
+       a.attname::text, format_type(a.atttypid, a.atttypmod), array_position(k.conkey, a.attnum)
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
+WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
+  AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+ORDER BY n.nspname, c.relname, a.attnum
+"""
+
+# For the types that the driver gets wrong or leaves raw: how to select a value, and an aside that
+# decides what it becomes. The driver turns infinite dates into noise and flattens nested arrays.
+_SELECTS = {
+    "plain": ("{0}", None),
+    "text": ("{0}::text", None),
+    "texts": ("{0}::text[]", "array_ndims({0}) > 1"),
+    "array": ("{0}", "array_ndims({0}) > 1"),
+    "record": ("to_json({0})::text", None),
+    "numeric": ("{0}::numeric::text", None),
+    "oid": ("{0}::int8", None),
+    "time": ("{0}::text", "nullif({0}, '24:00')"),
+    "date": (
+        "CASE {0} WHEN 'infinity' THEN '9999-12-31' WHEN '-infinity' THEN '0001-01-01' "
+        "ELSE {0} END",
+        "NOT isfinite({0})",
+    ),
+    "interval": (
+        "{0}::text",
+        "CASE WHEN date_trunc('month', {0}) = '0' THEN (extract(epoch FROM {0}) * 1e6)::int8 END",
+    ),
+}
+
+
+class PostgreSQL(Dialect):
+    name = "postgres"
+    parameter_mark = "$"
+
+    def connect(self, location: str) -> "Connection":
+        try:
+            from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
+        except ImportError:
+            raise InputError(
+                "Reading PostgreSQL needs its driver. Run: pip install adbc-driver-postgresql"
+            ) from None
+        uri = with_escaped_password(re.sub("^[^:]+", "postgresql", location))
+        if "connect_timeout=" not in uri and "PGCONNECT_TIMEOUT" not in os.environ:
+            uri += f"{'&' if '?' in uri else '?'}connect_timeout=10"
+        connection: Connection = dbapi.connect(uri)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SET SESSION CHARACTERISTICS AS TRANSACTION "
+                "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            )
+        connection.commit()
+        return connection
+
+    def tables(self, cursor: "Cursor") -> list[DatabaseTable]:
+        return tables_from(pl.concat(self.batches(cursor, _TABLES, ())).iter_rows())
+
+    def cells(self, query: Query) -> Cells:
+        columns = query.columns
+        selects = [
+            f"{select.format(f'c{position}')} AS {role}{position}"
+            for position, field in enumerate(columns.values())
+            for role, select in zip(("value", "aside"), _SELECTS[_family(field)], strict=True)
+            if select
+        ]
+        spool = query.fetch(f"{query.source} SELECT {', '.join(selects)} FROM injectlab_rows")
+        finished = [
+            _finished(spool.frame(), position, name, field, query.notes).alias(str(position))
+            for position, (name, field) in enumerate(columns.items())
+        ]
+
+        def batches() -> Iterator[pl.DataFrame]:
+            for batch in spool:
+                yield pl.DataFrame(dict(zip(columns, batch.select(finished), strict=True)))
+
+        return Cells(batches, types=dict.fromkeys(columns, pl.String()))
+
+
+def _family(field: "pa.Field") -> str:
+    import pyarrow as pa
+
+    def is_raw(dtype: "pa.DataType") -> bool:
+        return isinstance(dtype, pa.BaseExtensionType) or pa.types.is_struct(dtype)
+
+    declared = (field.metadata or {}).get(b"POSTGRESQL:type")
+    if declared in (b"numeric", b"money"):
+        return "numeric"
+    if declared in (b"oid", b"time"):
+        return str(declared, "ascii")
+    if pa.types.is_interval(field.type):
+        return "interval"
+    if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+        return "date"
+    if pa.types.is_struct(field.type):
+        return "record"
+    if pa.types.is_list(field.type):
+        item = field.type.value_type
+        return "texts" if is_raw(item) or declared in (b"_money", b"_interval") else "array"
+    return "text" if is_raw(field.type) else "plain"
+
+
+def _finished(
+    rows: pl.LazyFrame, position: int, name: str, field: "pa.Field", notes: list[str]
+) -> pl.Expr:
+    value, aside = pl.col(f"value{position}"), pl.col(f"aside{position}")
+
+    def anywhere(condition: pl.Expr) -> bool:
+        return bool(rows.select(condition.any()).collect().item())
+
+    match _family(field):
+        case "numeric":
+            whole, scale, finite = (
+                rows.select(
+                    whole=value.str.extract("[0-9]+", 0).str.len_bytes().max().fill_null(0),
+                    scale=value.str.extract(r"\.[0-9]+", 0).str.len_bytes().max().fill_null(1) - 1,
+                    finite=value.str.contains("[0-9]").all(),
+                )
+                .collect()
+                .row(0)
+            )
+            dtype = _declared_decimal(field) or pl.Decimal(MAX_DIGITS, min(scale, MAX_DIGITS))
+            if finite and whole + max(scale, dtype.scale) <= MAX_DIGITS:
+                return value.cast(dtype)
+            notes.append(f'"{name}": kept as text: a Decimal holds no NaN or 39th digit (schema).')
+        case "interval":
+            if not anywhere(value.is_not_null() & aside.is_null()):
+                return aside.cast(pl.Duration("us"))
+            notes.append(f'"{name}": kept as text: months have no fixed duration.')
+        case "time":
+            if not anywhere(value.is_not_null() & aside.is_null()):
+                return aside
+            notes.append(f'"{name}": kept as text: a Time holds no 24:00.')
+        case "date" if anywhere(aside):
+            notes.append(f'"{name}": infinity read as {date.max}, and -infinity as {date.min}.')
+        case "array" | "texts" if anywhere(aside):
+            raise InputError(
+                f'Column "{name}" holds arrays of arrays. Read it with a query, through to_json().'
+            )
+    return value
+
+
+def _declared_decimal(field: "pa.Field") -> pl.Decimal | None:
+    modifier = int(field.metadata.get(b"POSTGRESQL:typmod", -1)) - 4
+    precision, scale = modifier >> 16, modifier & 0xFFFF
+    return pl.Decimal(precision, scale) if 0 <= scale <= precision <= MAX_DIGITS else None

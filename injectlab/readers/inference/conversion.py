@@ -1,0 +1,150 @@
+"""Text to values of a chosen type. A value that does not fit exactly is reported, never bent."""
+
+from collections.abc import Set
+from datetime import date
+
+import polars as pl
+
+from injectlab.readers.bad_content import BadContentError, unreadable
+from injectlab.readers.inference import dates
+from injectlab.readers.inference.column_types import ColumnType, is_text
+from injectlab.readers.inference.value_patterns import (
+    DATES,
+    GROUP_MARKS,
+    ISO_FORMATS,
+    Kind,
+    Spellings,
+    is_kind,
+)
+
+_PLAIN = {Kind.INTEGER, Kind.POINT, Kind.ONE_POINT, Kind.EXPONENT, Kind.NOT_FINITE, Kind.PRECISE}
+_UNTIDY = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
+_SERIAL_ZERO = date(1899, 12, 30)
+
+
+def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row: int) -> pl.Series:
+    """Convert a batch of the column `name`, which `row` rows precede and `seen` has observed."""
+    if to.dtype == pl.String:
+        return text
+    kinds = seen.examples.keys()
+    if not is_text(to.dtype) and kinds & {*_UNTIDY, Kind.TEXT}:
+        text = text.str.strip_chars()
+        empty = (Kind.BLANK, Kind.MISSING) if seen.words_mean_missing else (Kind.BLANK,)
+        text = text.set(is_kind(text, *empty).fill_null(False), None)
+    try:
+        values = _parse(text, to, kinds - _UNTIDY)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise unreadable(name, to.dtype, cause) from error
+    if values.null_count() > text.null_count():
+        position = (values.is_null() & text.is_not_null()).arg_true()[0]
+        raise BadContentError(
+            f'Column "{name}" cannot be read as {to.dtype}: data row {row + position + 1:,} holds ',
+            f'"{text[position]:.60}"',
+            ". Correct the value, name it in null_values, or give the column another type with "
+            "schema.",
+            name,
+        )
+    return values
+
+
+def leniently(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Each text as a value of `dtype`, or null where it is not plainly and exactly one."""
+    return _parse(text, ColumnType(dtype), {Kind.TEXT})
+
+
+def from_json(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Each JSON text as a nested value of `dtype`, or null where that would change it."""
+    # Decoding rounds numbers and drops fields, which shows when the result is decoded again.
+    result, found = text.str.json_decode(dtype), text.str.json_decode(infer_schema_length=None)
+    again = result.to_frame("value").to_struct().struct.json_encode()
+    fields = again.str.json_decode(pl.Struct({"value": found.dtype})).struct
+    return pl.select(pl.when(fields.field("value").eq_missing(found)).then(result)).to_series()
+
+
+def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    dtype = to.dtype
+    if dtype.is_numeric():
+        return _numbers(text, to, kinds)
+    if dtype in (pl.Date, pl.Datetime):
+        return _moments(text, to, kinds)
+    if dtype == pl.Time:
+        clocks = dates.clocks(text)
+        return clocks.select(pl.when(pl.col("offset").is_null()).then("time")).to_series()
+    if dtype == pl.Boolean:
+        return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
+    if dtype.is_nested():
+        found = text.str.json_decode(infer_schema_length=None).dtype
+        if not _holds(dtype, found):
+            raise pl.exceptions.SchemaError(f"it holds {found}.")
+        if found == dtype or "Decimal" in str(dtype):  # Polars encodes those as text.
+            return text.str.json_decode(dtype)
+        return from_json(text, dtype)
+    return text.cast(dtype, strict=False)
+
+
+def _holds(wanted: object, found: object) -> bool:
+    """Whether JSON of the type `found` loses no field and no fraction as `wanted`."""
+    match wanted() if isinstance(wanted, type) else wanted, found:
+        case pl.Struct() as outer, pl.Struct() as inner:
+            fields = outer.to_schema()
+            return all(_holds(fields.get(name), t) for name, t in inner.to_schema().items())
+        case pl.List() as outer_list, pl.List() as inner_list:
+            return _holds(outer_list.inner, inner_list.inner)
+        case pl.DataType() as one, pl.DataType() as other:
+            is_number = one.is_numeric() and other == pl.Int64
+            return other in (one, pl.Null) or is_number or (one.is_float() and other.is_float())
+    return False
+
+
+def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    if to.decimal_comma or not kinds <= _PLAIN:
+        thousands, decimal = (".", ",") if to.decimal_comma else (",", ".")
+        marks = dict.fromkeys([thousands, " ", *GROUP_MARKS], "") | {decimal: ".", "\u2212": "-"}
+        # Marks are taken out only of what is known to be a number: "1,2,3" is not 123.
+        text = text if Kind.TEXT in kinds else text.str.replace_many(marks)
+    elif text.str.starts_with("\u2212").any():
+        text = text.str.replace("\u2212", "-", literal=True)
+    if to.dtype.is_float() or kinds <= {Kind.INTEGER, Kind.PRECISE}:
+        return text.cast(to.dtype, strict=False)
+    if isinstance(to.dtype, pl.Decimal):
+        values = text.cast(to.dtype, strict=False)
+        rounded = text.str.contains(rf"\.[0-9]{{{to.dtype.scale},}}[1-9][0-9]*$")
+        if (scientific := text.str.contains("[eE]")).any():
+            rounded |= scientific & (values.cast(pl.Float64) != text.cast(pl.Float64, strict=False))
+        return values.set(rounded.fill_null(False), None)
+    return text.str.replace(r"\.0*$", "").cast(to.dtype, strict=False)
+
+
+def _moments(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+    dtype = to.dtype
+    if len(kinds) == 1 and (only := next(iter(kinds))) in ISO_FORMATS:
+        if dtype == pl.Date and only is Kind.ISO_DATE:
+            return text.str.to_date(ISO_FORMATS[only], cache=False)
+        if dtype == pl.Datetime("us", "UTC" if only is Kind.ISO_ZONED else None):
+            return text.str.to_datetime(ISO_FORMATS[only], time_unit="us", cache=False)
+    day, time, offset = dates.chosen_date(to.day_first), pl.col("time"), pl.col("offset")
+    nanoseconds = time.to_physical().fill_null(0)
+    if not kinds <= DATES:
+        serial = pl.lit(text.str.extract(r"^[0-9]{5}(\.[0-9]+)?$", 0).cast(pl.Float64))
+        day = day.fill_null(pl.lit(_SERIAL_ZERO) + pl.duration(days=serial.floor().cast(pl.Int64)))
+        seconds = (serial % 1 * 86_400).round().cast(pl.Int64)
+        nanoseconds = pl.coalesce(seconds * 10**9, nanoseconds)
+    if isinstance(dtype, pl.Datetime):
+        step = {"ms": 10**6, "us": 10**3, "ns": 1}[dtype.time_unit]
+        ticks = day.cast(pl.Int128) * (86_400 * 10**9 // step) + nanoseconds // step
+        local = ticks.cast(pl.Int64, strict=False).cast(pl.Datetime(dtype.time_unit))
+        moment = pl.when(offset.is_null()).then(local)
+        if zone := dtype.time_zone:
+            utc = (local - offset.dt.cast_time_unit(dtype.time_unit)).dt.replace_time_zone("UTC")
+            placed = moment.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+            value = pl.coalesce(placed, utc.dt.convert_time_zone(zone))
+        else:
+            value = moment
+        exact = pl.when(nanoseconds % step == 0).then(value)
+    else:
+        exact = pl.when(nanoseconds == 0).then(day)
+    return dates.readings(text).select(exact).to_series()

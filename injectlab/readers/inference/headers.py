@@ -1,0 +1,160 @@
+"""Where a table starts among the rows of a file or sheet, and what its columns are called."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, zip_longest
+
+from injectlab import wording
+from injectlab.errors import InputError
+from injectlab.readers.inference.value_patterns import DATES, NUMBERS, Kind, kind_of
+from injectlab.readers.options import ReadOptions
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 100
+MAX_TITLE_ROWS = 50
+_MEASURES = {*NUMBERS, *DATES, Kind.TIME}
+
+
+@dataclass(frozen=True)
+class TableHeader:
+    """The `names` of the columns, of which `unnamed` were made up. Data starts at row `end`."""
+
+    names: list[str]
+    unnamed: frozenset[str]
+    end: int
+
+
+def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> TableHeader:
+    """The header among the first `rows`, where an empty cell is `""`."""
+    used = [number for number, row in enumerate(rows) if any(map(str.strip, row))]
+    start = options["skip_rows"] if "skip_rows" in options else header_position(rows)
+    start = next((number for number in used if number >= start), len(rows))
+    if start == len(rows):
+        cause = f"after the first {options['skip_rows']:,} (skip_rows)" if used else "at all"
+        raise InputError(f"It has no rows {cause}.")
+    if start > used[0] and "skip_rows" not in options:
+        title = next(cell.strip() for cell in rows[used[0]] if cell.strip())
+        skipped = wording.count(start, "row")
+        notes.append(f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).')
+    height = options.get("header_rows", 1) if options.get("header", True) else 0
+    below = [rows[number] for number in used if number >= start + height]
+    texts = _joined(rows[start : start + height]) if height else [""] * max(map(len, below))
+    if not {"header", "header_rows"} & options.keys():
+        notes += _doubts(texts, below)
+    names = distinct_names(texts, notes)
+    unnamed = frozenset(
+        name for name, text in zip(names, texts, strict=True) if height and not text
+    )
+    return TableHeader(names, unnamed, min(start + height, len(rows)))
+
+
+def header_position(rows: Sequence[Row]) -> int:
+    """The first row that fills the table's width, if only titles and remarks stand above it."""
+    counts = list(map(filled, rows))
+    used = [number for number, cells in enumerate(counts) if cells]
+    if not used:
+        return 0
+    # One overlong row must not make the header look like a title.
+    width = sorted(filter(None, counts))[-1 - len(used) // 10]
+    for place, number in enumerate(used[:MAX_TITLE_ROWS]):
+        if _may_be_title(rows[number], counts[number : used[-1] + 1], width):
+            continue
+        if counts[number] > width - (1 if place else 2) or not _is_outdone(rows[number:], width):
+            return number if place and _heads(rows, number, used) else used[0]
+    return used[0]
+
+
+def distinct_names(texts: Sequence[str], notes: list[str]) -> list[str]:
+    """A second `a` becomes `a_2`, and a third column without a name `column_3`."""
+    taken, names, repeats = set(texts), [], []
+    used: set[str] = set()
+    for position, text in enumerate(texts, 1):
+        name = stem = text or f"column_{position}"
+        if name in used or (not text and name in taken):
+            name = next(new for number in count(2) if (new := f"{stem}_{number}") not in taken)
+            repeats += [name] if text else []
+        taken.add(name)
+        used.add(name)
+        names.append(name)
+    if repeats:
+        notes.append(f"Repeated column names were numbered: {wording.quoted(repeats)}.")
+    return names
+
+
+def filled(row: Row) -> int:
+    """How many cells hold more than spaces."""
+    return sum(map(bool, map(str.strip, row)))
+
+
+def is_measure(cell: str) -> bool:
+    """Whether a cell holds a number, a date or a time."""
+    return kind_of(cell.strip()) in _MEASURES
+
+
+def _may_be_title(row: Row, counts: Sequence[int], width: int) -> bool:
+    """Whether a row is far narrower than the table, a remark, or set apart by an empty row.
+
+    `counts` are the filled cells in it and in each row below.
+    """
+    is_remark = counts[0] != width and re.match(r"# |//|.*:$", row[0].strip())
+    next_unlike = next((cells for cells in counts if not 0 < cells < width), width)
+    return 2 * counts[0] <= width or bool(is_remark) or not next_unlike
+
+
+def _is_outdone(rows: Sequence[Row], width: int) -> bool:
+    """Whether the first of `rows` stands just above a full row of words with figures under it."""
+    measures = [sum(map(is_measure, row)) for row in rows[:5]]
+    data = next((number for number, found in enumerate(measures) if found), 0)
+    return data > 1 and measures[data] > 1 and len(set(filter(None, rows[data - 1]))) >= width
+
+
+def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
+    """Whether row `number` is a better header than the first of the narrow rows above it."""
+    first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
+    if is_measure(cells[0]) or (number == used[-1] and filled(first) > 1):
+        return False
+    after_gap = not filled(rows[number - 1])
+    only_words = not any(map(is_measure, cells))
+    over_figures = any(is_measure(cell) for row in rows[number + 1 :][:5] for cell in row)
+    if filled(first) > 1:  # It may itself be a header, with some names left out.
+        is_narrow = len(first) < len(rows[number]) or 2 * filled(first) <= len(cells)
+        return (after_gap and is_narrow) or (only_words and over_figures and len(cells) > 2)
+    is_phrase = re.search(r"\W", "".join(first).strip()) is not None
+    if after_gap or (only_words and len(cells) > 2):
+        return True
+    if not only_words:  # Years may head columns, but so may "name," stand above "Ana,3".
+        return len(cells) > 2 and (is_phrase or len(first) == 1)
+    return over_figures or (is_phrase and len(first) > 1 and bool(first[0].strip()))
+
+
+def _joined(rows: Sequence[Row]) -> list[str]:
+    """One name for each column. In an upper row, a text spans the empty cells to its right."""
+    parts: list[list[str]] = []
+    spanning = [""] * (len(rows) - 1)
+    for *upper, last in zip_longest(*rows, fillvalue=""):
+        if any(cell.strip() for cell in (*upper, last)):
+            spanning = [new.strip() or old for new, old in zip(upper, spanning, strict=True)]
+            parts.append([*spanning, last.strip()])
+        else:
+            parts.append([])
+    return [" ".join(filter(None, texts)) for texts in parts]
+
+
+def _doubts(names: Row, below: Sequence[Row]) -> list[str]:
+    """Notices that the header may be data, or go on in the next row."""
+    if not below:
+        return []
+    measured = [position for position, cell in enumerate(below[-1]) if is_measure(cell)]
+
+    def cells(row: Row) -> list[str]:
+        return [row[position] for position in measured if position < len(row)]
+
+    if cells(names) and all(map(is_measure, cells(names))):
+        return ["The first row was taken as the header, but looks like data (header)."]
+    kinds = [kind_of(cell.strip()) for cell in cells(below[0])]
+    only_words = Kind.TEXT in kinds and not _MEASURES.intersection(kinds)
+    if only_words and len(below) > 2 and all(map(is_measure, filter(None, cells(below[1])))):
+        return ["The first row of data may be units or more of the header (header_rows)."]
+    return []

@@ -1,0 +1,285 @@
+"""A stream of text batches as a typed table, with each type chosen over its whole column."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import polars as pl
+
+from injectlab.errors import InputError, not_found
+from injectlab.readers.inference.column_types import ColumnType, Context, declared, inferred
+from injectlab.readers.inference.conversion import convert, leniently
+from injectlab.readers.inference.value_patterns import Spellings
+from injectlab.readers.options import ReadOptions, data_type
+from injectlab.readers.streams import lazy_batches
+from injectlab.wording import quoted
+
+T = TypeVar("T")
+Batch = dict[str, pl.Series]  # The series are unnamed, since Polars takes some names as patterns.
+Plan = dict[str, ColumnType]
+
+_PARALLEL_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Untyped rows, and what their format says of them.
+
+    Attributes:
+        batches: Starts a pass over the rows. Batches may differ in their columns. A column that
+            does not start as text is taken as it is, and must then keep its type.
+        point_is_usual: False where 1.234 may well be over a thousand, as between semicolons.
+        is_mixed: The rows are from files that may follow different countries' conventions.
+        strings: Columns that the format marks as text, which can only turn out to be dates.
+        numbers: Columns in which it marks fractions as numbers, which have a point in any country.
+        types: Types that the format declares. Null within one stands for what no value settles.
+        optional: Columns to leave out if they hold no value.
+        plain: Kept up to date by the table: the type of each column that has held nothing but
+            plain values so far. A reader may deliver more of the same in that type, to save time.
+    """
+
+    batches: Callable[[], Iterable[pl.DataFrame]]
+    point_is_usual: bool = True
+    is_mixed: bool = False
+    strings: Set[str] = frozenset()
+    numbers: Set[str] = frozenset()
+    types: Mapping[str, pl.DataType] = field(default_factory=dict)
+    optional: Set[str] = frozenset()
+    plain: dict[str, pl.DataType | None] = field(default_factory=dict)
+
+
+class _RetypedError(Exception):
+    """A late value does not fit the types that the first rows suggested."""
+
+
+class TextTable:
+    """Types `cells`. With `like`, names match its own in any letter case and take its types."""
+
+    def __init__(self, cells: Cells, options: ReadOptions, like: pl.Schema | None = None) -> None:
+        self._cells, self._options = cells, options
+        self._like = {name: dtype for name, dtype in (like or {}).items() if dtype != pl.Null}
+        self._schema = {name: data_type(dtype) for name, dtype in options.get("schema", {}).items()}
+        self._types = {name: _null_as_text(dtype) for name, dtype in cells.types.items()}
+        self._dtypes: dict[str, pl.DataType] = {}
+        self._seen: dict[str, Spellings] = defaultdict(
+            lambda: Spellings(words_mean_missing="null_values" not in options)
+        )
+        self._filled: set[str] = set()
+        self._spelled: set[str] = set()  # Typed columns that go by way of text to another type.
+        self._survey = map(self._observe, self._batches())
+        self._first = list(islice(self._survey, 1))
+        self._first_plain = {name: dtype for name, dtype in cells.plain.items() if dtype}
+        self._first += islice(self._survey, 1)
+
+    def frame(self) -> pl.LazyFrame:
+        """The typed rows. The first call surveys the whole table."""
+        plan = self._plan
+        if len(self._first) < 2:
+            empty = pl.DataFrame(schema=_schema(plan))
+            return next(self._converted(self._first, plan), empty).lazy()
+        return lazy_batches(lambda: self._converted(self._batches(), plan), _schema(plan))
+
+    def store(self, write: Callable[[pl.LazyFrame], T]) -> T:
+        """Call `write` with the typed rows, in one pass if the types of the first rows hold.
+
+        If they do not, the frame raises part-way, and `write` is called once more.
+        """
+        if len(self._first) == 2 and "_plan" not in vars(self) and (guess := self._guess()):
+            rows = self._converted(self._while_fitting(guess), guess)
+            with suppress(_RetypedError):
+                return write(lazy_batches(lambda: rows, _schema(guess)))
+        return write(self.frame())
+
+    def notes(self, columns: Collection[str] | None = None) -> list[str]:
+        """What was assumed about the columns; those with the same remark share a note."""
+        names = defaultdict(list)
+        for name in self._plan if columns is None else filter(self._plan.__contains__, columns):
+            chosen = self._plan[name]
+            for remark in (*chosen.remarks, *self._text_remarks(name, chosen)):
+                names[remark].append(name)
+        return [f"{quoted(alike, most=5)}: {remark}." for remark, alike in names.items()]
+
+    @cached_property
+    def _plan(self) -> Plan:
+        for _ in self._survey:
+            pass
+        return self._decide()
+
+    def _guess(self) -> Plan | None:
+        try:
+            plan = self._decide()
+        except InputError:  # A later row may yet settle it.
+            return None
+        # Batches that were parsed ahead have the types of the first, whatever the second held.
+        return plan if self._first_plain.items() <= _schema(plan).items() else None
+
+    def _while_fitting(self, guess: Plan) -> Iterator[Batch]:
+        for batch in chain(self._first, self._survey):
+            if self._guess() != guess:
+                raise _RetypedError
+            yield batch
+
+    def _batches(self) -> Iterator[Batch]:
+        known = {name.casefold(): name for name in self._like}
+        for frame in self._cells.batches():
+            names = frame.columns
+            if self._options.get("header") is False and len(names) == len(self._like):
+                names = list(self._like)
+            given = set(names)
+            batch = {}
+            for name, values in zip(names, frame, strict=True):
+                twin = known.get(name.casefold(), name)
+                name = name if name in self._like or twin in given or twin in batch else twin
+                batch[name] = self._prepared(name, values.alias(""))
+            yield batch
+
+    def _prepared(self, name: str, values: pl.Series) -> pl.Series:
+        words = self._options.get("null_values")
+        if words and (values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime)):
+            missing = leniently(pl.Series(words), values.dtype).drop_nulls().implode()
+            values = values.set(values.is_in(missing).fill_null(False), None)
+        if values.dtype != pl.String:
+            asked = self._asked(name)
+            if asked is None or values.dtype == asked:
+                return values
+            if name not in self._schema and name in self._like and not _has_spelling(values.dtype):
+                return values  # The table checks for itself whether they fit.
+            self._spelled.add(name)
+            return _retyped(name, values, asked)
+        if self._options.get("trim"):
+            values = values.str.strip_chars()
+        if words:
+            values = values.set(values.str.strip_chars().is_in(words).fill_null(False), None)
+        if name in self._schema and self._schema[name].is_numeric():
+            values = values.str.replace(r"\s?\p{Sc}\s?", "")
+        return values
+
+    def _observe(self, batch: Batch) -> Batch:
+        def observe(name: str) -> None:
+            values = batch[name]
+            if values.null_count() < len(values):
+                self._filled.add(name)
+            if self._dtypes[name] == pl.String and (wanted := self._wanted(name)) != pl.String:
+                self._seen[name].observe(values)
+                plain = self._seen[name].plain_type
+                as_written = not self._options.keys() & {"null_values", "decimal_comma"}
+                self._cells.plain[name] = plain if as_written and wanted in (None, plain) else None
+
+        for name, values in batch.items():
+            self._dtypes.setdefault(name, values.dtype)
+        _each(observe, batch, rows=_height(batch))
+        return batch
+
+    def _asked(self, name: str) -> pl.DataType | None:
+        """The type that the caller wants for a column, if any."""
+        for types in self._schema, self._like:
+            if name in types:
+                return types[name]
+        return None if self._options.get("infer_types", True) else pl.String()
+
+    def _wanted(self, name: str) -> pl.DataType | None:
+        return self._asked(name) or self._types.get(name)
+
+    def _decide(self) -> Plan:
+        for name in self._schema.keys() - self._dtypes.keys():
+            raise not_found("column", name, self._dtypes, where="the data, for schema")
+        spelled = {*self._spelled, *self._cells.numbers}
+        written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
+        of_people = Context(
+            self._options, written, self._cells.point_is_usual, self._cells.is_mixed
+        )
+        of_programs = Context({}, (), point_is_usual=True, has_numbers=True)
+        plan = {}
+        for name, dtype in self._dtypes.items():
+            if name in self._cells.optional and name not in self._filled and name not in self._like:
+                continue
+            context = of_programs if name in spelled else of_people
+            if dtype != pl.String:
+                plan[name] = ColumnType(dtype)
+            elif (wanted := self._wanted(name)) is not None:
+                inherited = name not in self._schema
+                plan[name] = declared(name, wanted, self._seen[name], context, inherited=inherited)
+            else:
+                only_dates = name in self._cells.strings
+                plan[name] = inferred(name, self._seen[name], context, only_dates=only_dates)
+        return plan
+
+    def _converted(self, batches: Iterable[Batch], plan: Plan) -> Iterator[pl.DataFrame]:
+        row = 0
+
+        def column(name: str) -> pl.Series:
+            if name not in batch:
+                return pl.Series(dtype=plan[name].dtype).clear(_height(batch))
+            if batch[name].dtype != pl.String:
+                return batch[name]
+            return convert(name, batch[name], plan[name], self._seen[name], row=row)
+
+        for batch in batches:
+            yield pl.DataFrame(_each(column, plan, rows=_height(batch)))
+            row += _height(batch)
+
+    def _text_remarks(self, name: str, chosen: ColumnType) -> Iterator[str]:
+        values = self._first[0].get(name) if self._first else None
+        if values is None or chosen.dtype != pl.String or chosen.remarks:
+            return
+        if self._wanted(name) is not None:
+            return
+        words = values.filter(values.is_in(["NA", "N/A", "n/a", "NULL", "null", "\\N", "#N/A"]))
+        if len(words) and "null_values" not in self._options:
+            yield f'"{words[0]}" kept as text (null_values)'
+        if "trim" not in self._options and values.str.contains(r"^\s|\s$").any():
+            yield "spaces around text kept (trim)"
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Numbers, dates and the like as text that reads back the same; other values as they are."""
+    return values.cast(pl.String) if _has_spelling(values.dtype) else values
+
+
+def _has_spelling(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary))
+
+
+def _null_as_text(dtype: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_null_as_text(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: _null_as_text(inner) for name, inner in dtype.to_schema().items()})
+    return pl.String() if dtype == pl.Null else dtype
+
+
+def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
+    """Typed values on their way to another type: as text if can be, where every loss is caught."""
+    text = as_text(values)
+    try:
+        return text if text.dtype == pl.String else values.cast(wanted)
+    except pl.exceptions.PolarsError:
+        if values.dtype == pl.Duration and wanted == pl.String:
+            return values.dt.to_string("iso")
+        raise InputError(f'Column "{name}" is {values.dtype}, and cannot be {wanted}.') from None
+
+
+def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:
+    if rows < _PARALLEL_ROWS:
+        return {name: work(name) for name in names}
+    return dict(zip(names, _pool(os.getpid()).map(work, names), strict=True))
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """The same threads each time, because Polars compiles a pattern once in each."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), thread_name_prefix="injectlab-typing")
+
+
+def _height(batch: Batch) -> int:
+    return len(next(iter(batch.values()), ()))
+
+
+def _schema(plan: Plan) -> pl.Schema:
+    return pl.Schema({name: chosen.dtype for name, chosen in plan.items()})

@@ -1,0 +1,120 @@
+"""JSON records as cells. Nested values keep their structure wherever it is regular."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.readers.csv.text import utf8_blocks
+from injectlab.readers.inference.typed_table import Cells
+from injectlab.readers.json.records import Record, record_batches
+from injectlab.readers.options import ReadOptions
+from injectlab.readers.streams import Spool
+from injectlab.wording import quoted
+
+DEEPEST = 32
+MAX_FIELDS = 1000
+MAX_COLUMNS = 10_000
+
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class _IrregularError(Exception):
+    """No one type holds these values."""
+
+
+@dataclass
+class _ValueShape:
+    """The kinds of value found at one place in the records."""
+
+    kinds: set[type] = field(default_factory=set)
+    largest: int = 0
+    parts: dict[str, "_ValueShape"] = field(default_factory=lambda: defaultdict(_ValueShape))
+
+    def add(self, values: list[Any], depth: int = 0) -> None:
+        self.kinds |= set(map(type, values)) - {type(None)}
+        if depth > DEEPEST:
+            self.kinds.add(object)
+        elif self.kinds == {list}:
+            self.parts[""].add(list(chain.from_iterable(filter(None, values))), depth + 1)
+        elif self.kinds == {dict}:
+            records = list(filter(None, values))
+            keys = dict.fromkeys(chain(self.parts, *records))
+            if len(keys) > MAX_FIELDS:
+                self.kinds.add(object)
+                return
+            for key in keys:
+                self.parts[key].add([record.get(key) for record in records], depth + 1)
+        elif depth and int in self.kinds:
+            self.largest = max([self.largest, *(abs(v) for v in values if type(v) is int)])
+
+    def dtype(self) -> pl.DataType:
+        if self.kinds == {list}:
+            return pl.List(self.parts[""].dtype())
+        if self.kinds == {dict} and self.parts:
+            return pl.Struct({key: shape.dtype() for key, shape in self.parts.items()})
+        if not self.kinds:
+            return pl.Null()
+        if self.kinds == {str}:
+            return pl.String()
+        if self.kinds == {bool}:
+            return pl.Boolean()
+        if self.kinds == {int} and self.largest < 2**63:
+            return pl.Int64()
+        if self.kinds <= {int, Decimal} and self.largest <= 2**53:
+            return pl.Float64()
+        raise _IrregularError
+
+
+def json_cells(
+    path: Path, options: ReadOptions, notes: list[str], spool: Spool, *, lines: bool
+) -> Cells:
+    """The file's records, which wait in `spool`. A key that a record lacks is a missing value."""
+    blocks = utf8_blocks(path, options.get("encoding"), notes)
+    shapes: dict[str, _ValueShape] = defaultdict(_ValueShape)
+    for records in record_batches(blocks, options, notes, lines=lines):
+        spool.add(_text_frame(records, shapes))
+    if not shapes:
+        raise InputError("It has no records at all.")
+    types: dict[str, pl.DataType] = {}
+    irregular = []
+    for name, shape in shapes.items():
+        if shape.kinds & {list, dict}:
+            try:
+                types[name] = shape.dtype()
+            except _IrregularError:
+                types[name] = pl.String()
+                irregular.append(name)
+    if irregular:
+        notes.append(f"{quoted(irregular)}: kept as JSON text: the values differ in structure.")
+    strings = {name for name, shape in shapes.items() if shape.kinds == {str}}
+    numbers = {name for name, shape in shapes.items() if Decimal in shape.kinds}
+    return Cells(lambda: spool, strings=strings, numbers=numbers, types=types)
+
+
+def _text_frame(records: list[Record], shapes: dict[str, _ValueShape]) -> pl.DataFrame:
+    names = dict.fromkeys(chain(shapes, *records))
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"Its records have more than {MAX_COLUMNS:,} different keys.")
+    columns = {}
+    for name in names:
+        values = [record.get(name) for record in records]
+        shapes[name].add(values)
+        try:
+            if shapes[name].kinds != {str}:
+                spell = str if shapes[name].kinds <= {int, Decimal} else _spelled
+                values = [None if value is None else spell(value) for value in values]
+            columns[name] = pl.Series(values, dtype=pl.String)
+        except (UnicodeError, TypeError, RecursionError) as error:
+            raise InputError(f'"{name!a}" holds a value that cannot be stored ({error}).') from None
+    return pl.DataFrame(columns)
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else _encode(value).decode()

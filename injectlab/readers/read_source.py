@@ -1,0 +1,164 @@
+"""The one way in: picks the reader for a frame, a file, a folder or a database."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import filterfalse
+from pathlib import Path
+from typing import Protocol, TypeAlias, Unpack
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.readers.bad_content import BadContentError
+from injectlab.readers.columnar import arrow_file_frame, parquet_frame
+from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
+from injectlab.readers.databases.connect import connect, is_database_uri
+from injectlab.readers.excel.sheets import OpenWorkbook
+from injectlab.readers.files import format_of, partitions, source_files
+from injectlab.readers.frames import from_frame
+from injectlab.readers.inference.typed_table import Cells, TextTable
+from injectlab.readers.options import ReadOptions, checked, refuse_unused
+from injectlab.readers.result import Reading
+from injectlab.readers.streams import Spool
+from injectlab.wording import count
+
+
+class ArrowStream(Protocol):
+    """A pandas frame, an Arrow table or reader, or anything else that exports Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+
+
+Data: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | ArrowStream
+
+
+@contextmanager
+def read(
+    data: Data,
+    *,
+    like: pl.Schema | None = None,
+    skip: Callable[[Path], bool] = lambda _: False,
+    **options: Unpack[ReadOptions],
+) -> Iterator[Reading]:
+    """Read a path, a folder, a pattern, a database URI or a frame.
+
+    Text is read with the types of `like`, the schema of a table that it will be added to.
+    Files that `skip` accepts are not read; if that is all of them, the frame has no columns.
+    """
+    options = checked(options)
+    notes: list[str] = []
+    with ExitStack() as stack:
+        if not isinstance(data, str | os.PathLike):
+            refuse_unused(options, "frame")
+            frame = from_frame(data, notes, stack.enter_context(Spool()))
+            yield Reading(_typed(frame, options), notes)
+        elif is_database_uri(location := os.fspath(data)):
+            yield _database(location, options, like, stack)
+        elif not (files := list(filterfalse(skip, source_files(location, notes)))):
+            yield Reading(pl.LazyFrame())
+        elif len(files) == 1 and _format(files[0], options) == "sqlite":
+            reading = _database(str(files[0]), options, like, stack)
+            reading.files = files
+            yield reading
+        else:
+            file_notes = FileNotes(notes, files)
+            rows = _files(location, options, file_notes, stack)
+            typed = (
+                TextTable(rows, options, like) if isinstance(rows, Cells) else _typed(rows, options)
+            )
+            yield Reading(typed, file_notes, files)
+
+
+@contextmanager
+def reading_file(path: Path) -> Iterator[None]:
+    """Put the file's name in front of what is found wrong with it."""
+    try:
+        yield
+    except BadContentError as error:
+        raise error.prefixed(f'"{path}" cannot be read. ') from error.__cause__
+    except InputError as error:
+        raise InputError(f'"{path}" cannot be read. {error}') from error.__cause__
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BadContentError(
+            f'"{path}" cannot be read: ', cause, ". It may be damaged, or in another format."
+        ) from error
+
+
+def _database(
+    location: str, options: ReadOptions, like: pl.Schema | None, stack: ExitStack
+) -> Reading:
+    refuse_unused(options, "database")
+    if "table" in options and "query" in options:
+        raise InputError("Give table or query, not both.")
+    database = stack.enter_context(connect(location))
+    query = options.get("query") or database.table(options.get("table")).select
+    return stack.enter_context(database.reading(query, (), options, like))
+
+
+def _format(path: Path, options: ReadOptions) -> str:
+    with reading_file(path):
+        return format_of(path, options.get("format"))
+
+
+def _files(
+    location: str, options: ReadOptions, file_notes: FileNotes, stack: ExitStack
+) -> Cells | pl.LazyFrame:
+    files, notes = list(file_notes.by_file), file_notes.general
+    parts = {
+        path: _file(path, options, own, stack.enter_context(Spool(among=len(files))))
+        for path, own in file_notes.by_file.items()
+    }
+    keys = partitions(files, location)
+    if len(files) == 1 and not keys[0]:
+        return parts[files[0]]
+    notes.insert(0, f"Read {count(len(files), 'file')}.")
+    cells = {path: part for path, part in parts.items() if isinstance(part, Cells)}
+    frames = {path: part for path, part in parts.items() if isinstance(part, pl.LazyFrame)}
+    if cells and frames:
+        raise InputError(f'"{location}" matches files of different formats. Narrow the pattern.')
+    return combined_cells(cells, keys, notes) if cells else combined_frames(frames, keys, notes)
+
+
+def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> Cells | pl.LazyFrame:
+    """The readers of text are imported on first use."""
+    kind = _format(path, options)
+    refuse_unused(options, kind)
+    with reading_file(path):
+        match kind:
+            case "parquet":
+                return parquet_frame(path)
+            case "arrow":
+                return arrow_file_frame(path, spool)
+            case "csv":
+                from injectlab.readers.csv.reader import csv_cells
+
+                cells = csv_cells(path, options, notes)
+            case "json" | "jsonl":
+                from injectlab.readers.json.cells import json_cells
+
+                cells = json_cells(path, options, notes, spool, lines=kind == "jsonl")
+            case "excel":
+                cells = OpenWorkbook(path).cells(options, notes)
+            case _:
+                raise InputError("Databases are loaded one at a time.")
+
+    def batches() -> Iterator[pl.DataFrame]:
+        with reading_file(path):
+            yield from cells.batches()
+
+    return replace(cells, batches=batches)
+
+
+def _typed(frame: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame | TextTable:
+    """Rows that have their types, with any options applied to them."""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        yield frame.clear().collect()
+        yield from frame.collect_batches()
+
+    if options.keys() <= {"format"}:
+        return frame
+    return TextTable(Cells(batches, types=frame.collect_schema()), options)

@@ -1,0 +1,54 @@
+"""What a reader hands over."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from injectlab.readers.inference.typed_table import TextTable
+
+T = TypeVar("T")
+
+_QUOTED_VALUES = re.compile(r'".*\w.*"', re.DOTALL)
+
+
+class Reading:
+    """A table that is ready to be stored, until the `read` block ends.
+
+    Attributes:
+        files: The files that the rows come from; none for a frame or a database.
+    """
+
+    def __init__(
+        self, rows: pl.LazyFrame | TextTable, notes: Iterable[str] = (), files: Iterable[Path] = ()
+    ) -> None:
+        self._rows, self._notes, self.files = rows, notes, list(files)
+
+    @property
+    def frame(self) -> pl.LazyFrame:
+        """The rows, which may be run more than once. A large text file is read once to type it."""
+        return self._rows.frame() if isinstance(self._rows, TextTable) else self._rows
+
+    def store(self, write: Callable[[pl.LazyFrame], T]) -> T:
+        """As `write(self.frame)`, but in a single pass if the types of the first rows hold.
+
+        `write` must run its frame once and let errors through, leaving nothing behind: when a late
+        value changes a type, the frame raises and `write` is called again.
+        """
+        return self._rows.store(write) if isinstance(self._rows, TextTable) else write(self._rows)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, each with the option that overrides it. Ask after `store`."""
+        about_columns = self._rows.notes() if isinstance(self._rows, TextTable) else []
+        return list(dict.fromkeys([*self._notes, *about_columns]))
+
+    def notes_on(self, columns: Collection[str]) -> list[str]:
+        """As `notes`, but with no value from any other column."""
+        own = tuple(f'"{name}": ' for name in columns)
+        # A note on the whole file may quote any of its cells.
+        general = (n if n.startswith(own) else _QUOTED_VALUES.sub('"…"', n) for n in self._notes)
+        about_columns = self._rows.notes(columns) if isinstance(self._rows, TextTable) else []
+        return list(dict.fromkeys([*general, *about_columns]))

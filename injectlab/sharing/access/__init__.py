@@ -1,0 +1,1 @@
+"""Who may read a package, and the file permissions that enforce it."""

@@ -1,0 +1,221 @@
+"""Who a package goes to: no more widely than was asked, than can be enforced, or than its data."""
+
+import difflib
+import grp
+import os
+import pwd
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, listed
+from injectlab.errors import InjectlabError, InputError, RefusedError
+from injectlab.notices import notify
+from injectlab.store.access.permissions import can_enforce
+from injectlab.store.access.users import (
+    OTHERS,
+    Party,
+    People,
+    covers,
+    find_party,
+    name_of,
+    named,
+    user,
+)
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.exposure import Exposure
+from injectlab.store.records.packages import Output, PackageState
+from injectlab.store.records.tables import PackageRef, Table, origins_of
+
+Audience = tuple[str, ...] | None
+
+_EVERYONE = ("*",)
+
+
+def addressed(
+    draft: Draft, output: Output, tables: Sequence[Table], share_with: Names | None
+) -> tuple[Output, list[str]]:
+    """The output with the audience that it is to have, and a line if that is not the one expected.
+
+    Unless `share_with` says, it stays as it was. A new package goes to the realm or, if it draws
+    on restricted ones, to those who may read them all. Anything wider is refused.
+    """
+    realm, state = draft.realm, output.state
+    exposure = exposure_of(draft)
+    earlier = exposure.origins.get(state.id, ())
+    known = {ref.id for ref in earlier}
+    added = tuple(ref for ref in origins_of(tables) if ref.id not in known)
+    if added:
+        draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
+    if share_with is not None:
+        state = replace(state, audience=_checked(draft, listed(share_with)))
+
+    notes = []
+    for origin in earlier + added:
+        vetted = () if origin in added else output.state.audience
+        if (allowed := _within(draft.project, draft, state, origin, vetted)) == state.audience:
+            continue
+        if share_with is not None or (origin in added and state.exists):
+            raise RefusedError(
+                f'Package "{state.name}" cannot go to {in_words(state.audience)}: it holds data '
+                f'from "{origin.name}", or values derived from it, and that is not open to them '
+                f"all. Nothing was published. Share it with {in_words(allowed)}, or publish the "
+                "other tables under another name."
+            )
+        state = replace(state, audience=allowed)
+        notes = [_narrowed(state, origin)]
+    is_changed = realm.record.shared and state.audience != output.state.audience
+    if is_changed and not is_enforceable(draft.project, draft, people_of(realm, state.audience)):
+        raise _unenforceable(
+            "the file system has no POSIX ACLs, or none that long",
+            "Share with a single group that you are in",
+        )
+    return replace(output, state=state), notes
+
+
+def follow_origins(project: OpenProject) -> None:
+    """Narrow the packages that draw on ones that were narrowed since."""
+    if project.realm.record.shared and any(_too_wide(project, project.state())):
+        for text in project.change(narrow_to_origins):
+            notify(text)
+
+
+def narrow_to_origins(draft: Draft) -> list[str]:
+    """Return a line for each package that was open more widely than its data."""
+    notices = {}
+    for output, origin in _too_wide(draft.project, draft):
+        draft.put(output)
+        notices[output.name] = _narrowed(output.state, origin)
+    return list(notices.values())
+
+
+def is_enforceable(project: OpenProject, state: State, readers: People) -> bool:
+    """Whether the project's files and hub records can be opened to exactly these people."""
+    group = state.header.group
+    people = readers | named([f"@{group}"] if group else [])
+    folders = [project.data.root, project.realm.hub.objects.describe("packages")]
+    return OTHERS in people or all(can_enforce(folder, people) for folder in folders)
+
+
+def exposure_of(state: State) -> Exposure:
+    return state.get(Exposure, Exposure().name) or Exposure()
+
+
+def people_of(realm: RealmStore, audience: Audience) -> People:
+    return realm.members if audience is None else named(audience)
+
+
+def in_words(audience: Audience) -> str:
+    if audience is None:
+        return "everyone in the realm"
+    return ", ".join(audience) or "its owner alone"
+
+
+def common(wanted: People, allowed: People) -> People:
+    """Those who are certainly among both."""
+    both = {party for party in wanted if covers(allowed, party)}
+    return frozenset(
+        both | {p for p in allowed if covers(wanted, p) and not covers(frozenset(both), p)}
+    )
+
+
+def no_wider(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[str, ...]:
+    """`names`, without those whom a package's `present` audience leaves out."""
+    if present is None:
+        return names
+    wanted = people_of(draft.realm, _checked(draft, names))
+    return tuple(sorted(map(name_of, common(wanted, named(present)))))
+
+
+def _too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
+    """Each package that is open more widely than an origin, narrowed to it, and that origin."""
+    for package_id, origins in exposure_of(state).origins.items():
+        output = state.require(Output, package_id)
+        for origin in origins:
+            present = output.state.audience
+            if (allowed := _within(project, state, output.state, origin, present)) != present:
+                output = replace(output, state=replace(output.state, audience=allowed))
+                yield output, origin
+
+
+def _within(
+    project: OpenProject, state: State, package: PackageState, origin: PackageRef, vetted: Audience
+) -> Audience:
+    """The package's audience, without those who may not read `origin`.
+
+    If the hub cannot say who may, only the `vetted` do: those to whom its data went before. If
+    the file system cannot express the result, one group of it is kept, or nobody.
+    """
+    realm = project.realm
+    if not realm.record.shared:
+        return package.audience
+    owner = named([project.ref.owner])
+    wanted = people_of(realm, package.audience) - owner
+    allowed = realm.hub.readers(origin, unknown=people_of(realm, vetted))
+    if all(covers(allowed, party) for party in wanted):
+        return package.audience
+    names = tuple(sorted(map(name_of, common(wanted, allowed) - owner)))
+    choices = [names, *((name,) for name in names if name.startswith("@"))]
+    return next((each for each in choices if is_enforceable(project, state, named(each))), ())
+
+
+def _narrowed(state: PackageState, origin: PackageRef) -> str:
+    return (
+        f'Package "{state.name}" is open only to {in_words(state.audience)}, because it draws on '
+        f'"{origin.name}", which is not open to more.'
+    )
+
+
+def _checked(draft: Draft, names: tuple[str, ...]) -> Audience:
+    """The names as they are stored, if they stand for people whom this realm can tell apart."""
+    realm = draft.realm
+    if names == _EVERYONE:
+        return None
+    if realm.hub.is_remote:
+        raise _unenforceable(
+            f"whoever has the keys of the hub {realm.hub} can read all that is in it",
+            "Give this audience a hub of its own",
+        )
+    if realm.shares_uid:
+        raise _unenforceable(
+            f"{realm.user} runs under the Unix account {name_of(user(os.geteuid()))}, which other "
+            "users of this JupyterHub may share, and one uid can read all its files",
+            "Ask for a Unix account for each user",
+        )
+    parties = {name: _party(name) for name in names}
+    for name, party in parties.items():
+        is_me = party == user(os.geteuid())
+        if is_me and name not in (name_of(party), str(party.id)):
+            raise _unenforceable(f'"{name}" has the same uid as you', "Ask for a uid for each user")
+        if not is_me and not realm.record.shared:
+            raise RefusedError(
+                f'The {realm} is private, so "{name}" cannot enter it. Nothing was published. Open '
+                f"it to others with: injectlab init {realm.root} --shared"
+            )
+        is_outside = party.kind == "user" and not (is_me or covers(realm.members, party))
+        if is_outside and not realm.record.hub:
+            raise RefusedError(
+                f'"{name}" is not in the group "{realm.record.group}", and so cannot enter the '
+                f"{realm}. Nothing was published. Have them added to it first."
+            )
+    return tuple(dict.fromkeys(map(name_of, parties.values())))
+
+
+def _party(name: str) -> Party:
+    if isinstance(name, str) and (party := find_party(name)):
+        return party
+    known = [entry.pw_name for entry in pwd.getpwall()] + [f"@{g.gr_name}" for g in grp.getgrall()]
+    close = difflib.get_close_matches(str(name), known, n=1, cutoff=0.7)
+    raise InputError(
+        f'No Unix user or group "{name}".{f" Did you mean {close[0]}?" if close else ""} Nothing '
+        'was published. Write a user as name, a group as @name, or "*" alone for the whole realm.'
+    )
+
+
+def _unenforceable(cause: str, next_step: str) -> InjectlabError:
+    return RefusedError(
+        f"share_with cannot be enforced: {cause}. Nothing was published. {next_step}, or leave "
+        "share_with out."
+    )

@@ -1,0 +1,248 @@
+"""Deleting tables, packages and projects, and what that does to consumers."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName, ProjectName, TableName, destructive
+from injectlab.errors import RefusedError
+from injectlab.results import Outcome
+from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.packages.impact import invalid_downstream
+from injectlab.sharing.packages.memory_maps import remove_twins
+from injectlab.sharing.packages.outputs import earlier_builds
+from injectlab.sharing.packages.package import find_state
+from injectlab.sharing.projects import finish_deletion, open_project, open_source
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import Item
+from injectlab.store.records.packages import Kept, Output, Pin, Version
+from injectlab.store.records.tables import Table
+from injectlab.wording import count, quoted
+
+_BOOKKEEPING = (Output, Pin, Version)
+
+
+@destructive
+def drop_table(
+    project: OpenProject, /, name: TableName, force: bool = False, *, dry_run: bool = False
+) -> Outcome:
+    """Delete a local table. Every consumer loses it too, whichever version it has pinned.
+
+    Args:
+        name: The local table.
+        force: Do so even if it has consumers.
+        dry_run: Only say what would happen.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        table = draft.require(Table, name)
+        if table.package:
+            raise RefusedError(
+                f'Table "{name}" was injected from {table.package}, so it is not yours to drop. '
+                f"%detach_table {name} takes it out of this project."
+            )
+        _check_unlocked(draft)
+        draft.remove(Table, name)
+        pins, packages, table_ids = [], [], []
+        for output in draft.all(Output):
+            if ids := [*output.published.keys() & {table.id}, *earlier_builds(output, table)]:
+                pins += [
+                    p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)
+                ]
+                packages += [output.state] if output.state.exists else []
+                table_ids += ids
+                draft.put(_without_tables(output, ids))
+        what = f'table "{name}" ({count(table.rows, "row")})'
+        downstream = invalid_downstream(draft.realm, packages, table_ids)
+        deletion = _Deletion("drop", what, "lose it", [p.name for p in packages], downstream)
+        return deletion.account(draft.realm, pins, force, dry_run)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+@destructive
+def rebuild(project: OpenProject, /, force: bool = False, *, dry_run: bool = False) -> Outcome:
+    """Empty the project so that it can be loaded afresh.
+
+    Its packages are invalid until they are made again. Pinned consumers go on reading.
+
+    Args:
+        force: Do so even if it has consumers.
+        dry_run: Only say what would happen.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        what = _describe(draft)
+        generation = draft.header.generation
+        pins = _all_consumers(draft)
+        # Consumers of an earlier build lose nothing more by this one.
+        pins = [p for p in pins if draft.realm.hub.version(p.package).generation == generation]
+        _empty(draft, keep=[k for k in Item.kinds.values() if k.outlasts_rebuild])
+        draft.header = replace(draft.header, generation=generation + 1)
+        deletion = _of_project(draft, "empty", what, "keep their pinned versions")
+        return deletion.account(draft.realm, pins, force, dry_run)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+@destructive
+def delete_project(
+    realm: RealmStore, /, name: ProjectName, force: bool = False, *, dry_run: bool = False
+) -> Outcome:
+    """Delete a project and its data. Every consumer loses its tables too.
+
+    Args:
+        name: The project.
+        force: Do so even if it has consumers.
+        dry_run: Only say what would happen.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        deletion = _of_project(draft, "delete", _describe(draft), "lose its tables")
+        outcome = deletion.account(realm, _all_consumers(draft), force, dry_run)
+        _empty(draft, keep=[])
+        for output in draft.all(Output):
+            draft.put(replace(_without_tables(output, output.published), upstream=()))
+        draft.header = replace(draft.header, deleted=True)
+        return outcome
+
+    project, _ = open_project(realm, name)
+    outcome = project.change(edit, dry_run=dry_run)
+    if not dry_run:
+        finish_deletion(realm, project.store)
+    return outcome
+
+
+@destructive
+def delete_package(
+    realm: RealmStore, /, name: PackageName, force: bool = False, *, dry_run: bool = False
+) -> Outcome:
+    """Delete a package, so that nobody new can inject it. Pinned consumers go on reading.
+
+    Args:
+        name: The package.
+        force: Do so even if it has consumers.
+        dry_run: Only say what would happen.
+    """
+    state = find_state(realm, name, deleted=True)
+    if state.deleted:
+        find_state(realm, name)
+    source = open_source(realm, state.source)
+    what, downstream = f'package "{name}"', invalid_downstream(realm, [state])
+    deletion = _Deletion("delete", what, "keep their pinned versions", [], downstream)
+    outcome = deletion.account(realm, consumer_pins(realm, state), force, dry_run)
+    if dry_run:
+        return outcome
+
+    def edit(draft: Draft) -> None:
+        output = draft.require(Output, state.id)
+        draft.put(replace(output, state=replace(output.state, deleted=True), upstream=()))
+        if draft.header.container:
+            _empty(draft, keep=[])
+
+    if source and source.state().get(Output, state.id):
+        source.change(edit)
+        if state.memory_map:
+            remove_twins(source, state)
+    else:  # With no source to mirror, the hub's record is all there is.
+        realm.hub.update_state(
+            name, lambda now: replace(now, deleted=True) if now and now.id == state.id else None
+        )
+    return outcome
+
+
+def lock(project: OpenProject, /) -> Outcome:
+    """Keep the project and its tables from being deleted or rebuilt, even with force."""
+    return _set_lock(project, locked=True)
+
+
+def unlock(project: OpenProject, /) -> Outcome:
+    """Allow the project and its tables to be deleted or rebuilt again."""
+    return _set_lock(project, locked=False)
+
+
+@dataclass(frozen=True)
+class _Deletion:
+    """The wording of one destructive command."""
+
+    verb: str
+    what: str
+    effect: str
+    packages: Sequence[str]
+    downstream: Sequence[str]
+
+    def account(self, realm: RealmStore, pins: list[Pin], force: bool, dry_run: bool) -> Outcome:
+        """Say what happens, or refuse if there are consumers and no `force`."""
+        names = list(dict.fromkeys(pin.consumer.seen_by(realm.user) for pin in pins))
+        who = f"{count(len(names), 'consumer')}: {quoted(names, most=50)}"
+        if pins and not (force or dry_run):
+            raise RefusedError(
+                f"Will not {self.verb} {self.what}, which has {who}. They would {self.effect}. "
+                + " ".join([*self.downstream, "Nothing was changed. Use force to go ahead."])
+            )
+        past = {"drop": "Dropped", "empty": "Emptied", "delete": "Deleted"}[self.verb]
+        notes = [f"Invalid as a result: package {quoted(self.packages)}."] if self.packages else []
+        notes += self.downstream
+        if pins:
+            needs = " This needs force." if not force else ""
+            notes.append(f"It has {who}. They {self.effect}.{needs}")
+        summary = f"Would {self.verb} {self.what}." if dry_run else f"{past} {self.what}."
+        return Outcome(summary, notes, consumer_listing(realm, pins))
+
+
+def _of_project(draft: Draft, verb: str, what: str, effect: str) -> _Deletion:
+    packages = [output.state for output in draft.all(Output) if output.state.exists]
+    names = [package.name for package in packages]
+    return _Deletion(verb, what, effect, names, invalid_downstream(draft.realm, packages))
+
+
+def _set_lock(project: OpenProject, *, locked: bool) -> Outcome:
+    def edit(draft: Draft) -> None:
+        draft.header = replace(draft.header, locked=locked)
+
+    project.change(edit)
+    return Outcome(f'Project "{project.name}" is {"locked" if locked else "unlocked"}.')
+
+
+def _check_unlocked(draft: Draft) -> None:
+    if draft.header.locked:
+        raise RefusedError(
+            f'Project "{draft.project.name}" is locked, which force does not override. '
+            "Use %unlock in it first."
+        )
+
+
+def _describe(draft: Draft) -> str:
+    _check_unlocked(draft)
+    tables = draft.names(Table)
+    contents = f"{count(len(tables), 'table')}: {quoted(tables)}" if tables else "no tables"
+    kept = f"; keeps {quoted(draft.names(Kept))}" if draft.names(Kept) else ""
+    return f'project "{draft.project.name}" ({contents}{kept})'
+
+
+def _empty(draft: Draft, keep: Collection[type[Item]]) -> None:
+    for kind in Item.kinds.values():
+        if kind not in _BOOKKEEPING and kind not in keep:
+            for name in draft.names(kind):
+                draft.remove(kind, name)
+
+
+def _all_consumers(draft: Draft) -> list[Pin]:
+    return [pin for output in draft.all(Output) for pin in consumer_pins(draft.realm, output.state)]
+
+
+def _reads(draft: Draft, pin: Pin, table_ids: Sequence[str]) -> bool:
+    held = (
+        pin.tables if pin.purpose == "injected" else draft.realm.hub.version(pin.package).contents
+    )
+    return any(table_id in held for table_id in table_ids)
+
+
+def _without_tables(output: Output, table_ids: Iterable[str]) -> Output:
+    gone = {table_id: output.published[table_id].name for table_id in table_ids}
+    about = {id_: text for id_, text in output.state.about.items() if id_ not in gone}
+    state = replace(output.state, deleted_tables=output.state.deleted_tables | gone, about=about)
+    chosen = output.tables and tuple(name for name in output.tables if name not in gone.values())
+    return replace(output, state=state, tables=chosen)

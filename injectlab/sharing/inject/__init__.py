@@ -1,0 +1,1 @@
+"""The consumer's side: injecting, refreshing and detaching."""

@@ -1,0 +1,216 @@
+"""What a project was built from, and what of that has changed."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
+
+import msgspec
+import polars as pl
+
+from injectlab import display
+from injectlab.arguments import PackageNames, destructive, listed
+from injectlab.errors import InjectlabError, not_found
+from injectlab.results import Outcome, listing
+from injectlab.sharing.packages.attachments import tables_from
+from injectlab.sharing.packages.status import Inspector, Status
+from injectlab.store.files.stamps import file_change
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import Input, Kept, PackageState
+from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.workbooks import Workbook
+from injectlab.wording import quoted
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """One row of `deps`. `through` is the compound package that leads to it."""
+
+    name: str
+    kind: str
+    version: int | None = None
+    latest: int | None = None
+    status: str | None = None
+    changed: bool = False
+    reason: str | None = None
+    source: str | None = None
+    follow: bool = False
+    depth: int = 0
+    through: str | None = None
+
+
+_COLUMNS = {
+    field: {"version": pl.Int64, "latest": pl.Int64, "depth": pl.Int64}.get(field)
+    or (pl.Boolean if field in ("changed", "follow") else pl.String)
+    for field in Dependency.__dataclass_fields__
+}
+
+
+def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False) -> pl.DataFrame:
+    """List what this project was built from, as a tree through compound packages.
+
+    A package has changed if it has a newer version with other content, was deleted or is not
+    online. A workbook has changed if it is missing or has another size or time stamp.
+
+    Args:
+        changed: List only those that have changed.
+        graph: Show it in a notebook as a graph, with what lies downstream of the project too.
+    """
+    found = dependencies(project.realm, project.state(), tree=True)
+    frame = listing((astuple(d) for d in found if d.changed or not changed), _COLUMNS)
+    if graph:
+        from injectlab.sharing.lineage.trace import draw_around  # It is built on this module.
+
+        return display.shown_as(frame, lambda: draw_around(project))
+    return display.shown_as(frame, lambda: _draw_tree(frame))
+
+
+@destructive
+def delete_dependencies(
+    project: OpenProject, /, names: PackageNames | None = None, *, dry_run: bool = False
+) -> Outcome:
+    """Forget dependencies, so that their changes are no longer reported.
+
+    No table or column goes, and a package whose tables are still injected stays pinned.
+
+    Args:
+        names: The packages and workbooks to forget. By default, all.
+        dry_run: Only say what would happen.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        inputs = {held.name: held for held in draft.all(Input) if not held.forgotten}
+        known = [*inputs, *draft.names(Workbook), *draft.names(Kept)]
+        chosen = known if names is None else listed(names)
+        notes = []
+        for name in chosen:
+            if name not in known:
+                hint = "%deps lists them."
+                raise not_found("dependency", name, known, where=str(project), next_step=hint)
+            draft.remove(Workbook, name)
+            if draft.get(Kept, name):
+                if names is None:
+                    notes.append(f"{name} stays kept; name it to release it.")
+                else:
+                    draft.remove(Kept, name)
+            if name in inputs and is_in_use(draft, name):
+                draft.put(msgspec.structs.replace(inputs[name], forgotten=True))
+                notes.append(f"{inputs[name].ref} stays pinned, as it is still injected.")
+            else:
+                draft.remove(Input, name)
+        verb = "Would forget" if dry_run else "Forgot"
+        return Outcome(f"{verb} {quoted(chosen)}." if chosen else "No dependencies.", notes)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def is_in_use(state: State, package: str) -> bool:
+    """Whether anything that the package brought is still in the project."""
+    brought = any(item.package == package for item in state.attachments())
+    return brought or bool(tables_from(state, package))
+
+
+def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iterator[Dependency]:
+    """The project's own dependencies, each followed, if `tree`, by those behind it."""
+    inspector = Inspector(realm)
+    expanded: set[PackageRef] = set()
+    for held in state.all(Input):
+        if not held.forgotten:
+            yield package_change(realm, held, inspector)
+            if tree and held.listed:
+                yield from _behind(inspector, held.ref, expanded)
+    for kept in state.all(Kept):
+        row, status = _listed(inspector, kept.ref), inspector.status(kept.ref)
+        reason = status.reason if status.word == "invalid" else None
+        yield replace(row, name=kept.name, kind="kept", changed=bool(reason), reason=reason)
+    for workbook in state.all(Workbook):
+        reason = file_change(realm.root, workbook.file)
+        yield Dependency(
+            workbook.name,
+            "workbook",
+            changed=bool(reason),
+            reason=reason,
+            source=workbook.file.path,
+        )
+
+
+def package_change(realm: RealmStore, held: Input, inspector: Inspector) -> Dependency:
+    """How an injected package stands."""
+    row = Dependency(held.name, "package", held.ref.version)
+    if held.listed:
+        row = _listed(inspector, held.ref)
+    reasons = [row.reason, file_change(realm.root, held.file) if held.file else None]
+    reason = "; ".join(filter(None, reasons)) or None
+    source = held.source_name or (held.file.path if held.file else row.source)
+    return replace(row, changed=bool(reason), reason=reason, source=source, follow=held.follow)
+
+
+def has_same_content(realm: RealmStore, pinned: PackageRef, other: PackageRef) -> bool:
+    """Whether two versions of one package hold the same tables, rows and attachments."""
+    if pinned.id != other.id:
+        return False
+    try:
+        one, two = realm.hub.version(pinned), realm.hub.version(other)
+    except InjectlabError:  # What cannot be compared may differ.
+        return False
+    same_tables = set(one.contents.values()) == set(two.contents.values())
+    return same_tables and one.attachments == two.attachments
+
+
+def explain(
+    ref: PackageRef, state: PackageState | None, newer: PackageRef | None, status: Status
+) -> str | None:
+    """Why a pin on `ref` calls for attention, if it does."""
+    reasons = []
+    if status.yanked:
+        is_own = state and ref.version in state.yanked
+        reasons.append(status.yanked if is_own else f"its upstream {status.yanked}")
+    if newer:
+        reasons.append(f"newer version {newer} is available")
+    if status.word != "online" and not (reasons and status.word == "outdated"):
+        reasons.append(f"{ref} is {status.word} ({status.reason})")
+    return "; ".join(reasons) or None
+
+
+def _listed(inspector: Inspector, ref: PackageRef) -> Dependency:
+    realm = inspector.realm
+    try:
+        state, successor = realm.hub.state_of(ref), realm.hub.state(ref.name)
+    except InjectlabError:  # The status says what is wrong.
+        state = successor = None
+    status = inspector.status(ref, state)
+    latest = successor.latest if successor and successor.exists else None
+    newer = successor.ref(latest) if successor and latest and latest > ref.version else None
+    is_sound = status.word in ("online", "outdated") and not status.yanked
+    if newer and is_sound and has_same_content(realm, ref, newer):
+        newer = None
+    reason = explain(ref, state, newer, status)
+    source = state.source.seen_by(realm.user) if state else None
+    return Dependency(
+        ref.name, "package", ref.version, latest, status.word, bool(reason), reason, source
+    )
+
+
+def _behind(
+    inspector: Inspector, ref: PackageRef, expanded: set[PackageRef], depth: int = 1
+) -> Iterator[Dependency]:
+    """The tree above a version. A branch that was shown before is not shown again."""
+    if ref in expanded:
+        return
+    expanded.add(ref)
+    try:
+        upstream = inspector.realm.hub.version(ref).upstream
+    except InjectlabError:
+        return
+    for above in upstream:
+        yield replace(_listed(inspector, above), depth=depth, through=ref.name)
+        yield from _behind(inspector, above, expanded, depth + 1)
+
+
+def _draw_tree(frame: pl.DataFrame) -> display.Bundle:
+    names = [
+        "   " * (depth - 1) + "└─ " + name if depth else name
+        for name, depth in zip(frame["name"], frame["depth"], strict=True)
+    ]
+    rows = frame.with_columns(name=pl.Series(names, dtype=pl.String)).drop("depth", "through")
+    return display.draw(rows, display.Card(), types=False)

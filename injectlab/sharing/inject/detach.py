@@ -1,0 +1,140 @@
+"""Taking injected tables out of a project, by its own wish or because their source did."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName, TableName, may_break
+from injectlab.errors import AccessError, InjectlabError, RefusedError
+from injectlab.notices import notify
+from injectlab.results import Outcome, Preview
+from injectlab.sharing.packages.attachments import prune_attachments, tables_from
+from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.packages import Input, Pin
+from injectlab.store.records.tables import Table
+from injectlab.tables.derived.recompute import remainder
+from injectlab.tables.scan import lineage
+from injectlab.wording import count, quoted
+
+
+@may_break
+def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = False) -> Outcome:
+    """Take out an injected table. Columns that you derived or added stay, as a local table.
+
+    Args:
+        name: The injected table.
+        dry_run: Only say what would happen.
+    """
+
+    def chosen(draft: Draft) -> list[Table]:
+        table = draft.require(Table, name)
+        if not table.package:
+            raise RefusedError(f'Table "{name}" is local, not injected. %drop_table deletes it.')
+        if table.via[0].staged:
+            return [table]
+        held = draft.require(Input, table.package.name)
+        draft.put(replace(held, detached=(*held.detached, table.via[0].table_name)))
+        if len(tables_from(draft, held.name)) == 1:
+            _forget(draft, held.name)
+        return [table]
+
+    return _detach(project, chosen, dry_run)
+
+
+@may_break
+def detach_package(project: OpenProject, /, name: PackageName, *, dry_run: bool = False) -> Outcome:
+    """Take out all that a package brought, and release its pin. Your own columns stay.
+
+    Args:
+        name: The injected package.
+        dry_run: Only say what would happen.
+    """
+    return _detach(project, lambda draft: _forget(draft, draft.require(Input, name).name), dry_run)
+
+
+@may_break
+def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outcome:
+    """Take out all that any package brought, and release the pins. Your own columns stay.
+
+    Args:
+        dry_run: Only say what would happen.
+    """
+
+    def chosen(draft: Draft) -> list[Table]:
+        return [table for name in draft.names(Input) for table in _forget(draft, name)]
+
+    return _detach(project, chosen, dry_run)
+
+
+def drop_deleted_tables(project: OpenProject) -> bool:
+    """Give up the tables that their sources have deleted, with a notice for each. True if any."""
+    is_due = any(_has_lost_tables(project, pin) for pin in project.state().all(Pin))
+    for text in project.change(_remove_deleted) if is_due else ():
+        notify(text)
+    return is_due
+
+
+def _has_lost_tables(project: OpenProject, pin: Pin) -> bool:
+    with suppress(InjectlabError):  # A hub that does not answer has deleted nothing.
+        if pin.tables and not pin.released and (state := project.realm.hub.state_of(pin.package)):
+            is_harmed = state.source_deleted or state.deleted_tables
+            return bool(is_harmed and any(map(state.removal, pin.tables)))
+    return False
+
+
+def _remove_deleted(draft: Draft) -> list[str]:
+    notices = []
+    for table in draft.all(Table):
+        with suppress(AccessError):
+            states = lineage(draft.realm, table)
+            reasons = [state.removal(link.table_id) for link, state in states if state]
+            if table.package and (reason := next(filter(None, reasons), None)):
+                if not table.via[0].staged:
+                    held = draft.require(Input, table.package.name)
+                    draft.put(replace(held, removed=held.removed | {table.name: reason}))
+                said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
+                notices.append(" ".join([said, *_take_out(draft, table)]))
+    prune_attachments(draft)
+    return notices
+
+
+def _detach(
+    project: OpenProject, choose: Callable[[Draft], Sequence[Table]], dry_run: bool
+) -> Outcome:
+    def edit(draft: Draft) -> Outcome:
+        already_broken = unusable_attachments(draft)
+        tables = choose(draft)
+        notes = [note for table in tables for note in _take_out(draft, table)]
+        prune_attachments(draft)
+        names = f" ({quoted(table.name for table in tables)})" if tables else ""
+        what = f"{count(len(tables), 'table')}{names}"
+        harms = [
+            f"It breaks your {item}, which needs {cause}."
+            for item, cause in unusable_attachments(draft).items()
+            if item not in already_broken
+        ]
+        harms += outputs_losing(draft, tables)
+        if dry_run:
+            return Preview(f"Would detach {what}.", notes + harms, harmless=not harms)
+        return Outcome(f"Detached {what}.", notes + harms)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def _forget(draft: Draft, package: str) -> list[Table]:
+    """Remove a package's dependency and attachments, and return its tables."""
+    draft.remove(Input, package)
+    for item in draft.attachments():
+        if item.package == package:
+            draft.remove(type(item), item.name)
+    return tables_from(draft, package)
+
+
+def _take_out(draft: Draft, table: Table) -> list[str]:
+    if rest := remainder(draft, table):
+        draft.put(rest)
+        return [f'Your columns stay as the local table "{rest.name}": {quoted(rest.names)}.']
+    draft.remove(Table, table.name)
+    return []

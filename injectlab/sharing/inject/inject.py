@@ -1,0 +1,219 @@
+"""Injecting a package into a project."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from injectlab.arguments import FilePath, Names, Role, TableNames, listed
+from injectlab.errors import InputError, NotFoundError, RefusedError, not_found
+from injectlab.results import Outcome
+from injectlab.sharing.inject.change_version import add_tables, move_pin
+from injectlab.sharing.inject.dependencies import package_change
+from injectlab.sharing.inject.preconditions import admit, retry_if_latest_changed
+from injectlab.sharing.packages.attachments import bring_attachments, tables_from
+from injectlab.sharing.packages.package import (
+    Package,
+    find_package,
+    inventory,
+    parse_ref,
+    pinned_package,
+)
+from injectlab.sharing.packages.package_files import (
+    FilePackage,
+    file_path,
+    from_stamped,
+    open_package_file,
+)
+from injectlab.sharing.packages.publish import ALL
+from injectlab.sharing.packages.status import Inspector
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.attachments import Report
+from injectlab.store.records.packages import Input
+from injectlab.store.records.tables import Table
+from injectlab.tables.scan import Scanner
+from injectlab.wording import quoted
+
+
+@dataclass(frozen=True)
+class InjectOptions:
+    """What a consumer asks of a package. None leaves a choice as it was."""
+
+    tables: Names | None = None
+    prefix: str | None = None
+    follow: bool | None = None
+    reports: Names | None = None
+    metadata: bool | None = None
+    source_name: str | None = None
+    templates: Names | None = None
+    require_data: bool = True
+
+
+def inject(
+    project: OpenProject,
+    /,
+    ref: Annotated[str | Package, Role.PACKAGE],
+    tables: TableNames | None = None,
+    prefix: str | None = None,
+    follow: bool | None = None,
+    *,
+    reports: Names | None = None,
+    templates: Names | None = None,
+    metadata: bool | None = None,
+    source_name: str | None = None,
+    path: FilePath | None = None,
+    home_path: FilePath | None = None,
+    pull: bool | None = None,
+    require_data: bool = True,
+) -> Outcome:
+    """Bring a package's tables into this project: read-only, uncopied and pinned to a version.
+
+    A bare name keeps the version that the project already has. Only `name@3` or `refresh` moves
+    it. A name that clashes with one of the project's is refused, and nothing changes.
+
+    Args:
+        ref: The package, as name or name@3.
+        tables: The tables to inject. By default all, and those that later versions add.
+        prefix: Text to put before the name of each table and report.
+        follow: Move to the latest version whenever the project is opened, if nothing breaks.
+        reports: The reports to inject. By default, all that the tables allow.
+        templates: The reports with parameters to inject, if those are chosen apart.
+        metadata: Whether to show the source's descriptions, labels, units, formats and tags.
+        source_name: What to show as the tables' source.
+        path: Take it from this package file, which becomes a dependency.
+        home_path: Where that file's data is, if not in it: the source's realm or data folder.
+        pull: Whether to take it from the hub's list. By default, unless there is a path.
+        require_data: Whether missing data files stop it. If not, their tables refuse to be read.
+    """
+    name, number = parse_ref(ref)
+    request = InjectOptions(
+        tables, prefix, follow, reports, metadata, source_name, templates, require_data
+    )
+    if home_path and not path:
+        raise InputError("home_path says where a package file's data is. Give the file with path.")
+
+    def from_hub(draft: Draft) -> Outcome:
+        held = draft.get(Input, name)
+        if held and held.listed and number in (None, held.ref.version):
+            return inject_into(
+                draft, pinned_package(draft.realm, held.ref), request, by_number=bool(number)
+            )
+        package = find_package(draft.realm, ref)
+        if not package.state.listed and pull is not False:
+            raise NotFoundError(
+                f'Package "{name}" was not pushed to the hub. Inject it with the path of its file.'
+            )
+        return inject_into(draft, package, request, by_number=number is not None)
+
+    def from_file(draft: Draft, file: Path) -> Outcome:
+        home = str(Path(home_path).expanduser().absolute()) if home_path else None
+        package = open_package_file(draft, name, file, home)
+        if number not in (None, package.version):
+            raise InputError(f'"{file}" holds {package.ref}, not {ref}. Leave out the version.')
+        if isinstance(package, FilePackage) and not _is_all(tables):
+            have = {table.via[0].table_name for table in tables_from(draft, name)}
+            package.unneeded = set(package.table_names) - have - set(listed(tables))
+        outcome = inject_into(draft, package, request, by_number=True)
+        draft.put(from_stamped(draft, draft.require(Input, name), package, file, home))
+        return outcome
+
+    if path and not pull:
+        return project.change(lambda draft: from_file(draft, file_path(path, name)))
+    return retry_if_latest_changed(project.realm, name, lambda: project.change(from_hub))
+
+
+def inject_into(
+    draft: Draft, package: Package, request: InjectOptions, *, by_number: bool
+) -> Outcome:
+    """Put the package's tables in the draft, moving those that it has at another version."""
+    before = draft.get(Input, package.name)
+    notes: list[str] = []
+    if before and before.ref != package.ref:
+        if request.prefix not in (None, before.prefix):
+            raise RefusedError(
+                f"This project has {before.ref}, and can pin only one version of a package. Leave "
+                f"out the prefix to move to {package.ref}, or read it with %package {package.ref}."
+            )
+        notes += [f"Moved from {before.ref}.", *move_pin(draft, before, package, by_number=True)]
+
+    held = draft.get(Input, package.name) or Input(package.name, package.ref)
+    held = _requested(replace(held, listed=package.listed), package, request)
+    wanted = _wanted(draft, package, held, request)
+    new_prefix = before is not None and held.prefix != before.prefix
+    present = {
+        table.via[0].table_name: table.name
+        for table in tables_from(draft, package.name)
+        if not new_prefix or table.name == held.prefix + table.via[0].table_name
+    }
+    missing = [table for table in wanted if table.name not in present]
+    if missing or not before:
+        admit(draft, package, missing, by_number=by_number, require_data=request.require_data)
+        notes += [] if request.require_data else _unreadable(draft, missing)
+    added = add_tables(draft, missing, held.prefix)
+    names = [present.get(table.name) or held.prefix + table.name for table in wanted]
+    taken = {table.name for table in wanted}
+    held = replace(
+        held,
+        chosen=() if held.everything else tuple(sorted({*held.chosen, *taken})),
+        detached=tuple(name for name in held.detached if name not in taken),
+    )
+    draft.put(held)
+    bring_attachments(draft, held, package.attachments())
+
+    if reason := package_change(
+        draft.realm, replace(held, file=None), Inspector(draft.realm)
+    ).reason:
+        notes.append(f"Note: {reason}.")
+    brought = [item for item in draft.attachments() if item.package == package.name]
+    verb = "Kept" if before and before.ref == package.ref and not added else "Injected"
+    summary = f"{verb} {package.ref}: {inventory(names, brought)}."
+    return Outcome(summary, notes, tables=names)
+
+
+def _is_all(names: Names | None) -> bool:
+    return names is None or listed(names) == (ALL,)
+
+
+def _requested(held: Input, package: Package, request: InjectOptions) -> Input:
+    given = {
+        field: value
+        for field in ("prefix", "follow", "metadata", "source_name")
+        if (value := getattr(request, field)) is not None
+    }
+    if request.reports is not None or request.templates is not None:
+        given["reports"] = _reports(package, request)
+    everything = held.everything or _is_all(request.tables)
+    return replace(held, everything=everything, forgotten=False, **given)
+
+
+def _reports(package: Package, request: InjectOptions) -> tuple[str, ...] | None:
+    """The names of the chosen reports and templates. None is all."""
+    if _is_all(request.reports) and _is_all(request.templates):
+        return None
+    offered = {item.name: item for item in package.attachments() if isinstance(item, Report)}
+    plain = [name for name, report in offered.items() if not report.parameters]
+    chosen = plain if _is_all(request.reports) else list(listed(request.reports))
+    if request.templates is not None:
+        templates = [name for name in offered if name not in plain]
+        chosen += templates if _is_all(request.templates) else listed(request.templates)
+    for name in chosen:
+        if name not in offered:
+            raise not_found("report", name, offered, where=f"package {package.ref}")
+    return listed(chosen)
+
+
+def _unreadable(draft: Draft, tables: list[Table]) -> list[str]:
+    scanners = (Scanner.of(draft.project, table) for table in tables)
+    names = [s.table.name for s in scanners if any(map(s.faults, s.table.parts))]
+    return [f"Data files are missing, so table {quoted(names)} cannot be read."] if names else []
+
+
+def _wanted(draft: Draft, package: Package, held: Input, request: InjectOptions) -> list[Table]:
+    if _is_all(request.tables):
+        return [t for t in package.incoming() if held.prefix + t.name not in held.removed]
+    # A table keeps its name here when its source renames it, and so does the cell that injects it.
+    renamed = {table.name: table.via[0].table_name for table in tables_from(draft, held.name)}
+    return [
+        package.require(renamed.get(held.prefix + name, name)) for name in listed(request.tables)
+    ]

@@ -1,0 +1,113 @@
+"""Which pins a project needs. They follow from its items, so no command has to remember them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.attachments import Attachment
+from injectlab.store.records.base import new_id, now
+from injectlab.store.records.packages import ColumnUse, Input, Kept, Output, Pin
+from injectlab.store.records.products import Hold
+from injectlab.store.records.tables import PackageRef, Table
+from injectlab.wording import quoted
+
+
+def update_pins(draft: Draft) -> list[Pin]:
+    """Add, update and release the draft's pins. Return the new ones."""
+    if not _may_differ(draft):
+        return []
+    held = {_identity(pin): pin for pin in draft.all(Pin) if not pin.released}
+    new = []
+    for pin in _wanted(draft):
+        if earlier := held.pop(_identity(pin), None):
+            pin = replace(pin, name=earlier.name, created=earlier.created)
+        else:
+            new.append(pin)
+        draft.put(pin)
+    for pin in held.values():
+        draft.put(replace(pin, released=now()))
+    return new
+
+
+def uses(table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]:
+    """What a project has built on an injected table, in the package's own names."""
+    injected = {name for part in table.parts if part.injected for name in part.names}
+    theirs = {own: name for name, own in table.aliases.items()}
+
+    def use(by: str, columns: Iterable[str]) -> ColumnUse:
+        names = tuple(theirs.get(name, name) for name in columns if name in injected)
+        return ColumnUse(by, table.via[0].table_name, names)
+
+    for part in table.additions:
+        yield use(f"column {quoted(part.names)}", part.recipe.reads if part.recipe else ())
+    for item in attachments:
+        for own, name in item.tables.items():
+            if name == table.name and item.package is None:
+                yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
+
+
+def reads_from(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
+    """Every package on the hub, at any distance, that the tables came through."""
+    links = (link for table in tables for link in table.via)
+    return tuple(dict.fromkeys(link.package for link in links if link.listed))
+
+
+def _may_differ(state: State) -> bool:
+    return any(
+        isinstance(item, Input | Kept | Hold | Attachment)
+        or (isinstance(item, Table) and item.via)
+        or (isinstance(item, Output) and item.upstream)
+        for kind in (Input, Kept, Hold, Attachment, Table, Output)
+        for change in state.changed(kind)
+        for item in change
+    )
+
+
+def _identity(pin: Pin) -> object:
+    return pin.package, pin.purpose, pin.through
+
+
+def _wanted(draft: Draft) -> Iterator[Pin]:
+    me, attachments = draft.project.ref, draft.attachments()
+    inputs = {held.ref: held for held in draft.all(Input) if held.listed}
+    tables: dict[tuple[PackageRef, str | None], list[str]] = defaultdict(list)
+    built: dict[PackageRef, list[ColumnUse]] = defaultdict(list)
+    for table in draft.all(Table):
+        for distance, link in enumerate(table.via):
+            if link.listed:
+                through = table.via[0].package.name if distance else None
+                through = None if link.staged and link.package.name == through else through
+                tables[link.package, through].append(link.table_id)
+        if table.package:
+            built[table.package] += uses(table, attachments)
+    brought = {item.package for item in attachments}
+    for ref in inputs:
+        if ref.name in brought:
+            tables.setdefault((ref, None), [])
+
+    def pin(ref: PackageRef) -> Pin:
+        return Pin(f"{me.realm}-{me.id}-{new_id()}", ref, me, "injected", now())
+
+    for (ref, through), ids in tables.items():
+        direct = None if through else inputs.get(ref)
+        yield replace(
+            pin(ref),
+            through=through,
+            tables=tuple(sorted(set(ids))),
+            uses=tuple(built[ref]) if direct else (),
+            follow=bool(direct and direct.follow),
+        )
+    for ref in dict.fromkeys(ref for output in draft.all(Output) for ref in output.upstream):
+        yield replace(pin(ref), purpose="packaged")
+    kept = [(k.ref, None) for k in draft.all(Kept)]
+    for ref, through in dict.fromkeys(
+        [*kept, *((above, k.ref.name) for k in draft.all(Kept) for above in k.upstream)]
+    ):
+        yield replace(pin(ref), purpose="kept", through=through)
+    for hold in draft.all(Hold):
+        yield replace(pin(hold.ref), purpose="subscribed" if hold.onward else "awaited")
+    for ref, through in {(up, hold.ref.name) for hold in draft.all(Hold) for up in hold.upstream}:
+        yield replace(pin(ref), purpose="awaited", through=through)

@@ -1,0 +1,73 @@
+"""Whether a project may take tables from a package version."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from injectlab.errors import RefusedError, StorageError, UnreachableError
+from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.packages.package import Package
+from injectlab.sharing.packages.status import closed
+from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.tables import PackageRef, Table
+from injectlab.tables.scan import Scanner
+
+R = TypeVar("R")
+
+
+def admit(
+    draft: Draft,
+    package: Package,
+    tables: Iterable[Table],
+    *,
+    by_number: bool,
+    require_data: bool = True,
+) -> None:
+    """Refuse, unless the tables can be read whole or `require_data` is off.
+
+    An invalid version is admitted only `by_number`, and only for tables that are unharmed.
+    """
+    status = package.inspect()
+    if status.word == "unknown":
+        raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
+    is_lenient = (by_number or not require_data) and not closed(package.record, package.state)
+    if status.word == "invalid" and not is_lenient:
+        raise RefusedError(
+            f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
+            f"{package.state.source.owner} for a new version."
+        )
+    tables = list(tables)
+    require_kept(draft, [package.ref, *reads_from(tables)] if package.listed else [])
+    for table in tables:
+        if any(link.source.id == draft.project.ref.id for link in table.via):
+            raise RefusedError(
+                f'Table "{table.name}" of {package.ref} comes from this very project, so '
+                "injecting it would make a cycle. Use the table itself, or read the version with "
+                "%package."
+            )
+        scanner = Scanner.of(draft.project, table)
+        if require_data:
+            scanner.paths()
+
+
+def retry_if_latest_changed(realm: RealmStore, name: str, attempt: Callable[[], R]) -> R:
+    """Try again if the version that was the latest was refused because it no longer is."""
+    while True:
+        before = realm.hub.state(name)
+        try:
+            return attempt()
+        except (RefusedError, StorageError):
+            after = realm.hub.state(name)
+            if not (before and after and after.latest != before.latest):
+                raise
+
+
+def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:
+    """Refuse versions that a clean-up has taken, or is taking."""
+    for ref in dict.fromkeys(refs):
+        state = draft.realm.hub.state_of(ref)
+        if state and (ref.version in state.condemned or state.is_collected(ref.version)):
+            raise RefusedError(
+                f"The data of {ref} was collected by a clean-up, as nobody had pinned it. "
+                f"Use a later version; %versions {ref.name} lists them."
+            )

@@ -1,0 +1,186 @@
+"""Moving a project on to its dependencies' latest versions."""
+
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName
+from injectlab.errors import AccessError, InjectlabError, NotFoundError, RefusedError, not_found
+from injectlab.notices import notify
+from injectlab.results import Outcome
+from injectlab.sharing.inject.change_version import move_pin
+from injectlab.sharing.inject.dependencies import Dependency, dependencies, has_same_content
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.packages.attachments import tables_from
+from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.package_files import from_stamped, open_package_file
+from injectlab.store.files.stamps import file_change, stamped_path
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import Input
+from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.workbooks.refresh import refresh_workbooks
+
+
+def refresh(
+    project: OpenProject,
+    /,
+    package: PackageName | None = None,
+    dry_run: bool = False,
+    *,
+    force: bool = False,
+    keep_tables: bool = False,
+) -> Outcome:
+    """Move injected packages to their latest versions, and apply changed workbooks again.
+
+    Derived columns are computed again and added ones are carried by key. If that cannot be done,
+    or a join or a report of yours would break, nothing changes.
+
+    Args:
+        package: One package or workbook. By default, all.
+        dry_run: Only say what would change.
+        force: Let a join or a report of yours break, and take guessed renames for new columns.
+        keep_tables: Refuse a version that lacks a table which the project has injected.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        inputs = {held.name: held for held in draft.all(Input)}
+        known = [*inputs, *draft.names(Workbook)]
+        if package is not None and package not in known:
+            hint = "%deps lists them."
+            raise not_found("dependency", package, known, where=str(project), next_step=hint)
+        moves, notes, tables = [], [], []
+        for held in inputs.values():
+            if held.name == package or (package is None and not held.forgotten):
+                moved, lines = _refresh_package(
+                    draft, held, force=force, keep_tables=keep_tables, alone=package is not None
+                )
+                notes += lines
+                if moved:
+                    moves.append(moved)
+                    tables += [table.name for table in tables_from(draft, held.name)]
+        for workbook in refresh_workbooks(draft, package):
+            moves += [workbook.what] if workbook.what else []
+            notes += workbook.notes
+            tables += workbook.tables
+        if not moves:
+            return Outcome("Nothing to refresh.", notes)
+        verb = "Would refresh" if dry_run else "Refreshed"
+        return Outcome(f"{verb} {', '.join(moves)}.", notes, tables=[] if dry_run else tables)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def catch_up(project: OpenProject) -> None:
+    """What opening a project does: obey deletions, follow, and tell of changed dependencies."""
+    if not project.head().commit.index.keys() & {Input.kind, "workbook", "kept version"}:
+        return
+    follow(project)
+    changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
+    if changed:
+        lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
+        step = (
+            "%deps lists them and %refresh takes the changes."
+            if any(_can_refresh(project, dependency) for dependency in changed)
+            else "%deps lists them. There is nothing newer to move to."
+        )
+        notify(f'Dependencies of project "{project.name}" have changed. {step}{lines}')
+
+
+def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
+    """Whether there is a changed file to read, or another version that is valid."""
+    realm, state = project.realm, project.state()
+    if dependency.kind == "kept":
+        return False
+    name, is_workbook = dependency.name, dependency.kind == "workbook"
+    held = state.require(Workbook, name) if is_workbook else state.require(Input, name)
+    if held.file and not Path(stamped_path(realm.root, held.file)).exists():
+        return False
+    if isinstance(held, Workbook) or (held.file and file_change(realm.root, held.file)):
+        return True
+    try:
+        latest = find_package(realm, held.name)
+        return latest.ref != held.ref and latest.inspect().word != "invalid"
+    except InjectlabError:
+        return False
+
+
+def follow(project: OpenProject) -> None:
+    """Move each followed package to its latest version, or say why it stays. Obey deletions.
+
+    Moving comes first: a table that was deleted on one side of a container lives on in the other.
+    """
+    stuck = _follow_all(project)
+    if drop_deleted_tables(project):
+        stuck = _follow_all(project)
+    for text in stuck:
+        notify(text)
+
+
+def _follow_all(project: OpenProject) -> list[str]:
+    stuck = []
+    for held in project.state().all(Input):
+        if held.follow and held.listed and not held.forgotten:
+            try:
+                if _followed(project.realm, held) and (
+                    news := project.change(partial(_follow, name=held.name))
+                ):
+                    notify(news)
+            except InjectlabError as error:
+                stuck.append(f'Project "{project.name}" stays on {held.ref}. {error}')
+    return stuck
+
+
+def _followed(realm: RealmStore, held: Input) -> Package | None:
+    """The version to move to. A name that was made again is a package that nobody follows."""
+    state = realm.hub.state(held.name)
+    if not (state and state.exists and state.id == held.ref.id):
+        return None
+    return None if state.latest in (None, held.ref.version) else find_package(realm, held.name)
+
+
+def _follow(draft: Draft, name: str) -> str | None:
+    held = draft.require(Input, name)
+    if (latest := _followed(draft.realm, held)) is None:
+        return None
+    is_withdrawn = held.ref.version in latest.state.yanked  # Its tables are not worth keeping.
+    changes = move_pin(draft, held, latest, keep_tables=not is_withdrawn)
+    if has_same_content(draft.realm, held.ref, latest.ref):
+        return None
+    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *changes])
+
+
+def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:
+    """The version to move to: the one in the dependency's file, or else the hub's latest."""
+    if held.file is None:
+        return find_package(draft.realm, held.name), held
+    path = Path(stamped_path(draft.realm.root, held.file))
+    package = open_package_file(draft, held.name, path, held.home)
+    if package.listed and package.state.exists and package.state.listed:
+        package = find_package(draft.realm, held.name)
+    return package, from_stamped(draft, held, package, path, held.home)
+
+
+def _refresh_package(
+    draft: Draft, held: Input, *, force: bool, keep_tables: bool, alone: bool
+) -> tuple[str | None, list[str]]:
+    """What moved, and notes. Among several, a package that offers nothing holds up no other."""
+    try:
+        latest, held = _offer(draft, held)
+        status = latest.inspect()
+        if latest.ref != held.ref and status.word == "invalid":
+            raise RefusedError(f"{latest.ref} is invalid ({status.reason}). Ask for a new version.")
+    except (AccessError, NotFoundError, RefusedError) as error:
+        if alone:
+            raise
+        return None, [f"{held.ref} stays. {error}"]
+    held = replace(held, forgotten=False)
+    if latest.ref == held.ref:
+        draft.put(held)
+        note = f"{held.ref} is the latest version, but is {status.word} ({status.reason})."
+        return None, [note] if status.reason else []
+    lines = move_pin(draft, held, latest, force=force, keep_tables=keep_tables)
+    if latest.ref.id != held.ref.id:
+        lines.insert(0, f'"{held.name}" was deleted and made again, by project "{latest.source}".')
+    return f"{held.ref} → {latest.ref}", lines

@@ -1,0 +1,1 @@
+"""The publisher's side: packages and their versions."""

@@ -1,0 +1,110 @@
+"""Which joins, reports and other attachments go along with a set of tables."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from injectlab.errors import RefusedError
+from injectlab.store.log.state import State
+from injectlab.store.records.attachments import Attachment, Report
+from injectlab.store.records.packages import Input
+from injectlab.store.records.tables import Table
+from injectlab.tables.rename import following
+from injectlab.wording import quoted
+
+A = TypeVar("A", bound=Attachment)
+
+
+def missing_dependency(item: Attachment, columns: Mapping[str, Collection[str]]) -> str | None:
+    """What an item needs that is not among these columns, by table, if anything."""
+    for own, table in item.tables.items():
+        if table not in columns:
+            return f'table "{table}"'
+        if missing := [name for name in item.columns_here(own) if name not in columns[table]]:
+            return f'column {quoted(missing)} of table "{table}"'
+    return None
+
+
+def partition_by_satisfied(
+    items: Iterable[Attachment], tables: Iterable[Table]
+) -> tuple[list[Attachment], dict[tuple[str, str], str]]:
+    """The items that work with these tables, and what each other one, by kind and name, lacks."""
+    columns = {table.name: set(table.names) for table in tables}
+    whole = {(item.kind, item.name): item for item in items}
+    lacking: dict[tuple[str, str], str] = {}
+
+    def fault(item: Attachment) -> str | None:
+        for name in item.needs.values():
+            if (item.kind, name) not in whole:
+                return lacking.get((item.kind, name), f'{item.kind} "{name}"')
+        return missing_dependency(item, columns)
+
+    while found := {key: cause for key, item in whole.items() if (cause := fault(item))}:
+        lacking |= found
+        whole = {key: item for key, item in whole.items() if key not in found}
+    return list(whole.values()), lacking
+
+
+def choose_reports(items: Sequence[Attachment], names: Iterable[str] | None) -> list[Attachment]:
+    """Leave out the reports other than `names` and those that they need. None is all."""
+    if names is None:
+        return list(items)
+    reports = {item.name: item for item in items if isinstance(item, Report)}
+    chosen, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) in reports and name not in chosen:
+            chosen.add(name)
+            pending += reports[name].needs.values()
+    return [item for item in items if not isinstance(item, Report) or item.name in chosen]
+
+
+def tables_from(state: State, package: str) -> list[Table]:
+    """The project's tables that it injected from a package."""
+    linked = ((table, table.via[0]) for table in state.all(Table) if table.via)
+    return [table for table, link in linked if link.package.name == package and not link.staged]
+
+
+def bring_attachments(state: State, held: Input, offered: Sequence[Attachment]) -> None:
+    """Make the project's attachments from a package those of `offered` that its tables allow."""
+    tables = tables_from(state, held.name)
+    tables.sort(key=lambda table: table.name == held.prefix + table.via[0].table_name)
+    here = {table.via[0].table_name: table for table in tables}
+    arriving = [
+        _rebound(item, held, here)
+        for item in choose_reports(offered, held.reports)
+        if here.keys() >= set(item.tables.values())
+    ]
+    for item in state.attachments():
+        if item.package == held.name:
+            state.remove(type(item), item.name)
+    for item in partition_by_satisfied(arriving, tables)[0]:
+        if state.get(type(item), item.name):
+            raise RefusedError(
+                f'{held.ref} brings the {item.kind} "{item.name}", and this project has one of '
+                "that name. Nothing was changed. Inject with a prefix, or remove yours."
+            )
+        state.put(item)
+
+
+def prune_attachments(state: State) -> None:
+    """Remove injected attachments whose tables have gone. The project's own ones stay."""
+    injected = [item for item in state.attachments() if item.package]
+    whole = partition_by_satisfied(
+        injected, [table for table in state.all(Table) if table.package]
+    )[0]
+    for item in injected:
+        if item not in whole:
+            state.remove(type(item), item.name)
+
+
+def _rebound(item: A, held: Input, here: Mapping[str, Table]) -> A:
+    for name in set(item.tables.values()):
+        item = following(item, name, here[name].aliases)
+    return replace(
+        item,
+        name=held.prefix + item.name,
+        tables={own: here[name].name for own, name in item.tables.items()},
+        needs={own: held.prefix + name for own, name in item.needs.items()},
+        package=held.name,
+    )

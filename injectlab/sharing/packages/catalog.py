@@ -1,0 +1,71 @@
+"""Looking at the packages on the hub."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from injectlab.arguments import PackageName
+from injectlab.errors import AccessError, StorageError
+from injectlab.notices import notify
+from injectlab.results import TIME, listing
+from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.status import Inspector, composition
+from injectlab.store.realm.realm_store import RealmStore
+
+
+def packages(realm: RealmStore, /) -> pl.DataFrame:
+    """List the latest version of each package that you may see."""
+    inspector = Inspector(realm)
+
+    def row(package: Package) -> tuple[object, ...]:
+        state, version = package.state, package.record
+        status = inspector.offered(package.ref, state)
+        try:
+            consumers = len({pin.consumer.id for pin in consumer_pins(realm, state)})
+        except (AccessError, StorageError):
+            consumers = None
+        return (
+            *(package.name, package.version, status.word, status.reason),
+            *(composition(version, status), package.source, state.source.owner, consumers),
+            len(version.tables),
+            sum(table.rows for table in version.tables),
+            sum(file.size for table in version.tables for file in table.files),
+            state.memory_map,
+            version.created,
+        )
+
+    return listing(
+        map(row, visible_packages(realm)),
+        {
+            "name": pl.String,
+            "version": pl.Int64,
+            **dict.fromkeys(["status", "reason", "composition", "source", "owner"], pl.String),
+            **dict.fromkeys(["consumers", "tables", "rows", "bytes"], pl.Int64),
+            "mapped": pl.Boolean,
+            "created": TIME,
+        },
+    )
+
+
+def package(realm: RealmStore, /, ref: PackageName) -> Package:
+    """Look at a package. `package[table]` reads one of its tables with no project and no pin.
+
+    Args:
+        ref: The package, as name or name@3.
+    """
+    return find_package(realm, ref)
+
+
+def visible_packages(realm: RealmStore) -> Iterator[Package]:
+    """The latest version of each listed package that the caller may read."""
+    for name in realm.hub.survey():
+        try:
+            state = realm.hub.state(name)
+            if state and state.exists and state.listed:
+                ref = state.ref(state.latest or state.last)
+                yield Package(realm, state, realm.hub.version(ref))
+        except AccessError:
+            continue
+        except StorageError as error:
+            notify(f'Package "{name}" is left out. {error}')

@@ -1,0 +1,58 @@
+"""Who uses a package."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from injectlab.arguments import PackageName
+from injectlab.results import TIME, listing
+from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import PackageState, Pin
+
+
+def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
+    """List the projects that use a package, through compound packages too.
+
+    Args:
+        package: The package, or name@3 for the consumers of one version.
+    """
+    name, number = parse_ref(package)
+    pins = consumer_pins(realm, find_state(realm, name, deleted=True))
+    return consumer_listing(realm, (p for p in pins if number in (None, p.package.version)))
+
+
+def consumer_pins(realm: RealmStore, state: PackageState) -> list[Pin]:
+    """The pins that stand for a consumer. One that only republishes counts if it has no other."""
+    pins = [p for p in realm.hub.pins(state.name) if p.package.id == state.id and not p.pending]
+    injecting = {(pin.consumer.id, pin.package) for pin in pins if pin.purpose == "injected"}
+    pins = [
+        p for p in pins if p.purpose != "packaged" or (p.consumer.id, p.package) not in injecting
+    ]
+    return sorted(pins, key=lambda pin: (pin.through or "", pin.consumer.owner, pin.consumer.name))
+
+
+def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
+    rows = [
+        (
+            pin.consumer.seen_by(realm.user),
+            pin.consumer.owner,
+            pin.package.name,
+            pin.package.version,
+            pin.through,
+            pin.purpose,
+            pin.follow,
+            pin.created,
+        )
+        for pin in pins
+    ]
+    return listing(
+        rows,
+        {
+            **dict.fromkeys(["project", "owner", "package"], pl.String),
+            "version": pl.Int64,
+            **dict.fromkeys(["through", "purpose"], pl.String),
+            "follow": pl.Boolean,
+            "since": TIME,
+        },
+    )

@@ -1,0 +1,138 @@
+"""Memory-mapped packages: one copy in memory for all kernels of a host."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from injectlab import wording
+from injectlab.arguments import PackageName
+from injectlab.errors import RefusedError
+from injectlab.progress import progress
+from injectlab.results import Outcome
+from injectlab.sharing.access.file_permissions import held_files
+from injectlab.sharing.packages.outputs import all_versions
+from injectlab.sharing.packages.package import find_state
+from injectlab.sharing.projects import open_source
+from injectlab.store.files import arrow_cache
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.packages import Output, PackageState
+from injectlab.store.records.tables import Table
+from injectlab.tables.scan import Scanner
+
+SPARE_BYTES = 10**9
+
+
+def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
+    """Give a package's latest version, and all later ones, twins that kernels share in memory.
+
+    Consumers change nothing. Twins take five to ten times the disk of the Parquet files.
+
+    Args:
+        name: The package.
+    """
+    state, source = _package(realm, name)
+    with source.transaction():  # Keeps a clean-up from taking a twin that is half written.
+        notes = write_twins(source, latest_tables(realm, state))
+        _set_mapped(source, state, True)
+    return Outcome(f'Package "{name}" is memory-mapped.', notes)
+
+
+def drop_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
+    """Delete the twins of all a package's versions. Consumers go back to the Parquet files.
+
+    Args:
+        name: The package.
+    """
+    state, source = _package(realm, name)
+    _set_mapped(source, state, False)
+    freed = wording.size(remove_twins(source, state))
+    return Outcome(f'Package "{name}" is no longer memory-mapped, which freed {freed}.')
+
+
+def latest_tables(realm: RealmStore, package: PackageState) -> Sequence[Table]:
+    tables = realm.hub.version(package.ref(package.latest)).tables if package.latest else ()
+    return [table for table in tables if table.id not in package.deleted_tables]
+
+
+def without_twins(
+    project: OpenProject, tables: Iterable[Table]
+) -> tuple[dict[str, DataFile], list[str]]:
+    """The project's own files that are due a twin, by path, and why other tables stay unmapped."""
+    due: dict[str, DataFile] = {}
+    notes = []
+    for table in tables:
+        scanner = Scanner.of(project, table)
+        scanner.paths()  # A twin of a damaged file would pass for whole.
+        own = {project.data.path(f.id): f for f in table.files if f.project == project.ref.id}
+        lacking = {path: file for path, file in own.items() if not arrow_cache.has_twin(path, file)}
+        if not all(map(arrow_cache.can_have_twin, lacking)):
+            notes.append(f'Table "{table.name}" is not mapped: Arrow has no 128-bit integers.')
+            continue
+        due |= lacking
+        if table.via and not scanner.is_mapped(table.base):
+            origin = table.via[-1].package.name
+            notes.append(
+                f'Table "{table.name}" is not mapped: its files are those of "{origin}", whose '
+                f"owner can use %add_memory_map {origin}."
+            )
+    return due, notes
+
+
+def write_twins(project: OpenProject, tables: Iterable[Table], dry_run: bool = False) -> list[str]:
+    """Write the twins that the project's own files lack, if the disk has room. Return notes."""
+    due, notes = without_twins(project, tables)
+    if not due:
+        return notes
+    with progress("Mapping", unit="rows", total=2 * sum(f.rows for f in due.values())) as advance:
+        extents = {}
+        for path, file in due.items():
+            extents[path] = arrow_cache.measure(path, file)
+            advance(file.rows)
+        size = sum(extent.size for extent in extents.values())
+        _check_room(project, size)
+        for path, file in () if dry_run else due.items():
+            arrow_cache.write_twin(path, file, extents[path].batch_rows)
+            advance(file.rows)
+    return [f"{'Would write' if dry_run else 'Wrote'} twins of {wording.size(size)}.", *notes]
+
+
+def remove_twins(source: OpenProject, package: PackageState) -> int:
+    """Delete those of a package's twins that no other needs, and return their size."""
+    others = (output.state for output in source.state().all(Output) if output.name != package.id)
+    needed = {file for o in others if o.memory_map and o.exists for file in _files(source, o)}
+    paths = (source.data.path(file.id) for file in _files(source, package) - needed)
+    return sum(map(arrow_cache.remove_twin, paths))
+
+
+def _check_room(project: OpenProject, size: int) -> None:
+    disk = shutil.disk_usage(project.data.root)
+    if size + min(SPARE_BYTES, disk.total // 10) > disk.free:
+        raise RefusedError(
+            f"The twins need {wording.size(size)}, which would fill the disk: it has "
+            f"{wording.size(disk.free)} free. Nothing was changed. Free some with %gc, or publish "
+            "with memory_map=False."
+        )
+
+
+def _package(realm: RealmStore, name: str) -> tuple[PackageState, OpenProject]:
+    state = find_state(realm, name)
+    if (source := open_source(realm, state.source)) is None:
+        raise RefusedError(f'The source of "{name}" is gone. %delete_package {name} removes it.')
+    return state, source
+
+
+def _set_mapped(source: OpenProject, state: PackageState, mapped: bool) -> None:
+    def edit(draft: Draft) -> None:
+        output = draft.require(Output, state.id)
+        draft.put(replace(output, state=replace(output.state, memory_map=mapped)))
+
+    source.change(edit)
+
+
+def _files(source: OpenProject, state: PackageState) -> set[DataFile]:
+    """The source's own files in the versions that still have data."""
+    versions = all_versions(source.realm.hub, state, source.state())
+    return {file for version in versions for file in held_files(version, state)}

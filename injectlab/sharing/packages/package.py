@@ -1,0 +1,202 @@
+"""A package version, as users hold it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab import display
+from injectlab.errors import InputError, NotFoundError, not_found
+from injectlab.failures import explained
+from injectlab.results import Outcome, Receipt
+from injectlab.sharing.access.audiences import in_words
+from injectlab.sharing.packages.status import Inspector, Status, composition
+from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.attachments import Attachment, unpack
+from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.tables import Link, PackageRef, Table
+from injectlab.tables.listing import column_listing, shown, table_listing
+from injectlab.tables.scan import Scanner
+from injectlab.wording import count, quoted
+
+
+class Package(Receipt):
+    """One immutable version of a package. `package[table]` reads it with no project and no pin.
+
+    Attributes:
+        listed: Whether it is on the hub. One that came as a file may not be.
+        news: What the command that returned it did, if anything.
+    """
+
+    def __init__(self, realm: RealmStore, state: PackageState, record: Version) -> None:
+        self.realm, self.state, self.record = realm, state, record
+        self.ref = record.ref
+        self.name = record.ref.name
+        self.version = record.ref.version
+        self.listed = True
+        self.is_dry_run = False
+        self.news: Outcome | None = None
+
+    @property
+    def status(self) -> str:
+        """`online`, `outdated`, `invalid` or `unknown`, as of now."""
+        return self.inspect().word
+
+    @property
+    def reason(self) -> str | None:
+        """Why it is not online."""
+        return self.inspect().reason
+
+    @property
+    def composition(self) -> str:
+        """`simple`, `compound` or `orphan`."""
+        return composition(self.record, self.inspect())
+
+    @property
+    def source(self) -> str:
+        return self.state.source.seen_by(self.realm.user)
+
+    @property
+    def audience(self) -> str:
+        """Who may read it, in words."""
+        return in_words(self.state.audience)
+
+    @property
+    def table_names(self) -> list[str]:
+        return [table.name for table in self.record.tables]
+
+    def inspect(self) -> Status:
+        if self.is_dry_run:
+            return Status("unknown", "a dry run publishes nothing")
+        return Inspector(self.realm).status(self.ref)
+
+    def tables(self) -> pl.DataFrame:
+        """List its tables."""
+        return table_listing(self.realm, self.incoming())
+
+    def columns(self, table: str) -> pl.DataFrame:
+        """List a table's columns."""
+        return column_listing(self.realm, self.require(table))
+
+    def attachments(self) -> list[Attachment]:
+        """Its joins, reports and the like."""
+        return list(unpack(self.record.attachments))
+
+    def incoming(self) -> list[Table]:
+        """Its tables as they arrive in a consumer."""
+        return [self._arriving(table) for table in self.record.tables]
+
+    def require(self, name: str) -> Table:
+        for table in self.record.tables:
+            if table.name == name:
+                return self._arriving(table)
+        has = f"It has {quoted(self.table_names)}."
+        raise not_found("table", name, self.table_names, where=f"package {self.ref}", next_step=has)
+
+    def __getitem__(self, name: str) -> pl.LazyFrame:
+        table = self.require(name)
+        with explained(f'Table "{name}" of {self.ref} cannot be read', "Tell its owner."):
+            return shown(Scanner(self.realm, table).frame(), self.realm, table)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.table_names
+
+    def __str__(self) -> str:
+        return str(self.ref)
+
+    def __repr__(self) -> str:
+        return str(self._repr_mimebundle_()["text/plain"])
+
+    def _repr_mimebundle_(self, **_: object) -> display.Bundle:
+        status = self.inspect()
+        lines = [
+            *([self.news.summary, *self.news.notes] if self.news else []),
+            f"{status.word}{f' ({status.reason})' if status.reason else ''} · "
+            f"{composition(self.record, status)} · from {self.source} · for {self.audience}",
+            self.record.message,
+            ", ".join(f'{item.kind} "{item.name}"' for item in self.attachments()),
+        ]
+        rows = self.tables().select("name", "rows", "columns", "key", "description")
+        card = display.Card(f"Package {self.ref}", tuple(filter(None, lines)))
+        return display.draw(rows, card, types=False)
+
+    def as_json(self) -> dict[str, object]:
+        status = self.inspect()
+        return {
+            "name": self.name,
+            "version": self.version,
+            "status": status.word,
+            "reason": status.reason,
+            "composition": composition(self.record, status),
+            "source": self.source,
+            "owner": self.state.source.owner,
+            "audience": self.state.audience,
+            "message": self.record.message,
+            "tables": self.tables(),
+            "attachments": [{"kind": a.kind, "name": a.name} for a in self.attachments()],
+            "news": self.news,
+        }
+
+    def _arriving(self, table: Table) -> Table:
+        link = Link(self.ref, self.state.source, table.id, table.name)
+        parts = tuple(replace(part, injected=True) for part in table.parts)
+        return replace(
+            table, parts=parts, via=(link, *table.via), batches=(), older_batches=(), data_home=None
+        )
+
+
+def inventory(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
+    """`2 tables ("a", "b"), 1 join`."""
+    others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
+    named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []
+    return ", ".join(named + others) or "nothing"
+
+
+def parse_ref(ref: "str | Package") -> tuple[str, int | None]:
+    """Split `name` or `name@3`."""
+    name, at, number = str(ref).partition("@")
+    if at and not re.fullmatch(r"[0-9]{1,18}", number):
+        raise InputError(f'"{ref}" is not a package version. Write it as {name} or {name}@3.')
+    return check_folder_name("package", name), int(number) if at else None
+
+
+def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> PackageState:
+    """The package that has this name now or, if `deleted` is allowed, had it last."""
+    state = realm.hub.state(check_folder_name("package", name))
+    if state and state.name == name:
+        if state.exists or deleted:
+            return state
+        if state.deleted:
+            raise NotFoundError(
+                f'Package "{name}" of {realm} was deleted. %packages lists those that exist.'
+            )
+    others = [state.name] if state and state.name != name else realm.hub.names()
+    known = [other for other in others if other != name]
+    raise not_found("package", name, known, where=str(realm), next_step="%packages lists them.")
+
+
+def find_package(realm: RealmStore, ref: "str | Package") -> Package:
+    """The version that `name@3` names, or the latest of `name`."""
+    name, number = parse_ref(ref)
+    state = find_state(realm, name, deleted=number is not None)
+    if number is not None:  # Numbers are never reused, so a kept version outlasts its package.
+        state = next((old for old in state.former if old.first <= number <= old.last), state)
+    if (number := state.latest if number is None else number) is None:
+        raise NotFoundError(f'Every version of "{name}" was yanked. %versions {name} says why.')
+    if not state.first <= number <= state.last:
+        raise NotFoundError(
+            f'Package "{name}" of {realm} has no version {number}: it has '
+            f"{count(state.last - state.first + 1, 'version')}, {state.first} to {state.last}. "
+            f"%versions {name} lists them."
+        )
+    return Package(realm, state, realm.hub.version(state.ref(number)))
+
+
+def pinned_package(realm: RealmStore, ref: PackageRef) -> Package:
+    """The very version that a record points at, even if its package has been deleted."""
+    if (state := realm.hub.state_of(ref)) is None:
+        raise NotFoundError(f"Package {ref} is no longer on the hub. Ask its owner for a new one.")
+    return Package(realm, state, realm.hub.version(ref))

@@ -1,0 +1,158 @@
+"""Packages that travel as files."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from injectlab import display
+from injectlab.errors import InjectlabError, InputError
+from injectlab.sharing.packages.package import Package, pinned_package
+from injectlab.sharing.packages.status import Status
+from injectlab.store.files.package_archive import (
+    Manifest,
+    read_manifest,
+    unpack_file,
+    write_archive,
+)
+from injectlab.store.files.stamps import stamp_file
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.packages import Input, PackageState
+from injectlab.store.records.tables import Description, Part, RowSelection, Table
+from injectlab.tables.describe import about
+from injectlab.tables.export.writers import whole_file
+from injectlab.tables.scan import Scanner
+
+
+class FilePackage(Package):
+    """A version that this hub does not list. Its data is in its file, or in a folder, `home`.
+
+    Attributes:
+        unneeded: The tables whose data is not to be unpacked into the project.
+    """
+
+    def __init__(self, draft: Draft, path: Path, manifest: Manifest, home: str | None) -> None:
+        ref = manifest.version.ref
+        state = PackageState(
+            *(ref.id, ref.name, manifest.source, ref.version, ref.version),
+            generation=manifest.version.generation,
+        )
+        super().__init__(draft.realm, state, manifest.version)
+        self.listed = False
+        self.unneeded: set[str] = set()
+        self._draft, self._path, self._manifest, self._home = draft, path, manifest, home
+
+    def inspect(self) -> Status:
+        return Status("online")  # Its files are checked as they are taken.
+
+    def _arriving(self, table: Table) -> Table:
+        table = super()._arriving(table)
+        via = tuple(replace(link, listed=False) for link in table.via)
+        table = replace(table, via=via, about=self._manifest.about.get(table.id, Description()))
+        if self._home or not self._manifest.has_data:
+            return replace(table, data_home=self._home or str(self._path.parent))
+        if table.name in self.unneeded:
+            return table
+        older, updates = self._copies(table.ledger.older), self._copies(table.ledger.updates)
+        ledger = replace(table.ledger, older=older, updates=updates)
+        return replace(table, parts=self._copied(table.parts), ledger=ledger)
+
+    def _copied(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        def excerpt(e: RowSelection) -> RowSelection:
+            return replace(e, parts=self._copied(e.parts), updates=self._copies(e.updates))
+
+        return tuple(
+            replace(p, files=self._copies(p.files), excerpts=tuple(map(excerpt, p.excerpts)))
+            for p in parts
+        )
+
+    def _copies(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+        return tuple(map(self._copy, files))
+
+    def _copy(self, file: DataFile) -> DataFile:
+        draft = self._draft
+
+        def unpack() -> DataFile:
+            copy = unpack_file(self._path, file, draft.project.data)
+            return draft.adopt((copy,))[0] if copy else replace(file, project=draft.project.ref.id)
+
+        return draft.once(("unpacked", file), unpack)
+
+
+def open_package_file(draft: Draft, name: str, path: Path, home: str | None) -> Package:
+    """The package in a file. Where the hub has that very version, it is read in place."""
+    manifest = read_manifest(path)
+    if (ref := manifest.version.ref).name != name:
+        raise InputError(f'"{path}" holds the package "{ref.name}", not "{name}". Use that name.')
+    with suppress(InjectlabError):
+        listed = pinned_package(draft.realm, ref)
+        is_usable = listed.inspect().word in ("online", "outdated")
+        if is_usable or (listed.inspect().word == "invalid" and not (home or manifest.has_data)):
+            return listed
+    return FilePackage(draft, path, manifest, home)
+
+
+def from_stamped(
+    draft: Draft, held: Input, package: Package, path: Path, home: str | None
+) -> Input:
+    """The dependency, with the file that it came from as that is now."""
+    return replace(held, file=stamp_file(draft.realm.root, path), home=home, listed=package.listed)
+
+
+def file_path(path: str | os.PathLike[str], package: str) -> Path:
+    """The package file that `path` names. A folder stands for `<package>.zip` inside it."""
+    given = Path(path).expanduser().absolute()
+    is_folder = given.is_dir() or os.fspath(path).endswith(os.sep)
+    return given / f"{package}.zip" if is_folder else given
+
+
+def write_beside(
+    package: Package, path: str | os.PathLike[str] | None, *, with_data: bool, metafile: bool
+) -> list[str]:
+    """Write a version's package file and its summary, as asked. Return where."""
+    if path is None:
+        return [package.realm.hub.put_summary(package.ref, _summary(package))] if metafile else []
+    written = [file_path(path, package.name)]
+    _write_package_file(package, written[0], with_data=with_data)
+    if metafile:
+        written.append(written[0].with_name(f"{written[0].name}.txt"))
+        with whole_file(written[1]) as file:
+            file.write(_summary(package).encode())
+    return list(map(str, written))
+
+
+def _write_package_file(package: Package, path: Path, *, with_data: bool) -> None:
+    """Write the file, unless it is there already: a new time stamp would count as a change."""
+    tables = package.incoming()
+    texts = {table.id: about(package.realm, table) for table in tables}
+    manifest = Manifest(package.record, package.state.source, texts, with_data)
+    with suppress(InjectlabError):
+        if read_manifest(path) == manifest:
+            return
+    paths: dict[DataFile, str] = {}
+    for table in tables if with_data else ():
+        paths |= zip(table.files, Scanner(package.realm, table).paths(), strict=True)
+    with whole_file(path) as target:
+        write_archive(target, manifest, paths)
+
+
+def _summary(package: Package) -> str:
+    """What a version holds, for people."""
+    record = package.record
+    head = [
+        f"Package {package.ref}",
+        f"From {package.source}, by {record.author}, {record.created:%Y-%m-%d}",
+    ]
+    tables = [
+        display.as_text(
+            package.columns(table.name).select("name", "type", "unit", "description"),
+            display.Card(f"Table {table.name}: {table.rows:,} rows", tuple(filter(None, [text]))),
+            most=len(table.columns),
+        )
+        for table in package.incoming()
+        for text in [about(package.realm, table).description]
+    ]
+    others = "\n".join(f"{item.kind.capitalize()} {item.name}" for item in package.attachments())
+    return "\n\n".join(filter(None, ["\n".join(head), record.message, *tables, others])) + "\n"

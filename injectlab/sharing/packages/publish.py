@@ -1,0 +1,359 @@
+"""Making a package version from a project's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from injectlab.arguments import FilePath, Names, PackageName, ReportNames, TableNames, listed
+from injectlab.errors import InputError, RefusedError
+from injectlab.notices import notify
+from injectlab.results import Outcome
+from injectlab.sharing.access.audiences import addressed
+from injectlab.sharing.access.file_permissions import check_enforceable
+from injectlab.sharing.access.narrowing import after_narrowing
+from injectlab.sharing.access.origins import inherit_origins
+from injectlab.sharing.hub_sync import is_free
+from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
+from injectlab.sharing.packages.breaking_changes import broken_for_consumers
+from injectlab.sharing.packages.memory_maps import remove_twins, write_twins
+from injectlab.sharing.packages.outputs import (
+    chosen_tables,
+    find_output,
+    own_version,
+    with_table_changes,
+)
+from injectlab.sharing.packages.package import Package, inventory
+from injectlab.sharing.packages.package_files import write_beside
+from injectlab.sharing.packages.status import Inspector
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.names import check_folder_name, check_same_case
+from injectlab.store.records.attachments import Attachment, Report, pack
+from injectlab.store.records.base import fingerprint, new_id, now
+from injectlab.store.records.checks import Check
+from injectlab.store.records.packages import Output, PackageState, Published, Version
+from injectlab.store.records.tables import Description, Table
+from injectlab.tables.checks import failures
+from injectlab.tables.derived.recompute import without_given
+from injectlab.tables.load.fingerprints import match_changed_tables
+from injectlab.tables.scan import Scanner
+from injectlab.wording import quoted, size
+
+ALL = "*"
+
+
+@dataclass(frozen=True)
+class PublishOptions:
+    """What its author says of a package. None leaves a choice as it was."""
+
+    tables: Names | None = None
+    reports: Names | None = None
+    share_with: Names | None = None
+    memory_map: bool | None = None
+    metadata: bool | None = None
+    listed: bool | None = None
+    message: str | None = None
+    waive: Names | None = None
+
+
+def create_package(
+    project: OpenProject,
+    /,
+    name: PackageName,
+    tables: TableNames | None = None,
+    reports: ReportNames | None = None,
+    memory_map: bool | None = None,
+    share_with: Names | None = None,
+    *,
+    message: str | None = None,
+    metadata: bool | None = None,
+    waive: Names | None = None,
+    lock: bool = False,
+    push: bool | None = None,
+    path: FilePath | None = None,
+    with_data: bool = False,
+    metafile: bool = False,
+    dry_run: bool = False,
+) -> Package:
+    """Publish tables as the next version of a package. No data is copied.
+
+    If the latest version already has this content, none is made. By default the first version
+    gives every table to everyone in the realm. After that, arguments that you omit keep their
+    values from the previous version, so a table that you loaded since stays private. Stored
+    checks must pass, and a notice tells what the version would break for consumers.
+
+    Args:
+        name: The package.
+        tables: The tables to publish, or "*" for all, now and in later versions.
+        reports: The reports to publish, or "*" for all that the tables allow. A new package then
+            needs `tables` too, because the tables that a report reads go out whole.
+        memory_map: Also keep an uncompressed twin, which all kernels of a host share in memory.
+        share_with: The users and groups that may read it, or "*" for everyone in the realm.
+        message: What is new in this version.
+        metadata: Whether descriptions, labels, units, formats and tags go along.
+        waive: Checks that may fail, this once.
+        lock: Also lock the project.
+        push: Whether to list it on the hub. If not, it is injected from its file.
+        path: Also write a package file: a zip, or a folder to put one in.
+        with_data: Put the data in that file too, for a realm that cannot reach this one.
+        metafile: Write a readable summary beside that file, or else in the realm's hub.
+        dry_run: Only say what would be published, and what it would break.
+    """
+    if with_data and path is None:
+        raise InputError("with_data needs a path for the package file. Give one.")
+    if (path or metafile) and isinstance(project.state(), Draft):
+        raise RefusedError(
+            "A package file cannot be written inside a transaction, which may yet fail. Call "
+            "create_package again after it, with the path."
+        )
+    choice = PublishOptions(tables, reports, share_with, memory_map, metadata, push, message, waive)
+
+    def edit(draft: Draft) -> Package:
+        draft.header = replace(draft.header, locked=draft.header.locked or lock)
+        return publish(draft, name, choice, dry_run)
+
+    before = find_output(project.state(), name) if share_with is not None else None
+    package = project.change(edit, dry_run=dry_run)
+    if package.news and not dry_run:
+        written = write_beside(package, path, with_data=with_data, metafile=metafile)
+        notes = [*package.news.notes, *(f"Wrote {file}." for file in written)]
+        is_committed = not isinstance(project.state(), Draft)
+        if before and before.state.audience != package.state.audience and is_committed:
+            notes += map(str, after_narrowing(project.realm, package.state))
+        package.news = Outcome(package.news.summary, notes)
+    return package
+
+
+def publish(draft: Draft, name: str, choice: PublishOptions, dry_run: bool = False) -> Package:
+    """Put the package's next version in the draft, unless the latest one is the same."""
+    match_changed_tables(draft)
+    before = find_output(draft, name) or _new_output(draft, name)
+    output = _chosen(before, choice)
+    check_same_case("package", name, output.state.name)
+    if choice.tables is None and listed(choice.reports) and not output.state.exists:
+        _refuse_reports_alone(draft, output)
+    inherit_origins(draft)
+    names = chosen_tables(draft.realm, draft, output)
+    tables = [draft.require(Table, name) for name in sorted(names)]
+    attachments, notes = _attachments(draft, output, tables)
+    output, narrowings = addressed(draft, output, tables, choice.share_with)
+    left_out = _left_out(draft, output, names) if choice.tables is None else []
+    if not tables and not attachments:
+        next_step = left_out[0] if left_out else "Use %load_table first."
+        raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
+    notes += left_out + narrowings
+    if left_out and output.tables is None:
+        draft.once(left_out[0], lambda: notify(left_out[0]))
+
+    version = _next_version(draft, output.state, tables, attachments, choice.message)
+    if same := _unchanged(draft, output.state, version):
+        version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
+    else:
+        _run_checks(draft, output.state, tables, listed(choice.waive))
+        notes += _validate(draft, output.state, version, tables)
+        draft.put(version)
+        state = replace(output.state, last=version.ref.version, generation=version.generation)
+        output = replace(output, state=state, upstream=reads_from(tables))
+        summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
+    if output.state.memory_map:
+        notes += write_twins(draft.project, version.tables, dry_run)
+    elif before.state.memory_map and before.state.exists and not dry_run:
+        notes.append(f"Removed twins of {size(remove_twins(draft.project, before.state))}.")
+    output = with_table_changes(
+        _having_published(output, tables), {table.id: table for table in tables}
+    )
+    draft.put(output)
+    check_enforceable(draft, [output.state])
+
+    package = Package(draft.realm, output.state, version)
+    package.is_dry_run = dry_run and not same
+    contents = inventory(package.table_names, attachments)
+    package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
+    return package
+
+
+def _new_output(draft: Draft, name: str) -> Output:
+    """Start a package, or take up this project's claim from an attempt that did not finish."""
+    me, realm = draft.project.ref, draft.realm
+    current = realm.hub.state(check_folder_name("package", name))
+    if current is None or is_free(realm, current):
+        first = current.last + 1 if current else 1
+        package_id = draft.once(("package id", name, first), new_id)
+    elif current.source.id == me.id:
+        first, package_id = current.first, current.id
+    else:
+        check_same_case("package", name, current.name)
+        raise RefusedError(
+            f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
+            "and only that project can publish it. Choose another name."
+        )
+    mapped = realm.record.memory_map
+    return Output(
+        package_id, PackageState(package_id, name, me, first, first - 1, memory_map=mapped)
+    )
+
+
+def _chosen(output: Output, choice: PublishOptions) -> Output:
+    def names(given: Names | None, before: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return before if given is None else None if listed(given) == (ALL,) else listed(given)
+
+    state = output.state
+    return replace(
+        output,
+        tables=names(choice.tables, output.tables),
+        everything=output.everything if choice.tables is None else listed(choice.tables) == (ALL,),
+        reports=names(choice.reports, output.reports),
+        metadata=output.metadata if choice.metadata is None else choice.metadata,
+        state=replace(
+            state,
+            memory_map=state.memory_map if choice.memory_map is None else choice.memory_map,
+            listed=state.listed if choice.listed is None else choice.listed,
+        ),
+    )
+
+
+def _refuse_reports_alone(draft: Draft, output: Output) -> None:
+    """Someone who names only reports may expect only their results to go out."""
+    for name in output.reports or ():
+        draft.require(Report, name)
+    if names := draft.names(Table):
+        raise RefusedError(
+            f'Package "{output.state.name}" would give out every row and column of '
+            f"{quoted(names, most=50)}, not only what its reports show. Nothing was published. "
+            "Name the tables that may go out whole with tables=. To share only a report's "
+            "result, load it as a table and publish that."
+        )
+
+
+def _left_out(draft: Draft, output: Output, chosen: Sequence[str]) -> list[str]:
+    """A line that names the project's other tables, if it has any."""
+    if not (others := sorted(set(draft.names(Table)).difference(chosen))):
+        return []
+    return [
+        f'Left out of package "{output.state.name}": {quoted(others, most=50)}. To add a table, '
+        'list it with the others in tables=, or choose "*" for all.'
+    ]
+
+
+def _attachments(
+    draft: Draft, output: Output, tables: Sequence[Table]
+) -> tuple[list[Attachment], list[str]]:
+    """What travels with the tables, and a line for each report that was left out unasked."""
+    for name in output.reports or ():
+        draft.require(Report, name)
+    whole, lacking = partition_by_satisfied(
+        choose_reports(draft.attachments(), output.reports), tables
+    )
+    notes = []
+    for (kind, name), cause in lacking.items():
+        fault = f'Report "{name}" needs {cause}, which the package lacks'
+        if kind == Report.kind and name in (output.reports or ()):
+            raise RefusedError(
+                f"{fault}. Nothing was published. Add that, or leave the report out."
+            )
+        if kind == Report.kind:
+            notes.append(f"{fault}, so it is left out.")
+    whole.sort(key=lambda item: (item.kind, item.name))
+    return [replace(item, package=None) for item in whole], notes
+
+
+def _next_version(
+    draft: Draft,
+    state: PackageState,
+    tables: Sequence[Table],
+    attachments: Sequence[Attachment],
+    message: str | None,
+) -> Version:
+    number = state.last + 1
+    while draft.realm.hub.has_version(state.name, number):  # The project was restored from backup.
+        number += 1
+    contents = {table.id: table.content for table in tables}
+    nearest = tuple(dict.fromkeys(t.via[0].package for t in tables if t.via and t.via[0].listed))
+    generation = draft.header.generation
+    return Version(
+        name=str(state.ref(number)),
+        ref=state.ref(number),
+        created=now(),
+        author=draft.realm.user,
+        generation=generation,
+        content=fingerprint(generation, contents, attachments, nearest),
+        contents=contents,
+        tables=tuple(map(_as_published, tables)),
+        attachments=pack(attachments),
+        upstream=nearest,
+        message=message,
+    )
+
+
+def _as_published(table: Table) -> Table:
+    return replace(without_given(table), about=Description(), aliases={})
+
+
+def _latest(draft: Draft, state: PackageState) -> Version | None:
+    return own_version(draft.realm, draft, state.ref(state.latest)) if state.latest else None
+
+
+def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:
+    """The latest version, if it has the same content and its files are still whole."""
+    latest = _latest(draft, state)
+    if not latest or latest.content != version.content:
+        return None
+    scanners = [Scanner.of(draft.project, table) for table in latest.tables]
+    is_damaged = any(s.faults(part) for s in scanners for part in s.table.parts)
+    return None if is_damaged else latest
+
+
+def _run_checks(
+    draft: Draft, state: PackageState, tables: Sequence[Table], waived: Sequence[str]
+) -> None:
+    for name in waived:
+        draft.require(Check, name)
+    names = {table.name for table in tables}
+    if due := [c for c in draft.all(Check) if c.table in names and c.name not in waived]:
+        latest = _latest(draft, state)
+        if lines := failures(draft, due, latest.tables if latest else ()):
+            raise RefusedError(
+                f'Package "{state.name}" was not published.\n  ' + "\n  ".join(lines) + "\n"
+                "Correct the data, or waive the check by its name."
+            )
+
+
+def _validate(
+    draft: Draft, state: PackageState, version: Version, tables: Sequence[Table]
+) -> list[str]:
+    """Refuse a version that must not go out. Return what its author should know of it."""
+    for table in tables:
+        if table.data_home:
+            raise RefusedError(
+                f'The data of table "{table.name}" is outside this realm, so it cannot be '
+                "packaged. Leave it out, or inject a package file that holds its data."
+            )
+        Scanner.of(draft.project, table).paths()
+    for number, reason in state.yanked.items():
+        is_recent = number > (state.latest or 0)
+        if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:
+            raise RefusedError(
+                f"This is the very content of {state.ref(number)}, which was yanked: {reason}. "
+                "Nothing was published. Correct the data first, or use %unyank."
+            )
+    inspector = Inspector(draft.realm)
+    notes = [
+        f"It is an orphan and cannot be injected by name: {ref} is invalid ({status.reason})."
+        for ref in version.upstream
+        if (status := inspector.status(ref)).word == "invalid"
+    ]
+    if breaks := broken_for_consumers(draft.realm.hub, state, version, draft.realm.user):
+        text = f"{version.ref} would break, once they move to it:\n  " + "\n  ".join(breaks)
+        draft.once(text, lambda: notify(text))
+        notes += [f"Breaks {line}." for line in breaks]
+    return notes
+
+
+def _having_published(output: Output, tables: Sequence[Table]) -> Output:
+    published = dict(output.published)
+    for table in tables:
+        earlier = published[table.id].columns if table.id in published else ()
+        columns = tuple(dict.fromkeys([*earlier, *(column.id for column in table.columns)]))
+        published[table.id] = Published(table.name, columns)
+    return replace(output, published=published)

@@ -1,0 +1,140 @@
+"""Whether a package version is online, outdated, invalid or unknown, and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from injectlab.errors import AccessError, StorageError, UnreachableError
+from injectlab.store.backends.request_cache import request_scope
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.tables import PackageRef
+from injectlab.wording import quoted
+
+Word = Literal["online", "outdated", "invalid", "unknown"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """How a version stands.
+
+    Attributes:
+        orphan: Whether an upstream package is invalid.
+        yanked: Which version was yanked, and why, if it or one that it is built on was.
+    """
+
+    word: Word
+    reason: str | None = None
+    orphan: bool = False
+    yanked: str | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a look at a version's source showed."""
+
+    source_exists: bool = True
+    damage: str | None = None
+    unreachable: str | None = None
+
+
+def closed(version: Version, state: PackageState, *, source_exists: bool = True) -> str | None:
+    """Why nobody new may inject the version, whichever of its tables they want."""
+    if state.source_deleted or not source_exists:
+        return f'source project missing: "{state.source.name}"'
+    if state.deleted:
+        return "package deleted"
+    if state.generation != version.generation:
+        return f'source project rebuilt: "{state.source.name}"'
+    return None
+
+
+def judge(
+    version: Version, state: PackageState, found: Findings, upstream: Mapping[PackageRef, Status]
+) -> Status:
+    """Decide from records and findings alone. The gravest known fault wins."""
+    deleted = [table.name for table in version.tables if table.id in state.deleted_tables]
+    changed = [t.name for t in version.tables if state.contents.get(t.id) != version.contents[t.id]]
+    above = {
+        status.word: f"upstream package {ref} is {status.word}: {_root_cause(status)}"
+        for ref, status in upstream.items()
+        if status.word in ("invalid", "unknown")
+    }
+    verdicts: list[tuple[Word, str | None]] = [
+        ("invalid", closed(version, state, source_exists=found.source_exists)),
+        ("invalid", f"packaged table deleted: {quoted(deleted)}" if deleted else None),
+        ("invalid", _collected(version, state)),
+        ("invalid", found.damage and f"data files missing or damaged: {found.damage}"),
+        ("invalid", above.get("invalid")),
+        ("unknown", found.unreachable or above.get("unknown")),
+        ("outdated", f"changed in the source since: {quoted(changed)}" if changed else None),
+    ]
+    word, reason = next((verdict for verdict in verdicts if verdict[1]), ("online", None))
+    own = state.yanked.get(version.ref.version)
+    yanks = [own and f"{version.ref} was yanked: {own}", *(s.yanked for s in upstream.values())]
+    return Status(word, reason, "invalid" in above, next(filter(None, yanks), None))
+
+
+def composition(version: Version, status: Status) -> str:
+    if status.orphan:
+        return "orphan"
+    return "compound" if any(table.via for table in version.tables) else "simple"
+
+
+class Inspector:
+    """Finds the status of versions as of about one moment, looking at each only once."""
+
+    def __init__(self, realm: RealmStore) -> None:
+        self.realm = realm
+        self._known: dict[PackageRef, Status] = {}
+
+    @request_scope()
+    def status(self, ref: PackageRef, state: PackageState | None = None) -> Status:
+        if ref not in self._known:
+            self._known[ref] = Status("invalid", f"{ref} is built on itself")
+            self._known[ref] = self._inspect(ref, state)
+        return self._known[ref]
+
+    def offered(self, ref: PackageRef, state: PackageState) -> Status:
+        """The status to list a package with. One that has no version left to offer is invalid."""
+        if state.exists and state.latest is None:
+            return Status("invalid", "every version was yanked")
+        return self.status(ref, state)
+
+    def _inspect(self, ref: PackageRef, state: PackageState | None) -> Status:
+        try:
+            if (state := state or self.realm.hub.state_of(ref)) is None:
+                return Status("invalid", "package deleted")
+            version = self.realm.hub.version(ref)
+        except (UnreachableError, AccessError) as error:
+            return Status("unknown", str(error))
+        except StorageError as error:
+            return Status("invalid", str(error))
+        upstream = {above: self.status(above) for above in version.upstream}
+        return judge(version, state, self._look(version, state), upstream)
+
+    def _look(self, version: Version, state: PackageState) -> Findings:
+        reach, source = self.realm.reach, state.source
+        homes = {source.id: source}
+        try:
+            if not reach.exists(source):
+                return Findings(source_exists=False)
+            for table in version.tables:
+                for file in table.files:  # Those of other projects are upstream's to answer for.
+                    if file.project == source.id and (fault := reach.fault(file, homes)):
+                        return Findings(damage=f'in table "{table.name}", {fault}')
+        except UnreachableError as error:
+            return Findings(unreachable=str(error))
+        return Findings()
+
+
+def _collected(version: Version, state: PackageState) -> str | None:
+    if state.is_collected(version.ref.version):
+        return "data files missing: the version was collected by a clean-up"
+    return None
+
+
+def _root_cause(status: Status) -> str:
+    """The reason without the tiers in between, which `deps` shows."""
+    reason = status.reason or ""
+    return reason.partition(": ")[2] if reason.startswith("upstream package") else reason

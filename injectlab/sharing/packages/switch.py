@@ -1,0 +1,104 @@
+"""A-B switching: one stable name for packages that take turns.
+
+A container is an ordinary compound package. Its source is a hidden project that injects whichever
+package is live, so pins, status, deletions and the breakage check need nothing special.
+"""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from injectlab.arguments import PackageName
+from injectlab.errors import RefusedError
+from injectlab.results import Outcome
+from injectlab.sharing.hub_sync import is_free
+from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.packages.attachments import bring_attachments
+from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.outputs import find_output
+from injectlab.sharing.packages.package import Package, find_package, parse_ref
+from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
+from injectlab.sharing.projects import open_project
+from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.packages import Input
+from injectlab.store.records.tables import Table
+from injectlab.wording import quoted
+
+SUFFIX = ".container"
+
+
+def switch(
+    realm: RealmStore, /, container: PackageName, to: PackageName, *, dry_run: bool = False
+) -> Package:
+    """Point a container package at another package, atomically. The first switch creates it.
+
+    Followers move when they next open their project, unless they would lose a table or their own
+    work would break. Switching back is the rollback.
+
+    Args:
+        container: The stable name that consumers inject.
+        to: The package that is to be live, as name or name@3.
+        dry_run: Only say what would be published, and what it would break.
+    """
+    target = find_package(realm, to)
+    if yanked := target.inspect().yanked:
+        raise RefusedError(f"{yanked}. Switch to another version, or use %unyank first.")
+    project, _ = open_project(realm, _holder(realm, container), create=True, container=True)
+
+    def edit(draft: Draft) -> Package:
+        incoming = target.incoming()
+        admit(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
+        notes = list(_consequences(draft, container, target))
+        for kind in (Table, Input):
+            for name in draft.names(kind):
+                draft.remove(kind, name)
+        for item in draft.attachments():
+            draft.remove(type(item), item.name)
+        for table in incoming:  # A table is the same one on either side if its name is.
+            draft.put(replace(table, id=fingerprint(project.ref.id, table.name)[:24]))
+        held = Input(target.name, target.ref, everything=True)
+        draft.put(held)
+        bring_attachments(draft, held, target.attachments())
+        audience = ALL if target.state.audience is None else target.state.audience
+        is_new = find_output(draft, container) is None
+        message = f"Points at {target.ref}."
+        choice = PublishOptions(ALL, share_with=audience if is_new else None, message=message)
+        package = publish(draft, container, choice, dry_run)
+        assert package.news
+        package.news = Outcome(package.news.summary, [*notes, *package.news.notes])
+        return package
+
+    return project.change(edit, dry_run=dry_run)
+
+
+def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str]:
+    """What an existing container points at until the switch, and who uses it."""
+    output = find_output(draft, container)
+    for held in draft.all(Input):
+        if output and held.ref != target.ref:
+            yield f"The target changes from {held.ref} to {target.ref}."
+            pins = [pin for pin in consumer_pins(draft.realm, output.state) if not pin.through]
+            for follow, effect in [
+                (True, "These follow when they are next opened, unless that breaks them"),
+                (False, "These keep their versions until they refresh"),
+            ]:
+                names = [p.consumer.seen_by(draft.realm.user) for p in pins if p.follow == follow]
+                if names:
+                    yield f"{effect}: {quoted(dict.fromkeys(names), most=50)}."
+
+
+def _holder(realm: RealmStore, container: str) -> str:
+    """The name of the hidden project behind a container."""
+    name = f"{check_folder_name('package', container)[:50]}{SUFFIX}"
+    state = realm.hub.state(container)
+    if state is None or is_free(realm, state):
+        return name
+    if state.source.name != name:
+        raise RefusedError(
+            f'"{container}" is an ordinary package of project "{state.source.name}", not a '
+            "container. Choose another name for the container."
+        )
+    return state.source.seen_by(realm.user)

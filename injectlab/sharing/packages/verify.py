@@ -1,0 +1,116 @@
+"""Checking that a package version's data is all there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab import display
+from injectlab.arguments import PackageName
+from injectlab.engine import Engine, Workers, workers_of
+from injectlab.errors import InjectlabError
+from injectlab.progress import progress
+from injectlab.results import listing
+from injectlab.sharing.packages.attachments import partition_by_satisfied
+from injectlab.sharing.packages.package import Package, find_package
+from injectlab.store.files.locator import FileLocator, Homes
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.tables import Table
+from injectlab.tables.scan import Scanner
+
+_Problem = tuple[str, str | None, str | None, str]
+_Check = tuple[FileLocator, Homes, DataFile]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Verification:
+    """`problems` has a row for each table, column, join and report without valid data."""
+
+    package: str
+    ok: bool
+    problems: pl.DataFrame
+    deep: bool
+
+    def __repr__(self) -> str:
+        if self.ok:
+            how = (
+                "files were hashed, and formulas checked"
+                if self.deep
+                else "sizes and time stamps were checked"
+            )
+            return f"{self.package} is whole: {how}."
+        return display.as_text(self.problems, display.Card(f"{self.package} has problems:"))
+
+
+def verify_package(
+    realm: RealmStore, /, ref: PackageName, deep: bool = False, *, engine: Engine | None = None
+) -> Verification:
+    """Check that every table, column and join of a package has valid data.
+
+    Args:
+        ref: The package, as name or name@3.
+        deep: Hash every file, which also finds damage that left its size and time stamp alone,
+            and compute each derived column again to compare it with the stored values.
+        engine: A Dask client or a scheduler's address, whose workers then check the files.
+    """
+    package = find_package(realm, ref)
+    columns = dict.fromkeys(["kind", "table", "name", "problem"], pl.String)
+    with workers_of(engine, realm.root) as workers:
+        problems = listing(_problems(package, deep, workers), columns)
+    return Verification(str(package.ref), problems.is_empty(), problems, deep)
+
+
+def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Problem]:
+    status, tables = package.inspect(), package.incoming()
+    if status.word in ("invalid", "unknown"):
+        yield "package", None, package.name, f"{status.word}: {status.reason}"
+    faults = _faults(package.realm, tables, deep, workers)
+    sound = []
+    for table in tables:
+        whole = []
+        has_all_files = not any(faults[table.name, file] for file in table.files)
+        for part in table.parts:
+            found = dict.fromkeys(faults[table.name, file] for file in part.all_files)
+            fault = "; ".join(filter(None, found))
+            if deep and has_all_files:
+                fault = Scanner(package.realm, table).formula_fault(part) or ""
+            if fault:
+                if part is table.base:
+                    yield "table", table.name, table.name, fault
+                yield from (("column", table.name, name, fault) for name in part.names)
+            else:
+                whole.append(part)
+        sound.append(replace(table, parts=tuple(whole)))
+    for (kind, name), cause in partition_by_satisfied(package.attachments(), sound)[1].items():
+        yield kind, None, name, f"{cause} has no valid data"
+
+
+def _faults(
+    realm: RealmStore, tables: Sequence[Table], deep: bool, workers: Workers
+) -> dict[tuple[str, DataFile], str | None]:
+    """What is wrong with each file of each table, if anything."""
+    faults: dict[tuple[str, DataFile], str | None] = {}
+    checks: dict[tuple[str, DataFile], _Check] = {}
+    for table in tables:
+        try:
+            scanner = Scanner(realm, table)
+            checks |= {(table.name, f): (scanner.reach, scanner.homes, f) for f in table.files}
+        except InjectlabError as error:
+            faults |= {(table.name, file): str(error) for file in table.files}
+    results = workers.map(partial(_fault, deep=deep), checks.values())
+    with progress("Verifying", unit="B", total=sum(file.size for _, file in checks)) as advance:
+        for (name, file), fault in zip(checks, results, strict=True):
+            faults[name, file] = fault
+            advance(file.size)
+    return faults
+
+
+def _fault(check: _Check, deep: bool) -> str | None:
+    reach, homes, file = check
+    try:
+        return reach.fault(file, homes, deep=deep)
+    except InjectlabError as error:
+        return str(error)

@@ -1,0 +1,1 @@
+"""Unix users, and the file permissions that keep them apart."""

@@ -1,0 +1,124 @@
+"""The rights that keep users apart in a hub folder, and telling who really wrote a record."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from injectlab.errors import UnreachableError
+from injectlab.store.access.permissions import Expected, Owners, Rights, can_enforce, holder, permit
+from injectlab.store.access.users import EVERYONE, NOBODY, People, name_of, named, uid_of, user
+from injectlab.store.backends.local import Folder, make_folder, sync
+from injectlab.store.files.locator import FileLocator
+from injectlab.store.realm.homes import speaks_for
+from injectlab.store.records.base import ProjectRef, new_id
+from injectlab.store.records.packages import PackageState
+
+
+class HubAccess:
+    """A package's folder is its source's, and each record in it opens to its audience alone.
+
+    A pin is a folder in there that both the consumer and the source may empty. `members` are the
+    people of the caller's realm, to whom a package goes by default.
+    """
+
+    def __init__(self, folder: Folder, reach: FileLocator, members: People) -> None:
+        self.folder, self.reach, self.members = folder, reach, members
+
+    def audience(self, state: PackageState) -> People:
+        return self.members if state.audience is None else named(state.audience)
+
+    def owner_name(self, key: str) -> str:
+        with suppress(OSError):
+            return name_of(user(os.lstat(self.folder.describe(key)).st_uid))
+        return "someone else"
+
+    def is_by(self, key: str, project: ProjectRef) -> bool:
+        """Whether the folder was made by one of the project's owners, or by an administrator."""
+        if (uid := holder(self.folder.describe(key))) is None:
+            return False
+        if speaks_for(uid, project.owner, admin=self._admin):
+            return True
+        with suppress(OSError, UnreachableError):
+            root = self.reach.root(project)
+            is_theirs = holder(root) == uid_of(project.owner)
+            return is_theirs and os.path.exists(f"{root}/{_proof(uid)}")
+        return False
+
+    def is_authored(self, key: str, author: str) -> bool:
+        return speaks_for(os.lstat(self.folder.describe(key)).st_uid, author, admin=self._admin)
+
+    def claim(self, package: str, source: ProjectRef) -> None:
+        """Make the folders of a package. Raises PermissionError if they are another user's."""
+        self._enrol(source)
+        for path, rights in self.package_folders(package, source):
+            with suppress(FileExistsError):
+                os.mkdir(path, 0o700)
+            if holder(path) is None:
+                raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), path)
+            permit(path, rights)
+        sync(self.folder.describe(package))
+        sync(self.folder.describe("packages"))
+
+    def make_pin(self, pin: str, consumer: ProjectRef) -> bool:
+        """Make a pin's folder, unless it is there. False if its package is not on the hub."""
+        path = self.folder.describe(pin)
+        pins = os.path.dirname(path)
+        if holder(path) is None and holder(pins) is not None:
+            self._enrol(consumer)
+            # A clean-up stops at a pin that it cannot enter, so the folder appears with its rights.
+            make_folder(staged := f"{pins}/.{new_id()}", self.pin_rights(pin, consumer))
+            try:
+                os.rename(staged, path)
+            except OSError:
+                os.rmdir(staged)
+                if holder(path) is None:
+                    raise
+            sync(pins)
+        return holder(path) is not None
+
+    def remove_pin(self, pin: str) -> None:
+        """What the package's owner cannot empty, it can still move out of sight."""
+        path = self.folder.describe(pin)
+        shutil.rmtree(path, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            if not os.access(path, os.W_OK):
+                os.rename(path, f"{os.path.dirname(path)}/.{new_id()}")
+
+    def pin_rights(self, pin: str, consumer: ProjectRef) -> Rights:
+        source = Owners.of(os.stat(self.folder.describe(pin.rsplit("/", 2)[0])))
+        return Rights(self.owners(consumer), EVERYONE, source.people if self._has_acls else NOBODY)
+
+    def pin_parties(self, pin: str, consumer: ProjectRef) -> People:
+        """The owners at both ends of a pin."""
+        rights = self.pin_rights(pin, consumer)
+        return rights.write | rights.owners.team
+
+    def package_folders(self, package: str, source: ProjectRef) -> Iterator[Expected]:
+        path, owners = self.folder.describe(package), self.owners(source)
+        for inner in ("", "/state", "/versions", "/former"):
+            yield path + inner, Rights(owners, EVERYONE)
+        yield f"{path}/pins", Rights(owners, write=EVERYONE, sticky=True)
+
+    def owners(self, project: ProjectRef) -> Owners:
+        return Owners.of(os.stat(self.reach.root(project)))
+
+    def _enrol(self, project: ProjectRef) -> None:
+        """Leave proof of being one of a group project's owners. It outlasts the membership."""
+        if os.geteuid() not in (0, self.owners(project).uid):
+            Folder(self.reach.root(project)).create(_proof(os.geteuid()), b"")
+
+    @cached_property
+    def _admin(self) -> int | None:
+        return holder(self.folder.describe("packages"))
+
+    @cached_property
+    def _has_acls(self) -> bool:
+        two_users = frozenset({user(0), user(1)})
+        return can_enforce(self.folder.describe("packages"), two_users)
+
+
+def _proof(uid: int) -> str:
+    return f"member-{uid}"

@@ -1,0 +1,263 @@
+"""Who may use a file or a folder, as the operating system enforces it.
+
+Mode bits are used where they can say it, and a POSIX ACL where they cannot. The umask never counts.
+"""
+
+import errno
+import os
+import shutil
+import stat
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from injectlab.store.access.users import (
+    EVERYONE,
+    NOBODY,
+    OTHERS,
+    Party,
+    People,
+    covers,
+    group,
+    user,
+)
+from injectlab.store.records.base import new_id
+
+_ACL, _DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
+# The attribute's layout, from Linux's uapi/linux/posix_acl.h and posix_acl_xattr.h.
+_HEADER, _ENTRY = struct.pack("<I", 2), struct.Struct("<HHI")
+_OWNER, _USER, _OWNING_GROUP, _GROUP, _MASK, _OTHER = 1, 2, 4, 8, 16, 32
+_NO_ID = 2**32 - 1
+_NO_ACL = (errno.ENODATA, errno.EOPNOTSUPP)
+INEXPRESSIBLE = (errno.EOPNOTSUPP, errno.EINVAL, errno.E2BIG)
+"""The errors of a file system that has no ACLs, or none that long."""
+
+_Bits = dict[Party, int]
+
+
+class Owners(NamedTuple):
+    """The user whose project or package it is, and the group that works on it, if any."""
+
+    uid: int
+    gid: int | None = None
+
+    @classmethod
+    def of(cls, folder: os.stat_result) -> "Owners":
+        """A folder is a group's if it is setgid and the group's to write, but is not sticky."""
+        marks = stat.S_ISGID | stat.S_IWGRP
+        is_groups = folder.st_mode & (marks | stat.S_ISVTX) == marks
+        return cls(folder.st_uid, folder.st_gid if is_groups else None)
+
+    @property
+    def team(self) -> People:
+        return NOBODY if self.gid is None else frozenset({group(self.gid)})
+
+    @property
+    def people(self) -> People:
+        return self.team | {user(self.uid)}
+
+
+@dataclass(frozen=True)
+class Rights:
+    """What people may do beside the `owners`, who may read a file and do anything in a folder.
+
+    Attributes:
+        read: Who may read a file, or list a folder.
+        write: Who may add to a folder and, unless it is `sticky`, remove what others added.
+        enter: Who may reach what is in a folder, if they know its name.
+    """
+
+    owners: Owners
+    read: People = NOBODY
+    write: People = NOBODY
+    enter: People = NOBODY
+    sticky: bool = False
+
+
+Expected = tuple[str, Rights]
+"""A path, and the rights that it must have if it exists."""
+
+
+def permit(path: str, rights: Rights) -> None:
+    """Give a file or a folder exactly these rights. Root also hands it to its owner."""
+    with opened(path) as descriptor:
+        status = os.fstat(descriptor)
+        if os.geteuid() in (0, status.st_uid):
+            return set_rights(descriptor, rights)
+        if not differs(path, rights):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), path)
+    # Only its owner can change a file's rights, but a colleague can put a copy in its place.
+    with staged_beside(path) as copy:
+        shutil.copyfile(path, copy)
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+        with opened(copy) as descriptor:
+            os.fchmod(descriptor, status.st_mode & stat.S_IRWXU)
+            set_rights(descriptor, rights)
+            os.fsync(descriptor)
+        return os.replace(copy, path)
+
+
+def set_rights(descriptor: int, rights: Rights) -> None:
+    """As `permit`, for an open file or folder of the caller's own."""
+    status = os.fstat(descriptor)
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if os.geteuid() == 0 and status.st_uid != rights.owners.uid:
+        os.fchown(descriptor, rights.owners.uid, -1)
+        status = os.fstat(descriptor)
+    bits = _wanted(rights, status)
+    others = bits.pop(OTHERS)
+    mode = (stat.S_IRWXU if is_folder else status.st_mode & stat.S_IRWXU) | others
+    mode |= stat.S_ISVTX if rights.sticky else 0
+
+    groups = [party.id for party in bits if party.kind == "group"]
+    if len(bits) == len(groups) <= 1 and all(_take_group(descriptor, gid) for gid in groups):
+        mode |= stat.S_ISGID if is_folder and groups == [rights.owners.gid] else 0
+        os.fchmod(descriptor, mode | max(bits.values(), default=others) << 3)
+        _remove_attribute(descriptor, _ACL)
+    else:
+        if rights.sticky:
+            os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | stat.S_ISVTX)
+        _set_acl(descriptor, mode >> 6 & 7, bits, others)
+    if is_folder:
+        _remove_attribute(descriptor, _DEFAULT_ACL)
+
+
+def differs(path: str, rights: Rights) -> bool:
+    """Whether the file or folder has other rights than these, or a stranger owns it."""
+    status = os.lstat(path)
+    return (
+        _found(path, status) != _wanted(rights, status)
+        or bool(status.st_mode & stat.S_ISVTX) != rights.sticky
+        or not covers(rights.owners.people, user(status.st_uid))
+    )
+
+
+def readers(path: str) -> People:
+    """Who may read a file, its owner included. One need not be among them to ask."""
+    status = os.lstat(path)
+    found = {party for party, bits in _found(path, status).items() if bits & 4}
+    return EVERYONE if OTHERS in found else frozenset({*found, user(status.st_uid)})
+
+
+def may_enter(folder: str, uid: int) -> bool:
+    """Whether that user may reach what is in the folder."""
+    status = os.stat(folder)
+    if status.st_uid == uid:
+        return bool(status.st_mode & stat.S_IXUSR)
+    passers = frozenset(party for party, bits in _found(folder, status).items() if bits & 1)
+    return covers(passers, user(uid))
+
+
+def can_enforce(folder: str, read: People) -> bool:
+    """Whether a file in the folder can be opened to exactly these people. It tries one."""
+    with staged_beside(f"{folder}/") as probe:
+        os.close(os.open(probe, os.O_CREAT | os.O_EXCL, 0o600))
+        rights = Rights(Owners(os.geteuid()), read)
+        try:
+            permit(probe, rights)
+        except OSError as error:
+            if error.errno in (errno.EPERM, *INEXPRESSIBLE):
+                return False
+            raise
+        return not differs(probe, rights)
+
+
+def holder(path: str) -> int | None:
+    """The uid that owns the folder at `path`. None if nothing, a file or a link is there."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if stat.S_ISDIR((status := os.lstat(path)).st_mode):
+            return status.st_uid
+    return None
+
+
+@contextmanager
+def staged_beside(path: str) -> Iterator[str]:
+    """A hidden name in the same folder. A file that still has it afterwards is removed."""
+    staged = f"{os.path.dirname(path)}/.{new_id()}"
+    try:
+        yield staged
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(staged)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[int]:
+    """A descriptor for reading, with no link followed and no pipe waited for."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _wanted(rights: Rights, status: os.stat_result) -> _Bits:
+    owners = rights.owners.team
+    if stat.S_ISDIR(status.st_mode):
+        grants = [(rights.enter, 1), (rights.read, 5), (rights.write | owners, 7)]
+    else:
+        grants = [(rights.read | owners, 4)]
+    return _plainest({party: bits for people, bits in grants for party in people}, status)
+
+
+def _found(path: str, status: os.stat_result) -> _Bits:
+    mask, others = status.st_mode >> 3 & 7, status.st_mode & 7
+    bits = {group(status.st_gid): mask, OTHERS: others}
+    for tag, allowed, id_ in _acl_entries(path):
+        if tag == _OWNING_GROUP:
+            bits[group(status.st_gid)] = allowed & mask
+        elif tag in (_USER, _GROUP):
+            bits[user(id_) if tag == _USER else group(id_)] = allowed & mask
+    return _plainest(bits, status)
+
+
+def _plainest(bits: _Bits, status: os.stat_result) -> _Bits:
+    """Without the entries that add nothing, so that equal rights compare equal."""
+    others = bits.get(OTHERS, 0)
+    named = {party: own | others for party, own in bits.items() if own & ~others}
+    named.pop(user(status.st_uid), None)
+    return {**named, OTHERS: others}
+
+
+def _take_group(descriptor: int, gid: int) -> bool:
+    """Make it that group's, which only a member can."""
+    with suppress(PermissionError):
+        os.fchown(descriptor, -1, gid)
+        return True
+    return False
+
+
+def _set_acl(descriptor: int, owner: int, named: _Bits, others: int) -> None:
+    if not hasattr(os, "setxattr"):
+        raise OSError(errno.EOPNOTSUPP, "this system has no POSIX ACLs")
+    entries = [(_USER if p.kind == "user" else _GROUP, p.id, bits) for p, bits in named.items()]
+    fixed = {_OWNER: owner, _OWNING_GROUP: others, _MASK: max(named.values()), _OTHER: others}
+    entries += [(tag, _NO_ID, bits) for tag, bits in fixed.items()]
+    packed = b"".join(_ENTRY.pack(tag, bits, id_) for tag, id_, bits in sorted(entries))
+    os.setxattr(descriptor, _ACL, _HEADER + packed)
+
+
+def _acl_entries(path: str) -> list[tuple[int, int, int]]:
+    with _if_there_are_acls():
+        return list(_ENTRY.iter_unpack(os.getxattr(path, _ACL)[len(_HEADER) :]))
+    return []
+
+
+def _remove_attribute(descriptor: int, name: str) -> None:
+    with _if_there_are_acls():
+        os.removexattr(descriptor, name)
+
+
+@contextmanager
+def _if_there_are_acls() -> Iterator[None]:
+    try:
+        yield
+    except AttributeError:  # Python has extended attributes on Linux alone.
+        pass
+    except OSError as error:
+        if error.errno not in _NO_ACL:
+            raise

@@ -1,0 +1,1 @@
+"""Data files: writing, finding, checking and caching them."""

@@ -1,0 +1,170 @@
+"""Twins: uncompressed Arrow copies of data files, which all processes of a host map and share.
+
+A twin is an Arrow IPC stream followed by its hash. No record names it: it counts only while it
+has its Parquet file's time stamp, which any write would change, and can be deleted at any time.
+"""
+
+import io
+import math
+import os
+import shutil
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+import polars as pl
+import xxhash
+
+from injectlab.store.backends.local import sync
+from injectlab.store.files.datafiles import ROW_GROUP_ROWS, scan_files, twin_path
+from injectlab.store.records.base import DataFile, new_id
+
+BATCH_BYTES = 256 * 10**6
+
+_ALIGNMENT = 64
+_HASH_BYTES = 16
+
+
+class Extent(NamedTuple):
+    """About how large a twin will be, and how many of its widest rows make a batch."""
+
+    size: int
+    batch_rows: int
+
+
+def has_twin(parquet: str, file: DataFile) -> bool:
+    try:
+        return os.lstat(twin_path(parquet)).st_mtime_ns == file.mtime * 10**9
+    except OSError:
+        return False
+
+
+def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
+    """Checked Parquet files as one frame, mapped as far as they have twins."""
+    pieces = []
+    for path, file in zip(paths, files, strict=True):
+        if (rows := _rows(path, file)) is None:
+            break
+        pieces.append(rows)
+    if not pieces:
+        return scan_files(paths)
+    frame, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
+    return pl.concat([frame, scan_files(rest)]) if rest else frame
+
+
+def fault(parquet: str, file: DataFile) -> str | None:
+    """Hash a file's twin, if it has one, and say if that is damaged."""
+    if not has_twin(parquet, file):
+        return None
+    import pyarrow as pa
+
+    data = memoryview(pa.memory_map(twin_path(parquet)).read_buffer()).cast("B")
+    is_whole = xxhash.xxh3_128_digest(data[:-_HASH_BYTES]) == data[-_HASH_BYTES:]
+    return None if is_whole else "has a damaged twin, which %drop_memory_map removes"
+
+
+def can_have_twin(parquet: str) -> bool:
+    """False for 128-bit integers, which Arrow has no type for."""
+    import pyarrow as pa
+
+    try:
+        list(_messages(pl.DataFrame(schema=scan_files([parquet]).collect_schema()), schema=True))
+    except pa.ArrowException:
+        return False
+    return True
+
+
+def measure(parquet: str, file: DataFile) -> Extent:
+    """Look at every row, since later ones may be far wider than the first."""
+    total, widest = 0, 1.0
+    for group in _batches(parquet, file, ROW_GROUP_ROWS):
+        size = sum(len(metadata) + len(body) for metadata, body in _messages(group, schema=False))
+        total, widest = total + size, max(widest, size / max(group.height, 1))
+    return Extent(total, math.ceil(BATCH_BYTES / widest))
+
+
+def write_twin(parquet: str, file: DataFile, batch_rows: int) -> None:
+    """Write a twin, whole or not at all, a batch at a time, with its Parquet's permissions."""
+    staged, digest = f"{twin_path(parquet)}.{new_id()}", xxhash.xxh3_128()
+    try:
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400), "wb") as target:
+
+            def write(*pieces: bytes | memoryview) -> None:
+                for piece in pieces:
+                    digest.update(piece)
+                    target.write(piece)
+
+            for number, batch in enumerate(_batches(parquet, file, batch_rows)):
+                for metadata, body in _messages(batch, schema=not number):
+                    # Arrow promises 8-byte alignment, but Polars copies decimals that lack 16.
+                    padding = -(target.tell() + 8 + len(metadata)) % _ALIGNMENT
+                    write(_prefix(len(metadata) + padding), metadata, bytes(padding), body)
+            write(_prefix(0))
+            target.write(digest.digest())
+        status = os.stat(parquet)
+        os.chown(staged, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+        shutil.copystat(parquet, staged)
+        os.utime(staged, (file.mtime, file.mtime))
+        sync(staged)
+        os.replace(staged, twin_path(parquet))
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(staged)
+
+
+def remove_twin(parquet: str) -> int:
+    """Delete a twin, if there is one, and return its size. Those who have mapped it keep it."""
+    with suppress(FileNotFoundError):
+        size = os.path.getsize(twin_path(parquet))
+        os.unlink(twin_path(parquet))
+        return size
+    return 0
+
+
+@lru_cache(maxsize=16)
+def mapped(parquet: str, _changed: int) -> pl.DataFrame:
+    """The twin's rows, with nothing copied but the codes of categories.
+
+    A mapping is used again, which spares the page faults, until the file or its permissions change.
+    """
+    import pyarrow as pa
+
+    rows = pa.ipc.open_stream(pa.memory_map(twin_path(parquet))).read_all()
+    numbered = rows.rename_columns([str(number) for number in range(rows.num_columns)])
+    frame = pl.from_arrow(numbered, rechunk=False)  # It would rename a column that is called "".
+    assert isinstance(frame, pl.DataFrame)
+    frame.columns = rows.column_names
+    return frame
+
+
+def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
+    """None if the file has no twin, or one that was cut short or has just been removed."""
+    if has_twin(parquet, file):
+        with suppress(OSError, ValueError):
+            rows = mapped(parquet, os.lstat(twin_path(parquet)).st_ctime_ns)
+            return rows if rows.height == file.rows else None
+    return None
+
+
+def _batches(parquet: str, file: DataFile, rows: int) -> Iterator[pl.DataFrame]:
+    for start in range(0, max(file.rows, 1), rows):
+        yield scan_files([parquet]).slice(start, rows).collect()
+
+
+def _prefix(metadata_size: int) -> bytes:
+    return struct.pack("<ii", -1, metadata_size)
+
+
+def _messages(batch: pl.DataFrame, *, schema: bool) -> Iterator[tuple[memoryview, memoryview]]:
+    """The metadata and the body of each IPC message for a batch. Text is in string views."""
+    import pyarrow as pa
+
+    stream = io.BytesIO()
+    batch.rechunk().write_ipc_stream(stream, compat_level=pl.CompatLevel.newest())
+    data = pa.py_buffer(stream.getbuffer())
+    pa.ipc.open_stream(data)  # Raises for a type that Arrow lacks.
+    for message in pa.ipc.MessageReader.open_stream(data):
+        if schema or message.type != "schema":
+            yield memoryview(message.metadata), memoryview(message.body or b"")

@@ -1,0 +1,96 @@
+"""One user's local copies of data files from an S3 hub, within a size cap."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from injectlab.progress import progress
+from injectlab.store.backends.local import make_folder
+from injectlab.store.files import datafiles
+from injectlab.store.files.s3_uploads import Uploads
+from injectlab.store.records.base import DataFile, fingerprint
+
+IN_USE_SECONDS = 600
+"""A file that was taken this recently may be in a frame that is yet to be collected."""
+
+
+def cache_folder() -> str:
+    from platformdirs import user_cache_dir
+
+    return (
+        os.path.abspath(os.environ.get("INJECTLAB_CACHE") or user_cache_dir("injectlab")) + "/hub"
+    )
+
+
+class Cache:
+    """Disposable files, named by their records. The access time says when one was last taken."""
+
+    def __init__(self, root: str, most_bytes: int) -> None:
+        self.root, self.most_bytes = root, most_bytes
+
+    def find(self, file: DataFile) -> str | None:
+        """The path of a sound copy, if there is one."""
+        path = self._path(file)
+        with suppress(OSError):
+            if datafiles.fault(path, file) is None:
+                os.utime(path, (int(time.time()), file.mtime))
+                return path
+        return None
+
+    def fill(self, files: Sequence[DataFile], uploads: Uploads) -> None:
+        """Fetch all of the files, if room can be made for them. The cache is never needed."""
+        with suppress(OSError), self._locked():
+            missing = [file for file in files if not self.find(file)]
+            total = sum(file.size for file in missing)
+            if self._make_room(total, IN_USE_SECONDS):
+                with progress("Caching", unit="B", total=total) as advance:
+                    for file in missing:
+                        self._fetch(file, uploads)
+                        advance(file.size)
+
+    def trim(self) -> None:
+        """Come within the cap at once, whatever is in use."""
+        with self._locked():
+            self._make_room(0, spare_seconds=-1)
+
+    def _path(self, file: DataFile) -> str:
+        return f"{self.root}/{fingerprint(file)}.parquet"
+
+    def _fetch(self, file: DataFile, uploads: Uploads) -> None:
+        partial = f"{self.root}/partial"  # The lock makes it ours.
+        try:
+            with open(partial, "wb") as copy:
+                copy.writelines(uploads.bucket.blocks(uploads.key(file)))
+                copy.flush()
+                os.fsync(copy.fileno())
+            if datafiles.fault(partial, file, deep=True) is None:
+                os.utime(partial, (int(time.time()), file.mtime))
+                os.replace(partial, self._path(file))
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(partial)
+
+    def _make_room(self, needed: int, spare_seconds: float) -> bool:
+        """Remove the files that were taken longest ago, if that makes enough room."""
+        held = [(entry.stat(), entry.path) for entry in os.scandir(self.root)]
+        excess = sum(status.st_size for status, _ in held) + needed - self.most_bytes
+        doomed = []
+        for status, path in sorted(held, key=lambda pair: pair[0].st_atime):
+            if excess > 0 and status.st_atime < time.time() - spare_seconds:
+                doomed.append(path)
+                excess -= status.st_size
+        for path in doomed if excess <= 0 else ():
+            os.unlink(path)
+        return excess <= 0
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        make_folder(self.root)
+        descriptor = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,86 @@
+"""What takes up room in a project's folder, whether or not a record names it."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from injectlab.store.files.datafiles import DataFolder
+from injectlab.store.log import disk_reserve
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.records.base import DataFile
+
+# A data file, its twin, or something that was being written and so ends in an id of its own.
+_OURS = re.compile(r"[0-9a-f]{24}\.(parquet|arrow)|([0-9a-f]{24}\.arrow)?\.[0-9a-f]{24}")
+_ID = re.compile(r"[0-9a-f]{24}")
+_RECORDS = re.compile(rf"[0-9]+|{disk_reserve.NAME}")
+_BACKDATING_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """A file on the disk. A twin has the `id` of its data file."""
+
+    id: str
+    path: str
+    size: int
+    written: datetime
+
+
+def stored_files(store: ProjectStore) -> list[StoredFile]:
+    """The data files with their twins, and whatever a write that did not finish has left."""
+    return [
+        StoredFile(_ID.findall(name)[-1], path, status.st_size, _written(status))
+        for folder in ("data", "log")
+        for name, path, status in _entries(store.folder.describe(folder), _OURS)
+    ]
+
+
+def record_sizes(store: ProjectStore) -> list[int]:
+    """The size of each log record that is not empty, and of the room that is set aside."""
+    folders = store.folder.describe("log"), store.folder.root
+    sizes = (status.st_size for folder in folders for *_, status in _entries(folder, _RECORDS))
+    return list(filter(None, sizes))
+
+
+def remove(files: Iterable[StoredFile]) -> None:
+    for file in files:
+        with suppress(FileNotFoundError):
+            os.unlink(file.path)
+
+
+def is_restamped(data: DataFolder, file: DataFile) -> bool:
+    with suppress(FileNotFoundError):
+        return os.lstat(data.path(file.id)).st_mtime_ns != file.mtime * 10**9
+    return False
+
+
+def restore_stamps(data: DataFolder, files: Iterable[DataFile]) -> None:
+    """Only for files whose hashes were just found right: readers will trust them unhashed."""
+    for file in files:
+        os.utime(data.path(file.id), (file.mtime, file.mtime), follow_symlinks=False)
+
+
+def holds_data(store: ProjectStore) -> bool:
+    """The links that a transfer leaves behind do not count."""
+    return not all(os.path.islink(file.path) for file in stored_files(store))
+
+
+def put_marker(store: ProjectStore, project_id: str) -> None:
+    store.folder.create(f"data/{project_id}.id", b"")
+
+
+def _entries(folder: str, names: re.Pattern[str]) -> Iterator[tuple[str, str, os.stat_result]]:
+    with suppress(FileNotFoundError):
+        for name in filter(names.fullmatch, os.listdir(folder)):
+            with suppress(FileNotFoundError):
+                if not stat.S_ISDIR((status := os.lstat(path := f"{folder}/{name}")).st_mode):
+                    yield name, path, status
+
+
+def _written(status: os.stat_result) -> datetime:
+    """Sealing a file sets its mtime back a little, and sharing it moves its ctime on."""
+    return datetime.fromtimestamp(min(status.st_ctime, status.st_mtime + _BACKDATING_SECONDS), UTC)

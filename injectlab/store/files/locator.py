@@ -1,0 +1,84 @@
+"""Finding other projects' data files, and checking them before they are read."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from injectlab.errors import StorageError, UnreachableError
+from injectlab.store.files import arrow_cache, datafiles
+from injectlab.store.realm.homes import HomeFolders
+from injectlab.store.realm.project_store import data_folder, holds_project
+from injectlab.store.records.base import DataFile, ProjectRef
+
+Homes = Mapping[str, ProjectRef]
+"""The projects that some files belong to, by project id."""
+
+
+class FileLocator:
+    """The data that can be reached from here. `roots` has each known realm's folder, by id."""
+
+    def __init__(self, roots: Mapping[str, str]) -> None:
+        self.realms = {realm: HomeFolders(root) for realm, root in roots.items()}
+
+    def root(self, project: ProjectRef) -> str:
+        """The project's folder."""
+        if project.realm not in self.realms:
+            raise unreachable(project, "its realm is not mounted here", "Use %mount to say where.")
+        return self.realms[project.realm].project(project.owner, project.name)
+
+    def exists(self, project: ProjectRef) -> bool:
+        """Whether the project is there. Raises UnreachableError if that cannot be known."""
+        try:
+            return holds_project(self.root(project), project.id)
+        except OSError as error:
+            raise unreachable(project, error.strerror or str(error)) from error
+
+    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+        """What is wrong with a file, as a clause, if anything."""
+        try:
+            path = self._path(file, homes)
+            found = datafiles.fault(path, file, deep=deep)
+            found = found or (arrow_cache.fault(path, file) if deep else None)
+        except OSError as error:
+            raise unreachable(homes[file.project], error.strerror or str(error)) from error
+        return found and f"data file {path} {found}"
+
+    def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
+        """Where the files are: on this machine or, for another realm's on an S3 hub, at URLs.
+
+        If one is missing or damaged, `what` is said to be unreadable.
+        """
+        for file in files:
+            if found := self.fault(file, homes):
+                raise StorageError(
+                    f"{what} cannot be read: {found}. Its owner can restore the file from a "
+                    "backup, or load the table again and make a new version."
+                )
+        return [self._path(file, homes) for file in files]
+
+    def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
+        """The checked files as one frame."""
+        return arrow_cache.scan(self.paths(files, homes, what=what), files)
+
+    def has_twins(self, files: Sequence[DataFile], homes: Homes) -> bool:
+        return all(arrow_cache.has_twin(self._path(file, homes), file) for file in files)
+
+    def _path(self, file: DataFile, homes: Homes) -> str:
+        return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)
+
+
+def home_of(file: DataFile, homes: Homes) -> ProjectRef:
+    if file.project not in homes:
+        raise StorageError(
+            f"Data file {file.id} belongs to none of the projects that its table came "
+            "through, so it is not read. Ask the package's owner to make a new version."
+        )
+    return homes[file.project]
+
+
+def unreachable(
+    project: ProjectRef, cause: str, next_step: str = "Try again when it is back."
+) -> UnreachableError:
+    return UnreachableError(
+        f'Project "{project.owner}/{project.name}" cannot be reached: {cause}. {next_step}'
+    )

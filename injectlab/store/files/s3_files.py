@@ -1,0 +1,56 @@
+"""Reading the data of other realms from an S3 hub."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from injectlab.store.backends import request_cache
+from injectlab.store.files import datafiles
+from injectlab.store.files.cache import Cache
+from injectlab.store.files.locator import FileLocator, Homes, home_of
+from injectlab.store.files.s3_uploads import Uploads
+from injectlab.store.records.base import DataFile, ProjectRef
+
+
+class S3FileLocator(FileLocator):
+    """This realm's files are read from its folder, and all others from the hub or the cache."""
+
+    def __init__(self, realm_id: str, root: str, uploads: Uploads, cache: Cache | None) -> None:
+        super().__init__({realm_id: root})
+        self.uploads, self.cache = uploads, cache
+
+    def exists(self, project: ProjectRef) -> bool:
+        """Of a project elsewhere, only its packages' states can say that it was deleted."""
+        return project.realm not in self.realms or super().exists(project)
+
+    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+        if not self._is_far(file, homes):
+            return super().fault(file, homes, deep=deep)
+        found = self.uploads.fault(file, deep=deep)
+        return found and f"data file {self._path(file, homes)} {found}"
+
+    @request_cache.request_scope()
+    def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
+        if not any(self._is_far(file, homes) for file in files):
+            return super().scan(files, homes, what=what)
+        if cached := self._cached(files):
+            return datafiles.scan_files(cached)
+        urls = self.paths(files, homes, what=what)
+        if self.cache:
+            self.cache.fill(files, self.uploads)
+        if cached := self._cached(files):
+            return datafiles.scan_files(cached)
+        return datafiles.scan_files(urls, self.uploads.bucket.scan_options)
+
+    def _cached(self, files: Sequence[DataFile]) -> list[str] | None:
+        """The copies of all the files, or None: one scan cannot mix paths and URLs."""
+        found = [path for file in files if self.cache and (path := self.cache.find(file))]
+        return found if len(found) == len(files) else None
+
+    def _is_far(self, file: DataFile, homes: Homes) -> bool:
+        return home_of(file, homes).realm not in self.realms
+
+    def _path(self, file: DataFile, homes: Homes) -> str:
+        if self._is_far(file, homes):
+            return self.uploads.bucket.describe(self.uploads.key(file))
+        return super()._path(file, homes)

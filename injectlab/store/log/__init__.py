@@ -1,0 +1,1 @@
+"""A project's log of commits, and the transactions that append to it."""

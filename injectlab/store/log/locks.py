@@ -1,0 +1,56 @@
+"""Telling whether some process is at a piece of work. The system lets go when a process dies.
+
+Locks only save work from being done twice. What is right is decided by commits, so where a file
+system has no locks, everyone goes ahead.
+"""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from injectlab.store.access.permissions import opened
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.records.base import fingerprint
+
+
+@contextmanager
+def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[bool]:
+    """Hold the lock on `work` for the block. If someone else has it, `wait` or yield False."""
+    with ExitStack() as stack:
+        is_mine = True
+        with suppress(OSError):
+            if store.folder.stamp(key := _key(work)) is None:
+                store.folder.create(key, b"")
+            descriptor = stack.enter_context(open(store.folder.describe(key), "r+b")).fileno()
+            if wait:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            for pause in (0, 0.01, 0.05):  # Someone who only looks holds it for a moment.
+                time.sleep(pause)
+                if is_mine := _lock(descriptor, fcntl.LOCK_EX):
+                    break
+        yield is_mine
+
+
+def is_worked_on(store: ProjectStore, *work: str) -> bool:
+    """Whether a living process holds the lock on `work`."""
+    return is_locked(store.folder.describe(_key(work)))
+
+
+def is_locked(path: str) -> bool:
+    """False too for a file that is gone, or that cannot be locked here."""
+    with suppress(OSError), opened(path) as descriptor:
+        return not _lock(descriptor, fcntl.LOCK_SH)
+    return False
+
+
+def _lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _key(work: tuple[str, ...]) -> str:
+    return f"locks/{fingerprint(work)}"

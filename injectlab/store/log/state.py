@@ -1,0 +1,129 @@
+"""A project at one moment: its items, read as they are asked for, plus uncommitted changes."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
+
+import msgspec
+
+from injectlab.errors import InputError, not_found
+from injectlab.store.realm.names import check_new_name
+from injectlab.store.records.attachments import Attachment
+from injectlab.store.records.base import Item, now
+from injectlab.store.records.projects import Commit, Header
+
+T = TypeVar("T", bound=Item)
+
+
+class Snapshot:
+    """One commit, with the means to fetch the items that earlier commits hold."""
+
+    def __init__(
+        self, revision: int, commit: Commit, fetch: Callable[[int, type[Item], str], Item]
+    ) -> None:
+        self.revision, self.commit, self._fetch = revision, commit, fetch
+        self._indexes: dict[str, dict[str, int]] = {}
+
+    def index(self, kind: str) -> dict[str, int]:
+        """The revision in which each item of a kind last changed."""
+        if kind not in self._indexes:
+            raw = self.commit.index.get(kind, b"{}")
+            self._indexes[kind] = msgspec.json.decode(raw, type=dict[str, int])
+        return self._indexes[kind]
+
+    def get(self, kind: type[T], name: str) -> T | None:
+        revision = self.index(kind.kind).get(name)
+        return None if revision is None else cast(T, self._fetch(revision, kind, name))
+
+    def changed_since(self, revision: int, kind: type[T]) -> list[T]:
+        names = [name for name, changed in self.index(kind.kind).items() if changed > revision]
+        return [item for name in names if (item := self.get(kind, name))]
+
+
+class State:
+    """A project's items by type and name. Changes last only if a transaction commits them."""
+
+    def __init__(self, base: Snapshot, where: str) -> None:
+        self.base = base
+        self.where = where
+        self.header: Header = base.commit.header
+        self.changes: dict[tuple[type[Item], str], Item | None] = {}
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.changes) or self.header != self.base.commit.header
+
+    def get(self, kind: type[T], name: str) -> T | None:
+        if (kind, name) in self.changes:
+            return cast(T | None, self.changes[kind, name])
+        return self.base.get(kind, name)
+
+    def require(self, kind: type[T], name: str) -> T:
+        """The item, or an error that offers a close match."""
+        if item := self.get(kind, name):
+            return item
+        hint = f"{kind.listed_by} lists them." if kind.listed_by else ""
+        raise not_found(kind.kind, str(name), self.names(kind), where=self.where, next_step=hint)
+
+    def names(self, kind: type[Item]) -> list[str]:
+        """In the order in which the items were first made."""
+        present = dict.fromkeys(self.base.index(kind.kind), True)
+        present |= {name: bool(item) for (k, name), item in self.changes.items() if k is kind}
+        return [name for name, is_present in present.items() if is_present]
+
+    def all(self, kind: type[T]) -> list[T]:
+        return [item for name in self.names(kind) if (item := self.get(kind, name))]
+
+    def attachments(self) -> list[Attachment]:
+        return [item for kind in Attachment.types() for item in self.all(kind)]
+
+    def put(self, item: Item) -> None:
+        """Add an item or replace its namesake. A new name is checked; an equal item is a no-op."""
+        if self.get(type(item), item.name) is None:
+            check_new_name(item.kind, item.name, self.names(type(item)))
+        self._set(type(item), item.name, item)
+
+    def remove(self, kind: type[Item], name: str) -> None:
+        self._set(kind, name, None)
+
+    def changed(self, kind: type[T]) -> Iterator[tuple[T | None, T | None]]:
+        """Each changed item of a kind or its subclasses, as it was and as it is."""
+        for (of_kind, name), item in list(self.changes.items()):
+            if issubclass(of_kind, kind):
+                yield self.base.get(of_kind, name), cast(T | None, item)
+
+    def as_commit(self, author: str) -> Commit:
+        """The record that follows the base."""
+        indexes: dict[str, dict[str, int]] = {}
+        items: dict[str, dict[str, msgspec.Raw]] = {}
+        for (kind, name), item in self.changes.items():
+            if kind.kind not in indexes:
+                indexes[kind.kind] = dict(self.base.index(kind.kind))
+            if item is None:
+                del indexes[kind.kind][name]
+            else:
+                indexes[kind.kind][name] = self.base.revision + 1
+                items.setdefault(kind.kind, {})[name] = _readable(item)
+        index = self.base.commit.index | {kind: _raw(names) for kind, names in indexes.items()}
+        return Commit(self.header, now(), author, index, items)
+
+    def _set(self, kind: type[Item], name: str, item: Item | None) -> None:
+        if item == self.base.get(kind, name):
+            self.changes.pop((kind, name), None)
+        else:
+            self.changes[kind, name] = item
+
+
+def _readable(item: Item) -> msgspec.Raw:
+    """The item as it is stored. One that could not be read back would lock its project."""
+    try:
+        msgspec.json.decode(raw := _raw(item), type=type(item))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f'The {item.kind} "{item.name}" cannot be stored: {error}. Nothing was changed. Check '
+            "the types of the arguments."
+        ) from None
+    return raw
+
+
+def _raw(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(value))

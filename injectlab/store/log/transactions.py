@@ -1,0 +1,288 @@
+"""Changing a project: edit a draft, commit it if nobody else was first, or else edit again."""
+
+import os
+import random
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar, cast
+
+import polars as pl
+
+from injectlab.errors import NotFoundError, RefusedError
+from injectlab.results import Receipt
+from injectlab.store.log import disk_reserve
+from injectlab.store.log.leases import lease
+from injectlab.store.log.state import Snapshot, State
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import DataFile, ProjectRef, data_files
+from injectlab.store.records.maintenance import ONLY, GcMark, Handover
+from injectlab.store.records.projects import Commit
+from injectlab.store.records.tables import Table
+
+R = TypeVar("R")
+
+COMMIT_TIMEOUT_SECONDS = 120
+
+
+class Draft(State):
+    """The state that an edit changes.
+
+    An edit may run again, on a newer state, so it must have no other effect. `once` saves it
+    from repeating long work.
+    """
+
+    def __init__(self, transaction: "Transaction", base: Snapshot) -> None:
+        super().__init__(base, str(transaction.project))
+        self.project = transaction.project
+        self.realm = transaction.project.realm
+        self.lease = transaction.lease
+        self._transaction = transaction
+
+    def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+        """Store a frame. The files are removed again unless a committed item names them."""
+        return self.adopt(self.project.data.write(frame))
+
+    def adopt(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+        """Treat files that were written elsewhere as if `write` had made them."""
+        self._transaction.written.update(file.id for file in files)
+        if sum(file.size for file in files) >= disk_reserve.WORTH_BYTES:
+            disk_reserve.keep_reserve(self.project.store)
+        return files
+
+    def once(self, key: Hashable, compute: Callable[[], R]) -> R:
+        """`compute()`, or its result from an earlier attempt with the same `key`."""
+        results = self._transaction.results
+        if key not in results:
+            results[key] = compute()
+        return cast(R, results[key])
+
+
+class HubLink(Protocol):
+    """What the hub must hear before and after a project commits."""
+
+    def prepare(self, draft: Draft) -> bool:
+        """Complete the draft and reserve what it needs. False asks for the edits to run again."""
+
+    def abandon(self, draft: Draft) -> None:
+        """Give back what was reserved for a draft that was not committed."""
+
+    def announce(self, draft: Draft) -> None:
+        """Tell the hub of a draft that was committed."""
+
+
+class OpenProject:
+    """A project as commands see it. Each thread has its own transaction."""
+
+    def __init__(
+        self, realm: RealmStore, store: ProjectStore, ref: ProjectRef, link: HubLink
+    ) -> None:
+        self.realm, self.store, self.ref, self.link = realm, store, ref, link
+        self.name = ref.seen_by(realm.user)
+        self.data = store.data(ref.id)
+        self.commits_begun = 0
+        self._thread = threading.local()
+
+    def __str__(self) -> str:
+        return f'project "{self.name}" of {self.realm}'
+
+    @property
+    def _current(self) -> "Transaction | None":
+        return getattr(self._thread, "transaction", None)
+
+    def head(self) -> Snapshot:
+        """The last commit."""
+        head = self.store.head()
+        if head is None or head.commit.header.id != self.ref.id or head.commit.header.deleted:
+            raise NotFoundError(
+                f"The {self} was deleted after it was opened. %projects lists those that exist."
+            )
+        return head
+
+    def state(self) -> State:
+        """What is there now, with the changes of this thread's transaction. Only read it."""
+        current = self._current
+        return current.draft if current else State(self.head(), str(self))
+
+    def note_read(self, table: str) -> None:
+        """Remember that the caller saw a table's rows, and may base the transaction on them."""
+        if current := self._current:
+            current.note_read(table)
+
+    def change(self, edit: Callable[[Draft], R], *, dry_run: bool = False) -> R:
+        """Apply `edit` whole or not at all, and commit unless a transaction is under way."""
+        with self.transaction() as transaction:
+            step = transaction.apply(edit, dry_run=dry_run)
+        return cast(R, step.result)
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """Make one commit of the changes in the block. An inner block fails by itself."""
+        if outer := self._current:
+            with outer.savepoint():
+                yield outer
+            return
+        with lease(self.store.folder.root) as held:
+            transaction = self._thread.transaction = Transaction(self, held)
+            try:
+                yield transaction
+                transaction.commit()
+            finally:
+                self._thread.transaction = None
+                self.data.discard(transaction.written)
+
+
+class _Edit:
+    def __init__(self, edit: Callable[[Draft], Any]) -> None:
+        self.edit = edit
+        self.result: Any = None
+
+    def run(self, draft: Draft) -> None:
+        """The caller may already hold the result of an earlier run, so that one is corrected."""
+        result = self.edit(draft)
+        if isinstance(self.result, Receipt) and type(result) is type(self.result):
+            self.result.correct(result)
+        else:
+            self.result = result
+
+
+class Transaction:
+    """A draft, and the edits that can make it again from a newer state."""
+
+    def __init__(self, project: OpenProject, lease: str) -> None:
+        self.project, self.lease = project, lease
+        self.draft = Draft(self, project.head())
+        self.written: set[str] = set()
+        self.results: dict[Hashable, object] = {}
+        self._steps: list[_Edit] = []
+        self._read: dict[str, int | None] = {}
+        self._editing = False
+
+    def note_read(self, table: str) -> None:
+        """Others know the table by the name that it had before this transaction renamed it."""
+        if not self._editing:
+            seen, revisions = self.draft.get(Table, table), self.draft.base.index(Table.kind)
+            changed = self.draft.changed(Table)
+            former = [old.name for old, _ in changed if old and seen and old.id == seen.id]
+            self._read |= {name: revisions.get(name) for name in (table, *former)}
+
+    @contextmanager
+    def savepoint(self, *, keep: bool = True) -> Iterator[None]:
+        """Undo the block's changes if it fails, or in any case unless `keep`."""
+        saved = self.draft.header, dict(self.draft.changes), len(self._steps)
+        kept = False
+        try:
+            yield
+            kept = keep
+        finally:
+            if not kept:
+                self.draft.header, self.draft.changes, steps = saved
+                del self._steps[steps:]
+
+    def apply(self, edit: Callable[[Draft], Any], *, dry_run: bool) -> _Edit:
+        step = _Edit(edit)
+        with self.savepoint(keep=not dry_run):
+            if not self._editing:  # An inner edit runs again as a part of the outer one.
+                self._steps.append(step)
+            self._run(step)
+        return step
+
+    def commit(self) -> None:
+        deadline, pause = time.monotonic() + COMMIT_TIMEOUT_SECONDS, 0.002
+        while self.draft.is_changed and not self._try_commit():
+            if time.monotonic() > deadline:
+                raise RefusedError(
+                    f"Others kept changing {self.project} for {COMMIT_TIMEOUT_SECONDS} seconds, so "
+                    "nothing was changed. Try again."
+                )
+            time.sleep(random.uniform(0, pause))
+            pause = min(pause * 2, 0.1)
+            self._start_again()
+
+    def _try_commit(self) -> bool:
+        project, draft = self.project, self.draft
+        removable = self.written
+        won: bool | None = False
+        _check_not_handed_over(draft)
+        _check_not_swept(draft)
+        try:
+            if project.link.prepare(draft):
+                record = draft.as_commit(project.realm.user)
+                # From here on a failure may hide a success, so the new files must stay.
+                won, self.written = None, self._unused_files()
+                project.commits_begun += 1
+                won = self._append(record)
+        finally:
+            if won is False:
+                self.written = removable
+                project.link.abandon(draft)
+        if won:
+            project.link.announce(draft)
+        return bool(won)
+
+    def _append(self, record: Commit) -> bool:
+        """On a full disk, a commit that gives up a table may use the room that was set aside."""
+        store, revision = self.project.store, self.draft.base.revision
+        try:
+            return store.log.append(revision + 1, record)
+        except OSError as error:
+            is_stuck = disk_reserve.is_full(error) and self.project.head().revision == revision
+            makes_room = any(new is None for _, new in self.draft.changed(Table))
+            if not (is_stuck and makes_room and disk_reserve.release_reserve(store)):
+                raise
+        return store.log.append(revision + 1, record)
+
+    def _unused_files(self) -> set[str]:
+        if self._read:  # A frame that was handed out may still need them.
+            return set()
+        unused = set(self.written)
+        for item in self.draft.changes.values():
+            if unused:  # Nearly always the first item names them all.
+                unused -= {file.id for file in data_files(item)}
+        return unused
+
+    def _start_again(self) -> None:
+        self.draft = Draft(self, self.project.head())
+        revisions = self.draft.base.index(Table.kind)
+        for table, revision in self._read.items():
+            if revisions.get(table) != revision:
+                raise RefusedError(
+                    f'Table "{table}" was changed by someone else after this transaction read '
+                    "it, so nothing was changed. Run the transaction again."
+                )
+        for step in self._steps:
+            self._run(step)
+
+    def _run(self, step: _Edit) -> None:
+        was_editing, self._editing = self._editing, True
+        try:
+            step.run(self.draft)
+        finally:
+            self._editing = was_editing
+
+
+def _check_not_handed_over(draft: Draft) -> None:
+    if handover := draft.base.get(Handover, ONLY):
+        raise RefusedError(
+            f"The {draft.project} is being transferred to {handover.to.owner}, so nothing was "
+            "changed. If the transfer was interrupted, run %transfer_project again."
+        )
+
+
+def _check_not_swept(draft: Draft) -> None:
+    """Refuse to name a file that a clean-up has taken.
+
+    A clean-up commits before it deletes. So either the base tells of it, or this commit loses.
+    """
+    if sweep := draft.base.get(GcMark, ONLY):
+        data = draft.project.data
+        before = [draft.base.get(kind, name) for kind, name in draft.changes]
+        for file in set(data_files(draft.changes)).difference(data_files(before)):
+            is_own = file.project == data.project
+            if is_own and (file.id in sweep.doomed or not os.path.exists(data.path(file.id))):
+                raise RefusedError(
+                    f"A clean-up of {draft.project} has freed data that this change needs, so "
+                    "nothing was changed. Run the command again."
+                )

@@ -1,0 +1,1 @@
+"""The folders of a realm, its projects and its hub."""

@@ -1,0 +1,150 @@
+"""Making the folders of a new realm and of its hub, private or shared."""
+
+import os
+from collections.abc import Iterator
+
+import msgspec
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.passwords import without_password
+from injectlab.store.access.permissions import Expected, Owners, Rights, can_enforce, permit
+from injectlab.store.access.users import EVERYONE, NOBODY, People, named
+from injectlab.store.backends.local import Folder, make_folder
+from injectlab.store.backends.s3 import SCHEME, Bucket
+from injectlab.store.files.mounts import RECORD
+from injectlab.store.log import codec
+from injectlab.store.realm.hub import MARKER, Hub, Marker
+from injectlab.store.records.base import new_id
+from injectlab.store.records.projects import RealmRecord
+from injectlab.wording import quoted
+
+_HUB_FOLDERS = ("packages", "scripts", "realms")
+
+
+def hub_location(given: str) -> str:
+    """An S3 URL or an absolute path, spelled one way."""
+    if given.startswith(SCHEME) and without_password(given) != given:
+        raise InputError(
+            "A hub's URL is stored, so it cannot hold keys. Write s3://bucket/prefix, and set "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
+    if given.startswith(SCHEME) and given.removeprefix(SCHEME).strip("/"):
+        return given.rstrip("/")
+    if ":/" in given:
+        raise InputError(f'"{given}" cannot be a hub. Name a folder, or write s3://bucket/prefix.')
+    return absolute(given)
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """Links are kept: the path may be the only one that holds on every host."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def hub_objects(root: str, location: str | None) -> Folder | Bucket:
+    if location and location.startswith(SCHEME):
+        return Bucket(location)
+    return Folder(location or f"{root}/hub")
+
+
+def members(record: RealmRecord) -> People:
+    """Who may work in a realm, beside its administrator."""
+    if not record.shared:
+        return NOBODY
+    return named([f"@{record.group}"]) if record.group else EVERYONE
+
+
+def check_place(root: str) -> None:
+    """Refuse a place where no new realm can be."""
+    folder = Folder(root)
+    if os.path.isfile(root):
+        raise InputError(f"{root} is a file, so it cannot be a realm. Name a folder.")
+    if folder.names("projects") and folder.stamp(RECORD) is None:
+        raise InputError(
+            f"{root} has a projects folder but no {RECORD}. If it was a realm, restore "
+            "that file from a backup; if not, name another folder."
+        )
+
+
+def create_realm(root: str, record: RealmRecord) -> None:
+    """Make a realm. If several try at once, one record stands."""
+    check_place(root)
+    record = lay_out(root, record)
+    Folder(root).create(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
+
+
+def lay_out(root: str, record: RealmRecord) -> RealmRecord:
+    """Make the folders that a realm's record calls for, and return it with its hub's id."""
+    admin = Owners(os.geteuid())
+    _make_place(root, admin, shared=record.shared)
+    if record.shared:
+        _check_may_open(root, {"projects", "hub", RECORD})
+    if record.shared and not can_enforce(root, members(record)):
+        raise RefusedError(
+            f"The file system of {root} cannot keep users apart: it ignores or refuses the "
+            "permissions that a shared realm needs. Choose a folder on another, such as ext4, XFS "
+            "or NFS."
+        )
+    hub = Hub(objects := hub_objects(root, record.hub))
+    if isinstance(objects, Folder) and record.hub:
+        _join_folder(objects.root, admin, is_new=hub.marker() is None, shared=record.shared)
+    for path, rights in realm_rights(root, record, admin):
+        make_folder(path, rights)
+        if record.shared:
+            permit(path, rights)
+    if (marker := hub.marker()) is None:
+        hub.mark(Marker(new_id()))
+        marker = hub.marker()
+    return msgspec.structs.replace(record, hub_id=marker.id if marker else None)
+
+
+def realm_rights(root: str, record: RealmRecord, admin: Owners) -> Iterator[Expected]:
+    """The rights of a realm's own folders. People of the hub's other realms may pass through."""
+    people, real = members(record), os.path.realpath(root)
+    anyone = EVERYONE if record.shared else NOBODY
+    if record.shared:
+        yield real, Rights(admin, people, enter=EVERYONE if record.hub else NOBODY)
+    yield f"{real}/projects", Rights(admin, anyone, people, sticky=record.shared)
+    if not record.hub:
+        yield f"{real}/hub", Rights(admin, anyone)
+        for name in _HUB_FOLDERS if record.shared else ():
+            yield f"{real}/hub/{name}", Rights(admin, write=EVERYONE, sticky=True)
+
+
+def save(root: str, record: RealmRecord) -> None:
+    Folder(root).replace(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
+
+
+def new_record(hub: str | None) -> RealmRecord:
+    return RealmRecord(codec.FORMAT, new_id(), hub)
+
+
+def _make_place(path: str, admin: Owners, *, shared: bool) -> None:
+    """Folders above a shared one, if they have to be made, must let people through."""
+    if shared and not os.path.isdir(parent := os.path.dirname(path)):
+        _make_place(parent, admin, shared=True)
+    make_folder(path, Rights(admin, EVERYONE) if shared else None)
+
+
+def _join_folder(path: str, admin: Owners, *, is_new: bool, shared: bool) -> None:
+    """Who may enter a hub is up to its top folder. Within it, all may add and none may remove."""
+    _make_place(path, admin, shared=shared)
+    status = os.stat(path)
+    if shared and (is_new or not status.st_mode & 0o077) and admin.uid in (0, status.st_uid):
+        _check_may_open(path, {*_HUB_FOLDERS, MARKER})
+        permit(os.path.realpath(path), Rights(Owners(status.st_uid), EVERYONE))
+    for name in _HUB_FOLDERS:
+        make_folder(f"{path}/{name}", Rights(admin, write=EVERYONE, sticky=True))
+
+
+def _check_may_open(path: str, own: set[str]) -> None:
+    """Sharing a folder that is closed must not lay open whatever else is in it."""
+    others = sorted(set(os.listdir(path)) - own - {"lost+found"})
+    if others and not os.stat(path).st_mode & 0o001:
+        raise RefusedError(
+            f"{path} is closed to other users and holds {quoted(others, most=3)}, which sharing "
+            "it would lay open. Nothing was changed. Name a new folder, or move that away."
+        )
+
+
+def _encoded(record: RealmRecord) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record))

@@ -1,0 +1,374 @@
+"""The hub: package versions, what is known of their sources, pins and shared scripts."""
+
+import errno
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import TypeVar
+
+from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
+from injectlab.store.access.hub_access import HubAccess
+from injectlab.store.access.permissions import Expected, Rights, readers
+from injectlab.store.access.users import EVERYONE, NOBODY, People
+from injectlab.store.backends import request_cache
+from injectlab.store.backends.base import ObjectStore, translate_os_errors, unreachable
+from injectlab.store.backends.s3 import Bucket
+from injectlab.store.log import codec
+from injectlab.store.log.commit_log import HINT, Log
+from injectlab.store.realm.change_token import touch
+from injectlab.store.realm.names import fold
+from injectlab.store.realm.pins import PinStore
+from injectlab.store.records.base import Id, Record
+from injectlab.store.records.exposure import Provenance
+from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.scripts import Script
+from injectlab.store.records.tables import PackageRef
+
+R = TypeVar("R")
+
+MARKER = "hub.json"
+_PROVENANCE = ".provenance"
+
+_NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
+_JUNK = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
+_MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
+
+
+class Marker(Record, frozen=True):
+    """`hub.json`. An unmounted folder looks empty, and only this tells the two apart."""
+
+    id: Id | None = None
+
+
+class Hub:
+    """Every method raises UnreachableError rather than take a silent hub for an empty one.
+
+    A hub that other Unix users can enter has a `guard`.
+    """
+
+    def __init__(
+        self, objects: ObjectStore, hub_id: str | None = None, guard: HubAccess | None = None
+    ) -> None:
+        self.objects, self.id, self.guard = objects, hub_id, guard
+        self.is_remote = isinstance(objects, Bucket)
+        self._pinboard = PinStore(objects, guard)
+        self._states: dict[str, Log[PackageState]] = {}
+        self._version = lru_cache(maxsize=2048)(self._read_version)
+        self._marker_seen: object = None
+
+    def __str__(self) -> str:
+        return self.objects.describe("").rstrip("/")
+
+    def failure(self, error: OSError) -> InjectlabError:
+        if isinstance(error, PermissionError):
+            return self._refusal(error.filename2 or error.filename)
+        if error.errno in _JUNK:
+            return codec.damaged(error.filename, "it is not a file")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return UnreachableError(
+                f"The disk of the hub {self} is full. Free some space, for example with %gc."
+            )
+        return unreachable(self, error.strerror or str(error))
+
+    def _refusal(self, path: str | None) -> AccessError:
+        folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
+        if not (self.guard and folder in ("packages", "scripts") and rest):
+            return AccessError(f"You may not use {path or self}. Ask its owner for access.")
+        name = rest.partition("/")[0]
+        owner = self.guard.owner_name(f"{folder}/{name}")
+        return AccessError(
+            f'{folder[:-1].capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask '
+            f"{owner} to share it with you or, to publish your own, choose another name."
+        )
+
+    @translate_os_errors
+    def marker(self) -> Marker | None:
+        data = self.objects.read(MARKER)
+        return None if data is None else codec.unseal(data, Marker, self.objects.describe(MARKER))
+
+    @translate_os_errors
+    def mark(self, marker: Marker) -> None:
+        """Make this place a hub, unless it is one."""
+        self.objects.create(MARKER, codec.seal(marker), readers=EVERYONE)
+
+    @translate_os_errors
+    def names(self) -> list[str]:
+        """Every name that was ever claimed, folded."""
+        return self._listing("packages")
+
+    def survey(self) -> list[str]:
+        """As `names`, for a caller who will look at them all. A bucket is asked side by side."""
+        names = self.names()
+        if self.is_remote:
+            request_cache.prefetch(self._fetch_ahead, names)
+        return names
+
+    @translate_os_errors
+    def state(self, name: str) -> PackageState | None:
+        """The package that has this name or, if it was deleted, had it last."""
+        if self.is_remote:
+            return request_cache.once((self, "state", fold(name)), lambda: self._latest(name)[1])
+        return self._latest(name)[1]
+
+    @translate_os_errors
+    def state_of(self, ref: PackageRef) -> PackageState | None:
+        """The very package that `ref` points at, even if its name has been made again.
+
+        Raises AccessError outside that package's audience, whatever its successor's is.
+        """
+        key = _former_key(ref.name, ref.id)
+        try:
+            current = self.state(ref.name)
+        except AccessError:
+            if (data := self.objects.read(key)) is None:
+                raise
+            return codec.unseal(data, PackageState, self.objects.describe(key))
+        if self.guard and current and current.id != ref.id:
+            self.objects.read(key)  # Only its own audience can.
+        candidates = (current, *current.former) if current else ()
+        return next((state for state in candidates if state.id == ref.id), None)
+
+    @translate_os_errors
+    def update_state(
+        self, name: str, update: Callable[[PackageState | None], PackageState | None]
+    ) -> PackageState | None:
+        """Commit `update(current)`, again if another writer is first. Return what then stands."""
+        self._check_present()
+        request_cache.forget()
+        while True:
+            number, current = self._latest(name)
+            wanted = update(current)
+            if wanted is None or wanted == current:
+                break
+            if self.guard and (current is None or current.id != wanted.id):
+                self.guard.claim(_package_key(name), wanted.source)
+            if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
+                current = wanted
+                touch(self.objects)
+                break
+        for old in current.former if current and wanted and self.guard else ():
+            key, data = _former_key(name, old.id), codec.seal(old)
+            if self.objects.read(key) != data:
+                self.objects.replace(key, data, readers=self._audience(old))
+        return current
+
+    @translate_os_errors
+    def version(self, ref: PackageRef) -> Version:
+        return self._version(ref)
+
+    @translate_os_errors
+    def has_version(self, name: str, number: int) -> bool:
+        return self.objects.stamp(_version_key(name, number)) is not None
+
+    @translate_os_errors
+    def add_version(self, version: Version, state: PackageState) -> None:
+        """Write a version, for the audience that `state` has."""
+        self._check_present()
+        if self.guard and self.objects.stamp(_package_key(state.name)) is None:
+            self.guard.claim(_package_key(state.name), state.source)
+        key = _version_key(version.ref.name, version.ref.version)
+        if self.guard and (provenance := Provenance.of(version, state)).origins:
+            self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
+        self.objects.create(key, codec.seal(version), readers=self._audience(state))
+
+    @translate_os_errors
+    def provenances(self, name: str) -> list[Provenance]:
+        """Those of the versions under this name that draw on other packages. Anyone may ask."""
+        folder = f"{_package_key(name)}/versions"
+        keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(_PROVENANCE)]
+        return [
+            codec.unseal(data, Provenance, self.objects.describe(key))
+            for key in keys
+            if (data := self.objects.read(key))
+        ]
+
+    @translate_os_errors
+    def put_summary(self, ref: PackageRef, text: str) -> str:
+        """Write a version's summary beside its record, for the same readers. Return where."""
+        key = _version_key(ref.name, ref.version) + ".txt"
+        state = self.state_of(ref)
+        self.objects.replace(key, text.encode(), readers=self._audience(state) if state else NOBODY)
+        return self.objects.describe(key)
+
+    @translate_os_errors
+    def readers(self, ref: PackageRef, unknown: People = NOBODY) -> People:
+        """Who may read a version, as the file system has it. A bucket lets everyone.
+
+        A restored realm's own hub lacks other realms' versions. For those the answer is `unknown`.
+        """
+        if not self.guard:
+            return EVERYONE
+        with suppress(FileNotFoundError):
+            return readers(self.objects.describe(_version_key(ref.name, ref.version)))
+        self._check_present()
+        return unknown
+
+    @translate_os_errors
+    def pins(self, name: str, *, released: bool = False) -> list[Pin]:
+        """The pins on every package that has had this name.
+
+        Clean-up asks for the `released` ones too. Then one that cannot be read is an error, and
+        none is left out as forged.
+        """
+        if self.is_remote and not released:
+            return list(
+                request_cache.once((self, "pins", fold(name)), lambda: self._pins(name, False))
+            )
+        return self._pins(name, released)
+
+    @translate_os_errors
+    def put_pin(self, pin: Pin) -> None:
+        self._check_present()
+        self._pinboard.put(pin)
+        if not pin.pending:
+            touch(self.objects)
+
+    @translate_os_errors
+    def remove_pin(self, pin: Pin) -> None:
+        self._pinboard.remove(pin)
+        touch(self.objects)
+
+    @translate_os_errors
+    def scripts(self) -> list[str]:
+        """The names of the shared scripts, without other users' junk."""
+        return [name for name in self._listing("scripts") if self._is_script(name)]
+
+    @translate_os_errors
+    def script(self, name: str, kind: type[R]) -> R | None:
+        """A shared script, or None. One that its `author` did not write is refused."""
+        key = f"scripts/{fold(name)}"
+        if (data := self.objects.read(key)) is None:
+            self._check_present()
+            return None
+        script = codec.unseal(data, kind, self.objects.describe(key))
+        if self.guard and not self.guard.is_authored(key, getattr(script, "author", "")):
+            raise _forged(self.objects.describe(key), self.guard.owner_name(key))
+        return script
+
+    @translate_os_errors
+    def put_script(self, name: str, script: object | None) -> None:
+        """Share a script with everyone on the hub or, given None, withdraw it."""
+        self._check_present()
+        if script is None:
+            self.objects.delete(f"scripts/{fold(name)}")
+        else:
+            self.objects.replace(f"scripts/{fold(name)}", codec.seal(script), readers=EVERYONE)
+
+    def package_rights(self, state: PackageState, *, folders: bool = True) -> Iterator[Expected]:
+        """The rights that the records of a package must have, given the source's own `state`."""
+        if not self.guard or (current := self.state(state.name)) is None:
+            return
+        package, path = _package_key(state.name), self.objects.describe
+        owners = self.guard.owners(state.source)
+        rights, public = Rights(owners, self._audience(state)), Rights(owners, EVERYONE)
+        if current.id == state.id:
+            yield from self.guard.package_folders(package, state.source) if folders else ()
+            yield path(f"{package}/state/{HINT}"), public
+            for number in sorted(self._log(state.name).numbers(), reverse=True):
+                yield path(f"{package}/state/{number}"), rights
+        yield path(_former_key(state.name, state.id)), rights
+        for name in self.objects.names(f"{package}/versions"):
+            stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
+            if stem.isdecimal() and state.first <= int(stem) <= state.last:
+                is_public = name.endswith(_PROVENANCE)
+                yield path(f"{package}/versions/{name}"), public if is_public else rights
+
+    def pin_rights(self, pin: Pin) -> Iterator[Expected]:
+        return self._pinboard.rights(pin)
+
+    def _audience(self, state: PackageState) -> People:
+        return self.guard.audience(state) if self.guard else NOBODY
+
+    def _log(self, name: str) -> Log[PackageState]:
+        key = fold(name)
+        if key not in self._states:
+            self._states[key] = Log(
+                self.objects, f"packages/{key}/state", PackageState, hint_for=EVERYONE
+            )
+        return self._states[key]
+
+    def _latest(self, name: str) -> tuple[int, PackageState | None]:
+        if (latest := self._log(name).latest()) is None:
+            self._check_present()
+            return 0, None
+        package, state = _package_key(name), latest[1]
+        if not 0 <= state.first - 1 <= state.last < _MAX_VERSIONS:
+            where = self.objects.describe(f"{package}/state/{latest[0]}")
+            raise codec.damaged(where, "its version numbers cannot be right")
+        if self.guard and not (
+            _package_key(state.name) == package and self.guard.is_by(package, state.source)
+        ):
+            raise _forged(self.objects.describe(package), self.guard.owner_name(package))
+        return latest
+
+    def _pins(self, name: str, released: bool) -> list[Pin]:
+        if not (found := self._pinboard.all(name, released=released)):
+            self._check_present()
+        return found
+
+    def _read_version(self, ref: PackageRef) -> Version:
+        key = _version_key(ref.name, ref.version)
+        if (data := self.objects.read(key)) is None:
+            self._check_present()
+            raise codec.damaged(self.objects.describe(key), "it is missing")
+        version = codec.unseal(data, Version, self.objects.describe(key))
+        if version.ref != ref or not _is_whole(version):
+            raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
+        return version
+
+    def _is_script(self, name: str) -> bool:
+        with suppress(AccessError, StorageError):
+            return not self.guard or self.script(name, Script) is not None
+        return False
+
+    def _fetch_ahead(self, name: str) -> None:
+        if (state := self.state(name)) and state.exists:
+            self.version(state.ref(state.latest or state.last))
+            self.pins(name)
+
+    def _listing(self, prefix: str) -> list[str]:
+        """Without what no command could have made."""
+        if not (names := self.objects.names(prefix)):
+            self._check_present()
+        return sorted(name for name in names if _NAME.fullmatch(name) and name == fold(name))
+
+    def _check_present(self) -> None:
+        if self.is_remote:
+            stamp = request_cache.once((self, MARKER), lambda: self.objects.stamp(MARKER))
+        else:
+            stamp = self.objects.stamp(MARKER)
+        if stamp is None:
+            raise unreachable(self, f"its {MARKER} is not there")
+        if stamp != self._marker_seen:
+            if self.id and self.marker() != Marker(self.id):
+                raise unreachable(self, "another hub is in its place")
+            self._marker_seen = stamp
+
+
+def _is_whole(version: Version) -> bool:
+    """Whether everyone's listings can show it."""
+    tables = version.tables
+    if not all(table.parts and table.id in version.contents for table in tables):
+        return False
+    amounts = [t.rows for t in tables] + [file.size for t in tables for file in t.files]
+    return sum(map(abs, amounts)) < _MAX_BYTES_OR_ROWS
+
+
+def _forged(where: str, writer: str) -> StorageError:
+    return StorageError(
+        f"{where} was written by {writer} but claims to be another's, so it is not used. Ask "
+        f"{writer} or the administrator to remove it."
+    )
+
+
+def _package_key(name: str) -> str:
+    return f"packages/{fold(name)}"
+
+
+def _version_key(name: str, number: int) -> str:
+    return f"{_package_key(name)}/versions/{number}"
+
+
+def _former_key(name: str, package_id: str) -> str:
+    return f"{_package_key(name)}/former/{package_id}"

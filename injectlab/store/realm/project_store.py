@@ -1,0 +1,130 @@
+"""One project's folder: its log of states and its data files."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from injectlab.store.access.permissions import Expected, Owners, Rights, permit
+from injectlab.store.access.users import EVERYONE, NOBODY, People, gid_of
+from injectlab.store.backends.local import Folder, make_folder
+from injectlab.store.files.datafiles import DataFolder
+from injectlab.store.log import codec
+from injectlab.store.log.commit_log import Log
+from injectlab.store.log.state import Snapshot
+from injectlab.store.records.base import Item, now
+from injectlab.store.records.projects import Commit, Header
+
+_MIRRORED = "mirrored"
+_DATA = (".parquet", ".arrow")
+
+
+class ProjectStore:
+    """The folder of one project name. It outlasts a deletion, so numbers are never reused."""
+
+    def __init__(self, root: str, *, shared: bool = False) -> None:
+        self.folder = Folder(root)
+        self._home = os.path.dirname(root)
+        self._passers = EVERYONE if shared else NOBODY
+        self.log = Log(self.folder, "log", Commit)
+        self._head: Snapshot | None = None
+        self._read = lru_cache(maxsize=16)(self.log.read)
+        self._items: dict[tuple[type[Item], str], tuple[int, Item]] = {}
+
+    def head(self) -> Snapshot | None:
+        """The current state, or None if the name was never used."""
+        if (latest := self.log.latest()) is None:
+            return None
+        head = self._head
+        if head is None or head.commit is not latest[1]:
+            head = self._head = Snapshot(*latest, self._fetch)
+        return head
+
+    def start(self, header: Header, author: str, after: int) -> bool:
+        """Commit a new, empty project after revision `after`. False if someone else was first."""
+        for path, rights in self.folder_rights(Owners(make_folder(self._home).uid)):
+            make_folder(path, rights)
+            if self._passers:  # It may be left from a crash, or from a group's project.
+                permit(path, rights)
+        self.folder.create(_marker(header.id), b"")
+        if self.log.append(after + 1, Commit(header, now(), author)):
+            return True
+        self.folder.delete(_marker(header.id))
+        return False
+
+    def data(self, project_id: str) -> DataFolder:
+        return data_folder(self.folder.root, project_id)
+
+    def owners(self, group: str | None) -> Owners:
+        """Whoever owns the folder that the project is in, and that group."""
+        return Owners(os.stat(self._home).st_uid, gid_of(group) if group else None)
+
+    def folder_rights(self, owners: Owners) -> Iterator[Expected]:
+        """Others can reach a data file whose id they know, but can list nothing.
+
+        They can list the owner's projects once one is a group's, so that the group finds it.
+        """
+        passers = self._passers
+        if os.geteuid() in (0, owners.uid):
+            is_listed = owners.team or os.stat(self._home).st_mode & stat.S_IROTH
+            listers = passers if is_listed else NOBODY
+            yield self._home, Rights(Owners(owners.uid), listers, enter=passers)
+        yield self.folder.root, Rights(owners, enter=passers)
+        yield self.folder.describe("data"), Rights(owners, enter=passers)
+        yield self.folder.describe("log"), Rights(owners)
+
+    def record_rights(self, owners: Owners) -> Iterator[Expected]:
+        """The rights of all else that lasts, and is not in the data folder."""
+        beside = set(self.folder.names("")) - {"data", "log"}
+        keys = [*beside, *(f"log/{name}" for name in self.folder.names("log"))]
+        paths = (self.folder.describe(key) for key in keys if not key.endswith(".lease"))
+        return ((path, Rights(owners)) for path in paths)
+
+    def data_rights(self, owners: Owners, readers: Mapping[str, People]) -> Iterator[Expected]:
+        """The rights of each data file and twin. `readers` has those that a package opens."""
+        for name in self.folder.names("data"):
+            opened = readers.get(name.partition(".")[0], NOBODY)
+            yield self.folder.describe(f"data/{name}"), Rights(owners, opened)
+
+    def vacate(self) -> None:
+        """Remove the data of a deleted project."""
+        # Listed first: if the name is then still unused, none of it is a successor's.
+        names = [name for name in self.folder.names("data") if name.endswith(_DATA)]
+        if (head := self.head()) and head.commit.header.deleted:
+            self.folder.delete(_marker(head.commit.header.id))
+            for name in names:
+                self.folder.delete(f"data/{name}")
+
+    @property
+    def mirrored(self) -> int:
+        """The revision up to which the hub is known to have been told. It may lag."""
+        text = self.folder.read(_MIRRORED) or b""
+        return int(text) if text.isdigit() else 0
+
+    def mark_mirrored(self, revision: int) -> None:
+        with suppress(OSError):
+            self.folder.replace(_MIRRORED, b"%d" % revision, durable=False)
+
+    def _fetch(self, revision: int, kind: type[Item], name: str) -> Item:
+        known = self._items.get((kind, name))
+        if known is None or known[0] != revision:
+            head = self._head
+            commit = head.commit if head and head.revision == revision else self._read(revision)
+            where = self.folder.describe(f"log/{revision}")
+            known = revision, codec.decode(commit.items[kind.kind][name], kind, where)
+            self._items[kind, name] = known
+        return known[1]
+
+
+def data_folder(project_root: str, project_id: str) -> DataFolder:
+    return DataFolder(f"{project_root}/data", project_id)
+
+
+def holds_project(project_root: str, project_id: str) -> bool:
+    """Whether the folder is that project's. Consumers can ask this, though not read its log."""
+    return Folder(project_root).stamp(_marker(project_id)) is not None
+
+
+def _marker(project_id: str) -> str:
+    return f"data/{project_id}.id"

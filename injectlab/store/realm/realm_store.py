@@ -1,0 +1,178 @@
+"""A realm's folder: its record, its hub and its projects."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, NotFoundError, RefusedError, StorageError
+from injectlab.notices import notify
+from injectlab.store.access.hub_access import HubAccess
+from injectlab.store.access.permissions import Expected, Owners, Rights
+from injectlab.store.access.users import EVERYONE, NOBODY, current_user, uid_of
+from injectlab.store.backends.local import Folder, make_folder
+from injectlab.store.backends.s3 import Bucket
+from injectlab.store.files.cache import Cache, cache_folder
+from injectlab.store.files.locator import FileLocator
+from injectlab.store.files.mounts import RECORD, MountedFileLocator, read_record
+from injectlab.store.files.s3_files import S3FileLocator
+from injectlab.store.files.s3_uploads import Uploads
+from injectlab.store.realm.create import (
+    absolute,
+    check_place,
+    create_realm,
+    hub_location,
+    hub_objects,
+    lay_out,
+    members,
+    new_record,
+    realm_rights,
+    save,
+)
+from injectlab.store.realm.hub import Hub
+from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.records.projects import RealmRecord
+
+__all__ = ["RECORD", "RealmStore"]
+
+
+class RealmStore:
+    """An open realm. With `create`, a missing realm or hub is made, and a notice says so.
+
+    Attributes:
+        members: Who may work in it, beside its administrator.
+        uploads: The hub's copies of data files, if it is an S3 hub.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], hub: str | None = None, *, create: bool = False
+    ) -> None:
+        self.root = absolute(path)
+        self.folder = Folder(self.root)
+        hub = hub_location(hub) if hub else None
+        record = self._read_record(hub, create=create)
+        self.id = record.id
+        self._connect(record)
+        if record.group and not self.is_admin and not os.access(f"{self.root}/projects", os.W_OK):
+            raise AccessError(
+                f'The {self} is for the group "{record.group}". Ask to be added to it, and log in '
+                "again."
+            )
+        if hub and hub != str(self.hub):
+            self._change_hub(hub, create=create)
+
+    def __str__(self) -> str:
+        return f"realm {self.root}"
+
+    @property
+    def admin(self) -> int:
+        """The uid of whoever made the realm."""
+        return os.stat(self.folder.describe(RECORD)).st_uid
+
+    @property
+    def is_admin(self) -> bool:
+        return os.geteuid() in (0, self.admin)
+
+    @property
+    def shares_uid(self) -> bool:
+        """Whether the caller is a JupyterHub user with no Unix account of that name."""
+        return uid_of(self.user) != os.geteuid() and self.user != str(os.geteuid())
+
+    def configure(self, record: RealmRecord) -> None:
+        """Change `realm.json`. Others see the change when they next open the realm."""
+        if not self.is_admin:
+            raise AccessError(f"Only the administrator of the {self} can change its settings.")
+        save(self.root, record)
+        self._connect(record)
+
+    def project_store(self, owner: str, name: str) -> ProjectStore:
+        return ProjectStore(self.homes.project(owner, name), shared=self.record.shared)
+
+    def project_folders(self) -> list[tuple[str, str]]:
+        """The owner and folded name of each project folder that the caller can see."""
+        return [
+            (owner, name)
+            for owner in self.homes.owners()
+            if os.access(home := self.homes.path(owner), os.R_OK)
+            for name in sorted(Folder(home).names(""))
+        ]
+
+    def make_home(self, owner: str) -> None:
+        """Make the folder for someone's projects. Root can do so for anyone."""
+        uid = os.geteuid()
+        if uid == 0:
+            account = uid_of(owner) if self.record.shared else None
+            uid = self.admin if account is None else account
+        make_folder(self.homes.path(owner), Rights(Owners(uid)))
+
+    def rights(self) -> Iterator[Expected]:
+        """The rights that the realm's own folders and its record must have."""
+        admin = Owners(self.admin)
+        yield from realm_rights(self.root, self.record, admin)
+        yield (
+            self.folder.describe(RECORD),
+            Rights(admin, EVERYONE if self.record.shared else NOBODY),
+        )
+
+    def _read_record(self, hub: str | None, *, create: bool) -> RealmRecord:
+        try:
+            if record := read_record(self.root):
+                return record
+            check_place(self.root)
+            if not create:
+                raise NotFoundError(
+                    f"There is no realm at {self.root}. Check the path, and that it is mounted. To "
+                    "start a new realm there, make its first project with %project NAME."
+                )
+            create_realm(self.root, new_record(hub))
+        except PermissionError as error:
+            raise AccessError(
+                f"You may not use the {self}: {error.filename} is closed to you. Ask its owner, "
+                "who can open a realm to others with injectlab init --shared."
+            ) from None
+        if (record := read_record(self.root)) is None:
+            raise StorageError(f"The {self} was removed while it was being made. Try again.")
+        notify(f"Made a new, empty {self}{f' on the hub {hub}' if hub else ''}.")
+        return record
+
+    def _connect(self, record: RealmRecord) -> None:
+        self.record, self.members = record, members(record)
+        self.user = current_user(shared=record.shared)
+        objects = hub_objects(self.root, record.hub)
+        self.uploads: Uploads | None = None
+        self.reach: FileLocator
+        if isinstance(objects, Bucket):
+            self.uploads = Uploads(objects)
+            cache = Cache(cache_folder(), record.cache_bytes) if record.cache_bytes else None
+            self.reach = S3FileLocator(self.id, self.root, self.uploads, cache)
+        elif record.hub:
+            self.reach = MountedFileLocator(self.id, self.root, objects, record.mounts)
+            self.reach.announce()
+        else:
+            self.reach = FileLocator({self.id: self.root})
+        self.homes = self.reach.realms[self.id]
+        guard = None
+        if isinstance(objects, Folder) and (record.shared or record.hub):
+            guard = HubAccess(objects, self.reach, self.members)
+        self.hub = Hub(objects, record.hub_id, guard)
+
+    def _change_hub(self, location: str, *, create: bool) -> None:
+        """Take the same hub at another place, or a first shared hub. Pins forbid any other."""
+        marker = Hub(hub_objects(self.root, location)).marker()
+        record = replace(self.record, hub=location)
+        if marker and marker.id == record.hub_id:
+            if self.is_admin and self.hub.marker() is None:
+                return self.configure(record)
+            return self._connect(record)
+        if self.record.hub or self.hub.names() or self.hub.scripts():
+            raise RefusedError(
+                f"The {self} has the hub {self.hub}, and {location} is not that one. Its packages "
+                "and pins would be left behind. Leave the hub out, or make a new realm for it."
+            )
+        if marker is None and not create:
+            raise NotFoundError(
+                f"There is no hub at {location}. Check the path, and that it is mounted. To start "
+                f"a new hub there, run: injectlab init {self.root} --hub {location}"
+            )
+        self.configure(lay_out(self.root, record) if self.is_admin else record)
+        return None if marker else notify(f"Made a new, empty hub {location} for the {self}.")

@@ -1,0 +1,1 @@
+"""Columns that a project derives or adds."""

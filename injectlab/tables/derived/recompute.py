@@ -1,0 +1,292 @@
+"""Keeping derived and added columns right while the rows under them change."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.tables import (
+    AddedValues,
+    Column,
+    Formula,
+    KeyedColumns,
+    Lookup,
+    Part,
+    Table,
+)
+from injectlab.store.records.workbooks import Labels
+from injectlab.tables import keys, sql
+from injectlab.tables.cast import cast_exactly
+from injectlab.tables.columns import col, cols, identify
+from injectlab.tables.derived import formulas
+from injectlab.tables.derived.labels import label_of
+from injectlab.tables.load.compact import extended
+from injectlab.tables.scan import Scanner, scan, scan_own
+from injectlab.wording import quoted
+
+
+def stripped(table: Table) -> Table:
+    """The table without this project's additions."""
+    return replace(table, parts=table.parts[: len(table.parts) - len(table.additions)])
+
+
+def without_given(table: Table) -> Table:
+    """The table as others may have it: with no added value but those of its present rows."""
+    parts = (
+        replace(part, recipe=replace(part.recipe, given=None))
+        if isinstance(part.recipe, KeyedColumns)
+        else part
+        for part in table.parts
+    )
+    return replace(table, parts=tuple(parts))
+
+
+def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Table:
+    """Give a table that has none these additions, each brought up to date with it.
+
+    Formulas and labels are computed again, and added columns are carried by their key. Where
+    neither can be done, this raises.
+    """
+    taken = set(table.names)
+    if clashes := [name for part in additions for name in part.names if name in taken]:
+        step = "Remove" if table.package else "Leave it out of the new rows, or remove"
+        raise RefusedError(
+            f'Table "{table.name}" would get column {quoted(clashes)} with its rows, but this '
+            f"project has derived or added one of that name. Nothing was changed. {step} yours "
+            "with %drop_columns first."
+        )
+    pending = list(additions)
+    while pending:
+        present = set(table.names)
+        ready = next((part for part in pending if present.issuperset(_reads(part))), None)
+        if ready is None:
+            raise _stranded(table, pending)
+        pending.remove(ready)
+        table = replace(table, parts=(*table.parts, _up_to_date(draft, table, ready)))
+    return table
+
+
+def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile]) -> Table:
+    """As `with_additions`, but where it can, compute on the appended `rows` alone."""
+    if old.key != new.key or not all(map(_is_rowwise, old.additions)):
+        return with_additions(draft, new, old.additions)
+    tail = replace(new, parts=(replace(new.base, files=tuple(rows)),))
+    for part in old.additions:
+        values = _made(draft, tail, part)
+        tail = replace(tail, parts=(*tail.parts, values))
+        recipe, aligned = part.recipe, alignment(new, part)
+        if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
+            recipe = replace(recipe, unmatched=recipe.unmatched + values.recipe.unmatched)
+        files = extended(draft, part.files, values.files)
+        whole = _with_content(replace(part, files=files, recipe=recipe, aligned=aligned))
+        new = replace(new, parts=(*new.parts, whole))
+    return new
+
+
+def alignment(table: Table, part: Part) -> str:
+    """A fingerprint of the rows, the key and the values that a part reads. Renames keep it."""
+    stored = {c.name: (p.content, c.in_files) for p in table.parts for c in p.columns}
+    key, read = ([stored[name] for name in names] for names in (table.key, _reads(part)))
+    return f"{fingerprint(table.base.content, read)}:{fingerprint(key)}"
+
+
+def keyed_part(
+    draft: Draft,
+    table: Table,
+    values: pl.LazyFrame,
+    recipe: KeyedColumns,
+    earlier: Sequence[Column],
+) -> Part:
+    """Store `values`, which has a unique key, in the order of the table's rows."""
+    on = recipe.reads
+    key = list(dict.fromkeys([*table.key, *on]))
+    rows = scan(draft.project, table).select(cols(key))
+    added = [name for name in values.collect_schema() if name not in on]
+    doing = f'Column {quoted(added)} cannot be matched to the rows of "{table.name}"'
+    next_step = "Nothing was changed. Use a key of the table's own type that tells its rows apart."
+    if not table.key or not set(on).issuperset(table.key):
+        keys.check_key(rows, on, f'table "{table.name}"', f"{doing}. {next_step}")
+    types = rows.collect_schema()
+    values = cast_exactly(values, {name: types[name] for name in on}, doing, next_step)
+    with explained(doing, next_step):
+        files = draft.write(keys.matched(rows, values, on, "left"))
+    part = _stored(draft, table, files, added, earlier, recipe)
+    return replace(part, content=fingerprint([file.hash for file in files]))
+
+
+def remainder(draft: Draft, table: Table) -> Table | None:
+    """What stays of an injected table without its package: the additions and their key."""
+    if not table.additions:
+        return None
+    own = {name for part in table.additions for name in part.names}
+    columns: list[Column] = []
+    pieces: list[pl.LazyFrame] = []
+    for part in table.additions:
+        seen = own | {column.name for column in columns}
+        taken = [*(column for column in part.key if column.name not in seen), *part.columns]
+        columns += taken
+        stored = scan_own(draft.project, part.files)
+        if table.key and pieces and not all(map(_is_trusted, table.additions)):
+            first = pieces[0].select(cols(table.key))
+            stored = _in_order_of(first, stored, part.key)
+        pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
+    columns.sort(key=lambda column: column.name in own)
+    frame = pl.concat(pieces, how="horizontal").select(cols(c.name for c in columns))
+    content = fingerprint([part.content for part in table.additions], [c.name for c in columns])
+    files = draft.once(("remainder", content), lambda: draft.write(frame))
+    matched_by = [p.recipe.reads for p in table.additions if isinstance(p.recipe, KeyedColumns)]
+    return Table(
+        table.name,
+        table.id,
+        (Part(tuple(replace(column, stored=None) for column in columns), files, content),),
+        key=table.key or next(iter(matched_by), ()),
+        about=table.about,
+        derived_from=table.origins,
+    )
+
+
+def _is_trusted(part: Part) -> bool:
+    return not isinstance(part.recipe, Formula) or part.recipe.trusted
+
+
+def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column]) -> pl.LazyFrame:
+    """A part's rows matched by key, as injectlab 0.1 may have stored them in another order."""
+    in_files = {c.name: c.in_files for c in key if c.name in order.collect_schema()}
+    wanted = order.select(col(name).alias(stored) for name, stored in in_files.items())
+    return keys.matched(wanted, stored, list(in_files.values()), "left")
+
+
+def _reads(part: Part) -> tuple[str, ...]:
+    return part.recipe.reads if part.recipe else ()
+
+
+def _is_rowwise(part: Part) -> bool:
+    recipe = part.recipe
+    if isinstance(recipe, Formula):
+        return recipe.rowwise_in == formulas.ENGINE
+    return isinstance(recipe, Lookup)
+
+
+def _up_to_date(draft: Draft, table: Table, part: Part) -> Part:
+    aligned = alignment(table, part)
+    if part.aligned == aligned and not Scanner.of(draft.project, table).faults(part):
+        return part
+    made = draft.once((aligned, part), lambda: _made(draft, table, part))
+    if isinstance(part.recipe, Formula) and not part.aligned and made.content == part.content:
+        return replace(made, content=fingerprint(made.content, "repaired"))  # Its values differ.
+    return made
+
+
+def _made(draft: Draft, table: Table, part: Part) -> Part:
+    """The part as its recipe makes it from the rows of `table`."""
+    recipe = part.recipe
+    if isinstance(recipe, Formula):
+        return _with_content(_computed(draft, table, part, recipe))
+    if isinstance(recipe, Lookup):
+        return _with_content(_labelled(draft, table, part, recipe))
+    assert recipe is not None
+    in_files = {column.name: column.in_files for column in part.key}
+    given = (
+        recipe.given
+        or AddedValues(  # A table that was restored from a package has only its own.
+            part.files,
+            tuple(in_files[name] for name in recipe.reads),
+            part.columns,
+        )
+    )
+    by_id = {column.id: column.in_files for column in given.columns}
+    names = [*zip(given.key, recipe.reads, strict=True)]
+    names += [(by_id[column.id], column.name) for column in part.columns]
+    values = Scanner.of(draft.project, table).files(given.files)
+    values = values.select(col(stored).alias(name) for stored, name in names)
+    return keyed_part(draft, table, values, replace(recipe, given=given), part.columns)
+
+
+def _with_content(part: Part) -> Part:
+    """Computed values are known by their recipe and its inputs, or by their hash if random."""
+    assert isinstance(part.recipe, Formula | Lookup)
+    if isinstance(part.recipe, Formula) and formulas.is_volatile(part.recipe.sql):
+        return replace(part, content=fingerprint([file.hash for file in part.files]))
+    rule = part.recipe.sql if isinstance(part.recipe, Formula) else part.recipe.labels
+    return replace(part, content=fingerprint(rule, part.aligned))
+
+
+def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
+    (name,), (column,) = part.names, lookup.reads
+    frame, what = scan(draft.project, table), f'column "{column}" of "{table.name}"'
+    if (labels := draft.get(Labels, lookup.labels)) is None:
+        raise RefusedError(
+            f"The labels for {what} are not in this project. Nothing was changed. Remove "
+            f'"{name}" with %drop_columns, and apply the workbook again.'
+        )
+    label = label_of(col(column), frame.collect_schema()[column], labels, what)
+    files = draft.write(frame.select(*cols(table.key), label.alias(name)))
+    with_value = frame.select(col(column).count()).collect().item()
+    with_label = scan_own(draft.project, files).select(col(name).count()).collect().item()
+    lookup = replace(lookup, unmatched=with_value - with_label)
+    return _stored(draft, table, files, [name], part.columns, lookup)
+
+
+def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
+    (name,) = part.names
+    doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
+    outline, rows = sql.outline_expression(formula.sql), scan(draft.project, table)
+    step = "Correct it with %derive" + (", or use %drop_columns." if part.files else ".")
+    if "aggregate" in outline.operations:
+        step += " A total needs OVER (), as in sum(price) OVER ()."
+    with explained(doing, f"Nothing was changed. {step}"):
+        if _has_only_another_key(draft, table, part):  # Do not draw random() again.
+            values = Scanner.of(draft.project, table).part(part)
+            frame = pl.concat([rows, values], how="horizontal").select(cols([*table.key, name]))
+        else:
+            frame = formulas.evaluate(rows, name, formula.sql, table.key)
+        files = draft.write(frame)
+    if sum(file.rows for file in files) != table.rows:
+        raise InputError(f"{doing}: it does not give one value for each row. {step}")
+    engine = formulas.ENGINE if outline.rowwise else None
+    formula = replace(formula, rowwise_in=engine, trusted=True)
+    return _stored(draft, table, files, [name], part.columns, formula)
+
+
+def _has_only_another_key(draft: Draft, table: Table, part: Part) -> bool:
+    """Whether a volatile column's stored values still hold, and just their key is out of date."""
+    assert isinstance(part.recipe, Formula)
+    was, now = (text.partition(":")[0] for text in (part.aligned, alignment(table, part)))
+    is_due = was == now and formulas.is_volatile(part.recipe.sql)
+    return is_due and not Scanner.of(draft.project, table).faults(part)
+
+
+def _stored(
+    draft: Draft,
+    table: Table,
+    files: tuple[DataFile, ...],
+    names: Sequence[str],
+    earlier: Sequence[Column],
+    recipe: Formula | KeyedColumns | Lookup,
+) -> Part:
+    """The part whose files hold the columns `names`, and a key in all others."""
+    schema = scan_own(draft.project, files).collect_schema()
+    columns = identify(schema, [*table.columns, *earlier])
+    own = tuple(column for column in columns if column.name in names)
+    key = tuple(column for column in columns if column.name not in names)
+    part = Part(own, files, "", recipe=recipe, key=key)
+    return replace(part, aligned=alignment(table, part))
+
+
+def _stranded(table: Table, pending: Sequence[Part]) -> RefusedError:
+    obtainable = {*table.names, *(name for part in pending for name in part.names)}
+    for part in pending:
+        if missing := [name for name in _reads(part) if name not in obtainable]:
+            return RefusedError(
+                f'Column {quoted(part.names)} of "{table.name}" is built on column '
+                f"{quoted(missing)}, which would be gone. Nothing was changed. Redefine it with "
+                "%derive or remove it with %drop_columns first."
+            )
+    names = quoted(name for part in pending for name in part.names)
+    return RefusedError(
+        f'Column {names} of "{table.name}" would be built on itself. Give the result a new name.'
+    )

@@ -1,0 +1,1 @@
+"""Writing tables out to files."""

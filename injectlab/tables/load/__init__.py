@@ -1,0 +1,1 @@
+"""Putting rows into local tables."""

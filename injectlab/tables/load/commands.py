@@ -1,0 +1,310 @@
+"""Putting rows into a local table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, Unpack, get_args
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, Role, TableName, listed
+from injectlab.errors import InputError, RefusedError
+from injectlab.failures import explained
+from injectlab.progress import collect
+from injectlab.readers import Data, ReadOptions, read
+from injectlab.results import Outcome
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.names import check_new_name
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
+from injectlab.tables import keys
+from injectlab.tables.cast import cast_exactly, check_names
+from injectlab.tables.columns import col, cols, identify
+from injectlab.tables.derived.recompute import after_append, with_additions
+from injectlab.tables.load.batches import all_batches, batch_of, with_batches
+from injectlab.tables.load.compact import extended
+from injectlab.tables.load.load_log import as_asset_date, with_load
+from injectlab.tables.load.upsert import upserted
+from injectlab.tables.provenance import origins_in
+from injectlab.tables.scan import Scanner, scan_own
+from injectlab.wording import count, quoted
+
+Mode = Literal["replace", "append", "upsert"]
+
+_FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an empty one for none)."
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    files: tuple[DataFile, ...] | None
+    batches: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
+
+
+def load_table(
+    project: OpenProject,
+    /,
+    name: TableName,
+    data: Annotated[Data, Role.VALUE, Role.PATH],
+    mode: Mode = "replace",
+    key: Names | None = None,
+    *,
+    batch: str | int | date | None = None,
+    asset_date: date | str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Outcome:
+    """Load files, a database table or a frame into a local table.
+
+    Rows are streamed, so the table may be larger than memory. Derived columns are computed
+    again and added ones are carried by key. Loading the same rows again changes nothing.
+
+    Args:
+        name: The table. It is created if it is missing.
+        data: A file, a folder, a pattern, a database URI, or a Polars, pandas or Arrow frame.
+        mode: Replace the rows, append to them, or upsert: update by key and append the rest.
+        key: Columns that tell rows apart. They are checked, and remembered for later loads.
+        batch: An id for these rows. A table takes a batch, or else a file's content, only once.
+        asset_date: The day that these rows are for, as subscribers see it. By default, today.
+    """
+    day, batch_id = as_asset_date(asset_date), "" if batch is None else str(batch)
+    if mode not in get_args(Mode):
+        raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
+
+    def edit(draft: Draft) -> Outcome:
+        old = writable(draft, name)
+        extends = None if mode == "replace" else old
+        held = set(all_batches(draft, extends) if extends else ())
+        if batch_id in held:
+            return _already_held(name, f'batch "{batch}"')
+
+        def deliver() -> _Delivery:
+            with explained(f'Table "{name}" cannot be loaded', "Nothing was changed."):
+                by_content = not batch_id and mode != "upsert"
+                return _write_rows(draft, data, options, extends, held, by_content=by_content)
+
+        delivery = draft.once((edit, extends is None), deliver)
+        if held.intersection(delivery.batches):  # Someone has appended some of the files meanwhile.
+            delivery = draft.once((edit, frozenset(held)), deliver)
+        if delivery.files is None:
+            return _already_held(name, "this file's content")
+        batches = (batch_id,) if batch_id else delivery.batches
+        new = put_rows(draft, name, delivery.files, mode, key, batches, day)
+        draft.put(new.with_origins(origins_in(draft.realm, data)))
+        notes = [*delivery.notes, *added_column_notes(new)]
+        if old and old.key and not new.key and key is None:
+            notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
+        return Outcome(summary(old, new, mode), notes, tables=[name])
+
+    return project.change(edit)
+
+
+def put_rows(
+    draft: Draft,
+    name: str,
+    rows: tuple[DataFile, ...],
+    mode: Mode = "replace",
+    key: Names | None = None,
+    batches: tuple[str, ...] = (),
+    asset_date: date | None = None,
+) -> Table:
+    """Make files that this project wrote the rows of a local table, or add them to it."""
+    old = writable(draft, name)
+    frame = scan_own(draft.project, rows)
+    renames = _renames(old, frame)
+    frame = frame.rename(renames)
+    names = frame.collect_schema().names()
+    if not names:
+        raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
+    inherited = old.key if old and (mode != "replace" or set(old.key) <= set(names)) else ()
+    chosen = inherited if key is None else tuple(renames.get(n, n) for n in listed(key))
+    if mode == "upsert" and not chosen:
+        raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
+    if chosen:
+        where = f'the new rows of "{name}"'
+        draft.once((rows, chosen), lambda: keys.check_key(frame, chosen, where, _FIX_KEY))
+
+    if old is None or mode == "replace":
+        new, updated = replace_rows(draft, old, name, rows, chosen), None
+    else:
+        new, updated = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
+    new = with_load(draft, old, new, rows, asset_date, replaces=mode == "replace", updated=updated)
+    new = with_batches(draft, new, batches)
+    draft.put(new)
+    return new
+
+
+def writable(state: State, name: str) -> Table | None:
+    """The local table of this name, or None if the name is free."""
+    table = state.get(Table, name)
+    if table is None:
+        check_new_name(Table.kind, name, state.names(Table))
+    elif table.package:
+        raise RefusedError(
+            f'Table "{name}" was injected from {table.package} and is read-only. Load the rows '
+            "under another name, or use %detach_table first."
+        )
+    return table
+
+
+def added_column_notes(table: Table) -> list[str]:
+    """A line for each added column that was computed on other rows, or has unlabelled ones."""
+    lines = []
+    for part in table.additions:
+        column = f'Column {quoted(part.names)} of "{table.name}"'
+        match part.recipe:
+            case KeyedColumns(computed_on=on) if on != table.edition:
+                lines.append(f"{column} is carried by key; it was computed on {on}.")
+            case Lookup(unmatched=rows) if rows:
+                lines.append(f"{column} is null in {count(rows, 'row')} with unmatched values.")
+    return lines
+
+
+def replace_rows(
+    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+) -> Table:
+    """The table with these rows in place of its own. The key is taken to have been checked."""
+    frame = scan_own(draft.project, rows)
+    renames = _renames(old, frame)
+    stored = {present: earlier for earlier, present in renames.items()}
+    columns = identify(frame.rename(renames).collect_schema(), old.columns if old else ())
+    content = fingerprint([file.hash for file in rows])
+    base = Part(tuple(replace(c, stored=stored.get(c.name)) for c in columns), rows, content)
+    key = tuple(renames.get(name, name) for name in key)
+    if old is None:
+        return Table(name, new_id(), (base,), key)
+    is_same = content == old.base.content and base.columns == old.base.columns
+    if is_same and not Scanner.of(draft.project, old).faults(old.base):
+        base = old.base
+    new = replace(old, parts=(base,), key=key, version=old.version + (not is_same))
+    return with_additions(draft, replace(new, batches=(), older_batches=()), old.additions)
+
+
+def _extended(
+    draft: Draft, old: Table, rows: tuple[DataFile, ...], mode: Mode, key: tuple[str, ...]
+) -> tuple[Table, pl.Series | None]:
+    """The table with the rows, and the positions of those that an upsert matched."""
+    project, base, updated = draft.project, old.base, None
+    in_files = {column.name: column.in_files for column in base.columns}
+    stored_key = [in_files[name] for name in key]
+    if key and key != old.key:
+        keys.check_key(Scanner.of(project, old).part(base), key, f'table "{old.name}"', _FIX_KEY)
+
+    if not any(file.rows for file in rows):
+        files = base.files
+    elif mode == "upsert":
+        files, updated = upserted(draft, base.files, rows, stored_key)
+    else:
+        if key:
+            _check_keys_are_new(scan_own(project, base.files), scan_own(project, rows), stored_key)
+        files = extended(draft, base.files, rows)
+    if files == base.files:
+        return with_additions(draft, replace(old, parts=(base,), key=key), old.additions), updated
+
+    how = [mode, sorted(stored_key)] if mode == "upsert" else mode
+    content = fingerprint(base.content, how, [file.hash for file in rows])
+    base = replace(base, files=files, content=content)
+    new = replace(old, parts=(base,), key=key, version=old.version + 1)
+    if mode == "append":
+        return after_append(draft, old, new, rows), None
+    return with_additions(draft, new, old.additions), updated
+
+
+def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+    """The same rows, in files whose schema is that of the table's files."""
+    frame, schema = scan_own(draft.project, rows), _schema(draft, table)
+    if frame.collect_schema() == schema and not any(c.stored for c in table.base.columns):
+        return rows
+    _check_columns(table, frame)
+    frame = cast_exactly(frame.rename(_renames(table, frame)), schema, *_mismatch(table))
+    fitted = frame.select(col(c.name).alias(c.in_files) for c in table.base.columns)
+    return draft.once((rows, table.base.columns), lambda: draft.write(fitted))
+
+
+def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]) -> None:
+    taken = collect(old.select(cols(key)).join(new, on=cols(key), how="semi").head(1))
+    if taken.height:
+        raise InputError(
+            f"The rows cannot be appended: the table already has the key "
+            f"{keys.spell(key, taken.row(0))}, and a duplicate is not allowed. Nothing was "
+            'changed. To update rows, use mode="upsert".'
+        )
+
+
+def _check_columns(table: Table, frame: pl.LazyFrame) -> None:
+    names = frame.rename(_renames(table, frame)).collect_schema().names()
+    check_names(names, table.base.names, *_mismatch(table))
+
+
+def _renames(table: Table | None, frame: pl.LazyFrame) -> dict[str, str]:
+    """The present names of columns that new rows still call what they were before a rename."""
+    renamed = [column for column in table.base.columns if column.stored] if table else []
+    names = frame.collect_schema() if renamed else {}
+    return {c.in_files: c.name for c in renamed if c.in_files in names and c.name not in names}
+
+
+def _mismatch(table: Table) -> tuple[str, str]:
+    return (
+        f'The rows do not fit table "{table.name}"',
+        "Nothing was changed. Make them match, or give the table the new columns and types first.",
+    )
+
+
+def _schema(draft: Draft, table: Table) -> pl.Schema:
+    last = replace(table.base, files=table.base.files[-1:])
+    return Scanner.of(draft.project, table).part(last).collect_schema()
+
+
+def _write_rows(
+    draft: Draft,
+    data: Data,
+    options: ReadOptions,
+    table: Table | None,
+    held: set[str],
+    *,
+    by_content: bool,
+) -> _Delivery:
+    """Store rows for `table`. If `by_content`, files whose batches are `held` are left out."""
+    batches: dict[Path, str] = {}
+
+    def is_held(path: Path) -> bool:
+        if by_content:
+            batches[path] = batch_of(path, options)
+        return batches.get(path) in held
+
+    def write(frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+        if table:
+            _check_columns(table, frame)
+        return draft.write(frame)
+
+    like = _schema(draft, table) if table else None
+    if (
+        table and like and options.get("header", True)
+    ):  # The rows may use names from before a rename.
+        like = pl.Schema({c.in_files: like[c.name] for c in table.base.columns} | dict(like))
+    with read(data, like=like, skip=is_held, **options) as rows:
+        skipped = [path.name for path, batch in batches.items() if batch in held]
+        if skipped and not rows.files:
+            return _Delivery(None)
+        files = rows.store(write)
+        notes = [f"Left out {quoted(skipped, most=3)}: already in the table."] if skipped else []
+        new = tuple(batch for batch in batches.values() if batch not in held)
+        return _Delivery(files, new, [*notes, *rows.notes])
+
+
+def _already_held(name: str, what: str) -> Outcome:
+    again = "To add the rows again, give them a new batch id."
+    return Outcome(f'Table "{name}" already holds {what}. {again}', tables=[name])
+
+
+def summary(old: Table | None, new: Table, mode: Mode) -> str:
+    """What a load did, in a sentence."""
+    size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
+    if old and old.content == new.content:
+        return f'Table "{new.name}" is unchanged: {size}.'
+    if old is None or mode == "replace":
+        return f'{"Replaced" if old else "Loaded"} table "{new.name}": {size}.'
+    verb = "Appended" if mode == "append" else "Updated by key and added"
+    return f'{verb} {count(new.rows - old.rows, "row")} to "{new.name}": now {size}.'

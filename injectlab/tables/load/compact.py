@@ -1,0 +1,26 @@
+"""Merging the small files that appends leave, so that reads stay quick."""
+
+from itertools import takewhile
+
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import DataFile
+from injectlab.tables.scan import scan_own
+
+SMALL_BYTES = 4_000_000
+MAX_SMALL_FILES = 12
+
+
+def extended(
+    draft: Draft, files: tuple[DataFile, ...], more: tuple[DataFile, ...]
+) -> tuple[DataFile, ...]:
+    """`files` and then `more`, with a long run of small ones at the end merged."""
+    files += more
+    small = tuple(takewhile(lambda file: file.size < SMALL_BYTES, reversed(files)))[::-1]
+    if len(small) <= MAX_SMALL_FILES:
+        return files
+    return files[: -len(small)] + merged(draft, small)
+
+
+def merged(draft: Draft, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+    """New files with the same rows in the same order."""
+    return draft.once(("merged", files), lambda: draft.write(scan_own(draft.project, files)))

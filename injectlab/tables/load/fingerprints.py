@@ -1,0 +1,77 @@
+"""Keeping a table's fingerprints in step with those of its published versions.
+
+The fingerprint of appended, upserted or derived values is made from the steps that led to them,
+so that no old data has to be read. Other steps can lead to the same values, and injectlab 0.1
+described its steps in another way. The hashes of the files settle both.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from injectlab.errors import InjectlabError
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.packages import Output, Version
+from injectlab.store.records.tables import Part, Table
+from injectlab.tables.derived.recompute import alignment
+
+
+def match_changed_tables(draft: Draft) -> None:
+    """Apply `match_versions` to each table whose parts the draft has changed."""
+    for old, new in draft.changed(Table):
+        if new and (old is None or old.parts != new.parts):
+            draft.put(match_versions(draft, new))
+
+
+def match_versions(draft: Draft, table: Table) -> Table:
+    """The table, with a published fingerprint on just those parts that have the published bytes."""
+    published = [part for was in _published(draft, table) for part in was.parts]
+    parts = tuple(replace(part, content=_content(part, published)) for part in table.parts)
+    if parts == table.parts:
+        return table
+    new, ledger = replace(table, parts=parts), table.ledger
+    if ledger.content == table.base.content:
+        ledger = replace(ledger, content=new.base.content)
+    aligned = (
+        replace(part, aligned=alignment(new, part))
+        if part in new.additions and part.aligned == alignment(table, part)
+        else part
+        for part in parts
+    )
+    return replace(new, parts=tuple(aligned), ledger=ledger)
+
+
+def _published(draft: Draft, table: Table) -> Iterator[Table]:
+    """The table in each package's latest version, and in any later one that was yanked."""
+    for state in (output.state for output in draft.all(Output) if table.id in output.published):
+        for ref in map(state.ref, range(state.latest or state.last, state.last + 1)):
+            with suppress(InjectlabError):  # Tables can be changed while the hub is down.
+                version = draft.get(Version, str(ref)) or draft.realm.hub.version(ref)
+                yield from (was for was in version.tables if was.id == table.id)
+
+
+def _content(part: Part, published: Sequence[Part]) -> str:
+    hashes = _hashes(part)
+    if part.injected or part.content == fingerprint(hashes):
+        return part.content
+    same = [was.content for was in published if (_hashes(was), _rule(was)) == (hashes, _rule(part))]
+    if same:
+        return part.content if part.content in same else same[0]
+    # injectlab 0.1 left out the key of an upsert. Compaction would have changed the files' sizes.
+    rivals = [_sizes(was) for was in published if was.content == part.content]
+    is_taken = part.recipe is None and _sizes(part) in rivals
+    return fingerprint(part.content, hashes) if is_taken else part.content
+
+
+def _hashes(part: Part) -> list[str]:
+    return [file.hash for file in part.files]
+
+
+def _sizes(part: Part) -> list[int]:
+    return [file.rows for file in part.files]
+
+
+def _rule(part: Part) -> object:
+    return getattr(part.recipe, "sql", None), getattr(part.recipe, "labels", None)

@@ -1,0 +1,130 @@
+"""Noting each load in its table's ledger."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+
+import polars as pl
+from msgspec.structs import astuple, replace
+from polars.exceptions import PolarsError
+
+from injectlab.errors import InjectlabError, InputError
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.loads import Load, LoadLog
+from injectlab.store.records.tables import Table
+from injectlab.tables.cast import cast_exactly
+from injectlab.tables.load.compact import extended
+from injectlab.tables.row_ranges import last_updates
+from injectlab.tables.scan import Scanner, scan_own
+
+MAX_RECENT = 48
+MIN_RECENT = 8
+
+_SCHEMA = pl.Schema(Load.__annotations__)
+
+
+def as_asset_date(given: date | str | None) -> date | None:
+    """The day that a date, a time or ISO text names."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = datetime.fromisoformat(given)
+    if given is None or isinstance(given, date):
+        return given.date() if isinstance(given, datetime) else given
+    raise InputError(f"{given!r} is not an asset date. Give a date, or text such as 2026-03-31.")
+
+
+def with_load(
+    draft: Draft,
+    old: Table | None,
+    new: Table,
+    delivered: Sequence[DataFile],
+    day: date | None,
+    *,
+    replaces: bool,
+    updated: pl.Series | None = None,
+) -> Table:
+    """`new`, with the load that made it from `old` in its ledger.
+
+    A load that changed no row counts only if it brings a date that those rows did not have.
+    Rows that were only given other types, or stored anew, have not changed.
+    `updated` has the positions of the rows that an upsert matched.
+    """
+    content = fingerprint([file.hash for file in delivered])
+    ledger = ledger_of(old, date.today()) if old else LoadLog()
+    if old and old.base.content == new.base.content:
+        known = loads(ledger, partial(scan_own, draft.project)) if day else []
+        if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
+            return replace(new, ledger=old.ledger)
+    if old and replaces and _is_for(ledger, day) and _has_same_values(draft, old, new):
+        return replace(new, ledger=replace(ledger, content=new.base.content))
+    start = old.rows if old and not replaces else 0
+    ledger = LoadLog() if replaces else ledger
+    number = ledger.recent[-1].number + 1 if ledger.recent else 0
+    load = Load(new_id(), number, day or date.today(), bool(day), content, start, new.rows - start)
+    ledger = replace(
+        ledger,
+        content=new.base.content,
+        dates=fingerprint(ledger.dates, number, day, content) if day else ledger.dates,
+        recent=(*ledger.recent, load),
+    )
+    if updated is not None and len(updated):
+        ledger = _with_updates(draft, ledger, updated, new.rows)
+    return replace(new, ledger=_spilled(draft, ledger))
+
+
+def ledger_of(table: Table, day: date) -> LoadLog:
+    """The table's ledger. Rows that came to it other than by loads count as one load on `day`."""
+    content = table.base.content
+    if table.ledger.content == content:
+        return table.ledger
+    return LoadLog(content, recent=(Load(content, 0, day, False, content, 0, table.rows),))
+
+
+def loads(ledger: LoadLog, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> list[Load]:
+    """All of a ledger's loads, in order."""
+    older = scan(ledger.older).select(list(_SCHEMA)).collect().rows() if ledger.older else []
+    return [*(Load(*row) for row in older), *ledger.recent]
+
+
+def _is_for(ledger: LoadLog, day: date | None) -> bool:
+    """Whether a load of all the table's rows for `day` would say nothing new of their date."""
+    return not day or [(k.number, k.dated, k.day) for k in ledger.recent] == [(0, True, day)]
+
+
+def _has_same_values(draft: Draft, old: Table, new: Table) -> bool:
+    """Whether the tables have the same rows in the same order, in types that hold them alike."""
+    if (old.rows, old.base.names) != (new.rows, new.base.names):
+        return False
+    try:
+        before, after = (Scanner.of(draft.project, t).part(t.base) for t in (old, new))
+        # Other rows nearly always show at the start, which saves reading the rest.
+        return _are_alike(before.head(100), after.head(100)) and _are_alike(before, after)
+    except (InjectlabError, PolarsError, OSError):  # A value would change, or a file is damaged.
+        return False
+
+
+def _are_alike(before: pl.LazyFrame, after: pl.LazyFrame) -> bool:
+    sides = {"before": cast_exactly(before, after.collect_schema(), "", ""), "after": after}
+    rows = [frame.select(pl.struct(pl.all()).alias(side)) for side, frame in sides.items()]
+    changed = pl.concat(rows, how="horizontal").filter(pl.col("before").ne_missing(pl.col("after")))
+    return changed.head(1).collect().is_empty()
+
+
+def _with_updates(draft: Draft, ledger: LoadLog, positions: pl.Series, table_rows: int) -> LoadLog:
+    number = pl.lit(ledger.recent[-1].number, pl.Int64)
+    matched = pl.LazyFrame({"row": positions.cast(pl.Int64)}).with_columns(load=number)
+    files = extended(draft, ledger.updates, draft.write(matched))
+    if sum(file.rows for file in files) > 2 * table_rows:
+        files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))
+    return replace(ledger, updates=files)
+
+
+def _spilled(draft: Draft, ledger: LoadLog) -> LoadLog:
+    if len(ledger.recent) <= MAX_RECENT:
+        return ledger
+    rows = [astuple(load) for load in ledger.recent[:-MIN_RECENT]]
+    files = draft.write(pl.LazyFrame(rows, _SCHEMA, orient="row"))
+    older = extended(draft, ledger.older, files)
+    return replace(ledger, recent=ledger.recent[-MIN_RECENT:], older=older)

@@ -1,0 +1,1 @@
+"""Queries, joins, reports and charts."""

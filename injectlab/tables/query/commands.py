@@ -1,0 +1,139 @@
+"""Reading a project's tables: by name, as pandas, or with SQL."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import polars as pl
+
+from injectlab.arguments import Body, Names, Role, TableName, listed
+from injectlab.errors import InputError, NotFoundError
+from injectlab.previews import previewed
+from injectlab.progress import collect
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.records.attachments import Report
+from injectlab.store.records.packages import Input
+from injectlab.store.records.tables import Table
+from injectlab.tables import sql as guard
+from injectlab.tables.columns import col, cols, require_columns
+from injectlab.tables.listing import shown
+from injectlab.tables.scan import scan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_NESTING = 20
+
+
+def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
+    """Take a table or a dataset as a LazyFrame, fixed as it is now. The same as `project[name]`.
+
+    Args:
+        name: The table or dataset.
+    """
+    state = project.state()
+    if isinstance(name, str) and not state.get(Table, name):
+        name = name.removeprefix("dataset.")  # As a workspace's model may spell it.
+    frame = Frames(project, state)[name]
+    found = state.get(Table, name)
+    return shown(frame, project.realm, found, state) if found else previewed(frame)
+
+
+def query(
+    project: OpenProject, /, sql: Body, **parameters: Annotated[Any, Role.VALUE]
+) -> pl.LazyFrame:
+    """Plan a SQL query over the project's tables and datasets, all as of one moment.
+
+    Args:
+        sql: A SELECT in Polars' dialect. It cannot touch files.
+        parameters: A value for each `:name` in the query.
+    """
+    frames = Frames(project, project.state())
+    return previewed(guard.run_query(sql, frames, parameters, where=str(project)))
+
+
+def to_pandas(
+    project: OpenProject,
+    /,
+    name: TableName,
+    columns: Names | None = None,
+    where: str | None = None,
+) -> "pd.DataFrame":
+    """Read a table, or just a part of it, into pandas.
+
+    Args:
+        name: The table or dataset.
+        columns: The columns to read. By default, all.
+        where: A SQL condition on the rows.
+    """
+    frame = table(project, name)
+    if where:
+        frame = guard.where(frame, where)
+    if columns is not None:
+        require_columns(listed(columns), frame.collect_schema().names(), f'table "{name}"')
+        frame = frame.select(cols(listed(columns)))
+    return as_pandas(frame)
+
+
+def as_pandas(frame: pl.LazyFrame) -> "pd.DataFrame":
+    """Read a frame into pandas, with no value changed."""
+    try:
+        import pandas as pd
+    except ImportError:
+        raise InputError("pandas is not installed. Run: pip install pandas") from None
+    return pd.DataFrame({column.name: _exact(column) for column in collect(frame).get_columns()})
+
+
+def _exact(column: pl.Series) -> "pd.Series":
+    """As floats, which is what pandas makes of integers beside nulls, long ids lose digits."""
+    import pandas as pd
+
+    if "Int128" in str(column.dtype):  # Arrow has no such type.
+        return pd.Series(column.to_list(), dtype=object)
+    is_at_risk = column.dtype.is_nested() or (column.dtype.is_integer() and column.has_nulls())
+    return column.alias("values").to_pandas(use_pyarrow_extension_array=is_at_risk)
+
+
+class Frames(Mapping[str, pl.LazyFrame]):
+    """The tables and datasets of one state of a project, each scanned when it is asked for."""
+
+    def __init__(self, project: OpenProject, state: State, depth: int = 0) -> None:
+        self.project, self.state, self._depth = project, state, depth
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.state.names(Table)
+        yield from (report.name for report in self.state.all(Report) if report.dataset)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        return name in set(self)
+
+    def __getitem__(self, name: str) -> pl.LazyFrame:
+        if not self.state.get(Table, name):
+            if (report := self.state.get(Report, name)) and report.dataset:
+                return self.result(report, {})
+            for held in self.state.all(Input):
+                if name in held.removed:
+                    raise NotFoundError(
+                        f'Table "{name}" of {held.ref} is gone: {held.removed[name]}. '
+                        "Ask its owner, or %refresh if a newer version has it."
+                    )
+        self.project.note_read(name)
+        return scan(self.project, self.state.require(Table, name))
+
+    def result(self, report: Report, parameters: Mapping[str, object]) -> pl.LazyFrame:
+        """Plan a report's SQL over the tables and datasets that its names stand for here."""
+        if self._depth > MAX_NESTING:
+            raise InputError(
+                f'Dataset "{report.name}" is built on itself, or on more than {MAX_NESTING} '
+                "others in a row. Redefine it with %add_dataset."
+            )
+        inner = Frames(self.project, self.state, self._depth + 1)
+        frames = {own: inner[name] for own, name in (report.tables | report.needs).items()}
+        for own, names in report.renamed.items():
+            copies = (col(here).alias(name) for name, here in names.items())
+            unused = pl.selectors.by_name(set(names.values()) - set(names))
+            frames[own] = frames[own].with_columns(copies).drop(unused)
+        return guard.run_query(report.sql or "", frames, parameters, where=str(self.project))

@@ -1,0 +1,134 @@
+"""Giving tables and columns other names, so that what is built on them goes on working.
+
+Ids stay and no file is written, so to consumers these are known renames.
+"""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, RefusedError
+from injectlab.store.log.state import State
+from injectlab.store.records.attachments import Attachment
+from injectlab.store.records.checks import Check
+from injectlab.store.records.packages import Output
+from injectlab.store.records.tables import Column, Formula, Part, Table
+from injectlab.tables.checks import move_checks
+from injectlab.tables.columns import quote, require_columns
+from injectlab.tables.sql import parse_tree
+
+A = TypeVar("A", bound=Attachment)
+
+
+def rename_tables(state: State, names: Mapping[str, str]) -> None:
+    """Rename several tables at once, so that two may trade names."""
+    if not names:
+        return
+    tables = [state.require(Table, name) for name in names]
+    for table in tables:
+        state.remove(Table, table.name)
+    for table in tables:
+        if state.get(Table, names[table.name]):
+            raise RefusedError(
+                f'Table "{table.name}" cannot be renamed: {state.where} already has a table '
+                f'"{names[table.name]}". Choose another name.'
+            )
+        state.put(replace(table, name=names[table.name]))
+    for item in state.attachments():
+        state.put(replace(item, tables={own: names.get(t, t) for own, t in item.tables.items()}))
+    move_checks(state, names)
+    for output in state.all(Output):
+        # Earlier builds of a table have other ids. Only their name ties them to it.
+        published = {
+            table_id: replace(was, name=names.get(was.name, was.name))
+            for table_id, was in output.published.items()
+        }
+        chosen = output.tables and tuple(dict.fromkeys(names.get(t, t) for t in output.tables))
+        state.put(replace(output, published=published, tables=chosen))
+
+
+def rename_columns(state: State, table: Table, names: Mapping[str, str]) -> None:
+    """Rename several columns at once. Injected ones get a name of this project's own."""
+    require_columns(names, table.names, f'table "{table.name}"')
+    staying = set(table.names) - names.keys()
+    for old, new in names.items():
+        if not (new and isinstance(new, str)) or new in staying:
+            raise InputError(
+                f'Column "{old}" of "{table.name}" cannot be called {new!r}. Choose a name that '
+                "the table does not have."
+            )
+    present = {packaged: names.get(own, own) for own, packaged in packaged_names(table).items()}
+    aliases = {packaged: own for packaged, own in present.items() if packaged != own}
+    state.put(replace(with_names(table, names), aliases=aliases))
+    follow_columns(state, table.name, names)
+
+
+def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
+    """Tell the joins, reports, checks and the like on a table that its columns have other names."""
+    for item in state.attachments() if names else ():
+        state.put(following(item, table, names))
+    for check in state.all(Check) if names else ():
+        if check.table == table and check.rule == "condition":
+            state.put(replace(check, subject=(_respelled(check.subject[0], names),)))
+        elif check.table == table and check.rule != "join":
+            state.put(replace(check, subject=tuple(names.get(c, c) for c in check.subject)))
+
+
+def following(item: A, table: str, names: Mapping[str, str]) -> A:
+    """An attachment that finds its columns after those of `table` were given these names."""
+    renamed = dict(item.renamed)
+    for own in (own for own, name in item.tables.items() if name == table):
+        before = dict(zip(item.columns.get(own, ()), item.columns_here(own), strict=True))
+        after = {used: names.get(here, here) for used, here in before.items()}
+        renamed[own] = {used: here for used, here in after.items() if used != here}
+    return replace(item, renamed={own: names for own, names in renamed.items() if names})
+
+
+def packaged_names(table: Table) -> dict[str, str]:
+    """The package's name for each injected column, by this project's."""
+    theirs = {own: name for name, own in table.aliases.items()}
+    injected = (name for part in table.parts if part.injected for name in part.names)
+    return {name: theirs.get(name, name) for name in injected}
+
+
+def with_names(table: Table, names: Mapping[str, str]) -> Table:
+    """The table with columns renamed, in its key and its formulas too."""
+    if not names:
+        return table
+    parts = tuple(_part(part, names) for part in table.parts)
+    return replace(table, parts=parts, key=tuple(names.get(name, name) for name in table.key))
+
+
+def _part(part: Part, names: Mapping[str, str]) -> Part:
+    recipe = part.recipe
+    if recipe and not names.keys().isdisjoint(recipe.reads):
+        if isinstance(recipe, Formula) and part.injected:
+            # Only its owner computes it again; here the stored values will do.
+            recipe = replace(recipe, rowwise_in=None)
+        elif isinstance(recipe, Formula):
+            recipe = replace(recipe, sql=_respelled(recipe.sql, names))
+        recipe = replace(recipe, reads=tuple(names.get(name, name) for name in recipe.reads))
+    return replace(
+        part,
+        columns=tuple(_column(column, names) for column in part.columns),
+        key=tuple(_column(column, names) for column in part.key),
+        recipe=recipe,
+    )
+
+
+def _column(column: Column, names: Mapping[str, str]) -> Column:
+    name = names.get(column.name, column.name)
+    return replace(column, name=name, stored=None if name == column.in_files else column.in_files)
+
+
+def _respelled(sql: str, names: Mapping[str, str]) -> str:
+    """An expression with other column names, and otherwise just as its author wrote it."""
+    from sqlglot import exp
+
+    columns = parse_tree(sql).find_all(exp.Column)
+    # In `point.x` the column is `point`.
+    words = [column.parts[0] for column in columns if column.parts[0].name in names]
+    for word in sorted(words, key=lambda word: -word.meta["start"]):
+        sql = sql[: word.meta["start"]] + quote(names[word.name]) + sql[word.meta["end"] + 1 :]
+    return sql

@@ -1,1 +1,0 @@
-"""Rewriting SQL before Polars plans it, so that its arithmetic is true and `sha256` works."""

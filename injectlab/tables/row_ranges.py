@@ -1,0 +1,91 @@
+"""Reading just the rows that some loads put in a table. Staging tables consist of these."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+import polars as pl
+from msgspec.structs import astuple, replace
+
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.loads import RowRange
+from injectlab.store.records.tables import Part, RowSelection
+from injectlab.tables.columns import col, cols, unused_name
+
+MAX_SLICES = 32
+
+_SPANS = pl.Schema(RowRange.__annotations__)
+
+
+def excerpted(
+    part: Part,
+    scan_parts: Callable[[tuple[Part, ...]], pl.LazyFrame],
+    scan_files: Callable[[Sequence[DataFile]], pl.LazyFrame],
+) -> pl.LazyFrame:
+    """The rows of a part's excerpts, load by load. A column that some lack is null there."""
+    frames = []
+    for excerpt in part.excerpts:
+        frame, runs = scan_parts(excerpt.parts), _runs(excerpt)
+        if excerpt.updates or len(runs) > MAX_SLICES:
+            updates = scan_files(excerpt.updates) if excerpt.updates else None
+            frames.append(_gathered(frame, excerpt, updates))
+        else:
+            frames += [_sliced(frame, run, excerpt.date_column) for run in runs]
+    return united(frames, [column.in_files for column in part.columns])
+
+
+def united(frames: Sequence[pl.LazyFrame], names: Sequence[str]) -> pl.LazyFrame:
+    """The frames one under another, with these columns, each in a type that holds them all."""
+    if len(frames) == 1:
+        return frames[0].select(cols(names))
+    # Polars' own matching by name takes `*` for a pattern.
+    numbers = {name: str(number) for number, name in enumerate(names)}
+    numbered = [f.select(col(n).alias(numbers[n]) for n in f.collect_schema()) for f in frames]
+    whole = pl.concat(numbered, how="diagonal_relaxed")
+    return whole.select(pl.col(number).alias(name) for name, number in numbers.items())
+
+
+def last_updates(updates: pl.LazyFrame) -> pl.LazyFrame:
+    """For each updated `row`, the `load` whose values it has now."""
+    return updates.group_by("row").agg(pl.col("load").max())
+
+
+def owned_rows(spans: Sequence[RowRange], updates: pl.LazyFrame | None) -> pl.LazyFrame:
+    """Each `row` that has the values of one of these loads, with the load's `rank` and `day`."""
+    loads = pl.LazyFrame([astuple(s) for s in spans], _SPANS, orient="row").with_row_index("rank")
+    positions = pl.int_ranges("start", pl.col("start") + pl.col("rows"))
+    added = loads.filter(pl.col("rows") > 0).select("rank", "day", row=positions).explode("row")
+    if updates is None:
+        return added
+    updated = last_updates(updates)
+    taken = loads.join(updated, left_on="number", right_on="load").select("rank", "day", "row")
+    return pl.concat([added.join(updated, on="row", how="anti"), taken])
+
+
+def _runs(excerpt: RowSelection) -> list[RowRange]:
+    """The spans, with neighbours joined. With none, one that is empty."""
+    runs = list(excerpt.spans[:1]) or [RowRange(0, 0, 0, date.min)]
+    for span in excerpt.spans[1:]:
+        last = runs[-1]
+        is_alike = excerpt.date_column is None or span.day == last.day
+        if is_alike and span.start == last.start + last.rows:
+            runs[-1] = replace(last, rows=last.rows + span.rows)
+        else:
+            runs.append(span)
+    return runs
+
+
+def _sliced(frame: pl.LazyFrame, run: RowRange, date_column: str | None) -> pl.LazyFrame:
+    rows = frame.slice(run.start, run.rows)
+    return rows.with_columns(pl.lit(run.day).alias(date_column)) if date_column else rows
+
+
+def _gathered(
+    frame: pl.LazyFrame, excerpt: RowSelection, updates: pl.LazyFrame | None
+) -> pl.LazyFrame:
+    taken = [*frame.collect_schema(), excerpt.date_column or ""]
+    row, rank, day = (unused_name(taken, stem) for stem in ("row", "rank", "day"))
+    day = excerpt.date_column or day
+    wanted = owned_rows(excerpt.spans, updates).rename({"row": row, "rank": rank, "day": day})
+    numbered = frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int64).alias(row))
+    rows = numbered.join(wanted, on=row).sort(rank, row).drop(rank, row)
+    return rows if excerpt.date_column else rows.drop(day)

@@ -1,0 +1,155 @@
+"""From a table's record to a LazyFrame over its checked files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from typing import Literal
+
+import polars as pl
+from msgspec.structs import replace
+
+from injectlab.errors import InjectlabError, NotFoundError, UnreachableError
+from injectlab.failures import cause
+from injectlab.store.files.datafiles import ROW_GROUP_ROWS
+from injectlab.store.files.external import ExternalFileLocator
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import DataFile, ProjectRef
+from injectlab.store.records.packages import PackageState
+from injectlab.store.records.tables import Column, Formula, Link, Part, Table
+from injectlab.tables import sql
+from injectlab.tables.columns import col, unused_name
+from injectlab.tables.derived import formulas
+from injectlab.tables.derived.audit import Audit
+from injectlab.tables.gather import gathered
+from injectlab.tables.provenance import marked
+from injectlab.tables.row_ranges import excerpted
+from injectlab.wording import count
+
+
+class RemovedError(NotFoundError):
+    """A source has deleted the table, so it may no longer be read."""
+
+
+def lineage(realm: RealmStore, table: Table) -> Iterator[tuple[Link, PackageState | None]]:
+    """Each package that brought the table, with its state if the hub can give it."""
+    for link in table.via:
+        try:
+            yield link, realm.hub.state_of(link.package) if link.listed else None
+        except UnreachableError:
+            yield link, None
+
+
+class Scanner:
+    """Reads one table. `holder` is the project that it is in, if any."""
+
+    def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
+        self.realm, self.table = realm, table
+        self.what = f'Table "{table.name}"'
+        self.reach = ExternalFileLocator(table.data_home) if table.data_home else realm.reach
+        self.homes: dict[str, ProjectRef] = {}
+        for link, state in lineage(realm, table):
+            if state and (reason := state.removal(link.table_id)):
+                raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
+            source = state.source if state else link.source
+            self.homes[source.id] = source
+        for origin in table.derived_from if table.via else ():
+            with suppress(UnreachableError):  # Raises if the reader has left that audience.
+                realm.hub.state_of(origin)
+        if holder:
+            self.homes[holder.id] = holder
+
+    @classmethod
+    def of(cls, project: OpenProject, table: Table) -> "Scanner":
+        return cls(project.realm, table, project.ref)
+
+    def frame(self) -> pl.LazyFrame:
+        """All columns, in row order, in a plan that lets filters reach the files."""
+        audit = Audit(self.realm, self.table)
+        frame = self._assembled(audit) if self.table.parts[1:] else self.part(self.table.base)
+        audit.refuse_lost()
+        return marked(frame, self.table.origins) if self.realm.record.shared else frame
+
+    def wrong_columns(self) -> set[str]:
+        """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""
+        audit = Audit(self.realm, self.table)
+        self._assembled(audit)
+        return audit.wrong
+
+    def formula_fault(self, part: Part) -> str | None:
+        """Compute a derived column again, and say how its stored values differ, if they do."""
+        if not isinstance(part.recipe, Formula) or formulas.is_volatile(part.recipe.sql):
+            return None
+        try:
+            rows = self.whole(self.table.parts[: self.table.parts.index(part)])
+            computed = Audit(self.realm, self.table).recomputed(rows, part)
+            wrong = formulas.count_differences(self.part(part), computed)
+        except (InjectlabError, pl.exceptions.PolarsError) as error:
+            return f"its formula cannot be computed again: {cause(error)}"
+        return f"its formula gives other values in {count(wrong, 'row')}" if wrong else None
+
+    def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
+        """A part's own columns, or others of those that its files hold."""
+        frame = excerpted(part, self.whole, self.files) if part.excerpts else self.files(part.files)
+        if columns is None and not part.key and all(c.stored is None for c in part.columns):
+            return frame
+        return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
+
+    def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
+        """The table that one of this table's excerpts is taken from."""
+        scanner = copy(self)
+        scanner.table = replace(self.table, parts=tuple(parts))
+        return scanner.frame()
+
+    def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
+        return self.reach.scan(files, self.homes, what=self.what)
+
+    def paths(self) -> list[str]:
+        """Where all its files are. Refuses one that is missing or damaged."""
+        return self.reach.paths(self.table.files, self.homes, what=self.what)
+
+    def faults(self, part: Part, *, deep: bool = False) -> list[str]:
+        found = (self.reach.fault(file, self.homes, deep=deep) for file in part.all_files)
+        return list(filter(None, found))
+
+    def is_mapped(self, *parts: Part) -> bool:
+        return all(self.reach.has_twins(part.all_files, self.homes) for part in parts)
+
+    def _assembled(self, audit: Audit) -> pl.LazyFrame:
+        frame = self.part(self.table.base)
+        ways = [(part, self._way(part)) for part in self.table.parts[1:]]
+        row, is_numbered = unused_name(self.table.names), any(way == "gather" for _, way in ways)
+        frame = frame.with_row_index(row) if is_numbered else frame
+        for part, way in ways:
+            correction = None
+            if audit.is_suspect(part):
+                stored = self.part(part, [*part.key, *part.columns])
+                correction = audit.correction(frame, part, stored)
+            if correction is not None:
+                frame = pl.concat([frame, correction], how="horizontal")
+            elif isinstance(way, Formula):
+                frame = sql.with_column(frame, part.columns[0].name, way.sql)
+            elif way == "gather":
+                frame = frame.with_columns(gathered(self.part(part), row))
+            else:
+                frame = pl.concat([frame, self.part(part)], how="horizontal")
+        return frame.drop(row) if is_numbered else frame
+
+    def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
+        """How to get a part's values. A formula here gives the same as those that are stored."""
+        if not self.table.base.excerpts and self.is_mapped(self.table.base, part):
+            return "concat"
+        if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == formulas.ENGINE:
+            return part.recipe
+        return "gather" if self.table.rows > ROW_GROUP_ROWS else "concat"
+
+
+def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
+    """A project's table, fixed as the record has it."""
+    return Scanner.of(project, table).frame()
+
+
+def scan_own(project: OpenProject, files: Sequence[DataFile]) -> pl.LazyFrame:
+    """Files that this project wrote."""
+    homes = {project.ref.id: project.ref}
+    return project.realm.reach.scan(files, homes, what=f'Data of project "{project.name}"')

@@ -1,0 +1,23 @@
+"""Running SQL: safely, and with true arithmetic."""
+
+from injectlab.tables.sql.queries import (
+    Outline,
+    outline_expression,
+    outline_query,
+    parse_tree,
+    resolve_table,
+    run_query,
+    where,
+    with_column,
+)
+
+__all__ = [
+    "Outline",
+    "outline_expression",
+    "outline_query",
+    "parse_tree",
+    "resolve_table",
+    "run_query",
+    "where",
+    "with_column",
+]

@@ -1,0 +1,87 @@
+"""A clean-up with no grace, racing other processes."""
+
+import random
+import time
+from collections import Counter
+
+import pytest
+
+import injectlab
+from injectlab.errors import RefusedError, StorageError
+from tests.maintenance.helpers import NONE, collected, mark, parquet_files, publish, rows
+from tests.maintenance.processes import child
+
+ROUNDS = 1000
+
+
+def consume(pipe, path, name):
+    """Do as told after a pause; then, once the clean-up has ended, say what can be read."""
+    project = injectlab.Realm(path).project(name, create=True)
+    while True:
+        pause, ref = pipe.recv()
+        time.sleep(pause)
+        try:
+            project.inject(ref) if ref else project.refresh()
+            pipe.send(True)
+        except (RefusedError, StorageError):
+            pipe.send(False)
+        pipe.recv()
+        pipe.send(mark(project["t"]) if project.input_packages else None)
+        if ref:
+            project.detach_all_tables()
+
+
+@pytest.mark.timeout(900)
+def test_gc_racing_inject_and_refresh(realm, monkeypatch):
+    """Each round publishes a version and collects the one before, just as two others pin that."""
+    chance, outcomes, took = random.Random(7), Counter(), 0.01
+    monkeypatch.setenv("JUPYTERHUB_USER", "steward")  # So that gc looks at this project alone.
+    steward = injectlab.Realm(realm.path)
+    source = steward.project("source", create=True)
+    publish(source, 1)
+    realm.project("refresher", create=True).inject("p")
+    with (
+        child(consume, realm.path, "injector") as (_, injector),
+        child(consume, realm.path, f"{realm.as_json()['user']}/refresher") as (_, refresher),
+    ):
+        pinned = 1
+        for old in range(1, ROUNDS + 1):
+            source.load_table("t", rows(old + 1))
+            refresher.send((chance.uniform(0, took), None))
+            injector.send((chance.uniform(0, took), f"p@{old}"))
+            start = time.monotonic()
+            source.create_package("p")
+            steward.gc(NONE)
+            took = 0.9 * took + 0.1 * (time.monotonic() - start)
+
+            is_injected, is_refreshed = injector.recv(), refresher.recv()
+            injector.send("read"), refresher.send("read")
+            assert injector.recv() == (old if is_injected else None)
+            before, pinned = pinned, refresher.recv()
+            assert pinned in ((old, old + 1) if is_refreshed else (before,))
+            outcomes["injected" if is_injected else "injection refused"] += 1
+            outcomes[f"refreshed to {pinned - old:+}" if is_refreshed else "refresh refused"] += 1
+    print(dict(outcomes))
+    assert outcomes["injected"] > 20 and outcomes["injection refused"] > 20
+    assert len(collected(realm)) > ROUNDS - 10
+
+
+def append(pipe, path, marks):
+    project = injectlab.Realm(path).project("source")
+    for number in marks:
+        project.load_table("log", rows(number, 1), mode="append")
+    pipe.send("done")
+
+
+def test_gc_racing_appends_and_their_compaction(realm):
+    source = realm.project("source", create=True)
+    with (
+        child(append, realm.path, range(40)) as (_, first),
+        child(append, realm.path, range(40, 80)) as (_, second),
+    ):
+        while not (first.poll() and second.poll()):
+            realm.gc(NONE)
+        assert first.recv() == second.recv() == "done"
+    realm.gc(NONE)
+    assert sorted(source["log"].collect()["mark"]) == list(range(80))
+    assert len(parquet_files(realm)) <= 13

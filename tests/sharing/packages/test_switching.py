@@ -1,0 +1,113 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from injectlab import RefusedError
+from tests.support.snapshots import column, unchanged
+
+READER = """
+import select, sys, warnings, injectlab
+warnings.simplefilter("ignore")
+realm, seen = injectlab.Realm(), set()
+while not select.select([sys.stdin], [], [], 0)[0]:
+    reader, package = realm.project("reader"), realm.package("live")
+    for place in (reader, package):
+        (a,), (b,) = (place[name].collect()["n"].unique() for name in "ab")
+        assert a == b, "a mixed read"
+    assert reader["a"].collect()["twice"][0] == 2 * reader["b"].collect()["n"][0]
+    seen.add(a)
+    print(len(seen), flush=True)
+"""
+
+
+def build(realm, side, number, column_name="n"):
+    project = realm.project(side, create=True)
+    project.rebuild(force=True)
+    for table in "ab":
+        project.load_table(table, pl.DataFrame({column_name: [number] * 3}))
+    project.create_package(f"sales_{side}")
+
+
+@pytest.fixture
+def reader(realm):
+    build(realm, "a", 0)
+    realm.switch("live", to="sales_a")
+    project = realm.project("reader", create=True)
+    project.inject("live", follow=True)
+    project.derive("a", twice="n * 2")
+    return project
+
+
+def test_followers_move_others_are_told_and_switching_back_is_the_rollback(realm, reader, notices):
+    realm.project("pinned", create=True).inject("live")
+    build(realm, "b", 1)
+    assert realm.switch("live", to="sales_b").version == 2
+    assert realm.switch("live", to="sales_b").version == 2
+    assert column(realm.project("reader")["a"], "twice") == [2] * 3
+    assert column(realm.project("pinned")["a"], "n") == [0] * 3
+    assert "newer version live@2" in notices[-1]
+    realm.switch("live", to="sales_a")
+    assert column(realm.project("reader")["a"], "twice") == [0] * 3
+    assert column(realm.projects(), "name") == ["a", "b", "pinned", "reader"]
+
+
+def test_only_the_idle_side_is_rebuilt_without_force(realm, reader):
+    build(realm, "b", 1)
+    realm.switch("live", to="sales_b")
+    realm.project("reader")
+    realm.project("a").rebuild()
+    with pytest.raises(RefusedError, match='"reader"'):
+        realm.project("b").rebuild()
+    with pytest.raises(RefusedError, match="rebuilt"):
+        realm.switch("live", to="sales_a")
+    assert realm.package("live").status == "online"
+
+
+def test_a_switch_has_the_breakage_check_and_a_follower_that_would_break_stays(
+    realm, reader, notices
+):
+    build(realm, "b", "text", "other")
+    with unchanged(realm):
+        realm.switch("live", to="sales_b", dry_run=True)
+    assert '"twice"' in notices[-1]
+    realm.switch("live", to="sales_b")
+    assert column(realm.project("reader")["a"], "twice") == [0] * 3
+
+
+def test_an_ordinary_package_is_no_container(realm, reader):
+    with unchanged(realm), pytest.raises(RefusedError, match="ordinary package"):
+        realm.switch("sales_a", to="live")
+    with pytest.raises(RefusedError, match="cycle"):
+        realm.switch("live", to="live")
+
+
+def test_a_reader_loops_through_fifty_switches_and_rebuilds(realm, reader):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", READER], **pipes) as loop:
+        assert loop.stdout.readline() == "1\n"
+        for number in range(1, 51):
+            side = "ab"[number % 2]
+            build(realm, side, number)
+            realm.switch("live", to=f"sales_{side}")
+        counts = loop.communicate("stop")[0].split()
+    assert loop.returncode == 0
+    assert int(counts[-1]) > 5
+    assert column(realm.project("reader")["b"], "n") == [50] * 3
+
+
+def test_a_yank_is_heard_through_a_container(realm, reader, notices):
+    assert "%switch live sales_a" in repr(realm.yank("sales_a@1", "cents"))
+    realm.project("reader")
+    assert "its upstream sales_a@1 was yanked: cents" in notices[-1]
+    assert "was yanked" in repr(realm.project("new", create=True).inject("live"))
+    with pytest.raises(RefusedError, match="was yanked"):
+        realm.switch("other", to="sales_a@1")
+
+
+def test_a_follower_moves_even_if_the_idle_side_was_deleted(realm, reader):
+    build(realm, "b", 1)
+    realm.switch("live", to="sales_b")
+    realm.delete_project("a", force=True)
+    assert realm.project("reader")["a"].collect().rows() == [(1, 2)] * 3

@@ -1,0 +1,1 @@
+"""Programs for working on injectlab. They are not installed with it."""
