@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from injectlab.errors import AccessError
 from injectlab.sharing.hub_sync import HubSync
-from injectlab.store.access.permissions import holder
+from injectlab.store.access.permissions import folder_owner
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
@@ -20,7 +20,7 @@ def is_confined(realm: RealmStore) -> bool:
 
 def require_all_access(realm: RealmStore, command: str) -> None:
     """Refuse unless the caller is root, or the one account that all of the realm's users share."""
-    uids = {holder(realm.homes.path(owner)) for owner in realm.homes.owners()}
+    uids = {folder_owner(realm.homes.path(owner)) for owner in realm.homes.owners()}
     if is_confined(realm) or (os.geteuid() != 0 and uids - {os.geteuid()}):
         raise AccessError(
             f"Only the administrator of the {realm} can use {command}. Run it as root or, where "
@@ -32,7 +32,7 @@ def stores(realm: RealmStore) -> Iterator[tuple[str, str, ProjectStore]]:
     """The owner, folded name and store of each project folder that the caller can see."""
     for owner, name in realm.project_folders():
         store = realm.project_store(owner, name)
-        if holder(store.folder.root) is not None:
+        if folder_owner(store.folder.root) is not None:
             yield owner, name, store
 
 

@@ -16,7 +16,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.store.access import repair_permissions
-from injectlab.store.files.datafiles import fault
+from injectlab.store.files.datafiles import find_damage
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import backups, create
 from injectlab.store.realm.hub import Hub
@@ -39,7 +39,7 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
     require_all_access(realm, "rejoin")
     record = _original_record(realm)
     own = _move_to_shared_hub(realm, record, location) if record.hub else None
-    repair_permissions.mend(realm.rights())
+    repair_permissions.repair_rights(realm.rights())
     packages, pins = list(packages_of(realm)), pins_by_consumer(realm)
     notes: list[str] = []
     for project in every_project(realm):
@@ -121,7 +121,7 @@ def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
             for ref in later
             if there.is_collected(ref.version)
             or any(
-                fault(draft.project.data.path(file.id), file)
+                find_damage(draft.project.data.path(file.id), file)
                 for file in file_permissions.held_files(draft.realm.hub.version(ref), mine)
             )
         ]

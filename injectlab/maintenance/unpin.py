@@ -80,7 +80,7 @@ def _opened(realm: RealmStore, ref: ProjectRef) -> OpenProject | None:
 
 def _may_exist(realm: RealmStore, ref: ProjectRef) -> bool:
     with suppress(UnreachableError):
-        return realm.reach.exists(ref)
+        return realm.locator.exists(ref)
     return True
 
 

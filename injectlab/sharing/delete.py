@@ -10,7 +10,7 @@ from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.impact import invalid_downstream
-from injectlab.sharing.packages.memory_maps import remove_twins
+from injectlab.sharing.packages.memory_maps import remove_arrow_caches
 from injectlab.sharing.packages.outputs import earlier_builds
 from injectlab.sharing.packages.package import find_state
 from injectlab.sharing.projects import finish_deletion, open_project, open_source
@@ -145,7 +145,7 @@ def delete_package(
     if source and source.state().get(Output, state.id):
         source.change(edit)
         if state.memory_map:
-            remove_twins(source, state)
+            remove_arrow_caches(source, state)
     else:  # With no source to mirror, the hub's record is all there is.
         realm.hub.update_state(
             name, lambda now: replace(now, deleted=True) if now and now.id == state.id else None

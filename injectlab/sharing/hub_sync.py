@@ -92,12 +92,12 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
                 hub.put_pin(pin)
             except AccessError as error:  # One package's owner must not hold up all the others.
                 notify(f"The pin on {pin.package} could not be written. {error}")
-        store.mark_mirrored(done := head.revision)
+        store.mark_synced(done := head.revision)
 
 
 def is_free(realm: RealmStore, state: PackageState) -> bool:
     """Whether a new package may take this one's name."""
-    return state.deleted or state.source_deleted or not realm.reach.exists(state.source)
+    return state.deleted or state.source_deleted or not realm.locator.exists(state.source)
 
 
 def _merged(

@@ -68,7 +68,7 @@ def open_source(realm: RealmStore, source: ProjectRef) -> OpenProject | None:
         raise RefusedError(
             f'Project "{source.owner}/{source.name}" is in another realm. Run this command there.'
         )
-    if not realm.reach.exists(source):
+    if not realm.locator.exists(source):
         return None
     head = realm.project_store(source.owner, source.name).head
     with suppress(PermissionError):  # Opening it gives the better message.

@@ -46,7 +46,7 @@ class Scanner:
     def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
         self.realm, self.table = realm, table
         self.what = f'Table "{table.name}"'
-        self.reach = ExternalFileLocator(table.data_home) if table.data_home else realm.reach
+        self.locator = ExternalFileLocator(table.data_home) if table.data_home else realm.locator
         self.homes: dict[str, ProjectRef] = {}
         for link, state in lineage(realm, table):
             if state and (reason := state.removal(link.table_id)):
@@ -102,18 +102,18 @@ class Scanner:
         return scanner.frame()
 
     def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
-        return self.reach.scan(files, self.homes, what=self.what)
+        return self.locator.scan(files, self.homes, what=self.what)
 
     def paths(self) -> list[str]:
         """Where all its files are. Refuses one that is missing or damaged."""
-        return self.reach.paths(self.table.files, self.homes, what=self.what)
+        return self.locator.paths(self.table.files, self.homes, what=self.what)
 
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
-        found = (self.reach.fault(file, self.homes, deep=deep) for file in part.all_files)
+        found = (self.locator.find_damage(file, self.homes, deep=deep) for file in part.all_files)
         return list(filter(None, found))
 
     def is_mapped(self, *parts: Part) -> bool:
-        return all(self.reach.has_twins(part.all_files, self.homes) for part in parts)
+        return all(self.locator.is_cached(part.all_files, self.homes) for part in parts)
 
     def _assembled(self, audit: Audit) -> pl.LazyFrame:
         frame = self.part(self.table.base)
@@ -152,4 +152,4 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
 def scan_own(project: OpenProject, files: Sequence[DataFile]) -> pl.LazyFrame:
     """Files that this project wrote."""
     homes = {project.ref.id: project.ref}
-    return project.realm.reach.scan(files, homes, what=f'Data of project "{project.name}"')
+    return project.realm.locator.scan(files, homes, what=f'Data of project "{project.name}"')

@@ -65,7 +65,7 @@ def set_output_stage(
         return old
 
     before = roster.get(project.ref.id)
-    roster.enrol(Registration(project.ref, process))
+    roster.register(Registration(project.ref, process))
     try:
         old = project.change(edit)
     except BaseException:

@@ -30,7 +30,7 @@ def offer(realm: RealmStore, provider: Provider) -> tuple[Package | None, str | 
         version = realm.hub.version(state.ref(state.latest))
     except AccessError:
         return None, NOT_SHARED
-    exists = realm.reach.exists(state.source) and not state.source_deleted
+    exists = realm.locator.exists(state.source) and not state.source_deleted
     package = Package(realm, state, version) if exists else None
     return package, closed(version, state, source_exists=exists)
 

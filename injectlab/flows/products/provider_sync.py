@@ -76,7 +76,7 @@ def _mark(realm: RealmStore, name: str, upstream: tuple[PackageRef, ...]) -> str
             return None
         # A load that is not yet published changes only these two.
         published = replace(state, revision=0, contents={})
-        return msgspec.json.encode(published), realm.reach.exists(state.source)
+        return msgspec.json.encode(published), realm.locator.exists(state.source)
 
     return fingerprint([facts(package) for package in (name, *(ref.name for ref in upstream))])
 

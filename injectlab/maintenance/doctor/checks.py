@@ -14,10 +14,14 @@ from injectlab.maintenance.gc.command import condemn
 from injectlab.maintenance.gc.owned_files import own_files, packages_of
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.access.audiences import follow_origins, narrow_to_origins
-from injectlab.sharing.packages.memory_maps import latest_tables, without_twins, write_twins
+from injectlab.sharing.packages.memory_maps import (
+    find_uncached_files,
+    latest_tables,
+    write_arrow_caches,
+)
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.store.files import arrow_cache, disk_usage
-from injectlab.store.files.datafiles import fault
+from injectlab.store.files.datafiles import find_damage
 from injectlab.store.log.leases import busy_since
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm import copy_project
@@ -46,7 +50,7 @@ def records(project: OpenProject) -> Iterator[Symptom]:
     copy_project.contents(project.store, state.base)
     for kind in list(Item.kinds.values()):
         state.all(kind)
-    if not project.realm.reach.exists(project.ref):
+    if not project.realm.locator.exists(project.ref):
         mark = partial(disk_usage.put_marker, project.store, project.ref.id)
         yield Symptom("The file by which consumers recognise it is missing.", mark)
 
@@ -88,7 +92,7 @@ def others_pins(project: OpenProject) -> Iterator[Symptom]:
     for name in dict.fromkeys(output.state.name for output in project.state().all(Output)):
         for pin in realm.hub.pins(name, released=True):
             with suppress(UnreachableError):
-                if not pin.released and not realm.reach.exists(pin.consumer):
+                if not pin.released and not realm.locator.exists(pin.consumer):
                     gone = pin.consumer.seen_by(realm.user)
                     yield Symptom(
                         f'Project "{gone}" pins {pin.package}, but is not there.',
@@ -98,7 +102,7 @@ def others_pins(project: OpenProject) -> Iterator[Symptom]:
 
 def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
     hub, path = project.realm.hub, project.data.path
-    faults = {f: fault(path(f.id), f, deep=deep) for f in own_files(hub, project.state())}
+    faults = {f: find_damage(path(f.id), f, deep=deep) for f in own_files(hub, project.state())}
     restamped = []
     for file in own_files(hub, project.state()):  # A clean-up may have taken some meanwhile.
         if found := faults.get(file):
@@ -106,8 +110,8 @@ def data(project: OpenProject, *, deep: bool) -> Iterator[Symptom]:
             yield Symptom(f"Data file {path(file.id)} {found}.", step)
         elif file in faults and disk_usage.is_restamped(project.data, file):
             restamped.append(file)
-        if deep and arrow_cache.fault(path(file.id), file):
-            remove = partial(arrow_cache.remove_twin, path(file.id))
+        if deep and arrow_cache.find_damage(path(file.id), file):
+            remove = partial(arrow_cache.remove_cache, path(file.id))
             yield Symptom(f"The twin of {path(file.id)} is damaged, and is not needed.", remove)
     if restamped:
         yield Symptom(
@@ -150,8 +154,8 @@ def memory_maps(project: OpenProject) -> Iterator[Symptom]:
     for package in (output.state for output in project.state().all(Output)):
         if package.memory_map and package.exists:
             tables = latest_tables(project.realm, package)
-            if without_twins(project, tables)[0]:
-                write = partial(write_twins, project, tables)
+            if find_uncached_files(project, tables)[0]:
+                write = partial(write_arrow_caches, project, tables)
                 yield Symptom(f'Package "{package.name}" is to be mapped, but lacks twins.', write)
 
 
@@ -185,7 +189,7 @@ def sourceless(realm: RealmStore) -> Iterator[Symptom]:
     for package in packages_of(realm):
         is_concerned = realm.is_admin or package.source.owner == realm.user
         is_offered = package.exists and not package.source_deleted
-        if is_concerned and is_offered and not realm.reach.exists(package.source):
+        if is_concerned and is_offered and not realm.locator.exists(package.source):
             yield Symptom(
                 f'The source project of package "{package.name}" is not there.',
                 f"Restore it from a backup, or use %delete_package {package.name}.",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from injectlab.maintenance.doctor.checks import Symptom
 from injectlab.store.access import repair_permissions
-from injectlab.store.access.permissions import Owners, Rights, holder, may_enter
+from injectlab.store.access.permissions import Owners, Rights, folder_owner, may_enter
 from injectlab.store.access.users import EVERYONE, covers, name_of, uid_of, user
 from injectlab.store.realm.realm_store import RealmStore
 
@@ -19,7 +19,7 @@ def misowned_homes(realm: RealmStore) -> Iterator[Symptom]:
     """
     for owner in realm.folder.names("projects"):
         home = realm.homes.find(owner) or realm.folder.describe(f"projects/{owner}")
-        uid, present = uid_of(owner), holder(home)
+        uid, present = uid_of(owner), folder_owner(home)
         if uid is None or present is None or present == uid:
             continue
         problem = f"{owner} cannot open their projects: {home} belongs to {name_of(user(present))}."
@@ -29,7 +29,7 @@ def misowned_homes(realm: RealmStore) -> Iterator[Symptom]:
                 yield Symptom(problem, f"As root, run: chown -R {owner}: {realm.root}")
         elif realm.homes.find(owner):
             rights = Rights(Owners(uid), enter=EVERYONE)
-            yield Symptom(problem, partial(repair_permissions.mend, [(home, rights)]))
+            yield Symptom(problem, partial(repair_permissions.repair_rights, [(home, rights)]))
         elif any(Path(home).glob("*/log")):  # Anyone can make a folder of this name.
             yield Symptom(problem, f"If they are theirs, run as root: chown -R {owner}: {home}")
 
@@ -39,7 +39,7 @@ def locked_out(realm: RealmStore, owners: Iterable[str]) -> Iterator[Symptom]:
     above = Path(realm.root).resolve().parents
     for owner in sorted(set(owners)):
         uid = uid_of(owner)
-        if not uid or holder(realm.homes.path(owner)) != uid:
+        if not uid or folder_owner(realm.homes.path(owner)) != uid:
             continue
         problem = f"{owner} cannot open their projects"
         if closed := [folder for folder in above if not may_enter(os.fspath(folder), uid)]:

@@ -18,13 +18,15 @@ def republish(realm: RealmStore, store: ProjectStore) -> None:
     head = store.head()
     for output in head.changed_since(0, Output) if head else ():
         realm.hub.update_state(output.state.name, partial(_unheard, output.state))
-    store.mark_mirrored(0)
+    store.mark_synced(0)
     sync_hub(realm, store)
 
 
 def original_elsewhere(realm: RealmStore) -> str | None:
     """Where a shared hub folder finds the realm of this id, if that is not here."""
-    found = realm.reach.locate(realm.id) if isinstance(realm.reach, MountedFileLocator) else None
+    found = (
+        realm.locator.locate(realm.id) if isinstance(realm.locator, MountedFileLocator) else None
+    )
     return found if found and not Path(found).samefile(realm.root) else None
 
 

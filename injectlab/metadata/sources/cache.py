@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.metadata.profiles import TableProfile
 from injectlab.metadata.review.working_copy import WorkingCopy, WorkingTable
-from injectlab.store.files.datafiles import fault
+from injectlab.store.files.datafiles import find_damage
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import DataFile, new_id, now
 from injectlab.store.records.sources import Source
@@ -45,4 +45,8 @@ def _write(draft: Draft, tables: Iterable[T], old: tuple[DataFile, ...]) -> tupl
     rows = pl.Series("table", [msgspec.msgpack.encode(table) for table in tables], pl.Binary)
     new = draft.write(rows.to_frame().lazy())
     is_same = [file.hash for file in new] == [file.hash for file in old]
-    return old if is_same and not any(fault(draft.project.data.path(f.id), f) for f in old) else new
+    return (
+        old
+        if is_same and not any(find_damage(draft.project.data.path(f.id), f) for f in old)
+        else new
+    )

@@ -15,7 +15,7 @@ from injectlab.sharing.access.origins import check_new_group
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.packages.package import find_state, parse_ref
 from injectlab.sharing.projects import all_projects, open_source
-from injectlab.store.access.permissions import holder
+from injectlab.store.access.permissions import folder_owner
 from injectlab.store.access.users import covers, gid_of, named, user
 from injectlab.store.files.mounts import read_record
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -136,7 +136,7 @@ def _check_may_share(project: OpenProject, group: str | None) -> None:
     if group != project.state().header.group and os.geteuid() != 0:
         for output in project.state().all(Output):
             for path, _ in realm.hub.package_rights(output.state):
-                if holder(path) not in (None, uid):
+                if folder_owner(path) not in (None, uid):
                     raise RefusedError(
                         f'A colleague first published "{output.state.name}", and so owns its '
                         "folder on the hub. Nothing was changed. Ask root to run this command."

@@ -101,7 +101,7 @@ def open_version(
         data, people = store.data(state.source.id), people_of(realm, state.audience)
         for file in held_files(version, state):
             with suppress(FileNotFoundError):
-                repair_permissions.mend(data.opened_to(file.id, people))
+                repair_permissions.repair_rights(data.opened_to(file.id, people))
 
 
 def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> None:
@@ -111,7 +111,7 @@ def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> No
         records = (realm.hub.package_rights(s, folders=False) for s in _packages(state))
         owners = store.owners(state.header.group)
         try:
-            repair_permissions.mend(
+            repair_permissions.repair_rights(
                 chain(store.data_rights(owners, _readers(realm, state)), *records)
             )
         except repair_permissions.TooNarrowError as error:  # Nothing is open that should not be.
@@ -126,24 +126,26 @@ def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> No
 
 def wrong_rights(project: OpenProject) -> list[str]:
     """The project's files and folders, on the hub too, whose owner or permissions are not right."""
-    return repair_permissions.wrong(_project_rights(project, State(project.head(), "")))
+    return repair_permissions.paths_with_wrong_rights(
+        _project_rights(project, State(project.head(), ""))
+    )
 
 
 def restore_rights(project: OpenProject) -> None:
     """Give them the right ones. Root also hands them to whoever owns the folder they are in."""
     applied = None
     while (head := project.head()) is not applied:  # A commit meanwhile may have opened more.
-        repair_permissions.mend(_project_rights(project, State(head, "")))
+        repair_permissions.repair_rights(_project_rights(project, State(head, "")))
         applied = head
 
 
 def wrong_realm_rights(realm: RealmStore) -> list[str]:
     """The realm's own folders whose permissions are not right."""
-    return repair_permissions.wrong(realm.rights())
+    return repair_permissions.paths_with_wrong_rights(realm.rights())
 
 
 def restore_realm_rights(realm: RealmStore) -> None:
-    repair_permissions.mend(realm.rights())
+    repair_permissions.repair_rights(realm.rights())
 
 
 def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:

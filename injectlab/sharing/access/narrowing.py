@@ -63,7 +63,7 @@ def after_narrowing(realm: RealmStore, narrowed: PackageState) -> list[StillOpen
         with suppress(InjectlabError):
             readers = realm.hub.readers(ref) - named([source.owner])
             extra = [party for party in readers if not covers(allowed, party)]
-            if extra and realm.reach.exists(source):
+            if extra and realm.locator.exists(source):
                 audience = None if OTHERS in extra else tuple(sorted(map(name_of, extra)))
                 found.append(StillOpen(ref.name, source.owner, in_words(audience), next_step))
     return found

@@ -59,7 +59,7 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
 
 def visible_packages(realm: RealmStore) -> Iterator[Package]:
     """The latest version of each listed package that the caller may read."""
-    for name in realm.hub.survey():
+    for name in realm.hub.prefetch_packages():
         try:
             state = realm.hub.state(name)
             if state and state.exists and state.listed:

@@ -35,7 +35,7 @@ def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
     """
     state, source = _package(realm, name)
     with source.transaction():  # Keeps a clean-up from taking a twin that is half written.
-        notes = write_twins(source, latest_tables(realm, state))
+        notes = write_arrow_caches(source, latest_tables(realm, state))
         _set_mapped(source, state, True)
     return Outcome(f'Package "{name}" is memory-mapped.', notes)
 
@@ -48,7 +48,7 @@ def drop_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
     """
     state, source = _package(realm, name)
     _set_mapped(source, state, False)
-    freed = wording.size(remove_twins(source, state))
+    freed = wording.size(remove_arrow_caches(source, state))
     return Outcome(f'Package "{name}" is no longer memory-mapped, which freed {freed}.')
 
 
@@ -57,7 +57,7 @@ def latest_tables(realm: RealmStore, package: PackageState) -> Sequence[Table]:
     return [table for table in tables if table.id not in package.deleted_tables]
 
 
-def without_twins(
+def find_uncached_files(
     project: OpenProject, tables: Iterable[Table]
 ) -> tuple[dict[str, DataFile], list[str]]:
     """The project's own files that are due a twin, by path, and why other tables stay unmapped."""
@@ -67,8 +67,10 @@ def without_twins(
         scanner = Scanner.of(project, table)
         scanner.paths()  # A twin of a damaged file would pass for whole.
         own = {project.data.path(f.id): f for f in table.files if f.project == project.ref.id}
-        lacking = {path: file for path, file in own.items() if not arrow_cache.has_twin(path, file)}
-        if not all(map(arrow_cache.can_have_twin, lacking)):
+        lacking = {
+            path: file for path, file in own.items() if not arrow_cache.is_cached(path, file)
+        }
+        if not all(map(arrow_cache.can_cache, lacking)):
             notes.append(f'Table "{table.name}" is not mapped: Arrow has no 128-bit integers.')
             continue
         due |= lacking
@@ -81,9 +83,11 @@ def without_twins(
     return due, notes
 
 
-def write_twins(project: OpenProject, tables: Iterable[Table], dry_run: bool = False) -> list[str]:
+def write_arrow_caches(
+    project: OpenProject, tables: Iterable[Table], dry_run: bool = False
+) -> list[str]:
     """Write the twins that the project's own files lack, if the disk has room. Return notes."""
-    due, notes = without_twins(project, tables)
+    due, notes = find_uncached_files(project, tables)
     if not due:
         return notes
     with progress("Mapping", unit="rows", total=2 * sum(f.rows for f in due.values())) as advance:
@@ -94,17 +98,17 @@ def write_twins(project: OpenProject, tables: Iterable[Table], dry_run: bool = F
         size = sum(extent.size for extent in extents.values())
         _check_room(project, size)
         for path, file in () if dry_run else due.items():
-            arrow_cache.write_twin(path, file, extents[path].batch_rows)
+            arrow_cache.write_cache(path, file, extents[path].batch_rows)
             advance(file.rows)
     return [f"{'Would write' if dry_run else 'Wrote'} twins of {wording.size(size)}.", *notes]
 
 
-def remove_twins(source: OpenProject, package: PackageState) -> int:
+def remove_arrow_caches(source: OpenProject, package: PackageState) -> int:
     """Delete those of a package's twins that no other needs, and return their size."""
     others = (output.state for output in source.state().all(Output) if output.name != package.id)
     needed = {file for o in others if o.memory_map and o.exists for file in _files(source, o)}
     paths = (source.data.path(file.id) for file in _files(source, package) - needed)
-    return sum(map(arrow_cache.remove_twin, paths))
+    return sum(map(arrow_cache.remove_cache, paths))
 
 
 def _check_room(project: OpenProject, size: int) -> None:

@@ -17,7 +17,7 @@ from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import reads_from
 from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
 from injectlab.sharing.packages.breaking_changes import broken_for_consumers
-from injectlab.sharing.packages.memory_maps import remove_twins, write_twins
+from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
     chosen_tables,
     find_output,
@@ -157,9 +157,9 @@ def publish(draft: Draft, name: str, choice: PublishOptions, dry_run: bool = Fal
         output = replace(output, state=state, upstream=reads_from(tables))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
     if output.state.memory_map:
-        notes += write_twins(draft.project, version.tables, dry_run)
+        notes += write_arrow_caches(draft.project, version.tables, dry_run)
     elif before.state.memory_map and before.state.exists and not dry_run:
-        notes.append(f"Removed twins of {size(remove_twins(draft.project, before.state))}.")
+        notes.append(f"Removed twins of {size(remove_arrow_caches(draft.project, before.state))}.")
     output = with_table_changes(
         _having_published(output, tables), {table.id: table for table in tables}
     )

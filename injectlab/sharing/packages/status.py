@@ -114,14 +114,14 @@ class Inspector:
         return judge(version, state, self._look(version, state), upstream)
 
     def _look(self, version: Version, state: PackageState) -> Findings:
-        reach, source = self.realm.reach, state.source
+        reach, source = self.realm.locator, state.source
         homes = {source.id: source}
         try:
             if not reach.exists(source):
                 return Findings(source_exists=False)
             for table in version.tables:
                 for file in table.files:  # Those of other projects are upstream's to answer for.
-                    if file.project == source.id and (fault := reach.fault(file, homes)):
+                    if file.project == source.id and (fault := reach.find_damage(file, homes)):
                         return Findings(damage=f'in table "{table.name}", {fault}')
         except UnreachableError as error:
             return Findings(unreachable=str(error))

@@ -97,7 +97,7 @@ def _faults(
     for table in tables:
         try:
             scanner = Scanner(realm, table)
-            checks |= {(table.name, f): (scanner.reach, scanner.homes, f) for f in table.files}
+            checks |= {(table.name, f): (scanner.locator, scanner.homes, f) for f in table.files}
         except InjectlabError as error:
             faults |= {(table.name, file): str(error) for file in table.files}
     results = workers.map(partial(_fault, deep=deep), checks.values())
@@ -111,6 +111,6 @@ def _faults(
 def _fault(check: _Check, deep: bool) -> str | None:
     reach, homes, file = check
     try:
-        return reach.fault(file, homes, deep=deep)
+        return reach.find_damage(file, homes, deep=deep)
     except InjectlabError as error:
         return str(error)

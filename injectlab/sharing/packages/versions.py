@@ -174,8 +174,8 @@ def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str
     if without_given(now).parts == then.parts:  # Only the project has values for absent rows.
         return replace(completed(draft, table, now), parts=now.parts), notes
     parts = (
-        replace(part, recipe=replace(part.recipe, computed_on=table.edition))
-        if isinstance(part.recipe, KeyedColumns) and part.recipe.computed_on == then.edition
+        replace(part, recipe=replace(part.recipe, computed_on=table.version_label))
+        if isinstance(part.recipe, KeyedColumns) and part.recipe.computed_on == then.version_label
         else part
         for part in then.parts
     )

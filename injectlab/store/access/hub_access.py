@@ -8,7 +8,14 @@ from contextlib import suppress
 from functools import cached_property
 
 from injectlab.errors import UnreachableError
-from injectlab.store.access.permissions import Expected, Owners, Rights, can_enforce, holder, permit
+from injectlab.store.access.permissions import (
+    Expected,
+    Owners,
+    Rights,
+    can_enforce,
+    folder_owner,
+    permit,
+)
 from injectlab.store.access.users import EVERYONE, NOBODY, People, name_of, named, uid_of, user
 from injectlab.store.backends.local import Folder, make_folder, sync
 from injectlab.store.files.locator import FileLocator
@@ -25,7 +32,7 @@ class HubAccess:
     """
 
     def __init__(self, folder: Folder, reach: FileLocator, members: People) -> None:
-        self.folder, self.reach, self.members = folder, reach, members
+        self.folder, self.locator, self.members = folder, reach, members
 
     def audience(self, state: PackageState) -> People:
         return self.members if state.audience is None else named(state.audience)
@@ -37,13 +44,13 @@ class HubAccess:
 
     def is_by(self, key: str, project: ProjectRef) -> bool:
         """Whether the folder was made by one of the project's owners, or by an administrator."""
-        if (uid := holder(self.folder.describe(key))) is None:
+        if (uid := folder_owner(self.folder.describe(key))) is None:
             return False
         if speaks_for(uid, project.owner, admin=self._admin):
             return True
         with suppress(OSError, UnreachableError):
-            root = self.reach.root(project)
-            is_theirs = holder(root) == uid_of(project.owner)
+            root = self.locator.root(project)
+            is_theirs = folder_owner(root) == uid_of(project.owner)
             return is_theirs and os.path.exists(f"{root}/{_proof(uid)}")
         return False
 
@@ -56,7 +63,7 @@ class HubAccess:
         for path, rights in self.package_folders(package, source):
             with suppress(FileExistsError):
                 os.mkdir(path, 0o700)
-            if holder(path) is None:
+            if folder_owner(path) is None:
                 raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), path)
             permit(path, rights)
         sync(self.folder.describe(package))
@@ -66,7 +73,7 @@ class HubAccess:
         """Make a pin's folder, unless it is there. False if its package is not on the hub."""
         path = self.folder.describe(pin)
         pins = os.path.dirname(path)
-        if holder(path) is None and holder(pins) is not None:
+        if folder_owner(path) is None and folder_owner(pins) is not None:
             self._enrol(consumer)
             # A clean-up stops at a pin that it cannot enter, so the folder appears with its rights.
             make_folder(staged := f"{pins}/.{new_id()}", self.pin_rights(pin, consumer))
@@ -74,10 +81,10 @@ class HubAccess:
                 os.rename(staged, path)
             except OSError:
                 os.rmdir(staged)
-                if holder(path) is None:
+                if folder_owner(path) is None:
                     raise
             sync(pins)
-        return holder(path) is not None
+        return folder_owner(path) is not None
 
     def remove_pin(self, pin: str) -> None:
         """What the package's owner cannot empty, it can still move out of sight."""
@@ -103,16 +110,16 @@ class HubAccess:
         yield f"{path}/pins", Rights(owners, write=EVERYONE, sticky=True)
 
     def owners(self, project: ProjectRef) -> Owners:
-        return Owners.of(os.stat(self.reach.root(project)))
+        return Owners.of(os.stat(self.locator.root(project)))
 
     def _enrol(self, project: ProjectRef) -> None:
         """Leave proof of being one of a group project's owners. It outlasts the membership."""
         if os.geteuid() not in (0, self.owners(project).uid):
-            Folder(self.reach.root(project)).create(_proof(os.geteuid()), b"")
+            Folder(self.locator.root(project)).create(_proof(os.geteuid()), b"")
 
     @cached_property
     def _admin(self) -> int | None:
-        return holder(self.folder.describe("packages"))
+        return folder_owner(self.folder.describe("packages"))
 
     @cached_property
     def _has_acls(self) -> bool:

@@ -82,7 +82,7 @@ Expected = tuple[str, Rights]
 
 def permit(path: str, rights: Rights) -> None:
     """Give a file or a folder exactly these rights. Root also hands it to its owner."""
-    with opened(path) as descriptor:
+    with open_descriptor(path) as descriptor:
         status = os.fstat(descriptor)
         if os.geteuid() in (0, status.st_uid):
             return set_rights(descriptor, rights)
@@ -94,7 +94,7 @@ def permit(path: str, rights: Rights) -> None:
     with staged_beside(path) as copy:
         shutil.copyfile(path, copy)
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-        with opened(copy) as descriptor:
+        with open_descriptor(copy) as descriptor:
             os.fchmod(descriptor, status.st_mode & stat.S_IRWXU)
             set_rights(descriptor, rights)
             os.fsync(descriptor)
@@ -166,7 +166,7 @@ def can_enforce(folder: str, read: People) -> bool:
         return not differs(probe, rights)
 
 
-def holder(path: str) -> int | None:
+def folder_owner(path: str) -> int | None:
     """The uid that owns the folder at `path`. None if nothing, a file or a link is there."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if stat.S_ISDIR((status := os.lstat(path)).st_mode):
@@ -186,7 +186,7 @@ def staged_beside(path: str) -> Iterator[str]:
 
 
 @contextmanager
-def opened(path: str) -> Iterator[int]:
+def open_descriptor(path: str) -> Iterator[int]:
     """A descriptor for reading, with no link followed and no pipe waited for."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:

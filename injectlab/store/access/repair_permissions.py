@@ -21,11 +21,11 @@ class TooNarrowError(AccessError):
     """The file system cannot open a file to all its readers. It is open to nobody else."""
 
 
-def wrong(expected: Iterable[Expected]) -> list[str]:
+def paths_with_wrong_rights(expected: Iterable[Expected]) -> list[str]:
     return [path for path, rights in expected if _is_wrong(path, rights)]
 
 
-def mend(expected: Iterable[Expected]) -> None:
+def repair_rights(expected: Iterable[Expected]) -> None:
     """Root also takes over for the owner what their colleagues wrote.
 
     A file that cannot be mended is an error only at the end, so that it keeps no other open.

@@ -18,7 +18,7 @@ import polars as pl
 import xxhash
 
 from injectlab.store.backends.local import sync
-from injectlab.store.files.datafiles import ROW_GROUP_ROWS, scan_files, twin_path
+from injectlab.store.files.datafiles import ROW_GROUP_ROWS, arrow_cache_path, scan_files
 from injectlab.store.records.base import DataFile, new_id
 
 BATCH_BYTES = 256 * 10**6
@@ -34,9 +34,9 @@ class Extent(NamedTuple):
     batch_rows: int
 
 
-def has_twin(parquet: str, file: DataFile) -> bool:
+def is_cached(parquet: str, file: DataFile) -> bool:
     try:
-        return os.lstat(twin_path(parquet)).st_mtime_ns == file.mtime * 10**9
+        return os.lstat(arrow_cache_path(parquet)).st_mtime_ns == file.mtime * 10**9
     except OSError:
         return False
 
@@ -54,18 +54,18 @@ def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
     return pl.concat([frame, scan_files(rest)]) if rest else frame
 
 
-def fault(parquet: str, file: DataFile) -> str | None:
+def find_damage(parquet: str, file: DataFile) -> str | None:
     """Hash a file's twin, if it has one, and say if that is damaged."""
-    if not has_twin(parquet, file):
+    if not is_cached(parquet, file):
         return None
     import pyarrow as pa
 
-    data = memoryview(pa.memory_map(twin_path(parquet)).read_buffer()).cast("B")
+    data = memoryview(pa.memory_map(arrow_cache_path(parquet)).read_buffer()).cast("B")
     is_whole = xxhash.xxh3_128_digest(data[:-_HASH_BYTES]) == data[-_HASH_BYTES:]
     return None if is_whole else "has a damaged twin, which %drop_memory_map removes"
 
 
-def can_have_twin(parquet: str) -> bool:
+def can_cache(parquet: str) -> bool:
     """False for 128-bit integers, which Arrow has no type for."""
     import pyarrow as pa
 
@@ -85,9 +85,9 @@ def measure(parquet: str, file: DataFile) -> Extent:
     return Extent(total, math.ceil(BATCH_BYTES / widest))
 
 
-def write_twin(parquet: str, file: DataFile, batch_rows: int) -> None:
+def write_cache(parquet: str, file: DataFile, batch_rows: int) -> None:
     """Write a twin, whole or not at all, a batch at a time, with its Parquet's permissions."""
-    staged, digest = f"{twin_path(parquet)}.{new_id()}", xxhash.xxh3_128()
+    staged, digest = f"{arrow_cache_path(parquet)}.{new_id()}", xxhash.xxh3_128()
     try:
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400), "wb") as target:
 
@@ -108,17 +108,17 @@ def write_twin(parquet: str, file: DataFile, batch_rows: int) -> None:
         shutil.copystat(parquet, staged)
         os.utime(staged, (file.mtime, file.mtime))
         sync(staged)
-        os.replace(staged, twin_path(parquet))
+        os.replace(staged, arrow_cache_path(parquet))
     finally:
         with suppress(FileNotFoundError):
             os.unlink(staged)
 
 
-def remove_twin(parquet: str) -> int:
+def remove_cache(parquet: str) -> int:
     """Delete a twin, if there is one, and return its size. Those who have mapped it keep it."""
     with suppress(FileNotFoundError):
-        size = os.path.getsize(twin_path(parquet))
-        os.unlink(twin_path(parquet))
+        size = os.path.getsize(arrow_cache_path(parquet))
+        os.unlink(arrow_cache_path(parquet))
         return size
     return 0
 
@@ -131,7 +131,7 @@ def mapped(parquet: str, _changed: int) -> pl.DataFrame:
     """
     import pyarrow as pa
 
-    rows = pa.ipc.open_stream(pa.memory_map(twin_path(parquet))).read_all()
+    rows = pa.ipc.open_stream(pa.memory_map(arrow_cache_path(parquet))).read_all()
     numbered = rows.rename_columns([str(number) for number in range(rows.num_columns)])
     frame = pl.from_arrow(numbered, rechunk=False)  # It would rename a column that is called "".
     assert isinstance(frame, pl.DataFrame)
@@ -141,9 +141,9 @@ def mapped(parquet: str, _changed: int) -> pl.DataFrame:
 
 def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
     """None if the file has no twin, or one that was cut short or has just been removed."""
-    if has_twin(parquet, file):
+    if is_cached(parquet, file):
         with suppress(OSError, ValueError):
-            rows = mapped(parquet, os.lstat(twin_path(parquet)).st_ctime_ns)
+            rows = mapped(parquet, os.lstat(arrow_cache_path(parquet)).st_ctime_ns)
             return rows if rows.height == file.rows else None
     return None
 

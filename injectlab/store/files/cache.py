@@ -34,7 +34,7 @@ class Cache:
         """The path of a sound copy, if there is one."""
         path = self._path(file)
         with suppress(OSError):
-            if datafiles.fault(path, file) is None:
+            if datafiles.find_damage(path, file) is None:
                 os.utime(path, (int(time.time()), file.mtime))
                 return path
         return None
@@ -65,7 +65,7 @@ class Cache:
                 copy.writelines(uploads.bucket.blocks(uploads.key(file)))
                 copy.flush()
                 os.fsync(copy.fileno())
-            if datafiles.fault(partial, file, deep=True) is None:
+            if datafiles.find_damage(partial, file, deep=True) is None:
                 os.utime(partial, (int(time.time()), file.mtime))
                 os.replace(partial, self._path(file))
         finally:

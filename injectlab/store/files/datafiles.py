@@ -43,7 +43,7 @@ class DataFolder:
         path = self.path(file_id)
         present = readers(path) - {user(os.stat(path).st_uid)}
         rights = Rights(Owners.of(os.stat(self.root)), present | people)
-        return [(path, rights), (twin_path(path), rights)]
+        return [(path, rights), (arrow_cache_path(path), rights)]
 
     def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
         """Stream a frame into one or more durable files. A failure leaves none behind.
@@ -120,7 +120,7 @@ class DataFolder:
         return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
 
 
-def twin_path(parquet: str) -> str:
+def arrow_cache_path(parquet: str) -> str:
     return parquet.removesuffix(".parquet") + ".arrow"
 
 
@@ -142,7 +142,7 @@ def hash_file(path: str | os.PathLike[str]) -> str:
     return digest.hexdigest()
 
 
-def fault(path: str, file: DataFile, *, deep: bool = False) -> str | None:
+def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
     """What is wrong with the file at `path`, if anything.
 
     It is hashed if `deep`, or once if its time stamp is not the recorded one.

@@ -33,12 +33,12 @@ class FileLocator:
         except OSError as error:
             raise unreachable(project, error.strerror or str(error)) from error
 
-    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+    def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
         """What is wrong with a file, as a clause, if anything."""
         try:
             path = self._path(file, homes)
-            found = datafiles.fault(path, file, deep=deep)
-            found = found or (arrow_cache.fault(path, file) if deep else None)
+            found = datafiles.find_damage(path, file, deep=deep)
+            found = found or (arrow_cache.find_damage(path, file) if deep else None)
         except OSError as error:
             raise unreachable(homes[file.project], error.strerror or str(error)) from error
         return found and f"data file {path} {found}"
@@ -49,7 +49,7 @@ class FileLocator:
         If one is missing or damaged, `what` is said to be unreadable.
         """
         for file in files:
-            if found := self.fault(file, homes):
+            if found := self.find_damage(file, homes):
                 raise StorageError(
                     f"{what} cannot be read: {found}. Its owner can restore the file from a "
                     "backup, or load the table again and make a new version."
@@ -60,8 +60,8 @@ class FileLocator:
         """The checked files as one frame."""
         return arrow_cache.scan(self.paths(files, homes, what=what), files)
 
-    def has_twins(self, files: Sequence[DataFile], homes: Homes) -> bool:
-        return all(arrow_cache.has_twin(self._path(file, homes), file) for file in files)
+    def is_cached(self, files: Sequence[DataFile], homes: Homes) -> bool:
+        return all(arrow_cache.is_cached(self._path(file, homes), file) for file in files)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)

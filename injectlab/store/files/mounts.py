@@ -46,10 +46,10 @@ class MountedFileLocator(FileLocator):
     def exists(self, project: ProjectRef) -> bool:
         return super().exists(project) or (self._has_moved(project) and super().exists(project))
 
-    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
-        found = super().fault(file, homes, deep=deep)
+    def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+        found = super().find_damage(file, homes, deep=deep)
         if found and self._has_moved(homes[file.project]):
-            return super().fault(file, homes, deep=deep)
+            return super().find_damage(file, homes, deep=deep)
         return found
 
     def locate(self, realm_id: str) -> str | None:

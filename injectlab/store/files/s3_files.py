@@ -23,9 +23,9 @@ class S3FileLocator(FileLocator):
         """Of a project elsewhere, only its packages' states can say that it was deleted."""
         return project.realm not in self.realms or super().exists(project)
 
-    def fault(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
+    def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
         if not self._is_far(file, homes):
-            return super().fault(file, homes, deep=deep)
+            return super().find_damage(file, homes, deep=deep)
         found = self.uploads.fault(file, deep=deep)
         return found and f"data file {self._path(file, homes)} {found}"
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from injectlab.store.access.permissions import opened
+from injectlab.store.access.permissions import open_descriptor
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.base import fingerprint
 
@@ -39,7 +39,7 @@ def is_worked_on(store: ProjectStore, *work: str) -> bool:
 
 def is_locked(path: str) -> bool:
     """False too for a file that is gone, or that cannot be locked here."""
-    with suppress(OSError), opened(path) as descriptor:
+    with suppress(OSError), open_descriptor(path) as descriptor:
         return not _lock(descriptor, fcntl.LOCK_SH)
     return False
 

@@ -92,7 +92,7 @@ def _founded(realm: RealmStore, root: str) -> RealmStore:
     )
     os.chown(f"{root}/{RECORD}", admin, -1)
     copy = RealmStore(root)
-    repair_permissions.mend(copy.rights())
+    repair_permissions.repair_rights(copy.rights())
     return copy
 
 

@@ -13,10 +13,10 @@ from functools import cache
 import msgspec
 
 from injectlab.errors import AccessError
-from injectlab.store.access.permissions import Owners, holder, staged_beside
+from injectlab.store.access.permissions import Owners, folder_owner, staged_beside
 from injectlab.store.access.users import covers, uid_of, user
 from injectlab.store.backends.local import sync
-from injectlab.store.files.datafiles import DataFolder, fault
+from injectlab.store.files.datafiles import DataFolder, find_damage
 from injectlab.store.files.disk_usage import stored_files
 from injectlab.store.log import codec
 from injectlab.store.log.history import Address, addresses
@@ -68,11 +68,11 @@ def commit_whole(
 
 def copy_file(file: DataFile, source: DataFolder, target: DataFolder) -> str | None:
     """Copy a data file and hash the copy. One with a fault is left out, and the fault returned."""
-    if found := fault(source.path(file.id), file):
+    if found := find_damage(source.path(file.id), file):
         return found
     path = target.path(file.id)
     shutil.copyfile(source.path(file.id), path, follow_symlinks=False)
-    if found := fault(path, file, deep=True):
+    if found := find_damage(path, file, deep=True):
         os.unlink(path)
         return found
     os.chmod(path, 0o400)
@@ -111,11 +111,11 @@ def leave_signposts(source: ProjectStore, target: ProjectStore, project_id: str)
 def take_into_custody(hub: Hub, package: str) -> None:
     """Give a package's folder to root, whose records readers trust whichever owner they name."""
     path = hub.objects.describe(f"packages/{fold(package)}")
-    if hub.guard and os.geteuid() == 0 and holder(path) is not None:
+    if hub.access and os.geteuid() == 0 and folder_owner(path) is not None:
         os.chown(path, 0, -1, follow_symlinks=False)
 
 
 def hand_script_to_author(hub: Hub, script: Script) -> None:
     """Let its author replace a shared script that root has put on a hub."""
-    if hub.guard and os.geteuid() == 0 and (uid := uid_of(script.author)) is not None:
+    if hub.access and os.geteuid() == 0 and (uid := uid_of(script.author)) is not None:
         os.chown(hub.objects.describe(f"scripts/{fold(script.name)}"), uid, -1)

@@ -2,7 +2,7 @@
 
 import os
 
-from injectlab.store.access.permissions import holder
+from injectlab.store.access.permissions import folder_owner
 from injectlab.store.access.users import uid_of
 from injectlab.store.backends.local import Folder
 from injectlab.store.realm.names import fold
@@ -48,8 +48,8 @@ class HomeFolders:
         )
 
     def _is_of(self, owner: str, path: str) -> bool:
-        uid = holder(path)
-        return uid is not None and speaks_for(uid, owner, admin=holder(self._projects.root))
+        uid = folder_owner(path)
+        return uid is not None and speaks_for(uid, owner, admin=folder_owner(self._projects.root))
 
 
 def speaks_for(uid: int, owner: str, *, admin: int | None) -> bool:

@@ -44,15 +44,15 @@ class Marker(Record, frozen=True):
 class Hub:
     """Every method raises UnreachableError rather than take a silent hub for an empty one.
 
-    A hub that other Unix users can enter has a `guard`.
+    A hub that other Unix users can enter has a `access`.
     """
 
     def __init__(
-        self, objects: ObjectStore, hub_id: str | None = None, guard: HubAccess | None = None
+        self, objects: ObjectStore, hub_id: str | None = None, access: HubAccess | None = None
     ) -> None:
-        self.objects, self.id, self.guard = objects, hub_id, guard
+        self.objects, self.id, self.access = objects, hub_id, access
         self.is_remote = isinstance(objects, Bucket)
-        self._pinboard = PinStore(objects, guard)
+        self._pinboard = PinStore(objects, access)
         self._states: dict[str, Log[PackageState]] = {}
         self._version = lru_cache(maxsize=2048)(self._read_version)
         self._marker_seen: object = None
@@ -73,10 +73,10 @@ class Hub:
 
     def _refusal(self, path: str | None) -> AccessError:
         folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
-        if not (self.guard and folder in ("packages", "scripts") and rest):
+        if not (self.access and folder in ("packages", "scripts") and rest):
             return AccessError(f"You may not use {path or self}. Ask its owner for access.")
         name = rest.partition("/")[0]
-        owner = self.guard.owner_name(f"{folder}/{name}")
+        owner = self.access.owner_name(f"{folder}/{name}")
         return AccessError(
             f'{folder[:-1].capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask '
             f"{owner} to share it with you or, to publish your own, choose another name."
@@ -97,7 +97,7 @@ class Hub:
         """Every name that was ever claimed, folded."""
         return self._listing("packages")
 
-    def survey(self) -> list[str]:
+    def prefetch_packages(self) -> list[str]:
         """As `names`, for a caller who will look at them all. A bucket is asked side by side."""
         names = self.names()
         if self.is_remote:
@@ -124,7 +124,7 @@ class Hub:
             if (data := self.objects.read(key)) is None:
                 raise
             return codec.unseal(data, PackageState, self.objects.describe(key))
-        if self.guard and current and current.id != ref.id:
+        if self.access and current and current.id != ref.id:
             self.objects.read(key)  # Only its own audience can.
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
@@ -141,13 +141,13 @@ class Hub:
             wanted = update(current)
             if wanted is None or wanted == current:
                 break
-            if self.guard and (current is None or current.id != wanted.id):
-                self.guard.claim(_package_key(name), wanted.source)
+            if self.access and (current is None or current.id != wanted.id):
+                self.access.claim(_package_key(name), wanted.source)
             if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
                 touch(self.objects)
                 break
-        for old in current.former if current and wanted and self.guard else ():
+        for old in current.former if current and wanted and self.access else ():
             key, data = _former_key(name, old.id), codec.seal(old)
             if self.objects.read(key) != data:
                 self.objects.replace(key, data, readers=self._audience(old))
@@ -165,10 +165,10 @@ class Hub:
     def add_version(self, version: Version, state: PackageState) -> None:
         """Write a version, for the audience that `state` has."""
         self._check_present()
-        if self.guard and self.objects.stamp(_package_key(state.name)) is None:
-            self.guard.claim(_package_key(state.name), state.source)
+        if self.access and self.objects.stamp(_package_key(state.name)) is None:
+            self.access.claim(_package_key(state.name), state.source)
         key = _version_key(version.ref.name, version.ref.version)
-        if self.guard and (provenance := Provenance.of(version, state)).origins:
+        if self.access and (provenance := Provenance.of(version, state)).origins:
             self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
         self.objects.create(key, codec.seal(version), readers=self._audience(state))
 
@@ -197,7 +197,7 @@ class Hub:
 
         A restored realm's own hub lacks other realms' versions. For those the answer is `unknown`.
         """
-        if not self.guard:
+        if not self.access:
             return EVERYONE
         with suppress(FileNotFoundError):
             return readers(self.objects.describe(_version_key(ref.name, ref.version)))
@@ -242,8 +242,8 @@ class Hub:
             self._check_present()
             return None
         script = codec.unseal(data, kind, self.objects.describe(key))
-        if self.guard and not self.guard.is_authored(key, getattr(script, "author", "")):
-            raise _forged(self.objects.describe(key), self.guard.owner_name(key))
+        if self.access and not self.access.is_authored(key, getattr(script, "author", "")):
+            raise _forged(self.objects.describe(key), self.access.owner_name(key))
         return script
 
     @translate_os_errors
@@ -257,13 +257,13 @@ class Hub:
 
     def package_rights(self, state: PackageState, *, folders: bool = True) -> Iterator[Expected]:
         """The rights that the records of a package must have, given the source's own `state`."""
-        if not self.guard or (current := self.state(state.name)) is None:
+        if not self.access or (current := self.state(state.name)) is None:
             return
         package, path = _package_key(state.name), self.objects.describe
-        owners = self.guard.owners(state.source)
+        owners = self.access.owners(state.source)
         rights, public = Rights(owners, self._audience(state)), Rights(owners, EVERYONE)
         if current.id == state.id:
-            yield from self.guard.package_folders(package, state.source) if folders else ()
+            yield from self.access.package_folders(package, state.source) if folders else ()
             yield path(f"{package}/state/{HINT}"), public
             for number in sorted(self._log(state.name).numbers(), reverse=True):
                 yield path(f"{package}/state/{number}"), rights
@@ -278,7 +278,7 @@ class Hub:
         return self._pinboard.rights(pin)
 
     def _audience(self, state: PackageState) -> People:
-        return self.guard.audience(state) if self.guard else NOBODY
+        return self.access.audience(state) if self.access else NOBODY
 
     def _log(self, name: str) -> Log[PackageState]:
         key = fold(name)
@@ -296,10 +296,10 @@ class Hub:
         if not 0 <= state.first - 1 <= state.last < _MAX_VERSIONS:
             where = self.objects.describe(f"{package}/state/{latest[0]}")
             raise codec.damaged(where, "its version numbers cannot be right")
-        if self.guard and not (
-            _package_key(state.name) == package and self.guard.is_by(package, state.source)
+        if self.access and not (
+            _package_key(state.name) == package and self.access.is_by(package, state.source)
         ):
-            raise _forged(self.objects.describe(package), self.guard.owner_name(package))
+            raise _forged(self.objects.describe(package), self.access.owner_name(package))
         return latest
 
     def _pins(self, name: str, released: bool) -> list[Pin]:
@@ -319,7 +319,7 @@ class Hub:
 
     def _is_script(self, name: str) -> bool:
         with suppress(AccessError, StorageError):
-            return not self.guard or self.script(name, Script) is not None
+            return not self.access or self.script(name, Script) is not None
         return False
 
     def _fetch_ahead(self, name: str) -> None:

@@ -102,7 +102,7 @@ class ProjectStore:
         text = self.folder.read(_MIRRORED) or b""
         return int(text) if text.isdigit() else 0
 
-    def mark_mirrored(self, revision: int) -> None:
+    def mark_synced(self, revision: int) -> None:
         with suppress(OSError):
             self.folder.replace(_MIRRORED, b"%d" % revision, durable=False)
 

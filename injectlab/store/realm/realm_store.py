@@ -140,20 +140,20 @@ class RealmStore:
         self.user = current_user(shared=record.shared)
         objects = hub_objects(self.root, record.hub)
         self.uploads: Uploads | None = None
-        self.reach: FileLocator
+        self.locator: FileLocator
         if isinstance(objects, Bucket):
             self.uploads = Uploads(objects)
             cache = Cache(cache_folder(), record.cache_bytes) if record.cache_bytes else None
-            self.reach = S3FileLocator(self.id, self.root, self.uploads, cache)
+            self.locator = S3FileLocator(self.id, self.root, self.uploads, cache)
         elif record.hub:
-            self.reach = MountedFileLocator(self.id, self.root, objects, record.mounts)
-            self.reach.announce()
+            self.locator = MountedFileLocator(self.id, self.root, objects, record.mounts)
+            self.locator.announce()
         else:
-            self.reach = FileLocator({self.id: self.root})
-        self.homes = self.reach.realms[self.id]
+            self.locator = FileLocator({self.id: self.root})
+        self.homes = self.locator.realms[self.id]
         guard = None
         if isinstance(objects, Folder) and (record.shared or record.hub):
-            guard = HubAccess(objects, self.reach, self.members)
+            guard = HubAccess(objects, self.locator, self.members)
         self.hub = Hub(objects, record.hub_id, guard)
 
     def _change_hub(self, location: str, *, create: bool) -> None:

@@ -49,7 +49,7 @@ class WorkspaceRegistry:
         alive = (entry for entry in entries if self._may_exist(entry.workspace))
         return sorted(alive, key=lambda entry: (entry.workspace.owner, entry.workspace.name))
 
-    def enrol(self, entry: Registration) -> None:
+    def register(self, entry: Registration) -> None:
         """Add or change an entry. Of workspaces that race for one client id, one is refused."""
         self.realm.make_home(self._operator)
         before = self.get(entry.workspace.id)
@@ -64,7 +64,7 @@ class WorkspaceRegistry:
         self.restore(entry.workspace.id, entry)
         if client_id and not claims.append(number + 1, entry.workspace):
             self.restore(entry.workspace.id, before)
-            self.enrol(entry)
+            self.register(entry)
 
     def restore(self, workspace_id: str, entry: Registration | None) -> None:
         """Put back what `get` once gave."""
@@ -95,7 +95,7 @@ class WorkspaceRegistry:
 
     def _may_exist(self, workspace: ProjectRef) -> bool:
         with suppress(UnreachableError):
-            return self.realm.reach.exists(workspace)
+            return self.realm.locator.exists(workspace)
         return True
 
     def _claims(self, client_id: str) -> Log[ProjectRef]:

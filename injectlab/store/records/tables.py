@@ -243,7 +243,7 @@ class Table(Item, frozen=True):
         return replace(self, derived_from=self.derived_from + added)
 
     @property
-    def edition(self) -> str:
+    def version_label(self) -> str:
         """Which version of the rows this is, in words."""
         return str(self.package or f"{self.name} version {self.version}")
 

@@ -100,12 +100,12 @@ def add_columns(
         if not added:
             raise InputError(f"The frame has only the key {quoted(key)}, so nothing to add.")
         check_own(old, added)
-        part = keyed_part(draft, old, values, KeyedColumns(key, old.edition), old.columns)
+        part = keyed_part(draft, old, values, KeyedColumns(key, old.version_label), old.columns)
         for earlier in old.additions:
             if earlier.content == part.content and not Scanner.of(project, old).faults(earlier):
                 part = replace(part, files=earlier.files)
         given = AddedValues(_held_like(project, old, files), key, part.columns)
-        part = replace(part, recipe=KeyedColumns(key, old.edition, given))
+        part = replace(part, recipe=KeyedColumns(key, old.version_label, given))
         put_parts(draft, old.with_origins(origins_in(draft.realm, frame)), added, [part])
         return Outcome(f'Added {quoted(added)} to "{table}".', _unmatched(draft, old, values, key))
 

@@ -82,7 +82,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
             f"injectlab 0.1 stored wrong values in the files of column {quoted(wrong)}. Use "
             "%export_table, or ask the owner to publish again and then %refresh."
         )
-    return scanner.reach.paths(part.files, scanner.homes, what=scanner.what)
+    return scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
 
 
 def _escaped(frame: pl.LazyFrame) -> list[str]:

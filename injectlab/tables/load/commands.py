@@ -155,7 +155,7 @@ def added_column_notes(table: Table) -> list[str]:
     for part in table.additions:
         column = f'Column {quoted(part.names)} of "{table.name}"'
         match part.recipe:
-            case KeyedColumns(computed_on=on) if on != table.edition:
+            case KeyedColumns(computed_on=on) if on != table.version_label:
                 lines.append(f"{column} is carried by key; it was computed on {on}.")
             case Lookup(unmatched=rows) if rows:
                 lines.append(f"{column} is null in {count(rows, 'row')} with unmatched values.")

@@ -114,8 +114,8 @@ def test_a_package_that_is_not_pushed_uploads_nothing(realm, south, sales, store
 def test_files_can_be_checked_in_another_process(team, south):
     (file,) = south.package("core").record.tables[0].files
     source = south.package("core").state.source
-    reach = pickle.loads(pickle.dumps(south._store.reach))
-    assert reach.fault(file, {source.id: source}, deep=True) is None
+    reach = pickle.loads(pickle.dumps(south._store.locator))
+    assert reach.find_damage(file, {source.id: source}, deep=True) is None
 
 
 def test_a_large_file_goes_up_in_parts(realm, south):
