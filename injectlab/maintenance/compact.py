@@ -10,7 +10,7 @@ from injectlab.store.files.datafiles import FILE_ROWS
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import Part, Table
-from injectlab.tables.load.compact import SMALL_BYTES, merged
+from injectlab.tables.load.compact import SMALL_BYTES, merge_files
 from injectlab.wording import count
 
 
@@ -45,5 +45,5 @@ def _compacted(draft: Draft, part: Part) -> Part:
     for is_small, group in groupby(part.files, key=lambda file: file.size < SMALL_BYTES):
         run = tuple(group)
         fewest = max(1, -(-sum(file.rows for file in run) // FILE_ROWS))
-        files += merged(draft, run) if is_small and len(run) > fewest else run
+        files += merge_files(draft, run) if is_small and len(run) > fewest else run
     return replace(part, files=files)

@@ -53,7 +53,7 @@ def describe_table(
         old = draft.require(Table, table)
         require_columns(given, old.names, f'table "{table}"')
         by_id = {column.id: given[column.name] for column in old.columns if column.name in given}
-        draft.put(replace(old, about=overlaid(old.about, replace(own, columns=by_id))))
+        draft.put(replace(old, about=overlay(old.about, replace(own, columns=by_id))))
         return Outcome(f'Described "{table}".')
 
     return project.change(edit)
@@ -67,7 +67,7 @@ def about(realm: RealmStore, table: Table, state: State | None = None) -> Descri
         for link, package in lineage(realm, table):
             if package is None or link.table_id not in package.about:
                 break  # Metadata that one package leaves out stops there.
-            result = overlaid(package.about[link.table_id], result)
+            result = overlay(package.about[link.table_id], result)
     return result
 
 
@@ -79,10 +79,10 @@ def listed_about(realm: RealmStore, table: Table, state: State | None = None) ->
         return table.about
 
 
-def overlaid(under: Description, over: Description) -> Description:
+def overlay(under: Description, over: Description) -> Description:
     """`under`, with whatever `over` sets."""
     columns = {
-        column: overlaid(under.columns.get(column, Description()), text)
+        column: overlay(under.columns.get(column, Description()), text)
         for column, text in over.columns.items()
     }
     changes = {field: value for field, value in asdict(over).items() if value is not None}

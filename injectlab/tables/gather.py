@@ -12,7 +12,7 @@ import polars as pl
 from injectlab.tables.columns import col
 
 
-def gathered(stored: pl.LazyFrame, row: str) -> list[pl.Expr]:
+def gather_columns(stored: pl.LazyFrame, row: str) -> list[pl.Expr]:
     """Each column of `stored`, at the row numbers in the column `row`."""
     return [
         pl.col(row)

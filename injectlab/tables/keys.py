@@ -21,7 +21,7 @@ def has_null(key: Sequence[str]) -> pl.Expr:
     return pl.any_horizontal(column.is_null() for column in cols(key))
 
 
-def spell(key: Sequence[str], values: Sequence[object]) -> str:
+def format_key(key: Sequence[str], values: Sequence[object]) -> str:
     """`id=7, line=2`."""
     return ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=False))
 
@@ -39,14 +39,14 @@ def check_key(frame: pl.LazyFrame, key: Sequence[str], where: str, next_step: st
         *values, rows = repeated.row(0)
         cause = (
             f"it has {count(repeated.height, 'duplicate value')}, "
-            f"such as {spell(key, values)} in {rows:,} rows"
+            f"such as {format_key(key, values)} in {rows:,} rows"
         )
     else:
         return
     raise InputError(f"{quoted(key)} is not a unique key of {where}: {cause}. {next_step}")
 
 
-def matched(
+def join_in_order(
     rows: pl.LazyFrame, other: pl.LazyFrame, key: Sequence[str], how: "pl._typing.JoinStrategy"
 ) -> pl.LazyFrame:
     """Join on columns of the same names, keeping the order of `rows`."""

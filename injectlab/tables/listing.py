@@ -100,7 +100,7 @@ def column_listing(realm: RealmStore, table: Table, state: State | None = None) 
     return listing(rows, {**dict.fromkeys(names, pl.String), "tags": _TEXTS})
 
 
-def shown(
+def with_preview(
     frame: pl.LazyFrame, realm: RealmStore, table: Table, state: State | None = None
 ) -> pl.LazyFrame:
     """The table's frame, shown in a notebook with its origin, its size and its first rows.

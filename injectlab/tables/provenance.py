@@ -16,14 +16,14 @@ from injectlab.store.records.tables import PackageRef
 _PREFIX = "injectlab_origins_"
 
 
-def marked(frame: pl.LazyFrame, origins: Sequence[PackageRef]) -> pl.LazyFrame:
+def mark_origins(frame: pl.LazyFrame, origins: Sequence[PackageRef]) -> pl.LazyFrame:
     if not origins:
         return frame
     name = _PREFIX + msgspec.json.encode(origins).hex()
     return frame.with_columns(pl.lit(None).alias(name)).drop(name)
 
 
-def marks(frame: pl.LazyFrame) -> list[PackageRef]:
+def read_origins(frame: pl.LazyFrame) -> list[PackageRef]:
     """The origins of the tables that a frame reads."""
     found = re.findall(f"{_PREFIX}([0-9a-f]+)", frame.explain(optimized=False))
     lists = (msgspec.json.decode(bytes.fromhex(text), type=list[PackageRef]) for text in found)
@@ -34,4 +34,4 @@ def origins_in(realm: RealmStore, data: object) -> list[PackageRef]:
     """The packages of this realm's hub that data to be loaded is made from, if it is lazy."""
     if not (realm.record.shared and isinstance(data, pl.LazyFrame)):
         return []
-    return [ref for ref in dict.fromkeys(marks(data)) if realm.hub.state_of(ref)]
+    return [ref for ref in dict.fromkeys(read_origins(data)) if realm.hub.state_of(ref)]

@@ -67,7 +67,7 @@ def rename_columns(state: State, table: Table, names: Mapping[str, str]) -> None
 def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
     """Tell the joins, reports, checks and the like on a table that its columns have other names."""
     for item in state.attachments() if names else ():
-        state.put(following(item, table, names))
+        state.put(with_renamed_columns(item, table, names))
     for check in state.all(Check) if names else ():
         if check.table == table and check.rule == "condition":
             state.put(replace(check, subject=(_respelled(check.subject[0], names),)))
@@ -75,7 +75,7 @@ def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
             state.put(replace(check, subject=tuple(names.get(c, c) for c in check.subject)))
 
 
-def following(item: A, table: str, names: Mapping[str, str]) -> A:
+def with_renamed_columns(item: A, table: str, names: Mapping[str, str]) -> A:
     """An attachment that finds its columns after those of `table` were given these names."""
     renamed = dict(item.renamed)
     for own in (own for own, name in item.tables.items() if name == table):

@@ -16,7 +16,7 @@ MAX_SLICES = 32
 _SPANS = pl.Schema(RowRange.__annotations__)
 
 
-def excerpted(
+def scan_selections(
     part: Part,
     scan_parts: Callable[[tuple[Part, ...]], pl.LazyFrame],
     scan_files: Callable[[Sequence[DataFile]], pl.LazyFrame],
@@ -30,10 +30,10 @@ def excerpted(
             frames.append(_gathered(frame, excerpt, updates))
         else:
             frames += [_sliced(frame, run, excerpt.date_column) for run in runs]
-    return united(frames, [column.in_files for column in part.columns])
+    return union_frames(frames, [column.in_files for column in part.columns])
 
 
-def united(frames: Sequence[pl.LazyFrame], names: Sequence[str]) -> pl.LazyFrame:
+def union_frames(frames: Sequence[pl.LazyFrame], names: Sequence[str]) -> pl.LazyFrame:
     """The frames one under another, with these columns, each in a type that holds them all."""
     if len(frames) == 1:
         return frames[0].select(cols(names))

@@ -21,9 +21,9 @@ from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived import formulas
 from injectlab.tables.derived.audit import Audit
-from injectlab.tables.gather import gathered
-from injectlab.tables.provenance import marked
-from injectlab.tables.row_ranges import excerpted
+from injectlab.tables.gather import gather_columns
+from injectlab.tables.provenance import mark_origins
+from injectlab.tables.row_ranges import scan_selections
 from injectlab.wording import count
 
 
@@ -68,7 +68,7 @@ class Scanner:
         audit = Audit(self.realm, self.table)
         frame = self._assembled(audit) if self.table.parts[1:] else self.part(self.table.base)
         audit.refuse_lost()
-        return marked(frame, self.table.origins) if self.realm.record.shared else frame
+        return mark_origins(frame, self.table.origins) if self.realm.record.shared else frame
 
     def wrong_columns(self) -> set[str]:
         """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""
@@ -90,7 +90,11 @@ class Scanner:
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
         """A part's own columns, or others of those that its files hold."""
-        frame = excerpted(part, self.whole, self.files) if part.excerpts else self.files(part.files)
+        frame = (
+            scan_selections(part, self.whole, self.files)
+            if part.excerpts
+            else self.files(part.files)
+        )
         if columns is None and not part.key and all(c.stored is None for c in part.columns):
             return frame
         return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
@@ -130,7 +134,7 @@ class Scanner:
             elif isinstance(way, Formula):
                 frame = sql.with_column(frame, part.columns[0].name, way.sql)
             elif way == "gather":
-                frame = frame.with_columns(gathered(self.part(part), row))
+                frame = frame.with_columns(gather_columns(self.part(part), row))
             else:
                 frame = pl.concat([frame, self.part(part)], how="horizontal")
         return frame.drop(row) if is_numbered else frame

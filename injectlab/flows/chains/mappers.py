@@ -12,7 +12,7 @@ from injectlab.flows.chains.registry import installed
 from injectlab.flows.chains.spooling import as_frame
 from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
 from injectlab.tables.export.cells import fields
-from injectlab.tables.provenance import marked, marks
+from injectlab.tables.provenance import mark_origins, read_origins
 from injectlab.tables.sql import outline_query, run_query
 
 
@@ -60,7 +60,7 @@ def apply(
 
 def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
     rows = pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
-    return marked(rows, marks(plan))
+    return mark_origins(rows, read_origins(plan))
 
 
 @lru_cache(maxsize=256)

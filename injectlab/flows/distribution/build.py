@@ -12,7 +12,7 @@ from injectlab.errors import InputError
 from injectlab.flows.distribution.matching import DatasetMatch
 from injectlab.flows.distribution.model import schema_of
 from injectlab.flows.distribution.spill import Piece, joined
-from injectlab.flows.distribution.values import converted, stamps, wide
+from injectlab.flows.distribution.values import convert_values, stamps, wide
 from injectlab.store.files.datafiles import DataFolder, scan_files
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.workspaces import Dataset
@@ -139,7 +139,7 @@ class _Builder:
 
     def _read(self, batch: pl.DataFrame, column: str, dtype: pl.DataType) -> pl.Series:
         what = f'Column "{column}" of "{self.job.match.table.name}"'
-        return converted(batch[self.job.labels[column]], dtype, self.job.zone, what)
+        return convert_values(batch[self.job.labels[column]], dtype, self.job.zone, what)
 
     def _check_key(self, marks: pl.DataFrame, *, is_unique: bool) -> None:
         keys, dataset = marks.select(self._key), self.job.dataset

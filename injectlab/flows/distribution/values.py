@@ -19,7 +19,7 @@ _NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 Ambiguous = Literal["earliest", "latest", "null"]
 
 
-def converted(values: pl.Series, wanted: pl.DataType, zone: str, what: str) -> pl.Series:
+def convert_values(values: pl.Series, wanted: pl.DataType, zone: str, what: str) -> pl.Series:
     """The values as `wanted`. Times without a zone, on either side, are in `zone`."""
     if values.dtype == wanted:
         return values

@@ -10,7 +10,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.loads import Load, LoadLog, RowRange
 from injectlab.store.records.products import Place
 from injectlab.store.records.tables import Table
-from injectlab.tables.load.load_log import ledger_of, loads
+from injectlab.tables.load.load_log import load_log_of, loads
 from injectlab.tables.row_ranges import owned_rows
 from injectlab.tables.scan import Scanner
 
@@ -66,7 +66,7 @@ def discover_loads(
     stretches: dict[str, _AppendRun] = {}
     for entity, table in tables:
         freed = bool(why_freed(realm, table))
-        ledger = ledger_of(table, realm.hub.version(table.via[0].package).created.date())
+        ledger = load_log_of(table, realm.hub.version(table.via[0].package).created.date())
         if (stretch := stretches.get(entity)) and stretch.goes_on_in(ledger, freed):
             stretch.add(table, ledger, freed)
             continue

@@ -19,7 +19,7 @@ from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.rename import with_names
-from injectlab.tables.row_ranges import united
+from injectlab.tables.row_ranges import union_frames
 from injectlab.tables.scan import Scanner
 
 
@@ -128,7 +128,7 @@ def _common_schema(
 ) -> dict[str, pl.DataType]:
     frames = [scanner.whole(excerpt.parts) for excerpt in excerpts]
     names = [*newest.names, *(name for frame in frames for name in frame.collect_schema())]
-    schema = united(frames, list(dict.fromkeys(names))).collect_schema()
+    schema = union_frames(frames, list(dict.fromkeys(names))).collect_schema()
     doing = f'The assets of "{scanner.table.name}" cannot be staged together'
     for frame in frames:
         types = {name: schema[name] for name in frame.collect_schema()}

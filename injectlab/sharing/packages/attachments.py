@@ -10,7 +10,7 @@ from injectlab.store.log.state import State
 from injectlab.store.records.attachments import Attachment, Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
-from injectlab.tables.rename import following
+from injectlab.tables.rename import with_renamed_columns
 from injectlab.wording import quoted
 
 A = TypeVar("A", bound=Attachment)
@@ -100,7 +100,7 @@ def prune_attachments(state: State) -> None:
 
 def _rebound(item: A, held: Input, here: Mapping[str, Table]) -> A:
     for name in set(item.tables.values()):
-        item = following(item, name, here[name].aliases)
+        item = with_renamed_columns(item, name, here[name].aliases)
     return replace(
         item,
         name=held.prefix + item.name,

@@ -18,7 +18,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
-from injectlab.tables.listing import column_listing, shown, table_listing
+from injectlab.tables.listing import column_listing, table_listing, with_preview
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
 
@@ -99,7 +99,7 @@ class Package(Receipt):
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
         with explained(f'Table "{name}" of {self.ref} cannot be read', "Tell its owner."):
-            return shown(Scanner(self.realm, table).frame(), self.realm, table)
+            return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:
         return name in self.table_names

@@ -23,7 +23,7 @@ from injectlab.store.records.packages import Input, Kept, Output, PackageState
 from injectlab.store.records.tables import Description, Formula, KeyedColumns, PackageRef, Table
 from injectlab.tables.derived.recompute import without_given
 from injectlab.tables.derived.repair import repair_table
-from injectlab.tables.load.batches import completed
+from injectlab.tables.load.batches import restore_batches
 from injectlab.tables.load.commands import added_column_notes, writable
 from injectlab.tables.rename import follow_columns
 from injectlab.tables.scan import Scanner
@@ -172,14 +172,14 @@ def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str
     version = now.version + (now.base.content != then.base.content)
     table = replace(then, name=now.name, id=now.id, version=version, about=now.about)
     if without_given(now).parts == then.parts:  # Only the project has values for absent rows.
-        return replace(completed(draft, table, now), parts=now.parts), notes
+        return replace(restore_batches(draft, table, now), parts=now.parts), notes
     parts = (
         replace(part, recipe=replace(part.recipe, computed_on=table.version_label))
         if isinstance(part.recipe, KeyedColumns) and part.recipe.computed_on == then.version_label
         else part
         for part in then.parts
     )
-    return replace(completed(draft, table, now), parts=tuple(parts)), notes
+    return replace(restore_batches(draft, table, now), parts=tuple(parts)), notes
 
 
 def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[PackageRef, PackageState]:

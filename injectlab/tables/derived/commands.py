@@ -16,7 +16,7 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import AddedValues, Column, Formula, KeyedColumns, Part, Table
 from injectlab.tables import keys, sql
 from injectlab.tables.columns import cols, identify, require_columns
-from injectlab.tables.derived.recompute import keyed_part, stripped, with_additions
+from injectlab.tables.derived.recompute import keyed_part, with_additions, without_additions
 from injectlab.tables.provenance import origins_in
 from injectlab.tables.scan import Scanner, scan, scan_own
 from injectlab.wording import count, quoted
@@ -146,14 +146,14 @@ def put_parts(draft: Draft, table: Table, names: Collection[str], parts: list[Pa
                 part if kept == part.columns else replace(part, columns=kept, aligned="")
             )
         additions += [new.pop(name) for name in part.names if name in new]
-    table = with_additions(draft, stripped(table), [*additions, *new.values()])
+    table = with_additions(draft, without_additions(table), [*additions, *new.values()])
     draft.put(table)
     return table
 
 
 def check_own(table: Table, names: Collection[str]) -> None:
     """Refuse names of columns that were loaded or injected."""
-    if fixed := [name for name in stripped(table).names if name in names]:
+    if fixed := [name for name in without_additions(table).names if name in names]:
         raise RefusedError(
             f'Column {quoted(fixed)} of "{table.name}" was injected from {table.package} and is '
             "read-only. Derive a column of another name."
@@ -193,7 +193,7 @@ def _unmatched(draft: Draft, table: Table, values: pl.LazyFrame, key: tuple[str,
         column.cast(dtype)
         for column, dtype in zip(cols(key), rows.collect_schema().dtypes(), strict=True)
     )
-    found = keys.matched(given, rows, key, "semi").select(pl.len()).collect().item()
+    found = keys.join_in_order(given, rows, key, "semi").select(pl.len()).collect().item()
     unused = given.select(pl.len()).collect().item() - found
     lines = {
         f"{count(table.rows - found, 'row')} of the table got nulls.": table.rows - found,

@@ -24,12 +24,12 @@ from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.derived import formulas
 from injectlab.tables.derived.labels import label_of
-from injectlab.tables.load.compact import extended
+from injectlab.tables.load.compact import append_files
 from injectlab.tables.scan import Scanner, scan, scan_own
 from injectlab.wording import quoted
 
 
-def stripped(table: Table) -> Table:
+def without_additions(table: Table) -> Table:
     """The table without this project's additions."""
     return replace(table, parts=table.parts[: len(table.parts) - len(table.additions)])
 
@@ -81,7 +81,7 @@ def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile])
         recipe, aligned = part.recipe, alignment(new, part)
         if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
             recipe = replace(recipe, unmatched=recipe.unmatched + values.recipe.unmatched)
-        files = extended(draft, part.files, values.files)
+        files = append_files(draft, part.files, values.files)
         whole = _with_content(replace(part, files=files, recipe=recipe, aligned=aligned))
         new = replace(new, parts=(*new.parts, whole))
     return new
@@ -113,7 +113,7 @@ def keyed_part(
     types = rows.collect_schema()
     values = cast_exactly(values, {name: types[name] for name in on}, doing, next_step)
     with explained(doing, next_step):
-        files = draft.write(keys.matched(rows, values, on, "left"))
+        files = draft.write(keys.join_in_order(rows, values, on, "left"))
     part = _stored(draft, table, files, added, earlier, recipe)
     return replace(part, content=fingerprint([file.hash for file in files]))
 
@@ -157,7 +157,7 @@ def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column
     """A part's rows matched by key, as injectlab 0.1 may have stored them in another order."""
     in_files = {c.name: c.in_files for c in key if c.name in order.collect_schema()}
     wanted = order.select(col(name).alias(stored) for name, stored in in_files.items())
-    return keys.matched(wanted, stored, list(in_files.values()), "left")
+    return keys.join_in_order(wanted, stored, list(in_files.values()), "left")
 
 
 def _reads(part: Part) -> tuple[str, ...]:

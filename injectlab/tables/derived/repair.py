@@ -9,7 +9,7 @@ from injectlab.errors import InjectlabError, InputError, RefusedError
 from injectlab.notices import notify
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.tables import Formula, Part, Table
-from injectlab.tables.derived.recompute import alignment, stripped, with_additions
+from injectlab.tables.derived.recompute import alignment, with_additions, without_additions
 from injectlab.tables.load.fingerprints import match_versions
 from injectlab.tables.scan import Scanner
 from injectlab.wording import quoted
@@ -38,7 +38,7 @@ def repair_table(draft: Draft, table: Table) -> list[str]:
         return []
     # They were all in step with the rows when they were committed, whatever their fingerprint.
     current = [replace(part, aligned=alignment(table, part)) for part in table.additions]
-    table = replace(table, parts=(*stripped(table).parts, *current))
+    table = replace(table, parts=(*without_additions(table).parts, *current))
     draft.put(table)
     try:
         wrong = Scanner.of(draft.project, table).wrong_columns()
@@ -66,7 +66,7 @@ def _recompute(draft: Draft, table: Table, wrong: Collection[str]) -> None:
         _trusted(part) if set(part.names).isdisjoint(wrong) else replace(part, aligned="")
         for part in table.additions
     ]
-    draft.put(with_additions(draft, stripped(table), parts))
+    draft.put(with_additions(draft, without_additions(table), parts))
 
 
 def _trusted(part: Part) -> Part:

@@ -14,7 +14,7 @@ from injectlab.store.files.datafiles import hash_file
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.tables import Table
-from injectlab.tables.load.compact import extended
+from injectlab.tables.load.compact import append_files
 from injectlab.tables.scan import scan_own
 
 MAX_RECENT = 500
@@ -34,11 +34,11 @@ def with_batches(draft: Draft, table: Table, more: Sequence[str]) -> Table:
     recent, older = (*table.batches, *more), table.older_batches
     if len(recent) >= MAX_RECENT:
         files = draft.write(pl.LazyFrame({"batch": recent[:-MIN_RECENT]}))
-        recent, older = recent[-MIN_RECENT:], extended(draft, older, files)
+        recent, older = recent[-MIN_RECENT:], append_files(draft, older, files)
     return replace(table, batches=recent, older_batches=older)
 
 
-def completed(draft: Draft, then: Table, now: Table) -> Table:
+def restore_batches(draft: Draft, then: Table, now: Table) -> Table:
     """A version's table with all its batches. injectlab 0.1 published only the last 500."""
     if len(then.batches) == MAX_RECENT and then.batches[0] in (held := all_batches(draft, now)):
         start = held.index(then.batches[0])

@@ -25,9 +25,9 @@ from injectlab.tables.cast import cast_exactly, check_names
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.derived.recompute import after_append, with_additions
 from injectlab.tables.load.batches import all_batches, batch_of, with_batches
-from injectlab.tables.load.compact import extended
+from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.load_log import as_asset_date, with_load
-from injectlab.tables.load.upsert import upserted
+from injectlab.tables.load.upsert import upsert_files
 from injectlab.tables.provenance import origins_in
 from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count, quoted
@@ -195,11 +195,11 @@ def _extended(
     if not any(file.rows for file in rows):
         files = base.files
     elif mode == "upsert":
-        files, updated = upserted(draft, base.files, rows, stored_key)
+        files, updated = upsert_files(draft, base.files, rows, stored_key)
     else:
         if key:
             _check_keys_are_new(scan_own(project, base.files), scan_own(project, rows), stored_key)
-        files = extended(draft, base.files, rows)
+        files = append_files(draft, base.files, rows)
     if files == base.files:
         return with_additions(draft, replace(old, parts=(base,), key=key), old.additions), updated
 
@@ -228,7 +228,7 @@ def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]
     if taken.height:
         raise InputError(
             f"The rows cannot be appended: the table already has the key "
-            f"{keys.spell(key, taken.row(0))}, and a duplicate is not allowed. Nothing was "
+            f"{keys.format_key(key, taken.row(0))}, and a duplicate is not allowed. Nothing was "
             'changed. To update rows, use mode="upsert".'
         )
 

@@ -10,7 +10,7 @@ SMALL_BYTES = 4_000_000
 MAX_SMALL_FILES = 12
 
 
-def extended(
+def append_files(
     draft: Draft, files: tuple[DataFile, ...], more: tuple[DataFile, ...]
 ) -> tuple[DataFile, ...]:
     """`files` and then `more`, with a long run of small ones at the end merged."""
@@ -18,9 +18,9 @@ def extended(
     small = tuple(takewhile(lambda file: file.size < SMALL_BYTES, reversed(files)))[::-1]
     if len(small) <= MAX_SMALL_FILES:
         return files
-    return files[: -len(small)] + merged(draft, small)
+    return files[: -len(small)] + merge_files(draft, small)
 
 
-def merged(draft: Draft, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+def merge_files(draft: Draft, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
     """New files with the same rows in the same order."""
     return draft.once(("merged", files), lambda: draft.write(scan_own(draft.project, files)))

@@ -15,7 +15,7 @@ from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly
-from injectlab.tables.load.compact import extended
+from injectlab.tables.load.compact import append_files
 from injectlab.tables.row_ranges import last_updates
 from injectlab.tables.scan import Scanner, scan_own
 
@@ -52,7 +52,7 @@ def with_load(
     `updated` has the positions of the rows that an upsert matched.
     """
     content = fingerprint([file.hash for file in delivered])
-    ledger = ledger_of(old, date.today()) if old else LoadLog()
+    ledger = load_log_of(old, date.today()) if old else LoadLog()
     if old and old.base.content == new.base.content:
         known = loads(ledger, partial(scan_own, draft.project)) if day else []
         if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
@@ -74,7 +74,7 @@ def with_load(
     return replace(new, ledger=_spilled(draft, ledger))
 
 
-def ledger_of(table: Table, day: date) -> LoadLog:
+def load_log_of(table: Table, day: date) -> LoadLog:
     """The table's ledger. Rows that came to it other than by loads count as one load on `day`."""
     content = table.base.content
     if table.ledger.content == content:
@@ -115,7 +115,7 @@ def _are_alike(before: pl.LazyFrame, after: pl.LazyFrame) -> bool:
 def _with_updates(draft: Draft, ledger: LoadLog, positions: pl.Series, table_rows: int) -> LoadLog:
     number = pl.lit(ledger.recent[-1].number, pl.Int64)
     matched = pl.LazyFrame({"row": positions.cast(pl.Int64)}).with_columns(load=number)
-    files = extended(draft, ledger.updates, draft.write(matched))
+    files = append_files(draft, ledger.updates, draft.write(matched))
     if sum(file.rows for file in files) > 2 * table_rows:
         files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))
     return replace(ledger, updates=files)
@@ -126,5 +126,5 @@ def _spilled(draft: Draft, ledger: LoadLog) -> LoadLog:
         return ledger
     rows = [astuple(load) for load in ledger.recent[:-MIN_RECENT]]
     files = draft.write(pl.LazyFrame(rows, _SCHEMA, orient="row"))
-    older = extended(draft, ledger.older, files)
+    older = append_files(draft, ledger.older, files)
     return replace(ledger, recent=ledger.recent[-MIN_RECENT:], older=older)

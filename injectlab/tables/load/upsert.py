@@ -7,12 +7,12 @@ import polars as pl
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
 from injectlab.tables.columns import cols, unused_name
-from injectlab.tables.keys import matched
-from injectlab.tables.load.compact import extended
+from injectlab.tables.keys import join_in_order
+from injectlab.tables.load.compact import append_files
 from injectlab.tables.scan import scan_own
 
 
-def upserted(
+def upsert_files(
     draft: Draft, files: tuple[DataFile, ...], rows: Sequence[DataFile], key: Sequence[str]
 ) -> tuple[tuple[DataFile, ...], pl.Series]:
     """`files` with matching rows replaced in place and the others added at the end.
@@ -36,11 +36,11 @@ def upserted(
         else:
             current = scan_own(project, [file]).with_row_index(at, start)
             changes = updates.slice(first, end - first).select(cols(current.collect_schema()))
-            kept = matched(current, changes, [at], "anti")
+            kept = join_in_order(current, changes, [at], "anti")
             written = draft.write(kept.merge_sorted(changes, at).drop(at))
             result += (file,) if [f.hash for f in written] == [file.hash] else written
         start += file.rows
 
     if len(positions) < sum(file.rows for file in rows):
-        result = extended(draft, result, draft.write(matched(new, old_keys, key, "anti")))
+        result = append_files(draft, result, draft.write(join_in_order(new, old_keys, key, "anti")))
     return result, positions

@@ -16,7 +16,7 @@ from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.tables import sql as guard
 from injectlab.tables.columns import col, cols, require_columns
-from injectlab.tables.listing import shown
+from injectlab.tables.listing import with_preview
 from injectlab.tables.scan import scan
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
         name = name.removeprefix("dataset.")  # As a workspace's model may spell it.
     frame = Frames(project, state)[name]
     found = state.get(Table, name)
-    return shown(frame, project.realm, found, state) if found else previewed(frame)
+    return with_preview(frame, project.realm, found, state) if found else previewed(frame)
 
 
 def query(

@@ -141,7 +141,7 @@ def repeated(project: OpenProject, state: State, join: Join, side: str) -> str |
         return None
     found = keys.repeats(_keys(project, table, key).filter(~keys.has_null(key)), key)
     first = found.head(1).collect()
-    return keys.spell(key, first.row(0)) if first.height else None
+    return keys.format_key(key, first.row(0)) if first.height else None
 
 
 def unmatched(project: OpenProject, state: State, join: Join, side: str) -> tuple[int, str]:
@@ -151,12 +151,12 @@ def unmatched(project: OpenProject, state: State, join: Join, side: str) -> tupl
     rows = _keys(project, state.require(Table, join.tables[side]), key)
     others = _keys(project, state.require(Table, join.tables[other]), other_key)
     with explained(f'Join "{join.name}" cannot be made', "Derive a column of the same type."):
-        lonely = joined(rows, others, key, other_key, "anti")
+        lonely = apply_joins(rows, others, key, other_key, "anti")
         total, first = pl.collect_all([lonely.select(pl.len()), lonely.head(1)])
-    return total.item(), keys.spell(key, first.row(0)) if first.height else ""
+    return total.item(), keys.format_key(key, first.row(0)) if first.height else ""
 
 
-def joined(
+def apply_joins(
     rows: pl.LazyFrame,
     others: pl.LazyFrame,
     key: Sequence[str],

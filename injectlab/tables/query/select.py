@@ -16,7 +16,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col
 from injectlab.tables.query.commands import Frames
-from injectlab.tables.query.joins import SIDES, check_cardinality, is_single, joined
+from injectlab.tables.query.joins import SIDES, apply_joins, check_cardinality, is_single
 from injectlab.wording import quoted
 
 
@@ -73,7 +73,7 @@ def select(
         check_cardinality(project, state, step.join)
         key = [own(step.start, name) for name in step.join.columns_here(step.near)]
         other_key = [own(step.end, name) for name in step.join.columns_here(step.far)]
-        result = joined(result, frame(step.end), key, other_key, "left")
+        result = apply_joins(result, frame(step.end), key, other_key, "left")
     result = result.select(col(own(*source)).alias(name) for name, source in named)
     next_step = "Correct it: it sees only the chosen columns, by their names in the result."
     return previewed(sql.where(result, where, next_step) if where else result)

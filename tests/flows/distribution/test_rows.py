@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from injectlab import InjectlabError
 from injectlab.errors import RefusedError
 from injectlab.flows.distribution import runner, split, stages
-from injectlab.flows.distribution.values import converted
+from injectlab.flows.distribution.values import convert_values
 from injectlab.readers.options import data_type
 from tests.flows.distribution.stages import DEAL, deals, rows, workspace
 
@@ -249,7 +249,9 @@ NOON = datetime(2026, 7, 1, 12)
 )
 def test_a_value_takes_the_models_type_exactly_or_is_refused(given, dtype, wanted):
     def convert():
-        return converted(pl.Series("v", [given, None]), data_type(dtype), "Europe/Prague", "It")
+        return convert_values(
+            pl.Series("v", [given, None]), data_type(dtype), "Europe/Prague", "It"
+        )
 
     if wanted is None:
         with pytest.raises(InjectlabError, match="not exactly one|cannot become"):
@@ -277,7 +279,7 @@ def test_any_type_becomes_any_other_or_is_refused_in_words():
     for column in columns:
         for other in columns:
             with suppress(InjectlabError):
-                result = converted(column, other.dtype, "Asia/Tokyo", "It")
+                result = convert_values(column, other.dtype, "Asia/Tokyo", "It")
                 assert result.dtype == other.dtype and result.is_null().to_list() == [False, True]
 
 
