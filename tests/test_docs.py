@@ -20,7 +20,7 @@ def test_the_examples_run(shell, path):
         assert "Traceback" not in shell.out
 
 
-@by_name(PAGES)
+@by_name([*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"])
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
         linked = path.parent / target if target else path
