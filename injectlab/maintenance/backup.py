@@ -35,7 +35,6 @@ from injectlab.store.realm.workspace_registry import all_registries
 from injectlab.store.records.base import now
 from injectlab.store.records.maintenance import ONLY, Handover
 from injectlab.store.records.packages import Output, PackageState
-from injectlab.store.records.scripts import Script
 from injectlab.wording import count, quoted
 
 
@@ -199,7 +198,7 @@ def _build_hub(realm: RealmStore, taken: list[_Taken], copy: RealmStore) -> None
         if not header.deleted:
             file_permissions.restore_rights(as_project(copy, project.owner, store, header))
     for name in realm.hub.scripts():
-        if script := realm.hub.script(name, Script):
+        if script := realm.hub.script(name):
             copy.hub.put_script(name, script)
             copy_project.hand_script_to_author(copy.hub, script)
 

@@ -68,7 +68,7 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
     hub, done, is_closing = realm.hub, None, False
     while (head := store.head()) and (head.index(Output.kind) or head.index(Pin.kind)):
         # Later rounds go by this call's own work, which may have undone a racing call's.
-        done = store.mirrored if done is None else done
+        done = store.synced_revision if done is None else done
         outputs, pins = head.changed_since(done, Output), head.changed_since(done, Pin)
         if not outputs and not pins:
             return
@@ -151,7 +151,7 @@ def _reserve(draft: Draft, pin: Pin) -> bool:
 def _forget_delivered(draft: Draft) -> None:
     """Versions and released pins are in a project's state only until the hub has them."""
     if draft.base.index(Version.kind) or draft.base.index(Pin.kind):
-        done = draft.project.store.mirrored
+        done = draft.project.store.synced_revision
         for name, revision in draft.base.index(Version.kind).items():
             if revision <= done:
                 draft.remove(Version, name)

@@ -35,7 +35,7 @@ def save(project: OpenProject, name: str, calls: list[dict[str, Any]], share: bo
 def scripts(project: OpenProject, /) -> pl.DataFrame:
     """List the project's scripts, and those that are shared on the hub."""
     hub = project.realm.hub
-    shared = filter(None, (hub.script(name, Script) for name in hub.scripts()))
+    shared = filter(None, (hub.script(name) for name in hub.scripts()))
     rows = [
         (script.name, place, script.author, msgspec.json.encode(script.calls).decode())
         for place, found in [("project", project.state().all(Script)), ("hub", shared)]
@@ -68,12 +68,12 @@ def find_script(
     script = project.state().get(Script, name) if project else None
     if script is None and not name.endswith(".json"):  # A file is never shadowed by the hub.
         with suppress(InputError):
-            script = realm.hub.script(check_folder_name("script", name), Script)
+            script = realm.hub.script(check_folder_name("script", name))
     return script.calls if script else None
 
 
 def _own_shared(realm: RealmStore, name: str) -> Script | None:
-    script = realm.hub.script(name, Script)
+    script = realm.hub.script(name)
     if script and script.author != realm.user:
         raise RefusedError(f'The shared script "{name}" is {script.author}\'s. Use another name.')
     return script

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from injectlab.errors import InjectlabError, NotFoundError, UnreachableError
 from injectlab.failures import cause
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS
-from injectlab.store.files.external import ExternalFileLocator
+from injectlab.store.files.locator import ExternalFileLocator
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef

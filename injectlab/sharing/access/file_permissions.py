@@ -20,7 +20,7 @@ from injectlab.store.access.permissions import Expected
 from injectlab.store.access.users import NOBODY, OTHERS, People, name_of
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.change_token import touch
+from injectlab.store.realm.hub import touch
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile

@@ -7,34 +7,22 @@ import errno
 import os
 import shutil
 import stat
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from injectlab.store.access import acl
 from injectlab.store.access.users import (
     EVERYONE,
     NOBODY,
     OTHERS,
-    Party,
     People,
     covers,
     group,
     user,
 )
 from injectlab.store.records.base import new_id
-
-_ACL, _DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
-# The attribute's layout, from Linux's uapi/linux/posix_acl.h and posix_acl_xattr.h.
-_HEADER, _ENTRY = struct.pack("<I", 2), struct.Struct("<HHI")
-_OWNER, _USER, _OWNING_GROUP, _GROUP, _MASK, _OTHER = 1, 2, 4, 8, 16, 32
-_NO_ID = 2**32 - 1
-_NO_ACL = (errno.ENODATA, errno.EOPNOTSUPP)
-INEXPRESSIBLE = (errno.EOPNOTSUPP, errno.EINVAL, errno.E2BIG)
-"""The errors of a file system that has no ACLs, or none that long."""
-
-_Bits = dict[Party, int]
 
 
 class Owners(NamedTuple):
@@ -108,7 +96,7 @@ def set_rights(descriptor: int, rights: Rights) -> None:
     if os.geteuid() == 0 and status.st_uid != rights.owners.uid:
         os.fchown(descriptor, rights.owners.uid, -1)
         status = os.fstat(descriptor)
-    bits = _wanted(rights, status)
+    bits = _wanted_bits(rights, status)
     others = bits.pop(OTHERS)
     mode = (stat.S_IRWXU if is_folder else status.st_mode & stat.S_IRWXU) | others
     mode |= stat.S_ISVTX if rights.sticky else 0
@@ -117,20 +105,20 @@ def set_rights(descriptor: int, rights: Rights) -> None:
     if len(bits) == len(groups) <= 1 and all(_take_group(descriptor, gid) for gid in groups):
         mode |= stat.S_ISGID if is_folder and groups == [rights.owners.gid] else 0
         os.fchmod(descriptor, mode | max(bits.values(), default=others) << 3)
-        _remove_attribute(descriptor, _ACL)
+        acl.remove(descriptor, acl.ACCESS)
     else:
         if rights.sticky:
             os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | stat.S_ISVTX)
-        _set_acl(descriptor, mode >> 6 & 7, bits, others)
+        acl.write(descriptor, mode >> 6 & 7, bits, others)
     if is_folder:
-        _remove_attribute(descriptor, _DEFAULT_ACL)
+        acl.remove(descriptor, acl.DEFAULT)
 
 
 def differs(path: str, rights: Rights) -> bool:
     """Whether the file or folder has other rights than these, or a stranger owns it."""
     status = os.lstat(path)
     return (
-        _found(path, status) != _wanted(rights, status)
+        _actual_bits(path, status) != _wanted_bits(rights, status)
         or bool(status.st_mode & stat.S_ISVTX) != rights.sticky
         or not covers(rights.owners.people, user(status.st_uid))
     )
@@ -139,7 +127,7 @@ def differs(path: str, rights: Rights) -> bool:
 def readers(path: str) -> People:
     """Who may read a file, its owner included. One need not be among them to ask."""
     status = os.lstat(path)
-    found = {party for party, bits in _found(path, status).items() if bits & 4}
+    found = {party for party, bits in _actual_bits(path, status).items() if bits & 4}
     return EVERYONE if OTHERS in found else frozenset({*found, user(status.st_uid)})
 
 
@@ -148,7 +136,7 @@ def may_enter(folder: str, uid: int) -> bool:
     status = os.stat(folder)
     if status.st_uid == uid:
         return bool(status.st_mode & stat.S_IXUSR)
-    passers = frozenset(party for party, bits in _found(folder, status).items() if bits & 1)
+    passers = frozenset(party for party, bits in _actual_bits(folder, status).items() if bits & 1)
     return covers(passers, user(uid))
 
 
@@ -160,7 +148,7 @@ def can_enforce(folder: str, read: People) -> bool:
         try:
             permit(probe, rights)
         except OSError as error:
-            if error.errno in (errno.EPERM, *INEXPRESSIBLE):
+            if error.errno in (errno.EPERM, *acl.UNSUPPORTED):
                 return False
             raise
         return not differs(probe, rights)
@@ -195,27 +183,20 @@ def open_descriptor(path: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _wanted(rights: Rights, status: os.stat_result) -> _Bits:
+def _wanted_bits(rights: Rights, status: os.stat_result) -> acl.Bits:
     owners = rights.owners.team
     if stat.S_ISDIR(status.st_mode):
         grants = [(rights.enter, 1), (rights.read, 5), (rights.write | owners, 7)]
     else:
         grants = [(rights.read | owners, 4)]
-    return _plainest({party: bits for people, bits in grants for party in people}, status)
+    return _normalize({party: bits for people, bits in grants for party in people}, status)
 
 
-def _found(path: str, status: os.stat_result) -> _Bits:
-    mask, others = status.st_mode >> 3 & 7, status.st_mode & 7
-    bits = {group(status.st_gid): mask, OTHERS: others}
-    for tag, allowed, id_ in _acl_entries(path):
-        if tag == _OWNING_GROUP:
-            bits[group(status.st_gid)] = allowed & mask
-        elif tag in (_USER, _GROUP):
-            bits[user(id_) if tag == _USER else group(id_)] = allowed & mask
-    return _plainest(bits, status)
+def _actual_bits(path: str, status: os.stat_result) -> acl.Bits:
+    return _normalize(acl.read(path, status), status)
 
 
-def _plainest(bits: _Bits, status: os.stat_result) -> _Bits:
+def _normalize(bits: acl.Bits, status: os.stat_result) -> acl.Bits:
     """Without the entries that add nothing, so that equal rights compare equal."""
     others = bits.get(OTHERS, 0)
     named = {party: own | others for party, own in bits.items() if own & ~others}
@@ -229,35 +210,3 @@ def _take_group(descriptor: int, gid: int) -> bool:
         os.fchown(descriptor, -1, gid)
         return True
     return False
-
-
-def _set_acl(descriptor: int, owner: int, named: _Bits, others: int) -> None:
-    if not hasattr(os, "setxattr"):
-        raise OSError(errno.EOPNOTSUPP, "this system has no POSIX ACLs")
-    entries = [(_USER if p.kind == "user" else _GROUP, p.id, bits) for p, bits in named.items()]
-    fixed = {_OWNER: owner, _OWNING_GROUP: others, _MASK: max(named.values()), _OTHER: others}
-    entries += [(tag, _NO_ID, bits) for tag, bits in fixed.items()]
-    packed = b"".join(_ENTRY.pack(tag, bits, id_) for tag, id_, bits in sorted(entries))
-    os.setxattr(descriptor, _ACL, _HEADER + packed)
-
-
-def _acl_entries(path: str) -> list[tuple[int, int, int]]:
-    with _if_there_are_acls():
-        return list(_ENTRY.iter_unpack(os.getxattr(path, _ACL)[len(_HEADER) :]))
-    return []
-
-
-def _remove_attribute(descriptor: int, name: str) -> None:
-    with _if_there_are_acls():
-        os.removexattr(descriptor, name)
-
-
-@contextmanager
-def _if_there_are_acls() -> Iterator[None]:
-    try:
-        yield
-    except AttributeError:  # Python has extended attributes on Linux alone.
-        pass
-    except OSError as error:
-        if error.errno not in _NO_ACL:
-            raise

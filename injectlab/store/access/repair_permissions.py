@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from injectlab.errors import AccessError
+from injectlab.store.access import acl
 from injectlab.store.access.permissions import (
-    INEXPRESSIBLE,
     Expected,
     Rights,
     differs,
@@ -57,7 +57,7 @@ def _permit_or_narrow(path: str, rights: Rights) -> bool:
     try:
         permit(path, rights)
     except OSError as error:
-        if error.errno not in INEXPRESSIBLE or not os.path.isfile(path):
+        if error.errno not in acl.UNSUPPORTED or not os.path.isfile(path):
             raise
         permit(path, replace(rights, read=rights.read & readers(path)))
         return False

@@ -1,5 +1,6 @@
 """Finding other projects' data files, and checking them before they are read."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -65,6 +66,22 @@ class FileLocator:
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)
+
+
+class ExternalFileLocator(FileLocator):
+    """`home` is the source's realm, its project's folder, or any folder with the files in it."""
+
+    def __init__(self, home: str) -> None:
+        super().__init__({})
+        self.home = home
+
+    def root(self, project: ProjectRef) -> str:
+        return HomeFolders(self.home).project(project.owner, project.name)
+
+    def _path(self, file: DataFile, homes: Homes) -> str:
+        name = f"{file.id}.parquet"
+        places = [f"{self.home}/{name}", f"{self.home}/data/{name}", super()._path(file, homes)]
+        return next(filter(os.path.lexists, places), places[0])
 
 
 def home_of(file: DataFile, homes: Homes) -> ProjectRef:

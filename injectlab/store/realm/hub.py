@@ -1,11 +1,11 @@
 """The hub: package versions, what is known of their sources, pins and shared scripts."""
 
 import errno
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import TypeVar
 
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.store.access.hub_access import HubAccess
@@ -13,19 +13,17 @@ from injectlab.store.access.permissions import Expected, Rights, readers
 from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import ObjectStore, translate_os_errors, unreachable
+from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import HINT, Log
-from injectlab.store.realm.change_token import touch
 from injectlab.store.realm.names import fold
 from injectlab.store.realm.pins import PinStore
-from injectlab.store.records.base import Id, Record
+from injectlab.store.records.base import Id, Record, new_id
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import PackageRef
-
-R = TypeVar("R")
 
 MARKER = "hub.json"
 _PROVENANCE = ".provenance"
@@ -235,19 +233,19 @@ class Hub:
         return [name for name in self._listing("scripts") if self._is_script(name)]
 
     @translate_os_errors
-    def script(self, name: str, kind: type[R]) -> R | None:
+    def script(self, name: str) -> Script | None:
         """A shared script, or None. One that its `author` did not write is refused."""
         key = f"scripts/{fold(name)}"
         if (data := self.objects.read(key)) is None:
             self._check_present()
             return None
-        script = codec.unseal(data, kind, self.objects.describe(key))
-        if self.access and not self.access.is_authored(key, getattr(script, "author", "")):
+        script = codec.unseal(data, Script, self.objects.describe(key))
+        if self.access and not self.access.is_authored(key, script.author):
             raise _forged(self.objects.describe(key), self.access.owner_name(key))
         return script
 
     @translate_os_errors
-    def put_script(self, name: str, script: object | None) -> None:
+    def put_script(self, name: str, script: Script | None) -> None:
         """Share a script with everyone on the hub or, given None, withdraw it."""
         self._check_present()
         if script is None:
@@ -319,7 +317,7 @@ class Hub:
 
     def _is_script(self, name: str) -> bool:
         with suppress(AccessError, StorageError):
-            return not self.access or self.script(name, Script) is not None
+            return not self.access or self.script(name) is not None
         return False
 
     def _fetch_ahead(self, name: str) -> None:
@@ -344,6 +342,23 @@ class Hub:
             if self.id and self.marker() != Marker(self.id):
                 raise unreachable(self, "another hub is in its place")
             self._marker_seen = stamp
+
+
+def change_key(hub: ObjectStore) -> str:
+    """The key whose stamp changes whenever a package or a pin does.
+
+    In a folder it is the one directory that every member may write to.
+    """
+    return "packages" if isinstance(hub, Folder) else "pulse"
+
+
+def touch(hub: ObjectStore) -> None:
+    """Tell watchers that a package or a pin has changed. A failure only delays them."""
+    with suppress(OSError):
+        if isinstance(hub, Folder):
+            os.utime(hub.describe(change_key(hub)))
+        else:
+            hub.replace(change_key(hub), new_id().encode(), durable=False)
 
 
 def _is_whole(version: Version) -> bool:

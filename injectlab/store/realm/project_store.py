@@ -97,7 +97,7 @@ class ProjectStore:
                 self.folder.delete(f"data/{name}")
 
     @property
-    def mirrored(self) -> int:
+    def synced_revision(self) -> int:
         """The revision up to which the hub is known to have been told. It may lag."""
         text = self.folder.read(_MIRRORED) or b""
         return int(text) if text.isdigit() else 0
