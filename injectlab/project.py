@@ -8,7 +8,7 @@ import polars as pl
 from injectlab import display
 from injectlab.api.binding import command_scope
 from injectlab.api.project_methods import ProjectMethods
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Result
 from injectlab.sharing.projects import output_names, role
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.packages import Input
@@ -17,7 +17,7 @@ from injectlab.tables.query import commands
 from injectlab.tables.scan import RemovedError
 
 
-class Project(ProjectMethods):
+class Project(ProjectMethods, Result):
     """Tables, joins, reports and their metadata. `Realm.project` opens one.
 
     It always shows the project's current state, whichever process changed it last.

@@ -8,14 +8,14 @@ from injectlab.api.binding import command_scope
 from injectlab.api.realm_methods import RealmMethods
 from injectlab.arguments import FilePath, ProjectName
 from injectlab.project import Project
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Result
 from injectlab.sharing.access.commands import set_up
 from injectlab.sharing.inject.refresh import catch_up
 from injectlab.sharing.projects import open_project
 from injectlab.store.realm.realm_store import RealmStore
 
 
-class Realm(RealmMethods):
+class Realm(RealmMethods, Result):
     """A folder of projects, and the hub on which they share packages.
 
     Args:
@@ -26,8 +26,6 @@ class Realm(RealmMethods):
         create: Make the realm if it is missing, and say so in a notice. With False, a mistyped
             path is an error.
     """
-
-    news: Outcome | None = None
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What commands return: a listing, or an account of what was done."""
+"""What commands return: a listing, or a result that says what was done."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import polars as pl
 from polars.datatypes import DataType, DataTypeClass
 
 from injectlab import display
+from injectlab.wording import count
 
 TIME = pl.Datetime("ms", "UTC")
 
@@ -20,8 +21,26 @@ def listing(
     return display.shown_as(frame, lambda: display.draw(frame, display.Card(), types=False))
 
 
-class Receipt:
-    """What a change returns. A transaction that is applied again corrects those it gave out."""
+class Result:
+    """What the front ends can ask of any result that is not a frame or a plain value.
+
+    Attributes:
+        news: What the command that returned this object did, if anything.
+    """
+
+    news: "Outcome | None" = None
+
+    def as_outcome(self) -> "Outcome | None":
+        """What the command did and whether it succeeded, if this result says so."""
+        return self.news
+
+    def as_json(self) -> object:
+        """What `--json` and the server send. Dataclasses and lists are sent as they are."""
+        return str(self)
+
+
+class Receipt(Result):
+    """The result of a change. If its transaction is retried, the result is corrected in place."""
 
     def correct(self, final: "Receipt") -> None:
         vars(self).update(vars(final))
@@ -36,7 +55,7 @@ class Outcome(Receipt):
         notes: Assumptions and side effects, a line each.
         details: The objects concerned, where there are many.
         tables: The tables that the command brought into the project. Magics bind them.
-        ok: False if what was looked at is at fault. The command line then exits with 1.
+        ok: False if the command found a problem. The command line then exits with 1.
     """
 
     summary: str
@@ -44,6 +63,9 @@ class Outcome(Receipt):
     details: pl.DataFrame | None = None
     tables: Sequence[str] = ()
     ok: bool = True
+
+    def as_outcome(self) -> "Outcome":
+        return self
 
     def __repr__(self) -> str:
         lines = [self.summary, *(f"  {note}" for note in self.notes)]
@@ -59,7 +81,7 @@ class Preview(Outcome):
     harmless: bool = False
 
 
-class Results(list[Any]):
+class Results(list[Any], Result):
     """The results of a script's calls. A dry run is `harmless` if that of every call is."""
 
     def __init__(self, results: Iterable[object] = (), *, harmless: bool = False) -> None:
@@ -68,15 +90,50 @@ class Results(list[Any]):
 
     @property
     def ok(self) -> bool:
-        return all(getattr(result, "ok", True) for result in self)
+        return all(map(succeeded, self))
+
+    def as_outcome(self) -> Outcome:
+        return Preview(f"{count(len(self), 'call')}.", ok=self.ok, harmless=self.harmless)
 
     def __repr__(self) -> str:
-        return "\n".join(map(_text, self))
+        return "\n".join(map(result_text, self))
 
 
-def _text(result: object) -> str:
+def outcome_of(result: object) -> Outcome | None:
+    """What any command's result says was done. Frames and plain values say nothing."""
+    return result.as_outcome() if isinstance(result, Result) else None
+
+
+def succeeded(result: object) -> bool:
+    outcome = outcome_of(result)
+    return outcome is None or outcome.ok
+
+
+def is_harmless(dry_run: object) -> bool:
+    """Whether the result of a dry run says that the command needs no confirmation."""
+    outcome = outcome_of(dry_run)
+    return isinstance(outcome, Preview) and outcome.harmless
+
+
+def result_text(result: object) -> str:
+    """Any command's result, as a terminal shows it."""
     if isinstance(result, pl.LazyFrame):
         return str(display.draw_first(result, display.Card(), display.PREVIEW_ROWS)["text/plain"])
     if isinstance(result, pl.DataFrame):
         return display.as_text(result, display.Card())
-    return repr(getattr(result, "news", None) or result)
+    return repr(result.news if isinstance(result, Result) and result.news else result)
+
+
+def summarize_steps(summary: str, steps: Sequence[Outcome]) -> Outcome:
+    """One outcome that lists the steps under a summary. It is `ok` if all of them are."""
+    lines = [line for step in steps for line in (step.summary, *(f"  {n}" for n in step.notes))]
+    tables = list(dict.fromkeys(table for step in steps for table in step.tables))
+    return Outcome(summary, lines, tables=tables, ok=all(step.ok for step in steps))
+
+
+def combine_steps(steps: Sequence[Outcome]) -> Outcome:
+    """One outcome that leads with the first step that failed, or else with the first step."""
+    first, *others = sorted(steps, key=lambda step: step.ok)
+    rest = summarize_steps("", others)
+    notes, tables = [*first.notes, *rest.notes], [*first.tables, *rest.tables]
+    return Outcome(first.summary, notes, tables=tables, ok=first.ok)

@@ -1,6 +1,7 @@
 """How a function of a lower layer becomes a method of `Realm` or `Project`."""
 
 import errno
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,11 +12,12 @@ from typing import Any
 import polars as pl
 
 from injectlab.api.topics import Topic
-from injectlab.api.validation import checked
 from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.failures import cause, shorten
 from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.packages.package import Package
 from injectlab.store.backends.request_cache import request_scope
+from injectlab.validation import check_type, fits
 
 
 class Method(ABC):
@@ -53,9 +55,25 @@ class Method(ABC):
 
         return method
 
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        args, kwargs = checked(self.function, args, kwargs)
-        return self.function(*args, **kwargs)
+        """Check the arguments' types, then call. A `Package` may stand for its name."""
+        try:
+            call = self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{self.name}(): {error}") from None
+        for name, value in call.arguments.items():
+            parameter = self._signature.parameters[name]
+            if isinstance(value, Package) and not fits(value, parameter.annotation):
+                value = value.name if name in ("name", "package") else str(value)
+                call.arguments[name] = value
+            given = value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
+            for key, each in given.items():
+                check_type(key, each, parameter.annotation)
+        return self.function(*call.args, **call.kwargs)
 
 
 class RealmMethod(Method):
@@ -71,7 +89,7 @@ class RealmMethod(Method):
 
 
 class ProjectMethod(Method):
-    """Its function takes an `OpenProject` first, which gives up any deleted table beforehand."""
+    """Its function takes an `OpenProject` first. Tables deleted at their source go beforehand."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         project, commits = instance._open, instance._open.commits_begun
@@ -97,7 +115,7 @@ def command_scope() -> Iterator[None]:
         ) from error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
-        next_step = "Free some space, for example with %gc" if is_full else "Mend that"
+        next_step = "Free some space, for example with %gc" if is_full else "Fix that"
         raise StorageError(f"The command stopped: {error}. {next_step}, and try again.") from error
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Polars cannot do this with the data: {cause(error)}.") from error

@@ -23,6 +23,7 @@ from injectlab.commands.tokenize import from_argv
 from injectlab.errors import InjectlabError, NotFoundError
 from injectlab.notices import listening
 from injectlab.realm import Realm
+from injectlab.results import result_text, succeeded
 from injectlab.tables.export.cells import as_cells
 
 OK, FAILED, MISUSED, UNCONFIRMED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -92,7 +93,7 @@ def _run(words: list[str], as_json: bool) -> int:
         _show(result)
     if isinstance(result, Unconfirmed):
         return UNCONFIRMED
-    return OK if getattr(result, "ok", True) is not False else FAILED
+    return OK if succeeded(result) else FAILED
 
 
 def _connect_streams(command: Command, arguments: dict[str, Any], as_json: bool) -> bool:
@@ -134,7 +135,7 @@ def _show(result: Any) -> None:
     elif isinstance(result, str | os.PathLike):
         print(result)
     elif result is not None:
-        print(_for_shell(repr(getattr(result, "news", None) or result)))
+        print(_for_shell(result_text(result)))
 
 
 def _say(text: str) -> None:

@@ -5,6 +5,8 @@ import os
 import msgspec
 import polars as pl
 
+from injectlab.results import Result
+
 
 def to_json(result: object) -> bytes:
     """Frames become lists of rows. Decimals are text, so that no digit is lost."""
@@ -18,8 +20,8 @@ def _plain(value: object) -> object:
         return value.to_dicts()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if as_json := getattr(value, "as_json", None):
-        return as_json()
+    if isinstance(value, Result):
+        return value.as_json()
     if hasattr(value, "__arrow_c_stream__"):
         return pl.DataFrame(value).to_dicts()
     return str(value)

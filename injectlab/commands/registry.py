@@ -7,8 +7,8 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, Unpack, get_args, get_origin
 
 from injectlab.api.binding import Method
 from injectlab.api.project_methods import ProjectMethods
@@ -17,6 +17,7 @@ from injectlab.api.topics import Topic
 from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found
 from injectlab.realm import Realm
+from injectlab.validation import members_of
 from injectlab.wording import quoted
 
 REQUIRED = inspect.Parameter.empty
@@ -37,7 +38,7 @@ class Parameter:
 
     @classmethod
     def of(cls, name: str, annotation: Any, default: Any, positional: bool = False) -> "Parameter":
-        members = list(_members(annotation))
+        members = [member for member in members_of(annotation) if member is not NoneType]
         roles = frozenset(member for member in members if isinstance(member, Role))
         return cls(name, tuple(m for m in members if m not in roles), roles, default, positional)
 
@@ -177,14 +178,6 @@ def find_command(name: str) -> Command:
 def letters(name: str) -> str:
     """What the spellings of a name have in common."""
     return name.replace("_", "").replace("-", "").casefold()
-
-
-def _members(annotation: Any) -> Iterator[Any]:
-    if get_origin(annotation) in (Annotated, Union, UnionType):
-        for member in get_args(annotation):
-            yield from _members(member)
-    elif annotation is not NoneType:
-        yield annotation
 
 
 def _commands(methods: type, scope: Literal["realm", "project"]) -> Iterator[Command]:

@@ -10,7 +10,7 @@ from injectlab.commands.session import Session
 from injectlab.errors import InjectlabError, InputError
 from injectlab.project import Project
 from injectlab.realm import Realm
-from injectlab.results import Preview, Results
+from injectlab.results import Preview, Results, is_harmless
 from injectlab.sharing.projects import open_project
 from injectlab.sharing.scripts import find_script
 from injectlab.store.log.transactions import OpenProject
@@ -95,8 +95,7 @@ def _preview(session: Session, number: int, call: ScriptCall) -> Preview:
         with suppress(InjectlabError):  # It may act on what an earlier call would make.
             arguments = call.arguments | {"dry_run": True}
             effect = session.run(call.command, arguments, project=call.target)
-            is_harmless = getattr(effect, "harmless", False)
-            return Preview(summary, repr(effect).splitlines(), harmless=is_harmless)
+            return Preview(summary, repr(effect).splitlines(), harmless=is_harmless(effect))
     return Preview(summary, harmless=call.command.may_break or not call.command.destructive)
 
 

@@ -9,6 +9,7 @@ from injectlab.commands.script_calls import makes_project
 from injectlab.errors import InputError, NotFoundError
 from injectlab.project import Project
 from injectlab.realm import Realm
+from injectlab.results import is_harmless
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +69,7 @@ class Session:
         target = self._target(command, arguments, project)
         if command.destructive and not confirmed and not arguments.get("dry_run"):
             preview = command.call(target, {**arguments, "dry_run": True})
-            if not getattr(preview, "harmless", False):
+            if not is_harmless(preview):
                 return Unconfirmed(preview)
         result = command.call(target, arguments)
         if isinstance(result, Project):

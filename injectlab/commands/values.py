@@ -11,15 +11,15 @@ import msgspec
 
 from injectlab.commands.registry import Parameter
 from injectlab.commands.tokenize import Word
-from injectlab.errors import InputError
-from injectlab.wording import quoted
+from injectlab.validation import TYPE_NAMES, wrong_type
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_WORDS = {
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    str: "text",
+_TYPE_NAMES = {
+    **TYPE_NAMES,
+    os.PathLike: "text",
+    list: "a list",
+    dict: "name=value pairs",
+    Mapping: "name=value pairs",
     date: "a date such as 2026-03-31",
     datetime: "a time such as 2026-03-31T12:00:00Z",
     timedelta: "a duration such as 7d, 12h or 0",
@@ -27,7 +27,7 @@ _WORDS = {
 
 
 def from_json(parameter: Parameter, value: Any) -> Any:
-    """Check a JSON value against the parameter's type. Text may spell a number or a date."""
+    """Convert a JSON value to the parameter's type. Text may spell a number or a date."""
     if value is None and parameter.default is None:
         return None
     if parameter.choices and value in parameter.choices:
@@ -35,13 +35,13 @@ def from_json(parameter: Parameter, value: Any) -> Any:
     for kind in sorted(parameter.types, key=lambda kind: kind is not type(value)):
         with suppress(ValueError, TypeError, OverflowError):
             return _as(kind, value)
-    raise InputError(f"{parameter.name} must be {describe(parameter)}, not {value!r:.80}.")
+    raise wrong_type(parameter.name, value, parameter.types, _TYPE_NAMES)
 
 
 def from_words(
     parameter: Parameter, words: Sequence[Word], variables: Mapping[str, Any] | None = None
 ) -> Any:
-    """Read the words that follow an option. Commas outside quotes also part a list's items."""
+    """Read the words that follow an option. Commas outside quotes also separate a list's items."""
     first = words[0].text
     is_list, is_mapping = parameter.takes(Sequence), parameter.takes(Mapping)
     if (is_list or is_mapping) and len(words) == 1 and first.startswith(("[", "{")):
@@ -64,15 +64,6 @@ def untyped(word: Word, variables: Mapping[str, Any]) -> Any:
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode({"True": "true", "False": "false"}.get(word.raw, word.raw))
     return word.text
-
-
-def describe(parameter: Parameter) -> str:
-    """The parameter's type in words."""
-    kinds = [_WORDS[kind] for kind in parameter.types if kind in _WORDS]
-    kinds += [f"one of {quoted(parameter.choices)}"] if parameter.choices else []
-    kinds += ["a list"] if parameter.takes(Sequence) else []
-    kinds += ["name=value pairs"] if parameter.takes(Mapping) else []
-    return " or ".join(kinds) or "a value that only Python can give"
 
 
 def _items(word: Word) -> list[Word]:

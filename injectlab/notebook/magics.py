@@ -25,7 +25,7 @@ from injectlab.notebook.options import AS, INTO, gives_frames
 from injectlab.notebook.variables import Form, Variables, in_form
 from injectlab.notices import listening
 from injectlab.realm import Realm
-from injectlab.results import Outcome, Results
+from injectlab.results import Outcome, Result, Results
 from injectlab.tables.query.reports import Dashboard
 
 _COMMON = [PROJECT, YES, HELP, INTO]
@@ -119,7 +119,7 @@ class Notebook:
                 if (rest := self._tell(each, form, is_open_project=is_open_project)) is not None:
                     display(rest)
             return None
-        if isinstance(news := getattr(result, "news", None), Outcome):
+        if isinstance(result, Result) and (news := result.news):
             # Publishing repeats its important notes as notices, for programs that print no result.
             unsaid = [n for n in news.notes if not any(line in n for line in self._noticed)]
             print(replace(news, notes=unsaid))

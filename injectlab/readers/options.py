@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Mapping
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict, cast, get_origin
 
 import polars as pl
 from polars.datatypes import DataType, DataTypeClass
 
 from injectlab.errors import InputError, not_found
+from injectlab.validation import check_type
 from injectlab.wording import quoted
 
 
@@ -88,10 +89,9 @@ def checked(options: Mapping[str, Any]) -> ReadOptions:
     for name, value in given.items():
         if name not in kinds:
             raise not_found("option", name, kinds, where="the options for reading")
-        kind: Any = getattr(kinds[name], "__origin__", kinds[name])
-        if not isinstance(value, kind) or (kind is int and value < 0):
-            wanted = "a number from 0 up" if kind is int else f"a {kind.__name__}"
-            raise InputError(f"The option {name} takes {wanted}, not {value!r}.")
+        check_type(name, value, get_origin(kinds[name]) or kinds[name])
+        if kinds[name] is int and value < 0:
+            raise InputError(f"The option {name} takes a number from 0 up, not {value}.")
     return cast(ReadOptions, given)
 
 

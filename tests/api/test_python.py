@@ -4,7 +4,7 @@ import sys
 import polars as pl
 import pytest
 
-from injectlab import InputError
+from injectlab import InputError, NotFoundError, RefusedError
 from tests.support.snapshots import column, unchanged
 
 
@@ -20,9 +20,9 @@ def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(realm, retai
         "reason": lambda: realm.yank("core@1", None),
     }
     for name, attempt in attempts.items():
-        with unchanged(realm), pytest.raises(InputError, match=f"^{name} cannot be"):
+        with unchanged(realm), pytest.raises(InputError, match=f"^{name} must be"):
             attempt()
-    with pytest.raises(InputError, match="Give SQL as text"):
+    with pytest.raises(InputError, match="must be SQL as text"):
         attempts["net"]()
 
 
@@ -44,6 +44,21 @@ def test_to_pandas_loses_no_digit_at_any_depth(retail):
     retail.load_table("t", pl.DataFrame({"list": [[big, None]], "wide": wide}))
     frame = retail.to_pandas("t")
     assert (frame["list"][0], frame["wide"][0]) == ([big, None], 2**100)
+
+
+def test_drop_dataset_undoes_add_dataset_and_leaves_other_reports(retail):
+    retail.add_dataset("dear", "sales", "price > 2")
+    retail.add_report("total", "SELECT sum(qty) FROM dear")
+    with pytest.raises(RefusedError, match='"total" is built on "dear"'):
+        retail.drop_dataset("dear")
+    with pytest.raises(NotFoundError, match='No dataset "total"'):
+        retail.drop_dataset("total")
+    retail.drop_report("total")
+    retail.define_dataset("dear", {"id": pl.Int64})
+    retail.drop_dataset("dear")
+    assert (retail.model().height, column(retail.reports(), "name")) == (0, ["dear"])
+    retail.drop_dataset("dear")
+    assert retail.reports().is_empty()
 
 
 def test_a_formula_cannot_name_its_table(retail):

@@ -202,7 +202,7 @@ def test_a_late_accent_sets_the_encoding(load_text, small_blocks):
     [
         ({"seperator": ";"}, NotFoundError, 'Did you mean "separator"'),
         ({"sheet": "a"}, InputError, '"sheet" does not apply to csv'),
-        ({"skip_rows": "2"}, InputError, "takes a number"),
+        ({"skip_rows": "2"}, InputError, "must be a whole number"),
         ({"skip_rows": 9}, InputError, "no rows after the first 9"),
         ({"separator": "::"}, InputError, "one ASCII character"),
         ({"encoding": "rot13"}, InputError, "not an encoding"),

@@ -20,6 +20,7 @@ from injectlab.flows.distribution.sql_types import can_feed, sql_type
 from injectlab.flows.distribution.stage_location import address
 from injectlab.flows.distribution.stages import DatabaseStage, open_stage
 from injectlab.readers.databases.connect import quote
+from injectlab.results import Result
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.workspaces import Dataset, Process
 from injectlab.tables.columns import unused_name
@@ -28,7 +29,7 @@ from injectlab.wording import quoted
 POSTGRES_NAME_BYTES = 63
 
 
-class SqlDiff(UserList[str]):
+class SqlDiff(UserList[str], Result):
     """Statements, in the order in which to run them. As text it is a script.
 
     Attributes:

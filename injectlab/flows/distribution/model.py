@@ -7,14 +7,15 @@ from typing import Any
 import polars as pl
 
 from injectlab.arguments import Names, listed
-from injectlab.errors import InputError, RefusedError
+from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.readers.options import data_type
 from injectlab.results import Outcome, listing
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.records.attachments import Join
+from injectlab.store.records.attachments import Join, Report
 from injectlab.store.records.workspaces import Dataset, Delivery
 from injectlab.tables.columns import require_columns
+from injectlab.tables.query.joins import drop_own
 from injectlab.wording import count, quoted
 
 
@@ -65,15 +66,32 @@ def define_dataset(
 
 
 def drop_dataset(project: OpenProject, /, name: str) -> Outcome:
-    """Take a dataset out of the logical model. Its table stays, and is no longer loaded.
+    """Remove a dataset that `add_dataset` saved or `define_dataset` defined.
+
+    A defined dataset leaves the logical model. Its table stays, and is no longer loaded. If both
+    kinds have the name, this removes the defined one; `drop_report` removes the saved one.
 
     Args:
         name: The dataset.
+
+    Returns:
+        An `Outcome` that says which dataset was removed.
+
+    Raises:
+        NotFoundError: The project has no such dataset.
+        RefusedError: Another dataset or a report is built on it, or it came with a package.
     """
-    name = plain_name(name)
+    given, name = name, plain_name(name)
 
     def edit(draft: Draft) -> Outcome:
-        _drop_joins(draft, draft.require(Dataset, name))
+        if (defined := draft.get(Dataset, name)) is None:
+            saved = [report.name for report in draft.all(Report) if report.dataset]
+            if given not in saved:
+                known = [*saved, *draft.names(Dataset)]
+                raise not_found("dataset", given, known, where=draft.where)
+            drop_own(draft, Report, given)
+            return Outcome(f'Dropped dataset "{given}".')
+        _drop_joins(draft, defined)
         draft.remove(Dataset, name)
         draft.remove(Delivery, name)
         if users := [d.name for d in draft.all(Dataset) if name in d.references.values()]:

@@ -7,8 +7,7 @@ from injectlab.errors import InjectlabError
 from injectlab.flows.products.import_assets import import_assets
 from injectlab.flows.products.inventory import Inventory, balance, triggers
 from injectlab.flows.products.provider_sync import has_news, survey
-from injectlab.flows.scheduling.accounts import combined
-from injectlab.results import Outcome
+from injectlab.results import Outcome, combine_steps
 from injectlab.sharing.inject.refresh import follow
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.products import Entity, Pipeline, Provider
@@ -18,7 +17,7 @@ from injectlab.wording import count, quoted
 
 def sync_product(project: OpenProject, /) -> Outcome:
     """Move followers, read the providers, and run each pipeline that no schedule holds back."""
-    return combined(sync_steps(project) or [Outcome("Nothing is new.")])
+    return combine_steps(sync_steps(project) or [Outcome("Nothing is new.")])
 
 
 def sync_steps(project: OpenProject, besides: Collection[object] = ()) -> list[Outcome]:
@@ -55,7 +54,7 @@ def _run(project: OpenProject, name: str, cause: str) -> Outcome:
     entities = state.require(Pipeline, name).entities
     steps = read_providers(project, {state.require(Entity, e).provider for e in entities})
     outcome = import_assets(project, name, cause, wait=True) or _why_idle(project, name)
-    return combined([outcome, *steps])
+    return combine_steps([outcome, *steps])
 
 
 def read_providers(project: OpenProject, names: Collection[str]) -> list[Outcome]:

@@ -11,9 +11,8 @@ import polars as pl
 from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found
 from injectlab.flows.products.pipelines import add_pipeline, add_trigger
-from injectlab.flows.scheduling.accounts import combined
 from injectlab.flows.scheduling.calls import MAX_BYTES, as_stored
-from injectlab.results import Outcome, listing
+from injectlab.results import Outcome, combine_steps, listing
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.products import Template
 from injectlab.wording import quoted
@@ -58,7 +57,7 @@ def use_pipeline_template(project: OpenProject, template: str, /, **parameters: 
         steps = [
             _call(project, stored, section, calls[section]) for section in calls if calls[section]
         ]
-    return combined(steps)
+    return combine_steps(steps)
 
 
 def drop_pipeline_template(project: OpenProject, /, name: str) -> Outcome:

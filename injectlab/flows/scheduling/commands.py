@@ -9,7 +9,6 @@ from injectlab.errors import InjectlabError
 from injectlab.flows.distribution.commands import distribute
 from injectlab.flows.products.sync import run_triggered, sync_product, sync_steps
 from injectlab.flows.scheduling import runner
-from injectlab.flows.scheduling.accounts import headed
 from injectlab.flows.scheduling.calls import Commands, as_stored, check_call
 from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.scheduler import Scheduler
@@ -17,7 +16,7 @@ from injectlab.flows.scheduling.tasks import put_task
 from injectlab.maintenance.compact import compact
 from injectlab.metadata.sources.commands import import_metadata
 from injectlab.metadata.sources.load_source import transfer
-from injectlab.results import Outcome
+from injectlab.results import Outcome, summarize_steps
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.inject.refresh import refresh
 from injectlab.sharing.packages.publish import create_package
@@ -141,7 +140,7 @@ def _sync(project: OpenProject) -> list[Outcome]:
 def _account(steps: list[Outcome], what: str) -> Outcome:
     failures = sum(not step.ok for step in steps)
     ending = f", with {count(failures, 'failure')}." if failures else "."
-    return headed(f"Synced {what}{ending if steps else ': nothing is new.'}", steps)
+    return summarize_steps(f"Synced {what}{ending if steps else ': nothing is new.'}", steps)
 
 
 def _providers_first(projects: list[OpenProject]) -> list[OpenProject]:

@@ -10,7 +10,7 @@ from injectlab.errors import InjectlabError
 from injectlab.flows.scheduling.calls import Commands, call
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import TASK, describe_failure, end_run, start_run
-from injectlab.results import Outcome
+from injectlab.results import Outcome, outcome_of
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.locks import working_on
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -85,7 +85,4 @@ def _latest(realm: RealmStore, task: Task) -> Versions:
 
 
 def _as_outcome(result: object) -> Outcome:
-    if isinstance(news := getattr(result, "news", None) or result, Outcome):
-        return news
-    summary = getattr(result, "summary", None) or repr(result).partition("\n")[0]
-    return Outcome(str(summary), ok=getattr(result, "ok", True) is not False)
+    return outcome_of(result) or Outcome(repr(result).partition("\n")[0])

@@ -34,7 +34,7 @@ from injectlab.metadata.review.reconcile import (
 from injectlab.metadata.review.ticks import path, with_dependents_unticked
 from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.metadata.sources.addresses import AnyItem, Picked, pick, pick_all, split
-from injectlab.results import Outcome
+from injectlab.results import Outcome, Result
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.sources import Choice
 from injectlab.wording import count, quoted
@@ -53,7 +53,7 @@ class StaleReviewError(RefusedError):
         )
 
 
-class Review:
+class Review(Result):
     """The differences between a source and the working copy. Nothing changes until `commit`.
 
     Each decision takes a table and, if it is about a column, that column. Both are working names

@@ -12,7 +12,7 @@ from injectlab.arguments import PackageName
 from injectlab.engine import Engine, Workers, workers_of
 from injectlab.errors import InjectlabError
 from injectlab.progress import progress
-from injectlab.results import listing
+from injectlab.results import Outcome, Result, listing
 from injectlab.sharing.packages.attachments import partition_by_satisfied
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.store.files.locator import FileLocator, Homes
@@ -26,13 +26,16 @@ _Check = tuple[FileLocator, Homes, DataFile]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Verification:
+class Verification(Result):
     """`problems` has a row for each table, column, join and report without valid data."""
 
     package: str
     ok: bool
     problems: pl.DataFrame
     deep: bool
+
+    def as_outcome(self) -> Outcome:
+        return Outcome(repr(self).partition("\n")[0], ok=self.ok)
 
     def __repr__(self) -> str:
         if self.ok:

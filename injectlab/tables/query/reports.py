@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from injectlab import display, previews
 from injectlab.arguments import Body, Names, ReportName, ReportNames, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError, not_found
-from injectlab.results import Outcome, listing
+from injectlab.results import Outcome, Result, listing
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.attachments import Chart, Report
 from injectlab.store.records.tables import Table
@@ -168,7 +168,7 @@ def drop_report(project: OpenProject, /, name: ReportName) -> Outcome:
     return project.change(lambda draft: drop_own(draft, Report, name))
 
 
-class Dashboard(Mapping[str, pl.LazyFrame]):
+class Dashboard(Mapping[str, pl.LazyFrame], Result):
     """The results of a group of reports, by name, all as of one moment."""
 
     def __init__(self, saved: Report, results: dict[str, pl.LazyFrame]) -> None:

@@ -57,7 +57,7 @@ def test_a_bad_dataset_is_refused(realm, arguments, message):
 
 @pytest.mark.parametrize("client_id", ["", "a-b", "a b", "é", "a\n", "٣", "x" * 256, 7, "a';--"])
 def test_a_bad_client_id_is_refused(realm, project_stage, client_id):
-    with pytest.raises(InjectlabError, match="cannot be a client id|client_id cannot be"):
+    with pytest.raises(InjectlabError, match="cannot be a client id|client_id must be"):
         workspace(realm, project_stage, client_id, "acme")
     assert realm.workspaces().is_empty()
 

@@ -33,7 +33,7 @@ def test_a_load_takes_its_date_in_any_usual_form(feed, product, given):
 
 @pytest.mark.parametrize("given", ["03/02/2026", "", 20260302])
 def test_a_date_that_is_not_clear_is_refused(feed, given):
-    with pytest.raises(InjectlabError, match="is not an asset date|asset_date cannot be"):
+    with pytest.raises(InjectlabError, match="is not an asset date|asset_date must be"):
         feed.project.load_table("other", pl.DataFrame({"id": [9]}), asset_date=given)
     assert "other" not in feed.project
 
