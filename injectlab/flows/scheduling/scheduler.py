@@ -4,9 +4,10 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from injectlab.errors import InputError
 from injectlab.flows.scheduling.calls import Commands
@@ -19,65 +20,58 @@ from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.wording import count
 
-SHORTEST_POLL = timedelta(milliseconds=50)
+MIN_POLL = timedelta(milliseconds=50)
 
 
 class Scheduler:
     """Keeps no schedule of its own: it reads the projects, so it sees new tasks at once.
 
     A project's tasks run one after another, and up to `workers` projects side by side. Each
-    look also closes the packages whose origins were narrowed.
+    poll also closes the packages whose origins were narrowed.
     """
 
     def __init__(self, realm: RealmStore, commands: Commands, workers: int) -> None:
-        from apscheduler.executors.pool import ThreadPoolExecutor
-        from apscheduler.schedulers.background import BackgroundScheduler
-
         if workers < 1:
             raise InputError(f"The scheduler cannot work with {workers} workers. Give at least 1.")
         self._realm, self._commands = realm, commands
         self._context = copy_context()  # So that notices reach the front end from any thread.
         self._stopping = threading.Event()
-        self._looking = threading.Lock()
         self._busy: set[str] = set()
         self._results: Counter[bool] = Counter()
         self._said: set[str] = set()
-        self._jobs = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(1), "work": ThreadPoolExecutor(workers)},
-            job_defaults={"coalesce": True, "misfire_grace_time": None},
-            timezone=UTC,
-        )
+        self._workers = ThreadPoolExecutor(workers)
 
     def run(self, poll: timedelta, duration: timedelta | None) -> Outcome:
-        """Block until interrupted, terminated or out of time. Running tasks are let finish."""
-        seconds = max(poll, SHORTEST_POLL).total_seconds()
-        self._jobs.add_job(self._look, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
+        """Block until interrupted, terminated or out of time. Running tasks finish first."""
         self._say(f"The scheduler is watching the projects of {self._realm.user} in {self._realm}.")
-        with _stopping_on_sigterm(self._stopping):
-            self._jobs.start()
+        # Polling has its own thread, so that an interrupt never lands in the middle of a commit.
+        with _stopping_on_sigterm(self._stopping), self._workers, ThreadPoolExecutor(1) as poller:
             try:
+                poller.submit(self._poll, max(poll, MIN_POLL))
                 with suppress(KeyboardInterrupt):
                     self._stopping.wait(None if duration is None else duration.total_seconds())
             finally:
                 self._stopping.set()
-                with self._looking:  # A look that added a job during the shutdown would hang it.
-                    self._jobs.remove_all_jobs()
-                self._jobs.shutdown()
         runs, failures = count(self._results.total(), "run"), self._results[False]
         return Outcome(f"The scheduler stopped after {runs}, of which {failures} failed.")
 
-    def _look(self) -> None:
-        with self._looking, self._surviving(str(self._realm)):
+    def _poll(self, interval: timedelta) -> None:
+        while not self._stopping.is_set():
+            self._start_due_tasks()
+            self._stopping.wait(interval.total_seconds())
+
+    def _start_due_tasks(self) -> None:
+        with self._reporting_errors(str(self._realm)):
             for project in own_projects(self._realm):
-                with self._surviving(str(project)):
+                with self._reporting_errors(str(project)):
                     close_derived(project)
                     is_free = project.ref.id not in self._busy and not self._stopping.is_set()
                     if is_free and due_tasks(project):
                         self._busy.add(project.ref.id)
-                        self._jobs.add_job(self._work, args=[project], executor="work")
+                        self._workers.submit(self._work, project)
 
     def _work(self, project: OpenProject) -> None:
-        with self._surviving(str(project)), listening(self._say):
+        with self._reporting_errors(str(project)), listening(self._say):
             for name in due_tasks(project):
                 if self._stopping.is_set():
                     break
@@ -87,8 +81,8 @@ class Scheduler:
         self._busy.discard(project.ref.id)
 
     @contextmanager
-    def _surviving(self, what: str) -> Iterator[None]:
-        """One project's trouble stops no other, and is told once rather than at every look."""
+    def _reporting_errors(self, what: str) -> Iterator[None]:
+        """Report an error once, not at every poll, and go on with the other projects."""
         try:
             with listening(self._say_once):
                 yield

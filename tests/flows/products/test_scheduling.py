@@ -40,6 +40,12 @@ def later(monkeypatch):
         ("0 6 4 * fri", "UTC", "03-04 06:00"),
         ("0 6 20 * fri", "UTC", "03-06 06:00"),
         ("0 0 1 jun *", "UTC", "06-01 00:00"),
+        ("0 0 1 jan-dec/3 *", "UTC", "04-01 00:00"),
+        ("*/60 * * * *", "UTC", "03-02 13:00"),
+        ("0 6 last * *", "UTC", "03-31 06:00"),
+        ("0 6 * * sat-sun", "UTC", "03-07 06:00"),
+        ("0 6 * * 6-2/3", "UTC", "03-03 06:00"),
+        ("0 6 30 2 mon", "UTC", "02-01 06:00"),
         ("@daily", "Europe/Berlin", "03-02 23:00"),
     ],
 )
@@ -48,12 +54,31 @@ def test_schedules_mean_what_they_do_in_a_crontab(cron, timezone, expected):
 
 
 @pytest.mark.parametrize(
+    ("cron", "after", "expected"),
+    [
+        # Berlin skips from 02:00 to 03:00 on 29 March, at 01:00 UTC.
+        ("30 2 * * *", "03-28 12:00", ["03-29 01:00", "03-30 00:30"]),
+        # It goes back from 03:00 to 02:00 on 25 October, at 01:00 UTC.
+        ("30 2 * * *", "10-24 12:00", ["10-25 00:30", "10-26 01:30"]),
+        ("30 2 * * *", "10-25 01:10", ["10-26 01:30"]),
+        ("30 * * * *", "10-25 00:00", ["10-25 00:30", "10-25 01:30", "10-25 02:30"]),
+    ],
+)
+def test_a_change_of_clocks_neither_repeats_nor_skips_a_run(cron, after, expected):
+    time = datetime.fromisoformat(f"2026-{after}Z")
+    for wanted in expected:
+        time = next_fire(cron, "Europe/Berlin", time)
+        assert f"{time:%m-%d %H:%M}" == wanted
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ({"cron": "0 6 * *"}, "4 fields"),
         ({"cron": "61 6 * * *"}, "not a cron schedule"),
-        ({"cron": "0 6 * * 8"}, "not a weekday"),
-        ({"cron": "0 6 30 2 *"}, "no such day"),
+        ({"cron": "0 6 * * 8"}, "bad day-of-week"),
+        ({"cron": "0 6 30 2 *"}, "bad day-of-month"),
+        ({"cron": "0 6 */31 2 1#2"}, "no such day"),
         ({"cron": "@daily", "timezone": "Berlin"}, 'No time zone "Berlin"'),
         ({"timezone": "UTC"}, "only to a cron schedule"),
         ({"on_version": "shpo"}, 'mean "shop"'),
