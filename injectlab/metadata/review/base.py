@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from injectlab import display
 from injectlab.arguments import Names
-from injectlab.errors import InputError, RefusedError, not_found
+from injectlab.errors import InjectlabError, InputError, RefusedError, not_found
 from injectlab.metadata.profiles import ColumnProfile, TableProfile
 from injectlab.metadata.review import apply
 from injectlab.metadata.review.apply import PlannedChange
 from injectlab.metadata.review.choices import (
     choices_made,
-    choose_again,
     locate,
     outstanding,
+    rename_together,
     set_included,
+    source_name,
 )
 from injectlab.metadata.review.reconcile import (
     ColumnItem,
@@ -94,7 +95,7 @@ class Review(Result):
             (
                 table.name,
                 column.name if column else None,
-                item.found.name if item.found else None,
+                source_name(item),
                 item.change,
                 item.status,
                 item.evidence or None,
@@ -223,7 +224,7 @@ class Review(Result):
 
     def carry_over(self, earlier: "Review") -> list[str]:
         """Make the choices of an earlier review here. Return the items for which that fails."""
-        return choose_again(self, earlier.choices())
+        return self._replay(earlier.choices())
 
     def choices(self) -> list[Choice]:
         """What has been chosen since the review was made."""
@@ -331,8 +332,56 @@ class Review(Result):
                 rest = replace(choice, columns=tuple(c for c in choice.columns if c not in due))
                 choice = replace(bare, ticked=table.ticked, columns=due)
             self._deferred[at] = rest
-            if lost := choose_again(self, [choice]):
+            if lost := self._replay([choice]):
                 raise RefusedError(f"The choice for {quoted(lost)} no longer fits. Choose again.")
+
+    def _replay(self, choices: Sequence[Choice]) -> list[str]:
+        """Make earlier choices here. Return the items for which that is no longer possible."""
+        lost = self._replay_in(None, choices)
+        for choice in choices:
+            if choice.columns and (table := locate(self.items, choice)):
+                lost += [f"{table.name}.{name}" for name in self._replay_in(table, choice.columns)]
+        return lost
+
+    def _replay_in(self, table: TableItem | None, choices: Sequence[Choice]) -> list[str]:
+        """Make choices about the columns of `table`, or about tables if it is None."""
+
+        def siblings() -> Sequence[ReviewItem[Any, Any]]:
+            return table.columns if table else self.items
+
+        lost, renames = [], []
+        # Mappings go first, since they decide which new items there are.
+        for choice in sorted(choices, key=lambda choice: (choice.is_new, not choice.maps_to)):
+            item = locate(siblings(), choice)
+            if item is None or not self._replay_mapping(table, item, choice):
+                lost.append(choice.name or choice.source or "")
+            if item:
+                item.ticked = choice.ticked
+                if choice.included is not None:
+                    set_included(item, choice.included)
+                if choice.new_name:
+                    renames.append((item, choice.new_name))
+        return lost + rename_together(siblings(), renames)
+
+    def _replay_mapping(
+        self, table: TableItem | None, item: ReviewItem[Any, Any], choice: Choice
+    ) -> bool:
+        address: tuple[str, str | None] = (table.name, item.name) if table else (item.name, None)
+        if choice.rejected and item.status == "review" and source_name(item) == choice.rejected:
+            self.reject(*address)
+        if not choice.maps_to:
+            return True
+        offered = table.found.columns if table and table.found else ()
+        if table and (choice.maps_to, choice.type) not in [(c.name, c.type) for c in offered]:
+            return False
+        try:
+            if table and item.status == "review" and source_name(item) == choice.maps_to:
+                self.accept(*address)
+            else:
+                self.remap(*address, choice.maps_to)
+        except InjectlabError:
+            return False
+        return True
 
 
 def _source_of(

@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from injectlab.errors import InjectlabError
 from injectlab.metadata.review.reconcile import ReviewItem, TableItem
 from injectlab.metadata.review.ticks import Proposals, former_source, path
 from injectlab.metadata.sources.addresses import AnyItem
 from injectlab.store.records.sources import Choice
-
-if TYPE_CHECKING:
-    from injectlab.metadata.review.base import Review
 
 
 def choices_made(
@@ -62,15 +58,6 @@ def choices_unticked(items: Sequence[TableItem]) -> tuple[Choice, ...]:
     return tuple(filter(_is_made, unticked))
 
 
-def choose_again(review: "Review", choices: Sequence[Choice]) -> list[str]:
-    """Make the choices in `review`. Return the items for which that is no longer possible."""
-    lost = _choose(review, None, choices)
-    for choice in choices:
-        if choice.columns and (table := locate(review.items, choice)):
-            lost += [f"{table.name}.{name}" for name in _choose(review, table, choice.columns)]
-    return lost
-
-
 def locate(items: Sequence[AnyItem], choice: Choice) -> AnyItem | None:
     """The item that a choice is about, even if another commit has since added or renamed it."""
     same_source = (item for item in items if item.found and item.found.name == choice.source)
@@ -85,7 +72,7 @@ def outstanding(choice: Choice, item: ReviewItem[Any, Any]) -> str:
     edits = [
         ("include" if choice.included else "exclude") * (choice.included is (not item.included)),
         f'rename to "{choice.new_name}"' * (choice.new_name not in (None, item.name)),
-        f'map to "{choice.maps_to}"' * (choice.maps_to not in (None, _found(item))),
+        f'map to "{choice.maps_to}"' * (choice.maps_to not in (None, source_name(item))),
     ]
     return ", ".join(filter(None, edits))
 
@@ -97,7 +84,7 @@ def set_included(item: ReviewItem[Any, Any], included: bool) -> None:
         item.status = "unmapped" if included else None
 
 
-def _found(item: ReviewItem[Any, Any]) -> str | None:
+def source_name(item: ReviewItem[Any, Any]) -> str | None:
     return item.found.name if item.found else None
 
 
@@ -105,7 +92,7 @@ def _targets(items: Sequence[AnyItem]) -> Iterator[tuple[AnyItem, Choice]]:
     """Each item, with a choice that identifies it and changes nothing."""
     in_use = {item.kept.name for item in items if item.kept}
     for item in items:
-        source = _found(item)
+        source = source_name(item)
         if item.kept:
             yield item, Choice(item.kept.name, former_source(item))
         else:
@@ -123,7 +110,7 @@ def _with_edits(
         target,
         new_name=None if item.name == target.name or is_numbered else item.name,
         included=None if item.included == included else item.included,
-        maps_to=_found(item) if is_decided else None,
+        maps_to=source_name(item) if is_decided else None,
         type=getattr(item.found, "type", None) if is_decided else None,
         rejected=proposal if item.kept and not item.found else None,
         ticked=item.ticked,
@@ -135,49 +122,7 @@ def _is_made(choice: Choice) -> bool:
     return edits != (None,) * 4 or bool(choice.columns) or not choice.ticked
 
 
-def _choose(review: "Review", table: TableItem | None, choices: Sequence[Choice]) -> list[str]:
-    """Make choices about tables, or about the columns of `table`."""
-
-    def siblings() -> Sequence[ReviewItem[Any, Any]]:
-        return table.columns if table else review.items
-
-    lost, renames = [], []
-    # Mappings go first, since they decide which new items there are.
-    for choice in sorted(choices, key=lambda choice: (choice.is_new, not choice.maps_to)):
-        item = locate(siblings(), choice)
-        if item is None or not _map_again(review, table, item, choice):
-            lost.append(choice.name or choice.source or "")
-        if item:
-            item.ticked = choice.ticked
-            if choice.included is not None:
-                set_included(item, choice.included)
-            if choice.new_name:
-                renames.append((item, choice.new_name))
-    return lost + _rename(siblings(), renames)
-
-
-def _map_again(
-    review: "Review", table: TableItem | None, item: ReviewItem[Any, Any], choice: Choice
-) -> bool:
-    address: tuple[str, str | None] = (table.name, item.name) if table else (item.name, None)
-    if choice.rejected and item.status == "review" and _found(item) == choice.rejected:
-        review.reject(*address)
-    if not choice.maps_to:
-        return True
-    offered = table.found.columns if table and table.found else ()
-    if table and (choice.maps_to, choice.type) not in [(c.name, c.type) for c in offered]:
-        return False
-    try:
-        if table and item.status == "review" and _found(item) == choice.maps_to:
-            review.accept(*address)
-        else:
-            review.remap(*address, choice.maps_to)
-    except InjectlabError:
-        return False
-    return True
-
-
-def _rename(
+def rename_together(
     items: Sequence[ReviewItem[Any, Any]], renames: Sequence[tuple[ReviewItem[Any, Any], str]]
 ) -> list[str]:
     """Rename items together, so that two can swap. Return those whose new name is taken."""
