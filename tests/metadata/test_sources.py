@@ -144,6 +144,23 @@ def test_a_damaged_file_holds_up_no_other(project, folder, notices):
     assert_frame_equal(project["orders"].collect(), orders())
 
 
+@pytest.mark.parametrize("excluded", [None, "t.pin", "t"])
+@pytest.mark.parametrize("file", ["t.csv", "renamed.csv"])
+def test_a_skipped_table_quotes_no_excluded_value(realm, tmp_path, excluded, file):
+    (folder := tmp_path / "pins").mkdir()
+    (folder / "t.csv").write_text("n,pin\n1,2\n")
+    project = realm.project("pins", create=True)
+    project.add_source("s", folder)
+    project.synchronize("s").include("*").commit()
+    if excluded:
+        project.synchronize("s").exclude(excluded).commit()
+    (folder / "t.csv").unlink()
+    (folder / file).write_text("n,pin\n1,2\n3,secret,4\n")
+    for outcome in (project.import_metadata("s"), project.add_source("s", folder)):
+        (note,) = outcome.notes
+        assert note.startswith("Skipped") and ("secret" in note) == (excluded is None)
+
+
 def test_a_transfer_never_overwrites_a_table_of_ones_own(project, folder, notices):
     project.load_table("mine", pl.DataFrame({"a": [1]}))
     (folder / "mine.csv").write_text("b\n2\n")

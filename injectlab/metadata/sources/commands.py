@@ -18,10 +18,12 @@ from injectlab.errors import (
 )
 from injectlab.failures import explained
 from injectlab.metadata.profiles import TableProfile
+from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.metadata.sources import cache
 from injectlab.metadata.sources.locations import Location, open_location
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
+from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.databases.connect import without_password
 from injectlab.readers.databases.sqlite import sqlite_path
 from injectlab.readers.options import checked, data_type
@@ -59,8 +61,10 @@ def add_source(
     if "schema" in options:
         given["schema"] = {column: str(data_type(t)) for column, t in options["schema"].items()}
     stored = _stored(project, str(location))
+    old = project.state().get(Source, name)
+    working = cache.read_working(project, old) if old else WorkingCopy()
     with open_location(_address(project, stored, str(location)), cast(ReadOptions, given)) as place:
-        tables, notes = profiles(place, place.names, {})
+        tables, notes = profiles(place, place.names, {}, working)
     if "://" in stored and stored != str(location):
         _GIVEN[stored] = str(location)
         notes.append("The password is not stored. Elsewhere, set PGPASSWORD or fill in ~/.pgpass.")
@@ -88,8 +92,9 @@ def run_import(project: OpenProject, name: str, report: Report | None = None) ->
     """The Import Metadata task, for a caller that draws its own progress."""
     source = project.state().require(Source, name)
     cached = {table.name: table for table in cache.read_cache(project, source)}
+    working = cache.read_working(project, source)
     with opened(project, source) as place:
-        tables, notes = profiles(place, place.names, cached, report)
+        tables, notes = profiles(place, place.names, cached, working, report)
     project.change(lambda draft: cache.put_cache(draft, unmoved(draft, source), tables))
     return Outcome(f'Imported the metadata of "{name}": {_extent(tables)}.', notes, ok=not notes)
 
@@ -135,9 +140,13 @@ def profiles(
     place: Location,
     names: Sequence[str],
     cached: dict[str, TableProfile],
+    working: WorkingCopy,
     report: Report | None = None,
 ) -> tuple[list[TableProfile], list[str]]:
-    """Describe tables, with a note for each that cannot be read. That one stays as `cached`."""
+    """Profile tables. One that cannot be read keeps its `cached` profile, and gets a note.
+
+    The note quotes no value from a column that the `working` copy excludes.
+    """
     tables, notes = [], []
     with progress("Importing metadata", unit="tables", total=len(names)) as advance:
         for done, name in enumerate(names, 1):
@@ -146,7 +155,10 @@ def profiles(
             except UnreachableError:
                 raise
             except InjectlabError as error:
-                notes.append(f'Skipped "{name}": {error}')
+                quotable, shown = working.quotable_columns(name), error
+                if isinstance(error, BadContentError) and quotable is not None:
+                    shown = error.limited_to(quotable)
+                notes.append(f'Skipped "{name}": {shown}')
                 tables += [cached[name]] if name in cached else []
             advance(1)
             if report:

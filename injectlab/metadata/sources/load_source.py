@@ -112,7 +112,7 @@ def _checked_cache(
     cache = {table.name: table for table in read_cache(project, source)}
     needed = {table.source for table in working.tables if table.name in wanted}
     stale = [name for name in place.names if name in needed]
-    fresh, _ = profiles(place, stale if len(stale) == len(needed) else place.names, cache)
+    fresh, _ = profiles(place, stale if len(stale) == len(needed) else place.names, cache, working)
     cache |= {table.name: table for table in fresh}
     tables = [cache[name] for name in place.names if name in cache]
     project.change(lambda draft: put_cache(draft, unmoved(draft, source), tables))
