@@ -35,6 +35,13 @@ def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 
 
+@by_name([ROOT / "docs" / "architecture.md", ROOT / "CONTRIBUTING.md"])
+def test_the_source_files_that_a_page_names_exist(path):
+    names = re.findall(r"`(?:injectlab/)?(\w+/[\w/]+\.py)`", path.read_text())
+    assert names
+    assert [name for name in names if not (ROOT / "injectlab" / name).exists()] == []
+
+
 def test_the_reference_and_the_stubs_are_current():
     stale = [path.name for path, text in generated_files().items() if path.read_text() != text]
     assert stale == [], "Run: make generate"
