@@ -26,7 +26,7 @@ class Role(Enum):
     STDIN = auto()
     """On the command line, standard input if it is `-`, or if it is left out and piped."""
     STDOUT = auto()
-    """Likewise standard output. The result is then not shown."""
+    """The same for standard output. The result is then not shown."""
 
 
 ProjectName = Annotated[str, Role.PROJECT]

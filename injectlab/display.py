@@ -62,13 +62,13 @@ class Card:
 
 
 def shown_as(frame: pl.DataFrame, draw: Callable[[], Bundle]) -> pl.DataFrame:
-    """Give this one frame, and no frame made from it, its own look in a notebook."""
+    """Set how this frame shows in a notebook. Frames made from it are not affected."""
     vars(frame)["_repr_mimebundle_"] = lambda **_: draw()
     return frame
 
 
 def draw_first(frame: pl.LazyFrame, card: Card, most: int = PREVIEW_ROWS) -> Bundle:
-    """Both forms of a short result, or of a longer one's first rows. The rest is not read."""
+    """Text and HTML for a short result, or for a longer one's first rows. The rest is not read."""
     with explained("The rows cannot be shown", "Correct the query that gives them."):
         rows = collect(frame.head(WHOLE_ROWS + 1))
     if rows.height <= WHOLE_ROWS:
@@ -80,7 +80,7 @@ def draw_first(frame: pl.LazyFrame, card: Card, most: int = PREVIEW_ROWS) -> Bun
 
 
 def failure(title: str, error: Exception) -> Bundle:
-    """Both forms of an error that stands in the place of a result."""
+    """Text and HTML for an error that stands in the place of a result."""
     html = (
         f'<div class="{_CLASSES}"><b>{escape(title)}</b>'
         f'<div style="{_RED};white-space:pre-wrap;padding:4px 8px">{escape(str(error))}</div></div>'
@@ -89,13 +89,13 @@ def failure(title: str, error: Exception) -> Bundle:
 
 
 def heading(title: str, line: str | None) -> Bundle:
-    """Both forms of a title."""
+    """Text and HTML for a title."""
     html = f'<div class="{_CLASSES}"><h3>{escape(title)}</h3>{escape(line or "")}</div>'
     return {"text/plain": "\n".join(filter(None, [title, line])), "text/html": html}
 
 
 def draw(rows: pl.DataFrame, card: Card, *, types: bool = True) -> Bundle:
-    """Both forms of a frame."""
+    """Text and HTML for a frame."""
     return {
         "text/plain": as_text(rows, card, types=types),
         "text/html": as_html(rows, card, types=types),
@@ -151,7 +151,7 @@ def as_html(rows: pl.DataFrame, card: Card, *, types: bool = False) -> str:
 
 
 class _Grid:
-    """The texts that both forms are made of."""
+    """The names and cells that the text and the HTML are both made of."""
 
     def __init__(self, rows: pl.DataFrame, card: Card, types: bool, most: int) -> None:
         columns = rows.head(most).get_columns()[:MAX_COLUMNS]

@@ -31,7 +31,7 @@ Engine = Annotated[str | DaskClient, Role.VALUE, Role.PATH]
 
 
 class Workers:
-    """This process, or a cluster. Only `in_process` do calls share the caller's memory."""
+    """Runs calls in this process or on a cluster. They share memory only if `in_process`."""
 
     in_process = True
 
@@ -40,16 +40,18 @@ class Workers:
     ) -> Generator[R, None, None]:
         """`function(item)` for each item, in order. An error, or closing the result, ends the work.
 
-        In this process, so many `threads` work ahead of the caller. On a cluster the function,
-        items and results are pickled, paths must be absolute, and a call is repeated if its worker
-        is lost. So a call may write new files, but never commit.
+        In this process, `threads` threads work ahead of the caller. On a cluster the function,
+        items and results are pickled, and paths must be absolute. A call is repeated if its worker
+        is lost, so a call may write new files but must never commit.
         """
         if threads == 1:
             yield from map(function, items)
             return
         pool = ThreadPoolExecutor(threads)
         try:
-            yield from map(_heard, pool.map(_with_notices, [partial(function, i) for i in items]))
+            yield from map(
+                _replay_notices, pool.map(_record_notices, [partial(function, i) for i in items])
+            )
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -68,12 +70,12 @@ class _Cluster(Workers):
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
-        # Wrapped, or Dask would look inside the items. Impure, or it would reuse old results.
-        calls = [partial(_within_reach, self._folder, function, item) for item in items]
-        pending = self._client.map(_with_notices, calls, pure=False)[::-1]
+        # `partial` stops Dask from looking inside the items, and `pure=False` from reusing results.
+        calls = [partial(_call_if_mounted, self._folder, function, item) for item in items]
+        pending = self._client.map(_record_notices, calls, pure=False)[::-1]
         try:
             while pending:
-                yield _heard(pending.pop().result())
+                yield _replay_notices(pending.pop().result())
         except (KilledWorker, FutureCancelledError) as error:
             raise UnreachableError(
                 f"The Dask cluster gave up the work: {str(error).strip()} Check its workers' "
@@ -88,7 +90,7 @@ class _Cluster(Workers):
 def workers_of(engine: Engine | None, folder: str | None = None) -> Iterator[Workers]:
     """The engine's workers, for the length of the block. A caller's own client stays open.
 
-    A worker that cannot enter `folder` refuses its work, and takes no file there for missing.
+    A worker that cannot enter `folder` fails, so that it does not report files as missing.
     """
     if engine is None:
         yield Workers()
@@ -112,7 +114,7 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError('An engine needs Dask. Run: pip install "dask[distributed]"') from None
     if ":" not in address:
-        raise InputError(f'"{address}" is no scheduler\'s address. Write it as tcp://host:8786.')
+        raise InputError(f'"{address}" is not a Dask address. Write it as tcp://host:8786.')
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -121,7 +123,7 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _within_reach(folder: str | None, function: Callable[[T], R], item: T) -> R:
+def _call_if_mounted(folder: str | None, function: Callable[[T], R], item: T) -> R:
     if folder and not os.access(folder, os.X_OK):
         raise UnreachableError(
             f"The Dask worker on {os.uname().nodename} cannot enter {folder}. Mount it there at "
@@ -130,13 +132,13 @@ def _within_reach(folder: str | None, function: Callable[[T], R], item: T) -> R:
     return function(item)
 
 
-def _with_notices(call: Callable[[], R]) -> tuple[R, list[str]]:
+def _record_notices(call: Callable[[], R]) -> tuple[R, list[str]]:
     notices: list[str] = []
     with listening(notices.append):
         return call(), notices
 
 
-def _heard(answer: tuple[R, list[str]]) -> R:
+def _replay_notices(answer: tuple[R, list[str]]) -> R:
     result, notices = answer
     for text in notices:
         notify(text)

@@ -1,4 +1,4 @@
-"""Polars' errors and interrupts, told briefly: what was being done and what to do next."""
+"""Short messages for Polars errors and interrupts: what was being done and what to do next."""
 
 import re
 from collections.abc import Iterator
@@ -21,11 +21,11 @@ _TYPES = {"i64": "Int64", "u64": "UInt64", "i128": "Int128"}
 
 
 class NumericOverflowError(InputError, pl.exceptions.ComputeError):
-    """A result does not fit its type. It is Polars' error too, as a frame's `collect` raises it."""
+    """A result does not fit its type. Also a Polars error, because `collect` raises it."""
 
 
 def overflow(error: BaseException) -> str | None:
-    """What to tell of the error, if it is that a number does not fit."""
+    """The message for a numeric overflow, or None if this is another error."""
     if not (found := _OVERFLOW.match(str(error))):
         return None
     room = _TYPES.get(found["type"], "38 digits")

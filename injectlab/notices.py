@@ -1,4 +1,4 @@
-"""Things that a user must hear of, although no command failed."""
+"""Notices: things that the user should know, although no command failed."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 
 class Notice(UserWarning):
-    """The warning in which a notice reaches a Python program."""
+    """The category of the warnings that injectlab gives to a Python program."""
 
 
 _listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)

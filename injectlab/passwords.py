@@ -1,7 +1,7 @@
 """Passwords in URIs and connection strings, found so that they are never shown or stored.
 
-People paste passwords unescaped, so one may hold any character. It is told from what follows it by
-the names of libpq's parameters: no other word can end it.
+People paste passwords unescaped, so one may hold any character. Only the name of one of libpq's
+parameters marks where a password ends.
 """
 
 import re
@@ -39,7 +39,7 @@ _KEYWORDS = (
 
 
 def without_password(location: str) -> str:
-    """A URI less any password. A path is returned as it is."""
+    """The URI without its password. A path is returned as it is."""
     before, _, after = _split(location)
     if "://" not in location:
         return before + after
@@ -78,7 +78,7 @@ def has_password(value: object) -> bool:
 def masked(message: str) -> str:
     """A message with *** for whatever may be a password in the text that it quotes.
 
-    Where that text ends is not known here, so this errs on the side of hiding more.
+    The end of the quoted text is not known here, so this errs on the side of hiding more.
     """
     for user in reversed(list(re.finditer(_USER, message))) if ":/" in message else ():
         before, rest = message[: user.end()], message[user.end() :]

@@ -14,8 +14,8 @@ from injectlab.failures import NumericOverflowError, explained, overflow, shorte
 from injectlab.wording import count
 
 # These leave each column's meaning as it is, so its label, unit and format still apply.
-_PICKING = ("clone", "drop", "drop_nulls", "filter", "head", "remove", "slice", "tail")
-_COMPUTING = ("cast", "rename", "select", "with_columns", "with_row_index")
+_ROW_METHODS = ("clone", "drop", "drop_nulls", "filter", "head", "remove", "slice", "tail")
+_COLUMN_METHODS = ("cast", "rename", "select", "with_columns", "with_row_index")
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class _MethodCall:
         names_only = (e.meta.is_column_selection() for e in self.expressions())
         has_keywords = any(isinstance(value, Mapping) and value for value in self.arguments)
         is_selection = self.method == "select" and not has_keywords and all(names_only)
-        return is_selection or self.method in _PICKING
+        return is_selection or self.method in _ROW_METHODS
 
 
 class PreviewFrame(pl.LazyFrame):
-    """A LazyFrame that differs only in how it, or an overflow, is shown. Polars passes it on.
+    """A LazyFrame with its own display and overflow error. Polars' methods keep this class.
 
     A frame that a command returned has a `_card`. A frame that was made from another in a way
     that may be cheap has a `_step`.
@@ -69,7 +69,7 @@ class PreviewFrame(pl.LazyFrame):
         return draw(self)
 
     def _repr_html_(self) -> None:  # type: ignore[override]
-        """Polars' own is the query plan, which JupyterLab would show in place of a chart."""
+        """Turned off: JupyterLab would show Polars' query plan in place of a chart."""
 
 
 def previewed(
@@ -144,5 +144,5 @@ def _recording(name: str) -> Callable[..., pl.LazyFrame]:
     return step
 
 
-for _name in (*_PICKING, *_COMPUTING):
+for _name in (*_ROW_METHODS, *_COLUMN_METHODS):
     setattr(PreviewFrame, _name, _recording(_name))

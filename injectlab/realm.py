@@ -59,6 +59,13 @@ class Realm(RealmMethods, Result):
             shared: Let other users in. Their projects are private, whatever their umask.
             group: Let only this Unix group in.
             hub: A folder or an s3:// URL that several realms share.
+
+        Returns:
+            The `Realm`.
+
+        Raises:
+            RefusedError: The realm is already set up for other users, or it is not yours.
+            AccessError: You may not write to the folder.
         """
         with command_scope():
             summary = set_up(path, shared, group, str(hub) if hub else None)
@@ -76,6 +83,14 @@ class Realm(RealmMethods, Result):
         Args:
             backup: The backup's folder.
             path: A new or empty folder for the realm.
+
+        Returns:
+            An `Outcome` that says what was restored.
+
+        Raises:
+            NotFoundError: There is no backup in that folder.
+            RefusedError: `path` is not empty.
+            StorageError: A file in the backup is damaged.
         """
         from injectlab.maintenance.backup import restore
 
@@ -97,7 +112,22 @@ class Realm(RealmMethods, Result):
 
         Args:
             name: One of your own, such as hw1, or another's, such as alice/hw1.
-            create: Create it if it is missing. The magic and the command line do so unasked.
+            create: Create it if it is missing. The magic and the command line do so by default.
+
+        Returns:
+            The `Project`.
+
+        Raises:
+            NotFoundError: There is no such project, and `create` is False.
+            InputError: The name cannot be a project's name.
+            AccessError: The project belongs to another user, who has not shared it with you.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> list(retail)
+            ['sales']
+            >>> realm.project("pricing", create=True).role
+            'native'
         """
         with command_scope():
             project, is_new = open_project(self._store, name, create=create)

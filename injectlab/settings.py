@@ -1,4 +1,4 @@
-"""Settings, read alike by kernels, the command line and the Jupyter server."""
+"""The settings that kernels, the command line and the Jupyter server share."""
 
 import os
 import sys

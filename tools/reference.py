@@ -12,7 +12,10 @@ _INTRODUCTION = """\
 <!-- Made by `make generate`. -->
 
 Each command is a method, a [magic and a CLI command](magics.md), and a
-[script's method](scripts.md). Every expected failure is an `injectlab.InjectlabError`."""
+[script's method](scripts.md). Every expected failure is an `injectlab.InjectlabError`.
+
+The examples use a `realm` with two projects. `retail` has published its table `sales` (`id`,
+`price`, `qty`) as the package `retail_core`, and `forecast` is empty. `pl` is Polars."""
 
 
 def page() -> str:
@@ -36,7 +39,16 @@ def _entry(command: Command) -> str:
     spellings = "\n".join([*map(_call, forms), usage(command, f"%{command.name}")])
     options = "\n".join(f"- `{name}`: {text}" for name, text in explanations(command).items())
     parts = [f"### {command.name}", command.summary, f"```text\n{spellings}\n```"]
-    return "\n\n".join(filter(None, [*parts, command.documentation[0], options]))
+    docs = command.documentation
+    raises = "\n".join(f"- `{error}`: {text}" for error, text in docs.raises)
+    parts += [
+        docs.description,
+        options,
+        docs.returns and f"**Returns:** {docs.returns}",
+        raises and f"**Raises:**\n\n{raises}",
+        docs.examples and f"**Examples:**\n\n```pycon\n{docs.examples}\n```",
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _call(command: Command) -> str:

@@ -89,7 +89,7 @@ class RealmMethod(Method):
 
 
 class ProjectMethod(Method):
-    """Its function takes an `OpenProject` first. Tables deleted at their source go beforehand."""
+    """Its function takes an `OpenProject` first. Tables whose source was deleted are dropped."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         project, commits = instance._open, instance._open.commits_begun

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ import polars as pl
 from injectlab import display
 from injectlab.api.binding import command_scope
 from injectlab.arguments import Role
+from injectlab.commands import overview
 from injectlab.commands.encoding import to_json
 from injectlab.commands.helptext import help_text, usage
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
@@ -63,6 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str], as_json: bool) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
+    if words[:1] == ["topics"]:
+        print(_topics([word for word in words[1:] if not word.startswith("-")]))
+        return OK
     if (command := _take_command(words)) is None:
         print(_version() if "--version" in words else _overview())
         return OK if words else MISUSED
@@ -97,7 +100,7 @@ def _run(words: list[str], as_json: bool) -> int:
 
 
 def _connect_streams(command: Command, arguments: dict[str, Any], as_json: bool) -> bool:
-    """Put standard input and output in the arguments that take them. True if output is one."""
+    """Put standard input and output in the arguments that take them. True if output is used."""
     streams, writes = {Role.STDIN: sys.stdin, Role.STDOUT: sys.stdout}, False
     for parameter in command.parameters.values():
         for role in parameter.roles & streams.keys():
@@ -143,7 +146,7 @@ def _say(text: str) -> None:
 
 
 def _for_shell(text: str) -> str:
-    """Messages name magics. Here they should name commands."""
+    """Rewrite the magics that a message mentions as shell commands."""
 
     def spelled(found: re.Match[str]) -> str:
         return f"injectlab {_spelled(found[1])}" if found[1] in COMMANDS else found[0]
@@ -164,14 +167,18 @@ def _version() -> str:
 
 
 def _overview() -> str:
-    topics: dict[str, list[str]] = defaultdict(list)
-    for name, command in COMMANDS.items():
-        topics[command.topic.value].append(f"  {_spelled(name):<22} {command.summary}")
-    topics["Options of every command"] = [f"  {o:<22} {text}" for o, text in _COMMON_HELP.items()]
-    return "\n\n".join(
-        [
-            "Usage: injectlab COMMAND [arguments]. For one command: injectlab COMMAND --help",
-            *("\n".join([f"{topic}:", *lines]) for topic, lines in topics.items()),
-            "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes.",
-        ]
+    """Fits a screen of 24 lines."""
+    return (
+        "Usage: injectlab COMMAND [arguments] [--project NAME] [--realm PATH] [--json]\n"
+        f"{overview.everyday_commands(_spelled)}\n\n"
+        "Help: injectlab COMMAND --help. All commands and options: injectlab topics\n"
+        f"{overview.topic_names('injectlab topics')}"
     )
+
+
+def _topics(names: list[str]) -> str:
+    """The commands of these topics. With no names, those of all topics."""
+    sections = [overview.topic_commands(name, _spelled) for name in names or overview.TOPICS]
+    options = [f"  {option:<23} {text}" for option, text in _COMMON_HELP.items()]
+    exit_codes = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes."
+    return "\n\n".join([*sections, "\n".join(["Options of every command:", *options]), exit_codes])

@@ -1,7 +1,7 @@
 """A command's help, as `%name?` and `injectlab name --help` show it."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from injectlab.arguments import Role
 from injectlab.commands.registry import Command, Parameter
@@ -36,7 +36,7 @@ def spelling(parameter: Parameter) -> str:
 
 def explanations(command: Command) -> dict[str, str]:
     """A line on each parameter, by its spelling."""
-    lines = command.documentation[1]
+    lines = command.documentation.parameters
     found = {}
     for parameter in command.parameters.values():
         has_default = not (parameter.required or parameter.is_flag or parameter.default is None)
@@ -54,9 +54,22 @@ def explanations(command: Command) -> dict[str, str]:
 def help_text(command: Command, prefix: str, common: Mapping[str, str]) -> str:
     own = {parameter.option for parameter in command.parameters.values()}
     others = {name: text for name, text in common.items() if own.isdisjoint(name.split())}
-    lines = [
-        f"  {name}\n{textwrap.indent(textwrap.fill(text, 86), ' ' * 6)}"
-        for name, text in (explanations(command) | others).items()
+    docs = command.documentation
+    paragraphs = [
+        command.summary,
+        usage(command, prefix),
+        docs.description,
+        _definitions((explanations(command) | others).items()),
+        docs.returns and f"Returns:\n{_wrapped(docs.returns, 2)}",
+        f"Raises:\n{_definitions(docs.raises)}" if docs.raises else "",
+        docs.examples and f"Examples, in Python:\n{textwrap.indent(docs.examples, '  ')}",
     ]
-    paragraphs = [command.summary, usage(command, prefix), command.documentation[0]]
-    return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)]))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _definitions(terms: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"  {term}\n{_wrapped(text, 6)}" for term, text in terms)
+
+
+def _wrapped(text: str, indent: int) -> str:
+    return textwrap.indent(textwrap.fill(text, 86), " " * indent)

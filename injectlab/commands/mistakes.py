@@ -1,4 +1,4 @@
-"""Telling what a user meant where the words of a line could be blamed on something else."""
+"""Better errors for two common mistakes: missing quotes, and a mistyped variable."""
 
 import os
 import re
@@ -36,7 +36,7 @@ def refuse_unquoted(
     if meant:
         name = parameter.name.upper() if parameter.positional else parameter.option
         quoted = escaped(meant[0], '"')
-        other = f" If {texts[1]} is no part of it, put that first." if slot else ""
+        other = f" If {texts[1]} is not part of it, put that first." if slot else ""
         raise InputError(
             f'{name} has spaces, so it needs quotes: "{quoted}".'
             + ("" if parameter.positional else other)
@@ -45,7 +45,7 @@ def refuse_unquoted(
 
 @contextmanager
 def naming_variables(unbound: Collection[str], variables: Mapping[str, Any]) -> Iterator[None]:
-    """Where the block finds no file for a word that may be a variable, say that it is neither."""
+    """If the block finds no file for a word that could be a variable, mention variables too."""
     try:
         yield
     except NotFoundError as error:

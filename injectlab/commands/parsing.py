@@ -1,4 +1,4 @@
-"""From words to a command's arguments, alike for magics and the command line."""
+"""Parsing words into a command's arguments, for both magics and the command line."""
 
 import re
 from collections import deque
@@ -31,7 +31,7 @@ class Parsed:
     """The command's own `arguments`, and the `common` options of the front end.
 
     Attributes:
-        unbound: Words that stand where a variable may, but name none.
+        unbound: Words that could have named a variable, but do not.
         quoted_body: The body as it was written, if it was one string whose quotes were taken off.
     """
 

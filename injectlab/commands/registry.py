@@ -1,12 +1,14 @@
-"""The command table. Magics, the CLI, scripts, handlers, help and completion are made from it.
+"""The list of commands. Magics, the CLI, scripts, handlers, help and completion are made from it.
 
 A command is described once: by its function's signature and docstring.
 """
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from textwrap import dedent
 from types import NoneType
 from typing import Any, Literal, Unpack, get_args, get_origin
 
@@ -28,7 +30,7 @@ _DEFAULTS = {"project": {"create": True}}
 
 @dataclass(frozen=True)
 class Parameter:
-    """One parameter. `types` are the members of its annotation, None apart."""
+    """One parameter. `types` are the members of its annotation, except None."""
 
     name: str
     types: tuple[Any, ...]
@@ -65,6 +67,17 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Documentation:
+    """The sections of a command's docstring that follow its summary."""
+
+    description: str
+    parameters: Mapping[str, str]
+    returns: str
+    raises: list[tuple[str, str]]
+    examples: str
+
+
+@dataclass(frozen=True)
 class Command:
     """A public method of `Realm` or `Project`, or a class method of `Realm`.
 
@@ -93,7 +106,7 @@ class Command:
 
     @cached_property
     def parameters(self) -> Mapping[str, Parameter]:
-        """Those with a name. The required ones and the next can be given without it."""
+        """The named parameters. The required ones and the first optional one are positional."""
         found: dict[str, Parameter] = {}
         is_open = True
         for given in self._signature:
@@ -117,7 +130,7 @@ class Command:
 
     @cached_property
     def others(self) -> Parameter | None:
-        """What stands for keyword arguments of any name, if it takes such."""
+        """Its `**keywords` parameter, if it takes keyword arguments of any name."""
         for given in self._signature:
             if given.kind is given.VAR_KEYWORD and not self._options:
                 return Parameter.of(given.name, given.annotation, None)
@@ -134,18 +147,24 @@ class Command:
         return (inspect.getdoc(self.function) or "").partition("\n")[0]
 
     @cached_property
-    def documentation(self) -> tuple[str, Mapping[str, str]]:
-        """What follows the summary, and a line on each parameter."""
+    def documentation(self) -> Documentation:
         from docstring_parser import google
 
-        own = google.parse(inspect.getdoc(self.function))
+        text, _, examples = (inspect.getdoc(self.function) or "").partition("\nExamples:\n")
+        own = google.parse(text)
         options = google.parse(inspect.getdoc(self._options)).params if self._options else []
-        lines = {p.arg_name: " ".join((p.description or "").split()) for p in own.params + options}
+        description = own.long_description or ""
+        lines = {p.arg_name: _one_line(p.description) for p in own.params + options}
         if self.wider and self.wider.summary != self.summary:
             wider = f"With no project, on the whole realm: {self.wider.summary}"
-            text = "\n\n".join(filter(None, [own.long_description, wider]))
-            return text, {**self.wider.documentation[1], **lines}
-        return own.long_description or "", lines
+            description = f"{description}\n\n{wider}".strip()
+            lines = {**self.wider.documentation.parameters, **lines}
+        # Read as plain text: the parser would take the words before a colon for a type.
+        returns = re.search(r"^Returns:\n((?: .*\n?)+)", text, re.MULTILINE)
+        raises = [(str(error.type_name), _one_line(error.description)) for error in own.raises]
+        return Documentation(
+            description, lines, _one_line(returns and returns[1]), raises, dedent(examples).strip()
+        )
 
     def call(self, target: object, arguments: Mapping[str, Any]) -> Any:
         """Keyword arguments of any name come as a mapping, under the name of `others`."""
@@ -171,13 +190,17 @@ def find_command(name: str) -> Command:
     """The command that `create_package`, `create-package` or `CreatePackage` names."""
     if command := _BY_LETTERS.get(letters(name)):
         return command
-    hint = "injectlab --help lists them."
+    hint = "injectlab topics lists them."
     raise not_found("command", name, COMMANDS, where="injectlab", next_step=hint)
 
 
 def letters(name: str) -> str:
-    """What the spellings of a name have in common."""
+    """A name without case, dashes and underscores, so that all its spellings are equal."""
     return name.replace("_", "").replace("-", "").casefold()
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
 
 
 def _commands(methods: type, scope: Literal["realm", "project"]) -> Iterator[Command]:

@@ -1,4 +1,4 @@
-"""Reading a JSON script, and checking each call against the command table."""
+"""Reading a JSON script, and checking each call against the registry."""
 
 import json
 import os
@@ -125,7 +125,7 @@ def _command(method: str) -> Command:
 
 
 def _value(parameter: Parameter, key: str, value: Any) -> Any:
-    """JSON's values are checked. Others, which only Python can put in a call, are the command's."""
+    """Convert a JSON value. Other values can only come from Python; the command checks them."""
     if not isinstance(value, str | int | float | list | dict | None):
         return value
     try:

@@ -30,6 +30,13 @@ def run_script(
     Args:
         calls: A call or a list of calls: as JSON, a path, or the name of a saved script.
         dry_run: Only check the script, and say what it would do.
+
+    Returns:
+        A list with the result of each call. In a dry run, with a description of each call.
+
+    Raises:
+        InputError: The script or one of its calls is not valid. Nothing was run.
+        InjectlabError: A call failed. The message gives its number; the calls before it ran.
     """
     if isinstance(place, OpenProject):
         return run(place.realm, place, calls, dry_run)
@@ -45,5 +52,11 @@ def save_script(
         name: The script.
         calls: A call or a list of calls, as JSON or a path.
         share: Put it on the hub, for everyone, not in the project.
+
+    Returns:
+        An `Outcome` that says where the script was saved.
+
+    Raises:
+        InputError: The script or one of its calls is not valid, or it contains a password.
     """
     return scripts.save(project, name, checked_calls(calls), share)

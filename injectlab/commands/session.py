@@ -25,8 +25,8 @@ class Unconfirmed:
 class Session:
     """A realm, opened on first use, and the project that is open in it.
 
-    Only a command that makes a project makes a missing realm. Any other would report success on
-    a mistyped path.
+    A missing realm is created only by a command that creates a project. Otherwise a mistyped path
+    would look like an empty realm.
     """
 
     def __init__(self, open_realm: Callable[..., Realm] = Realm) -> None:
@@ -57,8 +57,8 @@ class Session:
     ) -> Any:
         """Run a command on `project`, or else on the open one.
 
-        A command that a realm has too runs there if there is no project, or if only the realm's
-        takes these arguments.
+        Some commands exist on both the project and the realm. The realm's one runs if there is no
+        project, or if only it takes these arguments.
         """
         if command.wider and (command.needs_realm(arguments) or not (project or self.project)):
             if project and command.needs_realm(arguments):

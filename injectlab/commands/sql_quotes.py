@@ -1,4 +1,4 @@
-"""Double quotes around all of a formula or a condition: SQL's, or those of a shell?
+"""Deciding whether double quotes around a whole formula or condition name a column.
 
 `x = "Unit Price"` reads a column, and `net="price * qty"` quotes a formula. Only the table's
 columns tell the two apart, and a column always wins.
@@ -15,7 +15,7 @@ from injectlab.tables.columns import quote
 from injectlab.tables.sql import outline_expression
 
 
-def settle_quotes(
+def resolve_quotes(
     command: Command, parsed: Parsed, columns_of: Callable[[str], Collection[str]]
 ) -> None:
     """Correct the body in `parsed.arguments`. `columns_of` is asked only in a case of doubt."""

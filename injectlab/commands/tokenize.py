@@ -69,7 +69,7 @@ def open_quote(text: str) -> str:
 
 
 def escaped(text: str, inside: str = "") -> str:
-    """The text as a part of a word, `inside` this quote mark or else with backslashes."""
+    """Escape text for use `inside` this quote mark or, with no quote mark, in a bare word."""
     if inside == "'":
         return text.replace("'", "'\"'\"'")
     return re.sub(r'["\\]' if inside else _SPECIAL, r"\\\g<0>", text)
@@ -81,7 +81,7 @@ def awaits_operand(sql: str) -> bool:
 
 
 def split_line(line: str) -> list[Word]:
-    """Words as a shell has them. JSON is one word, and a word that starts with # ends the line."""
+    """Split as a shell does. JSON is one word, and a word that starts with # ends the line."""
     words, position = [], 0
     while (found := _WORD.match(line, position)) and not found[2].startswith("#"):
         word, position = Word(found[2], found[1]), found.end()

@@ -57,7 +57,7 @@ def from_words(
 
 
 def untyped(word: Word, variables: Mapping[str, Any]) -> Any:
-    """A value whose type nothing declares: a variable's, or JSON, or else the text."""
+    """Read a value that has no declared type: as a variable, else as JSON, else as text."""
     if word.raw in variables:
         return variables[word.raw]
     if word.plain or not word.is_quoted:

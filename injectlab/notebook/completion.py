@@ -59,16 +59,11 @@ def matcher(session: Callable[[], Session], variables: Mapping[str, Any]) -> Mat
                 offer = line.in_body(found[2], found[3], after)
             else:
                 offer = line.at(found[2], after)
-        fragment, completions = (
-            offer.fragment,
-            [SimpleCompletion(t, type="name") for t in offer.texts],
-        )
-        if not completions:  # Python's names mean nothing here, and only a match keeps them away.
-            fragment, completions = (
-                context.token,
-                [SimpleCompletion(context.token, type="no match")],
-            )
-        return {"completions": completions, "matched_fragment": fragment, "suppress": True}
+        kind = "name"
+        if not offer.texts:  # Python's names mean nothing here, and only a match keeps them away.
+            offer, kind = _Offer(context.token, [context.token]), "no match"
+        completions = [SimpleCompletion(text, type=kind) for text in offer.texts]
+        return {"completions": completions, "matched_fragment": offer.fragment, "suppress": True}
 
     marked: Matcher = context_matcher(identifier=IDENTIFIER, priority=1)(match)
     return marked

@@ -11,12 +11,13 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from injectlab import previews, settings
+from injectlab.commands import overview
 from injectlab.commands.helptext import help_text, spelling, usage
 from injectlab.commands.mistakes import naming_variables
 from injectlab.commands.parsing import HELP, PROJECT, YES, UsageError, missing, parse
 from injectlab.commands.registry import COMMANDS, Command
 from injectlab.commands.session import Session, Unconfirmed
-from injectlab.commands.sql_quotes import settle_quotes
+from injectlab.commands.sql_quotes import resolve_quotes
 from injectlab.commands.tokenize import split_line
 from injectlab.failures import shorten
 from injectlab.notebook import completion
@@ -73,13 +74,13 @@ class Notebook:
         project, confirmed = options.get("project"), options.get("yes", False)
         form = options.get("as", "lazy") if gives_frames(command) else None
         try:
-            settle_quotes(command, parsed, partial(self._columns, project))
+            resolve_quotes(command, parsed, partial(self._columns, project))
             with naming_variables(parsed.unbound, self.shell.user_ns):
                 result = self.session.run(
                     command, parsed.arguments, project=project, confirmed=confirmed
                 )
             result = _converted(result, form or "lazy")
-            shown = self._tell(result, form, is_open_project=project is None)
+            shown = self._report(result, form, is_open_project=project is None)
         finally:
             _print(self.variables.update(self.session.project))
         if "into" in options:
@@ -106,8 +107,8 @@ class Notebook:
         frame = self.session.run(COMMANDS["table"], {"name": table}, project=project)
         return list(frame.collect_schema())
 
-    def _tell(self, result: Any, form: Form | None, *, is_open_project: bool) -> Any:
-        """Print an account at once, so that it shows in the middle of a cell too."""
+    def _report(self, result: Any, form: Form | None, *, is_open_project: bool) -> Any:
+        """Print what was done now, so that it also shows in the middle of a cell."""
         if isinstance(result, Outcome | Unconfirmed):
             print(result)
             tables = result.tables if isinstance(result, Outcome) and is_open_project else ()
@@ -116,7 +117,7 @@ class Notebook:
             return None
         if isinstance(result, Results):
             for each in result:
-                if (rest := self._tell(each, form, is_open_project=is_open_project)) is not None:
+                if (rest := self._report(each, form, is_open_project=is_open_project)) is not None:
                     display(rest)
             return None
         if isinstance(result, Result) and (news := result.news):
@@ -142,6 +143,7 @@ def register(shell: InteractiveShell) -> None:
         kind = "line_cell" if command.body else "line"
         shell.register_magic_function(notebook.magic(command), kind, name)
     shell.register_magic_function(notebook.realm, "line", "realm")
+    shell.register_magic_function(_show_overview, "line", "injectlab")
     manager = manager_magic(lambda: notebook.session, notebook.variables)
     shell.register_magic_function(manager, "line", "metadata_manager")
     if formatter := shell.display_formatter:
@@ -153,6 +155,19 @@ def register(shell: InteractiveShell) -> None:
         m for m in matchers if getattr(m, "matcher_identifier", "") != completion.IDENTIFIER
     ]
     matchers.append(completion.matcher(lambda: notebook.session, shell.user_ns))
+
+
+def _show_overview(line: str) -> None:
+    """Show the everyday commands, or the commands of a topic.
+
+    %injectlab [TOPIC]
+    """
+    spell = "%{}".format
+    if topic := line.strip():
+        print(overview.topic_commands(topic, spell))
+    else:
+        print(f"Everyday commands:\n\n{overview.everyday_commands(spell)}\n")
+        print(f"Help on one command: %inject?\n{overview.topic_names('%injectlab')}")
 
 
 def _converted(result: Any, form: Form) -> Any:

@@ -176,7 +176,7 @@ class Suggestions:
         return [*by_column, *_starting(map(".".join, pairs), start)]
 
     def _own_columns(self) -> Sequence[str]:
-        """Those of the table that the command is about."""
+        """The columns of the table that the command is about."""
         tables = (p.name for p in self._command.parameters.values() if Role.TABLE in p.roles)
         return self._columns(self._first(next(tables, "")))
 
@@ -190,7 +190,7 @@ class Suggestions:
 
     @cached_property
     def _frames(self) -> Frames:
-        """Those of the line's project. Opening one could move its pins, so it is only read."""
+        """The tables of the line's project. Opening one could move its pins, so it is only read."""
         project = self._session.project._open if self._session.project else None
         if name := self._first("project"):
             projects = all_projects(self._session.open(create=False)._store)

@@ -42,7 +42,7 @@ class _Binding:
     _original: Any = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        """Neither copy takes memory until the value is edited."""
+        """Keep a copy, to detect edits. It shares the value's memory until the value is edited."""
         if self.form != "lazy":
             is_polars = self.form == "polars"
             self._original = self.value.clone() if is_polars else self.value.copy(deep=False)
@@ -86,8 +86,8 @@ class Variables:
     def bind(self, project: Project, tables: Iterable[str], form: Form | None = None) -> list[str]:
         """Give each table a variable, and return lines that say which.
 
-        Without a `form`, each keeps the one that it has. Only asking for a DataFrame replaces
-        one that the user has edited.
+        Without a `form`, each variable keeps its current form. A DataFrame that the user has
+        edited is replaced only if `form` asks for a DataFrame.
         """
         state = project._open.state()
         plain, lines, keeps_edits = [], [], form in (None, "lazy")

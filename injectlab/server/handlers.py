@@ -1,4 +1,4 @@
-"""HTTP: who may ask, on which thread the answer is made, and what an error looks like."""
+"""The HTTP handlers: authorization, worker threads, and errors as status codes."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -63,7 +63,7 @@ class ViewHandler(_ReadHandler):
     @web.authenticated
     @authorized
     async def get(self, name: str) -> None:
-        # What has no value is left out, as is the time stamp that JupyterLab adds against caches.
+        # This drops parameters with no value, such as JupyterLab's cache-busting time stamp.
         query = {key: value for key, value in parse_qsl(self.request.query) if key != "token"}
         self.write(await self.in_thread(lambda: views.view(self.watcher.realm(), name, query)))
 

@@ -1,4 +1,4 @@
-"""What the sidebar lists. Projects are only read, never opened, so no follower moves."""
+"""What the sidebar lists. Projects are only read, never opened, so no pin is moved."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ def overview(
 ) -> tuple[dict[str, object], list[FileStamp]]:
     """The realm's packages and projects, and the files outside it that they depend on.
 
-    What cannot be read is named in `problems`, and holds up nothing else.
+    Anything that cannot be read is named in `problems`, and the rest is still listed.
     """
     problems: list[str] = []
     files: list[FileStamp] = []
@@ -45,14 +45,14 @@ def overview(
                     files += _outside_files(state)
             except InjectlabError as error:
                 notify(f'Project "{project.name}" is left out. {error}')
-        listed, runs = unless_failing(packages, realm), unless_failing(all_runs, realm)
+        listed, runs = try_listing(packages, realm), try_listing(all_runs, realm)
     found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
     distinct = list(dict.fromkeys(problems))
     about = {"realm": realm.root, "user": realm.user, "mapped": realm.record.memory_map}
     return {**about, **found, "problems": distinct}, files
 
 
-def unless_failing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | None:
+def try_listing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | None:
     """The listing, or else None and a notice of what is wrong."""
     try:
         return listing(of)
@@ -87,7 +87,7 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
 
 
 def _next_tables(project: OpenProject, state: State, output: Output) -> list[str] | None:
-    """None is all, now and later. If the last version cannot be read, no table is ticked."""
+    """The next version's tables. None means all; empty if the last version cannot be read."""
     with suppress(InjectlabError):  # The listing of packages says what is wrong.
         return None if output.everything else chosen_tables(project.realm, state, output)
     return []

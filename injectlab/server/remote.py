@@ -32,7 +32,7 @@ class CommandRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 def run(realm: Realm, name: str, body: bytes) -> bytes:
     """The JSON of the command's `result`, its `notices`, and whether it was `confirmed`."""
-    request, command = _decoded(body), find_command(name)
+    request, command = _decode_request(body), find_command(name)
     if request.project is None:
         command = REALM_COMMANDS.get(command.name, command)
     _check_served(command)
@@ -43,15 +43,15 @@ def run(realm: Realm, name: str, body: bytes) -> bytes:
     session = Session.on(realm)
     notices: list[str] = []
     with listening(notices.append):
-        if request.project is not None:  # Not by `realm.project`: a dry run must move no follower.
+        if request.project is not None:  # Not by `realm.project`: a dry run must move no pin.
             session.project = Project(open_project(realm._store, request.project)[0])
         result = session.run(command, arguments, confirmed=request.yes)
     if isinstance(result, Unconfirmed):
         return to_json({"result": result.preview, "confirmed": False, "notices": notices})
-    return to_json({"result": _bounded(result), "confirmed": True, "notices": notices})
+    return to_json({"result": _limit_rows(result), "confirmed": True, "notices": notices})
 
 
-def _decoded(body: bytes) -> CommandRequest:
+def _decode_request(body: bytes) -> CommandRequest:
     try:
         return msgspec.json.decode(body or b"{}", type=CommandRequest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -61,7 +61,7 @@ def _decoded(body: bytes) -> CommandRequest:
 
 
 def _check_served(command: Command) -> None:
-    """A class method works on another realm, the scheduler never ends, and pandas is no JSON."""
+    """Refuse class methods (another realm), `scheduler` (endless) and `to_pandas` (not JSON)."""
     if command.scope == "class" or command.name in ("scheduler", "to_pandas"):
         raise AccessError(f"{command.name} is not served over HTTP. Run it in a notebook.")
 
@@ -82,9 +82,9 @@ def _arguments(command: Command, given: dict[str, Any]) -> dict[str, Any]:
                 str(not_found("argument", name, command.parameters, where=command.name))
             )
         if command.name == "run_script" and name == "calls" and isinstance(value, list | dict):
-            arguments[name] = _harmless_calls(value)
+            arguments[name] = _calls_without_paths(value)
         elif Role.PATH in parameter.roles:
-            arguments[name] = _nameless(name, parameter, value)
+            arguments[name] = _value_without_path(name, parameter, value)
         else:
             arguments[name] = from_json(parameter, value)
     for parameter in command.parameters.values():
@@ -93,7 +93,7 @@ def _arguments(command: Command, given: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def _harmless_calls(given: object) -> list[dict[str, Any]]:
+def _calls_without_paths(given: object) -> list[dict[str, Any]]:
     """A script that is written out in the request, if none of its calls could name a file."""
     calls = checked_calls(given)
     for call in map(check_call, calls):
@@ -105,7 +105,7 @@ def _harmless_calls(given: object) -> list[dict[str, Any]]:
     return calls
 
 
-def _nameless(name: str, parameter: Parameter, value: Any) -> Any:
+def _value_without_path(name: str, parameter: Parameter, value: Any) -> Any:
     """For a parameter that may name a file, a value that cannot: rows or a flag."""
     if value is None or isinstance(value, bool):
         return from_json(parameter, value)
@@ -125,10 +125,10 @@ def _refusal(name: str) -> AccessError:
     )
 
 
-def _bounded(result: object) -> object:
+def _limit_rows(result: object) -> object:
     """A whole table must not end up in the server's memory."""
     if isinstance(result, Results):
-        return list(map(_bounded, result))
+        return list(map(_limit_rows, result))
     if not isinstance(result, pl.LazyFrame):
         return result
     rows = result.head(MAX_ROWS + 1).collect()

@@ -12,7 +12,7 @@ from injectlab.flows.scheduling.history import runs
 from injectlab.metadata.sources.commands import sources
 from injectlab.notices import listening
 from injectlab.realm import Realm
-from injectlab.server.overview import unless_failing
+from injectlab.server.overview import try_listing
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
 from injectlab.sharing.packages.package import Package, find_state, parse_ref
@@ -38,7 +38,7 @@ def view(realm: Realm, name: str, query: Mapping[str, str]) -> bytes:
 
 
 def _find(realm: Realm, ref: str) -> Package:
-    """A package whose every version was yanked is listed, so it must open too."""
+    """Find a package, even one whose versions are all yanked: the sidebar lists those too."""
     name, number = parse_ref(ref)
     if number is None and (state := find_state(realm._store, name)).latest is None:
         ref = f"{name}@{state.last}"
@@ -50,8 +50,8 @@ def _package(realm: Realm, /, ref: str) -> object:
     items = package.attachments()
     problems: list[str] = []
     with listening(problems.append):  # Any consumer can leave a pin that cannot be read.
-        versions = unless_failing(realm.versions, package.name)
-        consumers = unless_failing(realm.consumers, package.name)
+        versions = try_listing(realm.versions, package.name)
+        consumers = try_listing(realm.consumers, package.name)
     return package.as_json() | {
         "created": package.record.created,
         "closed": closed(package.record, package.state),

@@ -20,9 +20,9 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import FileStamp
 
-# A data file that goes missing leaves no trace in the pulse, so all is read again from time to
-# time: less often where that would take more than a small share of the time.
-LOOK_AGAIN_SECONDS = 30
+# A missing data file does not change the realm's change token, so the overview also expires.
+# A slow overview expires later, so that reading it takes at most IDLE_SHARE of the time.
+EXPIRY_SECONDS = 30
 IDLE_SHARE = 0.002
 
 
@@ -32,7 +32,7 @@ class Overview:
 
     body: bytes
     etag: str
-    signs: object
+    fingerprint: object
     expires: float
 
 
@@ -50,7 +50,7 @@ class Watcher:
     def realm(self) -> Realm:
         """The realm, opened anew if it has been replaced or given other settings.
 
-        One that has gone is not made again: an empty realm would stand where it is to come back.
+        A realm that has disappeared is not created again, because it may only be unmounted.
         """
         stamp, opened = realm_stamp(str(self._path)), self._opened
         if opened and stamp is None:
@@ -65,22 +65,25 @@ class Watcher:
     def overview(self) -> Overview:
         with self._lock:  # Several browser tabs share one reading.
             realm, last = self.realm()._store, self._last
-            signs = change_token(realm), [file_change(realm.root, file) for file in self._files]
-            if last is None or last.signs != signs or last.expires < time.monotonic():
-                last = self._last = self._read(realm, signs)
+            fingerprint = (
+                change_token(realm),
+                [file_change(realm.root, file) for file in self._files],
+            )
+            if last is None or last.fingerprint != fingerprint or last.expires < time.monotonic():
+                last = self._last = self._read(realm, fingerprint)
             return last
 
-    def _read(self, realm: RealmStore, signs: object) -> Overview:
+    def _read(self, realm: RealmStore, fingerprint: object) -> Overview:
         started = time.monotonic()
         found, self._files = overview(realm, self._projects(realm))
         body = to_json(found)
         # Open views reload with the tag, and they show more than the overview does.
-        etag = f'"{xxhash.xxh3_64_hexdigest(body + repr(signs).encode())}"'
-        pause = max(LOOK_AGAIN_SECONDS, (time.monotonic() - started) / IDLE_SHARE)
-        return Overview(body, etag, signs, started + pause)
+        etag = f'"{xxhash.xxh3_64_hexdigest(body + repr(fingerprint).encode())}"'
+        pause = max(EXPIRY_SECONDS, (time.monotonic() - started) / IDLE_SHARE)
+        return Overview(body, etag, fingerprint, started + pause)
 
     def _projects(self, realm: RealmStore) -> Iterator[OpenProject]:
-        """Those of the last reading are used again, since they remember what they have decoded."""
+        """All projects. Those opened last time are reused, because they cache their state."""
         known, self._known = self._known, {}
         for project in all_projects(realm):
             key = realm, project.ref

@@ -6,6 +6,7 @@ import inspect
 import polars as pl
 import pytest
 
+from injectlab.commands.overview import EVERYDAY
 from injectlab.commands.registry import COMMANDS, REALM_COMMANDS
 
 FUNCTIONS = {c.function: c.name for c in (*COMMANDS.values(), *REALM_COMMANDS.values())}
@@ -31,3 +32,12 @@ def test_a_docstrings_examples_run(function, lab):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     report = []
     assert not runner.run(test, out=report.append).failed, "".join(report)
+
+
+def test_every_everyday_command_has_an_example():
+    assert EVERYDAY.keys() - set(WITH_EXAMPLES.values()) == set()
+
+
+def test_every_command_says_what_it_returns():
+    commands = (*COMMANDS.values(), *REALM_COMMANDS.values())
+    assert [command.name for command in commands if not command.documentation.returns] == []

@@ -68,7 +68,7 @@ def test_verify_fails_with_its_exit_code(cli, realm, retail):
 
 
 def test_every_command_has_help(cli):
-    overview = cli("--help")[1]
+    overview = cli("topics")[1]
     for name in COMMANDS:
         spelled = name.replace("_", "-")
         assert f"\n  {spelled} " in overview

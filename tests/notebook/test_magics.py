@@ -18,7 +18,7 @@ def test_every_command_is_a_documented_magic_of_its_own_name(shell):
     assert "history" in built_in and not (built_in | {"sql"}) & COMMANDS.keys()
     for name, command in [*COMMANDS.items(), *REALM_COMMANDS.items()]:
         assert shell.ipython.find_line_magic(name)
-        assert command.parameters.keys() <= command.documentation[1].keys(), name
+        assert command.parameters.keys() <= command.documentation.parameters.keys(), name
     shell("%inject?")
     assert "%inject REF [TABLES...]" in shell.out and "--prefix" in shell.out
 
