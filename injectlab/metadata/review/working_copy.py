@@ -45,9 +45,8 @@ class WorkingCopy(Struct, frozen=True):
         """The source's columns whose values a message may quote. None means all of them."""
         known = [table for table in self.tables if table.source == source_table]
         # A table that is not known may be a known one under a new name.
-        is_open = all(
-            t.included and all(f.included for f in t.fields) for t in known or self.tables
-        )
+        tables = known or self.tables
+        excludes_nothing = all(t.included and all(f.included for f in t.fields) for t in tables)
         if excludes_nothing and source_table not in self.passed:
             return None
         return [f.source.name for t in known if t.included for f in t.fields if f.included]
