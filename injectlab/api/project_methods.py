@@ -24,7 +24,7 @@ class ProjectMethods:
     create_package = ProjectMethod(Topic.PACKAGES, "sharing.packages.publish")
 
     inject = ProjectMethod(Topic.INJECTION, "sharing.inject.inject")
-    deps = ProjectMethod(Topic.INJECTION, "sharing.inject.dependencies")
+    deps = ProjectMethod(Topic.INJECTION, "sharing.lineage.commands")
     refresh = ProjectMethod(Topic.INJECTION, "sharing.inject.refresh")
     detach_table = ProjectMethod(Topic.INJECTION, "sharing.inject.detach")
     detach_package = ProjectMethod(Topic.INJECTION, "sharing.inject.detach")

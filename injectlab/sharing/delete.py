@@ -9,6 +9,7 @@ from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.impact import invalid_downstream
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches
 from injectlab.sharing.packages.outputs import earlier_builds
@@ -57,7 +58,7 @@ def drop_table(
         what = f'table "{name}" ({count(table.rows, "row")})'
         downstream = invalid_downstream(draft.realm, packages, table_ids)
         deletion = _Deletion("drop", what, "lose it", [p.name for p in packages], downstream)
-        return deletion.account(draft.realm, pins, force, dry_run)
+        return deletion.report(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)
 
@@ -82,7 +83,7 @@ def rebuild(project: OpenProject, /, force: bool = False, *, dry_run: bool = Fal
         _empty(draft, keep=[k for k in Item.kinds.values() if k.outlasts_rebuild])
         draft.header = replace(draft.header, generation=generation + 1)
         deletion = _of_project(draft, "empty", what, "keep their pinned versions")
-        return deletion.account(draft.realm, pins, force, dry_run)
+        return deletion.report(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)
 
@@ -101,7 +102,7 @@ def delete_project(
 
     def edit(draft: Draft) -> Outcome:
         deletion = _of_project(draft, "delete", _describe(draft), "lose its tables")
-        outcome = deletion.account(realm, _all_consumers(draft), force, dry_run)
+        outcome = deletion.report(realm, _all_consumers(draft), force, dry_run)
         _empty(draft, keep=[])
         for output in draft.all(Output):
             draft.put(replace(_without_tables(output, output.published), upstream=()))
@@ -132,7 +133,7 @@ def delete_package(
     source = open_source(realm, state.source)
     what, downstream = f'package "{name}"', invalid_downstream(realm, [state])
     deletion = _Deletion("delete", what, "keep their pinned versions", [], downstream)
-    outcome = deletion.account(realm, consumer_pins(realm, state), force, dry_run)
+    outcome = deletion.report(realm, consumer_pins(realm, state), force, dry_run)
     if dry_run:
         return outcome
 
@@ -173,9 +174,9 @@ class _Deletion:
     packages: Sequence[str]
     downstream: Sequence[str]
 
-    def account(self, realm: RealmStore, pins: list[Pin], force: bool, dry_run: bool) -> Outcome:
+    def report(self, realm: RealmStore, pins: list[Pin], force: bool, dry_run: bool) -> Outcome:
         """Say what happens, or refuse if there are consumers and no `force`."""
-        names = list(dict.fromkeys(pin.consumer.seen_by(realm.user) for pin in pins))
+        names = list(dict.fromkeys(display_name(pin.consumer, realm.user) for pin in pins))
         who = f"{count(len(names), 'consumer')}: {quoted(names, most=50)}"
         if pins and not (force or dry_run):
             raise RefusedError(

@@ -33,7 +33,7 @@ class HubSync:
         new_pins = update_pins(draft)
         update_outputs(draft)
         _forget_delivered(draft)
-        file_permissions.note_closings(draft)
+        file_permissions.mark_if_narrowed(draft)
         check_new_values(draft, new_pins)
         if not all(
             _claim(draft, new.state) for old, new in draft.changed(Output) if new and not old
@@ -83,10 +83,10 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
                     hub.add_version(version, output.state)
             for output in outputs:
                 state = replace(output.state, revision=head.index(Output.kind)[output.name])
-                hub.update_state(state.name, partial(_merged, store, state))
+                hub.update_state(state.name, partial(_merge_state, store, state))
         finally:  # One package's trouble must not keep another's files open.
             if is_closing:
-                file_permissions.close_the_rest(realm, store, head)
+                file_permissions.revoke_stale_access(realm, store, head)
         for pin in sorted(pins, key=lambda pin: pin.released is not None):
             try:
                 hub.put_pin(pin)
@@ -100,7 +100,7 @@ def is_free(realm: RealmStore, state: PackageState) -> bool:
     return state.deleted or state.source_deleted or not realm.locator.exists(state.source)
 
 
-def _merged(
+def _merge_state(
     store: ProjectStore, mine: PackageState, current: PackageState | None
 ) -> PackageState | None:
     """The hub's record with `mine` in its place, unless a later revision is there already."""
@@ -115,11 +115,11 @@ def _merged(
 
     if current.id == mine.id:
         return newer(current)
-    former = tuple(_retired(newer(old)) if old.id == mine.id else old for old in current.former)
+    former = tuple(_retire(newer(old)) if old.id == mine.id else old for old in current.former)
     return replace(current, former=former)
 
 
-def _retired(state: PackageState) -> PackageState:
+def _retire(state: PackageState) -> PackageState:
     """What is kept of a package under its successor, whose audience may be another."""
     return replace(state, deleted=True, about={}, former=())
 
@@ -133,7 +133,7 @@ def _claim(draft: Draft, state: PackageState) -> bool:
         if current is None:
             return claim
         if current.id != state.id and current.last < state.first and is_free(draft.realm, current):
-            return replace(claim, former=(*current.former, _retired(current)))
+            return replace(claim, former=(*current.former, _retire(current)))
         return None
 
     stands = draft.realm.hub.update_state(state.name, update)

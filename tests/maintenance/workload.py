@@ -83,7 +83,7 @@ class Lab:
         )
         totals = refresher["left"].select(pl.col("total").unique()).collect()
         assert totals.item() == seen.refresher * self.size
-        pinned = set(realm.consumers("main")["project"]) - {"live.container", "live"}
+        pinned = set(realm.consumers("main")["project"]) - {"live (container)"}
         assert pinned == {"refresher", *(["injector"] if seen.injector else [])}
         return seen
 

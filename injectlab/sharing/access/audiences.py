@@ -34,7 +34,7 @@ Audience = tuple[str, ...] | None
 _EVERYONE = ("*",)
 
 
-def addressed(
+def apply_audience(
     draft: Draft, output: Output, tables: Sequence[Table], share_with: Names | None
 ) -> tuple[Output, list[str]]:
     """The output with the audience that it is to have, and a line if that is not the one expected.
@@ -50,22 +50,24 @@ def addressed(
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:
-        state = replace(state, audience=_checked(draft, listed(share_with)))
+        state = replace(state, audience=_validate_audience(draft, listed(share_with)))
 
     notes = []
     for origin in earlier + added:
         vetted = () if origin in added else output.state.audience
-        if (allowed := _within(draft.project, draft, state, origin, vetted)) == state.audience:
+        if (
+            allowed := _limit_to_origin(draft.project, draft, state, origin, vetted)
+        ) == state.audience:
             continue
         if share_with is not None or (origin in added and state.exists):
             raise RefusedError(
-                f'Package "{state.name}" cannot go to {in_words(state.audience)}: it holds data '
-                f'from "{origin.name}", or values derived from it, and that is not open to them '
-                f"all. Nothing was published. Share it with {in_words(allowed)}, or publish the "
-                "other tables under another name."
+                f'Package "{state.name}" cannot go to {describe_audience(state.audience)}: it '
+                f'holds data from "{origin.name}", or values derived from it, and that is not open '
+                f"to them all. Nothing was published. Share it with {describe_audience(allowed)}, "
+                "or publish the other tables under another name."
             )
         state = replace(state, audience=allowed)
-        notes = [_narrowed(state, origin)]
+        notes = [_narrowing_note(state, origin)]
     is_changed = realm.record.shared and state.audience != output.state.audience
     if is_changed and not is_enforceable(draft.project, draft, people_of(realm, state.audience)):
         raise _unenforceable(
@@ -77,7 +79,7 @@ def addressed(
 
 def follow_origins(project: OpenProject) -> None:
     """Narrow the packages that draw on ones that were narrowed since."""
-    if project.realm.record.shared and any(_too_wide(project, project.state())):
+    if project.realm.record.shared and any(_find_too_wide(project, project.state())):
         for text in project.change(narrow_to_origins):
             notify(text)
 
@@ -85,9 +87,9 @@ def follow_origins(project: OpenProject) -> None:
 def narrow_to_origins(draft: Draft) -> list[str]:
     """Return a line for each package that was open more widely than its data."""
     notices = {}
-    for output, origin in _too_wide(draft.project, draft):
+    for output, origin in _find_too_wide(draft.project, draft):
         draft.put(output)
-        notices[output.name] = _narrowed(output.state, origin)
+        notices[output.name] = _narrowing_note(output.state, origin)
     return list(notices.values())
 
 
@@ -107,13 +109,13 @@ def people_of(realm: RealmStore, audience: Audience) -> People:
     return realm.members if audience is None else named(audience)
 
 
-def in_words(audience: Audience) -> str:
+def describe_audience(audience: Audience) -> str:
     if audience is None:
         return "everyone in the realm"
     return ", ".join(audience) or "its owner alone"
 
 
-def common(wanted: People, allowed: People) -> People:
+def intersect(wanted: People, allowed: People) -> People:
     """Those who are certainly among both."""
     both = {party for party in wanted if covers(allowed, party)}
     return frozenset(
@@ -125,22 +127,24 @@ def no_wider(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[s
     """`names`, without those whom a package's `present` audience leaves out."""
     if present is None:
         return names
-    wanted = people_of(draft.realm, _checked(draft, names))
-    return tuple(sorted(map(name_of, common(wanted, named(present)))))
+    wanted = people_of(draft.realm, _validate_audience(draft, names))
+    return tuple(sorted(map(name_of, intersect(wanted, named(present)))))
 
 
-def _too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
+def _find_too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
     """Each package that is open more widely than an origin, narrowed to it, and that origin."""
     for package_id, origins in exposure_of(state).origins.items():
         output = state.require(Output, package_id)
         for origin in origins:
             present = output.state.audience
-            if (allowed := _within(project, state, output.state, origin, present)) != present:
+            if (
+                allowed := _limit_to_origin(project, state, output.state, origin, present)
+            ) != present:
                 output = replace(output, state=replace(output.state, audience=allowed))
                 yield output, origin
 
 
-def _within(
+def _limit_to_origin(
     project: OpenProject, state: State, package: PackageState, origin: PackageRef, vetted: Audience
 ) -> Audience:
     """The package's audience, without those who may not read `origin`.
@@ -156,19 +160,19 @@ def _within(
     allowed = realm.hub.readers(origin, unknown=people_of(realm, vetted))
     if all(covers(allowed, party) for party in wanted):
         return package.audience
-    names = tuple(sorted(map(name_of, common(wanted, allowed) - owner)))
+    names = tuple(sorted(map(name_of, intersect(wanted, allowed) - owner)))
     choices = [names, *((name,) for name in names if name.startswith("@"))]
     return next((each for each in choices if is_enforceable(project, state, named(each))), ())
 
 
-def _narrowed(state: PackageState, origin: PackageRef) -> str:
+def _narrowing_note(state: PackageState, origin: PackageRef) -> str:
     return (
-        f'Package "{state.name}" is open only to {in_words(state.audience)}, because it draws on '
-        f'"{origin.name}", which is not open to more.'
+        f'Package "{state.name}" is open only to {describe_audience(state.audience)}, because it '
+        f'draws on "{origin.name}", which is not open to more.'
     )
 
 
-def _checked(draft: Draft, names: tuple[str, ...]) -> Audience:
+def _validate_audience(draft: Draft, names: tuple[str, ...]) -> Audience:
     """The names as they are stored, if they stand for people whom this realm can tell apart."""
     realm = draft.realm
     if names == _EVERYONE:

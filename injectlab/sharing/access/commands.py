@@ -9,8 +9,8 @@ from injectlab.arguments import Names, PackageName
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
 from injectlab.results import Outcome, listing
 from injectlab.sharing.access import file_permissions
-from injectlab.sharing.access.audiences import addressed, follow_origins, in_words
-from injectlab.sharing.access.narrowing import after_narrowing
+from injectlab.sharing.access.audiences import apply_audience, describe_audience, follow_origins
+from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import check_new_group
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.packages.package import find_state, parse_ref
@@ -44,7 +44,7 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
         )
     realm.configure(create.lay_out(root, replace(realm.record, shared=True, group=group)))
     for project in all_projects(realm):
-        _bring_into_the_open(project)
+        _convert_to_shared(project)
     return f"Opened the {realm}, and its packages, to {realm.record.members_in_words}."
 
 
@@ -61,7 +61,7 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
     state = _find_any(realm, name)
 
     def edit(draft: Draft) -> PackageState:
-        output, _ = addressed(draft, draft.require(Output, state.id), [], share_with)
+        output, _ = apply_audience(draft, draft.require(Output, state.id), [], share_with)
         draft.put(output)
         file_permissions.check_enforceable(draft, [output.state])
         return output.state
@@ -72,10 +72,10 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
     sync_hub(
         realm, source.store
     )  # If an earlier attempt stopped halfway, nothing was committed now.
-    still_open = after_narrowing(realm, replace(state, audience=audience))
+    still_open = close_downstream(realm, replace(state, audience=audience))
     columns = dict.fromkeys(["package", "owner", "open_to"], pl.String)
     return Outcome(
-        f'Package "{name}" is open to {in_words(audience)}.',
+        f'Package "{name}" is open to {describe_audience(audience)}.',
         list(map(str, still_open)),
         listing([each[:3] for each in still_open], columns),
     )
@@ -143,7 +143,7 @@ def _check_may_share(project: OpenProject, group: str | None) -> None:
                     )
 
 
-def _bring_into_the_open(project: OpenProject) -> None:
+def _convert_to_shared(project: OpenProject) -> None:
     """Give a project of a realm that was private the layout and rights of a shared one."""
     follow_origins(project)
     for pin in project.state().all(Pin):

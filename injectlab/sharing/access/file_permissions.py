@@ -13,7 +13,12 @@ from msgspec.structs import replace
 
 from injectlab.errors import RefusedError, StorageError, UnreachableError
 from injectlab.notices import notify
-from injectlab.sharing.access.audiences import exposure_of, in_words, is_enforceable, people_of
+from injectlab.sharing.access.audiences import (
+    describe_audience,
+    exposure_of,
+    is_enforceable,
+    people_of,
+)
 from injectlab.sharing.packages.outputs import own_version
 from injectlab.store.access import repair_permissions
 from injectlab.store.access.permissions import Expected
@@ -28,7 +33,7 @@ from injectlab.store.records.packages import Output, PackageState, Pin, Version
 from injectlab.wording import quoted
 
 
-def note_closings(draft: Draft) -> None:
+def mark_if_narrowed(draft: Draft) -> None:
     """Mark a commit after which some file may be open to the wrong people."""
 
     def terms(output: Output) -> object:
@@ -45,9 +50,9 @@ def check_enforceable(draft: Draft, packages: Iterable[PackageState]) -> None:
     Packages for everyone do not count: they must stay free to be narrowed.
     """
     realm, project = draft.realm, draft.project
-    if not (realm.record.shared and (asked := set(_limited(realm, packages)))):
+    if not (realm.record.shared and (asked := set(_restricted_readers(realm, packages)))):
         return
-    limited = _limited(realm, _packages(draft))
+    limited = _restricted_readers(realm, _packages(draft))
     is_mixed = len(set(limited.values())) > 1 or draft.header.group
     if not is_mixed or is_enforceable(project, draft, NOBODY.union(*limited.values())):
         return
@@ -60,7 +65,7 @@ def check_enforceable(draft: Draft, packages: Iterable[PackageState]) -> None:
         if not is_enforceable(project, draft, readers):
             names = sorted(draft.require(Output, id_).state.name for id_ in ids)
             team = [f"@{draft.header.group}"] if draft.header.group else []
-            whom = in_words(tuple(sorted({*map(name_of, readers), *team})))
+            whom = describe_audience(tuple(sorted({*map(name_of, readers), *team})))
             raise RefusedError(
                 f"The audience cannot be enforced: the same files of package {quoted(names)} would "
                 f"be for {whom}, and the file system has no POSIX ACLs, or none that long. Nothing "
@@ -104,7 +109,7 @@ def open_version(
                 repair_permissions.repair_rights(data.opened_to(file.id, people))
 
 
-def close_the_rest(realm: RealmStore, store: ProjectStore, head: Snapshot) -> None:
+def revoke_stale_access(realm: RealmStore, store: ProjectStore, head: Snapshot) -> None:
     """Leave open just what the packages hold, to just their audiences."""
     state = State(head, "")
     if realm.record.shared:
@@ -165,7 +170,7 @@ def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
             yield from realm.hub.pin_rights(pin)
 
 
-def _limited(realm: RealmStore, packages: Iterable[PackageState]) -> dict[str, People]:
+def _restricted_readers(realm: RealmStore, packages: Iterable[PackageState]) -> dict[str, People]:
     """The readers of each package, by id, that is for more than its owner but not for everyone."""
     people = {package.id: people_of(realm, package.audience) for package in packages}
     return {id_: each for id_, each in people.items() if each and OTHERS not in each}

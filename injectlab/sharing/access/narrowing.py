@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from injectlab.errors import InjectlabError
 from injectlab.notices import notify
-from injectlab.sharing.access.audiences import exposure_of, follow_origins, in_words
+from injectlab.sharing.access.audiences import describe_audience, exposure_of, follow_origins
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.projects import all_projects
 from injectlab.store.access.users import OTHERS, covers, name_of, named
@@ -52,24 +52,28 @@ def close_all_derived(realm: RealmStore) -> None:
         close_derived(project)
 
 
-def after_narrowing(realm: RealmStore, narrowed: PackageState) -> list[StillOpen]:
+def close_downstream(realm: RealmStore, narrowed: PackageState) -> list[StillOpen]:
     """Close what the caller can. Return the packages that others have yet to close."""
     if not realm.record.shared or narrowed.audience is None:
         return []
     close_all_derived(realm)
     allowed = realm.hub.readers(narrowed.ref(narrowed.last))
     found = []
-    for ref, source, next_step in _related(realm, narrowed):
+    for ref, source, next_step in _find_related(realm, narrowed):
         with suppress(InjectlabError):
             readers = realm.hub.readers(ref) - named([source.owner])
             extra = [party for party in readers if not covers(allowed, party)]
             if extra and realm.locator.exists(source):
                 audience = None if OTHERS in extra else tuple(sorted(map(name_of, extra)))
-                found.append(StillOpen(ref.name, source.owner, in_words(audience), next_step))
+                found.append(
+                    StillOpen(ref.name, source.owner, describe_audience(audience), next_step)
+                )
     return found
 
 
-def _related(realm: RealmStore, state: PackageState) -> list[tuple[PackageRef, ProjectRef, str]]:
+def _find_related(
+    realm: RealmStore, state: PackageState
+) -> list[tuple[PackageRef, ProjectRef, str]]:
     """A version of each package that may hold this one's data, its source, and how it closes."""
     related = {}
     for old in state.former:
@@ -78,7 +82,7 @@ def _related(realm: RealmStore, state: PackageState) -> list[tuple[PackageRef, P
         related[old.id] = ref, old.source, how
     for name in realm.hub.names():
         with suppress(InjectlabError):  # Another user's junk must not fail this command.
-            for made in realm.hub.provenances(name) or _unrecorded(realm, name):
+            for made in realm.hub.provenances(name) or _infer_provenance(realm, name):
                 if state.id in made.origins:
                     how = (
                         f'It draws on "{state.name}". Its files close when {made.source.owner} '
@@ -89,7 +93,7 @@ def _related(realm: RealmStore, state: PackageState) -> list[tuple[PackageRef, P
     return list(related.values())
 
 
-def _unrecorded(realm: RealmStore, name: str) -> list[Provenance]:
+def _infer_provenance(realm: RealmStore, name: str) -> list[Provenance]:
     """injectlab 0.1 wrote no provenance, so its packages are judged by their last version."""
     if (state := realm.hub.state(name)) is None or state.last < state.first:
         return []

@@ -19,7 +19,7 @@ from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.sharing.inject.pins import uses
 from injectlab.sharing.inject.preconditions import admit
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
-from injectlab.sharing.packages.breaking_changes import broken
+from injectlab.sharing.packages.breaking_changes import describe_broken_uses
 from injectlab.sharing.packages.package import Package, pinned_package
 from injectlab.sharing.packages.schema_drift import compare_injected
 from injectlab.store.log.state import State
@@ -208,7 +208,7 @@ def _check_own_work(draft: Draft, package: Package, items: Sequence[TableItem]) 
         if item.kept and attachments:
             table = draft.require(Table, item.kept.name)
             injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
-            lines += broken(uses(injected, attachments), [item])
+            lines += describe_broken_uses(uses(injected, attachments), [item])
     if lines:
         raise RefusedError(
             f"Moving to {package.ref} would break {', '.join(lines)}. Nothing was changed. Change "

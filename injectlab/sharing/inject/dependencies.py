@@ -1,15 +1,13 @@
 """What a project was built from, and what of that has changed."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import msgspec
-import polars as pl
 
-from injectlab import display
 from injectlab.arguments import PackageNames, destructive, listed
 from injectlab.errors import InjectlabError, not_found
-from injectlab.results import Outcome, listing
+from injectlab.results import Outcome
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.status import Inspector, Status
 from injectlab.store.files.stamps import file_change
@@ -37,32 +35,6 @@ class Dependency:
     follow: bool = False
     depth: int = 0
     through: str | None = None
-
-
-_COLUMNS = {
-    field: {"version": pl.Int64, "latest": pl.Int64, "depth": pl.Int64}.get(field)
-    or (pl.Boolean if field in ("changed", "follow") else pl.String)
-    for field in Dependency.__dataclass_fields__
-}
-
-
-def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False) -> pl.DataFrame:
-    """List what this project was built from, as a tree through compound packages.
-
-    A package has changed if it has a newer version with other content, was deleted or is not
-    online. A workbook has changed if it is missing or has another size or time stamp.
-
-    Args:
-        changed: List only those that have changed.
-        graph: Show it in a notebook as a graph, with what lies downstream of the project too.
-    """
-    found = dependencies(project.realm, project.state(), tree=True)
-    frame = listing((astuple(d) for d in found if d.changed or not changed), _COLUMNS)
-    if graph:
-        from injectlab.sharing.lineage.trace import draw_around  # It is built on this module.
-
-        return display.shown_as(frame, lambda: draw_around(project))
-    return display.shown_as(frame, lambda: _draw_tree(frame))
 
 
 @destructive
@@ -116,30 +88,25 @@ def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iter
     expanded: set[PackageRef] = set()
     for held in state.all(Input):
         if not held.forgotten:
-            yield package_change(realm, held, inspector)
+            yield package_change(inspector, held)
             if tree and held.listed:
-                yield from _behind(inspector, held.ref, expanded)
+                yield from _upstream_dependencies(inspector, held.ref, expanded)
     for kept in state.all(Kept):
-        row, status = _listed(inspector, kept.ref), inspector.status(kept.ref)
-        reason = status.reason if status.word == "invalid" else None
+        row, status = _hub_dependency(inspector, kept.ref), inspector.status(kept.ref)
+        reason = status.reason if status.code == "invalid" else None
         yield replace(row, name=kept.name, kind="kept", changed=bool(reason), reason=reason)
     for workbook in state.all(Workbook):
         reason = file_change(realm.root, workbook.file)
-        yield Dependency(
-            workbook.name,
-            "workbook",
-            changed=bool(reason),
-            reason=reason,
-            source=workbook.file.path,
-        )
+        row = Dependency(workbook.name, "workbook", source=workbook.file.path)
+        yield replace(row, changed=bool(reason), reason=reason)
 
 
-def package_change(realm: RealmStore, held: Input, inspector: Inspector) -> Dependency:
+def package_change(inspector: Inspector, held: Input) -> Dependency:
     """How an injected package stands."""
     row = Dependency(held.name, "package", held.ref.version)
     if held.listed:
-        row = _listed(inspector, held.ref)
-    reasons = [row.reason, file_change(realm.root, held.file) if held.file else None]
+        row = _hub_dependency(inspector, held.ref)
+    reasons = [row.reason, file_change(inspector.realm.root, held.file) if held.file else None]
     reason = "; ".join(filter(None, reasons)) or None
     source = held.source_name or (held.file.path if held.file else row.source)
     return replace(row, changed=bool(reason), reason=reason, source=source, follow=held.follow)
@@ -157,7 +124,7 @@ def has_same_content(realm: RealmStore, pinned: PackageRef, other: PackageRef) -
     return same_tables and one.attachments == two.attachments
 
 
-def explain(
+def _explain_change(
     ref: PackageRef, state: PackageState | None, newer: PackageRef | None, status: Status
 ) -> str | None:
     """Why a pin on `ref` calls for attention, if it does."""
@@ -167,12 +134,12 @@ def explain(
         reasons.append(status.yanked if is_own else f"its upstream {status.yanked}")
     if newer:
         reasons.append(f"newer version {newer} is available")
-    if status.word != "online" and not (reasons and status.word == "outdated"):
-        reasons.append(f"{ref} is {status.word} ({status.reason})")
+    if status.code != "online" and not (reasons and status.code == "outdated"):
+        reasons.append(f"{ref} is {status.code} ({status.reason})")
     return "; ".join(reasons) or None
 
 
-def _listed(inspector: Inspector, ref: PackageRef) -> Dependency:
+def _hub_dependency(inspector: Inspector, ref: PackageRef) -> Dependency:
     realm = inspector.realm
     try:
         state, successor = realm.hub.state_of(ref), realm.hub.state(ref.name)
@@ -181,17 +148,17 @@ def _listed(inspector: Inspector, ref: PackageRef) -> Dependency:
     status = inspector.status(ref, state)
     latest = successor.latest if successor and successor.exists else None
     newer = successor.ref(latest) if successor and latest and latest > ref.version else None
-    is_sound = status.word in ("online", "outdated") and not status.yanked
+    is_sound = status.code in ("online", "outdated") and not status.yanked
     if newer and is_sound and has_same_content(realm, ref, newer):
         newer = None
-    reason = explain(ref, state, newer, status)
+    reason = _explain_change(ref, state, newer, status)
     source = state.source.seen_by(realm.user) if state else None
     return Dependency(
-        ref.name, "package", ref.version, latest, status.word, bool(reason), reason, source
+        ref.name, "package", ref.version, latest, status.code, bool(reason), reason, source
     )
 
 
-def _behind(
+def _upstream_dependencies(
     inspector: Inspector, ref: PackageRef, expanded: set[PackageRef], depth: int = 1
 ) -> Iterator[Dependency]:
     """The tree above a version. A branch that was shown before is not shown again."""
@@ -203,14 +170,5 @@ def _behind(
     except InjectlabError:
         return
     for above in upstream:
-        yield replace(_listed(inspector, above), depth=depth, through=ref.name)
-        yield from _behind(inspector, above, expanded, depth + 1)
-
-
-def _draw_tree(frame: pl.DataFrame) -> display.Bundle:
-    names = [
-        "   " * (depth - 1) + "└─ " + name if depth else name
-        for name, depth in zip(frame["name"], frame["depth"], strict=True)
-    ]
-    rows = frame.with_columns(name=pl.Series(names, dtype=pl.String)).drop("depth", "through")
-    return display.draw(rows, display.Card(), types=False)
+        yield replace(_hub_dependency(inspector, above), depth=depth, through=ref.name)
+        yield from _upstream_dependencies(inspector, above, expanded, depth + 1)

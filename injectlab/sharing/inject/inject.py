@@ -1,30 +1,31 @@
 """Injecting a package into a project."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
 
 from injectlab.arguments import FilePath, Names, Role, TableNames, listed
-from injectlab.errors import InputError, NotFoundError, RefusedError, not_found
+from injectlab.errors import InputError, NotFoundError, RefusedError, StorageError, not_found
 from injectlab.results import Outcome
 from injectlab.sharing.inject.change_version import add_tables, move_pin
 from injectlab.sharing.inject.dependencies import package_change
-from injectlab.sharing.inject.preconditions import admit, retry_if_latest_changed
+from injectlab.sharing.inject.preconditions import admit
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
 from injectlab.sharing.packages.package import (
     Package,
+    describe_contents,
     find_package,
-    inventory,
     parse_ref,
     pinned_package,
 )
 from injectlab.sharing.packages.package_files import (
     FilePackage,
     file_path,
-    from_stamped,
     open_package_file,
+    with_file_stamp,
 )
 from injectlab.sharing.packages.publish import ALL
 from injectlab.sharing.packages.status import Inspector
@@ -87,50 +88,71 @@ def inject(
         require_data: Whether missing data files stop it. If not, their tables refuse to be read.
     """
     name, number = parse_ref(ref)
-    request = InjectOptions(
+    options = InjectOptions(
         tables, prefix, follow, reports, metadata, source_name, templates, require_data
     )
     if home_path and not path:
         raise InputError("home_path says where a package file's data is. Give the file with path.")
+    if path and not pull:
+        home = str(Path(home_path).expanduser().absolute()) if home_path else None
+        file = file_path(path, name)
+        return project.change(partial(_inject_from_file, name, number, file, home, options))
+    while True:
+        before = project.realm.hub.state(name)
+        try:
+            return project.change(partial(_inject_from_hub, ref, pull, options))
+        except (RefusedError, StorageError):
+            # A switch or a new version may have replaced the refused one. If so, try that.
+            after = project.realm.hub.state(name)
+            if not (before and after and after.latest != before.latest):
+                raise
 
-    def from_hub(draft: Draft) -> Outcome:
-        held = draft.get(Input, name)
-        if held and held.listed and number in (None, held.ref.version):
-            return inject_into(
-                draft, pinned_package(draft.realm, held.ref), request, by_number=bool(number)
-            )
+
+def _inject_from_hub(
+    ref: str | Package, pull: bool | None, options: InjectOptions, draft: Draft
+) -> Outcome:
+    name, number = parse_ref(ref)
+    held = draft.get(Input, name)
+    if held and held.listed and number in (None, held.ref.version):
+        package = pinned_package(draft.realm, held.ref)
+    else:
         package = find_package(draft.realm, ref)
         if not package.state.listed and pull is not False:
             raise NotFoundError(
                 f'Package "{name}" was not pushed to the hub. Inject it with the path of its file.'
             )
-        return inject_into(draft, package, request, by_number=number is not None)
+    return inject_into(draft, package, options, by_number=number is not None)
 
-    def from_file(draft: Draft, file: Path) -> Outcome:
-        home = str(Path(home_path).expanduser().absolute()) if home_path else None
-        package = open_package_file(draft, name, file, home)
-        if number not in (None, package.version):
-            raise InputError(f'"{file}" holds {package.ref}, not {ref}. Leave out the version.')
-        if isinstance(package, FilePackage) and not _is_all(tables):
-            have = {table.via[0].table_name for table in tables_from(draft, name)}
-            package.unneeded = set(package.table_names) - have - set(listed(tables))
-        outcome = inject_into(draft, package, request, by_number=True)
-        draft.put(from_stamped(draft, draft.require(Input, name), package, file, home))
-        return outcome
 
-    if path and not pull:
-        return project.change(lambda draft: from_file(draft, file_path(path, name)))
-    return retry_if_latest_changed(project.realm, name, lambda: project.change(from_hub))
+def _inject_from_file(
+    name: str,
+    number: int | None,
+    file: Path,
+    home: str | None,
+    options: InjectOptions,
+    draft: Draft,
+) -> Outcome:
+    package = open_package_file(draft, name, file, home)
+    if number not in (None, package.version):
+        raise InputError(
+            f'"{file}" holds {package.ref}, not {name}@{number}. Leave out the version.'
+        )
+    if isinstance(package, FilePackage) and not _is_all(options.tables):
+        have = {table.via[0].table_name for table in tables_from(draft, name)}
+        package.unneeded = set(package.table_names) - have - set(listed(options.tables))
+    outcome = inject_into(draft, package, options, by_number=True)
+    draft.put(with_file_stamp(draft, draft.require(Input, name), package, file, home))
+    return outcome
 
 
 def inject_into(
-    draft: Draft, package: Package, request: InjectOptions, *, by_number: bool
+    draft: Draft, package: Package, options: InjectOptions, *, by_number: bool
 ) -> Outcome:
     """Put the package's tables in the draft, moving those that it has at another version."""
     before = draft.get(Input, package.name)
     notes: list[str] = []
     if before and before.ref != package.ref:
-        if request.prefix not in (None, before.prefix):
+        if options.prefix not in (None, before.prefix):
             raise RefusedError(
                 f"This project has {before.ref}, and can pin only one version of a package. Leave "
                 f"out the prefix to move to {package.ref}, or read it with %package {package.ref}."
@@ -138,8 +160,8 @@ def inject_into(
         notes += [f"Moved from {before.ref}.", *move_pin(draft, before, package, by_number=True)]
 
     held = draft.get(Input, package.name) or Input(package.name, package.ref)
-    held = _requested(replace(held, listed=package.listed), package, request)
-    wanted = _wanted(draft, package, held, request)
+    held = _apply_options(replace(held, listed=package.listed), package, options)
+    wanted = _choose_tables(draft, package, held, options)
     new_prefix = before is not None and held.prefix != before.prefix
     present = {
         table.via[0].table_name: table.name
@@ -148,8 +170,8 @@ def inject_into(
     }
     missing = [table for table in wanted if table.name not in present]
     if missing or not before:
-        admit(draft, package, missing, by_number=by_number, require_data=request.require_data)
-        notes += [] if request.require_data else _unreadable(draft, missing)
+        admit(draft, package, missing, by_number=by_number, require_data=options.require_data)
+        notes += [] if options.require_data else _unreadable_table_notes(draft, missing)
     added = add_tables(draft, missing, held.prefix)
     names = [present.get(table.name) or held.prefix + table.name for table in wanted]
     taken = {table.name for table in wanted}
@@ -161,13 +183,11 @@ def inject_into(
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
 
-    if reason := package_change(
-        draft.realm, replace(held, file=None), Inspector(draft.realm)
-    ).reason:
+    if reason := package_change(Inspector(draft.realm), replace(held, file=None)).reason:
         notes.append(f"Note: {reason}.")
     brought = [item for item in draft.attachments() if item.package == package.name]
     verb = "Kept" if before and before.ref == package.ref and not added else "Injected"
-    summary = f"{verb} {package.ref}: {inventory(names, brought)}."
+    summary = f"{verb} {package.ref}: {describe_contents(names, brought)}."
     return Outcome(summary, notes, tables=names)
 
 
@@ -175,45 +195,47 @@ def _is_all(names: Names | None) -> bool:
     return names is None or listed(names) == (ALL,)
 
 
-def _requested(held: Input, package: Package, request: InjectOptions) -> Input:
+def _apply_options(held: Input, package: Package, options: InjectOptions) -> Input:
     given = {
         field: value
         for field in ("prefix", "follow", "metadata", "source_name")
-        if (value := getattr(request, field)) is not None
+        if (value := getattr(options, field)) is not None
     }
-    if request.reports is not None or request.templates is not None:
-        given["reports"] = _reports(package, request)
-    everything = held.everything or _is_all(request.tables)
+    if options.reports is not None or options.templates is not None:
+        given["reports"] = _choose_reports(package, options)
+    everything = held.everything or _is_all(options.tables)
     return replace(held, everything=everything, forgotten=False, **given)
 
 
-def _reports(package: Package, request: InjectOptions) -> tuple[str, ...] | None:
+def _choose_reports(package: Package, options: InjectOptions) -> tuple[str, ...] | None:
     """The names of the chosen reports and templates. None is all."""
-    if _is_all(request.reports) and _is_all(request.templates):
+    if _is_all(options.reports) and _is_all(options.templates):
         return None
     offered = {item.name: item for item in package.attachments() if isinstance(item, Report)}
     plain = [name for name, report in offered.items() if not report.parameters]
-    chosen = plain if _is_all(request.reports) else list(listed(request.reports))
-    if request.templates is not None:
+    chosen = plain if _is_all(options.reports) else list(listed(options.reports))
+    if options.templates is not None:
         templates = [name for name in offered if name not in plain]
-        chosen += templates if _is_all(request.templates) else listed(request.templates)
+        chosen += templates if _is_all(options.templates) else listed(options.templates)
     for name in chosen:
         if name not in offered:
             raise not_found("report", name, offered, where=f"package {package.ref}")
     return listed(chosen)
 
 
-def _unreadable(draft: Draft, tables: list[Table]) -> list[str]:
+def _unreadable_table_notes(draft: Draft, tables: list[Table]) -> list[str]:
     scanners = (Scanner.of(draft.project, table) for table in tables)
     names = [s.table.name for s in scanners if any(map(s.faults, s.table.parts))]
     return [f"Data files are missing, so table {quoted(names)} cannot be read."] if names else []
 
 
-def _wanted(draft: Draft, package: Package, held: Input, request: InjectOptions) -> list[Table]:
-    if _is_all(request.tables):
+def _choose_tables(
+    draft: Draft, package: Package, held: Input, options: InjectOptions
+) -> list[Table]:
+    if _is_all(options.tables):
         return [t for t in package.incoming() if held.prefix + t.name not in held.removed]
     # A table keeps its name here when its source renames it, and so does the cell that injects it.
     renamed = {table.name: table.via[0].table_name for table in tables_from(draft, held.name)}
     return [
-        package.require(renamed.get(held.prefix + name, name)) for name in listed(request.tables)
+        package.require(renamed.get(held.prefix + name, name)) for name in listed(options.tables)
     ]

@@ -78,17 +78,20 @@ class PackageReview(Review):
                     yield line._replace(ticked=bool(own and own.ticked), locked=not is_optional)
 
     def check(self) -> list[str]:
-        items = self._decided()
+        items = self._require_decided()
         apply.apply(items)
         return self._project.change(lambda draft: self._detach(draft, items), dry_run=True)
 
     def _as_committed(self) -> list[TableItem]:
         return [
-            replace(_undone(table), columns=[_undone(column) for column in table.columns])
+            replace(
+                _undo_if_unticked(table),
+                columns=[_undo_if_unticked(column) for column in table.columns],
+            )
             for table in super()._as_committed()
         ]
 
-    def _decided(self) -> list[TableItem]:
+    def _require_decided(self) -> list[TableItem]:
         items = self._as_committed()
         waiting = [
             item.name
@@ -113,12 +116,12 @@ class PackageReview(Review):
         return notes
 
     def _move(self, _working: WorkingCopy, _review: Review) -> Outcome:
-        items, held, package = self._decided(), self._held, self._package
+        items, held, package = self._require_decided(), self._held, self._package
 
         def edit(draft: Draft) -> Outcome:
             notes = self._detach(draft, items)
             if any(item.included for item in items):
-                staying = [_detached(i) if i.kept and not i.included else i for i in items]
+                staying = [_as_detached(i) if i.kept and not i.included else i for i in items]
                 now = draft.get(Input, held.name) or held
                 lines = move_as_reviewed(draft, now, package, staying, by_number=self._by_number)
                 notes += [f"Moved from {held.ref} to {package.ref}."] * (held.ref != package.ref)
@@ -129,7 +132,7 @@ class PackageReview(Review):
         return self._project.change(edit)
 
 
-def _undone(item: ReviewItem[Any, Any]) -> ReviewItem[Any, Any]:
+def _undo_if_unticked(item: ReviewItem[Any, Any]) -> ReviewItem[Any, Any]:
     """An item without the detach, injection or rename that was unticked.
 
     Any other change is a part of the move, and stays unticked.
@@ -144,7 +147,7 @@ def _undone(item: ReviewItem[Any, Any]) -> ReviewItem[Any, Any]:
     return replace(item, name=item.kept.name, included=True, status=status, ticked=True)
 
 
-def _detached(item: TableItem) -> TableItem:
+def _as_detached(item: TableItem) -> TableItem:
     return TableItem(item.name, None, item.found, included=False)
 
 

@@ -21,7 +21,7 @@ def update_pins(draft: Draft) -> list[Pin]:
         return []
     held = {_identity(pin): pin for pin in draft.all(Pin) if not pin.released}
     new = []
-    for pin in _wanted(draft):
+    for pin in _required_pins(draft):
         if earlier := held.pop(_identity(pin), None):
             pin = replace(pin, name=earlier.name, created=earlier.created)
         else:
@@ -70,7 +70,7 @@ def _identity(pin: Pin) -> object:
     return pin.package, pin.purpose, pin.through
 
 
-def _wanted(draft: Draft) -> Iterator[Pin]:
+def _required_pins(draft: Draft) -> Iterator[Pin]:
     me, attachments = draft.project.ref, draft.attachments()
     inputs = {held.ref: held for held in draft.all(Input) if held.listed}
     tables: dict[tuple[PackageRef, str | None], list[str]] = defaultdict(list)

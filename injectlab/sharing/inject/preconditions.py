@@ -1,18 +1,14 @@
 """Whether a project may take tables from a package version."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
-from injectlab.errors import RefusedError, StorageError, UnreachableError
+from injectlab.errors import RefusedError, UnreachableError
 from injectlab.sharing.inject.pins import reads_from
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed
 from injectlab.store.log.transactions import Draft
-from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.scan import Scanner
-
-R = TypeVar("R")
 
 
 def admit(
@@ -28,10 +24,10 @@ def admit(
     An invalid version is admitted only `by_number`, and only for tables that are unharmed.
     """
     status = package.inspect()
-    if status.word == "unknown":
+    if status.code == "unknown":
         raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
     is_lenient = (by_number or not require_data) and not closed(package.record, package.state)
-    if status.word == "invalid" and not is_lenient:
+    if status.code == "invalid" and not is_lenient:
         raise RefusedError(
             f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
             f"{package.state.source.owner} for a new version."
@@ -48,18 +44,6 @@ def admit(
         scanner = Scanner.of(draft.project, table)
         if require_data:
             scanner.paths()
-
-
-def retry_if_latest_changed(realm: RealmStore, name: str, attempt: Callable[[], R]) -> R:
-    """Try again if the version that was the latest was refused because it no longer is."""
-    while True:
-        before = realm.hub.state(name)
-        try:
-            return attempt()
-        except (RefusedError, StorageError):
-            after = realm.hub.state(name)
-            if not (before and after and after.latest != before.latest):
-                raise
 
 
 def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:

@@ -14,7 +14,7 @@ from injectlab.sharing.inject.dependencies import Dependency, dependencies, has_
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package, find_package
-from injectlab.sharing.packages.package_files import from_stamped, open_package_file
+from injectlab.sharing.packages.package_files import open_package_file, with_file_stamp
 from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -101,7 +101,7 @@ def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
         return True
     try:
         latest = find_package(realm, held.name)
-        return latest.ref != held.ref and latest.inspect().word != "invalid"
+        return latest.ref != held.ref and latest.inspect().code != "invalid"
     except InjectlabError:
         return False
 
@@ -123,7 +123,7 @@ def _follow_all(project: OpenProject) -> list[str]:
     for held in project.state().all(Input):
         if held.follow and held.listed and not held.forgotten:
             try:
-                if _followed(project.realm, held) and (
+                if _version_to_follow(project.realm, held) and (
                     news := project.change(partial(_follow, name=held.name))
                 ):
                     notify(news)
@@ -132,7 +132,7 @@ def _follow_all(project: OpenProject) -> list[str]:
     return stuck
 
 
-def _followed(realm: RealmStore, held: Input) -> Package | None:
+def _version_to_follow(realm: RealmStore, held: Input) -> Package | None:
     """The version to move to. A name that was made again is a package that nobody follows."""
     state = realm.hub.state(held.name)
     if not (state and state.exists and state.id == held.ref.id):
@@ -142,7 +142,7 @@ def _followed(realm: RealmStore, held: Input) -> Package | None:
 
 def _follow(draft: Draft, name: str) -> str | None:
     held = draft.require(Input, name)
-    if (latest := _followed(draft.realm, held)) is None:
+    if (latest := _version_to_follow(draft.realm, held)) is None:
         return None
     is_withdrawn = held.ref.version in latest.state.yanked  # Its tables are not worth keeping.
     changes = move_pin(draft, held, latest, keep_tables=not is_withdrawn)
@@ -151,7 +151,7 @@ def _follow(draft: Draft, name: str) -> str | None:
     return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *changes])
 
 
-def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:
+def _find_latest(draft: Draft, held: Input) -> tuple[Package, Input]:
     """The version to move to: the one in the dependency's file, or else the hub's latest."""
     if held.file is None:
         return find_package(draft.realm, held.name), held
@@ -159,7 +159,7 @@ def _offer(draft: Draft, held: Input) -> tuple[Package, Input]:
     package = open_package_file(draft, held.name, path, held.home)
     if package.listed and package.state.exists and package.state.listed:
         package = find_package(draft.realm, held.name)
-    return package, from_stamped(draft, held, package, path, held.home)
+    return package, with_file_stamp(draft, held, package, path, held.home)
 
 
 def _refresh_package(
@@ -167,9 +167,9 @@ def _refresh_package(
 ) -> tuple[str | None, list[str]]:
     """What moved, and notes. Among several, a package that offers nothing holds up no other."""
     try:
-        latest, held = _offer(draft, held)
+        latest, held = _find_latest(draft, held)
         status = latest.inspect()
-        if latest.ref != held.ref and status.word == "invalid":
+        if latest.ref != held.ref and status.code == "invalid":
             raise RefusedError(f"{latest.ref} is invalid ({status.reason}). Ask for a new version.")
     except (AccessError, NotFoundError, RefusedError) as error:
         if alone:
@@ -178,7 +178,7 @@ def _refresh_package(
     held = replace(held, forgotten=False)
     if latest.ref == held.ref:
         draft.put(held)
-        note = f"{held.ref} is the latest version, but is {status.word} ({status.reason})."
+        note = f"{held.ref} is the latest version, but is {status.code} ({status.reason})."
         return None, [note] if status.reason else []
     lines = move_pin(draft, held, latest, force=force, keep_tables=keep_tables)
     if latest.ref.id != held.ref.id:

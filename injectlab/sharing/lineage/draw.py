@@ -21,7 +21,7 @@ MAX_NODES = 300
 _NAME_CHARACTER, _DETAIL_CHARACTER, _PADDING = 7.4, 6.2, 28
 _NODE_HEIGHT, _ROW, _GAP = 42, 56, 44
 
-_Span = tuple[int, int]
+_Bounds = tuple[int, int]
 """The left and the right end of a column's boxes."""
 
 
@@ -29,7 +29,8 @@ def as_text(graph: Graph) -> str:
     """Each node, and under it those that it leads to."""
     nodes = graph.nodes
     return "\n".join(
-        _described(nodes[node]) + "".join(f"\n  → {nodes[t].kind} {nodes[t].name}" for t in targets)
+        _describe_node(nodes[node])
+        + "".join(f"\n  → {nodes[t].kind} {nodes[t].name}" for t in targets)
         for node, targets in graph.targets.items()
     )
 
@@ -50,16 +51,16 @@ def as_html(whole: Graph) -> str:
         )
         captions.append(f'<p class="about-{number}">{_caption(whole, below)}</p>')
 
-    spans = _spans(graph, layout)
-    edges = "".join(_edge(edge, layout, spans, lit[edge.source]) for edge in graph.edges)
+    bounds = _column_bounds(graph, layout)
+    edges = "".join(_edge(edge, layout, bounds, lit[edge.source]) for edge in graph.edges)
     nodes = "".join(
-        _node(graph.nodes[node], number, layout.places[node], spans, lit[node])
+        _node(graph.nodes[node], number, layout.places[node], bounds, lit[node])
         for number, node in enumerate(graph.nodes)
     )
     hint = "Click a box to see what lies downstream."
     if hidden := len(whole.nodes) - len(graph.nodes):
         hint += f" {hidden:,} more are left out: look at one project or package at a time."
-    width, height = spans[-1][1] if spans else 0, round(layout.rows * _ROW)
+    width, height = bounds[-1][1] if bounds else 0, round(layout.rows * _ROW)
     style = files(__package__).joinpath("lineage.css").read_text() + "\n".join(rules)
     # The last two classes stop JupyterLab from typesetting text between dollar signs.
     return (
@@ -72,7 +73,7 @@ def as_html(whole: Graph) -> str:
     )
 
 
-def _spans(graph: Graph, layout: GraphLayout) -> list[_Span]:
+def _column_bounds(graph: Graph, layout: GraphLayout) -> list[_Bounds]:
     """Each column is as wide as its longest text, so that no name is cut."""
     widths = [0] * layout.columns
     for id_, (column, _) in layout.places.items():
@@ -88,22 +89,22 @@ def _detail(node: Node) -> str:
     return " · ".join(filter(None, [node.detail or node.kind, node.status]))
 
 
-def _node(node: Node, number: int, place: Point, spans: list[_Span], lit: str) -> str:
-    (left, right), top = spans[place[0]], round(place[1] * _ROW - _NODE_HEIGHT / 2)
+def _node(node: Node, number: int, place: Point, bounds: list[_Bounds], lit: str) -> str:
+    (left, right), top = bounds[place[0]], round(place[1] * _ROW - _NODE_HEIGHT / 2)
     name = escape(node.name)
     # The sidebar finds by these attributes what a context menu is for.
     subject = "" if node.foreign else f' data-injectlab="{node.kind}" data-{node.kind}="{name}"'
     return (
         f'<label class="node {node.kind} {node.status or ""}{lit}"{subject} '
-        f'title="{escape(_described(node))}" '
+        f'title="{escape(_describe_node(node))}" '
         f'style="left:{left}px;top:{top}px;width:{right - left}px;height:{_NODE_HEIGHT}px">'
         f'<input type="radio" name="node" value="{number}" aria-label="{node.kind} {name}">'
         f"<b>{name}</b> <small>{escape(_detail(node))}</small></label> "
     )
 
 
-def _edge(edge: Edge, layout: GraphLayout, spans: list[_Span], lit: str) -> str:
-    route = [(spans[column][0], round(height * _ROW)) for column, height in layout.routes[edge]]
+def _edge(edge: Edge, layout: GraphLayout, bounds: list[_Bounds], lit: str) -> str:
+    route = [(bounds[column][0], round(height * _ROW)) for column, height in layout.routes[edge]]
     start, end = (route[1][0] - _GAP, route[0][1]), route[-1]
     bend = _GAP // 2
     line = f"M{start[0]} {start[1]}" + "".join(
@@ -128,9 +129,9 @@ def _caption(graph: Graph, ids: list[str]) -> str:
         if (names := [other.name for other in below if other.kind == kind])
     ]
     downstream = " and ".join(groups) or "nothing"
-    return f"<b>{escape(_described(node))}</b><br>Downstream: {escape(downstream)}."
+    return f"<b>{escape(_describe_node(node))}</b><br>Downstream: {escape(downstream)}."
 
 
-def _described(node: Node) -> str:
+def _describe_node(node: Node) -> str:
     state = ": ".join(filter(None, [node.status, node.reason]))
     return f"{node.kind} {node.name}" + (f" ({state})" if state else "")

@@ -51,18 +51,18 @@ class Graph:
 
     def downstream(self, node: str) -> list[str]:
         """The node and all that it leads to, nearest first."""
-        return _reached(node, self.targets)
+        return _breadth_first(node, self.targets)
 
     def around(self, node: str) -> "Graph":
         """The node, with what lies upstream and downstream of it."""
-        return self.only([*_reached(node, self.sources), *self.downstream(node)])
+        return self.only([*_breadth_first(node, self.sources), *self.downstream(node)])
 
     def islands(self) -> list[list[str]]:
         """The sets of nodes that are connected in any direction, largest first."""
         found, seen = [], set[str]()
         for node in self.nodes:
             if node not in seen:
-                found.append(_reached(node, self.sources, self.targets))
+                found.append(_breadth_first(node, self.sources, self.targets))
                 seen.update(found[-1])
         return sorted(found, key=len, reverse=True)
 
@@ -77,7 +77,7 @@ class Graph:
         return neighbours
 
 
-def _reached(start: str, *directions: Mapping[str, Sequence[str]]) -> list[str]:
+def _breadth_first(start: str, *directions: Mapping[str, Sequence[str]]) -> list[str]:
     found, seen = [start], {start}
     for node in found:
         for neighbours in directions:

@@ -2,29 +2,20 @@
 
 from contextlib import suppress
 
-from injectlab.display import Bundle
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.sharing.inject.dependencies import dependencies, has_same_content
-from injectlab.sharing.lineage.draw import as_html, as_text
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.package import Package, pinned_package
 from injectlab.sharing.packages.status import Inspector
 from injectlab.sharing.projects import all_projects, output_names
-from injectlab.store.backends.request_cache import request_scope
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import Input, Kept, PackageState
 from injectlab.store.records.tables import PackageRef
-
-
-def draw_around(project: OpenProject) -> Bundle:
-    """The project, with all that lies upstream and downstream of it."""
-    with request_scope():
-        graph = trace(project.realm).around(project.ref.id)
-    return {"text/plain": as_text(graph), "text/html": as_html(graph)}
 
 
 def trace(realm: RealmStore) -> Graph:
@@ -52,7 +43,7 @@ class _Tracer:
         status = self.inspector.offered(package.ref, state)
         detail = f"version {package.version}"
         self.nodes[state.id] = Node(
-            "package", package.name, status.word, status.reason, detail, foreign=not state.exists
+            "package", package.name, status.code, status.reason, detail, foreign=not state.exists
         )
         self._states[state.id] = state
         self._link(Edge(self._mention(state.source, state.source_deleted), state.id))
@@ -67,9 +58,10 @@ class _Tracer:
             return  # A switch that was only tried, or a container that was deleted.
         found = list(dependencies(self.realm, state))
         reason = "; ".join(f"{d.name}: {d.reason}" for d in found if d.changed) or None
+        name = display_name(project.ref, self.realm.user)
         detail = "container" if state.header.container else ""
         self.nodes[id_] = Node(
-            "project", project.name, reason and "changed", reason, detail, state.header.container
+            "project", name, reason and "changed", reason, detail, state.header.container
         )
         for ref in (held.ref for held in state.all(Input) + state.all(Kept)):
             if ref.id not in self.nodes:
@@ -91,7 +83,7 @@ class _Tracer:
             self.nodes[ref.id] = Node("package", ref.name, "unknown", str(error), foreign=True)
 
     def _mention(self, project: ProjectRef, is_deleted: bool = False) -> str:
-        name = project.seen_by(self.realm.user)
+        name = display_name(project, self.realm.user)
         place = "" if project.realm == self.realm.id else "in another realm"
         detail = "deleted project" if is_deleted else place
         self.nodes.setdefault(project.id, Node("project", name, detail=detail, foreign=True))

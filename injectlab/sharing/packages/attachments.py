@@ -71,7 +71,7 @@ def bring_attachments(state: State, held: Input, offered: Sequence[Attachment]) 
     tables.sort(key=lambda table: table.name == held.prefix + table.via[0].table_name)
     here = {table.via[0].table_name: table for table in tables}
     arriving = [
-        _rebound(item, held, here)
+        _rebind(item, held, here)
         for item in choose_reports(offered, held.reports)
         if here.keys() >= set(item.tables.values())
     ]
@@ -98,7 +98,7 @@ def prune_attachments(state: State) -> None:
             state.remove(type(item), item.name)
 
 
-def _rebound(item: A, held: Input, here: Mapping[str, Table]) -> A:
+def _rebind(item: A, held: Input, here: Mapping[str, Table]) -> A:
     for name in set(item.tables.values()):
         item = with_renamed_columns(item, name, here[name].aliases)
     return replace(

@@ -5,13 +5,14 @@ from functools import cache
 
 from injectlab.metadata.matching.types import is_same_kind, short
 from injectlab.metadata.review.reconcile import ColumnItem, TableItem, reconcile
+from injectlab.sharing.packages.containers import container_of, holder_name
 from injectlab.sharing.packages.schema_drift import compare
 from injectlab.store.realm.hub import Hub
-from injectlab.store.records.packages import ColumnUse, PackageState, Version
+from injectlab.store.records.packages import ColumnUse, PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef
 
 
-def broken(uses: Iterable[ColumnUse], items: Sequence[TableItem]) -> Iterator[str]:
+def describe_broken_uses(uses: Iterable[ColumnUse], items: Sequence[TableItem]) -> Iterator[str]:
     """A line for each use of an old version that a new one, as reconciled, no longer serves."""
     tables = {item.kept.source: item for item in items if item.kept}
     for use in uses:
@@ -29,7 +30,7 @@ def broken(uses: Iterable[ColumnUse], items: Sequence[TableItem]) -> Iterator[st
                 yield f"{use.by} ({'; '.join(causes)})"
 
 
-def broken_for_consumers(hub: Hub, state: PackageState, new: Version, user: str) -> list[str]:
+def find_breaking_changes(hub: Hub, state: PackageState, new: Version, user: str) -> list[str]:
     """A line for each thing that a consumer has injected or built, and `new` would take away."""
 
     @cache
@@ -37,17 +38,26 @@ def broken_for_consumers(hub: Hub, state: PackageState, new: Version, user: str)
         return reconcile(*compare(hub.version(pinned).tables, new.tables))
 
     kept = {*new.contents, *state.deleted_tables}  # Consumers lose deleted tables in any case.
+    pins = [pin for pin in hub.pins(state.name) if pin.package.id == state.id and not pin.pending]
+    projects = {pin.consumer.name for pin in pins}
     lines = []
-    for pin in hub.pins(state.name):
-        if pin.package.id == state.id and not pin.pending and pin.through is None:
-            missing = set(pin.tables) - kept
-            if missing or pin.uses:
-                found = [*_lost(missing, items(pin.package)), *broken(pin.uses, items(pin.package))]
-                lines += [f'in project "{pin.consumer.seen_by(user)}", {line}' for line in found]
+    for pin in pins:
+        missing = set(pin.tables) - kept
+        # A container passes the change on as it is. Another compound package's owner may not.
+        if (missing or pin.uses) and (pin.through is None or holder_name(pin.through) in projects):
+            changes = items(pin.package)
+            found = [*_describe_losses(missing, changes), *describe_broken_uses(pin.uses, changes)]
+            lines += [f"in {_describe_consumer(pin, user)}, {line}" for line in found]
     return lines
 
 
-def _lost(table_ids: Collection[str], items: Sequence[TableItem]) -> Iterator[str]:
+def _describe_consumer(pin: Pin, user: str) -> str:
+    container = container_of(pin.consumer)
+    who = f'container "{container}"' if container else f'project "{pin.consumer.seen_by(user)}"'
+    return f'{who} (through "{pin.through}")' if pin.through else who
+
+
+def _describe_losses(table_ids: Collection[str], items: Sequence[TableItem]) -> Iterator[str]:
     for item in items:
         if item.kept and item.kept.source_id in table_ids and (not item.found or item.is_guess):
             yield f'the injected table "{item.kept.source}" (it {_fate(item)})'

@@ -26,7 +26,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
         except (AccessError, StorageError):
             consumers = None
         return (
-            *(package.name, package.version, status.word, status.reason),
+            *(package.name, package.version, status.code, status.reason),
             *(composition(version, status), package.source, state.source.owner, consumers),
             len(version.tables),
             sum(table.rows for table in version.tables),

@@ -6,6 +6,7 @@ import polars as pl
 
 from injectlab.arguments import PackageName
 from injectlab.results import TIME, listing
+from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.package import find_state, parse_ref
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Pin
@@ -35,7 +36,7 @@ def consumer_pins(realm: RealmStore, state: PackageState) -> list[Pin]:
 def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
     rows = [
         (
-            pin.consumer.seen_by(realm.user),
+            display_name(pin.consumer, realm.user),
             pin.consumer.owner,
             pin.package.name,
             pin.package.version,

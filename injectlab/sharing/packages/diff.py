@@ -60,7 +60,7 @@ def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_R
         new = heirs.get(old.name)
         if new is None:
             yield old.name, None, "table removed", None, None, old.rows
-        elif old.content != new.content or _stored(old) != _stored(new):
+        elif old.content != new.content or _column_storage(old) != _column_storage(new):
             yield from _table_changes(before.realm, old, new, key)
     yield from (
         (new.name, None, "table added", None, None, new.rows)
@@ -69,7 +69,7 @@ def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_R
     )
 
 
-def _stored(table: Table) -> dict[str, object]:
+def _column_storage(table: Table) -> dict[str, object]:
     """Which bytes hold each column. Where two columns agree in this, so do their values."""
     return {
         column.name: (column.in_files, [file.hash for file in part.files], part.excerpts)
@@ -123,7 +123,7 @@ def _sides(realm: RealmStore, old: Table, new: Table) -> tuple[pl.LazyFrame, pl.
     )
 
 
-def _labelled(names: Sequence[str], side: str) -> list[pl.Expr]:
+def _label_columns(names: Sequence[str], side: str) -> list[pl.Expr]:
     return [col(name).alias(f"{name} ({side})") for name in names]
 
 
@@ -138,14 +138,14 @@ def _rows_differ(realm: RealmStore, old: Table, new: Table) -> bool:
     """Whether any value differs from the one at the same position."""
     if old.rows != new.rows:
         return True
-    was, now = _stored(old), _stored(new)
+    was, now = _column_storage(old), _column_storage(new)
     if not (names := [a.name for b, a in _pairs(old, new) if was[b.name] != now[a.name]]):
         return False
     try:
         before, after = _sides(realm, old, new)
     except StorageError:  # The version was collected, so its record is all there is to go by.
         return old.base.content != new.base.content
-    sides = before.select(_labelled(names, "old")), after.select(_labelled(names, "new"))
+    sides = before.select(_label_columns(names, "old")), after.select(_label_columns(names, "new"))
     changed = pl.concat(sides, how="horizontal").filter(_any_differs(before, after, names))
     return not changed.head(1).collect().is_empty()
 
@@ -173,7 +173,7 @@ def _changed_rows(realm: RealmStore, old: Table, new: Table, key: Sequence[str])
         for name in key:
             before, after = _with_one_type(before, after, name, doing)
         old_rows, new_rows = (
-            frame.select(*cols(key), *_labelled(values, side), pl.lit(True).alias(mark))
+            frame.select(*cols(key), *_label_columns(values, side), pl.lit(True).alias(mark))
             for frame, side, mark in zip((before, after), ("old", "new"), marks, strict=True)
         )
         both = new_rows.join(

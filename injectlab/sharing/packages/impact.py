@@ -7,6 +7,7 @@ from injectlab.errors import InjectlabError
 from injectlab.sharing.packages.attachments import partition_by_satisfied
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.outputs import own_version
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft
@@ -42,10 +43,10 @@ def invalid_downstream(
         return []
     inspector = Inspector(realm)
     hit = [p for p in visible_packages(realm) if p.ref.id not in ids and is_hit(p.ref)]
-    names = [p.name for p in hit if inspector.status(p.ref, p.state).word != "invalid"]
+    names = [p.name for p in hit if inspector.status(p.ref, p.state).code != "invalid"]
     known = {package.state.source.id for package in hit}
     hidden = {
-        pin.consumer.seen_by(realm.user)
+        display_name(pin.consumer, realm.user)
         for pin in pins
         if pin.purpose == "packaged" and pin.consumer.id not in known and is_hit(pin.package)
     }
@@ -78,7 +79,9 @@ def outputs_losing(draft: Draft, tables: Sequence[Table]) -> Iterator[str]:
         with suppress(InjectlabError):  # A table can be detached while the hub is down.
             latest = own_version(realm, draft, state.ref(state.latest))
             held = [table for table in held if table.id in latest.contents]
-            users = sorted({p.consumer.seen_by(realm.user) for p in consumer_pins(realm, state)})
+            users = sorted(
+                {display_name(p.consumer, realm.user) for p in consumer_pins(realm, state)}
+            )
         if held:
             pinned = f" It has {count(len(users), 'consumer')}: {quoted(users, most=50)}."
             yield (

@@ -22,7 +22,7 @@ from injectlab.store.records.packages import Output, PackageState
 from injectlab.store.records.tables import Table
 from injectlab.tables.scan import Scanner
 
-SPARE_BYTES = 10**9
+MIN_FREE_BYTES = 10**9
 
 
 def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
@@ -113,7 +113,7 @@ def remove_arrow_caches(source: OpenProject, package: PackageState) -> int:
 
 def _check_room(project: OpenProject, size: int) -> None:
     disk = shutil.disk_usage(project.data.root)
-    if size + min(SPARE_BYTES, disk.total // 10) > disk.free:
+    if size + min(MIN_FREE_BYTES, disk.total // 10) > disk.free:
         raise RefusedError(
             f"The twins need {wording.size(size)}, which would fill the disk: it has "
             f"{wording.size(disk.free)} free. Nothing was changed. Free some with %gc, or publish "

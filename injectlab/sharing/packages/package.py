@@ -11,7 +11,7 @@ from injectlab import display
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.failures import explained
 from injectlab.results import Outcome, Receipt
-from injectlab.sharing.access.audiences import in_words
+from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.status import Inspector, Status, composition
 from injectlab.store.realm.names import check_folder_name
 from injectlab.store.realm.realm_store import RealmStore
@@ -43,7 +43,7 @@ class Package(Receipt):
     @property
     def status(self) -> str:
         """`online`, `outdated`, `invalid` or `unknown`, as of now."""
-        return self.inspect().word
+        return self.inspect().code
 
     @property
     def reason(self) -> str | None:
@@ -62,7 +62,7 @@ class Package(Receipt):
     @property
     def audience(self) -> str:
         """Who may read it, in words."""
-        return in_words(self.state.audience)
+        return describe_audience(self.state.audience)
 
     @property
     def table_names(self) -> list[str]:
@@ -87,12 +87,12 @@ class Package(Receipt):
 
     def incoming(self) -> list[Table]:
         """Its tables as they arrive in a consumer."""
-        return [self._arriving(table) for table in self.record.tables]
+        return [self._as_injected(table) for table in self.record.tables]
 
     def require(self, name: str) -> Table:
         for table in self.record.tables:
             if table.name == name:
-                return self._arriving(table)
+                return self._as_injected(table)
         has = f"It has {quoted(self.table_names)}."
         raise not_found("table", name, self.table_names, where=f"package {self.ref}", next_step=has)
 
@@ -114,7 +114,7 @@ class Package(Receipt):
         status = self.inspect()
         lines = [
             *([self.news.summary, *self.news.notes] if self.news else []),
-            f"{status.word}{f' ({status.reason})' if status.reason else ''} · "
+            f"{status.code}{f' ({status.reason})' if status.reason else ''} · "
             f"{composition(self.record, status)} · from {self.source} · for {self.audience}",
             self.record.message,
             ", ".join(f'{item.kind} "{item.name}"' for item in self.attachments()),
@@ -128,7 +128,7 @@ class Package(Receipt):
         return {
             "name": self.name,
             "version": self.version,
-            "status": status.word,
+            "status": status.code,
             "reason": status.reason,
             "composition": composition(self.record, status),
             "source": self.source,
@@ -140,7 +140,7 @@ class Package(Receipt):
             "news": self.news,
         }
 
-    def _arriving(self, table: Table) -> Table:
+    def _as_injected(self, table: Table) -> Table:
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
         return replace(
@@ -148,7 +148,7 @@ class Package(Receipt):
         )
 
 
-def inventory(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
+def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
     """`2 tables ("a", "b"), 1 join`."""
     others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
     named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []

@@ -47,28 +47,35 @@ class FilePackage(Package):
     def inspect(self) -> Status:
         return Status("online")  # Its files are checked as they are taken.
 
-    def _arriving(self, table: Table) -> Table:
-        table = super()._arriving(table)
+    def _as_injected(self, table: Table) -> Table:
+        table = super()._as_injected(table)
         via = tuple(replace(link, listed=False) for link in table.via)
         table = replace(table, via=via, about=self._manifest.about.get(table.id, Description()))
         if self._home or not self._manifest.has_data:
             return replace(table, data_home=self._home or str(self._path.parent))
         if table.name in self.unneeded:
             return table
-        older, updates = self._copies(table.ledger.older), self._copies(table.ledger.updates)
-        ledger = replace(table.ledger, older=older, updates=updates)
-        return replace(table, parts=self._copied(table.parts), ledger=ledger)
+        older, updates = (
+            self._copy_files(table.ledger.older),
+            self._copy_files(table.ledger.updates),
+        )
+        load_log = replace(table.ledger, older=older, updates=updates)
+        return replace(table, parts=self._copy_parts(table.parts), ledger=load_log)
 
-    def _copied(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
-        def excerpt(e: RowSelection) -> RowSelection:
-            return replace(e, parts=self._copied(e.parts), updates=self._copies(e.updates))
+    def _copy_parts(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        def copy_selection(rows: RowSelection) -> RowSelection:
+            return replace(
+                rows, parts=self._copy_parts(rows.parts), updates=self._copy_files(rows.updates)
+            )
 
         return tuple(
-            replace(p, files=self._copies(p.files), excerpts=tuple(map(excerpt, p.excerpts)))
+            replace(
+                p, files=self._copy_files(p.files), excerpts=tuple(map(copy_selection, p.excerpts))
+            )
             for p in parts
         )
 
-    def _copies(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
+    def _copy_files(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         return tuple(map(self._copy, files))
 
     def _copy(self, file: DataFile) -> DataFile:
@@ -88,13 +95,13 @@ def open_package_file(draft: Draft, name: str, path: Path, home: str | None) -> 
         raise InputError(f'"{path}" holds the package "{ref.name}", not "{name}". Use that name.')
     with suppress(InjectlabError):
         listed = pinned_package(draft.realm, ref)
-        is_usable = listed.inspect().word in ("online", "outdated")
-        if is_usable or (listed.inspect().word == "invalid" and not (home or manifest.has_data)):
+        is_usable = listed.inspect().code in ("online", "outdated")
+        if is_usable or (listed.inspect().code == "invalid" and not (home or manifest.has_data)):
             return listed
     return FilePackage(draft, path, manifest, home)
 
 
-def from_stamped(
+def with_file_stamp(
     draft: Draft, held: Input, package: Package, path: Path, home: str | None
 ) -> Input:
     """The dependency, with the file that it came from as that is now."""
@@ -108,7 +115,7 @@ def file_path(path: str | os.PathLike[str], package: str) -> Path:
     return given / f"{package}.zip" if is_folder else given
 
 
-def write_beside(
+def write_package_files(
     package: Package, path: str | os.PathLike[str] | None, *, with_data: bool, metafile: bool
 ) -> list[str]:
     """Write a version's package file and its summary, as asked. Return where."""

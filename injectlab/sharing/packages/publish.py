@@ -9,14 +9,14 @@ from injectlab.arguments import FilePath, Names, PackageName, ReportNames, Table
 from injectlab.errors import InputError, RefusedError
 from injectlab.notices import notify
 from injectlab.results import Outcome
-from injectlab.sharing.access.audiences import addressed
+from injectlab.sharing.access.audiences import apply_audience
 from injectlab.sharing.access.file_permissions import check_enforceable
-from injectlab.sharing.access.narrowing import after_narrowing
+from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import reads_from
 from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
-from injectlab.sharing.packages.breaking_changes import broken_for_consumers
+from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
     chosen_tables,
@@ -24,8 +24,8 @@ from injectlab.sharing.packages.outputs import (
     own_version,
     with_table_changes,
 )
-from injectlab.sharing.packages.package import Package, inventory
-from injectlab.sharing.packages.package_files import write_beside
+from injectlab.sharing.packages.package import Package, describe_contents
+from injectlab.sharing.packages.package_files import write_package_files
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import check_folder_name, check_same_case
@@ -107,38 +107,40 @@ def create_package(
             "A package file cannot be written inside a transaction, which may yet fail. Call "
             "create_package again after it, with the path."
         )
-    choice = PublishOptions(tables, reports, share_with, memory_map, metadata, push, message, waive)
+    options = PublishOptions(
+        tables, reports, share_with, memory_map, metadata, push, message, waive
+    )
 
     def edit(draft: Draft) -> Package:
         draft.header = replace(draft.header, locked=draft.header.locked or lock)
-        return publish(draft, name, choice, dry_run)
+        return publish(draft, name, options, dry_run)
 
     before = find_output(project.state(), name) if share_with is not None else None
     package = project.change(edit, dry_run=dry_run)
     if package.news and not dry_run:
-        written = write_beside(package, path, with_data=with_data, metafile=metafile)
+        written = write_package_files(package, path, with_data=with_data, metafile=metafile)
         notes = [*package.news.notes, *(f"Wrote {file}." for file in written)]
         is_committed = not isinstance(project.state(), Draft)
         if before and before.state.audience != package.state.audience and is_committed:
-            notes += map(str, after_narrowing(project.realm, package.state))
+            notes += map(str, close_downstream(project.realm, package.state))
         package.news = Outcome(package.news.summary, notes)
     return package
 
 
-def publish(draft: Draft, name: str, choice: PublishOptions, dry_run: bool = False) -> Package:
+def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
     match_changed_tables(draft)
     before = find_output(draft, name) or _new_output(draft, name)
-    output = _chosen(before, choice)
+    output = _apply_options(before, options)
     check_same_case("package", name, output.state.name)
-    if choice.tables is None and listed(choice.reports) and not output.state.exists:
+    if options.tables is None and listed(options.reports) and not output.state.exists:
         _refuse_reports_alone(draft, output)
     inherit_origins(draft)
     names = chosen_tables(draft.realm, draft, output)
     tables = [draft.require(Table, name) for name in sorted(names)]
     attachments, notes = _attachments(draft, output, tables)
-    output, narrowings = addressed(draft, output, tables, choice.share_with)
-    left_out = _left_out(draft, output, names) if choice.tables is None else []
+    output, narrowings = apply_audience(draft, output, tables, options.share_with)
+    left_out = _left_out_notes(draft, output, names) if options.tables is None else []
     if not tables and not attachments:
         next_step = left_out[0] if left_out else "Use %load_table first."
         raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
@@ -146,11 +148,11 @@ def publish(draft: Draft, name: str, choice: PublishOptions, dry_run: bool = Fal
     if left_out and output.tables is None:
         draft.once(left_out[0], lambda: notify(left_out[0]))
 
-    version = _next_version(draft, output.state, tables, attachments, choice.message)
-    if same := _unchanged(draft, output.state, version):
+    version = _next_version(draft, output.state, tables, attachments, options.message)
+    if same := _find_identical_latest(draft, output.state, version):
         version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
     else:
-        _run_checks(draft, output.state, tables, listed(choice.waive))
+        _run_checks(draft, output.state, tables, listed(options.waive))
         notes += _validate(draft, output.state, version, tables)
         draft.put(version)
         state = replace(output.state, last=version.ref.version, generation=version.generation)
@@ -161,14 +163,14 @@ def publish(draft: Draft, name: str, choice: PublishOptions, dry_run: bool = Fal
     elif before.state.memory_map and before.state.exists and not dry_run:
         notes.append(f"Removed twins of {size(remove_arrow_caches(draft.project, before.state))}.")
     output = with_table_changes(
-        _having_published(output, tables), {table.id: table for table in tables}
+        _record_published(output, tables), {table.id: table for table in tables}
     )
     draft.put(output)
     check_enforceable(draft, [output.state])
 
     package = Package(draft.realm, output.state, version)
     package.is_dry_run = dry_run and not same
-    contents = inventory(package.table_names, attachments)
+    contents = describe_contents(package.table_names, attachments)
     package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
     return package
 
@@ -194,21 +196,23 @@ def _new_output(draft: Draft, name: str) -> Output:
     )
 
 
-def _chosen(output: Output, choice: PublishOptions) -> Output:
+def _apply_options(output: Output, options: PublishOptions) -> Output:
     def names(given: Names | None, before: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return before if given is None else None if listed(given) == (ALL,) else listed(given)
 
     state = output.state
     return replace(
         output,
-        tables=names(choice.tables, output.tables),
-        everything=output.everything if choice.tables is None else listed(choice.tables) == (ALL,),
-        reports=names(choice.reports, output.reports),
-        metadata=output.metadata if choice.metadata is None else choice.metadata,
+        tables=names(options.tables, output.tables),
+        everything=output.everything
+        if options.tables is None
+        else listed(options.tables) == (ALL,),
+        reports=names(options.reports, output.reports),
+        metadata=output.metadata if options.metadata is None else options.metadata,
         state=replace(
             state,
-            memory_map=state.memory_map if choice.memory_map is None else choice.memory_map,
-            listed=state.listed if choice.listed is None else choice.listed,
+            memory_map=state.memory_map if options.memory_map is None else options.memory_map,
+            listed=state.listed if options.listed is None else options.listed,
         ),
     )
 
@@ -226,7 +230,7 @@ def _refuse_reports_alone(draft: Draft, output: Output) -> None:
         )
 
 
-def _left_out(draft: Draft, output: Output, chosen: Sequence[str]) -> list[str]:
+def _left_out_notes(draft: Draft, output: Output, chosen: Sequence[str]) -> list[str]:
     """A line that names the project's other tables, if it has any."""
     if not (others := sorted(set(draft.names(Table)).difference(chosen))):
         return []
@@ -294,7 +298,7 @@ def _latest(draft: Draft, state: PackageState) -> Version | None:
     return own_version(draft.realm, draft, state.ref(state.latest)) if state.latest else None
 
 
-def _unchanged(draft: Draft, state: PackageState, version: Version) -> Version | None:
+def _find_identical_latest(draft: Draft, state: PackageState, version: Version) -> Version | None:
     """The latest version, if it has the same content and its files are still whole."""
     latest = _latest(draft, state)
     if not latest or latest.content != version.content:
@@ -341,16 +345,16 @@ def _validate(
     notes = [
         f"It is an orphan and cannot be injected by name: {ref} is invalid ({status.reason})."
         for ref in version.upstream
-        if (status := inspector.status(ref)).word == "invalid"
+        if (status := inspector.status(ref)).code == "invalid"
     ]
-    if breaks := broken_for_consumers(draft.realm.hub, state, version, draft.realm.user):
+    if breaks := find_breaking_changes(draft.realm.hub, state, version, draft.realm.user):
         text = f"{version.ref} would break, once they move to it:\n  " + "\n  ".join(breaks)
         draft.once(text, lambda: notify(text))
         notes += [f"Breaks {line}." for line in breaks]
     return notes
 
 
-def _having_published(output: Output, tables: Sequence[Table]) -> Output:
+def _record_published(output: Output, tables: Sequence[Table]) -> Output:
     published = dict(output.published)
     for table in tables:
         earlier = published[table.id].columns if table.id in published else ()

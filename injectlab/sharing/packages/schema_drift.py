@@ -33,7 +33,7 @@ def compare(
     skipped = {table.name for table in new if table.name in passed and table.id not in by_id}
     formers = {t.id: former_columns(by_id[t.id], t) for t in new if t.id in by_id}
     wanted = [table for table in new if table.name not in skipped]
-    sketches = _sketched(realm, list(by_id.values()), wanted) if realm else {}
+    sketches = _profile_tables(realm, list(by_id.values()), wanted) if realm else {}
 
     def working(table: Table) -> WorkingTable:
         own = {column.name: column for column in table.columns}
@@ -69,7 +69,7 @@ def compare_injected(
 
 def former_tables(old: Sequence[Table], new: Sequence[Table]) -> dict[str, Table]:
     """What each table of a version was in another: by its id, or else by its name."""
-    return _paired(old, new, [lambda table: table.id, lambda table: table.name])
+    return _pair_up(old, new, [lambda table: table.id, lambda table: table.name])
 
 
 def former_columns(old: Table, new: Table, *, by_name: bool = False) -> dict[str, Column]:
@@ -80,7 +80,7 @@ def former_columns(old: Table, new: Table, *, by_name: bool = False) -> dict[str
     With `by_name`, the columns that remain are paired with their namesakes.
     """
     shared = set(old.names) & set(new.names)
-    is_same_data = _beginning(old) == _beginning(new)
+    is_same_data = _first_files(old) == _first_files(new)
     traceable = {column.in_files for column in new.columns if column.stored or is_same_data}
     tests: list[Callable[[Column], Hashable | None]] = [
         lambda column: (column.id, column.name),
@@ -88,7 +88,7 @@ def former_columns(old: Table, new: Table, *, by_name: bool = False) -> dict[str
         lambda column: column.id if column.name not in shared else None,
         lambda column: column.name if by_name else None,
     ]
-    return _paired(old.columns, new.columns, tests)
+    return _pair_up(old.columns, new.columns, tests)
 
 
 def _as_packaged(table: Table) -> Table:
@@ -98,12 +98,12 @@ def _as_packaged(table: Table) -> Table:
     return replace(renamed, id=table.via[0].table_id, name=table.via[0].table_name)
 
 
-def _beginning(table: Table) -> Hashable:
+def _first_files(table: Table) -> Hashable:
     """Equal for two tables whose first rows are surely the same, as after an append or a rename."""
     return table.id, tuple(file.hash for part in table.parts for file in part.all_files[:1])
 
 
-def _paired(
+def _pair_up(
     old: Sequence[Named], new: Sequence[Named], tests: Sequence[Callable[[Named], Hashable | None]]
 ) -> dict[str, Named]:
     """What each of the new ones was, by the first test on which just those two agree."""
@@ -115,7 +115,7 @@ def _paired(
     return former
 
 
-def _sketched(
+def _profile_tables(
     realm: RealmStore, old: Sequence[Table], new: Sequence[Table]
 ) -> dict[tuple[str, str], profiles.TableProfile]:
     """What the values show of each table, by its side and its id."""
@@ -127,17 +127,19 @@ def _sketched(
     for before, after in pairs:
         with suppress(InjectlabError):  # Names and types can still be compared.
             if before and after:
-                sketched["old", before.id], sketched["new", after.id] = _both(realm, before, after)
+                sketched["old", before.id], sketched["new", after.id] = _profile_pair(
+                    realm, before, after
+                )
             elif table := before or after:
                 rows = Scanner(realm, table).frame().head(profiles.SAMPLE_ROWS).collect()
                 sketched["old" if before else "new", table.id] = profiles.profile(table.name, rows)
     return sketched
 
 
-def _both(
+def _profile_pair(
     realm: RealmStore, old: Table, new: Table
 ) -> tuple[profiles.TableProfile, profiles.TableProfile]:
-    begins_alike = _beginning(old) == _beginning(new)
+    begins_alike = _first_files(old) == _first_files(new)
     before = after = profiles.TableProfile(new.name, ())
     if begins_alike and new.rows <= old.rows:
         return before, after

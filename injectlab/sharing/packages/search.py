@@ -29,10 +29,17 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
         raise InputError("Give a word to search for. %packages lists everything.")
     found = []
     for package in visible_packages(realm):
-        for kind, table, column, said in _entries(package):
+        for kind, table, column, about in _entries(package):
             path = [name.casefold() for name in (package.name, table, column) if name is not None]
-            if (rank := _rank(words, path, said)) is not None:
-                row = (kind, package.name, package.version, table, column, said.description or None)
+            if (rank := _rank(words, path, about)) is not None:
+                row = (
+                    kind,
+                    package.name,
+                    package.version,
+                    table,
+                    column,
+                    about.description or None,
+                )
                 found.append((rank, row))
     return listing(
         (row for _, row in sorted(found, key=lambda ranked: ranked[0])),
@@ -44,13 +51,13 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
     )
 
 
-def _rank(words: list[str], path: list[str], said: Description) -> int | None:
+def _rank(words: list[str], path: list[str], about: Description) -> int | None:
     """How well the words match the last name of `path`: lower is better, and None is not at all.
 
     Some words may match the names before it, but not all: a table does not match its every column.
     """
     name, parents, dotted = path[-1], ".".join(path[:-1]), ".".join(path)
-    texts = [name, said.description, said.label, said.unit, *(said.tags or ())]
+    texts = [name, about.description, about.label, about.unit, *(about.tags or ())]
     own = " ".join(filter(None, texts)).casefold()
     if not all(word in own or word in dotted for word in words):
         return None
@@ -64,7 +71,7 @@ def _rank(words: list[str], path: list[str], said: Description) -> int | None:
 def _entries(package: Package) -> Iterator[_Entry]:
     yield "package", None, None, Description(package.record.message)
     for table in package.incoming():
-        said = listed_about(package.realm, table)
-        yield "table", table.name, None, said
+        about = listed_about(package.realm, table)
+        yield "table", table.name, None, about
         for column in table.columns:
-            yield "column", table.name, column.name, said.columns.get(column.id, Description())
+            yield "column", table.name, column.name, about.columns.get(column.id, Description())

@@ -11,7 +11,7 @@ from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import PackageRef
 from injectlab.wording import quoted
 
-Word = Literal["online", "outdated", "invalid", "unknown"]
+StatusCode = Literal["online", "outdated", "invalid", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Status:
         yanked: Which version was yanked, and why, if it or one that it is built on was.
     """
 
-    word: Word
+    code: StatusCode
     reason: str | None = None
     orphan: bool = False
     yanked: str | None = None
@@ -56,11 +56,11 @@ def judge(
     deleted = [table.name for table in version.tables if table.id in state.deleted_tables]
     changed = [t.name for t in version.tables if state.contents.get(t.id) != version.contents[t.id]]
     above = {
-        status.word: f"upstream package {ref} is {status.word}: {_root_cause(status)}"
+        status.code: f"upstream package {ref} is {status.code}: {_root_cause(status)}"
         for ref, status in upstream.items()
-        if status.word in ("invalid", "unknown")
+        if status.code in ("invalid", "unknown")
     }
-    verdicts: list[tuple[Word, str | None]] = [
+    verdicts: list[tuple[StatusCode, str | None]] = [
         ("invalid", closed(version, state, source_exists=found.source_exists)),
         ("invalid", f"packaged table deleted: {quoted(deleted)}" if deleted else None),
         ("invalid", _collected(version, state)),
@@ -69,10 +69,10 @@ def judge(
         ("unknown", found.unreachable or above.get("unknown")),
         ("outdated", f"changed in the source since: {quoted(changed)}" if changed else None),
     ]
-    word, reason = next((verdict for verdict in verdicts if verdict[1]), ("online", None))
+    code, reason = next((verdict for verdict in verdicts if verdict[1]), ("online", None))
     own = state.yanked.get(version.ref.version)
     yanks = [own and f"{version.ref} was yanked: {own}", *(s.yanked for s in upstream.values())]
-    return Status(word, reason, "invalid" in above, next(filter(None, yanks), None))
+    return Status(code, reason, "invalid" in above, next(filter(None, yanks), None))
 
 
 def composition(version: Version, status: Status) -> str:
@@ -114,14 +114,14 @@ class Inspector:
         return judge(version, state, self._look(version, state), upstream)
 
     def _look(self, version: Version, state: PackageState) -> Findings:
-        reach, source = self.realm.locator, state.source
+        locator, source = self.realm.locator, state.source
         homes = {source.id: source}
         try:
-            if not reach.exists(source):
+            if not locator.exists(source):
                 return Findings(source_exists=False)
             for table in version.tables:
                 for file in table.files:  # Those of other projects are upstream's to answer for.
-                    if file.project == source.id and (fault := reach.find_damage(file, homes)):
+                    if file.project == source.id and (fault := locator.find_damage(file, homes)):
                         return Findings(damage=f'in table "{table.name}", {fault}')
         except UnreachableError as error:
             return Findings(unreachable=str(error))

@@ -15,6 +15,7 @@ from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.preconditions import admit
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.containers import display_name, holder_name
 from injectlab.sharing.packages.outputs import find_output
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
 from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
@@ -26,8 +27,6 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.wording import quoted
-
-SUFFIX = ".container"
 
 
 def switch(
@@ -65,8 +64,8 @@ def switch(
         audience = ALL if target.state.audience is None else target.state.audience
         is_new = find_output(draft, container) is None
         message = f"Points at {target.ref}."
-        choice = PublishOptions(ALL, share_with=audience if is_new else None, message=message)
-        package = publish(draft, container, choice, dry_run)
+        options = PublishOptions(ALL, share_with=audience if is_new else None, message=message)
+        package = publish(draft, container, options, dry_run)
         assert package.news
         package.news = Outcome(package.news.summary, [*notes, *package.news.notes])
         return package
@@ -76,7 +75,7 @@ def switch(
 
 def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str]:
     """What an existing container points at until the switch, and who uses it."""
-    output = find_output(draft, container)
+    output, user = find_output(draft, container), draft.realm.user
     for held in draft.all(Input):
         if output and held.ref != target.ref:
             yield f"The target changes from {held.ref} to {target.ref}."
@@ -85,14 +84,13 @@ def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str
                 (True, "These follow when they are next opened, unless that breaks them"),
                 (False, "These keep their versions until they refresh"),
             ]:
-                names = [p.consumer.seen_by(draft.realm.user) for p in pins if p.follow == follow]
-                if names:
+                if names := [display_name(p.consumer, user) for p in pins if p.follow == follow]:
                     yield f"{effect}: {quoted(dict.fromkeys(names), most=50)}."
 
 
 def _holder(realm: RealmStore, container: str) -> str:
     """The name of the hidden project behind a container."""
-    name = f"{check_folder_name('package', container)[:50]}{SUFFIX}"
+    name = holder_name(check_folder_name("package", container))
     state = realm.hub.state(container)
     if state is None or is_free(realm, state):
         return name

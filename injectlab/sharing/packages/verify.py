@@ -68,8 +68,8 @@ def verify_package(
 
 def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Problem]:
     status, tables = package.inspect(), package.incoming()
-    if status.word in ("invalid", "unknown"):
-        yield "package", None, package.name, f"{status.word}: {status.reason}"
+    if status.code in ("invalid", "unknown"):
+        yield "package", None, package.name, f"{status.code}: {status.reason}"
     faults = _faults(package.realm, tables, deep, workers)
     sound = []
     for table in tables:
@@ -112,8 +112,8 @@ def _faults(
 
 
 def _fault(check: _Check, deep: bool) -> str | None:
-    reach, homes, file = check
+    locator, homes, file = check
     try:
-        return reach.find_damage(file, homes, deep=deep)
+        return locator.find_damage(file, homes, deep=deep)
     except InjectlabError as error:
         return str(error)

@@ -12,9 +12,9 @@ from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.inject.pins import reads_from
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.packages.containers import container_of
 from injectlab.sharing.packages.package import Package, find_package, find_state, parse_ref
 from injectlab.sharing.packages.schema_drift import former_columns
-from injectlab.sharing.packages.switch import SUFFIX
 from injectlab.sharing.projects import open_source
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -79,7 +79,7 @@ def yank(realm: RealmStore, /, ref: PackageName, reason: str) -> Outcome:
     told += [
         f'Container "{container}" still points at it: %switch {container} {version.name} moves it.'
         for pin in pins
-        if (container := pin.consumer.name.removesuffix(SUFFIX)) != pin.consumer.name
+        if (container := container_of(pin.consumer))
     ]
     return Outcome(f"Yanked {version}. {_latest(state)}", told, consumer_listing(realm, pins))
 

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from injectlab import RefusedError
+from injectlab.sharing.lineage import draw
+from injectlab.sharing.lineage.trace import trace
 from tests.support.snapshots import column, unchanged
 
 READER = """
@@ -111,3 +113,19 @@ def test_a_follower_moves_even_if_the_idle_side_was_deleted(realm, reader):
     realm.switch("live", to="sales_b")
     realm.delete_project("a", force=True)
     assert realm.project("reader")["a"].collect().rows() == [(1, 2)] * 3
+
+
+def test_a_container_is_shown_under_its_own_name(realm, reader):
+    assert column(realm.consumers("sales_a"), "project") == ["live (container)", "reader"]
+    graph = draw.as_text(trace(realm._store))
+    for text in (graph, repr(realm.delete_package("sales_a", dry_run=True))):
+        assert "live (container)" in text and "live.container" not in text
+
+
+def test_a_breakage_notice_names_the_projects_behind_a_container(realm, reader, notices):
+    realm.project("unharmed", create=True).inject("live", tables="b")
+    realm.project("a").create_package("sales_a", tables="b")
+    assert sorted(line.strip() for line in notices[-1].splitlines()[1:]) == [
+        'in container "live", the injected table "a" (it is gone)',
+        'in project "reader" (through "live"), the injected table "a" (it is gone)',
+    ]
