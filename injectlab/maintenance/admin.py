@@ -14,7 +14,7 @@ from injectlab.store.records.projects import Header
 
 
 def is_confined(realm: RealmStore) -> bool:
-    """Whether the caller is one of many under one uid, whom only injectlab keeps to their own."""
+    """Whether the caller shares a uid with other users, so only injectlab separates them."""
     return realm.record.shared and realm.shares_uid
 
 
@@ -37,7 +37,7 @@ def stores(realm: RealmStore) -> Iterator[tuple[str, str, ProjectStore]]:
 
 
 def as_project(realm: RealmStore, owner: str, store: ProjectStore, header: Header) -> OpenProject:
-    """Unlike opening it, this changes nothing."""
+    """Wrap a store as a project. Unlike `open_project`, this writes nothing."""
     return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), HubSync())
 
 

@@ -1,7 +1,7 @@
-"""Copying a realm as it was at one moment, while people go on working in it.
+"""Copying a realm as it was at one point in time, while people go on working in it.
 
-Each project is taken at its last commit before that moment, and the copy's hub is built from
-those states. So no consumer in the copy has a version that its source has not yet made.
+Each project is copied at its last commit before that time, and the copy's hub is built from those
+states. So no consumer in the copy has a version that its source has not yet made.
 """
 
 from collections import defaultdict
@@ -16,7 +16,7 @@ from injectlab.arguments import FilePath
 from injectlab.errors import RefusedError
 from injectlab.maintenance.admin import as_project, require_all_access, stores
 from injectlab.maintenance.gc.owned_files import own_files, packages_of
-from injectlab.maintenance.gc.roots import runs_with
+from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
@@ -39,7 +39,7 @@ from injectlab.wording import count, quoted
 
 
 @dataclass(frozen=True)
-class _Taken:
+class _ProjectSnapshot:
     owner: str
     store: ProjectStore
     state: State
@@ -47,7 +47,7 @@ class _Taken:
 
 @dataclass
 class _Copied:
-    """What went into a copy. `faults` has a line for each data file that could not."""
+    """Totals for a copy. `faults` has a line for each data file that could not be copied."""
 
     moment: datetime
     projects: int = 0
@@ -60,12 +60,22 @@ class _Copied:
 
 
 def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
-    """Copy the whole realm, as it is at this moment, to a new folder. Others can go on working.
+    """Copy the whole realm, as it is now, to a new folder. Others can go on working.
 
-    Every file is hashed as it is copied. The folder appears only once it is complete.
+    Every file is hashed as it is copied. The folder appears only once it is complete. Use `restore`
+    to make a working realm from it.
 
     Args:
         path: A new or empty folder outside the realm.
+
+    Returns:
+        An outcome with the size of the copy. If a data file was missing or damaged, the outcome is
+        not `ok` and its notes name the file.
+
+    Raises:
+        AccessError: The caller is not root, or the account that all the realm's users share.
+        InputError: `path` is inside the realm, or is a link or a mount point.
+        RefusedError: `path` exists and is not an empty folder, or the realm has nothing to back up.
     """
     require_all_access(realm, "backup")
     if not realm.project_folders() and not realm.hub.scripts():
@@ -75,7 +85,7 @@ def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
         )
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
-        backups.note_origin(copy, backups.Origin(realm.record, copied.moment))
+        backups.write_origin(copy, backups.Origin(realm.record, copied.moment))
         backups.close(copy)
     notes = [f"Of the hub {realm.hub}, it has this realm's own part."] if realm.record.hub else []
     if others := backups.foreign_names(realm):
@@ -84,14 +94,14 @@ def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
 
 
 def restore(backup: FilePath, path: FilePath) -> Outcome:
-    """Make a working realm of a backup. It has a hub of its own, so it disturbs no other."""
+    """Make a working realm from a backup. It gets its own hub, so no other realm is affected."""
     realm = backups.open_backup(backup)
     require_all_access(realm, "restore")
-    origin = backups.origin(realm)
+    origin = backups.read_origin(realm)
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
         origin = origin or backups.Origin(realm.record, copied.moment)
-        backups.note_origin(copy, origin)
+        backups.write_origin(copy, origin)
     notes = []
     if origin.realm.hub:
         notes.append(
@@ -105,43 +115,47 @@ def restore(backup: FilePath, path: FilePath) -> Outcome:
 def _copy_realm(realm: RealmStore, copy: RealmStore) -> _Copied:
     """Fill an empty realm with the projects, packages, pins and shared scripts of another."""
     with leases() as lease:
-        moment, taken = _take(realm, lease)
+        moment, taken = _snapshot_projects(realm, lease)
         copied = _Copied(moment)
         with progress("Copying", unit="projects", total=len(taken)) as advance:
             for index, project in enumerate(taken):
                 taken[index] = _copy_project(realm, project, copy, copied)
                 advance(1)
         _build_hub(realm, taken, copy)
-    for roster in all_registries(realm):
-        roster.copy_to(copy)
+    for registry in all_registries(realm):
+        registry.copy_to(copy)
     return copied
 
 
-def _take(realm: RealmStore, lease: Callable[[str], None]) -> tuple[datetime, list[_Taken]]:
-    """One moment, and each project as it was then. Leases keep clean-ups off what that needs."""
-    reached = {}
+def _snapshot_projects(
+    realm: RealmStore, lease: Callable[[str], None]
+) -> tuple[datetime, list[_ProjectSnapshot]]:
+    """The current time, and each project's state at that time. Leases keep gc off their files."""
+    revisions = {}
     for owner, name, store in stores(realm):
         lease(store.folder.root)
-        # No commit that is there already is left out, even if its host's clock runs ahead.
-        reached[owner, name] = head.revision if (head := store.head()) else 0
+        # Include every existing commit, even one from a host whose clock runs ahead.
+        revisions[owner, name] = head.revision if (head := store.head()) else 0
     moment, taken = now(), []
     for owner, name, store in stores(realm):
-        if (owner, name) not in reached:
+        if (owner, name) not in revisions:
             lease(store.folder.root)
         if head := store.head():
-            then = max(reached.get((owner, name), 0), History(store).current_at(moment, head))
-            taken.append(_Taken(owner, store, State(copy_project.snapshot(store, then), name)))
+            then = max(revisions.get((owner, name), 0), History(store).current_at(moment, head))
+            taken.append(_ProjectSnapshot(owner, store, State(store.snapshot(then), name)))
     # A transfer that is under way has the project in two folders, and the new one counts.
-    settled = {t.state.header.id for t in taken if t.state.base.commit.index and not _is_frozen(t)}
-    return moment, [t for t in taken if not (_is_frozen(t) and t.state.header.id in settled)]
+    arrived = {t.state.header.id for t in taken if t.state.base.commit.index and not _is_frozen(t)}
+    return moment, [t for t in taken if not (_is_frozen(t) and t.state.header.id in arrived)]
 
 
-def _is_frozen(taken: _Taken) -> bool:
+def _is_frozen(taken: _ProjectSnapshot) -> bool:
     return taken.state.get(Handover, ONLY) is not None
 
 
-def _copy_project(realm: RealmStore, taken: _Taken, copy: RealmStore, copied: _Copied) -> _Taken:
-    """Return what was copied."""
+def _copy_project(
+    realm: RealmStore, taken: _ProjectSnapshot, copy: RealmStore, copied: _Copied
+) -> _ProjectSnapshot:
+    """Copy one project, and return the state that was copied."""
     header, store = taken.state.header, taken.store
     copy.make_home(taken.owner)
     target = copy.project_store(taken.owner, header.name)
@@ -150,11 +164,13 @@ def _copy_project(realm: RealmStore, taken: _Taken, copy: RealmStore, copied: _C
     faults = {f: copy_project.copy_file(f, source, data) for f in own_files(realm.hub, taken.state)}
     sync(data.root)
 
-    state = _less_what_went(taken) if any(faults.values()) else taken.state
+    state = _drop_freed_data(taken) if any(faults.values()) else taken.state
     for output in state.all(Output):
         state.put(replace(output, state=replace(output.state, condemned=())))
-    items = copy_project.contents(store, state.base) | copy_project.encoded(state.all(Output))
-    copy_project.commit_whole(target, 1, state.header, realm.user, items)
+    items = copy_project.read_items(store, state.base) | copy_project.encode_items(
+        state.all(Output)
+    )
+    copy_project.commit_full_state(target, 1, state.header, realm.user, items)
     target.vacate()
 
     copied.projects += not state.header.deleted
@@ -163,33 +179,33 @@ def _copy_project(realm: RealmStore, taken: _Taken, copy: RealmStore, copied: _C
             copied.faults.append(f"Left out: {source.path(file.id)} {faults[file]}.")
         else:
             copied.size += file.size
-    return _Taken(taken.owner, store, state)
+    return _ProjectSnapshot(taken.owner, store, state)
 
 
-def _less_what_went(taken: _Taken) -> State:
-    """A lease stops neither a deletion nor the collection of versions that nobody held."""
+def _drop_freed_data(taken: _ProjectSnapshot) -> State:
+    """Account for deletions and collected versions since the snapshot. Leases stop neither."""
     state, head = taken.state, taken.store.head() or taken.state.base
     for revision in range(state.base.revision + 1, head.revision + 1):
-        if (later := copy_project.snapshot(taken.store, revision)).commit.header.deleted:
+        if (later := taken.store.snapshot(revision)).commit.header.deleted:
             return State(later, state.where)
     for output in state.all(Output):
         then, since = output.state, (head.get(Output, output.name) or output).state
         gone = filter(since.is_collected, range(then.first, then.last + 1))
-        state.put(replace(output, state=replace(then, collected=runs_with((), gone))))
+        state.put(replace(output, state=replace(then, collected=add_to_ranges((), gone))))
     return state
 
 
-def _build_hub(realm: RealmStore, taken: list[_Taken], copy: RealmStore) -> None:
-    lines: dict[str, dict[str, tuple[PackageState, State | None]]] = defaultdict(dict)
+def _build_hub(realm: RealmStore, taken: list[_ProjectSnapshot], copy: RealmStore) -> None:
+    by_name: dict[str, dict[str, tuple[PackageState, State | None]]] = defaultdict(dict)
     for package in packages_of(realm):
         if package.source_deleted:  # If the project's name was used again, only the hub knows.
-            lines[fold(package.name)][package.id] = package, None
+            by_name[fold(package.name)][package.id] = package, None
     for project in taken:
         for output in project.state.all(Output):
-            lines[fold(output.state.name)][output.name] = output.state, project.state
-    for line in lines.values():
-        _list_line(copy, [package for package, _ in line.values()])
-        for package, state in line.values():
+            by_name[fold(output.state.name)][output.name] = output.state, project.state
+    for packages in by_name.values():
+        _list_packages(copy, [package for package, _ in packages.values()])
+        for package, state in packages.values():
             for version in all_versions(realm.hub, package, state):
                 copy.hub.add_version(version, package)
     for project in taken:
@@ -200,11 +216,11 @@ def _build_hub(realm: RealmStore, taken: list[_Taken], copy: RealmStore) -> None
     for name in realm.hub.scripts():
         if script := realm.hub.script(name):
             copy.hub.put_script(name, script)
-            copy_project.hand_script_to_author(copy.hub, script)
+            copy_project.chown_script_to_author(copy.hub, script)
 
 
-def _list_line(copy: RealmStore, packages: list[PackageState]) -> None:
-    """List the packages that have had one name. Their projects then fill in the rest."""
+def _list_packages(copy: RealmStore, packages: list[PackageState]) -> None:
+    """List the packages that have had one name. Syncing their projects adds the rest."""
     ordered = sorted(packages, key=lambda package: (package.first, package.last))
     *earlier, last = (replace(package, revision=0, former=()) for package in ordered)
     former = tuple(replace(package, deleted=True, about={}) for package in earlier)

@@ -17,17 +17,23 @@ from injectlab.wording import count
 def compact(project: OpenProject, /, table: TableName | None = None) -> Outcome:
     """Merge the small files that appends and upserts left, so that tables read faster.
 
-    The rows and their order stay as they are, and no package becomes outdated. Versions that
-    exist keep their own files.
+    The rows and their order do not change, and no package becomes outdated. Existing package
+    versions keep their own files.
 
     Args:
         table: One table. By default, all.
+
+    Returns:
+        An outcome whose notes give each compacted table's number of files, before and after.
+
+    Raises:
+        NotFoundError: There is no such table.
     """
 
     def edit(draft: Draft) -> Outcome:
         notes = []
         for old in draft.all(Table) if table is None else [draft.require(Table, table)]:
-            new = replace(old, parts=tuple(_compacted(draft, part) for part in old.parts))
+            new = replace(old, parts=tuple(_compact_part(draft, part) for part in old.parts))
             if new != old:
                 draft.put(new)
                 notes.append(f'"{old.name}": {len(old.files):,} → {count(len(new.files), "file")}.')
@@ -38,7 +44,7 @@ def compact(project: OpenProject, /, table: TableName | None = None) -> Outcome:
     return project.change(edit)
 
 
-def _compacted(draft: Draft, part: Part) -> Part:
+def _compact_part(draft: Draft, part: Part) -> Part:
     if part.injected:
         return part
     files: tuple[DataFile, ...] = ()

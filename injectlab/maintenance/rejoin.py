@@ -9,9 +9,9 @@ from injectlab.arguments import FilePath
 from injectlab.errors import RefusedError, UnreachableError
 from injectlab.maintenance.admin import every_project, require_all_access
 from injectlab.maintenance.doctor.republish import original_elsewhere, republish
-from injectlab.maintenance.doctor.stale_pins import disown, is_lost, pins_by_consumer
+from injectlab.maintenance.doctor.stale_pins import is_lost, pins_by_consumer, release_stale_pins
 from injectlab.maintenance.gc.owned_files import packages_of
-from injectlab.maintenance.gc.roots import runs_with
+from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.packages.outputs import all_versions
@@ -27,14 +27,23 @@ from injectlab.wording import quoted
 
 
 def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
-    """Have a restored realm take its original's place on their shared hub. Safe to repeat.
+    """Put a restored realm in its original's place on their shared hub. Safe to repeat.
 
-    It also serves where one project's folder was copied back from a backup.
-    Versions that were made after the backup keep their numbers, and count as collected unless
-    the backup has their files. Audiences and yanks stay as the hub has them.
+    Also use it after copying one project's folder back from a backup. Versions made after the
+    backup keep their numbers, and count as collected unless the backup has their files. Audiences
+    and yanks stay as the hub has them.
 
     Args:
         location: The hub's folder or s3:// URL, if it is no longer where it was.
+
+    Returns:
+        An outcome whose notes name the lost versions and the projects that need a refresh.
+
+    Raises:
+        AccessError: The caller is not root, or the account that all the realm's users share.
+        UnreachableError: The realm's hub is not at that location.
+        RefusedError: The original realm is still there, or a package was published both in the
+            restored realm and on the hub.
     """
     require_all_access(realm, "rejoin")
     record = _original_record(realm)
@@ -47,7 +56,7 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
         theirs = [package for package in packages if package.source.id == project.ref.id]
         notes += project.change(partial(_catch_up, theirs=theirs))
         republish(realm, project.store)
-        disown(project, pins.get(project.ref.id, ()))
+        release_stale_pins(project, pins.get(project.ref.id, ()))
         file_permissions.restore_rights(project)
     notes += _lost_to_consumers(realm)
     if own:
@@ -56,14 +65,14 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
 
 
 def _original_record(realm: RealmStore) -> RealmRecord:
-    origin = backups.origin(realm)
+    origin = backups.read_origin(realm)
     return origin.realm if origin and not realm.record.hub else realm.record
 
 
 def _move_to_shared_hub(
     realm: RealmStore, record: RealmRecord, location: FilePath | None
 ) -> Hub | None:
-    """Return the hub that the realm has had to itself since the restore, if any."""
+    """Switch to the shared hub. Return the private hub that the restore made, if any."""
     place = create.hub_location(str(location or record.hub))
     shared = Hub(create.hub_objects(realm.root, place))
     if (marker := shared.marker()) is None or marker.id != record.hub_id:
@@ -72,7 +81,7 @@ def _move_to_shared_hub(
         )
     before = realm.record
     if not before.hub:
-        _check_no_rival_versions(realm, shared)
+        _check_no_conflicting_versions(realm, shared)
     realm.configure(replace(record, hub=place))
     if original := original_elsewhere(realm):
         realm.configure(before)
@@ -83,7 +92,7 @@ def _move_to_shared_hub(
     return backups.own_hub(realm)
 
 
-def _check_no_rival_versions(realm: RealmStore, shared: Hub) -> None:
+def _check_no_conflicting_versions(realm: RealmStore, shared: Hub) -> None:
     for project in every_project(realm):
         for output in project.state().all(Output):
             package, current = output.state, shared.state(output.state.name)
@@ -100,7 +109,7 @@ def _check_no_rival_versions(realm: RealmStore, shared: Hub) -> None:
 
 
 def _deliver_versions(project: OpenProject, own: Hub | None) -> None:
-    """The hub may have lost a version's record or, on S3, freed its files."""
+    """Send the versions again, since the hub may have lost a record or, on S3, freed files."""
     realm, state = project.realm, project.state()
     for output in state.all(Output):
         for version in all_versions(own or realm.hub, output.state, state):
@@ -111,9 +120,9 @@ def _deliver_versions(project: OpenProject, own: Hub | None) -> None:
 def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
     notes = []
     for there in theirs:
-        # A package that the backup does not know is taken in as deleted, so that its pins count.
-        unborn = replace(there, last=there.first - 1, deleted=True, revision=0, former=())
-        output = draft.get(Output, there.id) or Output(there.id, unborn)
+        # Record a package that is newer than the backup as deleted, so that its pins count.
+        placeholder = replace(there, last=there.first - 1, deleted=True, revision=0, former=())
+        output = draft.get(Output, there.id) or Output(there.id, placeholder)
         mine = output.state
         later = map(there.ref, range(mine.last + 1, there.last + 1))
         lost = [
@@ -128,13 +137,13 @@ def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
         state = replace(
             mine,
             last=max(mine.last, there.last),
-            collected=runs_with(mine.collected, (ref.version for ref in lost)),
+            collected=add_to_ranges(mine.collected, (ref.version for ref in lost)),
             audience=there.audience,
             yanked=mine.yanked | there.yanked,
         )
         draft.put(replace(output, state=state))
         notes += [f"Made after the backup, and lost: {quoted(lost)}."] if lost else []
-        if mine is unborn and there.exists:
+        if mine is placeholder and there.exists:
             notes.append(f'Package "{there.name}" is newer than the backup. Publish it again.')
     return notes
 

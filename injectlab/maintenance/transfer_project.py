@@ -1,7 +1,8 @@
 """Giving a project to another owner.
 
-The project is frozen, gets a second folder that shares its files, and only once the hub points
-there loses the first. So consumers can read at every moment, and running it again finishes it.
+The project is frozen and gets a second folder with hard links to its files. The first folder is
+retired only once the hub points to the second. So consumers can read throughout, and running the
+command again finishes an interrupted transfer.
 """
 
 import os
@@ -44,13 +45,25 @@ def transfer_project(
 ) -> Outcome:
     """Give a project to another user, with its packages, its consumers and its own pins.
 
-    No data is copied. Where users have their own Unix accounts, only root can do this.
+    No data is copied. Where users have their own Unix accounts, only root can do this. To load
+    tables from a source into a project, use `transfer` instead.
 
     Args:
         name: The project, as owner/name.
         to: The new owner.
-        rename: Its new name, if the new owner already has a project of this one.
+        rename: Its new name, if the new owner already has a project with this name.
         dry_run: Only say what would happen.
+
+    Returns:
+        An outcome whose notes say which groups and packages the new owner has no access to.
+
+    Raises:
+        AccessError: The caller is not root, or the account that all the realm's users share.
+        NotFoundError: There is no such project.
+        InputError: `to` is not a user, or `rename` is not a valid name.
+        RefusedError: The new owner has a project of that name, is not in the realm's group, or may
+            not read data that the project derived from a package. Also if another transfer of the
+            project is unfinished, or `rename` is given for a container's project.
     """
     require_all_access(realm, "transfer_project")
     project = _find(realm, name)
@@ -59,7 +72,7 @@ def transfer_project(
         project.ref, owner=to, name=check_folder_name("project", rename or project.ref.name)
     )
     _check_target(project, target)
-    notes = list(_consequences(project, state, to))
+    notes = list(_access_notes(project, state, to))
     if not dry_run:
         if not state.get(Handover, ONLY):
             project.change(lambda draft: draft.put(Handover(ONLY, target)))
@@ -109,7 +122,7 @@ def _check_target(project: OpenProject, target: ProjectRef) -> None:
 
 
 def _check_account(project: OpenProject, name: str, uid: int | None) -> None:
-    """A name needs no account only where users share one."""
+    """The new owner needs a Unix account, unless the realm's users share one."""
     realm = project.realm
     if uid is None:
         if uid_of(project.ref.owner) is not None:
@@ -120,7 +133,7 @@ def _check_account(project: OpenProject, name: str, uid: int | None) -> None:
         raise RefusedError(f"{name} is not in the group of the {realm}. Add them to it first.")
 
 
-def _consequences(project: OpenProject, state: State, to: str) -> Iterator[str]:
+def _access_notes(project: OpenProject, state: State, to: str) -> Iterator[str]:
     realm = project.realm
     if (group := state.header.group) and not _includes(named([f"@{group}"]), to):
         yield f'{to} is not in the group "{group}", so the project becomes private.'
@@ -138,19 +151,21 @@ def _hand_over(project: OpenProject, target: ProjectRef) -> None:
     sync_hub(realm, old)
     realm.make_home(target.owner)
     new = realm.project_store(target.owner, target.name)
-    _plant(project, state, new, target)
+    _start_in_new_folder(project, state, new, target)
     for output in state.all(Output):
         if (current := realm.hub.state(output.state.name)) and current.id == output.name:
-            copy_project.take_into_custody(realm.hub, current.name)
+            copy_project.chown_package_to_root(realm.hub, current.name)
     republish(realm, new)
     file_permissions.restore_rights(as_project(realm, target.owner, new, _header(state, target)))
 
     gone = replace(state.header, deleted=True)
-    copy_project.commit_whole(old, state.base.revision, gone, realm.user, {})
-    copy_project.leave_signposts(old, new, gone.id)
+    copy_project.commit_full_state(old, state.base.revision, gone, realm.user, {})
+    copy_project.leave_symlinks(old, new, gone.id)
 
 
-def _plant(project: OpenProject, state: State, new: ProjectStore, target: ProjectRef) -> None:
+def _start_in_new_folder(
+    project: OpenProject, state: State, new: ProjectStore, target: ProjectRef
+) -> None:
     """Start the project in its new folder, unless an earlier attempt has."""
     realm, header = project.realm, _header(state, target)
     head = new.head()
@@ -161,10 +176,12 @@ def _plant(project: OpenProject, state: State, new: ProjectStore, target: Projec
         head = new.head()
     if head and head.commit.header.id == target.id and not head.commit.index:
         copy_project.link_files(project.store, new, project.store.owners(state.header.group))
-        items = copy_project.contents(project.store, state.base)
-        items |= copy_project.encoded([Arrival(ONLY, project.ref), *_readdressed(state, target)])
+        items = copy_project.read_items(project.store, state.base)
+        items |= copy_project.encode_items(
+            [Arrival(ONLY, project.ref), *_readdress_items(state, target)]
+        )
         del items[Handover.kind, ONLY]
-        copy_project.commit_whole(new, head.revision, header, realm.user, items)
+        copy_project.commit_full_state(new, head.revision, header, realm.user, items)
     head = new.head()
     if not (head and head.commit.header.id == target.id and head.get(Arrival, ONLY)):
         raise RefusedError(
@@ -179,7 +196,7 @@ def _header(state: State, target: ProjectRef) -> Header:
     return replace(state.header, name=target.name, group=group if is_member else None)
 
 
-def _readdressed(state: State, target: ProjectRef) -> Iterator[Item]:
+def _readdress_items(state: State, target: ProjectRef) -> Iterator[Item]:
     for output in state.all(Output):
         yield replace(output, state=replace(output.state, source=target))
     for pin in state.all(Pin):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, ProjectName, destructive
 from injectlab.errors import AccessError, RefusedError, UnreachableError, not_found
-from injectlab.maintenance.doctor.stale_pins import disown, unknown_to
+from injectlab.maintenance.doctor.stale_pins import pins_unknown_to, release_stale_pins
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing
 from injectlab.sharing.packages.package import find_state, parse_ref
@@ -28,15 +28,23 @@ def unpin(
     *,
     dry_run: bool = False,
 ) -> Outcome:
-    """Release a project's pins on a package, so that gc can free the versions after its grace.
+    """Release a project's pins on a package, so that gc can free the versions.
 
-    A consumer undoes its own `keep` this way. The package's owners can release any pin.
+    A consumer can use this to undo its own `keep`. The package's owners can release any pin.
 
     Args:
         package: The package, or name@3 for the pins on one version.
         consumer: The project, as consumers lists it.
         force: Do so even if the project may still be reading. It loses the tables at a later gc.
         dry_run: Only say what would happen.
+
+    Returns:
+        An outcome whose `details` list the pins, as `consumers` does.
+
+    Raises:
+        NotFoundError: There is no such package, or the project has no pin on it.
+        AccessError: The project needs the pin, and you do not own the package.
+        RefusedError: The project may still be reading, and `force` is not set.
     """
     name, number = parse_ref(package)
     state = find_state(realm, name, deleted=True)
@@ -47,12 +55,12 @@ def unpin(
         hint = f"%consumers {name} lists them."
         raise not_found("consumer", consumer, names, where=f"package {package}", next_step=hint)
 
-    own = {ref: project for ref in {p.consumer for p in pins} if (project := _opened(realm, ref))}
+    own = {ref: project for ref in {p.consumer for p in pins} if (project := _try_open(realm, ref))}
     by_owner = [p for p in pins if not (p.consumer in own and _is_optional(own[p.consumer], p))]
-    in_use = [pin for pin in by_owner if _may_exist(realm, pin.consumer)]
+    in_use = [pin for pin in by_owner if realm.locator.may_exist(pin.consumer)]
     what = quoted(dict.fromkeys(pin.package for pin in pins))
     sources = {s.id: s.source for s in (state, *state.former)}
-    if not all(_opened(realm, sources[pin.package.id]) for pin in by_owner):
+    if not all(_try_open(realm, sources[pin.package.id]) for pin in by_owner):
         raise AccessError(
             f'Only the owners of {what} can release the pin of project "{consumer}" while that '
             f"uses it. In the project itself, %detach_package {name} does."
@@ -64,7 +72,7 @@ def unpin(
         )
     if not dry_run:
         for project in own.values():
-            _give_up(project, [pin for pin in pins if pin.consumer == project.ref])
+            _release_own_pins(project, [pin for pin in pins if pin.consumer == project.ref])
         for pin in by_owner:
             realm.hub.put_pin(replace(pin, pending=False, released=now()))
     summary = f'{"Would release" if dry_run else "Released"} {what} from project "{consumer}".'
@@ -72,29 +80,25 @@ def unpin(
     return Outcome(summary, notes, consumer_listing(realm, pins))
 
 
-def _opened(realm: RealmStore, ref: ProjectRef) -> OpenProject | None:
+def _try_open(realm: RealmStore, ref: ProjectRef) -> OpenProject | None:
     with suppress(AccessError, RefusedError, UnreachableError):
         return open_source(realm, ref)
     return None
 
 
-def _may_exist(realm: RealmStore, ref: ProjectRef) -> bool:
-    with suppress(UnreachableError):
-        return realm.locator.exists(ref)
-    return True
-
-
 def _is_optional(project: OpenProject, pin: Pin) -> bool:
-    """Whether the project can do without the pin, with no table lost."""
-    return (pin.purpose == "kept" and not pin.through) or bool(unknown_to(project.state(), [pin]))
+    """Whether the project can give up the pin without losing a table."""
+    return (pin.purpose == "kept" and not pin.through) or bool(
+        pins_unknown_to(project.state(), [pin])
+    )
 
 
-def _give_up(project: OpenProject, pins: list[Pin]) -> None:
+def _release_own_pins(project: OpenProject, pins: list[Pin]) -> None:
     def edit(draft: Draft) -> None:
         for kept in draft.all(Kept):
             if any(pin.package == kept.ref and pin.purpose == "kept" for pin in pins):
                 draft.remove(Kept, kept.name)
 
-    stale = unknown_to(project.state(), pins)
+    stale = pins_unknown_to(project.state(), pins)
     project.change(edit)
-    disown(project, stale)
+    release_stale_pins(project, stale)

@@ -63,7 +63,7 @@ def test_many_projects_take_few_open_files(realm, tmp_path, monkeypatch):
         realm.project(f"p{number}", create=True)
     counts = [psutil.Process().num_fds()]
     before_call(
-        monkeypatch, copy_project, "contents", lambda: counts.append(psutil.Process().num_fds())
+        monkeypatch, copy_project, "read_items", lambda: counts.append(psutil.Process().num_fds())
     )
     realm.backup(tmp_path / "backup")
     assert counts[1] - counts[0] < 10 and not list(realm.path.rglob("*.lease"))
@@ -143,7 +143,7 @@ def test_nothing_is_overwritten_and_no_half_is_left(realm, source, tmp_path, mon
         realm.backup(realm.path / "backup")
     with pytest.raises(NotFoundError, match="No backup"):
         Realm.restore(tmp_path / "nothing", tmp_path / "new")
-    before_call(monkeypatch, copy_project, "commit_whole", interrupt)
+    before_call(monkeypatch, copy_project, "commit_full_state", interrupt)
     assert cli("backup", tmp_path / "backup")[0] == 130
     assert [path.name for path in tmp_path.iterdir()] == ["realm"]
     realm.backup(tmp_path / "backup")

@@ -55,7 +55,7 @@ def stop_an_injection(realm, source, user):
     [
         (lose_the_pin, "pins", "lacks its pin on p@1"),
         (damage_the_pin, "pins", "lacks its pin on p@1"),
-        (lose_the_hubs_news, "hub", "has not heard"),
+        (lose_the_hubs_news, "hub", "outdated record"),
         (lose_the_marker, "records", "missing"),
         (open_a_record, "permissions", "log/1"),
         (touch_a_file, "data", "time stamps"),

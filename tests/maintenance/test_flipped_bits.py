@@ -56,14 +56,14 @@ def test_sixty_flipped_bits(realm, user):
     assert realm.verify_package("p", deep=True).ok
 
 
-def test_a_flipped_bit_in_a_twin(realm, source, user):
+def test_a_flipped_bit_in_an_arrow_cache(realm, source, user):
     source.create_package("p", memory_map=True)
     user.inject("p")
-    (twin,) = realm.path.rglob("*.arrow")
-    bit = 8 * twin.read_bytes().index((3).to_bytes(8, "little") * 3)
-    flip(twin, bit, silently=True)
+    (cache,) = realm.path.rglob("*.arrow")
+    bit = 8 * cache.read_bytes().index((3).to_bytes(8, "little") * 3)
+    flip(cache, bit, silently=True)
     assert not realm.verify_package("p", deep=True).ok
     assert realm.doctor().ok and realm.verify_package("p", deep=True).ok
 
-    flip(twin, bit, silently=False)
+    flip(cache, bit, silently=False)
     assert user["t"].collect().equals(rows(3))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import injectlab
 from injectlab.errors import InputError, RefusedError, StorageError, UnreachableError
 from injectlab.maintenance.gc import command
-from injectlab.maintenance.gc.roots import runs_with
+from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.store.files import disk_usage
 from injectlab.store.log import leases
 from tests.maintenance.helpers import (
@@ -144,11 +144,11 @@ def test_only_the_callers_own_files_are_freed(realm, source, monkeypatch):
     assert injectlab.Realm(realm.path).gc(NONE).summary == "Nothing to free."
 
 
-def test_twins_go_with_their_files_and_foreign_files_stay(realm, source):
+def test_arrow_caches_go_with_their_files_and_foreign_files_stay(realm, source):
     files = parquet_files(realm)
     for path in files:
-        path.with_suffix(".arrow").write_bytes(b"twin")
-        path.with_suffix(f".arrow.{path.stem[::-1]}").write_bytes(b"half a twin")
+        path.with_suffix(".arrow").write_bytes(b"cache")
+        path.with_suffix(f".arrow.{path.stem[::-1]}").write_bytes(b"half a cache")
     (note := files[0].with_name("notes.txt")).write_text("mine")
     realm.gc(NONE)
     (left,) = parquet_files(realm)
@@ -212,13 +212,13 @@ def test_a_pin_that_comes_after_the_last_look_is_refused(realm, source, user, mo
         with pytest.raises(RefusedError, match="clean-up"):
             user.inject("p@1")
 
-    before_call(monkeypatch, command, "runs_with", inject)
+    before_call(monkeypatch, command, "add_to_ranges", inject)
     realm.gc(NONE)
     assert collected(realm) == [1, 2] and realm.consumers("p").is_empty()
 
 
 def test_a_yank_after_the_last_look_saves_the_new_latest_version(realm, source, monkeypatch):
-    before_call(monkeypatch, command, "runs_with", lambda: realm.yank("p@3", "wrong"))
+    before_call(monkeypatch, command, "add_to_ranges", lambda: realm.yank("p@3", "wrong"))
     realm.gc(NONE)
     assert collected(realm) == [1] and mark(realm.package("p")["t"]) == 2
 
@@ -234,7 +234,7 @@ def test_an_interrupted_gc_lifts_its_condemnation(realm, source, user, monkeypat
     def interrupt():
         raise KeyboardInterrupt
 
-    before_call(monkeypatch, command, "runs_with", interrupt)
+    before_call(monkeypatch, command, "add_to_ranges", interrupt)
     with pytest.raises(KeyboardInterrupt):
         realm.gc(NONE)
     user.inject("p@1")
@@ -243,7 +243,7 @@ def test_an_interrupted_gc_lifts_its_condemnation(realm, source, user, monkeypat
 def test_old_records_are_emptied_and_their_numbers_stay_taken(realm, source, monkeypatch):
     source.load_table("early", rows(0))
     publish(source, 4, 5)
-    monkeypatch.setattr(command, "RECORDS_STAY", NONE)
+    monkeypatch.setattr(command, "MIN_RECORD_AGE", NONE)
     realm.gc(NONE), realm.gc(NONE)
     (log,) = realm.path.glob("projects/*/source/log")
     sizes = {int(p.name): p.stat().st_size for p in log.glob("[0-9]*")}
@@ -258,7 +258,7 @@ def test_old_records_are_emptied_and_their_numbers_stay_taken(realm, source, mon
 def test_runs_hold_exactly_the_numbers_put_in(batches):
     runs = ()
     for numbers in batches:
-        runs = runs_with(runs, numbers)
+        runs = add_to_ranges(runs, numbers)
     everything = sorted(set().union(*batches))
     assert [n for first, last in runs for n in range(first, last + 1)] == everything
     assert len(runs) == sum(n - 1 not in everything for n in everything)

@@ -1,4 +1,4 @@
-"""Making a hub agree with a project again, and knowing when a project has no right to."""
+"""Rewriting a project's records on the hub, and detecting copies that must not do so."""
 
 from functools import partial
 from pathlib import Path
@@ -14,24 +14,24 @@ from injectlab.store.records.packages import Output, PackageState
 
 
 def republish(realm: RealmStore, store: ProjectStore) -> None:
-    """Tell the hub all of a project's packages and pins anew, whatever revision it has heard of."""
+    """Send all of a project's packages and pins to the hub again, whatever revision it has."""
     head = store.head()
     for output in head.changed_since(0, Output) if head else ():
-        realm.hub.update_state(output.state.name, partial(_unheard, output.state))
+        realm.hub.update_state(output.state.name, partial(_reset_revision, output.state))
     store.mark_synced(0)
     sync_hub(realm, store)
 
 
 def original_elsewhere(realm: RealmStore) -> str | None:
-    """Where a shared hub folder finds the realm of this id, if that is not here."""
+    """The folder that the hub knows for this realm's id, if it is a different folder."""
     found = (
         realm.locator.locate(realm.id) if isinstance(realm.locator, MountedFileLocator) else None
     )
     return found if found and not Path(found).samefile(realm.root) else None
 
 
-def why_not_the_original(project: OpenProject) -> str | None:
-    """Why the project cannot answer for the pins and versions that the hub has under its id."""
+def why_not_original(project: OpenProject) -> str | None:
+    """Explain why the project is a copy or out of date, if it is, compared with the hub."""
     realm = project.realm
     if original := original_elsewhere(realm):
         return (
@@ -40,7 +40,7 @@ def why_not_the_original(project: OpenProject) -> str | None:
         )
     for output in project.state().all(Output):
         shown = realm.hub.state_of(output.state.ref(0))
-        # Read after the hub was, so a commit in between cannot make the hub look ahead.
+        # Read the project after the hub, so a commit in between cannot make the hub look newer.
         if shown and shown.revision > project.head().revision:
             return (
                 f'The hub knows a later state of project "{project.name}" than its folder holds, '
@@ -49,7 +49,7 @@ def why_not_the_original(project: OpenProject) -> str | None:
     return None
 
 
-def _unheard(mine: PackageState, current: PackageState | None) -> PackageState | None:
+def _reset_revision(mine: PackageState, current: PackageState | None) -> PackageState | None:
     if current is None:
         return mine
     former = tuple(replace(s, revision=0) if s.id == mine.id else s for s in current.former)

@@ -26,7 +26,7 @@ def pins_by_consumer(realm: RealmStore) -> dict[str, list[Pin]]:
     return found
 
 
-def unknown_to(state: State, pins: Iterable[Pin]) -> list[Pin]:
+def pins_unknown_to(state: State, pins: Iterable[Pin]) -> list[Pin]:
     names = set(state.names(Pin))
     return [pin for pin in pins if pin.name not in names]
 
@@ -35,20 +35,20 @@ def drop_abandoned_pins(realm: RealmStore, projects: Sequence[OpenProject]) -> N
     """Remove the pending pins of injections that were killed before they could commit."""
     on_hub = pins_by_consumer(realm) if projects else {}
     for project in projects:
-        disown(project, [pin for pin in on_hub.get(project.ref.id, ()) if pin.pending])
+        release_stale_pins(project, [pin for pin in on_hub.get(project.ref.id, ()) if pin.pending])
 
 
-def disown(project: OpenProject, pins: Sequence[Pin]) -> None:
-    """End those of these pins, read from the hub before, that the project does not hold.
+def release_stale_pins(project: OpenProject, pins: Sequence[Pin]) -> None:
+    """Release those of the hub's `pins` that the project does not hold.
 
-    One may belong to an injection that is still running. Committing first makes that one start
-    again, with a new pin.
+    A pin may belong to an injection that is still running. Committing first makes that injection
+    start again with a new pin.
     """
 
     def edit(draft: Draft) -> list[Pin]:
-        if stale := unknown_to(draft, pins):
-            sweep = draft.get(GcMark, ONLY)
-            draft.put(GcMark(ONLY, new_id(), sweep.doomed if sweep else frozenset()))
+        if stale := pins_unknown_to(draft, pins):
+            mark = draft.get(GcMark, ONLY)
+            draft.put(GcMark(ONLY, new_id(), mark.doomed if mark else frozenset()))
         return stale
 
     hub = project.realm.hub
@@ -62,7 +62,7 @@ def disown(project: OpenProject, pins: Sequence[Pin]) -> None:
 
 
 def is_lost(realm: RealmStore, pin: Pin) -> bool:
-    """Whether a version was collected although a project counts on it."""
+    """Whether the pinned version was collected even though the project still needs it."""
     with suppress(AccessError):
         state = realm.hub.state_of(pin.package)
         return bool(state and state.is_collected(pin.package.version) and not pin.released)

@@ -1,8 +1,11 @@
 """Freeing the files that nobody needs.
 
-Two races decide the order of the steps. An injection pins and then looks for a condemnation,
-so a clean-up condemns and then looks for pins. Any other change is a commit to the project, so
-the decision to delete is one too, and is made again if another commit is first.
+The order of the steps guards against two races:
+
+- An injection writes its pin and then checks that the version is not condemned (marked for
+  collection). So gc condemns first and then reads the pins. One always sees the other.
+- Every other change is a commit to the project. So the decision to delete is a commit too, and gc
+  decides again if another commit comes first.
 """
 
 from collections.abc import Collection, Iterator
@@ -16,10 +19,10 @@ from msgspec.structs import replace
 from injectlab import wording
 from injectlab.errors import AccessError, InjectlabError, RefusedError, StorageError
 from injectlab.maintenance.admin import stores
-from injectlab.maintenance.doctor.republish import why_not_the_original
+from injectlab.maintenance.doctor.republish import why_not_original
 from injectlab.maintenance.doctor.stale_pins import drop_abandoned_pins
-from injectlab.maintenance.gc.roots import Verdict, runs_with
-from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, checked
+from injectlab.maintenance.gc.roots import Garbage, add_to_ranges
+from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, check_grace
 from injectlab.progress import progress
 from injectlab.results import Outcome, listing
 from injectlab.sharing.hub_sync import sync_hub
@@ -36,12 +39,12 @@ from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import PackageRef
 from injectlab.wording import count
 
-# A reader takes no lease, and fetches the items of a state only as it needs them.
-RECORDS_STAY = timedelta(days=1)
+# Readers take no lease and load a state's items lazily, so old log records must stay a while.
+MIN_RECORD_AGE = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class _Haul:
+class _Freed:
     project: str
     files: list[StoredFile]
     versions: tuple[PackageRef, ...] = ()
@@ -54,83 +57,93 @@ class _Haul:
 def gc(realm: RealmStore, /, grace: timedelta = GRACE, dry_run: bool = False) -> Outcome:
     """Free the files of your own projects that nobody needs any more.
 
-    It keeps each project's current state, each package's latest version, what a retention
-    setting names and all that a pin reaches. It is safe to run while others work.
+    It keeps each project's current state, each package's latest version, the versions that
+    `retention` keeps and everything that is pinned. It is safe to run while others work.
 
     Args:
         grace: Also keep what was still needed this long ago, for frames in live kernels.
         dry_run: Only say what would be freed.
+
+    Returns:
+        An outcome whose `details` list the files, bytes and versions freed in each project.
+
+    Raises:
+        InputError: `grace` is negative.
+        RefusedError: The realm is a copy, or a project is older than what the hub knows of it.
+        StorageError: A pin or a record cannot be read, so gc cannot tell what it protects.
     """
-    grace = checked(grace)
+    grace = check_grace(grace)
     projects = [
         project
         for project in all_projects(realm)
         if project.ref.owner == realm.user and not project.state().get(Handover, ONLY)
     ]
     for project in projects:
-        if doubt := why_not_the_original(project):
-            raise RefusedError(f"Nothing was freed. {doubt}")
+        if reason := why_not_original(project):
+            raise RefusedError(f"Nothing was freed. {reason}")
     surveyors = [Surveyor(project, grace) for project in projects]
-    with _room([] if dry_run else projects):
+    with _use_disk_reserve([] if dry_run else projects):
         if not dry_run:
             drop_abandoned_pins(realm, projects)
-        # All are surveyed first, so that a pin that cannot be read stops it before any deletion.
+        # Survey every project first, so that an unreadable pin stops gc before any deletion.
         surveys = [surveyor.survey(surveyor.project.state()) for surveyor in surveyors]
-        hauls = list(_deleted_projects(realm, dry_run))
+        results = list(_deleted_projects(realm, dry_run))
         with progress("Cleaning up", unit="projects", total=len(projects)) as advance:
             for surveyor, survey in zip(surveyors, surveys, strict=True):
-                hauls.append(_haul(surveyor, survey) if dry_run else _clean(surveyor, survey))
+                results.append(
+                    _list_freed(surveyor, survey) if dry_run else _clean(surveyor, survey)
+                )
                 advance(1)
-    return _account([haul for haul in hauls if haul.files], surveys, dry_run)
+    return _summarize([freed for freed in results if freed.files], surveys, dry_run)
 
 
 def condemn(draft: Draft, refs: Collection[PackageRef]) -> None:
-    """Have exactly these versions take no new pin."""
+    """Mark exactly these versions as about to be collected, so that they take no new pin."""
     for output in draft.all(Output):
         numbers = tuple(sorted(ref.version for ref in refs if ref.id == output.name))
         draft.put(replace(output, state=replace(output.state, condemned=numbers)))
 
 
-def _haul(surveyor: Surveyor, survey: Survey, verdict: Verdict | None = None) -> _Haul:
-    verdict = verdict or survey.verdict()
-    return _Haul(surveyor.project.name, survey.stored(verdict.files), verdict.versions)
+def _list_freed(surveyor: Surveyor, survey: Survey, garbage: Garbage | None = None) -> _Freed:
+    garbage = garbage or survey.garbage()
+    return _Freed(surveyor.project.name, survey.stored(garbage.files), garbage.versions)
 
 
-def _clean(surveyor: Surveyor, survey: Survey) -> _Haul:
-    project, verdict = surveyor.project, survey.verdict()
-    if verdict.files or any(output.state.condemned for output in project.state().all(Output)):
+def _clean(surveyor: Surveyor, survey: Survey) -> _Freed:
+    project, garbage = surveyor.project, survey.garbage()
+    if garbage.files or any(output.state.condemned for output in project.state().all(Output)):
         try:
-            project.change(lambda draft: condemn(draft, verdict.versions))
-            survey, verdict = project.change(lambda draft: _decide(draft, surveyor))
+            project.change(lambda draft: condemn(draft, garbage.versions))
+            survey, garbage = project.change(lambda draft: _decide(draft, surveyor))
         except BaseException:
             with suppress(InjectlabError, OSError):
                 project.change(lambda draft: condemn(draft, ()))
             raise
-        disk_usage.remove(survey.stored(verdict.files))
+        disk_usage.remove(survey.stored(garbage.files))
         if uploads := project.realm.uploads:
-            uploads.remove(project.ref.id, verdict.files)
-    for pin in survey.lapsed:
+            uploads.remove(project.ref.id, garbage.files)
+    for pin in survey.expired_pins:
         with suppress(AccessError):
             project.realm.hub.remove_pin(pin)
     with suppress(StorageError):  # An old record that is damaged is no reason to stop.
-        surveyor.history.empty_before(min(survey.cutoff, now() - RECORDS_STAY), project.head())
-    return _haul(surveyor, survey, verdict)
+        surveyor.history.empty_before(min(survey.cutoff, now() - MIN_RECORD_AGE), project.head())
+    return _list_freed(surveyor, survey, garbage)
 
 
-def _decide(draft: Draft, surveyor: Surveyor) -> tuple[Survey, Verdict]:
-    """Collect the condemned versions that are still unpinned, and doom the files to delete."""
-    condemned = set(_condemned_for_all_to_see(draft))
+def _decide(draft: Draft, surveyor: Surveyor) -> tuple[Survey, Garbage]:
+    """Collect the condemned versions that are still unpinned, and record the files to delete."""
+    condemned = set(_condemned_on_hub(draft))
     survey = surveyor.survey(draft, own_lease=draft.lease)
-    verdict = survey.verdict(condemned)
+    garbage = survey.garbage(condemned)
     for output in draft.all(Output):
-        numbers = [ref.version for ref in verdict.versions if ref.id == output.name]
-        runs = runs_with(output.state.collected, numbers)
+        numbers = [ref.version for ref in garbage.versions if ref.id == output.name]
+        runs = add_to_ranges(output.state.collected, numbers)
         draft.put(replace(output, state=replace(output.state, condemned=(), collected=runs)))
-    draft.put(GcMark(ONLY, new_id(), verdict.files))
-    return survey, verdict
+    draft.put(GcMark(ONLY, new_id(), garbage.files))
+    return survey, garbage
 
 
-def _condemned_for_all_to_see(draft: Draft) -> Iterator[PackageRef]:
+def _condemned_on_hub(draft: Draft) -> Iterator[PackageRef]:
     sync_hub(draft.realm, draft.project.store)
     request_cache.forget()
     for output in draft.all(Output):
@@ -140,22 +153,22 @@ def _condemned_for_all_to_see(draft: Draft) -> Iterator[PackageRef]:
                 yield ref
 
 
-def _deleted_projects(realm: RealmStore, dry_run: bool) -> Iterator[_Haul]:
+def _deleted_projects(realm: RealmStore, dry_run: bool) -> Iterator[_Freed]:
     """Finish the deletions that were interrupted."""
     for owner, name, store in stores(realm):
-        # Listed first: if the name is then still unused, none of it is a successor's.
+        # List before checking, so that no file of a new project with this name is included.
         files = disk_usage.stored_files(store) if owner == realm.user else []
         with suppress(InjectlabError):
             if files and (head := store.head()) and head.commit.header.deleted:
                 if not dry_run:
                     finish_deletion(realm, store)
                     disk_usage.remove(files)
-                yield _Haul(name, files)
+                yield _Freed(name, files)
 
 
 @contextmanager
-def _room(projects: list[OpenProject]) -> Iterator[None]:
-    """Use the room that projects have set aside, in case the disk is full."""
+def _use_disk_reserve(projects: list[OpenProject]) -> Iterator[None]:
+    """Release the projects' disk reserves during the block, in case the disk is full."""
     used = [project.store for project in projects if disk_reserve.release_reserve(project.store)]
     try:
         yield
@@ -164,25 +177,25 @@ def _room(projects: list[OpenProject]) -> Iterator[None]:
             disk_reserve.keep_reserve(store)
 
 
-def _account(hauls: list[_Haul], surveys: list[Survey], dry_run: bool) -> Outcome:
-    files, versions = sum(len(h.files) for h in hauls), sum(len(h.versions) for h in hauls)
+def _summarize(results: list[_Freed], surveys: list[Survey], dry_run: bool) -> Outcome:
+    files, versions = sum(len(h.files) for h in results), sum(len(h.versions) for h in results)
     summary = (
-        f"{'Would free' if dry_run else 'Freed'} {wording.size(sum(h.size for h in hauls))} in "
+        f"{'Would free' if dry_run else 'Freed'} {wording.size(sum(h.size for h in results))} in "
         f"{count(files, 'file')}, collecting {count(versions, 'package version')}."
     )
     notes = []
-    if waiting := sum(map(_waiting, surveys)):
+    if waiting := sum(map(_bytes_in_grace, surveys)):
         notes.append(
             f"{wording.size(waiting)} more is kept only for the grace period or for work in "
             "progress. %usage says who holds the rest."
         )
-    rows = [(h.project, len(h.files), h.size, list(map(str, h.versions))) for h in hauls]
+    rows = [(h.project, len(h.files), h.size, list(map(str, h.versions))) for h in results]
     columns = {"project": pl.String, "files": pl.Int64, "bytes": pl.Int64}
     details = listing(rows, {**columns, "collected": pl.List(pl.String)})
-    return Outcome(summary if hauls else "Nothing to free.", notes, details)
+    return Outcome(summary if results else "Nothing to free.", notes, details)
 
 
-def _waiting(survey: Survey) -> int:
+def _bytes_in_grace(survey: Survey) -> int:
     passing = [hold.files for hold in survey.holds if hold.why in ("grace", "in progress")]
     lasting = [hold.files for hold in survey.holds if hold.why not in ("grace", "in progress")]
     return sum(file.size for file in survey.stored(set().union(*passing).difference(*lasting)))

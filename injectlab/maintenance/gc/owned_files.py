@@ -14,15 +14,20 @@ from injectlab.store.records.packages import Output, PackageState, Version
 
 
 def packages_of(realm: RealmStore) -> Iterator[PackageState]:
-    """As the hub has them, deleted ones included. Those closed to the caller are left out."""
+    """The realm's packages on the hub that the caller may read, including deleted ones."""
     for name in realm.hub.names():
         with suppress(AccessError):
             if current := realm.hub.state(name):
                 yield from (p for p in (*current.former, current) if p.source.realm == realm.id)
 
 
+def own_packages(state: State) -> list[PackageState]:
+    """A project's packages as the project records them, including deleted ones."""
+    return [output.state for output in state.all(Output)]
+
+
 def own_files(hub: Hub, state: State) -> list[DataFile]:
-    """The project's files that its state, or a version that was not collected, names."""
+    """The project's files that its current state or an uncollected version refers to."""
     kinds = [kind for kind in Item.kinds.values() if kind is not Version]
     files = list(data_files([state.all(kind) for kind in kinds]))
     for output in state.all(Output):

@@ -1,4 +1,4 @@
-"""Keeping a package's earlier versions although nobody pins them."""
+"""Keeping a package's earlier versions even when nobody pins them."""
 
 from datetime import timedelta
 
@@ -23,12 +23,21 @@ def retention(
 ) -> Outcome:
     """Show or set which versions of your package gc keeps even if nobody pins them.
 
-    A setting that is left out stays as it is. At first, only the latest version is kept.
+    Settings that you omit keep their values. By default, only the latest version is kept.
 
     Args:
         package: The package.
         versions: Keep this many of the latest versions.
-        age: Also keep every version that is younger than this. Zero keeps none for its age.
+        age: Also keep every version that is younger than this. Zero turns this off.
+
+    Returns:
+        An outcome that states the settings now in force.
+
+    Raises:
+        InputError: `versions` is less than 1, or `age` is negative.
+        NotFoundError: There is no such package.
+        AccessError: The package is not yours.
+        RefusedError: Its source project is gone, or is in another realm.
     """
     if versions is not None and not (type(versions) is int and 1 <= versions <= 10**9):
         raise InputError(f"versions must be a whole number of 1 or more, not {versions!r}.")

@@ -1,4 +1,4 @@
-"""Who holds which files, and so what a clean-up may take. Pure functions of records."""
+"""The rules that decide which files gc must keep. They are pure functions of records."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from injectlab.store.records.packages import PackageState, Pin
 from injectlab.store.records.tables import PackageRef
 
 Why = Literal["current", "latest", "pinned", "pending pin", "retention", "grace", "in progress"]
-"""From the firmest reason to the weakest."""
+"""From the strongest reason to the weakest."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The files to delete, and the versions that lose one of them."""
+class Garbage:
+    """The files to delete, and the versions that lose at least one of them."""
 
     files: frozenset[str]
     versions: tuple[PackageRef, ...]
@@ -50,7 +50,7 @@ def version_claims(
     for pin in pins:
         first = last = max(pin.package.version, state.first)
         if not pin.released:
-            if pin.purpose == "subscribed":  # It has yet to see what came after.
+            if pin.purpose == "subscribed":  # A subscriber has still to read the later versions.
                 last = max(last, state.last)
             why: Why = "pending pin" if pin.pending else "pinned"
             yield from ((number, why, pin.consumer) for number in range(first, last + 1))
@@ -70,31 +70,32 @@ def uncollected(state: PackageState) -> list[int]:
 def retained(
     state: PackageState, retention: Retention, created: Callable[[int], datetime], now: datetime
 ) -> set[int]:
-    """The versions that a retention setting keeps. Yanked ones do not use up its count."""
+    """The versions that a retention setting keeps. Yanked versions are not counted."""
     numbers = uncollected(state)[::-1]
     newest = islice((n for n in numbers if n not in state.yanked), retention.versions)
     return {*newest, *(n for n in numbers if now - created(n) < retention.age)}
 
 
-def judge(
+def select_garbage(
     stored: Collection[str],
     holds: Iterable[Holding],
     unheld: Mapping[PackageRef, frozenset[str]],
     may_collect: Collection[PackageRef],
-) -> Verdict:
-    """Which of the `stored` files can go, given the files of each version that nobody holds.
+) -> Garbage:
+    """Choose which of the `stored` files to delete.
 
-    A version whose files are all needed for other reasons stays whole, at no cost.
+    `unheld` has the files of each version that nobody holds. Such a version is not collected if all
+    its files must stay for other reasons.
     """
-    spared = (files for ref, files in unheld.items() if ref not in may_collect)
-    files = frozenset(stored).difference(*(hold.files for hold in holds), *spared)
-    return Verdict(files, tuple(ref for ref, named in unheld.items() if named & files))
+    protected = (files for ref, files in unheld.items() if ref not in may_collect)
+    files = frozenset(stored).difference(*(hold.files for hold in holds), *protected)
+    return Garbage(files, tuple(ref for ref, named in unheld.items() if named & files))
 
 
-def runs_with(
+def add_to_ranges(
     runs: Sequence[tuple[int, int]], numbers: Iterable[int]
 ) -> tuple[tuple[int, int], ...]:
-    """Runs of numbers, as first and last, with some more numbers in them."""
+    """Add numbers to inclusive (first, last) ranges, and merge the ranges that touch."""
     merged: list[tuple[int, int]] = []
     for first, last in sorted([*runs, *((number, number) for number in numbers)]):
         if merged and first <= merged[-1][1] + 1:

@@ -1,4 +1,4 @@
-"""Gathering, from the disk, the log and the hub, what holds each of a project's files."""
+"""Finding out from the disk, the log and the hub why each of a project's files is kept."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -10,11 +10,11 @@ import msgspec
 
 from injectlab.errors import InputError
 from injectlab.maintenance.gc.roots import (
+    Garbage,
     Holding,
-    Verdict,
     Why,
-    judge,
     retained,
+    select_garbage,
     uncollected,
     version_claims,
 )
@@ -38,10 +38,10 @@ class Survey:
     """One project's files at one moment.
 
     Attributes:
-        cutoff: What was needed at any time after this is held.
+        cutoff: Files that were needed at any time after this are kept.
         uploaded: The ids of the files that an S3 hub has.
         unheld: The files of each version that nobody holds and that is not yet collected.
-        lapsed: Released pins whose grace is over.
+        expired_pins: Released pins whose grace is over.
     """
 
     cutoff: datetime
@@ -49,11 +49,11 @@ class Survey:
     uploaded: list[str]
     holds: list[Holding]
     unheld: dict[PackageRef, frozenset[str]]
-    lapsed: list[Pin]
+    expired_pins: list[Pin]
 
-    def verdict(self, may_collect: Collection[PackageRef] | None = None) -> Verdict:
+    def garbage(self, may_collect: Collection[PackageRef] | None = None) -> Garbage:
         allowed = self.unheld if may_collect is None else may_collect
-        return judge(
+        return select_garbage(
             {*self.uploaded, *(f.id for f in self.files)}, self.holds, self.unheld, allowed
         )
 
@@ -61,14 +61,14 @@ class Survey:
         return [file for file in self.files if file.id in ids]
 
 
-def checked(grace: timedelta) -> timedelta:
+def check_grace(grace: timedelta) -> timedelta:
     if grace < timedelta(0):
         raise InputError("A grace period cannot be negative. Give zero or more.")
     return min(grace, _FOREVER)
 
 
 class Surveyor:
-    """Surveys one project, again and again if need be. What is immutable is read only once."""
+    """Surveys one project, repeatedly if needed. It reads immutable records only once."""
 
     def __init__(self, project: OpenProject, grace: timedelta) -> None:
         self.project, self.grace = project, grace
@@ -76,11 +76,11 @@ class Surveyor:
         self._version = cache(self._read_version)
 
     def survey(self, state: State, *, own_lease: str | None = None) -> Survey:
-        """Raises if a record or a pin cannot be read: what it holds would be unknown."""
+        """List the files and what holds them. Raises if a record or a pin cannot be read."""
         project = self.project
         sync_hub(project.realm, project.store)
         now = datetime.now(UTC)
-        # Listed before the leases are: a writer that starts in between has no file in the list.
+        # List files before leases. A writer that starts in between then has no file in the list.
         uploaded = uploads.ids(project.ref.id) if (uploads := project.realm.uploads) else []
         files = stored_files(project.store)
         busy = busy_since(project.store.folder.root, but=own_lease)
@@ -95,11 +95,11 @@ class Surveyor:
         for output in state.all(Output):
             retention = state.get(Retention, output.name) or Retention(output.name)
             self._add_package(survey, output.state, retention, past, now)
-        sweep = state.get(GcMark, ONLY)
-        doomed = sweep.doomed if sweep else frozenset()
+        mark = state.get(GcMark, ONLY)
+        doomed = mark.doomed if mark else frozenset()
         young = frozenset(file.id for file in files if file.written >= cutoff)
-        lately = past.files if past.known else frozenset(file.id for file in files)
-        holds.append(Holding("grace", None, lately - doomed))
+        recently_used = past.files if past.known else frozenset(file.id for file in files)
+        holds.append(Holding("grace", None, recently_used - doomed))
         holds.append(Holding("in progress" if busy else "grace", None, young - doomed))
         return survey
 
@@ -124,16 +124,16 @@ class Surveyor:
                 survey.unheld[ref] = files
             for why, consumers in claims.get(number, {}).items():
                 survey.holds.append(Holding(why, str(ref), files, tuple(filter(None, consumers))))
-        survey.lapsed.extend(p for p in pins if p.released and p.released <= survey.cutoff)
+        survey.expired_pins.extend(p for p in pins if p.released and p.released <= survey.cutoff)
 
     def _numbers(self, state: PackageState, claimed: Collection[int]) -> Iterator[int]:
-        """The versions that are whole. After a restore, pins may be ahead of the project."""
+        """The versions that still have their files. After a restore, pins may name newer ones."""
         hub = self.project.realm.hub
         yield from uncollected(state)
         yield from (n for n in claimed if n > state.last and hub.has_version(state.name, n))
 
     def _read_version(self, ref: PackageRef) -> tuple[datetime, dict[str | None, frozenset[str]]]:
-        """When it was made, and its files by table id. Those of its attachments are under None."""
+        """A version's creation time, and its files by table id. Attachments are under None."""
         version = self.project.realm.hub.version(ref)
         parts = {None: version.attachments} | {table.id: table for table in version.tables}
         return version.created, {k: files_in(msgspec.json.encode(v)) for k, v in parts.items()}

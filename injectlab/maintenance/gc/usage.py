@@ -7,8 +7,8 @@ from typing import get_args
 
 import polars as pl
 
-from injectlab.maintenance.gc.roots import Holding, Why
-from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, checked
+from injectlab.maintenance.gc.roots import Why
+from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, check_grace
 from injectlab.results import listing
 from injectlab.sharing.projects import all_projects
 from injectlab.store.files.disk_usage import record_sizes
@@ -17,15 +17,23 @@ from injectlab.store.realm.realm_store import RealmStore
 
 
 def usage(realm: RealmStore, /, grace: timedelta = GRACE) -> pl.DataFrame:
-    """List who holds which bytes of the projects that you can open, and why.
+    """Show what uses the disk space of the projects that you can open, and why it is kept.
 
-    Each file counts in `bytes` once, under its firmest reason, so that column adds up to what is
-    on the disk. `shared` is what a row needs besides, and an earlier row has counted.
+    Each file counts once in `bytes`, under its strongest reason, so that column adds up to the
+    space on disk. `shared` is the size of the files that a row also needs but an earlier row has
+    counted.
 
     Args:
         grace: The grace period to assume, as for gc.
+
+    Returns:
+        A frame with the columns project, owner, why, what, held_by, files, bytes and shared.
+
+    Raises:
+        InputError: `grace` is negative.
+        StorageError: A pin or a record cannot be read.
     """
-    grace = checked(grace)
+    grace = check_grace(grace)
     rows = [
         (project.name, project.ref.owner, *row)
         for project in all_projects(realm)
@@ -45,7 +53,8 @@ def _rows(project: OpenProject, survey: Survey) -> Iterator[tuple[object, ...]]:
         present = hold.files & sizes.keys()
         own = present & uncounted
         uncounted -= own
-        if own or (present and _is_always_shown(hold)):
+        # These reasons would keep the files even if the firmer ones ended, so they always show.
+        if own or (present and hold.why in ("latest", "pinned", "pending pin")):
             holders = [consumer.seen_by(project.realm.user) for consumer in hold.by]
             counted, shared = (sum(sizes[id_] for id_ in ids) for ids in (own, present - own))
             yield hold.why, hold.what, holders, len(own), counted, shared
@@ -53,8 +62,3 @@ def _rows(project: OpenProject, survey: Survey) -> Iterator[tuple[object, ...]]:
         yield "reclaimable", None, [], len(uncounted), sum(sizes[id_] for id_ in uncounted), 0
     records = record_sizes(project.store)
     yield "bookkeeping", None, [], len(records), sum(records), 0
-
-
-def _is_always_shown(hold: Holding) -> bool:
-    """Whether it would keep its files once the firmer reasons are gone."""
-    return hold.why in ("latest", "pinned", "pending pin")

@@ -25,14 +25,14 @@ from injectlab.store.records.packages import PackageState
 
 
 class HubAccess:
-    """A package's folder is its source's, and each record in it opens to its audience alone.
+    """A package's folder belongs to its source, and only its audience can read its records.
 
-    A pin is a folder in there that both the consumer and the source may empty. `members` are the
-    people of the caller's realm, to whom a package goes by default.
+    A pin is a subfolder that both the consumer and the source may empty. `members` are the users of
+    the caller's realm, who are a package's default audience.
     """
 
-    def __init__(self, folder: Folder, reach: FileLocator, members: People) -> None:
-        self.folder, self.locator, self.members = folder, reach, members
+    def __init__(self, folder: Folder, locator: FileLocator, members: People) -> None:
+        self.folder, self.locator, self.members = folder, locator, members
 
     def audience(self, state: PackageState) -> People:
         return self.members if state.audience is None else named(state.audience)
@@ -51,7 +51,7 @@ class HubAccess:
         with suppress(OSError, UnreachableError):
             root = self.locator.root(project)
             is_theirs = folder_owner(root) == uid_of(project.owner)
-            return is_theirs and os.path.exists(f"{root}/{_proof(uid)}")
+            return is_theirs and os.path.exists(f"{root}/{_member_file(uid)}")
         return False
 
     def is_authored(self, key: str, author: str) -> bool:
@@ -59,7 +59,7 @@ class HubAccess:
 
     def claim(self, package: str, source: ProjectRef) -> None:
         """Make the folders of a package. Raises PermissionError if they are another user's."""
-        self._enrol(source)
+        self._record_membership(source)
         for path, rights in self.package_folders(package, source):
             with suppress(FileExistsError):
                 os.mkdir(path, 0o700)
@@ -74,7 +74,7 @@ class HubAccess:
         path = self.folder.describe(pin)
         pins = os.path.dirname(path)
         if folder_owner(path) is None and folder_owner(pins) is not None:
-            self._enrol(consumer)
+            self._record_membership(consumer)
             # A clean-up stops at a pin that it cannot enter, so the folder appears with its rights.
             make_folder(staged := f"{pins}/.{new_id()}", self.pin_rights(pin, consumer))
             try:
@@ -87,7 +87,7 @@ class HubAccess:
         return folder_owner(path) is not None
 
     def remove_pin(self, pin: str) -> None:
-        """What the package's owner cannot empty, it can still move out of sight."""
+        """Delete a pin's folder. If the caller cannot empty it, rename it to a hidden name."""
         path = self.folder.describe(pin)
         shutil.rmtree(path, ignore_errors=True)
         with suppress(FileNotFoundError):
@@ -112,10 +112,10 @@ class HubAccess:
     def owners(self, project: ProjectRef) -> Owners:
         return Owners.of(os.stat(self.locator.root(project)))
 
-    def _enrol(self, project: ProjectRef) -> None:
-        """Leave proof of being one of a group project's owners. It outlasts the membership."""
+    def _record_membership(self, project: ProjectRef) -> None:
+        """Leave a file that proves the caller co-owned the project, even after leaving it."""
         if os.geteuid() not in (0, self.owners(project).uid):
-            Folder(self.locator.root(project)).create(_proof(os.geteuid()), b"")
+            Folder(self.locator.root(project)).create(_member_file(os.geteuid()), b"")
 
     @cached_property
     def _admin(self) -> int | None:
@@ -127,5 +127,5 @@ class HubAccess:
         return can_enforce(self.folder.describe("packages"), two_users)
 
 
-def _proof(uid: int) -> str:
+def _member_file(uid: int) -> str:
     return f"member-{uid}"

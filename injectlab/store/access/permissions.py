@@ -1,6 +1,6 @@
 """Who may use a file or a folder, as the operating system enforces it.
 
-Mode bits are used where they can say it, and a POSIX ACL where they cannot. The umask never counts.
+Mode bits are used where they are enough, and a POSIX ACL otherwise. The umask is ignored.
 """
 
 import errno
@@ -49,12 +49,12 @@ class Owners(NamedTuple):
 
 @dataclass(frozen=True)
 class Rights:
-    """What people may do beside the `owners`, who may read a file and do anything in a folder.
+    """What others may do. The `owners` can always read a file, and do anything in a folder.
 
     Attributes:
         read: Who may read a file, or list a folder.
         write: Who may add to a folder and, unless it is `sticky`, remove what others added.
-        enter: Who may reach what is in a folder, if they know its name.
+        enter: Who may access a path inside a folder, if they know its name.
     """
 
     owners: Owners
@@ -132,7 +132,7 @@ def readers(path: str) -> People:
 
 
 def may_enter(folder: str, uid: int) -> bool:
-    """Whether that user may reach what is in the folder."""
+    """Whether that user may access paths inside the folder."""
     status = os.stat(folder)
     if status.st_uid == uid:
         return bool(status.st_mode & stat.S_IXUSR)
@@ -141,7 +141,7 @@ def may_enter(folder: str, uid: int) -> bool:
 
 
 def can_enforce(folder: str, read: People) -> bool:
-    """Whether a file in the folder can be opened to exactly these people. It tries one."""
+    """Test, with a temporary file, whether the folder can limit reading to these people."""
     with staged_beside(f"{folder}/") as probe:
         os.close(os.open(probe, os.O_CREAT | os.O_EXCL, 0o600))
         rights = Rights(Owners(os.geteuid()), read)
@@ -164,7 +164,7 @@ def folder_owner(path: str) -> int | None:
 
 @contextmanager
 def staged_beside(path: str) -> Iterator[str]:
-    """A hidden name in the same folder. A file that still has it afterwards is removed."""
+    """Yield a hidden temporary path in the same folder, and remove any file left there."""
     staged = f"{os.path.dirname(path)}/.{new_id()}"
     try:
         yield staged
@@ -175,7 +175,7 @@ def staged_beside(path: str) -> Iterator[str]:
 
 @contextmanager
 def open_descriptor(path: str) -> Iterator[int]:
-    """A descriptor for reading, with no link followed and no pipe waited for."""
+    """Open a path for reading, without following a link or blocking on a pipe."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         yield descriptor
@@ -197,7 +197,7 @@ def _actual_bits(path: str, status: os.stat_result) -> acl.Bits:
 
 
 def _normalize(bits: acl.Bits, status: os.stat_result) -> acl.Bits:
-    """Without the entries that add nothing, so that equal rights compare equal."""
+    """Drop the entries that add nothing, so that equal rights compare equal."""
     others = bits.get(OTHERS, 0)
     named = {party: own | others for party, own in bits.items() if own & ~others}
     named.pop(user(status.st_uid), None)
@@ -205,7 +205,7 @@ def _normalize(bits: acl.Bits, status: os.stat_result) -> acl.Bits:
 
 
 def _take_group(descriptor: int, gid: int) -> bool:
-    """Make it that group's, which only a member can."""
+    """Give the file to a group. Return False if the caller is not a member."""
     with suppress(PermissionError):
         os.fchown(descriptor, -1, gid)
         return True

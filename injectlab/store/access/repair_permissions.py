@@ -18,7 +18,7 @@ from injectlab.store.access.permissions import (
 
 
 class TooNarrowError(AccessError):
-    """The file system cannot open a file to all its readers. It is open to nobody else."""
+    """The file system cannot open a file to all its readers. Nobody else gained access."""
 
 
 def paths_with_wrong_rights(expected: Iterable[Expected]) -> list[str]:
@@ -26,10 +26,11 @@ def paths_with_wrong_rights(expected: Iterable[Expected]) -> list[str]:
 
 
 def repair_rights(expected: Iterable[Expected]) -> None:
-    """Root also takes over for the owner what their colleagues wrote.
+    """Give each path its expected rights. Root also gives colleagues' files to the owner.
 
-    A file that cannot be mended is an error only at the end, so that it keeps no other open.
-    One whose readers the file system cannot express keeps only those of them that it has.
+    Failures are raised only at the end, so that one bad file does not leave others too open. If the
+    file system cannot store a file's readers, the file keeps only the expected readers that it
+    already has.
     """
     is_root, failures, narrowed = os.geteuid() == 0, [], []
     for path, rights in expected:
@@ -73,7 +74,7 @@ def _is_wrong(path: str, rights: Rights, *, sole_owner: bool = False) -> bool:
 
 
 def _check_undiverted(path: str) -> None:
-    """With a link in their own folder, a user could have root hand them files from elsewhere."""
+    """Refuse a path behind a user's link, which could make root give away other files."""
     for above in Path(path).parents:
         if os.path.islink(above) and os.lstat(above).st_uid != 0:
             raise AccessError(

@@ -82,12 +82,12 @@ def name_of(party: Party) -> str:
 
 
 def named(names: Iterable[str]) -> People:
-    """Those of the names that still stand for someone."""
+    """The users and groups with these names. Names that no longer exist are skipped."""
     return frozenset(filter(None, map(find_party, names)))
 
 
 def covers(people: People, party: Party) -> bool:
-    """Whether the party is among the people. A group may grow, so no users stand for it."""
+    """Whether the party is among the people. A list of users never covers a group."""
     if OTHERS in people or party in people:
         return True
     if party.kind == "user" and any(other.kind == "group" for other in people):

@@ -1,4 +1,4 @@
-"""The little that records need of a place to live in. A folder and a bucket both offer it."""
+"""The key-value interface that records are stored through, in a folder or in a bucket."""
 
 from collections.abc import Callable, Hashable
 from functools import wraps
@@ -9,7 +9,7 @@ from injectlab.store.access.users import NOBODY, People
 
 P = ParamSpec("P")
 R = TypeVar("R")
-E = TypeVar("E", bound="_Explaining")
+E = TypeVar("E", bound="_TranslatesErrors")
 
 
 class ObjectStore(Protocol):
@@ -43,12 +43,12 @@ class ObjectStore(Protocol):
         """The key's path or URL, for messages."""
 
 
-class _Explaining(Protocol):
+class _TranslatesErrors(Protocol):
     def failure(self, error: OSError) -> InjectlabError: ...
 
 
 def translate_os_errors(method: Callable[Concatenate[E, P], R]) -> Callable[Concatenate[E, P], R]:
-    """Have a method raise its object's `failure(error)` in place of an `OSError`."""
+    """Decorate a method so that it raises `self.failure(error)` instead of an `OSError`."""
 
     @wraps(method)
     def call(self: E, /, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,4 +1,4 @@
-"""Trying whether a file system does what the store relies on."""
+"""Testing whether a file system has the features that the store relies on."""
 
 import fcntl
 import os
@@ -9,12 +9,12 @@ _STAMP = 1_500_000_001
 
 
 def missing_features(folder: str) -> Iterator[tuple[str, str]]:
-    """Each thing that the folder's file system cannot do, and what follows from that."""
+    """Yield each feature that the folder's file system lacks, with advice for the user."""
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as place:
-        for attempt, lack, consequence in _TRIALS:
+        for probe, lack, consequence in _PROBES:
             try:
                 with tempfile.NamedTemporaryFile(dir=place) as file:
-                    if not attempt(file.name, file.fileno()):
+                    if not probe(file.name, file.fileno()):
                         yield lack, consequence
             except OSError as error:
                 yield f"{lack}: {error.strerror}", consequence
@@ -50,7 +50,7 @@ def _locks(path: str, descriptor: int) -> bool:
     return False
 
 
-_TRIALS: tuple[tuple[Callable[[str, int], bool], str, str], ...] = (
+_PROBES: tuple[tuple[Callable[[str, int], bool], str, str], ...] = (
     (_writes, "cannot write and flush a file", "Free some space, for example with %gc."),
     (_links_once, "has no hard links", "Commits need them. Move the realm to another file system."),
     (_keeps_time_stamps, "does not keep time stamps", "Each process will hash what it reads."),

@@ -18,9 +18,9 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 class Folder:
-    """The `Objects` under `root`. Paths are plain strings here: this is the hottest code.
+    """An `ObjectStore` in the folder `root`. It uses strings for paths, because they are faster.
 
-    What is written belongs to the owners of the folder that it is in, and is private to them.
+    A new file belongs to the owners of its folder, and by default only they can read it.
     """
 
     def __init__(self, root: str) -> None:
@@ -96,9 +96,9 @@ class Folder:
 
 
 def make_folder(path: str, rights: Rights | None = None) -> Owners:
-    """Make a folder and its missing parents, durably. Return whose its new entries are.
+    """Make a folder and its missing parents, durably. Return who will own new files in it.
 
-    By default each is private to the owners of the folder above it.
+    By default, each new folder is private to the owners of its parent.
     """
     try:
         status = os.stat(path)
@@ -124,9 +124,9 @@ def sync(path: str) -> None:
 
 @contextmanager
 def syncing_early() -> Iterator[Callable[[str], None]]:
-    """Yield a function to call with each file that the block writes.
+    """Flush files in the background while they are written. Yields a function that adds a path.
 
-    The disk then works while the file grows, and little is left for its last `sync`.
+    The disk then works while a file grows, so its final `sync` is quick.
     """
     paths: list[str] = []
     done = threading.Event()

@@ -1,4 +1,4 @@
-"""Asking a distant hub each thing once for each command."""
+"""A cache of a remote hub's responses that lasts for one command."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,52 +10,52 @@ from injectlab.errors import InjectlabError
 
 R = TypeVar("R")
 
-LONGEST_SECONDS = 10.0
+MAX_AGE_SECONDS = 10.0
 _THREADS = 16
 
-_answers: ContextVar[dict[Hashable, tuple[float, Any]] | None] = ContextVar("answers", default=None)
+_cache: ContextVar[dict[Hashable, tuple[float, Any]] | None] = ContextVar("cache", default=None)
 
 
 @contextmanager
 def request_scope() -> Iterator[None]:
-    """Let the block reuse answers. An inner block is a part of the outer one."""
-    outer = _answers.get()
-    token = _answers.set({} if outer is None else outer)
+    """Cache responses during the block. A nested block shares the outer block's cache."""
+    outer = _cache.get()
+    token = _cache.set({} if outer is None else outer)
     try:
         yield
     finally:
-        _answers.reset(token)
+        _cache.reset(token)
 
 
-def get(question: Hashable) -> Any:
-    """The answer that was noted in this moment, or None. A long command asks again in time."""
-    noted = (_answers.get() or {}).get(question)
-    return noted[1] if noted and monotonic() - noted[0] < LONGEST_SECONDS else None
+def get(key: Hashable) -> Any:
+    """The cached value, or None. Values expire, so a long command sees changes."""
+    entry = (_cache.get() or {}).get(key)
+    return entry[1] if entry and monotonic() - entry[0] < MAX_AGE_SECONDS else None
 
 
-def note(question: Hashable, answer: object) -> None:
-    if (answers := _answers.get()) is not None:
-        answers[question] = monotonic(), answer
+def note(key: Hashable, answer: object) -> None:
+    if (cache := _cache.get()) is not None:
+        cache[key] = monotonic(), answer
 
 
-def once(question: Hashable, ask: Callable[[], R]) -> R:
-    """`ask()`, or what it gave earlier in this moment."""
-    if (known := get(question)) is None:
-        note(question, known := (ask(),))
+def once(key: Hashable, fetch: Callable[[], R]) -> R:
+    """Return the cached value for `key`, or call `fetch` and cache its result."""
+    if (known := get(key)) is None:
+        note(key, known := (fetch(),))
     return cast(R, known[0])
 
 
-def prefetch(ask: Callable[[str], object], names: Iterable[str]) -> None:
-    """Ask about many names at once, so that this moment has the answers. Failures can wait."""
+def prefetch(fetch: Callable[[str], object], names: Iterable[str]) -> None:
+    """Fill the cache for many names in parallel. Errors surface later, when a name is used."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        for future in [pool.submit(copy_context().run, ask, name) for name in names]:
+        for future in [pool.submit(copy_context().run, fetch, name) for name in names]:
             with suppress(InjectlabError):
                 future.result()
 
 
 def forget() -> None:
-    """Whoever writes and then looks must see the present: pins and clean-up depend on that."""
-    if answers := _answers.get():
-        answers.clear()
+    """Clear the cache. Pins and gc rely on a read after a write seeing the current state."""
+    if cache := _cache.get():
+        cache.clear()

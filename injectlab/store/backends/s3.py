@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 SCHEME = "s3://"
 
 _CONNECT_TIMEOUT = "2s"
-# How long a server may be silent. Every command looks before it writes, and a look is quick.
-_LOOK_SILENCE, _WORK_SILENCE = "4s", "60s"
+# Read timeouts. Every command makes a quick request first, so it soon notices a dead server.
+_QUICK_TIMEOUT, _TRANSFER_TIMEOUT = "4s", "60s"
 
 
 class Bucket:
-    """The `Objects` under an `s3://bucket/prefix` URL, and large files beside them.
+    """An `ObjectStore` at an `s3://bucket/prefix` URL, which also holds large files.
 
     Once a request has failed, the others of the same command fail without trying.
     """
@@ -36,60 +36,60 @@ class Bucket:
         return f"{self.url}/{key}"
 
     def read(self, key: str) -> bytes | None:
-        with suppress(FileNotFoundError), self._asking():
-            return bytes(self._prompt.get(key).bytes())
+        with suppress(FileNotFoundError), self._request():
+            return bytes(self._quick_client.get(key).bytes())
         return None
 
     def stamp(self, key: str) -> Hashable | None:
-        with suppress(FileNotFoundError), self._asking():
-            found = self._prompt.head(key)
+        with suppress(FileNotFoundError), self._request():
+            found = self._quick_client.head(key)
             return found["e_tag"], found["size"]
         return None
 
     def names(self, prefix: str) -> list[str]:
-        with suppress(FileNotFoundError), self._asking():
-            found = self._prompt.list_with_delimiter(prefix)
+        with suppress(FileNotFoundError), self._request():
+            found = self._quick_client.list_with_delimiter(prefix)
             keys = [*found["common_prefixes"], *(entry["path"] for entry in found["objects"])]
             return list({key.rstrip("/").rpartition("/")[2] for key in keys})
         return []
 
     def create(self, key: str, value: bytes, *, readers: People = NOBODY) -> bool:
-        with suppress(FileExistsError), self._writing():
-            self._patient.put(key, value, mode="create")
+        with suppress(FileExistsError), self._write_request():
+            self._transfer_client.put(key, value, mode="create")
             return True
         return False
 
     def replace(
         self, key: str, value: bytes, *, readers: People = NOBODY, durable: bool = True
     ) -> None:
-        with self._writing():
-            self._patient.put(key, value)
+        with self._write_request():
+            self._transfer_client.put(key, value)
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError), self._writing():
-            self._patient.delete(key)
+        with suppress(FileNotFoundError), self._write_request():
+            self._transfer_client.delete(key)
 
     def entries(self, prefix: str) -> "dict[str, ObjectMeta]":
         """Each object right under `prefix`, by its name there."""
-        with self._asking():
-            found = self._prompt.list_with_delimiter(prefix)["objects"]
+        with self._request():
+            found = self._quick_client.list_with_delimiter(prefix)["objects"]
         return {entry["path"].rpartition("/")[2]: entry for entry in found}
 
     def upload(self, key: str, path: str) -> str | None:
         """Store a file, whole or not at all, and return the object's tag."""
-        with open(path, "rb") as file, self._writing():
-            return self._patient.put(key, file, max_concurrency=4)["e_tag"]
+        with open(path, "rb") as file, self._write_request():
+            return self._transfer_client.put(key, file, max_concurrency=4)["e_tag"]
 
     def blocks(self, key: str) -> Iterator[bytes]:
-        with self._asking():
-            yield from self._patient.get(key).stream()
+        with self._request():
+            yield from self._transfer_client.get(key).stream()
 
     @property
     def scan_options(self) -> dict[str, Any]:
-        """What Polars needs. It reads the keys itself, so they are in no query plan."""
+        """Storage options for Polars. It finds the keys itself, so no query plan has them."""
         allow_http = str(self._is_plain_http).lower()
-        patience = {"connect_timeout": _CONNECT_TIMEOUT, "max_retries": 2}
-        return {**self._address, "allow_http": allow_http, **patience}
+        limits = {"connect_timeout": _CONNECT_TIMEOUT, "max_retries": 2}
+        return {**self._address, "allow_http": allow_http, **limits}
 
     @cached_property
     def _address(self) -> dict[str, Any]:
@@ -106,14 +106,14 @@ class Bucket:
         return str(self._address.get("endpoint")).startswith("http://")
 
     @cached_property
-    def _prompt(self) -> "S3Store":
-        return self._client(_LOOK_SILENCE)
+    def _quick_client(self) -> "S3Store":
+        return self._client(_QUICK_TIMEOUT)
 
     @cached_property
-    def _patient(self) -> "S3Store":
-        return self._client(_WORK_SILENCE)
+    def _transfer_client(self) -> "S3Store":
+        return self._client(_TRANSFER_TIMEOUT)
 
-    def _client(self, silence: str) -> "S3Store":
+    def _client(self, read_timeout: str) -> "S3Store":
         from obstore.store import S3Store
 
         pause = timedelta(milliseconds=50)
@@ -122,7 +122,7 @@ class Bucket:
             client_options={
                 "allow_http": self._is_plain_http,
                 "connect_timeout": _CONNECT_TIMEOUT,
-                "read_timeout": silence,
+                "read_timeout": read_timeout,
                 "timeout": "1h",
             },
             retry_config={
@@ -134,7 +134,7 @@ class Bucket:
         )
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _request(self) -> Iterator[None]:
         """Turn obstore's errors into those that a folder would raise."""
         try:
             from obstore import exceptions
@@ -158,7 +158,7 @@ class Bucket:
             raise OSError(errno.EIO, cause) from error
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
-        with self._asking():
+    def _write_request(self) -> Iterator[None]:
+        with self._request():
             request_cache.forget()
             yield

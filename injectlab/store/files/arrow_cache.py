@@ -1,7 +1,7 @@
-"""Twins: uncompressed Arrow copies of data files, which all processes of a host map and share.
+"""Arrow caches: uncompressed copies of data files, which processes memory-map and share.
 
-A twin is an Arrow IPC stream followed by its hash. No record names it: it counts only while it
-has its Parquet file's time stamp, which any write would change, and can be deleted at any time.
+A cache is an Arrow IPC stream followed by its hash. No record refers to it, and it can be deleted
+at any time. It is valid only while it has its Parquet file's time stamp, which any write changes.
 """
 
 import io
@@ -12,6 +12,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -28,7 +29,7 @@ _HASH_BYTES = 16
 
 
 class Extent(NamedTuple):
-    """About how large a twin will be, and how many of its widest rows make a batch."""
+    """A cache's estimated size, and how many of its widest rows fit in a batch."""
 
     size: int
     batch_rows: int
@@ -42,7 +43,7 @@ def is_cached(parquet: str, file: DataFile) -> bool:
 
 
 def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
-    """Checked Parquet files as one frame, mapped as far as they have twins."""
+    """Scan checked Parquet files as one frame. Leading files with a cache are memory-mapped."""
     pieces = []
     for path, file in zip(paths, files, strict=True):
         if (rows := _rows(path, file)) is None:
@@ -55,14 +56,14 @@ def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
 
 
 def find_damage(parquet: str, file: DataFile) -> str | None:
-    """Hash a file's twin, if it has one, and say if that is damaged."""
+    """Hash a file's Arrow cache, if it has one, and describe any damage."""
     if not is_cached(parquet, file):
         return None
     import pyarrow as pa
 
     data = memoryview(pa.memory_map(arrow_cache_path(parquet)).read_buffer()).cast("B")
     is_whole = xxhash.xxh3_128_digest(data[:-_HASH_BYTES]) == data[-_HASH_BYTES:]
-    return None if is_whole else "has a damaged twin, which %drop_memory_map removes"
+    return None if is_whole else "has a damaged Arrow cache, which %drop_memory_map removes"
 
 
 def can_cache(parquet: str) -> bool:
@@ -77,7 +78,7 @@ def can_cache(parquet: str) -> bool:
 
 
 def measure(parquet: str, file: DataFile) -> Extent:
-    """Look at every row, since later ones may be far wider than the first."""
+    """Estimate a cache's size. This reads every row, since later rows may be far wider."""
     total, widest = 0, 1.0
     for group in _batches(parquet, file, ROW_GROUP_ROWS):
         size = sum(len(metadata) + len(body) for metadata, body in _messages(group, schema=False))
@@ -86,7 +87,7 @@ def measure(parquet: str, file: DataFile) -> Extent:
 
 
 def write_cache(parquet: str, file: DataFile, batch_rows: int) -> None:
-    """Write a twin, whole or not at all, a batch at a time, with its Parquet's permissions."""
+    """Write a cache atomically, a batch at a time, with its Parquet file's permissions."""
     staged, digest = f"{arrow_cache_path(parquet)}.{new_id()}", xxhash.xxh3_128()
     try:
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400), "wb") as target:
@@ -110,12 +111,11 @@ def write_cache(parquet: str, file: DataFile, batch_rows: int) -> None:
         sync(staged)
         os.replace(staged, arrow_cache_path(parquet))
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(staged)
+        Path(staged).unlink(missing_ok=True)
 
 
 def remove_cache(parquet: str) -> int:
-    """Delete a twin, if there is one, and return its size. Those who have mapped it keep it."""
+    """Delete a cache, if there is one, and return its size. Existing mappings stay valid."""
     with suppress(FileNotFoundError):
         size = os.path.getsize(arrow_cache_path(parquet))
         os.unlink(arrow_cache_path(parquet))
@@ -125,9 +125,9 @@ def remove_cache(parquet: str) -> int:
 
 @lru_cache(maxsize=16)
 def mapped(parquet: str, _changed: int) -> pl.DataFrame:
-    """The twin's rows, with nothing copied but the codes of categories.
+    """The cache's rows. Nothing is copied except the codes of categorical columns.
 
-    A mapping is used again, which spares the page faults, until the file or its permissions change.
+    The mapping is reused until the file or its permissions change, which avoids page faults.
     """
     import pyarrow as pa
 
@@ -140,7 +140,7 @@ def mapped(parquet: str, _changed: int) -> pl.DataFrame:
 
 
 def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
-    """None if the file has no twin, or one that was cut short or has just been removed."""
+    """The mapped rows. None if the cache is missing, truncated or was just removed."""
     if is_cached(parquet, file):
         with suppress(OSError, ValueError):
             rows = mapped(parquet, os.lstat(arrow_cache_path(parquet)).st_ctime_ns)

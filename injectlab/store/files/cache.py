@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from injectlab.progress import progress
 from injectlab.store.backends.local import make_folder
@@ -13,7 +14,7 @@ from injectlab.store.files.s3_uploads import Uploads
 from injectlab.store.records.base import DataFile, fingerprint
 
 IN_USE_SECONDS = 600
-"""A file that was taken this recently may be in a frame that is yet to be collected."""
+"""A file that was used this recently may be in a frame that is yet to be collected."""
 
 
 def cache_folder() -> str:
@@ -25,10 +26,10 @@ def cache_folder() -> str:
 
 
 class Cache:
-    """Disposable files, named by their records. The access time says when one was last taken."""
+    """Disposable copies, named by their records. A file's access time is its last use."""
 
-    def __init__(self, root: str, most_bytes: int) -> None:
-        self.root, self.most_bytes = root, most_bytes
+    def __init__(self, root: str, max_bytes: int) -> None:
+        self.root, self.max_bytes = root, max_bytes
 
     def find(self, file: DataFile) -> str | None:
         """The path of a sound copy, if there is one."""
@@ -40,7 +41,7 @@ class Cache:
         return None
 
     def fill(self, files: Sequence[DataFile], uploads: Uploads) -> None:
-        """Fetch all of the files, if room can be made for them. The cache is never needed."""
+        """Download all the files, if they fit. Failures are ignored, as the cache is optional."""
         with suppress(OSError), self._locked():
             missing = [file for file in files if not self.find(file)]
             total = sum(file.size for file in missing)
@@ -51,9 +52,9 @@ class Cache:
                         advance(file.size)
 
     def trim(self) -> None:
-        """Come within the cap at once, whatever is in use."""
+        """Shrink the cache to its size limit now, even if that removes files in use."""
         with self._locked():
-            self._make_room(0, spare_seconds=-1)
+            self._make_room(0, min_idle_seconds=-1)
 
     def _path(self, file: DataFile) -> str:
         return f"{self.root}/{fingerprint(file)}.parquet"
@@ -69,19 +70,18 @@ class Cache:
                 os.utime(partial, (int(time.time()), file.mtime))
                 os.replace(partial, self._path(file))
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(partial)
+            Path(partial).unlink(missing_ok=True)
 
-    def _make_room(self, needed: int, spare_seconds: float) -> bool:
-        """Remove the files that were taken longest ago, if that makes enough room."""
+    def _make_room(self, needed: int, min_idle_seconds: float) -> bool:
+        """Remove the least recently used files, but only if that makes enough room."""
         held = [(entry.stat(), entry.path) for entry in os.scandir(self.root)]
-        excess = sum(status.st_size for status, _ in held) + needed - self.most_bytes
-        doomed = []
+        excess = sum(status.st_size for status, _ in held) + needed - self.max_bytes
+        evicted = []
         for status, path in sorted(held, key=lambda pair: pair[0].st_atime):
-            if excess > 0 and status.st_atime < time.time() - spare_seconds:
-                doomed.append(path)
+            if excess > 0 and status.st_atime < time.time() - min_idle_seconds:
+                evicted.append(path)
                 excess -= status.st_size
-        for path in doomed if excess <= 0 else ():
+        for path in evicted if excess <= 0 else ():
             os.unlink(path)
         return excess <= 0
 

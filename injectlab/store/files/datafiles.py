@@ -5,7 +5,6 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Event
@@ -21,9 +20,9 @@ from injectlab.store.backends.local import make_folder, sync, syncing_early
 from injectlab.store.records.base import DataFile, new_id
 
 ROW_GROUP_ROWS = 2**17
-FILE_ROWS = 2**23  # Polars scans one file a tenth quicker than the same rows in six.
+FILE_ROWS = 2**23  # Polars scans one file 10% faster than the same rows in six.
 
-OTHER_HASH = "is damaged: its hash is not the recorded one"
+WRONG_HASH = "is damaged: its hash is not the recorded one"
 
 # How Polars reports a full disk.
 _OS_ERROR = re.compile(r"underlying IO error.*\(os error (\d+)\)")
@@ -39,7 +38,7 @@ class DataFolder:
         return f"{self.root}/{file_id}.parquet"
 
     def opened_to(self, file_id: str, people: People) -> list[Expected]:
-        """The rights with which these people too can read a file and its twin."""
+        """The rights that also let these people read a file and its Arrow cache."""
         path = self.path(file_id)
         present = readers(path) - {user(os.stat(path).st_uid)}
         rights = Rights(Owners.of(os.stat(self.root)), present | people)
@@ -111,8 +110,7 @@ class DataFolder:
 
     def discard(self, ids: Iterable[str]) -> None:
         for file_id in ids:
-            with suppress(FileNotFoundError):
-                os.unlink(self.path(file_id))
+            Path(self.path(file_id)).unlink(missing_ok=True)
 
     def ids(self) -> list[str]:
         """Every file that is there, whether or not a record names it."""
@@ -134,12 +132,16 @@ def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) 
     )
 
 
-def hash_file(path: str | os.PathLike[str]) -> str:
+def hash_blocks(blocks: Iterable[bytes]) -> str:
     digest = xxhash.xxh3_128()
-    with open(path, "rb", buffering=0) as file:
-        while block := file.read(2**18):
-            digest.update(block)
+    for block in blocks:
+        digest.update(block)
     return digest.hexdigest()
+
+
+def hash_file(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return hash_blocks(iter(partial(file.read, 2**18), b""))
 
 
 def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
@@ -154,17 +156,17 @@ def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
     if not stat.S_ISREG(status.st_mode):
         return "is damaged: it is not a regular file"
     if status.st_size != file.size:
-        return other_size(status.st_size, file)
+        return wrong_size(status.st_size, file)
     if deep:
         found = hash_file(path)
     elif status.st_mtime_ns != file.mtime * 10**9:
         found = _hash_once(path, status.st_mtime_ns, status.st_ctime_ns)
     else:
         return None
-    return None if found == file.hash else OTHER_HASH
+    return None if found == file.hash else WRONG_HASH
 
 
-def other_size(size: int, file: DataFile) -> str:
+def wrong_size(size: int, file: DataFile) -> str:
     return f"is damaged: it has {size:,} bytes in place of {file.size:,}"
 
 

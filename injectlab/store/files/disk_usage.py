@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from injectlab.store.files.datafiles import DataFolder
 from injectlab.store.log import disk_reserve
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.base import DataFile
 
-# A data file, its twin, or something that was being written and so ends in an id of its own.
+# A data file, its Arrow cache, or a temporary file, whose name ends in an id of its own.
 _OURS = re.compile(r"[0-9a-f]{24}\.(parquet|arrow)|([0-9a-f]{24}\.arrow)?\.[0-9a-f]{24}")
 _ID = re.compile(r"[0-9a-f]{24}")
 _RECORDS = re.compile(rf"[0-9]+|{disk_reserve.NAME}")
@@ -22,7 +23,7 @@ _BACKDATING_SECONDS = 3
 
 @dataclass(frozen=True)
 class StoredFile:
-    """A file on the disk. A twin has the `id` of its data file."""
+    """A file on the disk. An Arrow cache has the `id` of its data file."""
 
     id: str
     path: str
@@ -31,7 +32,7 @@ class StoredFile:
 
 
 def stored_files(store: ProjectStore) -> list[StoredFile]:
-    """The data files with their twins, and whatever a write that did not finish has left."""
+    """The data files, their Arrow caches, and leftovers of interrupted writes."""
     return [
         StoredFile(_ID.findall(name)[-1], path, status.st_size, _written(status))
         for folder in ("data", "log")
@@ -40,7 +41,7 @@ def stored_files(store: ProjectStore) -> list[StoredFile]:
 
 
 def record_sizes(store: ProjectStore) -> list[int]:
-    """The size of each log record that is not empty, and of the room that is set aside."""
+    """The size of each log record that is not empty, and of the disk reserve."""
     folders = store.folder.describe("log"), store.folder.root
     sizes = (status.st_size for folder in folders for *_, status in _entries(folder, _RECORDS))
     return list(filter(None, sizes))
@@ -48,8 +49,7 @@ def record_sizes(store: ProjectStore) -> list[int]:
 
 def remove(files: Iterable[StoredFile]) -> None:
     for file in files:
-        with suppress(FileNotFoundError):
-            os.unlink(file.path)
+        Path(file.path).unlink(missing_ok=True)
 
 
 def is_restamped(data: DataFolder, file: DataFile) -> bool:
@@ -59,18 +59,14 @@ def is_restamped(data: DataFolder, file: DataFile) -> bool:
 
 
 def restore_stamps(data: DataFolder, files: Iterable[DataFile]) -> None:
-    """Only for files whose hashes were just found right: readers will trust them unhashed."""
+    """Reset time stamps. Verify the hashes first, because readers will then skip hashing."""
     for file in files:
         os.utime(data.path(file.id), (file.mtime, file.mtime), follow_symlinks=False)
 
 
 def holds_data(store: ProjectStore) -> bool:
-    """The links that a transfer leaves behind do not count."""
+    """Whether any data files remain, other than the links that a transfer leaves."""
     return not all(os.path.islink(file.path) for file in stored_files(store))
-
-
-def put_marker(store: ProjectStore, project_id: str) -> None:
-    store.folder.create(f"data/{project_id}.id", b"")
 
 
 def _entries(folder: str, names: re.Pattern[str]) -> Iterator[tuple[str, str, os.stat_result]]:

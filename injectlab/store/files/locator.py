@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import polars as pl
 
@@ -16,7 +17,7 @@ Homes = Mapping[str, ProjectRef]
 
 
 class FileLocator:
-    """The data that can be reached from here. `roots` has each known realm's folder, by id."""
+    """Finds the data files of known realms. `roots` has each realm's folder, by id."""
 
     def __init__(self, roots: Mapping[str, str]) -> None:
         self.realms = {realm: HomeFolders(root) for realm, root in roots.items()}
@@ -34,8 +35,14 @@ class FileLocator:
         except OSError as error:
             raise unreachable(project, error.strerror or str(error)) from error
 
+    def may_exist(self, project: ProjectRef) -> bool:
+        """Like `exists`, but a project that cannot be reached counts as existing."""
+        with suppress(UnreachableError):
+            return self.exists(project)
+        return True
+
     def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
-        """What is wrong with a file, as a clause, if anything."""
+        """Describe what is wrong with a file, if anything, as a clause for a message."""
         try:
             path = self._path(file, homes)
             found = datafiles.find_damage(path, file, deep=deep)
@@ -45,9 +52,9 @@ class FileLocator:
         return found and f"data file {path} {found}"
 
     def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
-        """Where the files are: on this machine or, for another realm's on an S3 hub, at URLs.
+        """Check the files and return their paths, or URLs for another realm's files on an S3 hub.
 
-        If one is missing or damaged, `what` is said to be unreadable.
+        Raises StorageError, which names `what`, if a file is missing or damaged.
         """
         for file in files:
             if found := self.find_damage(file, homes):

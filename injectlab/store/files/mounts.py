@@ -26,10 +26,10 @@ def read_record(root: str) -> RealmRecord | None:
 
 
 class MountedFileLocator(FileLocator):
-    """Another realm is where a setting says, or else where it last told the `hub` that it was.
+    """Finds other realms through the mount settings, or else the paths that they gave the `hub`.
 
-    A folder counts only while its record has that realm's id, so one that is unmounted is never
-    taken for one whose projects are gone.
+    A folder counts only while its record has that realm's id. So an unmounted realm is never
+    mistaken for one whose projects were deleted.
     """
 
     def __init__(self, realm_id: str, root: str, hub: Folder, mounts: Mapping[str, str]) -> None:
@@ -60,9 +60,11 @@ class MountedFileLocator(FileLocator):
         """Tell the hub where this realm is. A copy does not take the place of its original."""
         root = self._roots[self._own]
         with suppress(OSError):
-            told = self._told(self._own)
-            if not any(_holds(os.path.join(self._hub.root, place), self._own) for place in told):
-                places = [root, os.path.relpath(root, self._hub.root), *told][:_MAX_PLACES]
+            announced = self._announced_places(self._own)
+            if not any(
+                _holds(os.path.join(self._hub.root, place), self._own) for place in announced
+            ):
+                places = [root, os.path.relpath(root, self._hub.root), *announced][:_MAX_PLACES]
                 if self._hub.stamp("realms"):
                     self._hub.replace(f"realms/{self._own}", codec.seal(places), readers=EVERYONE)
 
@@ -71,16 +73,16 @@ class MountedFileLocator(FileLocator):
         yield from (os.path.abspath(place) for place in listed if place)
         if realm_id in self.mounts:
             yield self.mounts[realm_id]
-        for place in self._told(realm_id):
+        for place in self._announced_places(realm_id):
             yield os.path.normpath(os.path.join(self._hub.root, place))
 
-    def _told(self, realm_id: str) -> list[str]:
+    def _announced_places(self, realm_id: str) -> list[str]:
         with suppress(OSError, StorageError):
             return codec.unseal(self._hub.read(f"realms/{realm_id}") or b"", list[str], realm_id)
         return []
 
     def _has_moved(self, project: ProjectRef) -> bool:
-        """Whether the project's realm has left the place where it was found. If so, forget that."""
+        """Whether the project's realm has left its known folder. If so, forget that folder."""
         if project.realm == self._own or _holds(self._roots[project.realm], project.realm):
             return False
         self.realms.pop(project.realm, None)

@@ -49,7 +49,7 @@ def write_archive(target: BinaryIO, manifest: Manifest, paths: Mapping[DataFile,
 
 def read_manifest(path: Path) -> Manifest:
     """The definitions in a package file. The whole file is vetted first."""
-    with _opened(path) as archive:
+    with _open_archive(path) as archive:
         return codec.unseal(archive.read(MANIFEST), Manifest, f"{MANIFEST} in {path}")
 
 
@@ -58,7 +58,7 @@ def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | No
     file_id, whole = new_id(), False
     target = folder.path(file_id)
     try:
-        with _opened(path) as archive, suppress(KeyError, zipfile.BadZipFile, zlib.error):
+        with _open_archive(path) as archive, suppress(KeyError, zipfile.BadZipFile, zlib.error):
             if (entry := archive.getinfo(_entry(file))).file_size == file.size:
                 with archive.open(entry) as source, open(target, "xb") as copy:
                     shutil.copyfileobj(source, copy, 2**20)
@@ -77,12 +77,12 @@ def _entry(file: DataFile) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def _open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
     if not path.is_file():
         raise NotFoundError(f'No package file "{path}". Check the path.')
     try:
         with zipfile.ZipFile(path) as archive:
-            if fault := _fault(archive.infolist(), os.path.getsize(path)):
+            if fault := _find_danger(archive.infolist(), os.path.getsize(path)):
                 raise InputError(f'The package file "{path}" is refused: {fault}.')
             yield archive
     except (zipfile.BadZipFile, zlib.error, KeyError, NotImplementedError, RuntimeError) as error:
@@ -91,8 +91,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         ) from None
 
 
-def _fault(entries: list[zipfile.ZipInfo], packed: int) -> str | None:
-    """Sizes can be taken as declared, since zipfile reads no further."""
+def _find_danger(entries: list[zipfile.ZipInfo], packed: int) -> str | None:
+    """Why the archive is unsafe, if it is. zipfile never reads past the declared sizes."""
     for entry in entries:
         name = PurePosixPath(entry.filename.replace("\\", "/"))
         if name.is_absolute() or ".." in name.parts or ":" in entry.filename:

@@ -20,18 +20,18 @@ class S3FileLocator(FileLocator):
         self.uploads, self.cache = uploads, cache
 
     def exists(self, project: ProjectRef) -> bool:
-        """Of a project elsewhere, only its packages' states can say that it was deleted."""
+        """A project in another realm counts as existing. Its packages' states record a deletion."""
         return project.realm not in self.realms or super().exists(project)
 
     def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
-        if not self._is_far(file, homes):
+        if not self._is_remote(file, homes):
             return super().find_damage(file, homes, deep=deep)
-        found = self.uploads.fault(file, deep=deep)
+        found = self.uploads.find_damage(file, deep=deep)
         return found and f"data file {self._path(file, homes)} {found}"
 
     @request_cache.request_scope()
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
-        if not any(self._is_far(file, homes) for file in files):
+        if not any(self._is_remote(file, homes) for file in files):
             return super().scan(files, homes, what=what)
         if cached := self._cached(files):
             return datafiles.scan_files(cached)
@@ -47,10 +47,10 @@ class S3FileLocator(FileLocator):
         found = [path for file in files if self.cache and (path := self.cache.find(file))]
         return found if len(found) == len(files) else None
 
-    def _is_far(self, file: DataFile, homes: Homes) -> bool:
+    def _is_remote(self, file: DataFile, homes: Homes) -> bool:
         return home_of(file, homes).realm not in self.realms
 
     def _path(self, file: DataFile, homes: Homes) -> str:
-        if self._is_far(file, homes):
+        if self._is_remote(file, homes):
             return self.uploads.bucket.describe(self.uploads.key(file))
         return super()._path(file, homes)

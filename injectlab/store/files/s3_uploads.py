@@ -3,14 +3,12 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-import xxhash
-
 from injectlab.errors import InjectlabError
 from injectlab.progress import progress
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import translate_os_errors, unreachable
 from injectlab.store.backends.s3 import Bucket
-from injectlab.store.files.datafiles import OTHER_HASH, DataFolder, other_size
+from injectlab.store.files.datafiles import WRONG_HASH, DataFolder, hash_blocks, wrong_size
 from injectlab.store.records.base import DataFile, fingerprint
 
 if TYPE_CHECKING:
@@ -38,7 +36,7 @@ class Uploads:
     def push(self, data: DataFolder, files: Iterable[DataFile]) -> None:
         """Upload those of a project's files that are not there yet. Run it again to resume."""
         there = self._entries(data.project)
-        missing = [file for file in dict.fromkeys(files) if not _is_as_sent(file, there)]
+        missing = [file for file in dict.fromkeys(files) if not _is_unchanged(file, there)]
         with progress("Uploading", unit="B", total=sum(file.size for file in missing)) as advance:
             for file in missing:
                 tag = self.bucket.upload(self.key(file), data.path(file.id))
@@ -57,31 +55,25 @@ class Uploads:
                 self.bucket.delete(f"data/{project}/{name}")
 
     @translate_os_errors
-    def fault(self, file: DataFile, *, deep: bool = False) -> str | None:
-        """What is wrong with the copy. It is hashed if `deep`, or once if it was written to."""
+    def find_damage(self, file: DataFile, *, deep: bool = False) -> str | None:
+        """Describe any damage to the copy. It is hashed if `deep`, or once if it was modified."""
         there = self._entries(file.project)
         if (entry := there.get(f"{file.id}.parquet")) is None:
             return "is missing"
         if entry["size"] != file.size:
-            return other_size(entry["size"], file)
-        if deep or not _is_as_sent(file, there):
+            return wrong_size(entry["size"], file)
+        if deep or not _is_unchanged(file, there):
             copy = self.key(file), entry["e_tag"]
             if deep or copy not in self._hashes:
-                self._hashes[copy] = self._hash(self.key(file))
-            return None if self._hashes[copy] == file.hash else OTHER_HASH
+                self._hashes[copy] = hash_blocks(self.bucket.blocks(self.key(file)))
+            return None if self._hashes[copy] == file.hash else WRONG_HASH
         return None
 
     def _entries(self, project: str) -> "dict[str, ObjectMeta]":
         return request_cache.once((self, project), lambda: self.bucket.entries(f"data/{project}"))
 
-    def _hash(self, key: str) -> str:
-        digest = xxhash.xxh3_128()
-        for block in self.bucket.blocks(key):
-            digest.update(block)
-        return digest.hexdigest()
 
-
-def _is_as_sent(file: DataFile, there: "dict[str, ObjectMeta]") -> bool:
+def _is_unchanged(file: DataFile, there: "dict[str, ObjectMeta]") -> bool:
     entry = there.get(f"{file.id}.parquet")
     return entry is not None and _receipt(file, entry["e_tag"]) in there
 

@@ -6,6 +6,7 @@ import msgspec
 import xxhash
 
 from injectlab.errors import StorageError
+from injectlab.store.backends.base import ObjectStore
 
 FORMAT = 1
 
@@ -33,6 +34,12 @@ def unseal(data: bytes, kind: type[R], where: str) -> R:
     if xxhash.xxh3_64_hexdigest(envelope.record) != envelope.checksum:
         raise damaged(where, "its checksum does not match")
     return decode(envelope.record, kind, where)
+
+
+def load(objects: ObjectStore, key: str, kind: type[R]) -> R | None:
+    """The record stored under `key`, or None if there is none."""
+    data = objects.read(key)
+    return None if data is None else unseal(data, kind, objects.describe(key))
 
 
 def decode_plain(data: bytes, kind: type[R], where: str) -> R:

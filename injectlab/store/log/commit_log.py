@@ -29,7 +29,7 @@ class Log(Generic[R]):
         self._seen: tuple[int, Hashable, R] | None = None
 
     def latest(self) -> tuple[int, R] | None:
-        """The last record and its number. Asking again costs two looks and no read."""
+        """The last record and its number. If nothing changed, a repeat costs two `stamp` calls."""
         if (seen := self._seen) and self._stamp(seen[0]) == seen[1]:
             if self._stamp(seen[0] + 1) is None:
                 return seen[0], seen[2]
@@ -47,9 +47,9 @@ class Log(Generic[R]):
 
     def read(self, number: int) -> R:
         key = f"{self.prefix}/{number}"
-        if (data := self.objects.read(key)) is None:
+        if (record := codec.load(self.objects, key, self.kind)) is None:
             raise codec.damaged(self.objects.describe(key), "it is missing")
-        return codec.unseal(data, self.kind, self.objects.describe(key))
+        return record
 
     def append(self, number: int, record: R, *, readers: People = NOBODY) -> bool:
         """Commit record `number`. False means that another writer did so first."""

@@ -1,4 +1,4 @@
-"""What a project's earlier states needed, and emptying the records that none of them needs."""
+"""Finding the files that a project's earlier states used, and clearing old log records."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from injectlab.store.records.projects import Commit
 
 T = TypeVar("T", bound=Item)
 
-# Found in the JSON itself, so that items of a kind that this process does not know count too.
+# Search the raw JSON, so that the files of unknown kinds of item are found too.
 _DATA_FILE = re.compile(rb'"id":"([0-9a-f]{24})","project":"')
 
 Address = tuple[str, str]
@@ -41,9 +41,10 @@ def addresses(commit: Commit) -> Iterator[tuple[Address, int]]:
 
 @dataclass(frozen=True)
 class Past:
-    """All that was part of a project at some moment of a period.
+    """The files and packages that a project had at any time during a period.
 
-    It is not `known` if the log begins later, as that of a transferred or restored project may.
+    `known` is False if the log starts after the period does, as it may after a transfer or a
+    restore.
     """
 
     files: frozenset[str]
@@ -52,7 +53,7 @@ class Past:
 
 
 @dataclass(frozen=True)
-class _Digest:
+class _CommitSummary:
     project: str
     time: datetime
     files: dict[Address, frozenset[str]]
@@ -60,61 +61,62 @@ class _Digest:
 
 
 class History:
-    """Reads each commit once, so that asking again after a few more costs little."""
+    """A project's earlier states. Each commit is read only once."""
 
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
-        self._digest = cache(self._read_digest)
+        self._summary = cache(self._read_summary)
 
     def current(self, head: Snapshot) -> dict[Address, frozenset[str]]:
         """The files that each item of a state names."""
         return {
-            address: self._digest(revision).files.get(address, frozenset())
+            address: self._summary(revision).files.get(address, frozenset())
             for address, revision in addresses(head.commit)
         }
 
-    def since(self, moment: datetime, head: Snapshot) -> Past:
-        first = self.current_at(moment, head)
+    def since(self, time: datetime, head: Snapshot) -> Past:
+        first = self.current_at(time, head)
         commit = self._store.log.read(first)
         held = [(address, n) for address, n in addresses(commit) if self._is_kept(n)]
         later = range(first + 1, head.revision + 1)
-        held += [(address, n) for n in later for address in self._digest(n).files]
-        digests = [(address, self._digest(number)) for address, number in held]
+        held += [(address, n) for n in later for address in self._summary(n).files]
+        summaries = [(address, self._summary(number)) for address, number in held]
         return Past(
-            frozenset().union(*(digest.files.get(address, ()) for address, digest in digests)),
-            tuple(digest.outputs[at] for at, digest in digests if at in digest.outputs),
-            known=commit.time <= moment or bool(commit.index),
+            frozenset().union(*(summary.files.get(address, ()) for address, summary in summaries)),
+            tuple(summary.outputs[at] for at, summary in summaries if at in summary.outputs),
+            known=commit.time <= time or bool(commit.index),
         )
 
     def items(self, kind: type[T], head: Snapshot) -> Iterator[T]:
-        """Every item of a kind, in each form that a record which is still kept has of it."""
+        """Every stored form of every item of a kind, from the log records that still exist."""
         for number in filter(self._is_kept, range(1, head.revision + 1)):
             for raw in self._store.log.read(number).items.get(kind.kind, {}).values():
                 yield msgspec.json.decode(raw, type=kind)
 
-    def empty_before(self, moment: datetime, head: Snapshot) -> None:
-        """Empty each record that no state since `moment` needs.
+    def empty_before(self, time: datetime, head: Snapshot) -> None:
+        """Empty each log record that no state since `time` needs.
 
-        The files stay: a slow writer could commit under a number that had become free.
+        The empty files stay. Otherwise a slow writer could commit under a number that had become
+        free.
         """
 
-        def is_later(number: int) -> bool:
-            return self._is_kept(number) and self._digest(number).time > moment
+        def is_newer(number: int) -> bool:
+            return self._is_kept(number) and self._summary(number).time > time
 
-        first = bisect_left(range(1, head.revision + 1), True, key=is_later)
+        first = bisect_left(range(1, head.revision + 1), True, key=is_newer)
         if self._is_kept(first):
             needed = {revision for _, revision in addresses(self._store.log.read(first))}
             for number in range(1, first):
                 if number not in needed and self._is_kept(number):
                     self._store.folder.replace(f"log/{number}", b"", durable=False)
 
-    def current_at(self, moment: datetime, head: Snapshot) -> int:
-        """The state that was current then, or else the project's first that is still kept."""
+    def current_at(self, time: datetime, head: Snapshot) -> int:
+        """The revision that was current at `time`, or else the project's oldest one."""
         number = head.revision
         while (
-            self._digest(number).time > moment
+            self._summary(number).time > time
             and self._is_kept(number - 1)
-            and self._digest(number - 1).project == head.commit.header.id
+            and self._summary(number - 1).project == head.commit.header.id
         ):
             number -= 1
         return number
@@ -124,16 +126,16 @@ class History:
             return os.path.getsize(self._store.folder.describe(f"log/{number}")) > 0
         return False
 
-    def _read_digest(self, number: int) -> _Digest:
+    def _read_summary(self, number: int) -> _CommitSummary:
         commit = self._store.log.read(number)
         files = {
             (kind, name): files_in(raw)
             for kind, items in commit.items.items()
-            if kind != Version.kind  # It is only on its way to the hub, which answers for it.
+            if kind != Version.kind  # Versions are tracked through the hub instead.
             for name, raw in items.items()
         }
         outputs = {
             (Output.kind, name): msgspec.json.decode(raw, type=Output)
             for name, raw in commit.items.get(Output.kind, {}).items()
         }
-        return _Digest(commit.header.id, commit.time, files, outputs)
+        return _CommitSummary(commit.header.id, commit.time, files, outputs)

@@ -1,8 +1,8 @@
-"""Telling work that is under way in a project from what a killed process left.
+"""Leases, which tell gc that work is in progress in a project.
 
-A lease is a locked, empty file. The system drops the lock when its process ends, however that
-happens. Leases only save running work from having to be done again: where locks do not reach
-between hosts, a commit still refuses files that a clean-up has taken.
+A lease is a locked, empty file. The system drops the lock when its process ends, even if it is
+killed. Leases only save running work from being repeated. If locks do not work between hosts, a
+commit still refuses files that gc has taken.
 """
 
 import fcntl
@@ -19,7 +19,7 @@ _SUFFIX = ".lease"
 
 @contextmanager
 def lease(project_root: str) -> Iterator[str]:
-    """Have clean-ups keep all that the project needs at any moment of the block."""
+    """Make gc keep every file that the project needs at any time during the block."""
     path = f"{project_root}/{new_id()}{_SUFFIX}"
     with ExitStack() as stack:
         # It fails on a full or read-only disk, or one without locks.
@@ -27,7 +27,7 @@ def lease(project_root: str) -> Iterator[str]:
             file = stack.enter_context(open(staged, "xb", buffering=0))
             os.fchmod(file.fileno(), 0o644)  # A colleague's clean-up must be able to try the lock.
             fcntl.flock(file, fcntl.LOCK_EX)
-            os.rename(staged, path)  # Only now, or a clean-up might take it for dead.
+            os.rename(staged, path)  # After locking, or gc might remove it as dead.
             stack.callback(_remove, path)
         yield path
 

@@ -1,7 +1,7 @@
-"""Telling whether some process is at a piece of work. The system lets go when a process dies.
+"""File locks that show whether a process is doing a piece of work. They end with the process.
 
-Locks only save work from being done twice. What is right is decided by commits, so where a file
-system has no locks, everyone goes ahead.
+Locks only prevent work from being done twice. Commits guarantee correctness, so on a file system
+without locks every process goes ahead.
 """
 
 import fcntl
@@ -25,7 +25,7 @@ def working_on(store: ProjectStore, *work: str, wait: bool = False) -> Iterator[
             descriptor = stack.enter_context(open(store.folder.describe(key), "r+b")).fileno()
             if wait:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-            for pause in (0, 0.01, 0.05):  # Someone who only looks holds it for a moment.
+            for pause in (0, 0.01, 0.05):  # `is_locked` holds the lock briefly, so try again.
                 time.sleep(pause)
                 if is_mine := _lock(descriptor, fcntl.LOCK_EX):
                     break
@@ -38,7 +38,7 @@ def is_worked_on(store: ProjectStore, *work: str) -> bool:
 
 
 def is_locked(path: str) -> bool:
-    """False too for a file that is gone, or that cannot be locked here."""
+    """Whether a process has locked the file. False if it is gone, or locks do not work here."""
     with suppress(OSError), open_descriptor(path) as descriptor:
         return not _lock(descriptor, fcntl.LOCK_SH)
     return False

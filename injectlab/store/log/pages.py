@@ -42,7 +42,7 @@ class Pages(Generic[E]):
             self.state.put(self.page(str(index), tuple(page[number] for number in sorted(page))))
 
     def keep_last(self, entries: int) -> None:
-        """Drop the pages that hold none of so many last entries."""
+        """Drop old pages, keeping at least the last `entries` entries."""
         for index in self._indexes()[: -(entries // self.page.size + 1)]:
             self.state.remove(self.page, str(index))
 

@@ -1,4 +1,4 @@
-"""A project at one moment: its items, read as they are asked for, plus uncommitted changes."""
+"""A project's state: the items of one commit, read lazily, plus uncommitted changes."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
@@ -77,7 +77,7 @@ class State:
         return [item for kind in Attachment.types() for item in self.all(kind)]
 
     def put(self, item: Item) -> None:
-        """Add an item or replace its namesake. A new name is checked; an equal item is a no-op."""
+        """Add an item, or replace the one with its name. A new name is validated."""
         if self.get(type(item), item.name) is None:
             check_new_name(item.kind, item.name, self.names(type(item)))
         self._set(type(item), item.name, item)
@@ -92,7 +92,7 @@ class State:
                 yield self.base.get(of_kind, name), cast(T | None, item)
 
     def as_commit(self, author: str) -> Commit:
-        """The record that follows the base."""
+        """The commit record that applies these changes to the base."""
         indexes: dict[str, dict[str, int]] = {}
         items: dict[str, dict[str, msgspec.Raw]] = {}
         for (kind, name), item in self.changes.items():
@@ -102,7 +102,7 @@ class State:
                 del indexes[kind.kind][name]
             else:
                 indexes[kind.kind][name] = self.base.revision + 1
-                items.setdefault(kind.kind, {})[name] = _readable(item)
+                items.setdefault(kind.kind, {})[name] = _encode_checked(item)
         index = self.base.commit.index | {kind: _raw(names) for kind, names in indexes.items()}
         return Commit(self.header, now(), author, index, items)
 
@@ -113,8 +113,8 @@ class State:
             self.changes[kind, name] = item
 
 
-def _readable(item: Item) -> msgspec.Raw:
-    """The item as it is stored. One that could not be read back would lock its project."""
+def _encode_checked(item: Item) -> msgspec.Raw:
+    """Encode an item and check that it decodes. One that did not would break its project."""
     try:
         msgspec.json.decode(raw := _raw(item), type=type(item))
     except (TypeError, ValueError, OverflowError) as error:

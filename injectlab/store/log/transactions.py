@@ -1,4 +1,4 @@
-"""Changing a project: edit a draft, commit it if nobody else was first, or else edit again."""
+"""Optimistic transactions: edit a draft and commit it, or retry if another writer was first."""
 
 import os
 import random
@@ -48,7 +48,7 @@ class Draft(State):
     def adopt(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         """Treat files that were written elsewhere as if `write` had made them."""
         self._transaction.written.update(file.id for file in files)
-        if sum(file.size for file in files) >= disk_reserve.WORTH_BYTES:
+        if sum(file.size for file in files) >= disk_reserve.MIN_WRITE_BYTES:
             disk_reserve.keep_reserve(self.project.store)
         return files
 
@@ -61,16 +61,16 @@ class Draft(State):
 
 
 class HubLink(Protocol):
-    """What the hub must hear before and after a project commits."""
+    """Keeps the hub up to date before and after a project commits."""
 
     def prepare(self, draft: Draft) -> bool:
         """Complete the draft and reserve what it needs. False asks for the edits to run again."""
 
     def abandon(self, draft: Draft) -> None:
-        """Give back what was reserved for a draft that was not committed."""
+        """Release what `prepare` reserved for a draft that was not committed."""
 
     def announce(self, draft: Draft) -> None:
-        """Tell the hub of a draft that was committed."""
+        """Update the hub for a draft that was committed."""
 
 
 class OpenProject:
@@ -102,7 +102,7 @@ class OpenProject:
         return head
 
     def state(self) -> State:
-        """What is there now, with the changes of this thread's transaction. Only read it."""
+        """The current state, with this thread's uncommitted changes. Do not modify it."""
         current = self._current
         return current.draft if current else State(self.head(), str(self))
 
@@ -119,7 +119,7 @@ class OpenProject:
 
     @contextmanager
     def transaction(self) -> Iterator["Transaction"]:
-        """Make one commit of the changes in the block. An inner block fails by itself."""
+        """Commit the block's changes together. A nested block that fails undoes only its own."""
         if outer := self._current:
             with outer.savepoint():
                 yield outer
@@ -140,7 +140,7 @@ class _Edit:
         self.result: Any = None
 
     def run(self, draft: Draft) -> None:
-        """The caller may already hold the result of an earlier run, so that one is corrected."""
+        """Run the edit. On a retry, update the result that the caller may already hold."""
         result = self.edit(draft)
         if isinstance(self.result, Receipt) and type(result) is type(self.result):
             self.result.correct(result)
@@ -161,7 +161,7 @@ class Transaction:
         self._editing = False
 
     def note_read(self, table: str) -> None:
-        """Others know the table by the name that it had before this transaction renamed it."""
+        """Record the revision that was read, also under the table's name before any rename."""
         if not self._editing:
             seen, revisions = self.draft.get(Table, table), self.draft.base.index(Table.kind)
             changed = self.draft.changed(Table)
@@ -206,11 +206,11 @@ class Transaction:
         removable = self.written
         won: bool | None = False
         _check_not_handed_over(draft)
-        _check_not_swept(draft)
+        _check_not_collected(draft)
         try:
             if project.link.prepare(draft):
                 record = draft.as_commit(project.realm.user)
-                # From here on a failure may hide a success, so the new files must stay.
+                # From here on, the commit may succeed despite an error, so its files must stay.
                 won, self.written = None, self._unused_files()
                 project.commits_begun += 1
                 won = self._append(record)
@@ -223,7 +223,7 @@ class Transaction:
         return bool(won)
 
     def _append(self, record: Commit) -> bool:
-        """On a full disk, a commit that gives up a table may use the room that was set aside."""
+        """Append the commit. On a full disk, one that drops a table may use the disk reserve."""
         store, revision = self.project.store, self.draft.base.revision
         try:
             return store.log.append(revision + 1, record)
@@ -271,17 +271,18 @@ def _check_not_handed_over(draft: Draft) -> None:
         )
 
 
-def _check_not_swept(draft: Draft) -> None:
-    """Refuse to name a file that a clean-up has taken.
+def _check_not_collected(draft: Draft) -> None:
+    """Refuse a commit that refers to a file that gc has taken.
 
-    A clean-up commits before it deletes. So either the base tells of it, or this commit loses.
+    gc commits before it deletes. So either the draft's base has gc's mark, or this commit loses the
+    race and is retried.
     """
-    if sweep := draft.base.get(GcMark, ONLY):
+    if mark := draft.base.get(GcMark, ONLY):
         data = draft.project.data
         before = [draft.base.get(kind, name) for kind, name in draft.changes]
         for file in set(data_files(draft.changes)).difference(data_files(before)):
             is_own = file.project == data.project
-            if is_own and (file.id in sweep.doomed or not os.path.exists(data.path(file.id))):
+            if is_own and (file.id in mark.doomed or not os.path.exists(data.path(file.id))):
                 raise RefusedError(
                     f"A clean-up of {draft.project} has freed data that this change needs, so "
                     "nothing was changed. Run the command again."

@@ -1,4 +1,4 @@
-"""The folder of a backup. It is a realm with a hub of its own, and a note of its original."""
+"""A backup's folder: a realm with its own hub, and a record of the realm that it copies."""
 
 import os
 import shutil
@@ -20,11 +20,11 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Record, new_id
 from injectlab.store.records.projects import RealmRecord
 
-NOTE = "backup.json"
+ORIGIN_FILE = "backup.json"
 
 
 class Origin(Record, frozen=True):
-    """Which realm a backup is of, and of which moment."""
+    """The realm that a backup copies, and the time of the copy."""
 
     realm: RealmRecord
     moment: datetime
@@ -37,24 +37,24 @@ def open_backup(path: str | os.PathLike[str]) -> RealmStore:
     return RealmStore(root)
 
 
-def origin(realm: RealmStore) -> Origin | None:
+def read_origin(realm: RealmStore) -> Origin | None:
     """What a backup, or a realm that was restored from one, is a copy of."""
-    data = realm.folder.read(NOTE)
-    return codec.unseal(data, Origin, realm.folder.describe(NOTE)) if data else None
+    data = realm.folder.read(ORIGIN_FILE)
+    return codec.unseal(data, Origin, realm.folder.describe(ORIGIN_FILE)) if data else None
 
 
-def note_origin(copy: RealmStore, noted: Origin) -> None:
-    copy.folder.create(NOTE, codec.seal(noted))
+def write_origin(copy: RealmStore, origin: Origin) -> None:
+    copy.folder.create(ORIGIN_FILE, codec.seal(origin))
 
 
 def close(copy: RealmStore) -> None:
-    """Close a backup to all but its administrator: nobody is to work in it."""
+    """Make a backup private to its administrator, so that nobody works in it."""
     permit(copy.root, Rights(Owners(copy.admin)))
 
 
 def foreign_names(realm: RealmStore) -> list[str]:
-    """What people have put in the realm's folder themselves."""
-    return sorted(set(realm.folder.names("")) - {RECORD, NOTE, "projects", "hub"})
+    """The entries in the realm's folder that injectlab did not make."""
+    return sorted(set(realm.folder.names("")) - {RECORD, ORIGIN_FILE, "projects", "hub"})
 
 
 def own_hub(realm: RealmStore) -> Hub | None:
@@ -77,14 +77,14 @@ def new_realm_like(realm: RealmStore, path: str) -> Iterator[RealmStore]:
     hidden = f"{parent}/.{os.path.basename(path)}.{new_id()}.partial"
     make_folder(hidden, Rights(Owners(os.geteuid())))
     try:
-        yield _founded(realm, f"{hidden}/realm")
+        yield _create_empty_copy(realm, f"{hidden}/realm")
         os.rename(f"{hidden}/realm", path)
         sync(parent)
     finally:
         shutil.rmtree(hidden)
 
 
-def _founded(realm: RealmStore, root: str) -> RealmStore:
+def _create_empty_copy(realm: RealmStore, root: str) -> RealmStore:
     admin = realm.admin if os.geteuid() == 0 else os.geteuid()
     make_folder(root, Rights(Owners(admin)))
     create.create_realm(

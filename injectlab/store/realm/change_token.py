@@ -11,7 +11,7 @@ from injectlab.store.realm.realm_store import RealmStore
 
 
 def change_token(realm: RealmStore) -> list[Hashable]:
-    """What differs after any commit that the caller can see. Packages add nothing to its cost."""
+    """A value that changes after any commit that the caller can see. It reads no package."""
     hub = realm.hub.objects
     projects = (Folder(realm.homes.project(*folder)) for folder in realm.project_folders())
     return [
@@ -22,7 +22,7 @@ def change_token(realm: RealmStore) -> list[Hashable]:
 
 
 def realm_stamp(root: str) -> Hashable:
-    """What differs once a realm has been replaced or given other settings."""
+    """A value that changes when the realm is replaced or its settings change."""
     return _stamp(Folder(root), RECORD)
 
 

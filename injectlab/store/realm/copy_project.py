@@ -18,7 +18,6 @@ from injectlab.store.access.users import covers, uid_of, user
 from injectlab.store.backends.local import sync
 from injectlab.store.files.datafiles import DataFolder, find_damage
 from injectlab.store.files.disk_usage import stored_files
-from injectlab.store.log import codec
 from injectlab.store.log.history import Address, addresses
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.hub import Hub
@@ -32,27 +31,16 @@ Contents = Mapping[Address, msgspec.Raw]
 """A state's items, encoded. Those of a kind that this process does not know are kept too."""
 
 
-def snapshot(store: ProjectStore, revision: int) -> Snapshot:
-    """A project's state as of an earlier commit."""
-    read = cache(store.log.read)
-
-    def fetch(number: int, kind: type[Item], name: str) -> Item:
-        where = store.folder.describe(f"log/{number}")
-        return codec.decode(read(number).items[kind.kind][name], kind, where)
-
-    return Snapshot(revision, read(revision), fetch)
-
-
-def contents(store: ProjectStore, head: Snapshot) -> dict[Address, msgspec.Raw]:
+def read_items(store: ProjectStore, head: Snapshot) -> dict[Address, msgspec.Raw]:
     read = cache(store.log.read)
     return {(k, name): read(number).items[k][name] for (k, name), number in addresses(head.commit)}
 
 
-def encoded(items: Iterable[Item]) -> dict[Address, msgspec.Raw]:
+def encode_items(items: Iterable[Item]) -> dict[Address, msgspec.Raw]:
     return {(item.kind, item.name): msgspec.Raw(msgspec.json.encode(item)) for item in items}
 
 
-def commit_whole(
+def commit_full_state(
     store: ProjectStore, after: int, header: Header, author: str, items: Contents
 ) -> bool:
     """Commit a state that needs no earlier record. False if another writer was first."""
@@ -67,7 +55,7 @@ def commit_whole(
 
 
 def copy_file(file: DataFile, source: DataFolder, target: DataFolder) -> str | None:
-    """Copy a data file and hash the copy. One with a fault is left out, and the fault returned."""
+    """Copy a data file and verify the copy. If it is damaged, skip it and return the reason."""
     if found := find_damage(source.path(file.id), file):
         return found
     path = target.path(file.id)
@@ -82,7 +70,7 @@ def copy_file(file: DataFile, source: DataFolder, target: DataFolder) -> str | N
 
 
 def link_files(source: ProjectStore, target: ProjectStore, owners: Owners) -> None:
-    """Give the data files, which are the `owners`', a second name each. Nothing is copied."""
+    """Hard-link the data files into `target`. Refuse any that the `owners` do not own."""
     for file in stored_files(source):
         name = os.path.basename(file.path)
         if name.startswith(file.id):
@@ -98,9 +86,9 @@ def link_files(source: ProjectStore, target: ProjectStore, owners: Owners) -> No
     sync(target.folder.describe("data"))
 
 
-def leave_signposts(source: ProjectStore, target: ProjectStore, project_id: str) -> None:
-    """Put a link to its new place where each data file was: frames in live kernels look there."""
-    source.folder.delete(f"data/{project_id}.id")
+def leave_symlinks(source: ProjectStore, target: ProjectStore, project_id: str) -> None:
+    """Replace each data file with a link to its new path, for frames in running kernels."""
+    source.remove_marker(project_id)
     for file in stored_files(source):
         new = target.folder.describe(f"data/{os.path.basename(file.path)}")
         with staged_beside(file.path) as link:
@@ -108,14 +96,14 @@ def leave_signposts(source: ProjectStore, target: ProjectStore, project_id: str)
             os.replace(link, file.path)
 
 
-def take_into_custody(hub: Hub, package: str) -> None:
-    """Give a package's folder to root, whose records readers trust whichever owner they name."""
+def chown_package_to_root(hub: Hub, package: str) -> None:
+    """Give a package's folder to root. Readers trust root's records for any owner."""
     path = hub.objects.describe(f"packages/{fold(package)}")
     if hub.access and os.geteuid() == 0 and folder_owner(path) is not None:
         os.chown(path, 0, -1, follow_symlinks=False)
 
 
-def hand_script_to_author(hub: Hub, script: Script) -> None:
-    """Let its author replace a shared script that root has put on a hub."""
+def chown_script_to_author(hub: Hub, script: Script) -> None:
+    """Give a script that root wrote to its author, so that the author can replace it."""
     if hub.access and os.geteuid() == 0 and (uid := uid_of(script.author)) is not None:
         os.chown(hub.objects.describe(f"scripts/{fold(script.name)}"), uid, -1)

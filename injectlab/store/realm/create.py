@@ -22,7 +22,7 @@ _HUB_FOLDERS = ("packages", "scripts", "realms")
 
 
 def hub_location(given: str) -> str:
-    """An S3 URL or an absolute path, spelled one way."""
+    """Normalize a hub's location to an S3 URL or an absolute path."""
     if given.startswith(SCHEME) and without_password(given) != given:
         raise InputError(
             "A hub's URL is stored, so it cannot hold keys. Write s3://bucket/prefix, and set "
@@ -36,7 +36,7 @@ def hub_location(given: str) -> str:
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
-    """Links are kept: the path may be the only one that holds on every host."""
+    """An absolute path. Links are not resolved, since their targets may differ between hosts."""
     return os.path.abspath(os.path.expanduser(path))
 
 
@@ -54,7 +54,7 @@ def members(record: RealmRecord) -> People:
 
 
 def check_place(root: str) -> None:
-    """Refuse a place where no new realm can be."""
+    """Raise InputError if a new realm cannot be made at `root`."""
     folder = Folder(root)
     if os.path.isfile(root):
         raise InputError(f"{root} is a file, so it cannot be a realm. Name a folder.")
@@ -66,10 +66,10 @@ def check_place(root: str) -> None:
 
 
 def create_realm(root: str, record: RealmRecord) -> None:
-    """Make a realm. If several try at once, one record stands."""
+    """Make a realm. If several processes try at once, the first record wins."""
     check_place(root)
     record = lay_out(root, record)
-    Folder(root).create(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
+    Folder(root).create(RECORD, _encode(record), readers=EVERYONE if record.shared else NOBODY)
 
 
 def lay_out(root: str, record: RealmRecord) -> RealmRecord:
@@ -86,7 +86,7 @@ def lay_out(root: str, record: RealmRecord) -> RealmRecord:
         )
     hub = Hub(objects := hub_objects(root, record.hub))
     if isinstance(objects, Folder) and record.hub:
-        _join_folder(objects.root, admin, is_new=hub.marker() is None, shared=record.shared)
+        _join_hub_folder(objects.root, admin, is_new=hub.marker() is None, shared=record.shared)
     for path, rights in realm_rights(root, record, admin):
         make_folder(path, rights)
         if record.shared:
@@ -111,7 +111,7 @@ def realm_rights(root: str, record: RealmRecord, admin: Owners) -> Iterator[Expe
 
 
 def save(root: str, record: RealmRecord) -> None:
-    Folder(root).replace(RECORD, _encoded(record), readers=EVERYONE if record.shared else NOBODY)
+    Folder(root).replace(RECORD, _encode(record), readers=EVERYONE if record.shared else NOBODY)
 
 
 def new_record(hub: str | None) -> RealmRecord:
@@ -119,14 +119,14 @@ def new_record(hub: str | None) -> RealmRecord:
 
 
 def _make_place(path: str, admin: Owners, *, shared: bool) -> None:
-    """Folders above a shared one, if they have to be made, must let people through."""
+    """Make a folder. If it is shared, any new parent folders let everyone through."""
     if shared and not os.path.isdir(parent := os.path.dirname(path)):
         _make_place(parent, admin, shared=True)
     make_folder(path, Rights(admin, EVERYONE) if shared else None)
 
 
-def _join_folder(path: str, admin: Owners, *, is_new: bool, shared: bool) -> None:
-    """Who may enter a hub is up to its top folder. Within it, all may add and none may remove."""
+def _join_hub_folder(path: str, admin: Owners, *, is_new: bool, shared: bool) -> None:
+    """Set up a hub folder. Its top folder controls entry; inside, users remove only their own."""
     _make_place(path, admin, shared=shared)
     status = os.stat(path)
     if shared and (is_new or not status.st_mode & 0o077) and admin.uid in (0, status.st_uid):
@@ -137,7 +137,7 @@ def _join_folder(path: str, admin: Owners, *, is_new: bool, shared: bool) -> Non
 
 
 def _check_may_open(path: str, own: set[str]) -> None:
-    """Sharing a folder that is closed must not lay open whatever else is in it."""
+    """Refuse to share a private folder if that would expose other files in it."""
     others = sorted(set(os.listdir(path)) - own - {"lost+found"})
     if others and not os.stat(path).st_mode & 0o001:
         raise RefusedError(
@@ -146,5 +146,5 @@ def _check_may_open(path: str, own: set[str]) -> None:
         )
 
 
-def _encoded(record: RealmRecord) -> bytes:
+def _encode(record: RealmRecord) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record))

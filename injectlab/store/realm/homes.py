@@ -1,4 +1,4 @@
-"""Each user's folder of projects. Anyone can make one of any name, so its owner counts."""
+"""Finding each user's folder of projects. Anyone can make a folder, so its owner is checked."""
 
 import os
 
@@ -8,7 +8,7 @@ from injectlab.store.backends.local import Folder
 from injectlab.store.realm.names import fold
 from injectlab.store.records.base import new_id
 
-_SPARE = "="
+_SEPARATOR = "="
 """`alice=<id>` is alice's folder if someone else took `alice` first. No user's name has one."""
 
 
@@ -23,7 +23,7 @@ class HomeFolders:
         """The owner's folder or, if there is none, a place where it can be made."""
         plain = self._projects.describe(owner)
         return self.find(owner) or (
-            f"{plain}{_SPARE}{new_id()}" if os.path.lexists(plain) else plain
+            f"{plain}{_SEPARATOR}{new_id()}" if os.path.lexists(plain) else plain
         )
 
     def project(self, owner: str, name: str) -> str:
@@ -36,25 +36,26 @@ class HomeFolders:
 
     def owners(self) -> list[str]:
         """Those who have a folder."""
-        claimed = {name.partition(_SPARE)[0] for name in self._projects.names("")}
+        claimed = {name.partition(_SEPARATOR)[0] for name in self._projects.names("")}
         return sorted(owner for owner in claimed if owner and self.find(owner))
 
     def _search(self, owner: str) -> str | None:
-        if self._is_of(owner, plain := self._projects.describe(owner)):
+        if self._belongs_to(owner, plain := self._projects.describe(owner)):
             return plain
-        spares = sorted(n for n in self._projects.names("") if n.startswith(owner + _SPARE))
+        names = sorted(n for n in self._projects.names("") if n.startswith(owner + _SEPARATOR))
         return next(
-            (p for p in map(self._projects.describe, spares) if self._is_of(owner, p)), None
+            (p for p in map(self._projects.describe, names) if self._belongs_to(owner, p)), None
         )
 
-    def _is_of(self, owner: str, path: str) -> bool:
+    def _belongs_to(self, owner: str, path: str) -> bool:
         uid = folder_owner(path)
         return uid is not None and speaks_for(uid, owner, admin=folder_owner(self._projects.root))
 
 
 def speaks_for(uid: int, owner: str, *, admin: int | None) -> bool:
-    """Whether what that uid wrote may be taken for the owner's.
+    """Whether files written by `uid` can be trusted as the owner's.
 
-    A name without an account is a JupyterHub user's under a shared uid, and nothing guards it.
+    A name without a Unix account belongs to a JupyterHub user under a shared uid. Any uid passes
+    for it.
     """
     return uid in (0, admin) or uid_of(owner) in (None, uid)

@@ -1,4 +1,4 @@
-"""The hub: package versions, what is known of their sources, pins and shared scripts."""
+"""The hub: package versions, the state of their sources, pins and shared scripts."""
 
 import errno
 import os
@@ -29,20 +29,20 @@ MARKER = "hub.json"
 _PROVENANCE = ".provenance"
 
 _NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
-_JUNK = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
+_NOT_A_FILE = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
 _MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
 
 
 class Marker(Record, frozen=True):
-    """`hub.json`. An unmounted folder looks empty, and only this tells the two apart."""
+    """`hub.json`. It distinguishes an empty hub from a folder that is not mounted."""
 
     id: Id | None = None
 
 
 class Hub:
-    """Every method raises UnreachableError rather than take a silent hub for an empty one.
+    """A hub's records. If the hub is down, methods raise UnreachableError and never return empty.
 
-    A hub that other Unix users can enter has a `access`.
+    `access` is set if other Unix users can enter the hub.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Hub:
     ) -> None:
         self.objects, self.id, self.access = objects, hub_id, access
         self.is_remote = isinstance(objects, Bucket)
-        self._pinboard = PinStore(objects, access)
+        self._pin_store = PinStore(objects, access)
         self._states: dict[str, Log[PackageState]] = {}
         self._version = lru_cache(maxsize=2048)(self._read_version)
         self._marker_seen: object = None
@@ -60,8 +60,8 @@ class Hub:
 
     def failure(self, error: OSError) -> InjectlabError:
         if isinstance(error, PermissionError):
-            return self._refusal(error.filename2 or error.filename)
-        if error.errno in _JUNK:
+            return self._access_error(error.filename2 or error.filename)
+        if error.errno in _NOT_A_FILE:
             return codec.damaged(error.filename, "it is not a file")
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return UnreachableError(
@@ -69,7 +69,7 @@ class Hub:
             )
         return unreachable(self, error.strerror or str(error))
 
-    def _refusal(self, path: str | None) -> AccessError:
+    def _access_error(self, path: str | None) -> AccessError:
         folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
         if not (self.access and folder in ("packages", "scripts") and rest):
             return AccessError(f"You may not use {path or self}. Ask its owner for access.")
@@ -82,12 +82,11 @@ class Hub:
 
     @translate_os_errors
     def marker(self) -> Marker | None:
-        data = self.objects.read(MARKER)
-        return None if data is None else codec.unseal(data, Marker, self.objects.describe(MARKER))
+        return codec.load(self.objects, MARKER, Marker)
 
     @translate_os_errors
     def mark(self, marker: Marker) -> None:
-        """Make this place a hub, unless it is one."""
+        """Write `hub.json`, unless it exists."""
         self.objects.create(MARKER, codec.seal(marker), readers=EVERYONE)
 
     @translate_os_errors
@@ -96,10 +95,10 @@ class Hub:
         return self._listing("packages")
 
     def prefetch_packages(self) -> list[str]:
-        """As `names`, for a caller who will look at them all. A bucket is asked side by side."""
+        """Like `names`, but on S3 it also fetches the packages' records in parallel."""
         names = self.names()
         if self.is_remote:
-            request_cache.prefetch(self._fetch_ahead, names)
+            request_cache.prefetch(self._prefetch, names)
         return names
 
     @translate_os_errors
@@ -111,19 +110,19 @@ class Hub:
 
     @translate_os_errors
     def state_of(self, ref: PackageRef) -> PackageState | None:
-        """The very package that `ref` points at, even if its name has been made again.
+        """The package that `ref` refers to, even if a newer package has reused its name.
 
-        Raises AccessError outside that package's audience, whatever its successor's is.
+        Raises AccessError if the caller is not in that package's own audience.
         """
         key = _former_key(ref.name, ref.id)
         try:
             current = self.state(ref.name)
         except AccessError:
-            if (data := self.objects.read(key)) is None:
+            if (former := codec.load(self.objects, key, PackageState)) is None:
                 raise
-            return codec.unseal(data, PackageState, self.objects.describe(key))
+            return former
         if self.access and current and current.id != ref.id:
-            self.objects.read(key)  # Only its own audience can.
+            self.objects.read(key)  # Raises outside the former package's audience.
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
 
@@ -131,7 +130,7 @@ class Hub:
     def update_state(
         self, name: str, update: Callable[[PackageState | None], PackageState | None]
     ) -> PackageState | None:
-        """Commit `update(current)`, again if another writer is first. Return what then stands."""
+        """Commit `update(current)`, retrying if another writer is first. Return the new state."""
         self._check_present()
         request_cache.forget()
         while True:
@@ -172,7 +171,7 @@ class Hub:
 
     @translate_os_errors
     def provenances(self, name: str) -> list[Provenance]:
-        """Those of the versions under this name that draw on other packages. Anyone may ask."""
+        """The provenance of each version that draws on other packages. Anyone may read these."""
         folder = f"{_package_key(name)}/versions"
         keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(_PROVENANCE)]
         return [
@@ -183,7 +182,7 @@ class Hub:
 
     @translate_os_errors
     def put_summary(self, ref: PackageRef, text: str) -> str:
-        """Write a version's summary beside its record, for the same readers. Return where."""
+        """Write a version's summary beside its record, for the same readers. Return its path."""
         key = _version_key(ref.name, ref.version) + ".txt"
         state = self.state_of(ref)
         self.objects.replace(key, text.encode(), readers=self._audience(state) if state else NOBODY)
@@ -191,9 +190,10 @@ class Hub:
 
     @translate_os_errors
     def readers(self, ref: PackageRef, unknown: People = NOBODY) -> People:
-        """Who may read a version, as the file system has it. A bucket lets everyone.
+        """Who may read a version, according to its file permissions. On S3, everyone may.
 
-        A restored realm's own hub lacks other realms' versions. For those the answer is `unknown`.
+        Returns `unknown` for a version that is missing, as other realms' are from a restored
+        realm's own hub.
         """
         if not self.access:
             return EVERYONE
@@ -206,8 +206,8 @@ class Hub:
     def pins(self, name: str, *, released: bool = False) -> list[Pin]:
         """The pins on every package that has had this name.
 
-        Clean-up asks for the `released` ones too. Then one that cannot be read is an error, and
-        none is left out as forged.
+        gc passes `released=True` to get released pins too. An unreadable pin is then an error, and
+        pins that look forged are included.
         """
         if self.is_remote and not released:
             return list(
@@ -218,30 +218,29 @@ class Hub:
     @translate_os_errors
     def put_pin(self, pin: Pin) -> None:
         self._check_present()
-        self._pinboard.put(pin)
+        self._pin_store.put(pin)
         if not pin.pending:
             touch(self.objects)
 
     @translate_os_errors
     def remove_pin(self, pin: Pin) -> None:
-        self._pinboard.remove(pin)
+        self._pin_store.remove(pin)
         touch(self.objects)
 
     @translate_os_errors
     def scripts(self) -> list[str]:
-        """The names of the shared scripts, without other users' junk."""
+        """The names of the shared scripts. Invalid and forged files are skipped."""
         return [name for name in self._listing("scripts") if self._is_script(name)]
 
     @translate_os_errors
     def script(self, name: str) -> Script | None:
         """A shared script, or None. One that its `author` did not write is refused."""
         key = f"scripts/{fold(name)}"
-        if (data := self.objects.read(key)) is None:
+        if (script := codec.load(self.objects, key, Script)) is None:
             self._check_present()
             return None
-        script = codec.unseal(data, Script, self.objects.describe(key))
         if self.access and not self.access.is_authored(key, script.author):
-            raise _forged(self.objects.describe(key), self.access.owner_name(key))
+            raise _forgery_error(self.objects.describe(key), self.access.owner_name(key))
         return script
 
     @translate_os_errors
@@ -273,7 +272,7 @@ class Hub:
                 yield path(f"{package}/versions/{name}"), public if is_public else rights
 
     def pin_rights(self, pin: Pin) -> Iterator[Expected]:
-        return self._pinboard.rights(pin)
+        return self._pin_store.rights(pin)
 
     def _audience(self, state: PackageState) -> People:
         return self.access.audience(state) if self.access else NOBODY
@@ -297,21 +296,20 @@ class Hub:
         if self.access and not (
             _package_key(state.name) == package and self.access.is_by(package, state.source)
         ):
-            raise _forged(self.objects.describe(package), self.access.owner_name(package))
+            raise _forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
 
     def _pins(self, name: str, released: bool) -> list[Pin]:
-        if not (found := self._pinboard.all(name, released=released)):
+        if not (found := self._pin_store.all(name, released=released)):
             self._check_present()
         return found
 
     def _read_version(self, ref: PackageRef) -> Version:
         key = _version_key(ref.name, ref.version)
-        if (data := self.objects.read(key)) is None:
+        if (version := codec.load(self.objects, key, Version)) is None:
             self._check_present()
             raise codec.damaged(self.objects.describe(key), "it is missing")
-        version = codec.unseal(data, Version, self.objects.describe(key))
-        if version.ref != ref or not _is_whole(version):
+        if version.ref != ref or not _is_valid(version):
             raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
         return version
 
@@ -320,13 +318,13 @@ class Hub:
             return not self.access or self.script(name) is not None
         return False
 
-    def _fetch_ahead(self, name: str) -> None:
+    def _prefetch(self, name: str) -> None:
         if (state := self.state(name)) and state.exists:
             self.version(state.ref(state.latest or state.last))
             self.pins(name)
 
     def _listing(self, prefix: str) -> list[str]:
-        """Without what no command could have made."""
+        """The sorted names under `prefix`, skipping any that injectlab could not have made."""
         if not (names := self.objects.names(prefix)):
             self._check_present()
         return sorted(name for name in names if _NAME.fullmatch(name) and name == fold(name))
@@ -361,8 +359,8 @@ def touch(hub: ObjectStore) -> None:
             hub.replace(change_key(hub), new_id().encode(), durable=False)
 
 
-def _is_whole(version: Version) -> bool:
-    """Whether everyone's listings can show it."""
+def _is_valid(version: Version) -> bool:
+    """Whether a version is complete and its sizes are in range, so listings can show it."""
     tables = version.tables
     if not all(table.parts and table.id in version.contents for table in tables):
         return False
@@ -370,7 +368,7 @@ def _is_whole(version: Version) -> bool:
     return sum(map(abs, amounts)) < _MAX_BYTES_OR_ROWS
 
 
-def _forged(where: str, writer: str) -> StorageError:
+def _forgery_error(where: str, writer: str) -> StorageError:
     return StorageError(
         f"{where} was written by {writer} but claims to be another's, so it is not used. Ask "
         f"{writer} or the administrator to remove it."

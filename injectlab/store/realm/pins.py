@@ -27,35 +27,35 @@ _HELD, _RELEASED, _USES = "held", "released", "uses"
 
 
 class PinStore:
-    def __init__(self, objects: ObjectStore, guard: HubAccess | None) -> None:
-        self.objects, self.guard = objects, guard
+    def __init__(self, objects: ObjectStore, access: HubAccess | None) -> None:
+        self.objects, self.access = objects, access
 
     def all(self, package: str, *, released: bool) -> list[Pin]:
         folder = _folder(package)
         keys = [f"{folder}/{n}" for n in sorted(self.objects.names(folder)) if _NAME.fullmatch(n)]
-        return list(filter(None, map(self._for_clean_up if released else self._held, keys)))
+        return list(filter(None, map(self._read_for_gc if released else self._read_held, keys)))
 
     def put(self, pin: Pin) -> None:
-        key, guard = _key(pin), self.guard
-        if guard and not guard.make_pin(key, pin.consumer):
+        key, access = _key(pin), self.access
+        if access and not access.make_pin(key, pin.consumer):
             return
-        if guard and pin.uses and not pin.released:
-            parties = guard.pin_parties(key, pin.consumer)
+        if access and pin.uses and not pin.released:
+            parties = access.pin_parties(key, pin.consumer)
             self.objects.replace(f"{key}/{_USES}", codec.seal(pin.uses), readers=parties)
-        elif guard:
+        elif access:
             self.objects.delete(f"{key}/{_USES}")
         self.objects.replace(
             f"{key}/{_RELEASED if pin.released else _HELD}",
-            codec.seal(replace(pin, uses=()) if guard else pin),
-            readers=EVERYONE if guard else NOBODY,
+            codec.seal(replace(pin, uses=()) if access else pin),
+            readers=EVERYONE if access else NOBODY,
         )
         if pin.released:
             self.objects.delete(f"{key}/{_HELD}")
 
     def remove(self, pin: Pin) -> None:
         key = _key(pin)
-        if self.guard:
-            return self.guard.remove_pin(key)
+        if self.access:
+            return self.access.remove_pin(key)
         for record in (_HELD, _RELEASED):
             self.objects.delete(f"{key}/{record}")
         if isinstance(self.objects, Folder):
@@ -65,36 +65,36 @@ class PinStore:
 
     def rights(self, pin: Pin) -> Iterator[Expected]:
         key = _key(pin)
-        if self.guard and self.objects.stamp(key):
-            path, rights = self.objects.describe(key), self.guard.pin_rights(key, pin.consumer)
+        if self.access and self.objects.stamp(key):
+            path, rights = self.objects.describe(key), self.access.pin_rights(key, pin.consumer)
             yield path, rights
             yield f"{path}/{_HELD}", Rights(rights.owners, EVERYONE)
             yield f"{path}/{_USES}", Rights(rights.owners, rights.write)
 
-    def _held(self, key: str) -> Pin | None:
-        """Among many users, one's junk must not stop the others."""
-        if not self.guard:
+    def _read_held(self, key: str) -> Pin | None:
+        """Read an active pin. On a shared hub, skip a bad one so that it blocks nobody else."""
+        if not self.access:
             return self._read(key, _HELD)
         try:
             pin = self._read(key, _HELD)
         except (OSError, StorageError):
-            owner = self.guard.owner_name(key)
+            owner = self.access.owner_name(key)
             notify(
                 f"A pin of {owner} cannot be read, and is left out: {self.objects.describe(key)}"
             )
             return None
-        if pin is None or not self.guard.is_by(key, pin.consumer):
+        if pin is None or not self.access.is_by(key, pin.consumer):
             return None
         with suppress(OSError, StorageError):
-            if data := self.objects.read(f"{key}/{_USES}"):
-                return replace(pin, uses=codec.unseal(data, tuple[ColumnUse, ...], key))
+            if uses := codec.load(self.objects, f"{key}/{_USES}", tuple[ColumnUse, ...]):
+                return replace(pin, uses=uses)
         return pin
 
-    def _for_clean_up(self, key: str) -> Pin | None:
+    def _read_for_gc(self, key: str) -> Pin | None:
         try:
             return self._read(key, _HELD) or self._read(key, _RELEASED)
         except (PermissionError, StorageError) as error:
-            whose = f" of {self.guard.owner_name(key)}" if self.guard else ""
+            whose = f" of {self.access.owner_name(key)}" if self.access else ""
             raise StorageError(
                 f"The pin {self.objects.describe(key)}{whose} is damaged or cannot be read, so "
                 "nobody knows what it holds. Have its project run %doctor or, if it is junk, "
@@ -102,12 +102,9 @@ class PinStore:
             ) from error
 
     def _read(self, key: str, record: str) -> Pin | None:
-        if (data := self.objects.read(f"{key}/{record}")) is None:
-            return None
-        where = self.objects.describe(f"{key}/{record}")
-        pin = codec.unseal(data, Pin, where)
-        if _key(pin) != key:
-            raise codec.damaged(where, "it is the record of another pin")
+        pin = codec.load(self.objects, where := f"{key}/{record}", Pin)
+        if pin and _key(pin) != key:
+            raise codec.damaged(self.objects.describe(where), "it is the record of another pin")
         return pin
 
 

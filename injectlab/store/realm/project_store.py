@@ -16,17 +16,17 @@ from injectlab.store.log.state import Snapshot
 from injectlab.store.records.base import Item, now
 from injectlab.store.records.projects import Commit, Header
 
-_MIRRORED = "mirrored"
+_SYNCED_REVISION = "mirrored"
 _DATA = (".parquet", ".arrow")
 
 
 class ProjectStore:
-    """The folder of one project name. It outlasts a deletion, so numbers are never reused."""
+    """The folder of one project name. It survives deletion, so revisions are never reused."""
 
     def __init__(self, root: str, *, shared: bool = False) -> None:
         self.folder = Folder(root)
         self._home = os.path.dirname(root)
-        self._passers = EVERYONE if shared else NOBODY
+        self._may_enter = EVERYONE if shared else NOBODY
         self.log = Log(self.folder, "log", Commit)
         self._head: Snapshot | None = None
         self._read = lru_cache(maxsize=16)(self.log.read)
@@ -41,17 +41,28 @@ class ProjectStore:
             head = self._head = Snapshot(*latest, self._fetch)
         return head
 
+    def snapshot(self, revision: int) -> Snapshot:
+        """The state as of an earlier commit."""
+        return Snapshot(revision, self.log.read(revision), self._fetch)
+
     def start(self, header: Header, author: str, after: int) -> bool:
         """Commit a new, empty project after revision `after`. False if someone else was first."""
         for path, rights in self.folder_rights(Owners(make_folder(self._home).uid)):
             make_folder(path, rights)
-            if self._passers:  # It may be left from a crash, or from a group's project.
+            if self._may_enter:  # It may be left from a crash, or from a group's project.
                 permit(path, rights)
-        self.folder.create(_marker(header.id), b"")
+        self.put_marker(header.id)
         if self.log.append(after + 1, Commit(header, now(), author)):
             return True
-        self.folder.delete(_marker(header.id))
+        self.remove_marker(header.id)
         return False
+
+    def put_marker(self, project_id: str) -> None:
+        """Write the file by which consumers recognise the project. See `holds_project`."""
+        self.folder.create(_marker(project_id), b"")
+
+    def remove_marker(self, project_id: str) -> None:
+        self.folder.delete(_marker(project_id))
 
     def data(self, project_id: str) -> DataFolder:
         return data_folder(self.folder.root, project_id)
@@ -61,50 +72,51 @@ class ProjectStore:
         return Owners(os.stat(self._home).st_uid, gid_of(group) if group else None)
 
     def folder_rights(self, owners: Owners) -> Iterator[Expected]:
-        """Others can reach a data file whose id they know, but can list nothing.
+        """The folders' rights. Others can get to a data file by its id, but cannot list files.
 
-        They can list the owner's projects once one is a group's, so that the group finds it.
+        If a group owns one of the owner's projects, others can list those projects, so that the
+        group can find it.
         """
-        passers = self._passers
+        may_enter = self._may_enter
         if os.geteuid() in (0, owners.uid):
             is_listed = owners.team or os.stat(self._home).st_mode & stat.S_IROTH
-            listers = passers if is_listed else NOBODY
-            yield self._home, Rights(Owners(owners.uid), listers, enter=passers)
-        yield self.folder.root, Rights(owners, enter=passers)
-        yield self.folder.describe("data"), Rights(owners, enter=passers)
+            listers = may_enter if is_listed else NOBODY
+            yield self._home, Rights(Owners(owners.uid), listers, enter=may_enter)
+        yield self.folder.root, Rights(owners, enter=may_enter)
+        yield self.folder.describe("data"), Rights(owners, enter=may_enter)
         yield self.folder.describe("log"), Rights(owners)
 
     def record_rights(self, owners: Owners) -> Iterator[Expected]:
-        """The rights of all else that lasts, and is not in the data folder."""
+        """The rights of the project's other files, except leases and the data folder."""
         beside = set(self.folder.names("")) - {"data", "log"}
         keys = [*beside, *(f"log/{name}" for name in self.folder.names("log"))]
         paths = (self.folder.describe(key) for key in keys if not key.endswith(".lease"))
         return ((path, Rights(owners)) for path in paths)
 
     def data_rights(self, owners: Owners, readers: Mapping[str, People]) -> Iterator[Expected]:
-        """The rights of each data file and twin. `readers` has those that a package opens."""
+        """The rights of each data file and Arrow cache. `readers` has audiences by file id."""
         for name in self.folder.names("data"):
             opened = readers.get(name.partition(".")[0], NOBODY)
             yield self.folder.describe(f"data/{name}"), Rights(owners, opened)
 
     def vacate(self) -> None:
         """Remove the data of a deleted project."""
-        # Listed first: if the name is then still unused, none of it is a successor's.
+        # List before checking, so that no file of a new project with this name is included.
         names = [name for name in self.folder.names("data") if name.endswith(_DATA)]
         if (head := self.head()) and head.commit.header.deleted:
-            self.folder.delete(_marker(head.commit.header.id))
+            self.remove_marker(head.commit.header.id)
             for name in names:
                 self.folder.delete(f"data/{name}")
 
     @property
     def synced_revision(self) -> int:
-        """The revision up to which the hub is known to have been told. It may lag."""
-        text = self.folder.read(_MIRRORED) or b""
+        """The last revision known to have been sent to the hub. It may lag."""
+        text = self.folder.read(_SYNCED_REVISION) or b""
         return int(text) if text.isdigit() else 0
 
     def mark_synced(self, revision: int) -> None:
         with suppress(OSError):
-            self.folder.replace(_MIRRORED, b"%d" % revision, durable=False)
+            self.folder.replace(_SYNCED_REVISION, b"%d" % revision, durable=False)
 
     def _fetch(self, revision: int, kind: type[Item], name: str) -> Item:
         known = self._items.get((kind, name))

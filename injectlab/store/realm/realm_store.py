@@ -33,8 +33,6 @@ from injectlab.store.realm.hub import Hub
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.projects import RealmRecord
 
-__all__ = ["RECORD", "RealmStore"]
-
 
 class RealmStore:
     """An open realm. With `create`, a missing realm or hub is made, and a notice says so.
@@ -151,13 +149,13 @@ class RealmStore:
         else:
             self.locator = FileLocator({self.id: self.root})
         self.homes = self.locator.realms[self.id]
-        guard = None
+        access = None
         if isinstance(objects, Folder) and (record.shared or record.hub):
-            guard = HubAccess(objects, self.locator, self.members)
-        self.hub = Hub(objects, record.hub_id, guard)
+            access = HubAccess(objects, self.locator, self.members)
+        self.hub = Hub(objects, record.hub_id, access)
 
     def _change_hub(self, location: str, *, create: bool) -> None:
-        """Take the same hub at another place, or a first shared hub. Pins forbid any other."""
+        """Switch to the same hub at a new location, or to a first shared hub. Refuse any other."""
         marker = Hub(hub_objects(self.root, location)).marker()
         record = replace(self.record, hub=location)
         if marker and marker.id == record.hub_id:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 
-from injectlab.errors import RefusedError, UnreachableError
+from injectlab.errors import RefusedError
 from injectlab.store.backends.local import Folder, make_folder
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import Log
@@ -26,7 +26,7 @@ _FOLDER = ".clients"
 
 
 class WorkspaceRegistry:
-    """The caller's roster, or that of another `operator`. Its cost per workspace is constant."""
+    """The caller's registry, or another `operator`'s. Its cost per workspace is constant."""
 
     def __init__(self, realm: RealmStore, product: str, operator: str | None = None) -> None:
         self.realm, self.product = realm, fold(check_folder_name("product", product))
@@ -37,16 +37,12 @@ class WorkspaceRegistry:
         return Folder(f"{self.realm.homes.path(self._operator)}/{_FOLDER}/{self.product}")
 
     def get(self, workspace_id: str) -> Registration | None:
-        key = f"workspaces/{workspace_id}"
-        data = self._folder.read(key)
-        return (
-            None if data is None else codec.unseal(data, Registration, self._folder.describe(key))
-        )
+        return codec.load(self._folder, f"workspaces/{workspace_id}", Registration)
 
     def all(self) -> list[Registration]:
-        """Those whose workspace still exists, by its owner and name."""
+        """The entries whose workspace still exists, sorted by owner and name."""
         entries = filter(None, map(self.get, self._folder.names("workspaces")))
-        alive = (entry for entry in entries if self._may_exist(entry.workspace))
+        alive = (entry for entry in entries if self.realm.locator.may_exist(entry.workspace))
         return sorted(alive, key=lambda entry: (entry.workspace.owner, entry.workspace.name))
 
     def register(self, entry: Registration) -> None:
@@ -60,21 +56,21 @@ class WorkspaceRegistry:
             if (before, last) == (entry, entry.workspace):
                 return
             self._check_free(client_id, last, entry.workspace)
-        # The entry goes first, because a claim counts only while an entry bears it out.
+        # The entry goes first, because a claim counts only while an entry matches it.
         self.restore(entry.workspace.id, entry)
         if client_id and not claims.append(number + 1, entry.workspace):
             self.restore(entry.workspace.id, before)
             self.register(entry)
 
     def restore(self, workspace_id: str, entry: Registration | None) -> None:
-        """Put back what `get` once gave."""
+        """Put back an entry that `get` returned earlier. None removes the entry."""
         if entry:
             self._folder.replace(f"workspaces/{workspace_id}", codec.seal(entry))
         else:
             self._folder.delete(f"workspaces/{workspace_id}")
 
     def copy_to(self, realm: RealmStore) -> None:
-        """Give a new copy of the realm the same roster."""
+        """Copy this registry into a new copy of the realm."""
         copy = WorkspaceRegistry(realm, self.product, self._operator)
         for entry in self.all():
             realm.make_home(self._operator)
@@ -84,7 +80,7 @@ class WorkspaceRegistry:
 
     @contextmanager
     def scratch(self) -> Iterator[str]:
-        """A private folder that workers can reach too. Those that killed runs left are removed."""
+        """Yield a private folder that workers can use too. Stale ones are removed."""
         make_folder(root := self._folder.describe("scratch"))
         for entry in os.scandir(root):
             with suppress(FileNotFoundError):
@@ -93,18 +89,13 @@ class WorkspaceRegistry:
         with TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
             yield folder
 
-    def _may_exist(self, workspace: ProjectRef) -> bool:
-        with suppress(UnreachableError):
-            return self.realm.locator.exists(workspace)
-        return True
-
     def _claims(self, client_id: str) -> Log[ProjectRef]:
         return Log(self._folder, f"claims/{fingerprint(client_id)}", ProjectRef)
 
     def _check_free(self, client_id: str, last: ProjectRef | None, wanted_by: ProjectRef) -> None:
         entry = self.get(last.id) if last and last.id != wanted_by.id else None
         is_held = entry and entry.process.client_id == client_id
-        if entry and is_held and self._may_exist(entry.workspace):
+        if entry and is_held and self.realm.locator.may_exist(entry.workspace):
             raise RefusedError(
                 f'Client id "{client_id}" belongs to workspace '
                 f'"{entry.workspace.seen_by(self.realm.user)}", and must be unique in product '
@@ -112,7 +103,7 @@ class WorkspaceRegistry:
             )
 
     def _check_free_elsewhere(self, client_id: str, wanted_by: ProjectRef) -> None:
-        """Users who share a Unix account can see each other's rosters."""
+        """Check other operators' registries, which are readable under a shared Unix account."""
         for operator in set(self.realm.homes.owners()) - {self.realm.user}:
             other = WorkspaceRegistry(self.realm, self.product, operator)
             with suppress(PermissionError):
@@ -121,7 +112,7 @@ class WorkspaceRegistry:
 
 
 def all_registries(realm: RealmStore) -> Iterator[WorkspaceRegistry]:
-    """Those of every operator, for a caller who may read them all."""
+    """Every operator's registries. The caller must be able to read them all."""
     for operator in realm.homes.owners():
         for product in Folder(realm.homes.path(operator)).names(_FOLDER):
             yield WorkspaceRegistry(realm, product, operator)

@@ -29,7 +29,7 @@ class LoadLog(Record, frozen=True):
     """A table's loads since it was last replaced. The record's size does not grow with them.
 
     Attributes:
-        content: That of the rows which the loads add up to.
+        content: A fingerprint of the rows after all the loads.
         dates: A fingerprint of the dates that were given, if any were.
         recent: The last loads.
         older: The others, a row each.
@@ -44,7 +44,7 @@ class LoadLog(Record, frozen=True):
 
 
 class RowRange(Record, frozen=True, array_like=True):
-    """What it takes to find the rows of a load, and their date."""
+    """The position and date of one load's rows."""
 
     number: int
     start: int

@@ -10,9 +10,9 @@ ONLY = "only"
 
 
 class GcMark(Item, frozen=True):
-    """The last clean-up. From its commit on, no other may name one of the `doomed` files.
+    """The last run of gc. After its commit, no commit may refer to one of the `doomed` files.
 
-    Each has a new `id`, so it is always a change: whoever was about to commit must look again.
+    Each mark has a new `id`, so it always makes a commit. That forces concurrent writers to retry.
     """
 
     kind: ClassVar[str] = "clean-up"
@@ -38,7 +38,7 @@ class Retention(Item, frozen=True):
 
 
 class Handover(Item, frozen=True):
-    """The project is on its way to another owner, and takes no change at this address."""
+    """The project is being transferred to another owner, and accepts no changes here."""
 
     kind: ClassVar[str] = "handover"
 

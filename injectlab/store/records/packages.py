@@ -13,7 +13,7 @@ class Version(Item, frozen=True):
 
     Attributes:
         generation: How often the source had been rebuilt.
-        content: Equal for two versions that give consumers the same.
+        content: A fingerprint, equal for two versions with the same content.
         contents: Each table's content, by table id.
         upstream: The packages that its injected tables came from.
     """
@@ -109,7 +109,7 @@ class Output(Item, frozen=True):
     """A package that this project made, named by its id.
 
     Attributes:
-        state: What the hub is to say of it.
+        state: The state that the hub should show.
         published: Every table that any version held, by table id.
         upstream: The packages that the latest version reads from, at any distance.
         tables: The tables that its owner named. None is those of the latest version.
@@ -193,14 +193,14 @@ class ColumnUse(Record, frozen=True):
 
 
 class Pin(Item, frozen=True):
-    """That a project needs a package version's files.
+    """A record that a project needs a package version's files.
 
     Attributes:
         purpose: Whether the project injected it, published from it, or just keeps it. A data
             product has `subscribed` from that version on, and has `awaited` assets in others.
         through: The compound package by way of which it is needed, if any.
         tables: The ids, in the source, of the injected tables.
-        pending: Set while the consumer has not committed. Only clean-up heeds such a pin.
+        pending: Set while the consumer has not committed. Only gc takes notice of it.
         released: When the need ended.
     """
 

@@ -84,7 +84,7 @@ class Lookup(Record, frozen=True, tag="lookup"):
 class RowSelection(Record, frozen=True):
     """The `rows` that some loads put in one version of a provider's table, by reference.
 
-    `updates` are those of that table's ledger. `date_column` is to hold each row's asset date.
+    `updates` come from that table's load log. `date_column` is to hold each row's asset date.
     """
 
     parts: "tuple[Part, ...]"
@@ -232,19 +232,19 @@ class Table(Item, frozen=True):
 
     @property
     def origins(self) -> tuple[PackageRef, ...]:
-        """Every package that its values came from. It may go no further than any of them."""
+        """Every package that its values came from. Their audiences limit who may get the table."""
         injected = (link.package for link in self.via if link.listed)
         return distinct_packages([*injected, *self.derived_from])
 
     def with_origins(self, origins: Iterable[PackageRef]) -> "Table":
-        """The table once it holds values from these packages too."""
+        """A copy of the table that also has these packages as origins."""
         own = self.origins
         added = distinct_packages([*own, *origins])[len(own) :]
         return replace(self, derived_from=self.derived_from + added)
 
     @property
     def version_label(self) -> str:
-        """Which version of the rows this is, in words."""
+        """The version of the rows, as messages show it."""
         return str(self.package or f"{self.name} version {self.version}")
 
     @property

@@ -197,7 +197,7 @@ def test_while_the_hub_is_down_each_command_fails_once(requests, team, south, mo
 
 
 def test_a_silent_hub_is_given_up_on(monkeypatch, s3_server, retail, tmp_path, s3):
-    monkeypatch.setattr(bucket, "_LOOK_SILENCE", "2s")
+    monkeypatch.setattr(bucket, "_QUICK_TIMEOUT", "2s")
     package = Realm(tmp_path / "south", s3).package("core")
     with s3_server.frozen():
         assert package.status == "unknown"

@@ -102,7 +102,7 @@ def test_deep_verification_hashes_twins_too(realm, mapped):
     assert realm.verify_package("core", deep=True).ok
     path = next(iter(files(realm, "*.arrow")))
     overwrite(path, flipped(path, -60), keep_stamp=True)
-    assert "damaged twin" in repr(realm.verify_package("core", deep=True))
+    assert "damaged Arrow cache" in repr(realm.verify_package("core", deep=True))
 
 
 def test_free_disk_is_checked_first(realm, retail, monkeypatch):
