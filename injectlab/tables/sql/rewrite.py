@@ -17,6 +17,7 @@ from injectlab.tables.sql import arithmetic, clauses
 from injectlab.tables.sql.arithmetic import Term
 from injectlab.tables.sql.engine import Hashed, Parameters
 from injectlab.tables.sql.hashing import Sources
+from injectlab.tables.sql.ordering import SortKeys
 from injectlab.tables.sql.scopes import ANY_CONDITION, Lookup, NameScope, Piece, TypeResolver
 from injectlab.tables.sql.syntax import (
     SyntaxNode,
@@ -78,11 +79,17 @@ def _query(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Lookup]:
         firsts.append(select.first_type)
         last = select.scope
 
+    hidden: list[str] = []
+    if len(parts) == 1 and tail:
+        tail, hidden = parts[0][1].select_sort_keys(tail)
+
     def body() -> str:
         return " ".join(f"{operator} {select.sql()}" for operator, select in parts)
 
     ending = _Expressions(replace(last, output=body()), parts[-1][1].sources).sequence(tail).sql
     sql = f"{body()} {ending}".strip()
+    if hidden:
+        sql = f"SELECT * EXCLUDE ({', '.join(hidden)}) FROM ({sql}) AS sorted"
 
     if scope.planner.has_uint128 and len(parts) > 1:
         _check_union(sql, [select.sql() for _, select in parts], scope)
@@ -151,6 +158,16 @@ class _Select:
             for word, clause in self._clauses.items()
             if word not in ("SELECT", "FROM")
         }
+
+    def select_sort_keys(
+        self, tail: Sequence[SyntaxNode]
+    ) -> tuple[Sequence[SyntaxNode], list[str]]:
+        """Also select the input columns that ORDER BY needs. Return it, and their hidden names."""
+        keys = SortKeys(self._clauses, self.scope.has_input)
+        tail = keys.rewrite(tail)
+        for name, hidden in keys.hidden.items():
+            self._items.append((Piece.text(name), parse(f"AS {hidden}")))
+        return tail, list(keys.hidden.values())
 
     def first_type(self) -> pl.DataType:
         return self.scope.planner.type_of(self._items[0][0])
@@ -327,7 +344,7 @@ class _Expressions:
             return self.planner.opaque(str(node), partial(self.scope.type_of, str(node), ""))
         is_window = any(child.word == "OVER" for child in suffix)
         inner = self
-        if is_aggregate(function) and not is_window:
+        if function == "sha256" or (is_aggregate(function) and not is_window):
             inner = _Expressions(replace(self.scope, output=""), self.sources)
         lead = [n for n in group.children[:1] if n.word in ("DISTINCT", "ALL")]
         arguments = inner._arguments(group.children[len(lead) :])

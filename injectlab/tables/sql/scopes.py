@@ -148,6 +148,14 @@ class NameScope:
     def column_type(self, query: str) -> pl.DataType:
         return _only_type(self.planner.schema(self.complete(query)))
 
+    def has_input(self, sql: str) -> bool:
+        """Whether the FROM clause has the column that is spelled `sql`."""
+        try:
+            self.column_type(f"SELECT {sql} {self.source}")
+        except PolarsError:
+            return False
+        return True
+
     def type_of(self, sql: str, name: str) -> pl.DataType:
         """The type of the column that is spelled `sql`, and called `name`."""
         if name in self.variables:
