@@ -1,9 +1,8 @@
-"""Putting rows into a local table."""
+"""`load_table`: write the source's rows to files, then put those files in a local table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Literal, Unpack, get_args
 
 import polars as pl
@@ -11,9 +10,8 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError
-from injectlab.failures import explained
 from injectlab.progress import collect
-from injectlab.readers import Data, ReadOptions, read
+from injectlab.readers import Data, ReadOptions
 from injectlab.results import Outcome
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -21,12 +19,13 @@ from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
 from injectlab.tables import keys
-from injectlab.tables.cast import cast_exactly, check_names
-from injectlab.tables.columns import col, cols, identify
+from injectlab.tables.columns import cols, identify
 from injectlab.tables.derived.recompute import after_append, with_additions
-from injectlab.tables.load.batches import all_batches, batch_of, with_batches
+from injectlab.tables.load.batches import all_batches, with_batches
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.load_log import as_asset_date, with_load
+from injectlab.tables.load.schema import current_names, fit_to_table
+from injectlab.tables.load.source import LoadSource
 from injectlab.tables.load.upsert import upsert_files
 from injectlab.tables.provenance import origins_in
 from injectlab.tables.scan import Scanner, scan_own
@@ -35,13 +34,6 @@ from injectlab.wording import count, quoted
 Mode = Literal["replace", "append", "upsert"]
 
 _FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an empty one for none)."
-
-
-@dataclass(frozen=True)
-class _Delivery:
-    files: tuple[DataFile, ...] | None
-    batches: tuple[str, ...] = ()
-    notes: Sequence[str] = ()
 
 
 def load_table(
@@ -72,33 +64,29 @@ def load_table(
     day, batch_id = as_asset_date(asset_date), "" if batch is None else str(batch)
     if mode not in get_args(Mode):
         raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
+    source = LoadSource(name, data, options, by_content=not batch_id and mode != "upsert")
+    return project.change(partial(_load, source, mode, key, batch_id, day))
 
-    def edit(draft: Draft) -> Outcome:
-        old = writable(draft, name)
-        extends = None if mode == "replace" else old
-        held = set(all_batches(draft, extends) if extends else ())
-        if batch_id in held:
-            return _already_held(name, f'batch "{batch}"')
 
-        def deliver() -> _Delivery:
-            with explained(f'Table "{name}" cannot be loaded', "Nothing was changed."):
-                by_content = not batch_id and mode != "upsert"
-                return _write_rows(draft, data, options, extends, held, by_content=by_content)
-
-        delivery = draft.once((edit, extends is None), deliver)
-        if held.intersection(delivery.batches):  # Someone has appended some of the files meanwhile.
-            delivery = draft.once((edit, frozenset(held)), deliver)
-        if delivery.files is None:
-            return _already_held(name, "this file's content")
-        batches = (batch_id,) if batch_id else delivery.batches
-        new = put_rows(draft, name, delivery.files, mode, key, batches, day)
-        draft.put(new.with_origins(origins_in(draft.realm, data)))
-        notes = [*delivery.notes, *added_column_notes(new)]
-        if old and old.key and not new.key and key is None:
-            notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
-        return Outcome(summary(old, new, mode), notes, tables=[name])
-
-    return project.change(edit)
+def _load(
+    source: LoadSource, mode: Mode, key: Names | None, batch: str, day: date | None, draft: Draft
+) -> Outcome:
+    """Write the rows and put them in the table. This runs again if someone commits first."""
+    name, old = source.name, writable(draft, source.name)
+    extends = None if mode == "replace" else old
+    held = set(all_batches(draft, extends) if extends else ())
+    if batch in held:
+        return _already_held(name, f'batch "{batch}"')
+    written = source.write(draft, extends, held)
+    if written.files is None:
+        return _already_held(name, "this file's content")
+    batches = (batch,) if batch else written.batches
+    new = put_rows(draft, name, written.files, mode, key, batches, day)
+    draft.put(new.with_origins(origins_in(draft.realm, source.data)))
+    notes = [*written.notes, *added_column_notes(new)]
+    if old and old.key and not new.key and key is None:
+        notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
+    return Outcome(summary(old, new, mode), notes, tables=[name])
 
 
 def put_rows(
@@ -113,7 +101,7 @@ def put_rows(
     """Make files that this project wrote the rows of a local table, or add them to it."""
     old = writable(draft, name)
     frame = scan_own(draft.project, rows)
-    renames = _renames(old, frame)
+    renames = current_names(old, frame)
     frame = frame.rename(renames)
     names = frame.collect_schema().names()
     if not names:
@@ -129,7 +117,7 @@ def put_rows(
     if old is None or mode == "replace":
         new, updated = replace_rows(draft, old, name, rows, chosen), None
     else:
-        new, updated = _extended(draft, old, _fitted(draft, old, rows), mode, chosen)
+        new, updated = _add_rows(draft, old, fit_to_table(draft, old, rows), mode, chosen)
     new = with_load(draft, old, new, rows, asset_date, replaces=mode == "replace", updated=updated)
     new = with_batches(draft, new, batches)
     draft.put(new)
@@ -167,7 +155,7 @@ def replace_rows(
 ) -> Table:
     """The table with these rows in place of its own. The key is taken to have been checked."""
     frame = scan_own(draft.project, rows)
-    renames = _renames(old, frame)
+    renames = current_names(old, frame)
     stored = {present: earlier for earlier, present in renames.items()}
     columns = identify(frame.rename(renames).collect_schema(), old.columns if old else ())
     content = fingerprint([file.hash for file in rows])
@@ -182,7 +170,7 @@ def replace_rows(
     return with_additions(draft, replace(new, batches=(), older_batches=()), old.additions)
 
 
-def _extended(
+def _add_rows(
     draft: Draft, old: Table, rows: tuple[DataFile, ...], mode: Mode, key: tuple[str, ...]
 ) -> tuple[Table, pl.Series | None]:
     """The table with the rows, and the positions of those that an upsert matched."""
@@ -212,17 +200,6 @@ def _extended(
     return with_additions(draft, new, old.additions), updated
 
 
-def _fitted(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
-    """The same rows, in files whose schema is that of the table's files."""
-    frame, schema = scan_own(draft.project, rows), _schema(draft, table)
-    if frame.collect_schema() == schema and not any(c.stored for c in table.base.columns):
-        return rows
-    _check_columns(table, frame)
-    frame = cast_exactly(frame.rename(_renames(table, frame)), schema, *_mismatch(table))
-    fitted = frame.select(col(c.name).alias(c.in_files) for c in table.base.columns)
-    return draft.once((rows, table.base.columns), lambda: draft.write(fitted))
-
-
 def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]) -> None:
     taken = collect(old.select(cols(key)).join(new, on=cols(key), how="semi").head(1))
     if taken.height:
@@ -231,67 +208,6 @@ def _check_keys_are_new(old: pl.LazyFrame, new: pl.LazyFrame, key: Sequence[str]
             f"{keys.format_key(key, taken.row(0))}, and a duplicate is not allowed. Nothing was "
             'changed. To update rows, use mode="upsert".'
         )
-
-
-def _check_columns(table: Table, frame: pl.LazyFrame) -> None:
-    names = frame.rename(_renames(table, frame)).collect_schema().names()
-    check_names(names, table.base.names, *_mismatch(table))
-
-
-def _renames(table: Table | None, frame: pl.LazyFrame) -> dict[str, str]:
-    """The present names of columns that new rows still call what they were before a rename."""
-    renamed = [column for column in table.base.columns if column.stored] if table else []
-    names = frame.collect_schema() if renamed else {}
-    return {c.in_files: c.name for c in renamed if c.in_files in names and c.name not in names}
-
-
-def _mismatch(table: Table) -> tuple[str, str]:
-    return (
-        f'The rows do not fit table "{table.name}"',
-        "Nothing was changed. Make them match, or give the table the new columns and types first.",
-    )
-
-
-def _schema(draft: Draft, table: Table) -> pl.Schema:
-    last = replace(table.base, files=table.base.files[-1:])
-    return Scanner.of(draft.project, table).part(last).collect_schema()
-
-
-def _write_rows(
-    draft: Draft,
-    data: Data,
-    options: ReadOptions,
-    table: Table | None,
-    held: set[str],
-    *,
-    by_content: bool,
-) -> _Delivery:
-    """Store rows for `table`. If `by_content`, files whose batches are `held` are left out."""
-    batches: dict[Path, str] = {}
-
-    def is_held(path: Path) -> bool:
-        if by_content:
-            batches[path] = batch_of(path, options)
-        return batches.get(path) in held
-
-    def write(frame: pl.LazyFrame) -> tuple[DataFile, ...]:
-        if table:
-            _check_columns(table, frame)
-        return draft.write(frame)
-
-    like = _schema(draft, table) if table else None
-    if (
-        table and like and options.get("header", True)
-    ):  # The rows may use names from before a rename.
-        like = pl.Schema({c.in_files: like[c.name] for c in table.base.columns} | dict(like))
-    with read(data, like=like, skip=is_held, **options) as rows:
-        skipped = [path.name for path, batch in batches.items() if batch in held]
-        if skipped and not rows.files:
-            return _Delivery(None)
-        files = rows.store(write)
-        notes = [f"Left out {quoted(skipped, most=3)}: already in the table."] if skipped else []
-        new = tuple(batch for batch in batches.values() if batch not in held)
-        return _Delivery(files, new, [*notes, *rows.notes])
 
 
 def _already_held(name: str, what: str) -> Outcome:
