@@ -1,4 +1,8 @@
-"""A stage's values in the model's types. A value that would change is refused, never bent."""
+"""Converting a stage's values to the model's types, by parsing text and applying time zones.
+
+`tables.cast` decides whether a cast changes a value. Such a value is refused, except that a model
+which asks for a float gets the nearest one.
+"""
 
 from contextlib import suppress
 from typing import Literal
@@ -8,12 +12,12 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.readers.inference import dates
 from injectlab.readers.inference.conversion import from_json, leniently
-from injectlab.tables.cast import cast_exactly
+from injectlab.tables.cast import cast_exactly, cast_or_null
 
 DAY = 86_400 * 10**9
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
-_MOMENTS = (pl.Date, pl.Datetime)
+_DATE_TYPES = (pl.Date, pl.Datetime)
 _NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 
 Ambiguous = Literal["earliest", "latest", "null"]
@@ -26,7 +30,7 @@ def convert_values(values: pl.Series, wanted: pl.DataType, zone: str, what: str)
     if values.null_count() == len(values):
         return pl.Series(values.name, dtype=wanted).clear(len(values))
     try:
-        result = _exactly(values.alias("value"), wanted, zone)
+        result = _convert_or_null(values.alias("value"), wanted, zone)
     except pl.exceptions.PolarsError:
         result = None
     if result is None:
@@ -50,7 +54,7 @@ def stamps(values: pl.Series, zone: str, ambiguous: Ambiguous) -> pl.Series:
     """
     if values.dtype.is_integer() or values.null_count() == len(values):
         return values.cast(pl.Int128, strict=False)
-    if values.dtype not in (*_MOMENTS, *_TEXT):
+    if values.dtype not in (*_DATE_TYPES, *_TEXT):
         raise InputError(
             f"x__timestamp is {values.dtype}. Make it a time, a date or a whole number."
         )
@@ -58,17 +62,17 @@ def stamps(values: pl.Series, zone: str, ambiguous: Ambiguous) -> pl.Series:
 
 
 def wide(*numbers: int) -> pl.Series:
-    """Nanoseconds since 1970 pass 64 bits in 2262, and Polars mixes no plain int with 128."""
+    """Make an Int128 series. Nanoseconds outgrow 64 bits in 2262, and a plain int will not mix."""
     return pl.Series(numbers, dtype=pl.Int128)
 
 
-def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | None:
+def _convert_or_null(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | None:
     """Null for each value that would change, or None if the types have nothing in common."""
     given = values.dtype
-    if wanted in _MOMENTS:
-        return _moments(values, wanted, zone) if given in (*_MOMENTS, *_TEXT) else None
+    if wanted in _DATE_TYPES:
+        return _convert_times(values, wanted, zone) if given in (*_DATE_TYPES, *_TEXT) else None
     if given in _TEXT:
-        return _parsed(values.cast(pl.String), wanted)
+        return _parse_text(values.cast(pl.String), wanted)
     if given.is_nested() or wanted.is_nested():
         with suppress(InputError):
             frame = cast_exactly(values.to_frame().lazy(), {values.name: wanted}, "", "")
@@ -78,14 +82,11 @@ def _exactly(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series | N
         return values.cast(pl.String).cast(wanted, strict=False)
     if wanted == pl.Time or (given.is_temporal() and given.base_type() != wanted.base_type()):
         return None
-    result = values.cast(wanted, strict=False)
-    if wanted.is_float() and (given.is_float() or given.is_decimal()):
-        return _where(result, result.is_finite() | ~values.cast(pl.Float64).is_finite())
-    return _where(result, result.cast(given, strict=False).eq_missing(values))
+    return cast_or_null(values, wanted, round_floats=True)
 
 
-def _parsed(text: pl.Series, wanted: pl.DataType) -> pl.Series:
-    """As the file readers parse, but JSON may hold any type, and a decimal no exponent."""
+def _parse_text(text: pl.Series, wanted: pl.DataType) -> pl.Series:
+    """Parse as the file readers do, but allow any type in JSON and no exponent in a decimal."""
     if wanted.is_nested():
         return from_json(text, wanted)
     if wanted.is_decimal():
@@ -93,7 +94,7 @@ def _parsed(text: pl.Series, wanted: pl.DataType) -> pl.Series:
     return leniently(text, wanted)
 
 
-def _moments(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series:
+def _convert_times(values: pl.Series, wanted: pl.DataType, zone: str) -> pl.Series:
     wanted_zone = getattr(wanted, "time_zone", None)
     unit = wanted.time_unit if isinstance(wanted, pl.Datetime) else "us"
     if wanted_zone:
@@ -120,7 +121,7 @@ def _instants(values: pl.Series, zone: str, ambiguous: Ambiguous) -> pl.Series:
 
 def _clocks(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     """What a clock showed, and how far it was from UTC if that is known, in nanoseconds."""
-    if values.dtype in _MOMENTS:
+    if values.dtype in _DATE_TYPES:
         distance = 0 if getattr(values.dtype, "time_zone", None) else None
         return _ticks(values), pl.repeat(distance, len(values), dtype=pl.Int128, eager=True)
     parts = dates.readings(values.cast(pl.String))
@@ -129,10 +130,10 @@ def _clocks(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     return _ticks(day) + parts["time"].to_physical().fill_null(0), offset
 
 
-def _ticks(moments: pl.Series) -> pl.Series:
-    dtype = moments.dtype
+def _ticks(times: pl.Series) -> pl.Series:
+    dtype = times.dtype
     step = _NANOSECONDS[dtype.time_unit] if isinstance(dtype, pl.Datetime) else DAY
-    return moments.to_physical().cast(pl.Int128) * wide(step)
+    return times.to_physical().cast(pl.Int128) * wide(step)
 
 
 def _datetimes(nanoseconds: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import polars as pl
 
 from injectlab.progress import interruptible
 from injectlab.tables import sql
+from injectlab.tables.cast import differs
 from injectlab.tables.columns import col, cols, unused_name
 
 # Names what computes a formula. The suffix counts the changes to injectlab's own SQL rules.
@@ -62,9 +63,6 @@ def count_differences(stored: pl.LazyFrame, computed: pl.LazyFrame) -> int:
             (old - new).abs() <= noise
         )
         is_same = is_close.fill_null(old.is_null() & new.is_null())
-    elif old_type.is_numeric() and new_type.is_numeric():
-        is_same = old.cast(new_type, strict=False).eq_missing(new)
-        is_same &= new.cast(old_type, strict=False).eq_missing(old)
     else:
-        is_same = old.cast(new_type, strict=False).eq_missing(new)
+        is_same = ~differs(old, old_type, new, new_type)
     return int(both.select(is_same.not_().sum()).collect().item())
