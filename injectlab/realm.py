@@ -1,4 +1,4 @@
-"""The public realm."""
+"""The public realm. Its methods import what they need, so that `import injectlab` stays quick."""
 
 import os
 from pathlib import Path
@@ -9,8 +9,6 @@ from injectlab.api.realm_methods import RealmMethods
 from injectlab.arguments import FilePath, ProjectName
 from injectlab.project import Project
 from injectlab.results import Outcome, Result
-from injectlab.sharing.access.commands import set_up
-from injectlab.sharing.inject.refresh import catch_up
 from injectlab.sharing.projects import open_project
 from injectlab.store.realm.realm_store import RealmStore
 
@@ -67,6 +65,8 @@ class Realm(RealmMethods, Result):
             RefusedError: The realm is already set up for other users, or it is not yours.
             AccessError: You may not write to the folder.
         """
+        from injectlab.sharing.access.commands import set_up
+
         with command_scope():
             summary = set_up(path, shared, group, str(hub) if hub else None)
         realm = cls(path)
@@ -129,6 +129,8 @@ class Realm(RealmMethods, Result):
             >>> realm.project("pricing", create=True).role
             'native'
         """
+        from injectlab.sharing.inject.refresh import catch_up
+
         with command_scope():
             project, is_new = open_project(self._store, name, create=create)
             catch_up(project)

@@ -170,7 +170,7 @@ class MetadataManager(anywidget.AnyWidget):
     def _on_accept(self, table: str, column: str | None = None) -> None:
         table, column = self._names(table, column)
         found = self.review.table(table).found
-        if column is None and found:  # The table's own proposal, and none of its columns'.
+        if column is None and found:  # Accept the table's proposal, but not its columns'.
             self.review.remap(table, to=found.name)
         else:
             self.review.accept(table, column)
@@ -214,7 +214,7 @@ class MetadataManager(anywidget.AnyWidget):
         self.dialog = {"kind": "selections", "rows": lines, "notes": notes, "refusal": refusal}
 
     def _tick_unlisted(self) -> None:
-        """Tick each item whose unticked choice was taken back, as it has no box any more."""
+        """Tick each item that has no checkbox any more, because its choice was undone."""
         boxes = {(line.table, line.column) for line in self.review.lines() if not line.locked}
         for table in self.review.items:
             for item in table.with_columns():

@@ -13,12 +13,12 @@ _WORST_FIRST = ("unmapped", "review", "fixed")
 
 
 def item_id(item: TableItem | ColumnItem) -> str:
-    """Stays the same through renames, so that a request that crosses one still finds its item."""
+    """An id that survives renames, so that a request sent before one still finds its item."""
     return f"kept:{item.kept.name}" if item.kept else f"new:{item.found and item.found.name}"
 
 
 def table_row(table: TableItem) -> dict[str, Any]:
-    """`worst` is the gravest status of the table and of the columns that it includes."""
+    """`worst` is the most serious status of the table and of the columns that it includes."""
     statuses = {column.status for column in table.columns if column.included} | {table.status}
     return _row(table) | {
         "worst": next((status for status in _WORST_FIRST if status in statuses), None),
