@@ -14,7 +14,6 @@ import polars as pl
 from injectlab.api.topics import Topic
 from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.failures import cause, shorten
-from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.packages.package import Package
 from injectlab.store.backends.request_cache import request_scope
 from injectlab.validation import check_type, fits
@@ -92,6 +91,8 @@ class ProjectMethod(Method):
     """Its function takes an `OpenProject` first. Tables whose source was deleted are dropped."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        from injectlab.sharing.inject.detach import drop_deleted_tables  # Slow to import.
+
         project, commits = instance._open, instance._open.commits_begun
         try:
             with command_scope():

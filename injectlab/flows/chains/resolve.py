@@ -94,7 +94,7 @@ class ComponentCall:
 
 
 @dataclass
-class _Names:
+class _VisibleNames:
     """What a component's steps may refer to."""
 
     parameters: list[str]
@@ -134,7 +134,7 @@ def accepted_names(component: Component) -> list[str]:
 
 def _link_steps(state: State, caller: ComponentCall, path: list[str], steps: Iterator[int]) -> None:
     component = caller.component
-    names = _Names(
+    names = _VisibleNames(
         parameters=[*component.parameters, *component.required],
         tables=["input", *component.inputs, *component.tables],
         outputs=list(component.outputs),
@@ -177,7 +177,7 @@ def _called(state: State, step: Step, caller: RegisteredComponent) -> Registered
         raise InputError(f"{error}. Rename the table or the parameter.") from None
 
 
-def _bind(call: ComponentCall, names: _Names) -> None:
+def _bind(call: ComponentCall, names: _VisibleNames) -> None:
     """Whatever has no default and is not given by the step is the caller's of the same name."""
     component, step = call.component, call.step
     if step.input is not None:
@@ -199,7 +199,7 @@ def _bind(call: ComponentCall, names: _Names) -> None:
             call.values[name] = value
 
 
-def _bind_output(call: ComponentCall, names: _Names, *, ends: bool) -> None:
+def _bind_output(call: ComponentCall, names: _VisibleNames, *, ends: bool) -> None:
     step = call.step
     if step.to is not None:
         call.outputs["output"] = names.output(step.to)
@@ -212,14 +212,14 @@ def _bind_output(call: ComponentCall, names: _Names, *, ends: bool) -> None:
         )
 
 
-def _declare(variable: str | None, names: _Names) -> None:
+def _declare(variable: str | None, names: _VisibleNames) -> None:
     if variable in (*names.parameters, *names.tables, *names.outputs, "output"):
         raise InputError(f'The name "{variable}" is taken. Choose another for `into`.')
     if variable is not None:
         names.tables.append(variable)
 
 
-def _check_sql(mapper: Mapper, names: _Names) -> None:
+def _check_sql(mapper: Mapper, names: _VisibleNames) -> None:
     outlines = [outline_expression(sql) for sql in mapper.aggregate.values()]
     for outline in outlines + ([outline_query(mapper.sql)] if mapper.sql else []):
         for table in outline.tables:

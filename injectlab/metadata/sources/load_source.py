@@ -70,7 +70,7 @@ def transfer(
         with progress("Transferring", unit="tables", total=len(wanted)) as advance:
             for item in (item for item in items if item.kept and item.name in wanted):
                 try:
-                    load = _Load(source, place, item, by, key)
+                    load = _TableTransfer(source, place, item, by, key)
                     size, remarks = project.change(load.into)
                     rows.append((item.name, size, "transferred", None))
                     notes += [f"{item.name}: {remark}" for remark in remarks]
@@ -119,7 +119,7 @@ def _checked_cache(
     return tables
 
 
-class _Load:
+class _TableTransfer:
     """One table's way from the source into the project."""
 
     def __init__(

@@ -69,15 +69,17 @@ def open_location(location: str, options: ReadOptions) -> Iterator[Location]:
     path = Path(location)
     if "://" in location or (path.is_file() and format_of(path) == "sqlite"):
         with connect(location) as database:
-            yield (_SQLite if database.dialect == "sqlite" else _PostgreSQL)(database, options)
+            yield (_SQLiteLocation if database.dialect == "sqlite" else _PostgreSQLLocation)(
+                database, options
+            )
         return
     try:
         if not path.is_file():
-            place: Location = _Folder(sorted(filter(_is_data, path.iterdir())), options)
+            place: Location = _FolderLocation(sorted(filter(_is_data, path.iterdir())), options)
         elif format_of(path) == "excel":
-            place = _Workbook(OpenWorkbook(path), options)
+            place = _WorkbookLocation(OpenWorkbook(path), options)
         else:
-            place = _Folder([path], options)
+            place = _FolderLocation([path], options)
     except OSError as error:
         raise UnreachableError(
             f'"{path}" cannot be opened: {error.strerror}. Nothing was changed. Check the path.'
@@ -85,7 +87,7 @@ def open_location(location: str, options: ReadOptions) -> Iterator[Location]:
     yield place
 
 
-class _Folder(Location):
+class _FolderLocation(Location):
     kind = "folder"
 
     def __init__(self, files: Sequence[Path], options: ReadOptions) -> None:
@@ -106,7 +108,7 @@ class _Folder(Location):
         return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_settled else None
 
 
-class _Workbook(Location):
+class _WorkbookLocation(Location):
     kind = "workbook"
 
     def __init__(self, workbook: OpenWorkbook, options: ReadOptions) -> None:
@@ -122,7 +124,7 @@ class _Workbook(Location):
         return nullcontext(Reading(TextTable(cells, self._options), notes))
 
 
-class _Database(Location):
+class _DatabaseLocation(Location):
     def __init__(self, database: Database, options: ReadOptions) -> None:
         self._database, self._options = database, options
         self._tables = {table.label: table for table in database.tables()}
@@ -150,13 +152,13 @@ class _Database(Location):
         return self.select(table)
 
 
-class _SQLite(_Database):
+class _SQLiteLocation(_DatabaseLocation):
     """Any column may hold anything, so a table has its types only when it is read whole."""
 
     kind = "SQLite"
 
 
-class _PostgreSQL(_Database):
+class _PostgreSQLLocation(_DatabaseLocation):
     kind = "PostgreSQL"
 
     def read(
