@@ -1,4 +1,4 @@
-"""The public project."""
+"""The public project. It imports `sharing` late, so that `import injectlab` stays quick."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +9,6 @@ from injectlab import display
 from injectlab.api.binding import command_scope
 from injectlab.api.project_methods import ProjectMethods
 from injectlab.results import Outcome, Result
-from injectlab.sharing.projects import output_names, role
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
@@ -34,6 +33,8 @@ class Project(ProjectMethods, Result):
     @property
     def role(self) -> str:
         """`native`, `consumer`, `source`, or `consumer and source`."""
+        from injectlab.sharing.projects import role
+
         return role(self._open.state())
 
     @property
@@ -44,6 +45,8 @@ class Project(ProjectMethods, Result):
     @property
     def output_packages(self) -> list[str]:
         """The packages that it has made."""
+        from injectlab.sharing.projects import output_names
+
         return output_names(self._open.state())
 
     @contextmanager

@@ -9,7 +9,6 @@ from injectlab.api.realm_methods import RealmMethods
 from injectlab.arguments import FilePath, ProjectName
 from injectlab.project import Project
 from injectlab.results import Outcome, Result
-from injectlab.sharing.projects import open_project
 from injectlab.store.realm.realm_store import RealmStore
 
 
@@ -130,6 +129,7 @@ class Realm(RealmMethods, Result):
             'native'
         """
         from injectlab.sharing.inject.refresh import catch_up
+        from injectlab.sharing.projects import open_project
 
         with command_scope():
             project, is_new = open_project(self._store, name, create=create)

@@ -70,7 +70,8 @@ def test_a_plain_import_knows_every_kind_of_item_and_finds_every_command():
     program = """
 import sys, injectlab
 from injectlab.store.records.base import Item
-assert not {"injectlab.flows", "IPython", "numpy", "pyarrow", "sqlglot"} & sys.modules.keys()
+assert not {"IPython", "numpy", "pyarrow", "sqlglot"} & sys.modules.keys()
+assert not {"injectlab.flows", "injectlab.metadata", "injectlab.readers"} & sys.modules.keys()
 kinds = dict(Item.kinds)
 assert "gc" in dir(injectlab.Realm()) and injectlab.Project.run_chain.__doc__
 assert not hasattr(injectlab.Realm(), "run_chain")
