@@ -35,6 +35,19 @@ def drop_table(
         name: The local table.
         force: Do so even if it has consumers.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary. Its `details` list the consumers that are affected.
+
+    Raises:
+        NotFoundError: There is no such table.
+        RefusedError: The table is injected, the project is locked, or the table has consumers and
+            `force` is not set.
+
+    Examples:
+        >>> _ = forecast.load_table("scratch", pl.DataFrame({"n": [1, 2]}))
+        >>> forecast.drop_table("scratch").summary
+        'Dropped table "scratch" (2 rows).'
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -72,6 +85,12 @@ def rebuild(project: OpenProject, /, force: bool = False, *, dry_run: bool = Fal
     Args:
         force: Do so even if it has consumers.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary. Its `details` list the consumers that are affected.
+
+    Raises:
+        RefusedError: The project is locked, or it has consumers and `force` is not set.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -98,6 +117,14 @@ def delete_project(
         name: The project.
         force: Do so even if it has consumers.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary. Its `details` list the consumers that are affected.
+
+    Raises:
+        NotFoundError: There is no such project.
+        AccessError: The project is not yours.
+        RefusedError: The project is locked, or it has consumers and `force` is not set.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -126,6 +153,14 @@ def delete_package(
         name: The package.
         force: Do so even if it has consumers.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary. Its `details` list the consumers that are affected.
+
+    Raises:
+        NotFoundError: There is no such package.
+        AccessError: The package's source project is not yours.
+        RefusedError: It has consumers and `force` is not set, or its source is in another realm.
     """
     state = find_state(realm, name, deleted=True)
     if state.deleted:
@@ -147,7 +182,7 @@ def delete_package(
         source.change(edit)
         if state.memory_map:
             remove_arrow_caches(source, state)
-    else:  # With no source to mirror, the hub's record is all there is.
+    else:  # The source project is gone, so change the hub's record directly.
         realm.hub.update_state(
             name, lambda now: replace(now, deleted=True) if now and now.id == state.id else None
         )
@@ -155,12 +190,20 @@ def delete_package(
 
 
 def lock(project: OpenProject, /) -> Outcome:
-    """Keep the project and its tables from being deleted or rebuilt, even with force."""
+    """Keep the project and its tables from being deleted or rebuilt, even with force.
+
+    Returns:
+        A confirmation.
+    """
     return _set_lock(project, locked=True)
 
 
 def unlock(project: OpenProject, /) -> Outcome:
-    """Allow the project and its tables to be deleted or rebuilt again."""
+    """Allow the project and its tables to be deleted or rebuilt again.
+
+    Returns:
+        A confirmation.
+    """
     return _set_lock(project, locked=False)
 
 

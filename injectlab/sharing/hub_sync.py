@@ -64,10 +64,14 @@ class HubSync:
 
 
 def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
-    """Copy to the hub whatever it has not yet heard of. Safe to repeat, and to race."""
+    """Copy the project's new versions, package states and pins to the hub.
+
+    It is safe to call this again, or from several processes at once.
+    """
     hub, done, is_closing = realm.hub, None, False
     while (head := store.head()) and (head.index(Output.kind) or head.index(Pin.kind)):
-        # Later rounds go by this call's own work, which may have undone a racing call's.
+        # Later rounds continue from this call's last round, not from the stored mark: this call
+        # may have overwritten what a concurrent call wrote.
         done = store.synced_revision if done is None else done
         outputs, pins = head.changed_since(done, Output), head.changed_since(done, Pin)
         if not outputs and not pins:
@@ -78,13 +82,13 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
                 if output := head.get(Output, version.ref.id):
                     try:
                         file_permissions.open_version(realm, store, version, output.state)
-                    except TooNarrowError:  # Its files may still have readers who are leaving.
+                    except TooNarrowError:  # Former readers may still be on the files' ACLs.
                         is_closing = True
                     hub.add_version(version, output.state)
             for output in outputs:
                 state = replace(output.state, revision=head.index(Output.kind)[output.name])
                 hub.update_state(state.name, partial(_merge_state, store, state))
-        finally:  # One package's trouble must not keep another's files open.
+        finally:  # An error in one package must not leave another's files open.
             if is_closing:
                 file_permissions.revoke_stale_access(realm, store, head)
         for pin in sorted(pins, key=lambda pin: pin.released is not None):
@@ -103,7 +107,7 @@ def is_free(realm: RealmStore, state: PackageState) -> bool:
 def _merge_state(
     store: ProjectStore, mine: PackageState, current: PackageState | None
 ) -> PackageState | None:
-    """The hub's record with `mine` in its place, unless a later revision is there already."""
+    """Put `mine` into the hub's record, unless the record already has a later revision."""
     if current is None:
         return mine
     head = store.head()
@@ -120,7 +124,7 @@ def _merge_state(
 
 
 def _retire(state: PackageState) -> PackageState:
-    """What is kept of a package under its successor, whose audience may be another."""
+    """Reduce a package to what its successor's record may hold, as their audiences can differ."""
     return replace(state, deleted=True, about={}, former=())
 
 
@@ -141,7 +145,10 @@ def _claim(draft: Draft, state: PackageState) -> bool:
 
 
 def _reserve(draft: Draft, pin: Pin) -> bool:
-    """Pin first, then look: a clean-up condemns first, then looks, so one sees the other."""
+    """Write a pending pin, and then check that `gc` has not condemned its version.
+
+    `gc` condemns a version first and then looks for pins, so one of the two always sees the other.
+    """
     hub, number = draft.realm.hub, pin.package.version
     hub.put_pin(replace(pin, pending=True))
     state = hub.state_of(pin.package)
@@ -149,7 +156,7 @@ def _reserve(draft: Draft, pin: Pin) -> bool:
 
 
 def _forget_delivered(draft: Draft) -> None:
-    """Versions and released pins are in a project's state only until the hub has them."""
+    """Drop versions and released pins from the project's state once the hub has them."""
     if draft.base.index(Version.kind) or draft.base.index(Pin.kind):
         done = draft.project.store.synced_revision
         for name, revision in draft.base.index(Version.kind).items():
@@ -161,7 +168,7 @@ def _forget_delivered(draft: Draft) -> None:
 
 
 def _is_urgent(old: Output | None, new: Output | None) -> bool:
-    """Whether the change is more than news of the source's tables."""
+    """Whether the change affects more than the record of the source's tables and descriptions."""
     if old is None or new is None:
         return True
     return replace(old.state, contents=new.state.contents, about=new.state.about) != new.state

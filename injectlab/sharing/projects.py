@@ -17,7 +17,7 @@ from injectlab.store.realm.names import check_folder_name, check_same_case
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef, new_id, now
-from injectlab.store.records.packages import Input, Output
+from injectlab.store.records.packages import Input, Output, PackageState
 from injectlab.store.records.projects import Header
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived.repair import repair_formulas
@@ -26,7 +26,10 @@ from injectlab.tables.derived.repair import repair_formulas
 def open_project(
     realm: RealmStore, name: str, *, create: bool = False, container: bool = False
 ) -> tuple[OpenProject, bool]:
-    """Open `hw1` or `alice/hw1`, and close any gap that a crash left. Also say if it is new."""
+    """Open `hw1` or `alice/hw1`, and finish any work that a crash interrupted.
+
+    Return the project, and whether it was just created.
+    """
     owner, slash, short = str(name).partition("/")
     owner, short = (check_user_name(owner, name), short) if slash else (realm.user, name)
     store = realm.project_store(owner, check_folder_name("project", short))
@@ -77,6 +80,14 @@ def open_source(realm: RealmStore, source: ProjectRef) -> OpenProject | None:
     return open_project(realm, f"{source.owner}/{source.name}")[0]
 
 
+def require_source(realm: RealmStore, package: PackageState) -> OpenProject:
+    """Open the project that publishes a package, or refuse if it no longer exists."""
+    if (source := open_source(realm, package.source)) is None:
+        name = package.name
+        raise RefusedError(f'The source of "{name}" is gone. %delete_package {name} removes it.')
+    return source
+
+
 def finish_deletion(realm: RealmStore, store: ProjectStore) -> None:
     """Tell the hub of a deleted project, and then remove its data."""
     sync_hub(realm, store)
@@ -99,7 +110,11 @@ def all_projects(realm: RealmStore) -> Iterator[OpenProject]:
 
 
 def projects(realm: RealmStore, /) -> pl.DataFrame:
-    """List the projects that you can open, each with its input and output packages."""
+    """List the projects that you can open, each with its input and output packages.
+
+    Returns:
+        One row per project, with its owner, role, number of tables, packages and last change.
+    """
     rows = [
         (
             project.name,
@@ -132,7 +147,10 @@ def role(state: State) -> str:
 
 
 def _head(realm: RealmStore, store: ProjectStore, owner: str) -> Snapshot | None:
-    """Where all share a uid the system stops nobody, so mishaps at least are stopped here."""
+    """Read the project's latest snapshot. Raise PermissionError if it is another user's.
+
+    When all users share a uid, file permissions protect nothing. This check prevents accidents.
+    """
     head = store.head()
     is_private = head and owner != realm.user and not head.commit.header.group
     if is_private and realm.record.shared and realm.shares_uid:

@@ -23,6 +23,14 @@ def mount(realm: RealmStore, /, path: FilePath) -> Outcome:
 
     Args:
         path: The other realm's folder.
+
+    Returns:
+        A confirmation that names the other realm.
+
+    Raises:
+        AccessError: You are not this realm's administrator.
+        NotFoundError: There is no realm at `path`.
+        RefusedError: That realm does not share a hub folder with this one.
     """
     root = absolute(path)
     if (other := read_record(root)) is None:
@@ -44,6 +52,14 @@ def realm_settings(
     Args:
         memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
         cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+
+    Returns:
+        The settings after any change, one per line.
+
+    Raises:
+        AccessError: You change a setting, but are not the realm's administrator.
+        InputError: `cache` is not a size.
+        RefusedError: `cache` is given, but the hub is a folder.
     """
     record = realm.record
     if memory_map is not None:

@@ -33,7 +33,11 @@ def save(project: OpenProject, name: str, calls: list[dict[str, Any]], share: bo
 
 
 def scripts(project: OpenProject, /) -> pl.DataFrame:
-    """List the project's scripts, and those that are shared on the hub."""
+    """List the project's scripts, and those that are shared on the hub.
+
+    Returns:
+        One row per script: its name, place (`project` or `hub`), author and calls as JSON.
+    """
     hub = project.realm.hub
     shared = filter(None, (hub.script(name) for name in hub.scripts()))
     rows = [
@@ -50,6 +54,13 @@ def drop_script(project: OpenProject, /, name: str, *, shared: bool = False) -> 
     Args:
         name: The script.
         shared: Remove your script of that name from the hub, not from the project.
+
+    Returns:
+        A confirmation.
+
+    Raises:
+        NotFoundError: There is no such script.
+        RefusedError: The shared script belongs to another user.
     """
     realm = project.realm
     if not shared:

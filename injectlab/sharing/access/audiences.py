@@ -1,4 +1,4 @@
-"""Who a package goes to: no more widely than was asked, than can be enforced, or than its data."""
+"""Choosing a package's audience. It must be enforceable, and no wider than its data's origins."""
 
 import difflib
 import grp
@@ -37,10 +37,10 @@ _EVERYONE = ("*",)
 def apply_audience(
     draft: Draft, output: Output, tables: Sequence[Table], share_with: Names | None
 ) -> tuple[Output, list[str]]:
-    """The output with the audience that it is to have, and a line if that is not the one expected.
+    """Set the output's audience. Also return a note if an origin narrowed it.
 
-    Unless `share_with` says, it stays as it was. A new package goes to the realm or, if it draws
-    on restricted ones, to those who may read them all. Anything wider is refused.
+    Without `share_with`, the audience stays as it was. A new package goes to the whole realm or, if
+    it draws on restricted packages, to those who may read them all. A wider audience is refused.
     """
     realm, state = draft.realm, output.state
     exposure = exposure_of(draft)
@@ -78,14 +78,14 @@ def apply_audience(
 
 
 def follow_origins(project: OpenProject) -> None:
-    """Narrow the packages that draw on ones that were narrowed since."""
+    """Narrow the project's packages whose origins have been narrowed."""
     if project.realm.record.shared and any(_find_too_wide(project, project.state())):
         for text in project.change(narrow_to_origins):
             notify(text)
 
 
 def narrow_to_origins(draft: Draft) -> list[str]:
-    """Return a line for each package that was open more widely than its data."""
+    """Narrow each package that is open more widely than its data. Return a notice for each."""
     notices = {}
     for output, origin in _find_too_wide(draft.project, draft):
         draft.put(output)
@@ -116,7 +116,7 @@ def describe_audience(audience: Audience) -> str:
 
 
 def intersect(wanted: People, allowed: People) -> People:
-    """Those who are certainly among both."""
+    """The users and groups that are certainly in both sets."""
     both = {party for party in wanted if covers(allowed, party)}
     return frozenset(
         both | {p for p in allowed if covers(wanted, p) and not covers(frozenset(both), p)}
@@ -132,7 +132,7 @@ def no_wider(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[s
 
 
 def _find_too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
-    """Each package that is open more widely than an origin, narrowed to it, and that origin."""
+    """Yield each package that is wider than an origin, already narrowed, with that origin."""
     for package_id, origins in exposure_of(state).origins.items():
         output = state.require(Output, package_id)
         for origin in origins:
@@ -149,8 +149,8 @@ def _limit_to_origin(
 ) -> Audience:
     """The package's audience, without those who may not read `origin`.
 
-    If the hub cannot say who may, only the `vetted` do: those to whom its data went before. If
-    the file system cannot express the result, one group of it is kept, or nobody.
+    If the hub cannot say who may read it, assume `vetted`: those who got its data before. If the
+    file system cannot enforce the result, keep one of its groups, or nobody.
     """
     realm = project.realm
     if not realm.record.shared:
@@ -173,7 +173,7 @@ def _narrowing_note(state: PackageState, origin: PackageRef) -> str:
 
 
 def _validate_audience(draft: Draft, names: tuple[str, ...]) -> Audience:
-    """The names as they are stored, if they stand for people whom this realm can tell apart."""
+    """Check that the realm can enforce this audience, and return the names in stored form."""
     realm = draft.realm
     if names == _EVERYONE:
         return None

@@ -57,6 +57,15 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
     Args:
         name: The package. A deleted one whose name is in use again goes by a version, as name@3.
         share_with: The users and @groups that may read it, or "*" for everyone in the realm.
+
+    Returns:
+        The new audience. Its `details` list the derived packages that are still open more widely.
+
+    Raises:
+        NotFoundError: The package or its source project does not exist.
+        InputError: A name is not a Unix user or group.
+        AccessError: The package's source project is not yours.
+        RefusedError: The audience cannot be enforced, or is wider than that of the data's origin.
     """
     state = _find_any(realm, name)
 
@@ -69,9 +78,7 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
     if (source := open_source(realm, state.source)) is None:
         raise NotFoundError(f'The source of package "{name}" is gone, and its data with it.')
     audience = source.change(edit).audience
-    sync_hub(
-        realm, source.store
-    )  # If an earlier attempt stopped halfway, nothing was committed now.
+    sync_hub(realm, source.store)  # Finishes an earlier attempt that stopped after its commit.
     still_open = close_downstream(realm, replace(state, audience=audience))
     columns = dict.fromkeys(["package", "owner", "open_to"], pl.String)
     return Outcome(
@@ -86,6 +93,15 @@ def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
 
     Args:
         group: A group that you are in. Leave it out to make the project private again.
+
+    Returns:
+        A confirmation, with the name under which members open the project.
+
+    Raises:
+        InputError: There is no such Unix group.
+        AccessError: You are not the project's owner or root.
+        RefusedError: The realm is private, the owner is not in the group, or the project holds data
+            that the group may not read.
     """
     realm = project.realm
     name = _group_name(group) if group is not None else None
@@ -95,9 +111,7 @@ def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
         draft.header = replace(draft.header, group=name)
         check_new_group(draft)
         if name:
-            file_permissions.check_enforceable(
-                draft, [output.state for output in draft.all(Output)]
-            )
+            file_permissions.check_enforceable(draft, [o.state for o in draft.all(Output)])
 
     project.change(edit)
     file_permissions.restore_rights(project)

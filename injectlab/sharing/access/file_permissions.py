@@ -74,7 +74,7 @@ def check_enforceable(draft: Draft, packages: Iterable[PackageState]) -> None:
 
 
 def held_files(version: Version, state: PackageState) -> list[DataFile]:
-    """The source's own files that a version opens. A compound package grants nothing upstream."""
+    """The source's own files in a version. A compound package gives no access to upstream files."""
     if state.is_collected(version.ref.version):
         return []
     tables = (table for table in version.tables if table.id not in state.deleted_tables)
@@ -110,7 +110,7 @@ def open_version(
 
 
 def revoke_stale_access(realm: RealmStore, store: ProjectStore, head: Snapshot) -> None:
-    """Leave open just what the packages hold, to just their audiences."""
+    """Close every file to everyone but the audiences of the packages that hold it."""
     state = State(head, "")
     if realm.record.shared:
         records = (realm.hub.package_rights(s, folders=False) for s in _packages(state))
@@ -137,7 +137,7 @@ def wrong_rights(project: OpenProject) -> list[str]:
 
 
 def restore_rights(project: OpenProject) -> None:
-    """Give them the right ones. Root also hands them to whoever owns the folder they are in."""
+    """Repair the project's permissions. Root also gives each file to its folder's owner."""
     applied = None
     while (head := project.head()) is not applied:  # A commit meanwhile may have opened more.
         repair_permissions.repair_rights(_project_rights(project, State(head, "")))
@@ -154,7 +154,7 @@ def restore_realm_rights(realm: RealmStore) -> None:
 
 
 def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
-    """Folders come first: the rights on the hub go by whose the project's folder is."""
+    """Yield the expected permissions. Folders come first, as the hub's depend on their owner."""
     realm, store = project.realm, project.store
     owners = store.owners(state.header.group)
     yield from store.folder_rights(owners)
@@ -163,7 +163,7 @@ def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
     pins = state.all(Pin)
     for package in _packages(state):
         yield from realm.hub.package_rights(package)
-        if os.geteuid() == 0:  # They name the package's owner, and only their own can change that.
+        if os.geteuid() == 0:  # Pins name the package's owner. Only root can repair others' pins.
             pins += realm.hub.pins(package.name)
     for pin in pins:
         with suppress(UnreachableError, FileNotFoundError):
@@ -171,7 +171,7 @@ def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
 
 
 def _restricted_readers(realm: RealmStore, packages: Iterable[PackageState]) -> dict[str, People]:
-    """The readers of each package, by id, that is for more than its owner but not for everyone."""
+    """The readers of each package, by id, that is shared with some people but not everyone."""
     people = {package.id: people_of(realm, package.audience) for package in packages}
     return {id_: each for id_, each in people.items() if each and OTHERS not in each}
 
@@ -181,7 +181,7 @@ def _packages(state: State) -> list[PackageState]:
 
 
 def _versions(realm: RealmStore, state: State) -> Iterator[tuple[Version, PackageState]]:
-    """Whether or not they have reached the hub. One whose record is damaged opens nothing."""
+    """Yield all versions of the project's packages. A damaged one is skipped and opens nothing."""
     for package in _packages(state):
         for ref in map(package.ref, range(package.first, package.last + 1)):
             with suppress(StorageError):

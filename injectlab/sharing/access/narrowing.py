@@ -47,13 +47,13 @@ def close_derived(project: OpenProject) -> None:
 
 
 def close_all_derived(realm: RealmStore) -> None:
-    """The same for every project that the caller can open."""
+    """Run `close_derived` on every project that the caller can open."""
     for project in all_projects(realm) if realm.record.shared else ():
         close_derived(project)
 
 
 def close_downstream(realm: RealmStore, narrowed: PackageState) -> list[StillOpen]:
-    """Close what the caller can. Return the packages that others have yet to close."""
+    """Close the derived packages that the caller can. Return those that others must close."""
     if not realm.record.shared or narrowed.audience is None:
         return []
     close_all_derived(realm)

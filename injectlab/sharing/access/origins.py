@@ -11,7 +11,7 @@ from pathlib import Path
 
 from injectlab.errors import RefusedError
 from injectlab.sharing.access.audiences import exposure_of
-from injectlab.sharing.packages.outputs import own_version
+from injectlab.sharing.packages.outputs import all_versions
 from injectlab.store.access.users import EVERYONE, NOBODY, People, covers, named
 from injectlab.store.log.history import History
 from injectlab.store.log.state import State
@@ -35,7 +35,7 @@ def check_new_values(draft: Draft, new_pins: Iterable[Pin]) -> None:
         return
     _check_owners(draft, (pin.package for pin in new_pins))
     for old, new in _changed_tables(draft):
-        # The owners have seen a local table's values, but may derive no more from an injected one.
+        # Skip origins that the table already had, unless an injected table gains new values.
         is_known = old and not (new.via and _contents(new) - _contents(old))
         known = {ref.id for ref in old.origins} if old and is_known else set()
         # An origin that this hub does not know came in a package file, which is a copy.
@@ -75,7 +75,10 @@ def closed_to(
 
 
 def _check_owners(draft: Draft, refs: Iterable[PackageRef], unknown: People = NOBODY) -> None:
-    """The caller is left out: the system has checked what they may read."""
+    """Refuse packages that the project's other owners may not read.
+
+    The caller needs no check: file permissions already limit what they can read.
+    """
     group, owner = draft.header.group, draft.project.ref.owner
     if not group and owner == draft.realm.user:
         return
@@ -99,8 +102,8 @@ def _changed_tables(draft: Draft) -> list[tuple[Table | None, Table]]:
 def _published_tables(realm: RealmStore, state: State) -> Iterator[Table]:
     for package_id in exposure_of(state).origins:
         package = state.require(Output, package_id).state
-        for number in range(package.first, package.last + 1):
-            yield from own_version(realm, state, package.ref(number)).tables
+        for version in all_versions(realm.hub, package, state):
+            yield from version.tables
 
 
 def _carried_columns(table: Table) -> set[str]:

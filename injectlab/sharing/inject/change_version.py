@@ -94,7 +94,7 @@ def move_pin(
 def differences(
     realm: RealmStore, state: State, held: Input, package: Package, *, sketched: bool = True
 ) -> tuple[WorkingCopy, list[profiles.TableProfile]]:
-    """What the project has of a package as a working copy, and `package` as its source."""
+    """Prepare a review: the injected tables are the working copy, and `package` is the source."""
     passed = held.detached
     if held.listed and not held.everything:
         offered = pinned_package(realm, held.ref).table_names
@@ -189,7 +189,7 @@ def _label(table: TableItem, item: TableItem | ColumnItem) -> str:
 
 
 def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
-    """Take each guessed rename for one thing gone and another new."""
+    """Treat each guessed rename as one item removed and another added."""
     for table in list(items):
         if table.is_guess and table.found:
             items.append(ReviewItem(table.found.name, None, table.found, held.everything))

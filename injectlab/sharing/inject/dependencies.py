@@ -48,6 +48,12 @@ def delete_dependencies(
     Args:
         names: The packages and workbooks to forget. By default, all.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary, with a note for each package that stays pinned.
+
+    Raises:
+        NotFoundError: A name is not one of the project's dependencies.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -83,7 +89,7 @@ def is_in_use(state: State, package: str) -> bool:
 
 
 def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iterator[Dependency]:
-    """The project's own dependencies, each followed, if `tree`, by those behind it."""
+    """Yield the project's dependencies. With `tree`, each is followed by its own dependencies."""
     inspector = Inspector(realm)
     expanded: set[PackageRef] = set()
     for held in state.all(Input):
@@ -102,7 +108,7 @@ def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iter
 
 
 def package_change(inspector: Inspector, held: Input) -> Dependency:
-    """How an injected package stands."""
+    """Report an injected package's status, and whether it has changed."""
     row = Dependency(held.name, "package", held.ref.version)
     if held.listed:
         row = _hub_dependency(inspector, held.ref)
@@ -161,7 +167,7 @@ def _hub_dependency(inspector: Inspector, ref: PackageRef) -> Dependency:
 def _upstream_dependencies(
     inspector: Inspector, ref: PackageRef, expanded: set[PackageRef], depth: int = 1
 ) -> Iterator[Dependency]:
-    """The tree above a version. A branch that was shown before is not shown again."""
+    """Yield what a version is built on, depth first. Each branch is expanded only once."""
     if ref in expanded:
         return
     expanded.add(ref)

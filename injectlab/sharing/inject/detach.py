@@ -1,4 +1,4 @@
-"""Taking injected tables out of a project, by its own wish or because their source did."""
+"""Removing injected tables from a project, on request or because their source deleted them."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -26,6 +26,13 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
     Args:
         name: The injected table.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary, with notes on the columns that stay and on anything that breaks.
+
+    Raises:
+        NotFoundError: There is no such table.
+        RefusedError: The table is local.
     """
 
     def chosen(draft: Draft) -> list[Table]:
@@ -50,6 +57,12 @@ def detach_package(project: OpenProject, /, name: PackageName, *, dry_run: bool 
     Args:
         name: The injected package.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary, with notes on the columns that stay and on anything that breaks.
+
+    Raises:
+        NotFoundError: The package is not injected in this project.
     """
     return _detach(project, lambda draft: _forget(draft, draft.require(Input, name).name), dry_run)
 
@@ -60,6 +73,9 @@ def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outc
 
     Args:
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary, with notes on the columns that stay and on anything that breaks.
     """
 
     def chosen(draft: Draft) -> list[Table]:
@@ -69,7 +85,7 @@ def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outc
 
 
 def drop_deleted_tables(project: OpenProject) -> bool:
-    """Give up the tables that their sources have deleted, with a notice for each. True if any."""
+    """Drop the injected tables that their sources have deleted. Return whether there were any."""
     is_due = any(_has_lost_tables(project, pin) for pin in project.state().all(Pin))
     for text in project.change(_remove_deleted) if is_due else ():
         notify(text)
@@ -77,7 +93,7 @@ def drop_deleted_tables(project: OpenProject) -> bool:
 
 
 def _has_lost_tables(project: OpenProject, pin: Pin) -> bool:
-    with suppress(InjectlabError):  # A hub that does not answer has deleted nothing.
+    with suppress(InjectlabError):  # If the hub cannot be read, assume that nothing was deleted.
         if pin.tables and not pin.released and (state := project.realm.hub.state_of(pin.package)):
             is_harmed = state.source_deleted or state.deleted_tables
             return bool(is_harmed and any(map(state.removal, pin.tables)))

@@ -39,7 +39,7 @@ from injectlab.wording import quoted
 
 @dataclass(frozen=True)
 class InjectOptions:
-    """What a consumer asks of a package. None leaves a choice as it was."""
+    """The options of `inject`. An option that is None keeps its earlier value."""
 
     tables: Names | None = None
     prefix: str | None = None
@@ -70,8 +70,8 @@ def inject(
 ) -> Outcome:
     """Bring a package's tables into this project: read-only, uncopied and pinned to a version.
 
-    A bare name keeps the version that the project already has. Only `name@3` or `refresh` moves
-    it. A name that clashes with one of the project's is refused, and nothing changes.
+    If the project already has the package, a name without a version keeps the pinned version. To
+    move to another one, give `name@3` or use `refresh`.
 
     Args:
         ref: The package, as name or name@3.
@@ -79,13 +79,31 @@ def inject(
         prefix: Text to put before the name of each table and report.
         follow: Move to the latest version whenever the project is opened, if nothing breaks.
         reports: The reports to inject. By default, all that the tables allow.
-        templates: The reports with parameters to inject, if those are chosen apart.
+        templates: The reports with parameters to inject, to choose them separately from `reports`.
         metadata: Whether to show the source's descriptions, labels, units, formats and tags.
         source_name: What to show as the tables' source.
-        path: Take it from this package file, which becomes a dependency.
-        home_path: Where that file's data is, if not in it: the source's realm or data folder.
-        pull: Whether to take it from the hub's list. By default, unless there is a path.
-        require_data: Whether missing data files stop it. If not, their tables refuse to be read.
+        path: Inject from this package file. The file becomes a dependency.
+        home_path: The source's realm or data folder, if the package file holds no data.
+        pull: Whether to inject from the hub. By default, true unless `path` is given.
+        require_data: Fail if data files are missing. If false, only reading such a table fails.
+
+    Returns:
+        A summary, which shows the injected tables in a notebook.
+
+    Raises:
+        NotFoundError: There is no such package, version, table or report.
+        AccessError: The package is not shared with you.
+        RefusedError: A name clashes with one in this project, the version is invalid, or moving to
+            it would break your own columns, joins or reports. Nothing is changed.
+        InputError: `path` holds another package or version, or `home_path` is given without it.
+        StorageError: A data file is missing or damaged.
+        UnreachableError: The hub or the source cannot be reached.
+
+    Examples:
+        >>> forecast.inject("retail_core").summary
+        'Injected retail_core@1: 1 table ("sales").'
+        >>> forecast["sales"].collect()["qty"].to_list()
+        [2, 1, 10]
     """
     name, number = parse_ref(ref)
     options = InjectOptions(
@@ -148,7 +166,7 @@ def _inject_from_file(
 def inject_into(
     draft: Draft, package: Package, options: InjectOptions, *, by_number: bool
 ) -> Outcome:
-    """Put the package's tables in the draft, moving those that it has at another version."""
+    """Add the package's tables to the draft. If another version is pinned, move from it first."""
     before = draft.get(Input, package.name)
     notes: list[str] = []
     if before and before.ref != package.ref:
@@ -234,7 +252,7 @@ def _choose_tables(
 ) -> list[Table]:
     if _is_all(options.tables):
         return [t for t in package.incoming() if held.prefix + t.name not in held.removed]
-    # A table keeps its name here when its source renames it, and so does the cell that injects it.
+    # When the source renames a table, it keeps its name here. Accept that name too.
     renamed = {table.name: table.via[0].table_name for table in tables_from(draft, held.name)}
     return [
         package.require(renamed.get(held.prefix + name, name)) for name in listed(options.tables)

@@ -133,9 +133,9 @@ class PackageReview(Review):
 
 
 def _undo_if_unticked(item: ReviewItem[Any, Any]) -> ReviewItem[Any, Any]:
-    """An item without the detach, injection or rename that was unticked.
+    """Undo an item's detach, injection or rename if it is unticked.
 
-    Any other change is a part of the move, and stays unticked.
+    Any other change is part of the move to the new version, so the item stays unticked.
     """
     if item.ticked:
         return item

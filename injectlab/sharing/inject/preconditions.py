@@ -19,9 +19,10 @@ def admit(
     by_number: bool,
     require_data: bool = True,
 ) -> None:
-    """Refuse, unless the tables can be read whole or `require_data` is off.
+    """Refuse tables that the project may not take, or whose files cannot be read.
 
-    An invalid version is admitted only `by_number`, and only for tables that are unharmed.
+    An invalid version is accepted only if it was named `by_number` or `require_data` is off. With
+    `require_data`, the files of `tables` must be undamaged.
     """
     status = package.inspect()
     if status.code == "unknown":
@@ -47,7 +48,7 @@ def admit(
 
 
 def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:
-    """Refuse versions that a clean-up has taken, or is taking."""
+    """Refuse versions whose data `gc` has removed, or is removing."""
     for ref in dict.fromkeys(refs):
         state = draft.realm.hub.state_of(ref)
         if state and (ref.version in state.condemned or state.is_collected(ref.version)):

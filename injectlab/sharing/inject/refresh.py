@@ -34,14 +34,30 @@ def refresh(
 ) -> Outcome:
     """Move injected packages to their latest versions, and apply changed workbooks again.
 
-    Derived columns are computed again and added ones are carried by key. If that cannot be done,
-    or a join or a report of yours would break, nothing changes.
+    Derived columns are computed again, and added columns are matched to the new rows by key. To
+    review the changes one by one, use `synchronize`. To update subscriptions to data products,
+    use `sync`.
 
     Args:
         package: One package or workbook. By default, all.
         dry_run: Only say what would change.
         force: Let a join or a report of yours break, and take guessed renames for new columns.
         keep_tables: Refuse a version that lacks a table which the project has injected.
+
+    Returns:
+        A summary of the versions that moved, with a note for each table that changed.
+
+    Raises:
+        NotFoundError: `package` is not a dependency, or was deleted.
+        RefusedError: Your own columns, joins or reports would break, a rename needs a review, or
+            the latest version of `package` is invalid. Nothing is changed.
+
+    Examples:
+        >>> _ = forecast.inject("retail_core")
+        >>> _ = retail.derive("sales", total="price * qty")
+        >>> _ = retail.create_package("retail_core")
+        >>> forecast.refresh().summary
+        'Refreshed retail_core@1 → retail_core@2.'
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -73,7 +89,7 @@ def refresh(
 
 
 def catch_up(project: OpenProject) -> None:
-    """What opening a project does: obey deletions, follow, and tell of changed dependencies."""
+    """On opening a project, move followed packages, drop deleted tables and report changes."""
     if not project.head().commit.index.keys() & {Input.kind, "workbook", "kept version"}:
         return
     follow(project)
@@ -107,9 +123,10 @@ def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
 
 
 def follow(project: OpenProject) -> None:
-    """Move each followed package to its latest version, or say why it stays. Obey deletions.
+    """Move each followed package to its latest version, or say why not. Drop deleted tables.
 
-    Moving comes first: a table that was deleted on one side of a container lives on in the other.
+    The move comes first, because a table that was deleted from a container's old target may exist
+    in its new one.
     """
     stuck = _follow_all(project)
     if drop_deleted_tables(project):
@@ -133,7 +150,7 @@ def _follow_all(project: OpenProject) -> list[str]:
 
 
 def _version_to_follow(realm: RealmStore, held: Input) -> Package | None:
-    """The version to move to. A name that was made again is a package that nobody follows."""
+    """The version to move to, if any. A new package with the same name is not followed."""
     state = realm.hub.state(held.name)
     if not (state and state.exists and state.id == held.ref.id):
         return None
@@ -165,7 +182,11 @@ def _find_latest(draft: Draft, held: Input) -> tuple[Package, Input]:
 def _refresh_package(
     draft: Draft, held: Input, *, force: bool, keep_tables: bool, alone: bool
 ) -> tuple[str | None, list[str]]:
-    """What moved, and notes. Among several, a package that offers nothing holds up no other."""
+    """Move one package, and return a description of the move and notes.
+
+    A package that has no usable version raises an error if it is refreshed `alone`. Otherwise it
+    only gets a note, so that the other packages still move.
+    """
     try:
         latest, held = _find_latest(draft, held)
         status = latest.inspect()

@@ -30,10 +30,17 @@ def synchronize(project: OpenProject, /, name: Subject) -> Review:
     """Review what has changed in a source, or in the latest version of an injected package.
 
     Nothing changes until the review is committed. A source is compared as it was last imported:
-    `import_metadata` reads it again.
+    `import_metadata` reads it again. To move to a package's latest version without a review, use
+    `refresh`. To update subscriptions to data products, use `sync`.
 
     Args:
         name: A source, a package, or a package's version as name@3.
+
+    Returns:
+        The review. Make your decisions on it, and then call its `commit`.
+
+    Raises:
+        NotFoundError: `name` is not a source or an injected package.
     """
     subject = _subject(project, name)
     if isinstance(subject, Source):
@@ -67,6 +74,13 @@ def commit_metadata(
         rename: For each item, another working name.
         untick: Items to leave out of this commit.
         dry_run: Only list what would be committed.
+
+    Returns:
+        A summary of what was committed, or with `dry_run` of what would be.
+
+    Raises:
+        NotFoundError: `name` is not a source or an injected package, or an item does not exist.
+        RefusedError: The decisions cannot be committed, as when an item of a package is undecided.
     """
     review = synchronize(project, name)
     for item, to in (remap or {}).items():
@@ -87,6 +101,13 @@ def preview(project: OpenProject, /, name: Subject, sql: Body) -> pl.DataFrame:
     Args:
         name: A source, a package, or a package's version as name@3.
         sql: A table, or a SELECT, in the source's own names. A database runs it, read-only.
+
+    Returns:
+        At most 100 rows.
+
+    Raises:
+        NotFoundError: `name` is not a source or an injected package, or has no such table.
+        InputError: The query cannot be run.
     """
     subject = _subject(project, name)
     if not re.match(r"(?i)\s*(\(|--|/\*|(select|with|values|from)[\s*(])", sql):

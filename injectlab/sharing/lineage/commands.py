@@ -28,6 +28,15 @@ def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False)
     Args:
         changed: List only those that have changed.
         graph: Show it in a notebook as a graph, with what lies downstream of the project too.
+
+    Returns:
+        One row per dependency, with the pinned and latest versions, the status, and whether and why
+        it has changed.
+
+    Examples:
+        >>> _ = forecast.inject("retail_core")
+        >>> forecast.deps().select("name", "version", "status", "changed").rows()
+        [('retail_core', 1, 'online', False)]
     """
     found = dependencies(project.realm, project.state(), tree=True)
     frame = listing((astuple(d) for d in found if d.changed or not changed), _COLUMNS)

@@ -14,7 +14,7 @@ BETWEEN_ISLANDS = 0.3
 SWEEPS = 4
 
 Point = tuple[int, float]
-"""A column, and the height of a middle."""
+"""A column, and the vertical position of a node's centre."""
 
 
 @dataclass
@@ -56,7 +56,7 @@ def _add_island(layout: GraphLayout, graph: Graph) -> None:
 
 
 def _columns(graph: Graph) -> dict[str, int]:
-    """Each node goes to the right of its sources. A cycle is cut at its least fed node."""
+    """Each node goes to the right of its sources. Cycles are cut where fewest edges enter."""
     column: dict[str, int] = {}
     waiting = {node: len(sources) for node, sources in graph.sources.items()}
     while waiting:
@@ -69,7 +69,7 @@ def _columns(graph: Graph) -> dict[str, int]:
         for target in graph.targets[node]:
             if target in waiting:
                 waiting[target] -= 1
-    for node in reversed(column):  # What only feeds others moves up beside them.
+    for node in reversed(column):  # Move nodes to the right, next to their targets.
         later = [column[other] for other in graph.targets[node]]
         if later and len(graph.sources[node]) <= len(later) and min(later) > column[node]:
             looping = [column[s] for s in graph.sources[node] if column[s] > column[node]]
@@ -94,21 +94,21 @@ def _heights(
     for sweep in range(2 * SWEEPS + 1):
         neighbours = after if sweep % 2 else before
         for number in sorted(slots, reverse=bool(sweep % 2)):
-            wishes = {s: fmean([height[n] for n in neighbours[s] or [s]]) for s in slots[number]}
-            height |= _spread(wishes, size)
+            ideal = {s: fmean([height[n] for n in neighbours[s] or [s]]) for s in slots[number]}
+            height |= _spread(ideal, size)
     return height
 
 
 def _spread(
-    wishes: Mapping[Hashable, float], size: Mapping[Hashable, float]
+    ideal: Mapping[Hashable, float], size: Mapping[Hashable, float]
 ) -> dict[Hashable, float]:
-    """The heights nearest to those wished for at which nothing overlaps."""
-    order = sorted(wishes, key=wishes.__getitem__)
+    """Find the heights closest to the preferred ones at which no slots overlap."""
+    order = sorted(ideal, key=ideal.__getitem__)
     packed = list(accumulate(((size[a] + size[b]) / 2 for a, b in pairwise(order)), initial=0.0))
-    # Slots that touch form a block, which moves as one by the mean of what its members wish.
+    # Slots that touch form a block, which moves by the mean of its members' preferred offsets.
     blocks: list[tuple[float, int]] = []
     for slot, offset in zip(order, packed, strict=True):
-        total, members = wishes[slot] - offset, 1
+        total, members = ideal[slot] - offset, 1
         while blocks and blocks[-1][0] / blocks[-1][1] > total / members:
             above = blocks.pop()
             total, members = total + above[0], members + above[1]

@@ -17,7 +17,7 @@ A = TypeVar("A", bound=Attachment)
 
 
 def missing_dependency(item: Attachment, columns: Mapping[str, Collection[str]]) -> str | None:
-    """What an item needs that is not among these columns, by table, if anything."""
+    """Describe the first table or columns that `item` needs and `columns` lacks, if any."""
     for own, table in item.tables.items():
         if table not in columns:
             return f'table "{table}"'
@@ -29,7 +29,7 @@ def missing_dependency(item: Attachment, columns: Mapping[str, Collection[str]])
 def partition_by_satisfied(
     items: Iterable[Attachment], tables: Iterable[Table]
 ) -> tuple[list[Attachment], dict[tuple[str, str], str]]:
-    """The items that work with these tables, and what each other one, by kind and name, lacks."""
+    """Return the items that work with these tables, and what each of the others lacks."""
     columns = {table.name: set(table.names) for table in tables}
     whole = {(item.kind, item.name): item for item in items}
     lacking: dict[tuple[str, str], str] = {}
@@ -66,7 +66,7 @@ def tables_from(state: State, package: str) -> list[Table]:
 
 
 def bring_attachments(state: State, held: Input, offered: Sequence[Attachment]) -> None:
-    """Make the project's attachments from a package those of `offered` that its tables allow."""
+    """Replace the project's attachments from a package with the `offered` ones that can work."""
     tables = tables_from(state, held.name)
     tables.sort(key=lambda table: table.name == held.prefix + table.via[0].table_name)
     here = {table.via[0].table_name: table for table in tables}
@@ -90,9 +90,8 @@ def bring_attachments(state: State, held: Input, offered: Sequence[Attachment]) 
 def prune_attachments(state: State) -> None:
     """Remove injected attachments whose tables have gone. The project's own ones stay."""
     injected = [item for item in state.attachments() if item.package]
-    whole = partition_by_satisfied(
-        injected, [table for table in state.all(Table) if table.package]
-    )[0]
+    tables = [table for table in state.all(Table) if table.package]
+    whole, _ = partition_by_satisfied(injected, tables)
     for item in injected:
         if item not in whole:
             state.remove(type(item), item.name)

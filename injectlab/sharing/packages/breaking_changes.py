@@ -13,7 +13,7 @@ from injectlab.store.records.tables import PackageRef
 
 
 def describe_broken_uses(uses: Iterable[ColumnUse], items: Sequence[TableItem]) -> Iterator[str]:
-    """A line for each use of an old version that a new one, as reconciled, no longer serves."""
+    """Yield a line for each use of the old version that the new version breaks."""
     tables = {item.kept.source: item for item in items if item.kept}
     for use in uses:
         if table := tables.get(use.table):

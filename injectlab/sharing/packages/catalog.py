@@ -15,7 +15,15 @@ from injectlab.store.realm.realm_store import RealmStore
 
 
 def packages(realm: RealmStore, /) -> pl.DataFrame:
-    """List the latest version of each package that you may see."""
+    """List the latest version of each package that you may see.
+
+    Returns:
+        One row per package, with its version, status, source, number of consumers and size.
+
+    Examples:
+        >>> realm.packages().select("name", "version", "status", "source").rows()
+        [('retail_core', 1, 'online', 'retail')]
+    """
     inspector = Inspector(realm)
 
     def row(package: Package) -> tuple[object, ...]:
@@ -53,6 +61,13 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
 
     Args:
         ref: The package, as name or name@3.
+
+    Returns:
+        That version, or the latest one if `ref` has no version.
+
+    Raises:
+        NotFoundError: There is no such package or version.
+        AccessError: The package is not shared with you.
     """
     return find_package(realm, ref)
 

@@ -17,6 +17,19 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
 
     Args:
         package: The package, or name@3 for the consumers of one version.
+
+    Returns:
+        One row per pin: the project, its owner, the pinned version, and the compound package that
+        it comes through, if any. A container is listed as `NAME (container)`.
+
+    Raises:
+        NotFoundError: There is no such package.
+        AccessError: The package is not shared with you.
+
+    Examples:
+        >>> _ = forecast.inject("retail_core")
+        >>> realm.consumers("retail_core").select("project", "version").rows()
+        [('forecast', 1)]
     """
     name, number = parse_ref(package)
     pins = consumer_pins(realm, find_state(realm, name, deleted=True))
@@ -24,7 +37,10 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
 
 
 def consumer_pins(realm: RealmStore, state: PackageState) -> list[Pin]:
-    """The pins that stand for a consumer. One that only republishes counts if it has no other."""
+    """The pins of a package's consumers.
+
+    A project that both injects and republishes a version is listed only for injecting it.
+    """
     pins = [p for p in realm.hub.pins(state.name) if p.package.id == state.id and not p.pending]
     injecting = {(pin.consumer.id, pin.package) for pin in pins if pin.purpose == "injected"}
     pins = [

@@ -40,6 +40,13 @@ def diff(
         new: Another version, of the same package or of another.
         table: Give the rows of this table that differ, with old and new values, instead.
         key: The columns to match rows by, where a table has no key of its own.
+
+    Returns:
+        One row per difference. With `table`, a lazy frame of the added, removed and changed rows.
+
+    Raises:
+        NotFoundError: There is no such package, version or table.
+        InputError: `table` has no key and `key` is not given, or `key` is not unique.
     """
     before, after = find_package(realm, old), find_package(realm, new)
     if table is None:
@@ -70,7 +77,7 @@ def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_R
 
 
 def _column_storage(table: Table) -> dict[str, object]:
-    """Which bytes hold each column. Where two columns agree in this, so do their values."""
+    """Identify the stored bytes of each column. Columns with equal storage have equal values."""
     return {
         column.name: (column.in_files, [file.hash for file in part.files], part.excerpts)
         for part in table.parts

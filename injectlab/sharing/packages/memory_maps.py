@@ -13,7 +13,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.access.file_permissions import held_files
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.packages.package import find_state
-from injectlab.sharing.projects import open_source
+from injectlab.sharing.projects import require_source
 from injectlab.store.files import arrow_cache
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -26,27 +26,46 @@ MIN_FREE_BYTES = 10**9
 
 
 def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
-    """Give a package's latest version, and all later ones, twins that kernels share in memory.
+    """Memory-map a package, so that all kernels on a host share one copy of its data.
 
-    Consumers change nothing. Twins take five to ten times the disk of the Parquet files.
+    The latest version and all later ones get Arrow caches, which take five to ten times the disk
+    space of the Parquet files. Consumers need not change anything.
 
     Args:
         name: The package.
+
+    Returns:
+        A summary, with the size written and a note for each table that cannot be mapped.
+
+    Raises:
+        NotFoundError: There is no such package.
+        AccessError: The package's source project is not yours.
+        RefusedError: The disk is too full, or the source project is deleted or in another realm.
     """
-    state, source = _package(realm, name)
-    with source.transaction():  # Keeps a clean-up from taking a twin that is half written.
+    state = find_state(realm, name)
+    source = require_source(realm, state)
+    with source.transaction():  # Keeps gc from removing a cache that is half written.
         notes = write_arrow_caches(source, latest_tables(realm, state))
         _set_mapped(source, state, True)
     return Outcome(f'Package "{name}" is memory-mapped.', notes)
 
 
 def drop_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
-    """Delete the twins of all a package's versions. Consumers go back to the Parquet files.
+    """Delete the Arrow caches of a package. Consumers go back to the Parquet files.
 
     Args:
         name: The package.
+
+    Returns:
+        A summary, with the disk space freed.
+
+    Raises:
+        NotFoundError: There is no such package.
+        AccessError: The package's source project is not yours.
+        RefusedError: The source project is deleted, or is in another realm.
     """
-    state, source = _package(realm, name)
+    state = find_state(realm, name)
+    source = require_source(realm, state)
     _set_mapped(source, state, False)
     freed = wording.size(remove_arrow_caches(source, state))
     return Outcome(f'Package "{name}" is no longer memory-mapped, which freed {freed}.')
@@ -60,12 +79,12 @@ def latest_tables(realm: RealmStore, package: PackageState) -> Sequence[Table]:
 def find_uncached_files(
     project: OpenProject, tables: Iterable[Table]
 ) -> tuple[dict[str, DataFile], list[str]]:
-    """The project's own files that are due a twin, by path, and why other tables stay unmapped."""
+    """Return the project's files with no Arrow cache, by path, and notes on unmapped tables."""
     due: dict[str, DataFile] = {}
     notes = []
     for table in tables:
         scanner = Scanner.of(project, table)
-        scanner.paths()  # A twin of a damaged file would pass for whole.
+        scanner.paths()  # Raises for a damaged file, whose cache would hide the damage.
         own = {project.data.path(f.id): f for f in table.files if f.project == project.ref.id}
         lacking = {
             path: file for path, file in own.items() if not arrow_cache.is_cached(path, file)
@@ -86,7 +105,7 @@ def find_uncached_files(
 def write_arrow_caches(
     project: OpenProject, tables: Iterable[Table], dry_run: bool = False
 ) -> list[str]:
-    """Write the twins that the project's own files lack, if the disk has room. Return notes."""
+    """Write the missing Arrow caches of the project's files, if the disk has room. Return notes."""
     due, notes = find_uncached_files(project, tables)
     if not due:
         return notes
@@ -100,11 +119,12 @@ def write_arrow_caches(
         for path, file in () if dry_run else due.items():
             arrow_cache.write_cache(path, file, extents[path].batch_rows)
             advance(file.rows)
-    return [f"{'Would write' if dry_run else 'Wrote'} twins of {wording.size(size)}.", *notes]
+    verb = "Would write" if dry_run else "Wrote"
+    return [f"{verb} Arrow caches of {wording.size(size)}.", *notes]
 
 
 def remove_arrow_caches(source: OpenProject, package: PackageState) -> int:
-    """Delete those of a package's twins that no other needs, and return their size."""
+    """Delete a package's Arrow caches, except those that others need. Return the bytes freed."""
     others = (output.state for output in source.state().all(Output) if output.name != package.id)
     needed = {file for o in others if o.memory_map and o.exists for file in _files(source, o)}
     paths = (source.data.path(file.id) for file in _files(source, package) - needed)
@@ -115,17 +135,10 @@ def _check_room(project: OpenProject, size: int) -> None:
     disk = shutil.disk_usage(project.data.root)
     if size + min(MIN_FREE_BYTES, disk.total // 10) > disk.free:
         raise RefusedError(
-            f"The twins need {wording.size(size)}, which would fill the disk: it has "
+            f"The Arrow caches need {wording.size(size)}, which would fill the disk: it has "
             f"{wording.size(disk.free)} free. Nothing was changed. Free some with %gc, or publish "
             "with memory_map=False."
         )
-
-
-def _package(realm: RealmStore, name: str) -> tuple[PackageState, OpenProject]:
-    state = find_state(realm, name)
-    if (source := open_source(realm, state.source)) is None:
-        raise RefusedError(f'The source of "{name}" is gone. %delete_package {name} removes it.')
-    return state, source
 
 
 def _set_mapped(source: OpenProject, state: PackageState, mapped: bool) -> None:

@@ -21,7 +21,7 @@ def find_output(state: State, name: str) -> Output | None:
 
 
 def all_versions(hub: Hub, package: PackageState, source: State | None) -> Iterator[Version]:
-    """Those that have not reached the hub yet are still in the state of their `source`."""
+    """Yield all versions of a package. Those not yet on the hub are read from `source`."""
     for ref in map(package.ref, range(package.first, package.last + 1)):
         yield (source and source.get(Version, str(ref))) or hub.version(ref)
 
@@ -68,7 +68,7 @@ def update_outputs(draft: Draft) -> None:
 
 
 def earlier_builds(output: Output, table: Table) -> list[str]:
-    """The ids under which the table was packaged before a rebuild. Their names follow its own."""
+    """The ids under which a table of this name was published before a rebuild."""
     taken = {table.id, *output.state.deleted_tables}
     return [
         id_ for id_, was in output.published.items() if was.name == table.name and id_ not in taken
@@ -76,7 +76,7 @@ def earlier_builds(output: Output, table: Table) -> list[str]:
 
 
 def with_table_changes(output: Output, tables: Mapping[str, Table | None]) -> Output:
-    """The output as it is once these tables, by id, have changed or, as None, gone."""
+    """Update the output for changed tables. `tables` is by id, with None for a removed table."""
     if not (touched := [table_id for table_id in tables if table_id in output.published]):
         return output
     published = dict(output.published)

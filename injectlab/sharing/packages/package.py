@@ -28,7 +28,7 @@ class Package(Receipt):
 
     Attributes:
         listed: Whether it is on the hub. One that came as a file may not be.
-        news: What the command that returned it did, if anything.
+        news: The outcome of the command that returned this object, if any.
     """
 
     def __init__(self, realm: RealmStore, state: PackageState, record: Version) -> None:
@@ -74,11 +74,22 @@ class Package(Receipt):
         return Inspector(self.realm).status(self.ref)
 
     def tables(self) -> pl.DataFrame:
-        """List its tables."""
+        """List its tables.
+
+        Returns:
+            One row per table, as in a project's `tables`.
+        """
         return table_listing(self.realm, self.incoming())
 
     def columns(self, table: str) -> pl.DataFrame:
-        """List a table's columns."""
+        """List a table's columns.
+
+        Returns:
+            One row per column, as in a project's `columns`.
+
+        Raises:
+            NotFoundError: The version has no such table.
+        """
         return column_listing(self.realm, self.require(table))
 
     def attachments(self) -> list[Attachment]:
@@ -86,7 +97,7 @@ class Package(Receipt):
         return list(unpack(self.record.attachments))
 
     def incoming(self) -> list[Table]:
-        """Its tables as they arrive in a consumer."""
+        """Its tables as a consumer gets them: marked as injected, and linked to this version."""
         return [self._as_injected(table) for table in self.record.tables]
 
     def require(self, name: str) -> Table:
@@ -149,7 +160,7 @@ class Package(Receipt):
 
 
 def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
-    """`2 tables ("a", "b"), 1 join`."""
+    """Describe tables and attachments, as in `2 tables ("a", "b"), 1 join`."""
     others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
     named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []
     return ", ".join(named + others) or "nothing"
@@ -164,7 +175,7 @@ def parse_ref(ref: "str | Package") -> tuple[str, int | None]:
 
 
 def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> PackageState:
-    """The package that has this name now or, if `deleted` is allowed, had it last."""
+    """Find a package by name. With `deleted`, also find one that was deleted."""
     state = realm.hub.state(check_folder_name("package", name))
     if state and state.name == name:
         if state.exists or deleted:
@@ -196,7 +207,7 @@ def find_package(realm: RealmStore, ref: "str | Package") -> Package:
 
 
 def pinned_package(realm: RealmStore, ref: PackageRef) -> Package:
-    """The very version that a record points at, even if its package has been deleted."""
+    """Find the exact version that `ref` names, even if its package has been deleted."""
     if (state := realm.hub.state_of(ref)) is None:
         raise NotFoundError(f"Package {ref} is no longer on the hub. Ask its owner for a new one.")
     return Package(realm, state, realm.hub.version(ref))

@@ -104,7 +104,7 @@ def open_package_file(draft: Draft, name: str, path: Path, home: str | None) -> 
 def with_file_stamp(
     draft: Draft, held: Input, package: Package, path: Path, home: str | None
 ) -> Input:
-    """The dependency, with the file that it came from as that is now."""
+    """Record the package file's path, size and time stamp in the dependency."""
     return replace(held, file=stamp_file(draft.realm.root, path), home=home, listed=package.listed)
 
 

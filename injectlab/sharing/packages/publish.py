@@ -45,7 +45,7 @@ ALL = "*"
 
 @dataclass(frozen=True)
 class PublishOptions:
-    """What its author says of a package. None leaves a choice as it was."""
+    """The options of `create_package`. An option that is None keeps its earlier value."""
 
     tables: Names | None = None
     reports: Names | None = None
@@ -88,7 +88,7 @@ def create_package(
         tables: The tables to publish, or "*" for all, now and in later versions.
         reports: The reports to publish, or "*" for all that the tables allow. A new package then
             needs `tables` too, because the tables that a report reads go out whole.
-        memory_map: Also keep an uncompressed twin, which all kernels of a host share in memory.
+        memory_map: Also keep uncompressed Arrow caches, which kernels on a host share in memory.
         share_with: The users and groups that may read it, or "*" for everyone in the realm.
         message: What is new in this version.
         metadata: Whether descriptions, labels, units, formats and tags go along.
@@ -99,6 +99,22 @@ def create_package(
         with_data: Put the data in that file too, for a realm that cannot reach this one.
         metafile: Write a readable summary beside that file, or else in the realm's hub.
         dry_run: Only say what would be published, and what it would break.
+
+    Returns:
+        The new version, or the latest one if nothing has changed.
+
+    Raises:
+        NotFoundError: A named table, report or check does not exist.
+        InputError: There is nothing to publish, or a name in `share_with` is not a user or group.
+        RefusedError: Another project owns the name, a check fails, or the audience cannot be
+            enforced or is wider than the data allows. Nothing is published.
+        StorageError: A data file is missing or damaged.
+
+    Examples:
+        >>> _ = retail.derive("sales", total="price * qty")
+        >>> package = retail.create_package("retail_core", message="Adds the total.")
+        >>> package.version, package.table_names
+        (2, ['sales'])
     """
     if with_data and path is None:
         raise InputError("with_data needs a path for the package file. Give one.")
@@ -161,7 +177,8 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     if output.state.memory_map:
         notes += write_arrow_caches(draft.project, version.tables, dry_run)
     elif before.state.memory_map and before.state.exists and not dry_run:
-        notes.append(f"Removed twins of {size(remove_arrow_caches(draft.project, before.state))}.")
+        freed = remove_arrow_caches(draft.project, before.state)
+        notes.append(f"Removed Arrow caches of {size(freed)}.")
     output = with_table_changes(
         _record_published(output, tables), {table.id: table for table in tables}
     )
@@ -176,7 +193,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
 
 
 def _new_output(draft: Draft, name: str) -> Output:
-    """Start a package, or take up this project's claim from an attempt that did not finish."""
+    """Start a new package. Reuse this project's claim on the name from an unfinished attempt."""
     me, realm = draft.project.ref, draft.realm
     current = realm.hub.state(check_folder_name("package", name))
     if current is None or is_free(realm, current):
@@ -218,7 +235,7 @@ def _apply_options(output: Output, options: PublishOptions) -> Output:
 
 
 def _refuse_reports_alone(draft: Draft, output: Output) -> None:
-    """Someone who names only reports may expect only their results to go out."""
+    """Refuse reports without `tables`: the author may not expect whole tables to be published."""
     for name in output.reports or ():
         draft.require(Report, name)
     if names := draft.names(Table):
@@ -243,7 +260,7 @@ def _left_out_notes(draft: Draft, output: Output, chosen: Sequence[str]) -> list
 def _attachments(
     draft: Draft, output: Output, tables: Sequence[Table]
 ) -> tuple[list[Attachment], list[str]]:
-    """What travels with the tables, and a line for each report that was left out unasked."""
+    """Choose the attachments to publish, with a note for each report that had to be left out."""
     for name in output.reports or ():
         draft.require(Report, name)
     whole, lacking = partition_by_satisfied(
@@ -326,7 +343,7 @@ def _run_checks(
 def _validate(
     draft: Draft, state: PackageState, version: Version, tables: Sequence[Table]
 ) -> list[str]:
-    """Refuse a version that must not go out. Return what its author should know of it."""
+    """Refuse a version that must not be published. Return warnings for its author."""
     for table in tables:
         if table.data_home:
             raise RefusedError(
@@ -338,7 +355,7 @@ def _validate(
         is_recent = number > (state.latest or 0)
         if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:
             raise RefusedError(
-                f"This is the very content of {state.ref(number)}, which was yanked: {reason}. "
+                f"This is the same content as {state.ref(number)}, which was yanked: {reason}. "
                 "Nothing was published. Correct the data first, or use %unyank."
             )
     inspector = Inspector(draft.realm)

@@ -68,7 +68,7 @@ def compare_injected(
 
 
 def former_tables(old: Sequence[Table], new: Sequence[Table]) -> dict[str, Table]:
-    """What each table of a version was in another: by its id, or else by its name."""
+    """Map each new table's name to the old table, matching by id and then by name."""
     return _pair_up(old, new, [lambda table: table.id, lambda table: table.name])
 
 
@@ -106,7 +106,7 @@ def _first_files(table: Table) -> Hashable:
 def _pair_up(
     old: Sequence[Named], new: Sequence[Named], tests: Sequence[Callable[[Named], Hashable | None]]
 ) -> dict[str, Named]:
-    """What each of the new ones was, by the first test on which just those two agree."""
+    """Map each new name to the old item, using the first test that matches only those two."""
     ours, theirs = dict(enumerate(old)), dict(enumerate(new))
     former: dict[str, Named] = {}
     for test in tests:

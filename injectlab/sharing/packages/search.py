@@ -24,6 +24,16 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
     Args:
         text: Words that must all occur, in any letter case. A word may name the package or the
             table to look in, also as in planes.tailnum.
+
+    Returns:
+        One row per match: its kind, package, version, table, column and description.
+
+    Raises:
+        InputError: `text` is empty.
+
+    Examples:
+        >>> realm.search("price").select("package", "table", "column").rows()
+        [('retail_core', 'sales', 'price')]
     """
     if not (words := text.casefold().split()):
         raise InputError("Give a word to search for. %packages lists everything.")

@@ -13,10 +13,12 @@ from injectlab.wording import quoted
 
 StatusCode = Literal["online", "outdated", "invalid", "unknown"]
 
+_COLLECTED = "data files missing: the version was collected by a clean-up"
+
 
 @dataclass(frozen=True)
 class Status:
-    """How a version stands.
+    """A version's status, with the reason.
 
     Attributes:
         orphan: Whether an upstream package is invalid.
@@ -31,7 +33,7 @@ class Status:
 
 @dataclass(frozen=True)
 class Findings:
-    """What a look at a version's source showed."""
+    """The result of checking a version's source project and files."""
 
     source_exists: bool = True
     damage: str | None = None
@@ -39,7 +41,7 @@ class Findings:
 
 
 def closed(version: Version, state: PackageState, *, source_exists: bool = True) -> str | None:
-    """Why nobody new may inject the version, whichever of its tables they want."""
+    """The reason why the version can no longer be injected at all, if there is one."""
     if state.source_deleted or not source_exists:
         return f'source project missing: "{state.source.name}"'
     if state.deleted:
@@ -52,7 +54,7 @@ def closed(version: Version, state: PackageState, *, source_exists: bool = True)
 def judge(
     version: Version, state: PackageState, found: Findings, upstream: Mapping[PackageRef, Status]
 ) -> Status:
-    """Decide from records and findings alone. The gravest known fault wins."""
+    """Decide a version's status without any I/O. The most serious problem wins."""
     deleted = [table.name for table in version.tables if table.id in state.deleted_tables]
     changed = [t.name for t in version.tables if state.contents.get(t.id) != version.contents[t.id]]
     above = {
@@ -60,10 +62,11 @@ def judge(
         for ref, status in upstream.items()
         if status.code in ("invalid", "unknown")
     }
+    collected = state.is_collected(version.ref.version)
     verdicts: list[tuple[StatusCode, str | None]] = [
         ("invalid", closed(version, state, source_exists=found.source_exists)),
         ("invalid", f"packaged table deleted: {quoted(deleted)}" if deleted else None),
-        ("invalid", _collected(version, state)),
+        ("invalid", _COLLECTED if collected else None),
         ("invalid", found.damage and f"data files missing or damaged: {found.damage}"),
         ("invalid", above.get("invalid")),
         ("unknown", found.unreachable or above.get("unknown")),
@@ -82,7 +85,7 @@ def composition(version: Version, status: Status) -> str:
 
 
 class Inspector:
-    """Finds the status of versions as of about one moment, looking at each only once."""
+    """Finds the status of versions, and caches it. Use a new one for each command."""
 
     def __init__(self, realm: RealmStore) -> None:
         self.realm = realm
@@ -120,18 +123,12 @@ class Inspector:
             if not locator.exists(source):
                 return Findings(source_exists=False)
             for table in version.tables:
-                for file in table.files:  # Those of other projects are upstream's to answer for.
+                for file in table.files:  # Other projects' files are checked in their own packages.
                     if file.project == source.id and (fault := locator.find_damage(file, homes)):
                         return Findings(damage=f'in table "{table.name}", {fault}')
         except UnreachableError as error:
             return Findings(unreachable=str(error))
         return Findings()
-
-
-def _collected(version: Version, state: PackageState) -> str | None:
-    if state.is_collected(version.ref.version):
-        return "data files missing: the version was collected by a clean-up"
-    return None
 
 
 def _root_cause(status: Status) -> str:

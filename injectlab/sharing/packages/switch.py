@@ -41,6 +41,14 @@ def switch(
         container: The stable name that consumers inject.
         to: The package that is to be live, as name or name@3.
         dry_run: Only say what would be published, and what it would break.
+
+    Returns:
+        The container's new version, or its latest one if it already points at `to`.
+
+    Raises:
+        NotFoundError: There is no package or version `to`.
+        RefusedError: `container` is an ordinary package, or `to` is invalid, yanked or built on the
+            container.
     """
     target = find_package(realm, to)
     if yanked := target.inspect().yanked:

@@ -58,6 +58,12 @@ def verify_package(
         deep: Hash every file, which also finds damage that left its size and time stamp alone,
             and compute each derived column again to compare it with the stored values.
         engine: A Dask client or a scheduler's address, whose workers then check the files.
+
+    Returns:
+        A result whose `ok` says whether all is well, and whose `problems` lists what is not.
+
+    Raises:
+        NotFoundError: There is no such package or version.
     """
     package = find_package(realm, ref)
     columns = dict.fromkeys(["kind", "table", "name", "problem"], pl.String)

@@ -15,7 +15,7 @@ from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.containers import container_of
 from injectlab.sharing.packages.package import Package, find_package, find_state, parse_ref
 from injectlab.sharing.packages.schema_drift import former_columns
-from injectlab.sharing.projects import open_source
+from injectlab.sharing.projects import require_source
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import new_id
@@ -35,6 +35,14 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
 
     Args:
         name: The package.
+
+    Returns:
+        One row per version, with its author, message, size, number of consumers, and whether it is
+        the latest, yanked or collected.
+
+    Raises:
+        NotFoundError: There is no such package.
+        AccessError: The package is not shared with you.
     """
     state = find_state(realm, parse_ref(name)[0])
     pinned = {(pin.package.version, pin.consumer.id) for pin in consumer_pins(realm, state)}
@@ -65,11 +73,20 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
 def yank(realm: RealmStore, /, ref: PackageName, reason: str) -> Outcome:
     """Withdraw a version. The one before is the latest again, and followers go back to it.
 
-    Consumers that have pinned it go on reading it, and are told why they should not.
+    Consumers that have pinned it can still read it. They are shown the reason.
 
     Args:
         ref: The version, as name@3.
         reason: What is wrong with it.
+
+    Returns:
+        A summary that names the latest version now. Its `details` list the yanked one's consumers.
+
+    Raises:
+        InputError: `ref` has no version, or `reason` is empty.
+        NotFoundError: There is no such package or version.
+        AccessError: The package's source project is not yours.
+        RefusedError: The source project is deleted, or is in another realm.
     """
     if not reason.strip():
         raise InputError("A yank needs a reason, which consumers are shown. Give one.")
@@ -89,18 +106,34 @@ def unyank(realm: RealmStore, /, ref: PackageName) -> Outcome:
 
     Args:
         ref: The version, as name@3.
+
+    Returns:
+        A summary that names the latest version now.
+
+    Raises:
+        InputError: `ref` has no version.
+        NotFoundError: There is no such package or version.
+        AccessError: The package's source project is not yours.
+        RefusedError: The source project is deleted, or is in another realm.
     """
     version, state = _set_yanked(realm, ref, None)
     return Outcome(f"{version} is no longer yanked. {_latest(state)}")
 
 
 def keep(project: OpenProject, /, ref: PackageName) -> Outcome:
-    """Pin a version for good, so that a figure made from it can be made again next year.
+    """Pin a version permanently, so that a figure made from it can be made again next year.
 
     No refresh or clean-up touches it. `delete_dependencies` with its name@3 releases it.
 
     Args:
         ref: The version, as name@3. A bare name is the version that is injected, or the latest.
+
+    Returns:
+        A confirmation that names the version.
+
+    Raises:
+        NotFoundError: There is no such package or version.
+        RefusedError: `gc` has already removed the version's data.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -123,6 +156,15 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
     Args:
         name: The table, as that version calls it or, if it was renamed since, as it is called now.
         ref: A version of one of this project's packages, as name@3.
+
+    Returns:
+        A summary, with a note for each column that was renamed or removed.
+
+    Raises:
+        NotFoundError: There is no such package or version, or it lacks the table.
+        RefusedError: The table is not this project's own data, or `gc` has removed the version's
+            data.
+        StorageError: A data file is missing or damaged.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -149,7 +191,7 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
 
 
 def _in_version(package: Package, name: str, now: Table | None) -> Table:
-    """The version's table of that name, or else the one that has been given the name since."""
+    """Find the table in a version by name, or by id if it has been renamed since."""
     tables = package.record.tables
     if now and name not in package:
         name = next((table.name for table in tables if table.id == now.id), name)
@@ -158,7 +200,7 @@ def _in_version(package: Package, name: str, now: Table | None) -> Table:
 
 
 def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str]]:
-    """A version's table with the name, id and descriptions of the present one, and notes."""
+    """Give a version's table the current table's name, id and descriptions. Also return notes."""
     former = former_columns(then, now, by_name=True)
     renamed = {name: column.name for name, column in former.items() if name != column.name}
     follow_columns(draft, now.name, renamed)
@@ -171,7 +213,7 @@ def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str
 
     version = now.version + (now.base.content != then.base.content)
     table = replace(then, name=now.name, id=now.id, version=version, about=now.about)
-    if without_given(now).parts == then.parts:  # Only the project has values for absent rows.
+    if without_given(now).parts == then.parts:  # Keep added values whose rows are absent.
         return replace(restore_batches(draft, table, now), parts=now.parts), notes
     parts = (
         replace(part, recipe=replace(part.recipe, computed_on=table.version_label))
@@ -187,8 +229,6 @@ def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[Packag
     if number is None:
         raise InputError(f"Name the version, as {name}@3. %versions {name} lists them.")
     package = find_package(realm, ref)
-    if (source := open_source(realm, package.state.source)) is None:
-        raise RefusedError(f"The source of {ref} is gone. %delete_package {name} removes it.")
 
     def edit(draft: Draft) -> PackageState:
         output = draft.require(Output, package.ref.id)
@@ -199,7 +239,7 @@ def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[Packag
         draft.put(replace(output, state=state, upstream=upstream))
         return state
 
-    return package.ref, source.change(edit)
+    return package.ref, require_source(realm, package.state).change(edit)
 
 
 def _has_data(realm: RealmStore, ref: PackageRef) -> bool:

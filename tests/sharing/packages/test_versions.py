@@ -58,7 +58,7 @@ def test_a_yank_sends_followers_back_and_tells_the_pinned(realm, retail, second,
     assert column(realm.project("follower")["sales"], "id") == [3, 1, 2]
     assert column(realm.project("pinned")["sales"], "id") == [1, 2, 7]
     assert "core@2 was yanked: wrong prices" in notices[-1]
-    with pytest.raises(RefusedError, match="very content of core@2"):
+    with pytest.raises(RefusedError, match="same content as core@2"):
         retail.create_package("core")
     realm.unyank("core@2")
     assert realm.package("core").version == 2
