@@ -80,7 +80,7 @@ def test_every_type_and_name_reads_the_same(realm, monkeypatch):
         assert (read.schema, repr(read.to_dicts())) == (frame.schema, repr(frame.to_dicts()))
 
 
-def test_later_versions_are_mapped_until_the_twins_are_dropped(realm, retail, team, mapped):
+def test_later_versions_are_mapped_until_the_caches_are_dropped(realm, retail, team, mapped):
     retail.load_table("shops", pl.DataFrame({"shop": ["east"]}), mode="append")
     assert column(retail["shops"], "shop") == ["north", "south", "east"]
     held = retail.create_package("core")["shops"]
@@ -92,13 +92,13 @@ def test_later_versions_are_mapped_until_the_twins_are_dropped(realm, retail, te
     assert is_mapped(realm.package("core")["shops"])
 
 
-def test_a_twin_that_was_written_to_is_not_read(realm, team, mapped, sales):
+def test_a_cache_that_was_written_to_is_not_read(realm, team, mapped, sales):
     for path in files(realm, "*.arrow"):
         overwrite(path, flipped(path, -60))
     assert not is_mapped(team["sales"]) and team["sales"].collect().equals(sales)
 
 
-def test_deep_verification_hashes_twins_too(realm, mapped):
+def test_deep_verification_hashes_caches_too(realm, mapped):
     assert realm.verify_package("core", deep=True).ok
     path = next(iter(files(realm, "*.arrow")))
     overwrite(path, flipped(path, -60), keep_stamp=True)
@@ -118,11 +118,11 @@ def test_wide_rows_after_narrow_ones_count_towards_size_and_batches(realm, monke
     source = realm.project("source", create=True)
     source.load_table("t", pl.select(note=pl.when(n >= 20_000).then(pl.format("x" * 99 + "{}", n))))
     planned = repr(source.create_package("p", memory_map=True, dry_run=True))
-    assert "Would write twins of 2.7" in planned and not files(realm, "*.arrow")
+    assert "Would write Arrow caches of 2.7" in planned and not files(realm, "*.arrow")
     assert source.create_package("p", memory_map=True)["t"].collect().n_chunks() == 3
 
 
-def test_a_version_without_twins_keeps_its_quick_plan(realm, retail, team, sales):
+def test_a_version_without_caches_keeps_its_quick_plan(realm, retail, team, sales):
     retail.derive("sales", net="price * qty")
     retail.create_package("core")
     team.refresh()
@@ -132,13 +132,13 @@ def test_a_version_without_twins_keeps_its_quick_plan(realm, retail, team, sales
     assert team["sales"].explain() == before
 
 
-def test_a_compound_package_says_whose_twins_it_lacks(realm, retail, team):
+def test_a_compound_package_says_whose_caches_it_lacks(realm, retail, team):
     assert "%add_memory_map core" in repr(team.create_package("more", memory_map=True))
     realm.add_memory_map("core")
     assert not realm.add_memory_map("more").notes and is_mapped(realm.package("more")["sales"])
 
 
-def test_twins_go_with_the_last_package_that_is_mapped(realm, retail, mapped):
+def test_caches_go_with_the_last_package_that_is_mapped(realm, retail, mapped):
     retail.create_package("some", tables="shops", memory_map=True)
     retail.create_package("core", memory_map=False)
     assert len(files(realm, "*.arrow")) == 1
@@ -146,14 +146,14 @@ def test_twins_go_with_the_last_package_that_is_mapped(realm, retail, mapped):
     assert not files(realm, "*.arrow")
 
 
-def test_doctor_writes_lost_twins_again(realm, team, mapped):
+def test_doctor_writes_lost_caches_again(realm, team, mapped):
     for path in files(realm, "*.arrow"):
         path.unlink()
     assert realm.doctor().details["mended"].to_list() == [True]
     assert is_mapped(team["sales"]) and realm.doctor().details.is_empty()
 
 
-def test_a_twin_that_was_cut_short_is_not_read(realm, team, mapped, sales):
+def test_a_cache_that_was_cut_short_is_not_read(realm, team, mapped, sales):
     for path in files(realm, "*.arrow"):
         overwrite(path, path.read_bytes()[:-70], keep_stamp=True)
     assert team["sales"].collect().equals(sales)
