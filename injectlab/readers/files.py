@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from injectlab.errors import InputError, NotFoundError, not_found
-from injectlab.readers.csv.text import COMPRESSED, is_hidden, opened
+from injectlab.readers.csv.text import COMPRESSED, is_hidden, open_file
 from injectlab.readers.databases.sqlite import SIGNATURE
 from injectlab.wording import count, quoted
 
@@ -76,7 +76,7 @@ def format_of(path: Path, given: str | None = None) -> str:
     named = named_format(path)
     if named == "excel" and path.suffix.lower() != ".xls":
         return named
-    with opened(path, unzip=named != "excel") as stream:
+    with open_file(path, unzip=named != "excel") as stream:
         start = stream.read(1024)
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):

@@ -14,6 +14,7 @@ from injectlab.errors import InputError
 from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
 from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
+from injectlab.readers.csv.text import wrong_encoding
 from injectlab.readers.databases.connect import connect, is_database_uri
 from injectlab.readers.excel.sheets import OpenWorkbook
 from injectlab.readers.files import format_of, partitions, source_files
@@ -21,7 +22,7 @@ from injectlab.readers.frames import from_frame
 from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.readers.options import ReadOptions, checked, refuse_unused
 from injectlab.readers.result import Reading
-from injectlab.readers.streams import Spool
+from injectlab.readers.streams import MAX_MEMORY_BYTES, Spool, materialize
 from injectlab.wording import count
 
 
@@ -52,7 +53,7 @@ def read(
     with ExitStack() as stack:
         if not isinstance(data, str | os.PathLike):
             refuse_unused(options, "frame")
-            frame = from_frame(data, notes, stack.enter_context(Spool()))
+            frame = from_frame(data, notes, stack.enter_context(Spool(MAX_MEMORY_BYTES)))
             yield Reading(_typed(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
             yield _database(location, options, like, stack)
@@ -71,6 +72,14 @@ def read(
             yield Reading(typed, file_notes, files)
 
 
+def as_frame(data: Data) -> pl.LazyFrame:
+    """Return a Polars frame as it is. Copy a pandas frame or Arrow stream to a temporary file."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data.lazy()
+    with read(data) as reading:
+        return reading.store(materialize)
+
+
 @contextmanager
 def reading_file(path: Path) -> Iterator[None]:
     """Put the file's name in front of what is found wrong with it."""
@@ -80,6 +89,9 @@ def reading_file(path: Path) -> Iterator[None]:
         raise error.prefixed(f'"{path}" cannot be read. ') from error.__cause__
     except InputError as error:
         raise InputError(f'"{path}" cannot be read. {error}') from error.__cause__
+    except UnicodeDecodeError as error:
+        cause = wrong_encoding(error.encoding, error)
+        raise InputError(f'"{path}" cannot be read. {cause}') from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise BadContentError(
@@ -108,7 +120,7 @@ def _files(
 ) -> Cells | pl.LazyFrame:
     files, notes = list(file_notes.by_file), file_notes.general
     parts = {
-        path: _file(path, options, own, stack.enter_context(Spool(among=len(files))))
+        path: _file(path, options, own, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files))))
         for path, own in file_notes.by_file.items()
     }
     keys = partitions(files, location)

@@ -1,17 +1,19 @@
-"""Batches of rows as lazy frames, so that a table need never be in memory whole."""
+"""Streaming batches of rows and spilling them to disk, so that no table has to fit in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Self
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import BinaryIO, Self
+from uuid import uuid4
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from injectlab.errors import StorageError
 
-_HELD_BYTES = 64 * 2**20
+MAX_MEMORY_BYTES = 64 * 2**20
 
 
 def lazy_batches(batches: Callable[[], Iterable[pl.DataFrame]], schema: pl.Schema) -> pl.LazyFrame:
@@ -41,48 +43,118 @@ def one_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield batch
 
 
-class Spool:
-    """Batches that can be read only once, kept to be read again.
+@dataclass(frozen=True)
+class SpilledBatch:
+    """A batch that is stored as an Arrow stream within a scratch file."""
 
-    The first few stay in memory and the rest go to a private temporary folder, until it is closed.
-    A spool that is one `among` several keeps that much less in memory.
+    path: Path
+    start: int
+    size: int
+    height: int
+
+    def read(self) -> pl.DataFrame:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return pl.read_ipc_stream(file.read(self.size))
+
+
+Piece = pl.DataFrame | SpilledBatch
+
+
+class Spool:
+    """Keeps batches to be read again: in memory up to `memory` bytes, and the rest on disk.
+
+    By default they spill, compressed, to a private temporary folder that is removed on exit. In a
+    caller's `folder` they stay uncompressed, for speed, and other processes can read them.
     """
 
-    def __init__(self, *, among: int = 1) -> None:
-        self._room = _HELD_BYTES / among
-        self._batches: list[pl.DataFrame | Path] = []
-        self._folder: TemporaryDirectory[str] | None = None
+    def __init__(self, memory: float = MAX_MEMORY_BYTES, folder: str | None = None) -> None:
+        self._memory, self._folder = memory, folder
+        self._temporary: TemporaryDirectory[str] | None = None
+        self._pieces: list[Piece] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._folder:
-            self._folder.cleanup()
+        if self._temporary:
+            self._temporary.cleanup()
 
     def add(self, batch: pl.DataFrame, *, in_memory: bool = False) -> None:
-        """Keep a batch. One that is `in_memory` anyway, held by its owner, is not written out."""
-        self._room -= 0 if in_memory else batch.estimated_size()
-        if self._room >= 0:
-            self._batches.append(batch)
-            return
-        self._folder = self._folder or TemporaryDirectory(prefix="injectlab-")
-        path = Path(self._folder.name, f"{len(self._batches)}.arrow")
+        """Append a batch. If its owner keeps it `in_memory` anyway, it is never spilled."""
+        self._pieces += [batch] if in_memory else self.keep([batch])
+
+    def keep(self, batches: Sequence[pl.DataFrame]) -> list[Piece]:
+        """Store batches without appending them, and return a piece for each."""
+        if (size := sum(batch.estimated_size() for batch in batches)) <= self._memory:
+            self._memory -= size
+            return list(batches)
+        if self._folder is None:
+            self._temporary = TemporaryDirectory(prefix="injectlab-")
+            self._folder = self._temporary.name
+        pieces: list[Piece] = []
+        path = Path(self._folder, uuid4().hex)
         try:
-            batch.write_ipc(path, compression="lz4")
+            with path.open("xb", buffering=0) as file:
+                for batch in batches:
+                    start = file.tell()
+                    batch.write_ipc_stream(
+                        file, compression="lz4" if self._temporary else "uncompressed"
+                    )
+                    pieces.append(SpilledBatch(path, start, file.tell() - start, batch.height))
         except OSError as error:
+            advice = ", or set TMPDIR to a larger disk" if self._temporary else ""
             raise StorageError(
-                f"Rows cannot be set aside in {path.parent.parent}: {error}. "
-                "Free some space there, or set TMPDIR to a larger disk."
+                f"Rows cannot be spilled to {path.parent.parent}: {error}. "
+                f"Free some space there{advice}."
             ) from error
-        self._batches.append(path)
+        return pieces
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        for batch in self._batches:
-            yield pl.read_ipc(batch.read_bytes()) if isinstance(batch, Path) else batch
+        return map(_read_piece, self._pieces)
 
     def frame(self) -> pl.LazyFrame:
-        """All the batches, of which there is at least one, and which agree in their columns."""
+        """All the batches as one frame. There must be at least one, with the same columns."""
         if self._folder is None:
             return pl.concat(self, rechunk=False).lazy()
         return lazy_batches(lambda: self, next(iter(self)).schema)
+
+
+def rebatch(pieces: Iterable[Piece], rows: int) -> Iterator[pl.DataFrame]:
+    """Regroup pieces of any sizes into frames of `rows` rows. The last frame may be shorter."""
+    held, height = [], 0
+    for piece in pieces:
+        held.append(_read_piece(piece))
+        height += piece.height
+        while height >= rows:
+            whole = pl.concat(held)
+            yield whole.head(rows)
+            held, height = [whole.slice(rows)], height - rows
+    if height:
+        yield pl.concat(held)
+
+
+def _read_piece(piece: Piece) -> pl.DataFrame:
+    return piece.read() if isinstance(piece, SpilledBatch) else piece
+
+
+def materialize(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Run `frame` once, now, and return a scan of its rows.
+
+    Unlike a `Spool`, the result has no owner to close it. Its file has no name, so the system frees
+    it with the last plan that reads it.
+    """
+    with TemporaryFile() as file:
+        sink_temporary(frame, file).collect()
+        return scan_temporary(file)
+
+
+def sink_temporary(frame: pl.LazyFrame, file: BinaryIO) -> pl.LazyFrame:
+    """The writing half of `materialize`, for a plan that has other sinks too."""
+    return frame.sink_parquet(file, compression="lz4", lazy=True)
+
+
+def scan_temporary(file: BinaryIO) -> pl.LazyFrame:
+    """The reading half of `materialize`. The scan still works after `file` is closed."""
+    file.seek(0)
+    return pl.scan_parquet(file)

@@ -192,6 +192,37 @@ def test_a_late_fault_is_refused_with_its_row(load_text, small_blocks):
         load_text("a,b\n" + "1,2\n" * 100 + "1,2,3\n")
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("a.csv", b"1,%s\n"), ("a.jsonl", b'{"a": "%s"}\n'), ("a.json", b'{"a": "%s"}\n')],
+)
+def test_a_late_byte_that_is_not_utf8_is_refused(load_text, small_blocks, name, line):
+    with pytest.raises(InputError, match=r"not all utf-8 text.*Set encoding"):
+        load_text(line % "José".encode() * 2000 + line % b"Jos\xe9", name)
+
+
+@pytest.mark.parametrize("variant", ["clean", "gzip", "bzip2", "xz", "zstd", "zip"])
+@pytest.mark.parametrize("name", ["data.csv.gz", "data.zip"])
+def test_compression_is_told_by_content_and_not_by_name(load_text, variant, name):
+    assert load_text(VARIANTS[variant][0], name)[0].rows() == EXPECTED.rows()
+
+
+@pytest.mark.parametrize("variant", ["gzip", "bzip2", "xz", "zstd", "zip"])
+@pytest.mark.parametrize("damage", [lambda b: b[:-30], lambda b: b[:10] + b"\xff" * 50 + b[60:]])
+def test_a_damaged_compressed_file_is_refused(load_text, variant, damage):
+    with pytest.raises(InputError, match="damaged or cut short"):
+        load_text(damage(VARIANTS[variant][0]))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "Иван Петров из Москвы"), ("cp932", "山田太郎さんは東京都"), ("utf-16-le", "Ana")],
+)
+def test_an_encoding_is_detected_after_much_ascii(load_text, encoding, name):
+    content = "id,name\n" + "1,Ana\n" * 50_000 + f"2,{name}\n" * 3
+    assert load_text(content.encode(encoding))[0]["name"][-1] == name
+
+
 def test_a_late_accent_sets_the_encoding(load_text, small_blocks):
     content = "id,name\n" + "1,Ana\n" * 50 + "2,José Müller\n"
     assert load_text(content.encode("cp1252"))[0]["name"][-1] == "José Müller"

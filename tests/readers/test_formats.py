@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from injectlab.errors import InputError, NotFoundError
-from injectlab.readers import read, streams
+from injectlab.readers import read, read_source
 
 ROWS = [{"id": 1, "name": "007"}, {"id": 2, "name": "b"}]
 
@@ -191,10 +191,10 @@ def test_a_schema_applies_to_a_frame_without_loss(load):
 
 
 def test_a_long_stream_waits_on_disk_and_leaves_nothing(monkeypatch, tmp_path):
-    monkeypatch.setattr(streams, "_HELD_BYTES", 100)
+    monkeypatch.setattr(read_source, "MAX_MEMORY_BYTES", 100)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with read(pa.table({"n": range(100)}).to_reader(10)) as reading:
-        assert list(tmp_path.rglob("*.arrow"))
+        assert list(tmp_path.glob("*/*"))
         assert [reading.frame.collect()["n"].to_list() for _ in "12"] == [list(range(100))] * 2
     assert not list(tmp_path.iterdir())
 

@@ -17,7 +17,7 @@ from injectlab.flows.chains.inputs import as_input
 from injectlab.flows.chains.plan import Planner, Scope
 from injectlab.flows.chains.resolve import ComponentCall, accepted_names
 from injectlab.flows.chains.serializers import Output
-from injectlab.flows.chains.spooling import scan_spool, sink_spool
+from injectlab.readers.streams import scan_temporary, sink_temporary
 from injectlab.tables.export.writers import Drafts
 from injectlab.wording import quoted
 
@@ -56,8 +56,8 @@ def run_to_drafts(
             planner.run()
         elif planner.has_files:  # The main flow goes on, and must not read its input again.
             with TemporaryFile() as spool:
-                planner.run(sink_spool(frame, spool))
-                return scan_spool(spool)
+                planner.run(sink_temporary(frame, spool))
+                return scan_temporary(spool)
     return self_explaining(frame, planner.stages)
 
 

@@ -16,8 +16,9 @@ from injectlab.errors import InputError
 from injectlab.flows.chains import parsers
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import plain
-from injectlab.flows.chains.spooling import as_frame, spooled
 from injectlab.notices import notify
+from injectlab.readers.read_source import as_frame
+from injectlab.readers.streams import materialize
 
 Parse = Callable[[Parser, Mapping[str, object]], pl.LazyFrame]
 
@@ -70,7 +71,7 @@ def _content(name: str, stream: Any) -> Files:
             frame = _parse_all(name, [f"{folder.name}/{name}"], parser, parameters)
         except InputError as error:
             raise InputError(str(error).replace(f"{folder.name}/", "")) from error
-        return spooled(frame) if parser.strict or parser.entry_point else frame
+        return materialize(frame) if parser.strict or parser.entry_point else frame
 
     files = Files(parse)
     weakref.finalize(files, folder.cleanup)

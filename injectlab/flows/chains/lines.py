@@ -10,7 +10,8 @@ from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser, spans
 from injectlab.flows.chains.failures import brief
 from injectlab.readers import ReadOptions
-from injectlab.readers.csv.text import encoding_of, utf8_blocks
+from injectlab.readers.csv.dialect import separator_of
+from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, TableHeader, find_header
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
@@ -46,8 +47,7 @@ def split(parser: Parser, line: pl.Expr, names: Sequence[str]) -> tuple[pl.Expr,
 
 def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     """A file's lines as fields of text. Blank lines are skipped, and a faulty one is refused."""
-    encoding = parser.encoding or encoding_of(path, notes)
-    first = next(_numbered_lines(path, encoding), None)
+    first = next(_numbered_lines(path, parser.encoding, notes), None)
     if first is None:
         raise InputError("It is empty. Fetch it again.")
     header = _header(parser, first, notes)
@@ -55,7 +55,7 @@ def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
 
     def fields() -> Iterator[pl.DataFrame]:
         footer = first.clear()
-        for block in _numbered_lines(path, encoding):
+        for block in _numbered_lines(path, parser.encoding, notes):
             lines = pl.concat([footer, block.filter(pl.col("number") > header.end, _FILLED)])
             if parser.skip_footer:
                 lines, footer = lines.head(-parser.skip_footer), lines.tail(parser.skip_footer)
@@ -91,9 +91,9 @@ def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> TableHeade
     return header
 
 
-def _numbered_lines(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
+def _numbered_lines(path: Path, encoding: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
     number = 1
-    for block in utf8_blocks(path, encoding):
+    for block in utf8_blocks(path, encoding, notes):
         text = block.decode().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
         lines = pl.Series("line", [text]).str.split("\n").explode().to_frame()
         yield lines.with_row_index("number", number)
@@ -106,7 +106,7 @@ def _parts(parser: Parser, line: pl.Expr) -> pl.Expr:
         parts = line.str.strip_chars(" ").str.split(parser.delimiter, literal=False)
         part = pl.element()
     else:
-        separator = "\t" if parser.separator == "tab" else parser.separator or ","
+        separator = separator_of(parser.separator)
         mark = rf"\x{ord(separator):02x}"
         parts = (line + separator).str.extract_all(rf'(?:"(?:[^"]|"")*"|[^{mark}]*){mark}')
         part = pl.element().str.strip_suffix(separator)

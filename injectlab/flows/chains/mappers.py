@@ -9,7 +9,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Mapper
 from injectlab.flows.chains.registry import installed
-from injectlab.flows.chains.spooling import as_frame
+from injectlab.readers.read_source import as_frame
 from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
 from injectlab.tables.export.cells import fields
 from injectlab.tables.provenance import mark_origins, read_origins

@@ -16,16 +16,16 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.registry import installed
-from injectlab.flows.chains.spooling import as_frame, spooled
 from injectlab.flows.chains.strict_csv import scan_strict
 from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
 from injectlab.readers.combining import combined_cells, combined_frames
-from injectlab.readers.csv.text import is_hidden, opened
+from injectlab.readers.csv.text import is_hidden, open_file
 from injectlab.readers.files import SUFFIXES, partitions, source_files
 from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.readers.options import data_type
-from injectlab.readers.read_source import reading_file
+from injectlab.readers.read_source import as_frame, reading_file
+from injectlab.readers.streams import materialize
 from injectlab.tables.columns import col, cols, require_columns
 
 
@@ -112,7 +112,7 @@ def _is_plain(dtype: pl.DataType) -> bool:
 
 
 def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -> pl.LazyFrame:
-    with opened(path, unzip=False) as file:
+    with open_file(path, unzip=False) as file:
         return as_frame(installed("parser", entry_point)(file, **parameters))
 
 
@@ -133,7 +133,7 @@ def _by_file_readers(
         options["schema"] = {names.get(name, name): kind for name, kind in parser.schema.items()}
     in_place = all(path.suffix.lower()[1:] in SUFFIXES["parquet"] for path in files)
     with read(location, **options) as reading:
-        frame = reading.frame if in_place and not options else reading.store(spooled)
+        frame = reading.frame if in_place and not options else reading.store(materialize)
         notes += reading.notes
     if names and len(names) != (found := len(frame.collect_schema())):
         raise InputError(f'"{location}" has {found} columns, but `columns` names {len(names)}.')
@@ -154,13 +154,13 @@ def _by_own_reader(
         if len(files) > 1:
             cells = combined_cells(parts, partitions(files, location), notes)
         table = TextTable(cells, _options(parser))
-        frame = table.store(spooled)
+        frame = table.store(materialize)
         notes += table.notes()
         return frame
 
 
 def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
-    with reading_file(path), opened(path) as file:
+    with reading_file(path), open_file(path) as file:
         cells = xml_cells(file, spool, parser.record, parser.lists)
     # A delivery with no records still has the columns that were declared.
     declared = pl.DataFrame(schema=dict.fromkeys([*parser.columns, *parser.schema], pl.String))

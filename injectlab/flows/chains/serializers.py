@@ -15,7 +15,7 @@ import polars as pl
 from injectlab.flows.chains.definitions import Serializer, Widths, spans
 from injectlab.flows.chains.failures import brief, checked
 from injectlab.flows.chains.registry import installed
-from injectlab.flows.chains.spooling import scan_spool, sink_spool
+from injectlab.readers.streams import scan_temporary, sink_temporary
 from injectlab.tables.columns import col, require_columns
 from injectlab.tables.export.cells import cell, fields
 from injectlab.tables.export.writers import SINKS, Drafts, Sink, format_of
@@ -75,8 +75,8 @@ def _python_sink(
     function: Callable[[pl.LazyFrame, BinaryIO], None], frame: pl.LazyFrame, file: BinaryIO
 ) -> Iterator[pl.LazyFrame]:
     with TemporaryFile() as spool:
-        yield sink_spool(frame, spool)
-        function(scan_spool(spool), file)
+        yield sink_temporary(frame, spool)
+        function(scan_temporary(spool), file)
 
 
 @contextmanager

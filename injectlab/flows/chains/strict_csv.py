@@ -1,9 +1,9 @@
 """Machine-made CSV, scanned by the plan itself. A line with too few or too many fields fails."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser
-from injectlab.readers.csv.dialect import CsvDialect
-from injectlab.readers.csv.text import opened
+from injectlab.readers.csv import byte_checks
+from injectlab.readers.csv.dialect import CsvDialect, separator_of
+from injectlab.readers.csv.text import open_file, utf8_blocks
 from injectlab.readers.read_source import reading_file
 from injectlab.wording import count
 
@@ -23,7 +24,7 @@ def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) ->
         raise InputError(
             "A strict parser takes no encoding, skip_footer or day_first. Remove `strict`."
         )
-    separator = "\t" if parser.separator == "tab" else parser.separator or ","
+    separator = separator_of(parser.separator)
     options: dict[str, Any] = {
         "glob": False,
         "separator": separator,
@@ -38,7 +39,7 @@ def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) ->
         names = header.collect_schema().names()
     rows = pl.scan_csv(path, schema={name: types.get(name, pl.String) for name in names}, **options)
     # Polars refuses a long line only if every column is read, so the check is given them all.
-    check = _Lines(path, separator, options["skip_lines"], len(names)).check
+    check = _Lines(path, CsvDialect(separator, '"'), options["skip_lines"], len(names)).check
     fields = pl.struct(pl.all()).alias("fields")
     return rows.filter(fields.map_batches(check, pl.Boolean, is_elementwise=True))
 
@@ -46,29 +47,35 @@ def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) ->
 @dataclass
 class _Lines:
     path: Path
-    separator: str
+    dialect: CsvDialect
     skipped: int
     width: int
 
     def check(self, rows: pl.Series) -> pl.Series:
-        """Pass every row. Polars pads a short line, so only a null at the end needs a look."""
+        """Accept every row, or raise. Polars pads a short line, so its last field is null."""
         if rows.struct.unnest().to_series(-1).has_nulls() and self._fault:
             raise InputError(f"{self._fault}. Correct it, or remove `strict`.")
         return rows.is_not_null()
 
     @cached_property
     def _fault(self) -> str | None:
-        unquoted = pl.first().str.replace_all('"[^"]*"', "")
-        fits = unquoted.str.count_matches(self.separator, literal=True) == self.width - 1
-        lines = pl.scan_lines(self.path, glob=False).slice(self.skipped)
-        if lines.select(fits.all()).collect().item():
+        if not any(map(self._may_have_short_line, self._blocks())):
             return None
-        with opened(self.path) as file:  # Slower, but it knows that a value may span lines.
-            rows = CsvDialect(self.separator, '"').reader(
-                islice(file, self.skipped, None), strict=False
-            )
+        with open_file(self.path) as file:  # Slower, but it knows that a value may span lines.
+            rows = self.dialect.reader(islice(file, self.skipped, None), strict=False)
             for row in rows:
                 if max(len(row), 1) != self.width:
                     where = f'Line {self.skipped + rows.line_num:,} of "{self.path.name}"'
                     return f"{where} has {count(len(row), 'field')}, not {self.width}"
         return None
+
+    def _blocks(self) -> Iterator[bytes]:
+        blocks = utf8_blocks(self.path, "utf-8", [])
+        return chain([next(blocks).split(b"\n", self.skipped)[-1]], blocks)
+
+    def _may_have_short_line(self, block: bytes) -> bool:
+        block = byte_checks.pad(block)
+        quotes = byte_checks.field_quotes(block, self.dialect)
+        if quotes is None or len(quotes) % 2:
+            return True
+        return bool(byte_checks.short_records(block, self.dialect, quotes, self.width))

@@ -11,8 +11,8 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.distribution.matching import DatasetMatch
 from injectlab.flows.distribution.model import schema_of
-from injectlab.flows.distribution.spill import Piece, joined
 from injectlab.flows.distribution.values import convert_values, stamps, wide
+from injectlab.readers.streams import Piece, rebatch
 from injectlab.store.files.datafiles import DataFolder, scan_files
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.workspaces import Dataset
@@ -96,11 +96,11 @@ class _Builder:
         return Built(files, watermark, live.height, marks.height - live.height)
 
     def _batches(self) -> Iterable[pl.DataFrame]:
-        return self._held if self._size <= BATCH_ROWS else joined(self.job.pieces, BATCH_ROWS)
+        return self._held if self._size <= BATCH_ROWS else rebatch(self.job.pieces, BATCH_ROWS)
 
     @cached_property
     def _held(self) -> list[pl.DataFrame]:
-        return list(joined(self.job.pieces, BATCH_ROWS))
+        return list(rebatch(self.job.pieces, BATCH_ROWS))
 
     def _marks(self, batch: pl.DataFrame) -> pl.DataFrame:
         """What decides whether each row is loaded: its key, its time stamp and its deletion."""

@@ -1,5 +1,6 @@
 """One run: plan every workspace, read each stage table once, build in parallel, and commit."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -14,10 +15,10 @@ from injectlab.flows.distribution.build import Built, Job, build
 from injectlab.flows.distribution.commit import put_built, put_shared
 from injectlab.flows.distribution.model import joins_of
 from injectlab.flows.distribution.plan import Feed, PlannedLoad, feeds_of, plan_load, selection_for
-from injectlab.flows.distribution.spill import SpillFolder
 from injectlab.flows.distribution.split import Split, StageSelection
 from injectlab.flows.distribution.stages import OpenStage, open_stage
 from injectlab.progress import progress
+from injectlab.readers.streams import Spool
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.leases import leases
@@ -26,6 +27,8 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.workspace_registry import WorkspaceRegistry
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workspaces import PROCESS, Dataset, Process, Registration, Stage
+
+MAX_MEMORY_BYTES = 2**30
 
 THREADS = 4
 
@@ -85,7 +88,7 @@ class DistributionRun:
                             target.project = opener(entry)
                             self._plan(target, entry.process, connections)
                 are_all = len(self._datasets) == len(self.enrolled)
-                self._split(SpillFolder(folder, in_process=self.workers.in_process))
+                self._split(Spool(_memory_budget() if self.workers.in_process else 0, folder))
             holders = {h: partial(self._publish, h, are_all) for h in self._holders.values()}
             self._load(holders, "shared tables")
             commits = {t: partial(self._commit, t, e.process) for e, t in self.workspaces.items()}
@@ -145,7 +148,7 @@ class DistributionRun:
             self._holders[name] = holder
         return self._holders[name]
 
-    def _split(self, scratch: SpillFolder) -> None:
+    def _split(self, scratch: Spool) -> None:
         readers: dict[_Source, list[tuple[TargetProject, PlannedLoad]]] = defaultdict(list)
         for target in [*self._holders.values(), *self._datasets]:
             for load in target.loads:
@@ -247,3 +250,9 @@ def _check_process(state: State, enrolled: Process) -> None:
 
 def _source(load: PlannedLoad) -> _Source:
     return load.feed.process.stage, load.feed.match.table.name
+
+
+def _memory_budget() -> int:
+    """How many bytes of rows a run keeps in memory before it spills them."""
+    limit = os.environ.get("MEM_LIMIT")  # JupyterHub sets it.
+    return min(MAX_MEMORY_BYTES, int(limit) // 4) if limit else MAX_MEMORY_BYTES

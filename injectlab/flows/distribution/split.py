@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from injectlab.flows.distribution.matching import StageTable
-from injectlab.flows.distribution.spill import Piece, SpillFolder
 from injectlab.flows.distribution.values import stamps, wide
+from injectlab.readers.streams import Piece, Spool
 
 CLIENT = "client"
 BATCH_VALUES = 2**23
@@ -61,7 +61,7 @@ class Split:
         self.unassigned.update(later.unassigned)
 
 
-def split(batch: pl.DataFrame, selection: StageSelection, scratch: SpillFolder) -> Split:
+def split(batch: pl.DataFrame, selection: StageSelection, scratch: Spool) -> Split:
     """Set aside the rows that each client needs."""
     result = Split()
     if selection.client_id is None:

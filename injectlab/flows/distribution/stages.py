@@ -13,12 +13,12 @@ from polars.datatypes import DataTypeClass
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
 from injectlab.flows.distribution.matching import StageTable
-from injectlab.flows.distribution.spill import SpillFolder
 from injectlab.flows.distribution.split import CLIENT, Split, StageSelection, split
 from injectlab.flows.distribution.stage_location import address
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
 from injectlab.readers.databases.connect import Database, connect, quote
+from injectlab.readers.streams import Spool
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.packages.attachments import choose_reports
 from injectlab.sharing.projects import open_project
@@ -40,7 +40,7 @@ class OpenStage(ABC):
 
     tables: list[StageTable]
 
-    def split(self, selection: StageSelection, scratch: SpillFolder, workers: Workers) -> Split:
+    def split(self, selection: StageSelection, scratch: Spool, workers: Workers) -> Split:
         """Read a table, once, and set each client's rows aside."""
         whole = Split()
         for part in self._splits(selection, scratch, workers):
@@ -53,7 +53,7 @@ class OpenStage(ABC):
 
     @abstractmethod
     def _splits(
-        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
+        self, selection: StageSelection, scratch: Spool, workers: Workers
     ) -> Iterable[Split]: ...
 
 
@@ -111,7 +111,7 @@ class ProjectStage(OpenStage):
         return tuple(ref for ref in origins_of(tables) if not is_own(ref))
 
     def _splits(
-        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
+        self, selection: StageSelection, scratch: Spool, workers: Workers
     ) -> Iterator[Split]:
         name = selection.table.name
         if name in self._views:
@@ -159,7 +159,7 @@ class DatabaseStage(OpenStage):
         return {name: number / max(rows, 1) for name, number in zip(names, found, strict=True)}
 
     def _splits(
-        self, selection: StageSelection, scratch: SpillFolder, workers: Workers
+        self, selection: StageSelection, scratch: Spool, workers: Workers
     ) -> Iterator[Split]:
         # A column in SQLite may mix text and numbers. The model decides its type, not a guess.
         texts = selection.texts if self._database.dialect == "sqlite" else ()
@@ -239,16 +239,14 @@ def _split_range(
     stage: ProjectRef,
     table: Table,
     selection: StageSelection,
-    scratch: SpillFolder,
+    scratch: Spool,
     start: int,
 ) -> Split:
     rows = Scanner(RealmStore(root), table, stage).frame().slice(start, selection.batch_rows)
     return split(_selected(rows, selection).collect(), selection, scratch)
 
 
-def _streamed(
-    frame: pl.LazyFrame, selection: StageSelection, scratch: SpillFolder
-) -> Iterator[Split]:
+def _streamed(frame: pl.LazyFrame, selection: StageSelection, scratch: Spool) -> Iterator[Split]:
     with progress(f"Splitting {selection.table.name}", unit="rows") as advance:
         for batch in frame.collect_batches(chunk_size=selection.batch_rows):
             yield split(batch, selection, scratch)

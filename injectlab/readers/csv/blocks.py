@@ -17,7 +17,7 @@ from injectlab.errors import InputError
 from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.csv import byte_checks
 from injectlab.readers.csv.dialect import CsvDialect, is_unfinished
-from injectlab.readers.csv.text import LONGEST_ROW
+from injectlab.readers.csv.text import MAX_ROW_BYTES
 from injectlab.readers.inference.headers import TableHeader
 from injectlab.readers.inference.rows import empty_rows
 
@@ -92,7 +92,7 @@ class BlockParser:
                     frame, end = self._irregular(block)
                     rest = block[end:]
                     yield frame
-                if len(rest) > LONGEST_ROW:
+                if len(rest) > MAX_ROW_BYTES:
                     break
             yield from finished(leave=0)
         finally:
@@ -105,7 +105,7 @@ class BlockParser:
         """The block's whole records, unless Polars would misread them."""
         layout = self._layout
         # The line end in front also keeps Polars from taking the first bytes for a compression's.
-        padded = b"".join((b"\n", block, b"" if block.endswith(b"\n") else b"\n"))
+        padded = byte_checks.pad(block)
         if layout.escape or byte_checks.has_lone_return(padded):
             return None
         if (quotes := byte_checks.field_quotes(padded, layout)) is None:

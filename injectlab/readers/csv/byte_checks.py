@@ -1,6 +1,6 @@
 """Questions about a block of delimited text that are answered from its bytes, without parsing.
 
-Each function takes a block that starts and ends with a line feed.
+Each check takes a block that starts and ends with a line feed.
 """
 
 import numpy as np
@@ -12,6 +12,11 @@ Positions = NDArray[np.intp]
 
 _LF, _CR, _ZERO, _COLON, _QUOTE = b'\n\r0:"'
 _STEP = 2**17  # Work in steps that stay in the processor's cache.
+
+
+def pad(block: bytes) -> bytes:
+    """Make a block start and end with a line feed."""
+    return b"".join((b"\n", block, b"" if block.endswith(b"\n") else b"\n"))
 
 
 def has_lone_return(block: bytes) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from injectlab.errors import InputError
-from injectlab.readers.csv.text import LONGEST_ROW
+from injectlab.readers.csv.text import MAX_ROW_BYTES
 from injectlab.readers.inference.headers import header_position
 from injectlab.readers.options import ReadOptions
 
@@ -35,7 +35,7 @@ class CsvDialect:
     all_quoted: bool = False
 
     def reader(self, lines: Iterable[bytes], *, strict: bool) -> "Reader":
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         return csv.reader(
             map(bytes.decode, lines),
             delimiter=self.separator,
@@ -47,6 +47,11 @@ class CsvDialect:
         )
 
 
+def separator_of(option: str | None) -> str:
+    """The character that the option `separator` stands for. The default is a comma."""
+    return _mark("separator", option or ",")
+
+
 def stated_separator(first_line: bytes) -> str | None:
     """The separator in the line `sep=;`, which files for Excel may start with."""
     stated = re.fullmatch(rb'(?i)"?sep=([\t -~])"?[,;]*\s*', first_line)
@@ -56,7 +61,7 @@ def stated_separator(first_line: bytes) -> str | None:
 def find_layout(lines: Sequence[bytes], options: ReadOptions, notes: list[str]) -> CsvDialect:
     """The layout of a file that starts with `lines`."""
     layout = CsvDialect(
-        separator=_mark("separator", options.get("separator") or ","),
+        separator=separator_of(options.get("separator")),
         quote=_mark("quote", options.get("quote", '"')),
         escape=_mark("escape", options.get("escape", "")),
     )

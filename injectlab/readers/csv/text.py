@@ -1,11 +1,14 @@
 """The text of a file, whatever its compression and encoding."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from injectlab.errors import AccessError, InputError
 from injectlab.progress import progress
@@ -15,11 +18,11 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
 BLOCK_BYTES = 7 * 2**20  # From 8 MiB up, Polars asks the system for fresh memory each time.
-LONGEST_ROW = 100_000_000
+MAX_ROW_BYTES = 100_000_000
 COMPRESSED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
-_JUDGED_BYTES = 200_000
-# What spreadsheets save as. Rarer encodings would only win by chance on short files.
+_ASCII = bytes(range(1, 128))
+# The encodings that spreadsheets save in. Rarer ones would only win by chance on short files.
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256",
@@ -27,72 +30,65 @@ _ENCODINGS = (
 )  # fmt: skip
 
 
-def encoding_of(path: Path, notes: list[str]) -> str:
-    """The encoding that `utf8_blocks` would choose."""
-    with opened(path) as stream:
-        while block := stream.read(BLOCK_BYTES):
-            if not _is_plain(block):
-                return _judged(block, notes)
-    return "utf-8"
-
-
 def utf8_blocks(
-    path: Path, encoding: str | None, notes: list[str] | None = None, *, limited: bool = False
+    path: Path, encoding: str | None, notes: list[str], *, limited: bool = False
 ) -> Iterator[bytes]:
-    """The text as UTF-8 without a byte-order mark, in blocks of whole lines.
+    """Yield the file's text as UTF-8 without a byte-order mark, in blocks of whole lines.
 
-    With no `encoding`, chardet judges it from the first line that is not ASCII, and `notes` tell
-    of that. If `limited`, a line longer than `LONGEST_ROW` is refused.
+    With no `encoding`, chardet detects it, and its guess is added to `notes`. UTF-8 is passed on
+    unchecked, because every parser checks it. If `limited`, a line may have `MAX_ROW_BYTES`.
     """
-    blocks = filter(None, _transcoded(path, encoding, [] if notes is None else notes))
+    blocks = filter(None, _transcode(_read_blocks(path), encoding, notes))
     block, start = next(blocks, b"").removeprefix(codecs.BOM_UTF8), list[bytes]()
     for following in blocks:
         if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
             yield b"".join([*start, memoryview(block)[:end]])
             start.clear()
         start.append(block[end:])
-        if limited and sum(map(len, start)) > LONGEST_ROW:
-            raise InputError(f"It has a line of more than {size(LONGEST_ROW)}, so it is no table.")
+        if limited and sum(map(len, start)) > MAX_ROW_BYTES:
+            raise InputError(
+                f"It is not a table: a line is longer than {size(MAX_ROW_BYTES)}."
+            )
         block = following
     if block:
         yield b"".join([*start, block])
 
 
 @contextmanager
-def opened(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
-    """The file's bytes, decompressed. Of a zip archive, those of its only file."""
-    import bz2
-    import gzip
+def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file for reading and decompress it. For a zip archive, open its only file."""
     import lzma
     import zipfile
     import zlib
 
+    import filetype
+    import xopen
+
+    # Each decompressor has an error class of its own.
+    damage = [OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, xopen.zstd.ZstdError]
+    damage += [module.error for module in (zlib, xopen.isal_zlib, xopen.zlib_ng) if module]
     try:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(path.open("rb"))
-            start = stream.peek(10)[:10]
-            if start.startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            elif re.match(rb"BZh[1-9]1AY&SY", start):
-                stream = stack.enter_context(bz2.BZ2File(stream))
-            elif start.startswith(b"\xfd7zXZ"):
-                stream = stack.enter_context(lzma.LZMAFile(stream))
-            elif start.startswith(b"\x28\xb5\x2f\xfd"):
-                import pyarrow
-
-                stream = stack.enter_context(pyarrow.CompressedInputStream(stream, "zstd"))
-            elif unzip and start.startswith(b"PK\x03\x04"):
-                archive = stack.enter_context(zipfile.ZipFile(stream))
-                stream = stack.enter_context(archive.open(_only_member(archive)))
-            yield stream
+            # xopen trusts a file's name, which may be wrong, so it gets a file without one.
+            file = stack.enter_context(os.fdopen(os.open(path, os.O_RDONLY), "rb"))
+            if unzip and filetype.get_type(ext="zip").match(file.peek()):
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                yield stack.enter_context(archive.open(_only_member(archive)))
+            else:
+                yield stack.enter_context(xopen.xopen(file, "rb", threads=0))
     except PermissionError:
         raise AccessError(f'You may not read "{path}". Ask its owner.') from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except tuple(damage) as error:
         raise InputError(f"It is damaged or cut short ({error}). Fetch it again.") from error
 
 
+def wrong_encoding(encoding: str, error: UnicodeError) -> str:
+    """The message for a file that cannot be decoded."""
+    return f"It is not all {encoding} text ({error}). Set encoding, for example to cp1252."
+
+
 def is_hidden(path: PurePath) -> bool:
-    """Whether the path leads through a name that tools, not people, give: `.x`, `_SUCCESS`."""
+    """Whether any part of the path is a hidden or marker name, such as `.git` or `_SUCCESS`."""
     return any(part.startswith((".", "_", "~$")) and "=" not in part for part in path.parts)
 
 
@@ -107,48 +103,42 @@ def _only_member(archive: "ZipFile") -> str:
     return names[0]
 
 
-def _transcoded(path: Path, encoding: str | None, notes: list[str]) -> Iterator[bytes]:
+def _read_blocks(path: Path) -> Iterator[bytes]:
     total = None if path.suffix.lower() in COMPRESSED else path.stat().st_size
-    with opened(path) as stream, progress(path.name, unit="B", total=total) as advance:
-        block = stream.read(BLOCK_BYTES)
-        while block and encoding is None and _is_plain(block):
+    with open_file(path) as stream, progress(path.name, unit="B", total=total) as advance:
+        for block in iter(partial(stream.read, BLOCK_BYTES), b""):
             yield block
             advance(len(block))
-            block = stream.read(BLOCK_BYTES)
-        if block and encoding is None:
-            block += stream.read(_JUDGED_BYTES)  # The first odd byte may be the block's last.
-            encoding = _judged(block, notes)
-        try:
-            "".encode(encoding := encoding or "utf-8")
-            decoder = codecs.getincrementaldecoder(encoding)()
-            is_utf8 = codecs.lookup(encoding).name == "utf-8"
-            while block:
-                text = decoder.decode(block)
-                yield block if is_utf8 else text.encode()
-                advance(len(block))
-                block = stream.read(BLOCK_BYTES)
-            yield decoder.decode(b"", final=True).encode()
-        except LookupError:
-            raise InputError(f'"{encoding}" is not an encoding. Try utf-8 or cp1252.') from None
-        except UnicodeError as error:
-            raise InputError(
-                f"It is not all {encoding} text ({error}). Set encoding, for example to cp1252."
-            ) from None
 
 
-def _is_plain(block: bytes) -> bool:
-    return block.isascii() and b"\0" not in block[:4]  # UTF-16 is full of zeros.
+def _transcode(blocks: Iterator[bytes], encoding: str | None, notes: list[str]) -> Iterator[bytes]:
+    if encoding is None:
+        for block in blocks:
+            if not block.isascii() or b"\0" in block[:4]:  # UTF-16 has zero bytes.
+                following = next(blocks, b"")  # The block may end within its first accented word.
+                encoding = _detect_encoding(block + following, notes)
+                blocks = chain([block, following], blocks)
+                break
+            yield block
+        else:
+            return
+    try:
+        "".encode(encoding)  # This refuses codecs such as rot13, which are not for text.
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        yield from blocks if is_utf8 else map(str.encode, codecs.iterdecode(blocks, encoding))
+    except LookupError:
+        raise InputError(f'"{encoding}" is not an encoding. Try utf-8 or cp1252.') from None
+    except UnicodeError as error:
+        raise InputError(wrong_encoding(encoding, error)) from None
 
 
-def _judged(block: bytes, notes: list[str]) -> str:
+def _detect_encoding(block: bytes, notes: list[str]) -> str:
     import chardet
 
-    odd = re.search(rb"[^\x01-\x7f]", block)
-    at = odd.start() if odd else 0
-    start = max(block.rfind(b"\n", 0, at) + 1, at - 1000)
-    sample = block[start : start + _JUDGED_BYTES]
-    encoding = (chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
-    word = re.search(r"\w*[^\x00-\x7f]\w*", sample[:2000].decode(encoding, "replace"))
+    # chardet weighs only the start of what it is given, so the leading ASCII is left out.
+    text = block[-len(block.lstrip(_ASCII)) - 20 :]
+    encoding = (chardet.detect(text, include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
+    word = re.search(r"\w*[^\x00-\x7f]\w*", text[:2000].decode(encoding, "replace"))
     if word and not encoding.startswith("utf"):
         notes.append(f'Read as {encoding}, which gives "{word[0]:.20}" (encoding).')
     return encoding

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import injectlab
 from injectlab.errors import AccessError, RefusedError
-from injectlab.flows.distribution import spill, split
+from injectlab.flows.distribution import runner, split
 from tests.flows.distribution.stages import ProjectStage, SqliteStage, deals, rows, workspace
 
 CLIENTS = ["a", "A", "a_", "1", "01", "null"]
@@ -27,7 +27,7 @@ _round = st.tuples(st.lists(_row, min_size=3, max_size=14), st.none() | st.integ
 def test_no_row_ever_reaches_the_wrong_client(tmp_path, monkeypatch, ids, rounds, in_sqlite):
     """Each row's amount is unique. Clocks tick or stand still, and workspaces change clients."""
     monkeypatch.setattr(split, "BATCH_VALUES", 64)
-    monkeypatch.setattr(spill, "HELD_BYTES", 400)
+    monkeypatch.setattr(runner, "MAX_MEMORY_BYTES", 400)
     realm = injectlab.Realm(tmp_path / str(next(_numbers)))
     stage = SqliteStage(realm.path / "stage.db") if in_sqlite else ProjectStage(realm)
     clients, spare = ids[:3], ids[3:]
