@@ -59,7 +59,7 @@ def differs(old: pl.Expr, old_type: pl.DataType, new: pl.Expr, new_type: pl.Data
         return old.ne_missing(new)
     one, other = _simplify(old_type), _simplify(new_type)
     if pl.String in (one, other) and not _is_same_kind(one, other):
-        if all(map(_has_text, (one, other))):
+        if all(map(has_text_form, (one, other))):
             return old.cast(pl.String).ne_missing(new.cast(pl.String))
     elif (
         _is_same_kind(one, other)
@@ -129,7 +129,7 @@ def _intermediate_type(given: Any, wanted: Any) -> Any:
     return pl.String() if given.is_float() and wanted.is_decimal() else given
 
 
-def _has_text(dtype: pl.DataType) -> bool:
+def has_text_form(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or isinstance(dtype, pl.Binary | pl.Duration))
 
 

@@ -39,7 +39,7 @@ def add_check(
 ) -> Outcome:
     """Store a check that a table must pass before a new version of it is published.
 
-    Give one rule. Checks outlast a rebuild.
+    Give one rule. Checks are kept when the table is dropped and built again.
 
     Args:
         table: The table.
@@ -48,8 +48,15 @@ def add_check(
         condition: SQL that is true for every row. A row for which it is null fails.
         row_count: The number of rows stays within the tolerance of the previous version's.
         join: A join by which every row finds a match.
-        tolerance: The share of the rows, from 0 to 1, that may be at fault.
+        tolerance: The share of the rows, from 0 to 1, that may break the rule.
         name: A name for it. By default, one made from the rule.
+
+    Returns:
+        A summary with the check's name, and a note if the check fails now.
+
+    Raises:
+        NotFoundError: There is no such table, column or join.
+        InputError: Not exactly one rule is given, or the condition or tolerance is not valid.
     """
     candidates = [
         (unique, Check("", table, "unique", listed(unique))),
@@ -75,7 +82,11 @@ def add_check(
 
 
 def checks(project: OpenProject, /) -> pl.DataFrame:
-    """List the stored checks. `create_package` with a dry run tries them."""
+    """List the stored checks. `create_package` with a dry run tries them.
+
+    Returns:
+        One row per check, with its table, rule, subject and tolerance.
+    """
     rows = [
         (check.name, check.table, check.rule, ", ".join(check.subject), check.tolerance)
         for check in project.state().all(Check)
@@ -89,6 +100,12 @@ def drop_check(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The check.
+
+    Returns:
+        A one-line confirmation.
+
+    Raises:
+        NotFoundError: There is no such check.
     """
     project.change(lambda draft: draft.remove(Check, draft.require(Check, name).name))
     return Outcome(f'Dropped check "{name}".')
@@ -174,8 +191,7 @@ def _bad_rows(project: OpenProject, state: State, table: Table, check: Check) ->
     require_columns(subject, table.names, f'table "{table.name}"')
     names = ", ".join(subject)
     if check.rule == "not_null":
-        return frame.select(
-            keys.has_null(subject).sum()
-        ).collect().item(), f"have a null in {names}"
+        nulls = frame.select(keys.has_null(subject).sum()).collect().item()
+        return nulls, f"have a null in {names}"
     distinct = frame.select(cols(subject)).unique().select(pl.len()).collect().item()
     return table.rows - distinct, f"repeat an earlier row's {names}"

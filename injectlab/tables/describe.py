@@ -35,8 +35,8 @@ def describe_table(
 ) -> Outcome:
     """Describe a table and its columns. Consumers see it at once, with no new version.
 
-    What is left out stays as it is, and an empty text clears it. On an injected table, what you
-    set is shown in place of what its source says.
+    Arguments that you omit keep their values, and an empty text clears one. On an injected table,
+    your text is shown in place of the source's.
 
     Args:
         table: A local or injected table.
@@ -45,9 +45,23 @@ def describe_table(
             unit, format (such as ",.2f" or "%d.%m.%Y") and tags.
         label: A readable name.
         tags: Words to find it by.
+
+    Returns:
+        A one-line confirmation.
+
+    Raises:
+        NotFoundError: There is no such table, column or field.
+        InputError: A value is not text or is too long, or a format is not valid.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> print(retail.describe_table("sales", "One row per sale.", {"price": {"unit": "EUR"}}))
+        Described "sales".
+        >>> retail.columns("sales")["unit"].to_list()
+        [None, 'EUR', None]
     """
-    own = _parsed({"description": description, "label": label, "tags": tags}, f'table "{table}"')
-    given = {name: _parsed(text, f'column "{name}"') for name, text in (columns or {}).items()}
+    own = _parse({"description": description, "label": label, "tags": tags}, f'table "{table}"')
+    given = {name: _parse(text, f'column "{name}"') for name, text in (columns or {}).items()}
 
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
@@ -60,7 +74,7 @@ def describe_table(
 
 
 def about(realm: RealmStore, table: Table, state: State | None = None) -> Description:
-    """What the table's sources say of it now, each overlaid by the next project along."""
+    """The table's current description. Each project in its lineage overrides its source's."""
     held = state.get(Input, table.package.name) if state and table.package else None
     result = table.about
     if held is None or held.metadata:
@@ -72,7 +86,7 @@ def about(realm: RealmStore, table: Table, state: State | None = None) -> Descri
 
 
 def listed_about(realm: RealmStore, table: Table, state: State | None = None) -> Description:
-    """As `about`. One package that is closed or damaged must not hide the rest of a listing."""
+    """Like `about`, but a closed or damaged package does not make the whole listing fail."""
     try:
         return about(realm, table, state)
     except (AccessError, StorageError):
@@ -80,7 +94,7 @@ def listed_about(realm: RealmStore, table: Table, state: State | None = None) ->
 
 
 def overlay(under: Description, over: Description) -> Description:
-    """`under`, with whatever `over` sets."""
+    """Return `under`, with each field that `over` sets replaced."""
     columns = {
         column: overlay(under.columns.get(column, Description()), text)
         for column, text in over.columns.items()
@@ -89,7 +103,7 @@ def overlay(under: Description, over: Description) -> Description:
     return replace(under, **changes | {"columns": under.columns | columns})
 
 
-def _parsed(given: str | Mapping[str, Any], what: str) -> Description:
+def _parse(given: str | Mapping[str, Any], what: str) -> Description:
     fields: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"description": given}
     for field in fields:
         if field not in _FIELDS:

@@ -22,7 +22,7 @@ def has_null(key: Sequence[str]) -> pl.Expr:
 
 
 def format_key(key: Sequence[str], values: Sequence[object]) -> str:
-    """`id=7, line=2`."""
+    """Format a key for a message, as in `id=7, line=2`."""
     return ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=False))
 
 

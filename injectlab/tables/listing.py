@@ -20,7 +20,16 @@ _TEXTS = pl.List(pl.String)
 
 
 def tables(project: OpenProject, /) -> pl.DataFrame:
-    """List the project's tables, local and injected."""
+    """List the project's tables, local and injected.
+
+    Returns:
+        One row per table, with its origin, size, package, version, key and description.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> retail.tables().select("name", "origin", "rows").rows()
+        [('sales', 'local', 3)]
+    """
     state = project.state()
     return table_listing(project.realm, state.all(Table), state)
 
@@ -30,6 +39,17 @@ def columns(project: OpenProject, /, table: TableName) -> pl.DataFrame:
 
     Args:
         table: A local or injected table.
+
+    Returns:
+        One row per column, with its type, origin, formula and description.
+
+    Raises:
+        NotFoundError: There is no such table.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> retail.columns("sales").select("name", "type").rows()
+        [('id', 'Int64'), ('price', 'Float64'), ('qty', 'Int64')]
     """
     state = project.state()
     return column_listing(project.realm, state.require(Table, table), state)
@@ -105,7 +125,7 @@ def with_preview(
 ) -> pl.LazyFrame:
     """The table's frame, shown in a notebook with its origin, its size and its first rows.
 
-    `state` is that of the project which has it. There is none if it is read from its package.
+    `state` belongs to the project that has the table. It is None for a table read from a package.
     """
     return previewed(frame, lambda: _card(realm, table, state))
 

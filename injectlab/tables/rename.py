@@ -1,6 +1,6 @@
 """Giving tables and columns other names, so that what is built on them goes on working.
 
-Ids stay and no file is written, so to consumers these are known renames.
+Ids stay the same and no file is written, so consumers see a rename and not a new column.
 """
 
 from collections.abc import Mapping
@@ -49,7 +49,7 @@ def rename_tables(state: State, names: Mapping[str, str]) -> None:
 
 
 def rename_columns(state: State, table: Table, names: Mapping[str, str]) -> None:
-    """Rename several columns at once. Injected ones get a name of this project's own."""
+    """Rename several columns at once. An injected column is renamed in this project only."""
     require_columns(names, table.names, f'table "{table.name}"')
     staying = set(table.names) - names.keys()
     for old, new in names.items():
@@ -70,13 +70,13 @@ def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
         state.put(with_renamed_columns(item, table, names))
     for check in state.all(Check) if names else ():
         if check.table == table and check.rule == "condition":
-            state.put(replace(check, subject=(_respelled(check.subject[0], names),)))
+            state.put(replace(check, subject=(_rename_in_sql(check.subject[0], names),)))
         elif check.table == table and check.rule != "join":
             state.put(replace(check, subject=tuple(names.get(c, c) for c in check.subject)))
 
 
 def with_renamed_columns(item: A, table: str, names: Mapping[str, str]) -> A:
-    """An attachment that finds its columns after those of `table` were given these names."""
+    """Return the attachment, updated for the new names of the columns of `table`."""
     renamed = dict(item.renamed)
     for own in (own for own, name in item.tables.items() if name == table):
         before = dict(zip(item.columns.get(own, ()), item.columns_here(own), strict=True))
@@ -86,7 +86,7 @@ def with_renamed_columns(item: A, table: str, names: Mapping[str, str]) -> A:
 
 
 def packaged_names(table: Table) -> dict[str, str]:
-    """The package's name for each injected column, by this project's."""
+    """Map this project's name for each injected column to its name in the package."""
     theirs = {own: name for name, own in table.aliases.items()}
     injected = (name for part in table.parts if part.injected for name in part.names)
     return {name: theirs.get(name, name) for name in injected}
@@ -96,34 +96,34 @@ def with_names(table: Table, names: Mapping[str, str]) -> Table:
     """The table with columns renamed, in its key and its formulas too."""
     if not names:
         return table
-    parts = tuple(_part(part, names) for part in table.parts)
+    parts = tuple(_rename_in_part(part, names) for part in table.parts)
     return replace(table, parts=parts, key=tuple(names.get(name, name) for name in table.key))
 
 
-def _part(part: Part, names: Mapping[str, str]) -> Part:
+def _rename_in_part(part: Part, names: Mapping[str, str]) -> Part:
     recipe = part.recipe
     if recipe and not names.keys().isdisjoint(recipe.reads):
         if isinstance(recipe, Formula) and part.injected:
             # Only its owner computes it again; here the stored values will do.
             recipe = replace(recipe, rowwise_in=None)
         elif isinstance(recipe, Formula):
-            recipe = replace(recipe, sql=_respelled(recipe.sql, names))
+            recipe = replace(recipe, sql=_rename_in_sql(recipe.sql, names))
         recipe = replace(recipe, reads=tuple(names.get(name, name) for name in recipe.reads))
     return replace(
         part,
-        columns=tuple(_column(column, names) for column in part.columns),
-        key=tuple(_column(column, names) for column in part.key),
+        columns=tuple(_rename_column(column, names) for column in part.columns),
+        key=tuple(_rename_column(column, names) for column in part.key),
         recipe=recipe,
     )
 
 
-def _column(column: Column, names: Mapping[str, str]) -> Column:
+def _rename_column(column: Column, names: Mapping[str, str]) -> Column:
     name = names.get(column.name, column.name)
     return replace(column, name=name, stored=None if name == column.in_files else column.in_files)
 
 
-def _respelled(sql: str, names: Mapping[str, str]) -> str:
-    """An expression with other column names, and otherwise just as its author wrote it."""
+def _rename_in_sql(sql: str, names: Mapping[str, str]) -> str:
+    """Rename the columns in an expression, and keep the rest exactly as it was written."""
     from sqlglot import exp
 
     columns = parse_tree(sql).find_all(exp.Column)

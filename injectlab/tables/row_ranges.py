@@ -13,7 +13,7 @@ from injectlab.tables.columns import col, cols, unused_name
 
 MAX_SLICES = 32
 
-_SPANS = pl.Schema(RowRange.__annotations__)
+_RANGE_SCHEMA = pl.Schema(RowRange.__annotations__)
 
 
 def scan_selections(
@@ -21,20 +21,20 @@ def scan_selections(
     scan_parts: Callable[[tuple[Part, ...]], pl.LazyFrame],
     scan_files: Callable[[Sequence[DataFile]], pl.LazyFrame],
 ) -> pl.LazyFrame:
-    """The rows of a part's excerpts, load by load. A column that some lack is null there."""
+    """Scan a part's row selections, load by load. A column is null in loads that lack it."""
     frames = []
-    for excerpt in part.excerpts:
-        frame, runs = scan_parts(excerpt.parts), _runs(excerpt)
-        if excerpt.updates or len(runs) > MAX_SLICES:
-            updates = scan_files(excerpt.updates) if excerpt.updates else None
-            frames.append(_gathered(frame, excerpt, updates))
+    for selection in part.excerpts:
+        frame, runs = scan_parts(selection.parts), _merge_ranges(selection)
+        if selection.updates or len(runs) > MAX_SLICES:
+            updates = scan_files(selection.updates) if selection.updates else None
+            frames.append(_gather(frame, selection, updates))
         else:
-            frames += [_sliced(frame, run, excerpt.date_column) for run in runs]
+            frames += [_slice(frame, run, selection.date_column) for run in runs]
     return union_frames(frames, [column.in_files for column in part.columns])
 
 
 def union_frames(frames: Sequence[pl.LazyFrame], names: Sequence[str]) -> pl.LazyFrame:
-    """The frames one under another, with these columns, each in a type that holds them all."""
+    """Stack the frames. Each of these columns gets a type that holds all its values."""
     if len(frames) == 1:
         return frames[0].select(cols(names))
     # Polars' own matching by name takes `*` for a pattern.
@@ -49,9 +49,11 @@ def last_updates(updates: pl.LazyFrame) -> pl.LazyFrame:
     return updates.group_by("row").agg(pl.col("load").max())
 
 
-def owned_rows(spans: Sequence[RowRange], updates: pl.LazyFrame | None) -> pl.LazyFrame:
+def owned_rows(ranges: Sequence[RowRange], updates: pl.LazyFrame | None) -> pl.LazyFrame:
     """Each `row` that has the values of one of these loads, with the load's `rank` and `day`."""
-    loads = pl.LazyFrame([astuple(s) for s in spans], _SPANS, orient="row").with_row_index("rank")
+    loads = pl.LazyFrame([astuple(s) for s in ranges], _RANGE_SCHEMA, orient="row").with_row_index(
+        "rank"
+    )
     positions = pl.int_ranges("start", pl.col("start") + pl.col("rows"))
     added = loads.filter(pl.col("rows") > 0).select("rank", "day", row=positions).explode("row")
     if updates is None:
@@ -61,31 +63,31 @@ def owned_rows(spans: Sequence[RowRange], updates: pl.LazyFrame | None) -> pl.La
     return pl.concat([added.join(updated, on="row", how="anti"), taken])
 
 
-def _runs(excerpt: RowSelection) -> list[RowRange]:
-    """The spans, with neighbours joined. With none, one that is empty."""
-    runs = list(excerpt.spans[:1]) or [RowRange(0, 0, 0, date.min)]
-    for span in excerpt.spans[1:]:
+def _merge_ranges(selection: RowSelection) -> list[RowRange]:
+    """Merge adjacent row ranges. If there are none, return one empty range."""
+    runs = list(selection.spans[:1]) or [RowRange(0, 0, 0, date.min)]
+    for current in selection.spans[1:]:
         last = runs[-1]
-        is_alike = excerpt.date_column is None or span.day == last.day
-        if is_alike and span.start == last.start + last.rows:
-            runs[-1] = replace(last, rows=last.rows + span.rows)
+        is_alike = selection.date_column is None or current.day == last.day
+        if is_alike and current.start == last.start + last.rows:
+            runs[-1] = replace(last, rows=last.rows + current.rows)
         else:
-            runs.append(span)
+            runs.append(current)
     return runs
 
 
-def _sliced(frame: pl.LazyFrame, run: RowRange, date_column: str | None) -> pl.LazyFrame:
+def _slice(frame: pl.LazyFrame, run: RowRange, date_column: str | None) -> pl.LazyFrame:
     rows = frame.slice(run.start, run.rows)
     return rows.with_columns(pl.lit(run.day).alias(date_column)) if date_column else rows
 
 
-def _gathered(
-    frame: pl.LazyFrame, excerpt: RowSelection, updates: pl.LazyFrame | None
+def _gather(
+    frame: pl.LazyFrame, selection: RowSelection, updates: pl.LazyFrame | None
 ) -> pl.LazyFrame:
-    taken = [*frame.collect_schema(), excerpt.date_column or ""]
+    taken = [*frame.collect_schema(), selection.date_column or ""]
     row, rank, day = (unused_name(taken, stem) for stem in ("row", "rank", "day"))
-    day = excerpt.date_column or day
-    wanted = owned_rows(excerpt.spans, updates).rename({"row": row, "rank": rank, "day": day})
+    day = selection.date_column or day
+    wanted = owned_rows(selection.spans, updates).rename({"row": row, "rank": rank, "day": day})
     numbered = frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int64).alias(row))
     rows = numbered.join(wanted, on=row).sort(rank, row).drop(rank, row)
-    return rows if excerpt.date_column else rows.drop(day)
+    return rows if selection.date_column else rows.drop(day)

@@ -66,14 +66,14 @@ class Scanner:
     def frame(self) -> pl.LazyFrame:
         """All columns, in row order, in a plan that lets filters reach the files."""
         audit = Audit(self.realm, self.table)
-        frame = self._assembled(audit) if self.table.parts[1:] else self.part(self.table.base)
+        frame = self._join_parts(audit) if self.table.parts[1:] else self.part(self.table.base)
         audit.refuse_lost()
         return mark_origins(frame, self.table.origins) if self.realm.record.shared else frame
 
     def wrong_columns(self) -> set[str]:
         """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""
         audit = Audit(self.realm, self.table)
-        self._assembled(audit)
+        self._join_parts(audit)
         return audit.wrong
 
     def formula_fault(self, part: Part) -> str | None:
@@ -89,7 +89,7 @@ class Scanner:
         return f"its formula gives other values in {count(wrong, 'row')}" if wrong else None
 
     def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
-        """A part's own columns, or others of those that its files hold."""
+        """Scan a part's own columns, or the given `columns` of its files."""
         frame = (
             scan_selections(part, self.whole, self.files)
             if part.excerpts
@@ -100,7 +100,7 @@ class Scanner:
         return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
 
     def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
-        """The table that one of this table's excerpts is taken from."""
+        """The table that one of this table's row selections reads from."""
         scanner = copy(self)
         scanner.table = replace(self.table, parts=tuple(parts))
         return scanner.frame()
@@ -119,28 +119,31 @@ class Scanner:
     def is_mapped(self, *parts: Part) -> bool:
         return all(self.locator.is_cached(part.all_files, self.homes) for part in parts)
 
-    def _assembled(self, audit: Audit) -> pl.LazyFrame:
+    def _join_parts(self, audit: Audit) -> pl.LazyFrame:
         frame = self.part(self.table.base)
-        ways = [(part, self._way(part)) for part in self.table.parts[1:]]
-        row, is_numbered = unused_name(self.table.names), any(way == "gather" for _, way in ways)
+        methods = [(part, self._read_method(part)) for part in self.table.parts[1:]]
+        row, is_numbered = (
+            unused_name(self.table.names),
+            any(method == "gather" for _, method in methods),
+        )
         frame = frame.with_row_index(row) if is_numbered else frame
-        for part, way in ways:
+        for part, method in methods:
             correction = None
             if audit.is_suspect(part):
                 stored = self.part(part, [*part.key, *part.columns])
                 correction = audit.correction(frame, part, stored)
             if correction is not None:
                 frame = pl.concat([frame, correction], how="horizontal")
-            elif isinstance(way, Formula):
-                frame = sql.with_column(frame, part.columns[0].name, way.sql)
-            elif way == "gather":
+            elif isinstance(method, Formula):
+                frame = sql.with_column(frame, part.columns[0].name, method.sql)
+            elif method == "gather":
                 frame = frame.with_columns(gather_columns(self.part(part), row))
             else:
                 frame = pl.concat([frame, self.part(part)], how="horizontal")
         return frame.drop(row) if is_numbered else frame
 
-    def _way(self, part: Part) -> Formula | Literal["gather", "concat"]:
-        """How to get a part's values. A formula here gives the same as those that are stored."""
+    def _read_method(self, part: Part) -> Formula | Literal["gather", "concat"]:
+        """Choose how to read a part. A formula is chosen only if it gives the stored values."""
         if not self.table.base.excerpts and self.is_mapped(self.table.base, part):
             return "concat"
         if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == formulas.ENGINE:
@@ -149,11 +152,11 @@ class Scanner:
 
 
 def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
-    """A project's table, fixed as the record has it."""
+    """Scan a project's table, as of this record."""
     return Scanner.of(project, table).frame()
 
 
 def scan_own(project: OpenProject, files: Sequence[DataFile]) -> pl.LazyFrame:
-    """Files that this project wrote."""
+    """Scan files that this project wrote."""
     homes = {project.ref.id: project.ref}
     return project.realm.locator.scan(files, homes, what=f'Data of project "{project.name}"')

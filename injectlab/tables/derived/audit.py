@@ -20,7 +20,7 @@ from injectlab.tables.derived import formulas
 
 _RISKY = {"partition", "add", "sub", "mul", "div", "neg", "abs", "pow", "sum", "avg"}
 
-_sound: set[tuple[DataFile, ...]] = set()  # The files of untrusted parts that passed the check.
+_verified: set[tuple[DataFile, ...]] = set()  # The files of untrusted parts that passed the check.
 
 
 class Audit:
@@ -40,7 +40,7 @@ class Audit:
         recipe = part.recipe
         if not isinstance(recipe, Formula):
             return self._reads_wrong_column(part)
-        return not recipe.trusted and part.files not in _sound
+        return not recipe.trusted and part.files not in _verified
 
     def correction(
         self, rows: pl.LazyFrame, part: Part, stored: pl.LazyFrame
@@ -52,13 +52,13 @@ class Audit:
         if not isinstance(formula := part.recipe, Formula):
             self.wrong.update(part.names)
             if part.injected:
-                self._lose(part, "it is built on a wrong column")
+                self._mark_lost(part, "it is built on a wrong column")
             return None
         operations = sql.outline_expression(formula.sql).operations
         has_wrong_input = self._reads_wrong_column(part)
         if formulas.is_volatile(formula.sql):
             if has_wrong_input or ("partition" in operations and not _has_same_keys(rows, stored)):
-                self._lose(part, "its formula does not give the same values twice")
+                self._mark_lost(part, "its formula does not give the same values twice")
         elif has_wrong_input or operations & _RISKY:
             try:
                 values = self.recomputed(rows, part)
@@ -66,9 +66,9 @@ class Audit:
                     self.wrong.update(part.names)
                     return values
             except (InjectlabError, pl.exceptions.PolarsError) as error:
-                self._lose(part, f"its formula fails: {cause(error)}")
+                self._mark_lost(part, f"its formula fails: {cause(error)}")
         if self.wrong.isdisjoint(part.names):
-            _sound.add(part.files)
+            _verified.add(part.files)
         return None
 
     def recomputed(self, rows: pl.LazyFrame, part: Part) -> pl.LazyFrame:
@@ -94,7 +94,7 @@ class Audit:
                 )
             )
 
-    def _lose(self, part: Part, reason: str) -> None:
+    def _mark_lost(self, part: Part, reason: str) -> None:
         self.wrong.update(part.names)
         self.lost |= dict.fromkeys(part.names, reason)
 

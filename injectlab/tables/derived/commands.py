@@ -1,6 +1,7 @@
 """A project's own columns, on local and injected tables."""
 
 from collections.abc import Collection
+from os import PathLike
 from typing import Annotated
 
 import polars as pl
@@ -33,6 +34,21 @@ def derive(
     Args:
         table: A local or injected table.
         columns: An expression for each new column, such as net="price * qty".
+
+    Returns:
+        A summary that names each column and its type.
+
+    Raises:
+        NotFoundError: There is no such table.
+        InputError: An expression is not valid, or does not give one value for each row.
+        RefusedError: A loaded or injected column has that name, or a column would depend on itself.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> print(retail.derive("sales", net="price * qty"))
+        Derived "net" (Float64) in "sales".
+        >>> retail["sales"].collect()["net"].to_list()
+        [5.0, 4.0, 10.0]
     """
     if not columns:
         raise InputError(f"Nothing to derive. Write it as: %derive {table} net = price * qty")
@@ -69,12 +85,28 @@ def add_columns(
     """Add columns that were computed elsewhere, such as model scores, or replace them.
 
     Rows are matched by key, never by position. When the table's rows change, the values are
-    carried by that key, and rows that the frame has no value for get nulls.
+    matched again by that key. Rows that the frame has no value for get nulls.
 
     Args:
         table: A local or injected table.
         frame: The key and the new columns: a frame or a path.
         on: Columns that tell rows apart, in the table and in the frame.
+
+    Returns:
+        A summary, with notes that count the unmatched rows on each side.
+
+    Raises:
+        NotFoundError: There is no such table, or the table or the frame lacks a column of `on`.
+        InputError: The key is null or repeated, or the frame has no other column.
+        RefusedError: A loaded or injected column has the name of a new one.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> scores = pl.DataFrame({"id": [3, 1, 2], "score": [0.9, 0.2, 0.5]})
+        >>> print(retail.add_columns("sales", scores, on="id"))
+        Added "score" to "sales".
+        >>> retail["sales"].collect()["score"].to_list()
+        [0.2, 0.5, 0.9]
     """
     key = listed(on)
     if not key:
@@ -84,7 +116,9 @@ def add_columns(
         types = scan(project, old).select(cols(key)).collect_schema()
         with (
             explained("The frame cannot be read", "Nothing was changed."),
-            read(frame, schema=dict(types)) if _is_path(frame) else read(frame) as reading,
+            read(frame, schema=dict(types))
+            if isinstance(frame, str | PathLike)
+            else read(frame) as reading,
         ):
             files = reading.store(draft.write)
         next_step = "Nothing was changed. Give each key one row."
@@ -104,10 +138,12 @@ def add_columns(
         for earlier in old.additions:
             if earlier.content == part.content and not Scanner.of(project, old).faults(earlier):
                 part = replace(part, files=earlier.files)
-        given = AddedValues(_held_like(project, old, files), key, part.columns)
+        given = AddedValues(_reuse_files(project, old, files), key, part.columns)
         part = replace(part, recipe=KeyedColumns(key, old.version_label, given))
         put_parts(draft, old.with_origins(origins_in(draft.realm, frame)), added, [part])
-        return Outcome(f'Added {quoted(added)} to "{table}".', _unmatched(draft, old, values, key))
+        return Outcome(
+            f'Added {quoted(added)} to "{table}".', _unmatched_notes(draft, old, values, key)
+        )
 
     return project.change(edit)
 
@@ -122,6 +158,13 @@ def drop_columns(
         table: A local or injected table.
         columns: The columns to remove.
         dry_run: Only say what would happen.
+
+    Returns:
+        A summary that names the columns.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        RefusedError: A column was loaded or injected, or another column is built on it.
     """
     names = listed(columns)
 
@@ -170,10 +213,10 @@ def _same_formula(table: Table, column: Column, text: str) -> Part | None:
     return None
 
 
-def _held_like(
+def _reuse_files(
     project: OpenProject, table: Table, files: tuple[DataFile, ...]
 ) -> tuple[DataFile, ...]:
-    """Sound files of the same content that the table was given before, or else `files`."""
+    """Return the table's earlier, undamaged files of the same content, or else `files`."""
     scanner, hashes = Scanner.of(project, table), [file.hash for file in files]
     for part in table.additions:
         if isinstance(part.recipe, KeyedColumns) and (given := part.recipe.given):
@@ -183,11 +226,9 @@ def _held_like(
     return files
 
 
-def _is_path(data: object) -> bool:
-    return isinstance(data, str) or hasattr(data, "__fspath__")
-
-
-def _unmatched(draft: Draft, table: Table, values: pl.LazyFrame, key: tuple[str, ...]) -> list[str]:
+def _unmatched_notes(
+    draft: Draft, table: Table, values: pl.LazyFrame, key: tuple[str, ...]
+) -> list[str]:
     rows = scan(draft.project, table).select(cols(key))
     given = values.select(
         column.cast(dtype)

@@ -8,25 +8,24 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.readers.inference.conversion import leniently
 from injectlab.store.records.workbooks import LabelEntry, Labels
-
-_MOMENTS = (pl.Date, pl.Datetime)
+from injectlab.tables.cast import has_text_form
 
 
 def label_of(values: pl.Expr, dtype: pl.DataType, labels: Labels, what: str) -> pl.Expr:
-    """The label of each of `values`, which are `what`, or null.
+    """The label of each value, or null if it has none. `what` names the column in errors.
 
     Refuses codes that are equal, or bands that overlap, as values of this type.
     """
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
+    if not has_text_form(dtype):
         raise InputError(f"A sheet cannot label {what}, which is of type {dtype}.")
     if dtype == pl.Null:
         return pl.when(values.is_not_null()).then(pl.lit(None, pl.String))
     if labels.method == "decode":
-        return _decoded(values, dtype, labels.entries)
-    return _banded(values, dtype, labels.entries, what)
+        return _decode(values, dtype, labels.entries)
+    return _band(values, dtype, labels.entries, what)
 
 
-def _decoded(values: pl.Expr, dtype: pl.DataType, entries: Sequence[LabelEntry]) -> pl.Expr:
+def _decode(values: pl.Expr, dtype: pl.DataType, entries: Sequence[LabelEntry]) -> pl.Expr:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         values, dtype = values.cast(pl.String).str.strip_chars(), pl.String()
     codes = leniently(pl.Series([entry.value for entry in entries], dtype=pl.String), dtype)
@@ -44,9 +43,7 @@ def _decoded(values: pl.Expr, dtype: pl.DataType, entries: Sequence[LabelEntry])
     return values.replace_strict(codes.filter(usable), texts, default=None, return_dtype=pl.String)
 
 
-def _banded(
-    values: pl.Expr, dtype: pl.DataType, entries: Sequence[LabelEntry], what: str
-) -> pl.Expr:
+def _band(values: pl.Expr, dtype: pl.DataType, entries: Sequence[LabelEntry], what: str) -> pl.Expr:
     ends = [end for entry in entries for end in (entry.value, entry.upper)]
     ends_as_text = pl.Series(ends, dtype=pl.String)
     scale = _scale(dtype, ends_as_text, what)
@@ -66,7 +63,7 @@ def _banded(
         last = upper.dt.offset_by("1d").dt.offset_by(f"-1{scale.time_unit}")
         upper = last.zip_with(is_day, upper)
 
-    def labelled(column: pl.Series) -> pl.Series:
+    def look_up(column: pl.Series) -> pl.Series:
         # An open lower end is null, which sorts first. At a shared end the later band wins.
         place = lower.search_sorted(column, side="right").cast(pl.Int64) - 1
         inside = (
@@ -76,12 +73,12 @@ def _banded(
 
     values = values.dt.date() if scale == pl.Date else values.cast(scale)
     values = values.fill_nan(None) if scale.is_float() else values
-    return values.map_batches(labelled, pl.String, is_elementwise=True)
+    return values.map_batches(look_up, pl.String, is_elementwise=True)
 
 
 def _scale(dtype: pl.DataType, ends: pl.Series, what: str) -> pl.DataType:
     """The type in which a column is compared with the ends of bands."""
-    if dtype in _MOMENTS:
+    if dtype in (pl.Date, pl.Datetime):
         return dtype if ends.str.contains(":").any() else pl.Date()
     if dtype.is_float() or dtype == pl.Time:
         return dtype
@@ -92,17 +89,17 @@ def _scale(dtype: pl.DataType, ends: pl.Series, what: str) -> pl.DataType:
 
 
 def _check_bands(bands: pl.DataFrame, entries: Sequence[LabelEntry]) -> None:
-    def spelled(position: int) -> str:
+    def describe(position: int) -> str:
         entry = entries[position]
         ends = f"{entry.value or 'anything'} to {entry.upper or 'anything'}"
         return f'"{entry.label}" ({ends}) in {entry.cell}'
 
     for entry, lower, upper in bands.rows():
         if None not in (lower, upper) and lower > upper:
-            raise InputError(f"The band {spelled(entry)} ends before it starts. Swap its ends.")
+            raise InputError(f"The band {describe(entry)} ends before it starts. Swap its ends.")
     for (one, lower, upper), (other, next_lower, _) in pairwise(bands.rows()):
         if upper is None or next_lower in (None, lower) or upper > next_lower:
             raise InputError(
-                f"The band {spelled(other)} overlaps {spelled(one)}. Let one end where the other "
+                f"The band {describe(other)} overlaps {describe(one)}. Let one end where the other "
                 "starts, or before."
             )

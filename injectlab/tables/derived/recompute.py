@@ -35,7 +35,7 @@ def without_additions(table: Table) -> Table:
 
 
 def without_given(table: Table) -> Table:
-    """The table as others may have it: with no added value but those of its present rows."""
+    """The table as it is shared: without added values whose keys match no current row."""
     parts = (
         replace(part, recipe=replace(part.recipe, given=None))
         if isinstance(part.recipe, KeyedColumns)
@@ -46,10 +46,10 @@ def without_given(table: Table) -> Table:
 
 
 def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Table:
-    """Give a table that has none these additions, each brought up to date with it.
+    """Attach these additions to a table that has none, and bring each up to date.
 
-    Formulas and labels are computed again, and added columns are carried by their key. Where
-    neither can be done, this raises.
+    Formulas and labels are computed again, and added columns are matched by their key. This
+    raises if an addition cannot be brought up to date.
     """
     taken = set(table.names)
     if clashes := [name for part in additions for name in part.names if name in taken]:
@@ -64,19 +64,19 @@ def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Tab
         present = set(table.names)
         ready = next((part for part in pending if present.issuperset(_reads(part))), None)
         if ready is None:
-            raise _stranded(table, pending)
+            raise _missing_input_error(table, pending)
         pending.remove(ready)
-        table = replace(table, parts=(*table.parts, _up_to_date(draft, table, ready)))
+        table = replace(table, parts=(*table.parts, _update_part(draft, table, ready)))
     return table
 
 
 def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile]) -> Table:
-    """As `with_additions`, but where it can, compute on the appended `rows` alone."""
+    """Like `with_additions`, but compute only the appended `rows` where that is possible."""
     if old.key != new.key or not all(map(_is_rowwise, old.additions)):
         return with_additions(draft, new, old.additions)
     tail = replace(new, parts=(replace(new.base, files=tuple(rows)),))
     for part in old.additions:
-        values = _made(draft, tail, part)
+        values = _build_part(draft, tail, part)
         tail = replace(tail, parts=(*tail.parts, values))
         recipe, aligned = part.recipe, alignment(new, part)
         if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
@@ -114,12 +114,12 @@ def keyed_part(
     values = cast_exactly(values, {name: types[name] for name in on}, doing, next_step)
     with explained(doing, next_step):
         files = draft.write(keys.join_in_order(rows, values, on, "left"))
-    part = _stored(draft, table, files, added, earlier, recipe)
+    part = _part_record(draft, table, files, added, earlier, recipe)
     return replace(part, content=fingerprint([file.hash for file in files]))
 
 
 def remainder(draft: Draft, table: Table) -> Table | None:
-    """What stays of an injected table without its package: the additions and their key."""
+    """The table that is left when its package is detached: the additions and their key."""
     if not table.additions:
         return None
     own = {name for part in table.additions for name in part.names}
@@ -171,33 +171,28 @@ def _is_rowwise(part: Part) -> bool:
     return isinstance(recipe, Lookup)
 
 
-def _up_to_date(draft: Draft, table: Table, part: Part) -> Part:
+def _update_part(draft: Draft, table: Table, part: Part) -> Part:
     aligned = alignment(table, part)
     if part.aligned == aligned and not Scanner.of(draft.project, table).faults(part):
         return part
-    made = draft.once((aligned, part), lambda: _made(draft, table, part))
+    made = draft.once((aligned, part), lambda: _build_part(draft, table, part))
     if isinstance(part.recipe, Formula) and not part.aligned and made.content == part.content:
         return replace(made, content=fingerprint(made.content, "repaired"))  # Its values differ.
     return made
 
 
-def _made(draft: Draft, table: Table, part: Part) -> Part:
-    """The part as its recipe makes it from the rows of `table`."""
+def _build_part(draft: Draft, table: Table, part: Part) -> Part:
+    """Build the part from the rows of `table`, by its recipe."""
     recipe = part.recipe
     if isinstance(recipe, Formula):
-        return _with_content(_computed(draft, table, part, recipe))
+        return _with_content(_compute_formula(draft, table, part, recipe))
     if isinstance(recipe, Lookup):
-        return _with_content(_labelled(draft, table, part, recipe))
+        return _with_content(_compute_labels(draft, table, part, recipe))
     assert recipe is not None
     in_files = {column.name: column.in_files for column in part.key}
-    given = (
-        recipe.given
-        or AddedValues(  # A table that was restored from a package has only its own.
-            part.files,
-            tuple(in_files[name] for name in recipe.reads),
-            part.columns,
-        )
-    )
+    # A table that was restored from a package has only the values of its own rows.
+    key = tuple(in_files[name] for name in recipe.reads)
+    given = recipe.given or AddedValues(part.files, key, part.columns)
     by_id = {column.id: column.in_files for column in given.columns}
     names = [*zip(given.key, recipe.reads, strict=True)]
     names += [(by_id[column.id], column.name) for column in part.columns]
@@ -207,7 +202,7 @@ def _made(draft: Draft, table: Table, part: Part) -> Part:
 
 
 def _with_content(part: Part) -> Part:
-    """Computed values are known by their recipe and its inputs, or by their hash if random."""
+    """Fingerprint computed values by their recipe and inputs, or by their hash if random."""
     assert isinstance(part.recipe, Formula | Lookup)
     if isinstance(part.recipe, Formula) and formulas.is_volatile(part.recipe.sql):
         return replace(part, content=fingerprint([file.hash for file in part.files]))
@@ -215,7 +210,7 @@ def _with_content(part: Part) -> Part:
     return replace(part, content=fingerprint(rule, part.aligned))
 
 
-def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
+def _compute_labels(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
     (name,), (column,) = part.names, lookup.reads
     frame, what = scan(draft.project, table), f'column "{column}" of "{table.name}"'
     if (labels := draft.get(Labels, lookup.labels)) is None:
@@ -228,10 +223,10 @@ def _labelled(draft: Draft, table: Table, part: Part, lookup: Lookup) -> Part:
     with_value = frame.select(col(column).count()).collect().item()
     with_label = scan_own(draft.project, files).select(col(name).count()).collect().item()
     lookup = replace(lookup, unmatched=with_value - with_label)
-    return _stored(draft, table, files, [name], part.columns, lookup)
+    return _part_record(draft, table, files, [name], part.columns, lookup)
 
 
-def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
+def _compute_formula(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
     (name,) = part.names
     doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
     outline, rows = sql.outline_expression(formula.sql), scan(draft.project, table)
@@ -249,7 +244,7 @@ def _computed(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
         raise InputError(f"{doing}: it does not give one value for each row. {step}")
     engine = formulas.ENGINE if outline.rowwise else None
     formula = replace(formula, rowwise_in=engine, trusted=True)
-    return _stored(draft, table, files, [name], part.columns, formula)
+    return _part_record(draft, table, files, [name], part.columns, formula)
 
 
 def _has_only_another_key(draft: Draft, table: Table, part: Part) -> bool:
@@ -260,7 +255,7 @@ def _has_only_another_key(draft: Draft, table: Table, part: Part) -> bool:
     return is_due and not Scanner.of(draft.project, table).faults(part)
 
 
-def _stored(
+def _part_record(
     draft: Draft,
     table: Table,
     files: tuple[DataFile, ...],
@@ -268,7 +263,7 @@ def _stored(
     earlier: Sequence[Column],
     recipe: Formula | KeyedColumns | Lookup,
 ) -> Part:
-    """The part whose files hold the columns `names`, and a key in all others."""
+    """Make the record of a part. Its files hold the columns `names`; any others are its key."""
     schema = scan_own(draft.project, files).collect_schema()
     columns = identify(schema, [*table.columns, *earlier])
     own = tuple(column for column in columns if column.name in names)
@@ -277,7 +272,7 @@ def _stored(
     return replace(part, aligned=alignment(table, part))
 
 
-def _stranded(table: Table, pending: Sequence[Part]) -> RefusedError:
+def _missing_input_error(table: Table, pending: Sequence[Part]) -> RefusedError:
     obtainable = {*table.names, *(name for part in pending for name in part.names)}
     for part in pending:
         if missing := [name for name in _reads(part) if name not in obtainable]:

@@ -16,7 +16,7 @@ from injectlab.wording import quoted
 
 
 def repair_formulas(project: OpenProject) -> None:
-    """Check the derived columns that injectlab 0.1 stored, once, and tell of each repair."""
+    """Check the derived columns that injectlab 0.1 stored, once, and report each repair."""
 
     def edit(draft: Draft) -> list[str]:
         notices = [text for table in draft.all(Table) for text in repair_table(draft, table)]
@@ -42,7 +42,7 @@ def repair_table(draft: Draft, table: Table) -> list[str]:
     draft.put(table)
     try:
         wrong = Scanner.of(draft.project, table).wrong_columns()
-    except InjectlabError:  # Out of reach, damaged or removed. A later scan will check them.
+    except InjectlabError:  # Unreachable, damaged or removed. A later scan will check them.
         return []
     own = quoted(name for part in table.additions for name in part.names if name in wrong)
     found = f'Column {own} of "{table.name}" held wrong values, stored by injectlab 0.1'
@@ -63,13 +63,13 @@ def recompute_columns(project: OpenProject, table: str, names: Collection[str]) 
 def _recompute(draft: Draft, table: Table, wrong: Collection[str]) -> None:
     """Compute these of the project's own columns again, and trust the others."""
     parts = [
-        _trusted(part) if set(part.names).isdisjoint(wrong) else replace(part, aligned="")
+        _mark_trusted(part) if set(part.names).isdisjoint(wrong) else replace(part, aligned="")
         for part in table.additions
     ]
     draft.put(with_additions(draft, without_additions(table), parts))
 
 
-def _trusted(part: Part) -> Part:
+def _mark_trusted(part: Part) -> Part:
     if isinstance(part.recipe, Formula):
         return replace(part, recipe=replace(part.recipe, trusted=True))
     return part

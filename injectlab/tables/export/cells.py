@@ -15,7 +15,7 @@ def as_json_values(frame: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def as_cells(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Every column as one plain value a row: see `cell`."""
+    """Convert every column to plain values that fit in a cell. See `cell`."""
     return _each_column(frame, cell)
 
 

@@ -32,13 +32,28 @@ def export_table(
 ) -> Outcome:
     """Write a table to a CSV, TSV, Parquet, xlsx, JSON or JSON Lines file, whole or not at all.
 
-    Text that starts with = stays text: in xlsx as it is, in CSV and TSV after an apostrophe.
+    Text that starts with = never becomes a formula. In CSV and TSV it gets a leading apostrophe.
 
     Args:
         table: A table or dataset.
         path: The file. One that exists is replaced.
         format: By default, the one that the file's suffix names.
         escape_formulas: False writes CSV and TSV text exactly, for programs to read.
+
+    Returns:
+        A summary with the file's path and size, and a note if any text was escaped.
+
+    Raises:
+        NotFoundError: There is no such table or dataset.
+        InputError: The format is unknown, the path is a folder, or the table is too large for xlsx.
+        StorageError: The file cannot be written.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> print(retail.export_table("sales", "sales.csv"))
+        Wrote "sales" to "...sales.csv" (...).
+        >>> pl.read_csv("sales.csv").shape
+        (3, 3)
     """
     frame, target = commands.table(project, table), local_path(path)
     kind = format_of(target, format)
@@ -50,19 +65,28 @@ def export_table(
 
     with whole_file(target) as file:
         interruptible(write)
-    notes = _escaped(frame) if any(options.values()) else []
+    notes = _escape_notes(frame) if any(options.values()) else []
     return Outcome(f'Wrote "{table}" to "{target}" ({size(target.stat().st_size)}).', notes)
 
 
 def files(project: OpenProject, /, table: TableName, column: str | None = None) -> list[str]:
     """List a table's Parquet files in row order, for DuckDB, R or Spark to read in place.
 
-    The files never change, and last until %gc frees them after the table has moved on. Derived
+    The files never change. Once the table no longer uses them, %gc may remove them. Derived
     columns are in files of their own, with the same rows in the same order.
 
     Args:
         table: A local or injected table.
         column: List the files that hold this column. By default, those of the loaded columns.
+
+    Returns:
+        The files' paths or URLs.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        RefusedError: The table is a selection of rows from other files, or the files hold wrong
+            values from injectlab 0.1.
+        StorageError: A file is missing or damaged.
     """
     found = project.state().require(Table, table)
     project.note_read(table)
@@ -85,7 +109,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
     return scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
 
 
-def _escaped(frame: pl.LazyFrame) -> list[str]:
+def _escape_notes(frame: pl.LazyFrame) -> list[str]:
     text = frame.select(cs.string(), cs.categorical(), cs.enum()).cast(pl.String)
     lengths = pl.sum_horizontal(0, pl.all().str.len_bytes().cast(pl.Int64).sum())
     exact, escaped = pl.collect_all(form.select(lengths) for form in (text, formula_proof(text)))

@@ -1,4 +1,4 @@
-"""Tables out to files, streamed. A file appears whole or not at all."""
+"""Streaming tables to files. A file appears whole or not at all."""
 
 import os
 import secrets
@@ -16,17 +16,6 @@ from injectlab.tables.export.xlsx import xlsx_sink
 
 Sink = AbstractContextManager[pl.LazyFrame]
 """Yields a lazy sink, to be collected alone or with others. Leaving finishes the file."""
-
-
-def write_table(
-    frame: pl.LazyFrame, path: str | os.PathLike[str], format: str | None = None
-) -> Path:
-    """Write `frame` in the format given, or else in the one that the file's suffix names."""
-    target = Path(path).expanduser()
-    open_sink = SINKS[format_of(target, format)]
-    with whole_file(target) as file, open_sink(frame, file) as sink:
-        sink.collect()
-    return target
 
 
 def format_of(path: Path, format: str | None = None) -> str:
@@ -47,7 +36,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 
 class Drafts:
-    """Hidden files that take their names together, if the `with` block ends without an error."""
+    """Temporary files that all get their final names if the `with` block ends without an error."""
 
     def __init__(self, prefix: str | None = None) -> None:
         self.prefix = prefix or f".injectlab-{secrets.token_hex(4)}"
@@ -104,7 +93,7 @@ def _writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StorageError(
-            f'Could not write "{path}": {error}. It is as it was; mend the cause and try again.'
+            f'Could not write "{path}": {error}. It is unchanged. Fix the cause and try again.'
         ) from error
 
 

@@ -1,4 +1,4 @@
-"""The batch ids and files that a table has taken, so that it takes none twice.
+"""Recording the batches that were loaded into a table, so that none is loaded twice.
 
 The table's record lists the recent ones. The others are in data files that its versions share.
 """
@@ -30,7 +30,7 @@ def all_batches(draft: Draft, table: Table) -> tuple[str, ...]:
 
 
 def with_batches(draft: Draft, table: Table, more: Sequence[str]) -> Table:
-    """The table once it has taken these batches too."""
+    """Return the table with these batches added to its list."""
     recent, older = (*table.batches, *more), table.older_batches
     if len(recent) >= MAX_RECENT:
         files = draft.write(pl.LazyFrame({"batch": recent[:-MIN_RECENT]}))
@@ -39,7 +39,7 @@ def with_batches(draft: Draft, table: Table, more: Sequence[str]) -> Table:
 
 
 def restore_batches(draft: Draft, then: Table, now: Table) -> Table:
-    """A version's table with all its batches. injectlab 0.1 published only the last 500."""
+    """Give a published table its full list of batches. injectlab 0.1 kept only the last 500."""
     if len(then.batches) == MAX_RECENT and then.batches[0] in (held := all_batches(draft, now)):
         start = held.index(then.batches[0])
         if held[start : start + MAX_RECENT] == then.batches:
@@ -48,7 +48,7 @@ def restore_batches(draft: Draft, then: Table, now: Table) -> Table:
 
 
 def batch_of(path: Path, options: ReadOptions) -> str:
-    """The same for the same rows, whatever the file is called."""
+    """A batch id made from the file's content, so that renaming the file does not change it."""
     journal = Path(f"{path}-wal")  # SQLite's latest rows may be here alone.
     contents = [
         hash_file(file) for file in (path, journal) if file.exists() and file.stat().st_size

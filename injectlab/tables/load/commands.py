@@ -51,15 +51,35 @@ def load_table(
     """Load files, a database table or a frame into a local table.
 
     Rows are streamed, so the table may be larger than memory. Derived columns are computed
-    again and added ones are carried by key. Loading the same rows again changes nothing.
+    again, and added columns are matched by key. Loading the same rows again changes nothing.
 
     Args:
         name: The table. It is created if it is missing.
         data: A file, a folder, a pattern, a database URI, or a Polars, pandas or Arrow frame.
         mode: Replace the rows, append to them, or upsert: update by key and append the rest.
         key: Columns that tell rows apart. They are checked, and remembered for later loads.
-        batch: An id for these rows. A table takes a batch, or else a file's content, only once.
+        batch: An id for these rows. A table takes each batch only once. Without an id, each
+            file's content counts as a batch.
         asset_date: The day that these rows are for, as subscribers see it. By default, today.
+
+    Returns:
+        A summary of the load, with notes on how the data was read.
+
+    Raises:
+        NotFoundError: There is no such file, or the data lacks a column of the key.
+        InputError: The data cannot be read, does not fit the table's columns and types, or has a
+            null or duplicate key.
+        RefusedError: The table is injected, or a derived column needs a column that the new rows
+            lack.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> stores = pl.DataFrame({"id": [1, 2], "city": ["Oslo", "Lima"]})
+        >>> print(retail.load_table("stores", stores, key="id"))
+        Loaded table "stores": 2 rows, 2 columns.
+        >>> more = pl.DataFrame({"id": [3], "city": ["Pune"]})
+        >>> print(retail.load_table("stores", more, mode="append"))
+        Appended 1 row to "stores": now 3 rows, 2 columns.
     """
     day, batch_id = as_asset_date(asset_date), "" if batch is None else str(batch)
     if mode not in get_args(Mode):
@@ -98,7 +118,7 @@ def put_rows(
     batches: tuple[str, ...] = (),
     asset_date: date | None = None,
 ) -> Table:
-    """Make files that this project wrote the rows of a local table, or add them to it."""
+    """Replace or extend a local table's rows with files that this project has written."""
     old = writable(draft, name)
     frame = scan_own(draft.project, rows)
     renames = current_names(old, frame)
@@ -125,7 +145,7 @@ def put_rows(
 
 
 def writable(state: State, name: str) -> Table | None:
-    """The local table of this name, or None if the name is free."""
+    """Return the local table of this name, or None if the name is free. Refuse an injected one."""
     table = state.get(Table, name)
     if table is None:
         check_new_name(Table.kind, name, state.names(Table))
@@ -138,7 +158,7 @@ def writable(state: State, name: str) -> Table | None:
 
 
 def added_column_notes(table: Table) -> list[str]:
-    """A line for each added column that was computed on other rows, or has unlabelled ones."""
+    """A note for each added column that was computed on earlier rows, or has unlabelled rows."""
     lines = []
     for part in table.additions:
         column = f'Column {quoted(part.names)} of "{table.name}"'
@@ -153,7 +173,7 @@ def added_column_notes(table: Table) -> list[str]:
 def replace_rows(
     draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
 ) -> Table:
-    """The table with these rows in place of its own. The key is taken to have been checked."""
+    """Return the table with these rows in place of its own. The caller must check the key."""
     frame = scan_own(draft.project, rows)
     renames = current_names(old, frame)
     stored = {present: earlier for earlier, present in renames.items()}
@@ -173,7 +193,7 @@ def replace_rows(
 def _add_rows(
     draft: Draft, old: Table, rows: tuple[DataFile, ...], mode: Mode, key: tuple[str, ...]
 ) -> tuple[Table, pl.Series | None]:
-    """The table with the rows, and the positions of those that an upsert matched."""
+    """Append or upsert. Return the table, and the positions of the rows that an upsert matched."""
     project, base, updated = draft.project, old.base, None
     in_files = {column.name: column.in_files for column in base.columns}
     stored_key = [in_files[name] for name in key]

@@ -13,7 +13,7 @@ MAX_SMALL_FILES = 12
 def append_files(
     draft: Draft, files: tuple[DataFile, ...], more: tuple[DataFile, ...]
 ) -> tuple[DataFile, ...]:
-    """`files` and then `more`, with a long run of small ones at the end merged."""
+    """Append `more` to `files`. If many small files end the list, merge them."""
     files += more
     small = tuple(takewhile(lambda file: file.size < SMALL_BYTES, reversed(files)))[::-1]
     if len(small) <= MAX_SMALL_FILES:
@@ -22,5 +22,5 @@ def append_files(
 
 
 def merge_files(draft: Draft, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
-    """New files with the same rows in the same order."""
+    """Write the same rows, in the same order, to as few files as possible."""
     return draft.once(("merged", files), lambda: draft.write(scan_own(draft.project, files)))

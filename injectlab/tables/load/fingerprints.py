@@ -2,7 +2,7 @@
 
 The fingerprint of appended, upserted or derived values is made from the steps that led to them,
 so that no old data has to be read. Other steps can lead to the same values, and injectlab 0.1
-described its steps in another way. The hashes of the files settle both.
+described its steps in another way. In both cases the files' hashes decide.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,21 +26,21 @@ def match_changed_tables(draft: Draft) -> None:
 
 
 def match_versions(draft: Draft, table: Table) -> Table:
-    """The table, with a published fingerprint on just those parts that have the published bytes."""
+    """Give a part a published fingerprint if, and only if, it has the published bytes."""
     published = [part for was in _published(draft, table) for part in was.parts]
     parts = tuple(replace(part, content=_content(part, published)) for part in table.parts)
     if parts == table.parts:
         return table
-    new, ledger = replace(table, parts=parts), table.ledger
-    if ledger.content == table.base.content:
-        ledger = replace(ledger, content=new.base.content)
+    new, log = replace(table, parts=parts), table.ledger
+    if log.content == table.base.content:
+        log = replace(log, content=new.base.content)
     aligned = (
         replace(part, aligned=alignment(new, part))
         if part in new.additions and part.aligned == alignment(table, part)
         else part
         for part in parts
     )
-    return replace(new, parts=tuple(aligned), ledger=ledger)
+    return replace(new, parts=tuple(aligned), ledger=log)
 
 
 def _published(draft: Draft, table: Table) -> Iterator[Table]:

@@ -1,4 +1,4 @@
-"""Noting each load in its table's ledger."""
+"""Recording each load in its table's load log."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -39,62 +39,62 @@ def with_load(
     draft: Draft,
     old: Table | None,
     new: Table,
-    delivered: Sequence[DataFile],
+    loaded: Sequence[DataFile],
     day: date | None,
     *,
     replaces: bool,
     updated: pl.Series | None = None,
 ) -> Table:
-    """`new`, with the load that made it from `old` in its ledger.
+    """Return `new`, with the load that made it from `old` added to its load log.
 
     A load that changed no row counts only if it brings a date that those rows did not have.
     Rows that were only given other types, or stored anew, have not changed.
     `updated` has the positions of the rows that an upsert matched.
     """
-    content = fingerprint([file.hash for file in delivered])
-    ledger = load_log_of(old, date.today()) if old else LoadLog()
+    content = fingerprint([file.hash for file in loaded])
+    log = load_log_of(old, date.today()) if old else LoadLog()
     if old and old.base.content == new.base.content:
-        known = loads(ledger, partial(scan_own, draft.project)) if day else []
+        known = loads(log, partial(scan_own, draft.project)) if day else []
         if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
             return replace(new, ledger=old.ledger)
-    if old and replaces and _is_for(ledger, day) and _has_same_values(draft, old, new):
-        return replace(new, ledger=replace(ledger, content=new.base.content))
+    if old and replaces and _keeps_date(log, day) and _has_same_values(draft, old, new):
+        return replace(new, ledger=replace(log, content=new.base.content))
     start = old.rows if old and not replaces else 0
-    ledger = LoadLog() if replaces else ledger
-    number = ledger.recent[-1].number + 1 if ledger.recent else 0
+    log = LoadLog() if replaces else log
+    number = log.recent[-1].number + 1 if log.recent else 0
     load = Load(new_id(), number, day or date.today(), bool(day), content, start, new.rows - start)
-    ledger = replace(
-        ledger,
+    log = replace(
+        log,
         content=new.base.content,
-        dates=fingerprint(ledger.dates, number, day, content) if day else ledger.dates,
-        recent=(*ledger.recent, load),
+        dates=fingerprint(log.dates, number, day, content) if day else log.dates,
+        recent=(*log.recent, load),
     )
     if updated is not None and len(updated):
-        ledger = _with_updates(draft, ledger, updated, new.rows)
-    return replace(new, ledger=_spilled(draft, ledger))
+        log = _with_updates(draft, log, updated, new.rows)
+    return replace(new, ledger=_archive_old_loads(draft, log))
 
 
 def load_log_of(table: Table, day: date) -> LoadLog:
-    """The table's ledger. Rows that came to it other than by loads count as one load on `day`."""
+    """The table's load log. Rows that did not arrive by a load count as one load on `day`."""
     content = table.base.content
     if table.ledger.content == content:
         return table.ledger
     return LoadLog(content, recent=(Load(content, 0, day, False, content, 0, table.rows),))
 
 
-def loads(ledger: LoadLog, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> list[Load]:
-    """All of a ledger's loads, in order."""
-    older = scan(ledger.older).select(list(_SCHEMA)).collect().rows() if ledger.older else []
-    return [*(Load(*row) for row in older), *ledger.recent]
+def loads(log: LoadLog, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> list[Load]:
+    """All of a log's loads, in order."""
+    older = scan(log.older).select(list(_SCHEMA)).collect().rows() if log.older else []
+    return [*(Load(*row) for row in older), *log.recent]
 
 
-def _is_for(ledger: LoadLog, day: date | None) -> bool:
-    """Whether a load of all the table's rows for `day` would say nothing new of their date."""
-    return not day or [(k.number, k.dated, k.day) for k in ledger.recent] == [(0, True, day)]
+def _keeps_date(log: LoadLog, day: date | None) -> bool:
+    """Whether loading all the rows again for `day` would leave their asset date the same."""
+    return not day or [(k.number, k.dated, k.day) for k in log.recent] == [(0, True, day)]
 
 
 def _has_same_values(draft: Draft, old: Table, new: Table) -> bool:
-    """Whether the tables have the same rows in the same order, in types that hold them alike."""
+    """Whether the tables have the same rows in the same order, whatever their types."""
     if (old.rows, old.base.names) != (new.rows, new.base.names):
         return False
     try:
@@ -112,19 +112,19 @@ def _are_alike(before: pl.LazyFrame, after: pl.LazyFrame) -> bool:
     return changed.head(1).collect().is_empty()
 
 
-def _with_updates(draft: Draft, ledger: LoadLog, positions: pl.Series, table_rows: int) -> LoadLog:
-    number = pl.lit(ledger.recent[-1].number, pl.Int64)
+def _with_updates(draft: Draft, log: LoadLog, positions: pl.Series, table_rows: int) -> LoadLog:
+    number = pl.lit(log.recent[-1].number, pl.Int64)
     matched = pl.LazyFrame({"row": positions.cast(pl.Int64)}).with_columns(load=number)
-    files = append_files(draft, ledger.updates, draft.write(matched))
+    files = append_files(draft, log.updates, draft.write(matched))
     if sum(file.rows for file in files) > 2 * table_rows:
         files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))
-    return replace(ledger, updates=files)
+    return replace(log, updates=files)
 
 
-def _spilled(draft: Draft, ledger: LoadLog) -> LoadLog:
-    if len(ledger.recent) <= MAX_RECENT:
-        return ledger
-    rows = [astuple(load) for load in ledger.recent[:-MIN_RECENT]]
+def _archive_old_loads(draft: Draft, log: LoadLog) -> LoadLog:
+    if len(log.recent) <= MAX_RECENT:
+        return log
+    rows = [astuple(load) for load in log.recent[:-MIN_RECENT]]
     files = draft.write(pl.LazyFrame(rows, _SCHEMA, orient="row"))
-    older = append_files(draft, ledger.older, files)
-    return replace(ledger, recent=ledger.recent[-MIN_RECENT:], older=older)
+    older = append_files(draft, log.older, files)
+    return replace(log, recent=log.recent[-MIN_RECENT:], older=older)

@@ -15,10 +15,10 @@ from injectlab.tables.scan import scan_own
 def upsert_files(
     draft: Draft, files: tuple[DataFile, ...], rows: Sequence[DataFile], key: Sequence[str]
 ) -> tuple[tuple[DataFile, ...], pl.Series]:
-    """`files` with matching rows replaced in place and the others added at the end.
+    """Replace the matching rows of `files` in place, and add the other rows at the end.
 
     A file in which nothing changes is kept, so an upsert that changes nothing returns `files`.
-    The positions of the matching rows come second.
+    The second result has the positions of the matching rows.
     """
     project = draft.project
     old_keys, new = scan_own(project, files).select(cols(key)), scan_own(project, rows)

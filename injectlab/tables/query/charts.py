@@ -75,11 +75,11 @@ def chart_spec(rows: pl.DataFrame, chart: Chart, card: Card) -> Spec:
         if channel == "color" and "axis" in how:
             how["legend"] = how.pop("axis")
         encoding[channel] = {"field": channel, "title": column.name} | how
-    subtitle = [part for line in [*card.lines, *cut] for part in _wrapped(line)]
+    subtitle = [part for line in [*card.lines, *cut] for part in _wrap(line)]
     is_dotted = chart.mark in ("line", "area") and rows.height <= MAX_BAR_LABELS
     return {
         "$schema": "https://vega.github.io/schema/vega-lite/v5.json",
-        "title": {"text": _wrapped(card.title), "subtitle": subtitle, "anchor": "start"},
+        "title": {"text": _wrap(card.title), "subtitle": subtitle, "anchor": "start"},
         "mark": {"type": chart.mark, "tooltip": True} | ({"point": True} if is_dotted else {}),
         "encoding": encoding,
         "data": {"values": msgspec.json.decode(pl.DataFrame(data).write_json())},
@@ -89,7 +89,7 @@ def chart_spec(rows: pl.DataFrame, chart: Chart, card: Card) -> Spec:
     }
 
 
-def _wrapped(text: str) -> list[str]:
+def _wrap(text: str) -> list[str]:
     return textwrap.wrap(text, _CHARACTERS_ACROSS)
 
 

@@ -14,7 +14,7 @@ from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
-from injectlab.tables import sql as guard
+from injectlab.tables import sql as sql_engine
 from injectlab.tables.columns import col, cols, require_columns
 from injectlab.tables.listing import with_preview
 from injectlab.tables.scan import scan
@@ -26,10 +26,17 @@ MAX_NESTING = 20
 
 
 def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
-    """Take a table or a dataset as a LazyFrame, fixed as it is now. The same as `project[name]`.
+    """Get a snapshot of a table or a dataset as a LazyFrame. The same as `project[name]`.
 
     Args:
         name: The table or dataset.
+
+    Returns:
+        A LazyFrame. Later changes to the table do not affect it.
+
+    Raises:
+        NotFoundError: There is no such table or dataset, or its source has deleted it.
+        StorageError: One of its files is missing or damaged.
     """
     state = project.state()
     if isinstance(name, str) and not state.get(Table, name):
@@ -42,14 +49,27 @@ def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
 def query(
     project: OpenProject, /, sql: Body, **parameters: Annotated[Any, Role.VALUE]
 ) -> pl.LazyFrame:
-    """Plan a SQL query over the project's tables and datasets, all as of one moment.
+    """Plan a SQL query over the project's tables and datasets, all read from one snapshot.
 
     Args:
         sql: A SELECT in Polars' dialect. It cannot touch files.
         parameters: A value for each `:name` in the query.
+
+    Returns:
+        A LazyFrame. Call `.collect()` to run it.
+
+    Raises:
+        NotFoundError: The query names a table that the project does not have.
+        InputError: The SQL is not one valid query, or a parameter has no value.
+
+    Examples:
+        >>> retail = realm.project("retail")
+        >>> sql = "SELECT id FROM sales WHERE price > :least ORDER BY id"
+        >>> retail.query(sql, least=2).collect().rows()
+        [(1,), (2,)]
     """
     frames = Frames(project, project.state())
-    return previewed(guard.run_query(sql, frames, parameters, where=str(project)))
+    return previewed(sql_engine.run_query(sql, frames, parameters, where=str(project)))
 
 
 def to_pandas(
@@ -65,10 +85,17 @@ def to_pandas(
         name: The table or dataset.
         columns: The columns to read. By default, all.
         where: A SQL condition on the rows.
+
+    Returns:
+        A pandas DataFrame. Nested columns, and integers with nulls, use Arrow types.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        InputError: The condition is not valid SQL, or pandas is not installed.
     """
     frame = table(project, name)
     if where:
-        frame = guard.where(frame, where)
+        frame = sql_engine.where(frame, where)
     if columns is not None:
         require_columns(listed(columns), frame.collect_schema().names(), f'table "{name}"')
         frame = frame.select(cols(listed(columns)))
@@ -81,11 +108,13 @@ def as_pandas(frame: pl.LazyFrame) -> "pd.DataFrame":
         import pandas as pd
     except ImportError:
         raise InputError("pandas is not installed. Run: pip install pandas") from None
-    return pd.DataFrame({column.name: _exact(column) for column in collect(frame).get_columns()})
+    return pd.DataFrame(
+        {column.name: _to_pandas_series(column) for column in collect(frame).get_columns()}
+    )
 
 
-def _exact(column: pl.Series) -> "pd.Series":
-    """As floats, which is what pandas makes of integers beside nulls, long ids lose digits."""
+def _to_pandas_series(column: pl.Series) -> "pd.Series":
+    """Convert one column. By default pandas makes integers with nulls floats, and loses digits."""
     import pandas as pd
 
     if "Int128" in str(column.dtype):  # Arrow has no such type.
@@ -136,4 +165,4 @@ class Frames(Mapping[str, pl.LazyFrame]):
             copies = (col(here).alias(name) for name, here in names.items())
             unused = pl.selectors.by_name(set(names.values()) - set(names))
             frames[own] = frames[own].with_columns(copies).drop(unused)
-        return guard.run_query(report.sql or "", frames, parameters, where=str(self.project))
+        return sql_engine.run_query(report.sql or "", frames, parameters, where=str(self.project))

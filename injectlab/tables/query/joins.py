@@ -34,7 +34,7 @@ def add_join(
 ) -> Outcome:
     """Declare that two tables relate, check it, and count the rows that find no match.
 
-    A join travels in every package that has both its tables, and `select` follows it.
+    A join is published with every package that has both its tables, and `select` follows it.
 
     Args:
         left: A local or injected table, usually the one with many rows for each key.
@@ -42,6 +42,14 @@ def add_join(
         on: Columns of both, or for each column of the left one its match in the right one.
         cardinality: What must hold. By default, that one side has each key only once.
         name: A name for it. By default, one made from the tables and columns.
+
+    Returns:
+        A summary with the join's name and cardinality, and notes on unmatched rows.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        InputError: The data breaks the cardinality, or the columns' types cannot be compared.
+        RefusedError: A package brought a join of that name.
     """
     pairs = dict(on) if isinstance(on, Mapping) else {column: column for column in listed(on)}
     if not pairs or left == right:
@@ -50,19 +58,19 @@ def add_join(
         raise InputError(f"{cardinality!r} is not one of {quoted(get_args(Cardinality))}.")
     name = name or re.sub(r"[^\w-]+", "_", "_".join([left, *pairs, right]))[:200]
 
-    def declared(kind: Cardinality) -> Join:
+    def declare(kind: Cardinality) -> Join:
         columns = {"left": tuple(pairs), "right": tuple(pairs.values())}
         return Join(name, kind, tables={"left": left, "right": right}, columns=columns)
 
     def edit(draft: Draft) -> Outcome:
-        join = declared(cardinality or "many_to_one")
-        if not cardinality and repeated(project, draft, join, "right"):
-            join = declared("one_to_many")
+        join = declare(cardinality or "many_to_one")
+        if not cardinality and find_duplicate_key(project, draft, join, "right"):
+            join = declare("one_to_many")
         check_cardinality(project, draft, join)
-        lonely = {side: unmatched(project, draft, join, side) for side in SIDES}
+        orphans = {side: unmatched(project, draft, join, side) for side in SIDES}
         notes = [
             f'{count(rows, "row")} of "{join.tables[side]}" without a match, such as {example}.'
-            for side, (rows, example) in lonely.items()
+            for side, (rows, example) in orphans.items()
             if rows
         ]
         put_own(draft, join)
@@ -73,7 +81,11 @@ def add_join(
 
 
 def joins(project: OpenProject, /) -> pl.DataFrame:
-    """List the project's joins, its own and those that packages brought."""
+    """List the project's joins, its own and those that packages brought.
+
+    Returns:
+        One row per join, with its tables, columns, cardinality and origin.
+    """
     rows = [
         (
             join.name,
@@ -100,6 +112,13 @@ def drop_join(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The join.
+
+    Returns:
+        A one-line confirmation.
+
+    Raises:
+        NotFoundError: There is no such join.
+        RefusedError: A package brought the join.
     """
     return project.change(lambda draft: drop_own(draft, Join, name))
 
@@ -124,9 +143,9 @@ def is_single(join: Join, side: str) -> bool:
 
 
 def check_cardinality(project: OpenProject, state: State, join: Join) -> None:
-    """Refuse a join whose data, as it is now, does not have the declared cardinality."""
+    """Refuse a join whose data, as it is now, does not have the declare cardinality."""
     for side in SIDES:
-        if is_single(join, side) and (example := repeated(project, state, join, side)):
+        if is_single(join, side) and (example := find_duplicate_key(project, state, join, side)):
             raise InputError(
                 f'Join "{join.name}" would multiply rows: "{join.tables[side]}" has the duplicate '
                 f"key {example}. Remove the duplicates, join on more columns, or declare "
@@ -134,7 +153,7 @@ def check_cardinality(project: OpenProject, state: State, join: Join) -> None:
             )
 
 
-def repeated(project: OpenProject, state: State, join: Join, side: str) -> str | None:
+def find_duplicate_key(project: OpenProject, state: State, join: Join, side: str) -> str | None:
     """A key that one side has several times, if there is one."""
     table, key = state.require(Table, join.tables[side]), join.columns_here(side)
     if table.key and set(table.key) <= set(key):
@@ -151,12 +170,12 @@ def unmatched(project: OpenProject, state: State, join: Join, side: str) -> tupl
     rows = _keys(project, state.require(Table, join.tables[side]), key)
     others = _keys(project, state.require(Table, join.tables[other]), other_key)
     with explained(f'Join "{join.name}" cannot be made', "Derive a column of the same type."):
-        lonely = apply_joins(rows, others, key, other_key, "anti")
-        total, first = pl.collect_all([lonely.select(pl.len()), lonely.head(1)])
+        orphans = join_on_keys(rows, others, key, other_key, "anti")
+        total, first = pl.collect_all([orphans.select(pl.len()), orphans.head(1)])
     return total.item(), keys.format_key(key, first.row(0)) if first.height else ""
 
 
-def apply_joins(
+def join_on_keys(
     rows: pl.LazyFrame,
     others: pl.LazyFrame,
     key: Sequence[str],

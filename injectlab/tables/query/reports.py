@@ -15,7 +15,7 @@ from injectlab.results import Outcome, Result, listing
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.attachments import Chart, Report
 from injectlab.store.records.tables import Table
-from injectlab.tables import sql as guard
+from injectlab.tables import sql as sql_engine
 from injectlab.tables.columns import quote, require_columns
 from injectlab.tables.query.charts import draw_chart
 from injectlab.tables.query.commands import Frames
@@ -47,12 +47,20 @@ def add_report(
         y: The chart's vertical column. By default, the result's second.
         color: The column that colours the chart.
         description: What it shows.
+
+    Returns:
+        A summary that names the report and its parameters.
+
+    Raises:
+        NotFoundError: A table, a chart's column or a default's parameter does not exist.
+        InputError: The SQL or the chart is not valid.
+        RefusedError: A package brought a report of that name.
     """
     if (x or y or color) and not chart:
         raise InputError('x, y and color describe a chart. Add chart="bar", or leave them out.')
 
     def edit(draft: Draft) -> Outcome:
-        report, columns = _checked(draft, name, sql, parameters or {})
+        report, columns = _plan_report(draft, name, sql, parameters or {})
         drawn = _chart(chart, x, y, color, columns) if chart else None
         report = replace(report, chart=drawn, description=description)
         put_own(draft, report)
@@ -80,8 +88,17 @@ def add_dataset(
         where: A SQL condition on its rows.
         columns: The columns to keep. By default, all.
         description: What it holds.
+
+    Returns:
+        A one-line confirmation.
+
+    Raises:
+        NotFoundError: There is no such table or dataset.
+        InputError: The condition is not valid or has parameters, or the dataset would be built on
+            itself.
+        RefusedError: A table or an injected report has that name.
     """
-    if guard.outline_expression(where).parameters:
+    if sql_engine.outline_expression(where).parameters:
         raise InputError("A dataset takes no parameters. Save a template with %add_report.")
     chosen = ", ".join(map(quote, listed(columns))) or "*"
     sql = f"SELECT {chosen} FROM {quote(table)} WHERE {where.strip()}"
@@ -89,7 +106,9 @@ def add_dataset(
     def edit(draft: Draft) -> Outcome:
         if name.casefold() in map(str.casefold, draft.names(Table)):
             raise RefusedError(f'There is a table "{name}". Give the dataset another name.')
-        report = replace(_checked(draft, name, sql, {})[0], dataset=True, description=description)
+        report = replace(
+            _plan_report(draft, name, sql, {})[0], dataset=True, description=description
+        )
         put_own(draft, report)
         Frames(project, draft)[name]  # Refuses one that is built on itself.
         return Outcome(f'Saved dataset "{name}".')
@@ -111,6 +130,14 @@ def add_dashboard(
         name: The dashboard.
         reports: Its reports, templates and datasets, in order.
         description: What it shows.
+
+    Returns:
+        A summary that names the dashboard's reports.
+
+    Raises:
+        NotFoundError: There is no such report.
+        InputError: No report is given, or one of them is a dashboard.
+        RefusedError: A package brought a report of that name.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -131,7 +158,14 @@ def report(
 
     Args:
         name: The report, template, dataset or dashboard.
-        parameters: A value for each of its parameters. They are bound, never spliced in.
+        parameters: A value for each of its parameters. They are bound, never pasted in as text.
+
+    Returns:
+        A LazyFrame, or for a dashboard a mapping from each report's name to its LazyFrame.
+
+    Raises:
+        NotFoundError: There is no such report or parameter.
+        InputError: A parameter has no value, or the SQL no longer runs.
     """
     state = project.state()
     found = state.require(Report, name)
@@ -144,7 +178,11 @@ def report(
 
 
 def reports(project: OpenProject, /) -> pl.DataFrame:
-    """List the project's reports, templates, datasets and dashboards."""
+    """List the project's reports, templates, datasets and dashboards.
+
+    Returns:
+        One row for each, with its kind, origin, SQL, parameters and the tables that it uses.
+    """
     rows = [
         (
             *(saved.name, saved.form, "injected" if saved.package else "local", saved.package),
@@ -164,12 +202,19 @@ def drop_report(project: OpenProject, /, name: ReportName) -> Outcome:
 
     Args:
         name: The report.
+
+    Returns:
+        A one-line confirmation.
+
+    Raises:
+        NotFoundError: There is no such report.
+        RefusedError: A package brought it, or another report is built on it.
     """
     return project.change(lambda draft: drop_own(draft, Report, name))
 
 
 class Dashboard(Mapping[str, pl.LazyFrame], Result):
-    """The results of a group of reports, by name, all as of one moment."""
+    """The results of a group of reports, by name, all read from one snapshot."""
 
     def __init__(self, saved: Report, results: dict[str, pl.LazyFrame]) -> None:
         self._saved, self._results = saved, results
@@ -195,14 +240,14 @@ class Dashboard(Mapping[str, pl.LazyFrame], Result):
         return self._results
 
 
-def _checked(
+def _plan_report(
     draft: Draft, name: str, sql: str, defaults: Mapping[str, Any]
 ) -> tuple[Report, list[str] | None]:
-    """The report, once its query is known to run, and its columns if they can be known yet."""
-    outline, frames = guard.outline_query(sql), Frames(draft.project, draft)
+    """Check that the query runs. Return the report, and its columns if they are known yet."""
+    outline, frames = sql_engine.outline_query(sql), Frames(draft.project, draft)
     for given in defaults.keys() - set(outline.parameters):
         raise not_found("parameter", given, outline.parameters, where="the query")
-    used = {own: guard.resolve_table(own, list(frames), draft.where) for own in outline.tables}
+    used = {own: sql_engine.resolve_table(own, list(frames), draft.where) for own in outline.tables}
     tables = {own: table for own, here in used.items() if (table := draft.get(Table, here))}
     saved = Report(
         name,

@@ -16,7 +16,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col
 from injectlab.tables.query.commands import Frames
-from injectlab.tables.query.joins import SIDES, apply_joins, check_cardinality, is_single
+from injectlab.tables.query.joins import SIDES, check_cardinality, is_single, join_on_keys
 from injectlab.wording import quoted
 
 
@@ -49,6 +49,14 @@ def select(
         columns: Each as table.column, table.* or, if only one table has it, column.
         where: A SQL condition on the result's columns.
         joins: The joins to take, where there is more than one way.
+
+    Returns:
+        A LazyFrame. Columns that share a name are called table.column.
+
+    Raises:
+        NotFoundError: There is no such column or join.
+        InputError: A column is ambiguous, no joins or several relate the tables, or a join would
+            multiply rows.
     """
     state = project.state()
     tables = {table.name: table for table in state.all(Table)}
@@ -73,7 +81,7 @@ def select(
         check_cardinality(project, state, step.join)
         key = [own(step.start, name) for name in step.join.columns_here(step.near)]
         other_key = [own(step.end, name) for name in step.join.columns_here(step.far)]
-        result = apply_joins(result, frame(step.end), key, other_key, "left")
+        result = join_on_keys(result, frame(step.end), key, other_key, "left")
     result = result.select(col(own(*source)).alias(name) for name, source in named)
     next_step = "Correct it: it sees only the chosen columns, by their names in the result."
     return previewed(sql.where(result, where, next_step) if where else result)

@@ -49,7 +49,7 @@ def sha256(texts: pl.Series) -> pl.Series:
 def execute(sql: str, tables: Tables, parameters: Parameters) -> pl.LazyFrame:
     """Plan the text just as it is. Parameters that it does not use are ignored."""
     context = pl.SQLContext(tables, allow_file_reads=False, allow_file_writes=False)
-    sql, values = _bound(sql, parameters) if parameters else (sql, None)
+    sql, values = _bind_parameters(sql, parameters) if parameters else (sql, None)
     return context.execute(sql, eager=False, params=values or None)
 
 
@@ -63,7 +63,7 @@ def items_of(values: Any) -> list[object]:
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
-def _bound(sql: str, parameters: Parameters) -> tuple[str, dict[str, object]]:
+def _bind_parameters(sql: str, parameters: Parameters) -> tuple[str, dict[str, object]]:
     """Give each item of a list after IN a parameter of its own, so that it acts as a literal."""
     values: dict[str, object] = {}
 

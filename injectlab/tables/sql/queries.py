@@ -73,7 +73,7 @@ def run_query(
     tables: Mapping[str, pl.LazyFrame],
     parameters: Mapping[str, object] | None = None,
     *,
-    where: str = "this query's reach",
+    where: str = "the tables that this query may read",
 ) -> pl.LazyFrame:
     """Plan a SELECT. `:name` parameters are bound, and unused ones are ignored.
 
@@ -175,14 +175,14 @@ def _execute(
     )
     try:
         try:
-            query = _rewritten(sql, schemas, _Values.of(values))
+            query = _rewrite_cached(sql, schemas, _Values.of(values))
             reachable = dict(tables)
             for table in query.hashed:
                 reachable[table.name] = table.frame(reachable, values)
             frame = execute(query.sql, reachable, values)
             frame.collect_schema()
         except (pl.exceptions.PolarsError, SyntaxError) as error:
-            if "sha256" not in sql.lower():  # Polars tells a mistake best in the author's words.
+            if "sha256" not in sql.lower():  # Polars' error is clearest for the original SQL.
                 execute(sql, tables, values).collect_schema()
             if isinstance(error, SyntaxError):
                 raise InputError(f"The SQL has a syntax error: {error}. Correct it.") from None
@@ -216,7 +216,7 @@ class _Values:
 
 
 @lru_cache(maxsize=1024)
-def _rewritten(
+def _rewrite_cached(
     sql: str, schemas: tuple[tuple[str, tuple[tuple[str, pl.DataType], ...]], ...], given: _Values
 ) -> Rewritten:
     return rewrite(sql, {name: pl.Schema(columns) for name, columns in schemas}, given.values)

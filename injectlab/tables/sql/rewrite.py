@@ -236,7 +236,7 @@ class _Expressions:
                 return self._chain(node.children)
             case "sign" if node.text == "-":
                 operand = self._operand(node.children)
-                return self._applied(
+                return self._rule_result(
                     arithmetic.negated(self.planner.term(operand)), [operand], "- {}"
                 )
             case "call":
@@ -285,12 +285,12 @@ class _Expressions:
             symbol = nodes[index].text
             pieces = [self._whole(left, nodes[:index]), self._operand([nodes[index + 1]])]
             first, second = map(self.planner.term, pieces)
-            left = self._applied(
+            left = self._rule_result(
                 arithmetic.binary(first, symbol, second), pieces, f"{{}} {symbol} {{}}"
             )
         return left
 
-    def _applied(self, result: Term | str, operands: Sequence[Piece], form: str) -> Piece:
+    def _rule_result(self, result: Term | str, operands: Sequence[Piece], form: str) -> Piece:
         """The result of a rule. If that gives no type, it is that of `form` over the operands."""
         if len(arithmetic.sql_of(result)) > MAX_CHARACTERS:
             raise RecursionError
@@ -364,7 +364,7 @@ class _Expressions:
             terms = [*map(self.planner.term, arguments)]
             result = arithmetic.called(function, terms, call, guarded=self.planner.guards_sums)
             form = call(["{}"] * len(arguments), ending=over)
-            return self._applied(result, arguments, form)
+            return self._rule_result(result, arguments, form)
         piece = replace(
             Piece.joined(arguments, partial(call, ending=over)),
             sql=call([a.sql for a in arguments]),

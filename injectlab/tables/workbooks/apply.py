@@ -31,7 +31,7 @@ from injectlab.tables.columns import col, identify, require_columns
 from injectlab.tables.derived.commands import check_own, put_parts
 from injectlab.tables.load.commands import added_column_notes, put_rows, summary, writable
 from injectlab.tables.scan import scan
-from injectlab.tables.workbooks.layouts import LabelSheet, meant_column
+from injectlab.tables.workbooks.layouts import LabelSheet, match_column
 from injectlab.tables.workbooks.uses import record_uses
 from injectlab.wording import count, quoted
 
@@ -46,7 +46,7 @@ class _Source(NamedTuple):
     target: LabelTarget
 
 
-class Application:
+class WorkbookSession:
     """One opening of a workbook, within one edit.
 
     Attributes:
@@ -78,7 +78,7 @@ class Application:
         sheet: str | None,
         target: LabelTarget | None = None,
     ) -> str:
-        """Add or replace a label column, and return the sheet. What is not given is looked for."""
+        """Add or replace a label column, and return the sheet. Without `sheet`, find one."""
         columns = self._draft.require(Table, table).names
         require_columns([column], columns, f'table "{table}"')
         if sheet is None:
@@ -128,18 +128,22 @@ class Application:
         )
         self._uses.append(use)
 
-    def sweep(self, sweep: WholeWorkbookUse, *, since: Sequence[SheetUse] | None = None) -> None:
-        """Apply every sheet that fits. `since` earlier uses, only add what is new."""
-        if sweep.method == "load":
-            left_out, cause = self._load_all(sweep, since), "are empty, hidden or notes"
+    def apply_all(
+        self, whole_use: WholeWorkbookUse, *, since: Sequence[SheetUse] | None = None
+    ) -> None:
+        """Apply every sheet that fits. If `since` gives earlier uses, add only what is new."""
+        if whole_use.method == "load":
+            left_out, cause = self._load_all(whole_use, since), "are empty, hidden or notes"
         else:
-            left_out, cause = self._label_all(sweep, since), "have no labels or match no column"
+            left_out, cause = self._label_all(whole_use, since), "have no labels or match no column"
         if left_out and since is None:
             self.notes.append(f"Left out the sheets {quoted(left_out)}, which {cause}.")
 
-    def record(self, sweep: WholeWorkbookUse | None = None) -> Workbook:
-        """Note the dependency on all that has been made."""
-        record, behind = record_uses(self._draft, self._stamp, self._uses, sweep, self._is_current)
+    def record(self, whole_use: WholeWorkbookUse | None = None) -> Workbook:
+        """Record the workbook as a dependency of everything that was made from it."""
+        record, behind = record_uses(
+            self._draft, self._stamp, self._uses, whole_use, self._is_current
+        )
         if behind:
             self.notes.append(f"The workbook has also changed for {quoted(behind)}. Use %refresh.")
         return record
@@ -161,28 +165,33 @@ class Application:
             raise InputError(f'The sheet "{sheet.name}" of "{self.path.name}" is empty.')
         return LabelSheet(sheet)
 
-    def _load_all(self, sweep: WholeWorkbookUse, since: Sequence[SheetUse] | None) -> list[str]:
+    def _load_all(self, whole_use: WholeWorkbookUse, since: Sequence[SheetUse] | None) -> list[str]:
         with reading_file(self.path):
             names = [sheet.name for sheet in self._book.data_sheets()]
         known = {use.sheet for use in since or () if use.method == "load"}
         for name in names:
-            table = sweep.prefix + name.strip()
+            table = whole_use.prefix + name.strip()
             if since is None or not (name in known or self._draft.get(Table, table)):
-                self.load(name, table, sweep.options)
+                self.load(name, table, whole_use.options)
         return [name for name in self._book.sheet_names if name not in names]
 
-    def _label_all(self, sweep: WholeWorkbookUse, since: Sequence[SheetUse] | None) -> list[str]:
-        candidates = self._sheets_for(sweep.method)
+    def _label_all(
+        self, whole_use: WholeWorkbookUse, since: Sequence[SheetUse] | None
+    ) -> list[str]:
+        candidates = self._sheets_for(whole_use.method)
         known = {(use.table_id, use.sheet, use.target) for use in since or ()}
         applied = set()
         for table in self._draft.all(Table):
-            if sweep.tables is not None and table.name not in sweep.tables:
+            if whole_use.tables is not None and table.name not in whole_use.tables:
                 continue
             for column, found in _sources(candidates, table.name, table.names).items():
-                source, name = _only(found, table.name, column), column + _SUFFIXES[sweep.method]
+                source, name = (
+                    _only(found, table.name, column),
+                    column + _SUFFIXES[whole_use.method],
+                )
                 is_known = (table.id, source.sheet.name, source.target) in known
                 is_wanted = since is None or not (is_known or name in table.names)
-                if is_wanted and self._label(sweep.method, table.name, column, name, source):
+                if is_wanted and self._label(whole_use.method, table.name, column, name, source):
                     applied.add(source.sheet.name)
         return [sheet.name for sheet in candidates if sheet.name not in applied]
 
@@ -221,7 +230,7 @@ def _sources(
     found: dict[str, list[_Source]] = {}
     for sheet in candidates:
         for target in sheet.groups:
-            if (column := meant_column(target, table, columns)) is not None:
+            if (column := match_column(target, table, columns)) is not None:
                 found.setdefault(column, []).append(_Source(sheet, target))
     return found
 

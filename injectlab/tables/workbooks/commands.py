@@ -10,7 +10,7 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Method, WholeWorkbookUse
 from injectlab.tables.columns import require_columns
-from injectlab.tables.workbooks.apply import Application
+from injectlab.tables.workbooks.apply import WorkbookSession
 from injectlab.wording import count, quoted
 
 
@@ -34,6 +34,14 @@ def decode(
         workbook: An xlsx, xls or ods file.
         sheet: By default, the sheet named after the column, or the only one.
         name: The new column. By default, the column's name with "_label".
+
+    Returns:
+        A summary, with a note on values that got no label.
+
+    Raises:
+        NotFoundError: There is no such table, column, workbook or sheet.
+        InputError: The sheet has no labels, or a code is repeated.
+        RefusedError: A column that no workbook made has the new name.
     """
     return _label(project, "decode", table, column, workbook, sheet, name)
 
@@ -58,6 +66,14 @@ def band(
         workbook: An xlsx, xls or ods file.
         sheet: By default, the sheet named after the column, or the only one.
         name: The new column. By default, the column's name with "_band".
+
+    Returns:
+        A summary, with a note on values that got no label.
+
+    Raises:
+        NotFoundError: There is no such table, column, workbook or sheet.
+        InputError: The sheet has no labels, or bands overlap.
+        RefusedError: A column that no workbook made has the new name.
     """
     return _label(project, "band", table, column, workbook, sheet, name)
 
@@ -72,6 +88,14 @@ def bulk_decode(
     Args:
         workbook: An xlsx, xls or ods file.
         tables: The tables to label. By default, all.
+
+    Returns:
+        A summary of the new columns, with notes on unused sheets and unlabelled values.
+
+    Raises:
+        NotFoundError: There is no such table or workbook.
+        InputError: No sheet matches a column, two sheets match one, or a code is repeated.
+        RefusedError: A column that no workbook made has the new name.
     """
     return _label_all(project, "decode", workbook, tables)
 
@@ -86,6 +110,14 @@ def bulk_band(
     Args:
         workbook: An xlsx, xls or ods file.
         tables: The tables to label. By default, all.
+
+    Returns:
+        A summary of the new columns, with notes on unused sheets and unlabelled values.
+
+    Raises:
+        NotFoundError: There is no such table or workbook.
+        InputError: No sheet matches a column, two sheets match one, or bands overlap.
+        RefusedError: A column that no workbook made has the new name.
     """
     return _label_all(project, "band", workbook, tables)
 
@@ -105,6 +137,14 @@ def load_workbook(
         workbook: An xlsx, xls or ods file.
         sheets: The sheets to load. By default, all but the empty, the hidden and notes.
         prefix: Put before the name of each table.
+
+    Returns:
+        A summary, with a note for each table and for the sheets that were left out.
+
+    Raises:
+        NotFoundError: There is no such workbook or sheet.
+        InputError: The workbook cannot be read, or has no sheet with data.
+        RefusedError: An injected table has the name of a sheet.
     """
     refuse_unused(options := checked(options), "excel")
     kept: dict[str, Any] = dict(options)
@@ -113,16 +153,16 @@ def load_workbook(
         kept["schema"] = {name: str(data_type(t)) for name, t in options["schema"].items()}
 
     def edit(draft: Draft) -> Outcome:
-        book = Application(draft, workbook)
+        book = WorkbookSession(draft, workbook)
         for sheet in chosen:
             book.load(sheet, prefix + sheet.strip(), kept)
-        sweep = None if chosen else WholeWorkbookUse("load", None, prefix, kept)
-        if sweep:
-            book.sweep(sweep)
+        whole_use = None if chosen else WholeWorkbookUse("load", None, prefix, kept)
+        if whole_use:
+            book.apply_all(whole_use)
         if not book.tables:
             raise InputError(f'"{book.path.name}" has no sheet that holds anything.')
         require_columns(options.get("schema", ()), sorted(book.columns), "any sheet, for schema")
-        said = f'Read {count(len(book.tables), "table")} from "{book.record(sweep).name}".'
+        said = f'Read {count(len(book.tables), "table")} from "{book.record(whole_use).name}".'
         return Outcome(said, book.notes, tables=book.tables)
 
     return project.change(edit)
@@ -138,7 +178,7 @@ def _label(
     name: str | None,
 ) -> Outcome:
     def edit(draft: Draft) -> Outcome:
-        book = Application(draft, workbook)
+        book = WorkbookSession(draft, workbook)
         used = book.label(method, table, column, name, sheet)
         source = f'the sheet "{used}" of "{book.record().name}"'
         return Outcome(f'Made "{book.labels[0][1]}" in "{table}" from {source}.', book.notes)
@@ -149,13 +189,13 @@ def _label(
 def _label_all(
     project: OpenProject, method: Method, workbook: FilePath, tables: Names | None
 ) -> Outcome:
-    sweep = WholeWorkbookUse(method, None if tables is None else listed(tables))
+    whole_use = WholeWorkbookUse(method, None if tables is None else listed(tables))
 
     def edit(draft: Draft) -> Outcome:
-        for table in sweep.tables or ():
+        for table in whole_use.tables or ():
             draft.require(Table, table)
-        book = Application(draft, workbook)
-        book.sweep(sweep)
+        book = WorkbookSession(draft, workbook)
+        book.apply_all(whole_use)
         if not book.labels:
             raise InputError(
                 f'"{book.path.name}" has no {"codes" if method == "decode" else "bands"} for any '
@@ -163,6 +203,6 @@ def _label_all(
                 "%starter_workbook writes an example."
             )
         columns = quoted(map(".".join, book.labels))
-        return Outcome(f'Made {columns} from "{book.record(sweep).name}".', book.notes)
+        return Outcome(f'Made {columns} from "{book.record(whole_use).name}".', book.notes)
 
     return project.change(edit)

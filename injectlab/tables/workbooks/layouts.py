@@ -34,21 +34,21 @@ _LOOSE_ENDS = {
 Row = tuple[int, tuple[str, ...]]
 
 
-def letters(name: str) -> str:
+def normalise_name(name: str) -> str:
     """What `Order date`, `order_date` and `OrderDate` have in common."""
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def meant_column(target: LabelTarget, table: str, columns: Collection[str]) -> str | None:
+def match_column(target: LabelTarget, table: str, columns: Collection[str]) -> str | None:
     """The one of a table's columns that a sheet means, if any."""
-    if target.table and letters(target.table) != letters(table):
+    if target.table and normalise_name(target.table) != normalise_name(table):
         return None
     spellings = [target.column]
-    if not target.table and letters(target.column).startswith(f"{letters(table)}."):
+    if not target.table and normalise_name(target.column).startswith(f"{normalise_name(table)}."):
         spellings.append(target.column.split(".", table.count(".") + 1)[-1])
-    alike = {letters(name): name for name in reversed(list(columns))}
+    alike = {normalise_name(name): name for name in reversed(list(columns))}
     found = [name for name in spellings if name in columns]
-    found += [alike[letters(name)] for name in spellings if letters(name) in alike]
+    found += [alike[normalise_name(name)] for name in spellings if normalise_name(name) in alike]
     return found[0] if found else None
 
 
@@ -111,7 +111,7 @@ class LabelSheet:
                 raise InputError(f'The label "{row[label]}" has no code in {cell}. Fill it in.')
             entries.append(LabelEntry(cell, row[label], *(row[place] or None for place in ends)))
         if method == "band":
-            entries = _normalised(entries, has_upper=len(ends) == 2, notes=notes)
+            entries = _normalise_bands(entries, has_upper=len(ends) == 2, notes=notes)
         kept = tuple(entry for entry in entries if entry.label)
         content = sorted((entry.value or "", entry.upper or "", entry.label) for entry in kept)
         return Labels(fingerprint(method, content), method, kept)
@@ -123,8 +123,8 @@ class LabelSheet:
         has_upper = "upper" in known or (self._is_wide and "lower" not in self._places)
         if method == "band" and has_upper:
             roles.insert(1, "upper")
-        spare = (place for place in self._unclaimed if place not in known.values())
-        places = [known[role] if role in known else next(spare, -1) for role in roles]
+        unclaimed = (place for place in self._unclaimed if place not in known.values())
+        places = [known[role] if role in known else next(unclaimed, -1) for role in roles]
         if -1 in places:
             needed = "code and label" if method == "decode" else "from, to and label"
             raise InputError(
@@ -154,7 +154,9 @@ def _places(headings: dict[int, str]) -> dict[str, int]:
     """The place of each role that a heading names."""
 
     def named(pattern: str) -> list[int]:
-        return [at for at, heading in headings.items() if re.fullmatch(pattern, letters(heading))]
+        return [
+            at for at, heading in headings.items() if re.fullmatch(pattern, normalise_name(heading))
+        ]
 
     places = {role: found[0] for role, pattern in _HEADINGS.items() if (found := named(pattern))}
     if len(headings) < 3:  # Then "field" heads the codes themselves.
@@ -168,7 +170,7 @@ def _places(headings: dict[int, str]) -> dict[str, int]:
     return {"label": loose[0], **places} if loose else places
 
 
-def _normalised(
+def _normalise_bands(
     entries: list[LabelEntry], *, has_upper: bool, notes: list[str]
 ) -> list[LabelEntry]:
     """Bands with their ends in one spelling. With no upper ends, each reaches to the next."""

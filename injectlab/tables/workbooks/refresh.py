@@ -9,14 +9,14 @@ from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
-from injectlab.tables.workbooks.apply import Application
+from injectlab.tables.workbooks.apply import WorkbookSession
 from injectlab.tables.workbooks.uses import made_by
 from injectlab.wording import quoted
 
 
 @dataclass(frozen=True)
 class Refreshed:
-    """`what` was applied again, or None if it stays. `tables` were loaded from it."""
+    """The result for one workbook. `what` names it, or is None if its file is missing."""
 
     what: str | None
     notes: list[str]
@@ -24,14 +24,14 @@ class Refreshed:
 
 
 def refresh_workbooks(draft: Draft, only: str | None = None) -> Iterator[Refreshed]:
-    """Apply each changed workbook again, or the one named. Unless named, a missing one stays."""
+    """Apply each changed workbook again, or `only` that one. Raises if that one is missing."""
     for name in draft.names(Workbook):
         record = draft.get(Workbook, name)
         if not record or only not in (None, name) or not file_change(draft.realm.root, record.file):
             continue
         path = stamped_path(draft.realm.root, record.file)
         if Path(path).is_file():
-            yield _applied_again(draft, record, Application(draft, path))
+            yield _apply_again(draft, record, WorkbookSession(draft, path))
             continue
         problem = (
             f'The workbook "{name}" is missing from {path}, so what was made from it stays. Put '
@@ -42,7 +42,7 @@ def refresh_workbooks(draft: Draft, only: str | None = None) -> Iterator[Refresh
         yield Refreshed(None, [problem], [])
 
 
-def _applied_again(draft: Draft, record: Workbook, book: Application) -> Refreshed:
+def _apply_again(draft: Draft, record: Workbook, book: WorkbookSession) -> Refreshed:
     for use in sorted(record.uses, key=lambda use: use.method != "load"):
         if found := made_by(draft, use):
             table, part = found
@@ -51,8 +51,8 @@ def _applied_again(draft: Draft, record: Workbook, book: Application) -> Refresh
                 book.label(use.method, table.name, column, name, use.sheet, use.target)
             else:
                 book.load(use.sheet, table.name, use.options)
-    for sweep in record.sweeps:
-        book.sweep(sweep, since=record.uses)
+    for whole_use in record.sweeps:
+        book.apply_all(whole_use, since=record.uses)
     loaded = {use.table_id for use in record.uses if use.method == "load"}
     if kept := [t.name for t in draft.all(Table) if t.id in loaded and t.name not in book.tables]:
         book.notes.append(f"Left {quoted(kept)} alone, as other rows were loaded since.")

@@ -12,6 +12,7 @@ from injectlab.readers.files import local_path
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Table
+from injectlab.tables.cast import has_text_form
 from injectlab.tables.columns import col, require_columns
 from injectlab.tables.export.writers import whole_file
 from injectlab.tables.scan import scan
@@ -48,6 +49,14 @@ def starter_workbook(
         workbook: The xlsx file to write. It must not exist.
         table: The table whose values to list. Without it, the sheets are examples.
         columns: By default, those with few values (as codes), and other numbers (as bands).
+
+    Returns:
+        A summary that names the file and its sheets.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        InputError: The file is not xlsx, or no column is suitable.
+        RefusedError: The file exists.
     """
     path = local_path(workbook)
     if path.suffix.lower() != ".xlsx":
@@ -72,11 +81,7 @@ def starter_workbook(
 def _sheets(table: str, frame: pl.LazyFrame, chosen: tuple[str, ...]) -> Iterator[tuple[str, Rows]]:
     taken = set()
     for number, (column, dtype) in enumerate(frame.collect_schema().items(), 1):
-        if (
-            (chosen and column not in chosen)
-            or dtype.is_nested()
-            or dtype in (pl.Binary, pl.Duration)
-        ):
+        if (chosen and column not in chosen) or not has_text_form(dtype):
             continue
         rows = _rows(frame.select(value=col(column)), dtype, MAX_CODES if chosen else FEW_CODES)
         if not rows and chosen:
@@ -90,16 +95,18 @@ def _sheets(table: str, frame: pl.LazyFrame, chosen: tuple[str, ...]) -> Iterato
             yield name, rows
 
 
-def _rows(values: pl.LazyFrame, dtype: pl.DataType, most: int) -> Rows:
-    codes = values.drop_nulls().unique().head(most + 1).collect().to_series().sort()
-    if dtype.is_numeric() and len(codes) > (most if dtype.is_integer() else 0):
+def _rows(values: pl.LazyFrame, dtype: pl.DataType, max_codes: int) -> Rows:
+    codes = values.drop_nulls().unique().head(max_codes + 1).collect().to_series().sort()
+    if dtype.is_numeric() and len(codes) > (max_codes if dtype.is_integer() else 0):
         numbers = values.cast(pl.Float64).filter(pl.col("value").is_finite())
         cuts = numbers.select(pl.col("value").quantile([0.25, 0.5, 0.75])).collect().item()
         ends = sorted({float(f"{cut:.2g}") for cut in cuts if cut is not None})
         return [("from", "to", "label"), *zip([None, *ends], [*ends, None], strict=True)]
     texts = dict.fromkeys(codes.cast(pl.String).str.strip_chars())
     return (
-        [("code", "label"), *((text,) for text in texts if text)] if 0 < len(codes) <= most else []
+        [("code", "label"), *((text,) for text in texts if text)]
+        if 0 < len(codes) <= max_codes
+        else []
     )
 
 

@@ -35,7 +35,7 @@ def record_uses(
     draft: Draft,
     stamp: FileStamp,
     made: Sequence[SheetUse],
-    sweep: WholeWorkbookUse | None,
+    whole_use: WholeWorkbookUse | None,
     is_current: Callable[[SheetUse], bool],
 ) -> tuple[Workbook, list[str]]:
     """Record the dependency, and name what else was made from it that is not current.
@@ -57,12 +57,12 @@ def record_uses(
         if use.place not in places and (found := made_by(draft, use)) and not is_current(use)
         for table, part in [found]
     ]
-    is_new_sweep = sweep and sweep not in record.sweeps
+    is_new = whole_use and whole_use not in record.sweeps
     record = replace(
         record,
         file=replace(record.file, path=stamp.path) if behind else stamp,
         uses=uses,
-        sweeps=(*record.sweeps, sweep) if is_new_sweep else record.sweeps,
+        sweeps=(*record.sweeps, whole_use) if is_new else record.sweeps,
     )
     draft.put(record)
     return record, behind

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab.errors import InputError, StorageError
-from injectlab.tables.export.writers import write_table
+from injectlab.tables.export.writers import SINKS, format_of, whole_file
 
 AWKWARD = pl.LazyFrame(
     {
@@ -20,6 +20,13 @@ AWKWARD = pl.LazyFrame(
         "kind": pl.Series(["x", None], dtype=pl.Categorical),
     }
 )
+
+
+def write_table(frame, path, format=None):
+    open_sink = SINKS[format_of(path, format)]
+    with whole_file(path) as file, open_sink(frame, file) as sink:
+        sink.collect()
+    return path
 
 
 def csv_rows(path):
