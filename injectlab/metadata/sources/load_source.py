@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from injectlab.arguments import Names, listed
 from injectlab.errors import AccessError, InputError, RefusedError, not_found
 from injectlab.failures import explained
-from injectlab.metadata.matching.types import holds
 from injectlab.metadata.profiles import TableProfile as Profile
 from injectlab.metadata.review.reconcile import TableItem, reconcile, working_type
 from injectlab.metadata.review.working_copy import WorkingCopy
@@ -29,7 +28,7 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
-from injectlab.tables.cast import cast_exactly
+from injectlab.tables.cast import cast_exactly, holds
 from injectlab.tables.columns import col, cols, require_columns, unused_name
 from injectlab.tables.load.batches import all_batches
 from injectlab.tables.load.commands import Mode, added_column_notes, put_rows

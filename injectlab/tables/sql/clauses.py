@@ -10,7 +10,7 @@ _JOIN_WORDS = re.compile("ANTI|ASOF|CROSS|FULL|INNER|JOIN|LEFT|NATURAL|OUTER|POS
 
 def branches_of(
     nodes: Sequence[SyntaxNode],
-) -> tuple[list[tuple[list[SyntaxNode], list[SyntaxNode]]], list[SyntaxNode]]:
+) -> tuple[list[tuple[list[SyntaxNode], list[SyntaxNode]]], Sequence[SyntaxNode]]:
     """A query's branches, each after its UNION or the like, and its ORDER BY and LIMIT."""
     branches: list[tuple[list[SyntaxNode], list[SyntaxNode]]] = [([], [])]
     for index, node in enumerate(nodes):
@@ -18,7 +18,7 @@ def branches_of(
         is_keyword = node.kind == "keyword"
         is_order = [later.word for later in nodes[index : index + 2]] == ["ORDER", "BY"]
         if is_order or (is_keyword and node.word in ("LIMIT", "OFFSET", "FETCH")):
-            return branches, list(nodes[index:])
+            return branches, nodes[index:]
         if is_keyword and node.word in SET_OPERATORS:
             branches.append(([node], []))
         elif operator and not branch and node.word in ("ALL", "DISTINCT", "BY", "NAME"):

@@ -250,7 +250,6 @@ def _check_size(sql: str) -> None:
 def _parsing(sql: str) -> Iterator[None]:
     from sqlglot.errors import ParseError, SqlglotError
 
-    _check_size(sql)
     try:
         yield
     except RecursionError:
