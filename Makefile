@@ -1,14 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
+PROJECT := --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: lab test test-install lint generate bench screenshots
+.PHONY: lab test test-lowest test-install lint generate bench screenshots
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
 
 test: .venv/.test
 	$(BIN)/pytest -n auto $(ARGS)
+
+# The test tools have no bounds. They are installed second, and may not move what is there.
+test-lowest: | $(BIN)/uv  ## Run the tests on the oldest dependencies that pyproject.toml allows.
+	$(BIN)/uv venv --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct $(PROJECT)
+	$(BIN)/uv pip freeze --python $(LOWEST) --exclude-editable > $(LOWEST)/constraints.txt
+	$(BIN)/uv pip install --python $(LOWEST) --group test --constraints $(LOWEST)/constraints.txt
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" $(LOWEST)/bin/pytest -n auto $(ARGS)
 
 test-install: .venv/.test  ## Install from a wheel and from git, outside this folder. Takes minutes.
 	$(BIN)/pytest -m install tests/server/test_install.py $(ARGS)
@@ -38,7 +48,7 @@ $(BIN)/uv:
 SIDEBAR := $(shell find labextension/src labextension/style labextension/schema -type f)
 
 .venv/.project: pyproject.toml labextension/package.json $(SIDEBAR) | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
+	$(BIN)/uv pip install --python $(BIN)/python $(PROJECT)
 	$(BIN)/python -m compileall -q injectlab
 	touch $@
 

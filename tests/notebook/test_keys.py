@@ -29,8 +29,11 @@ def active(lab, selector):
 
 def type_cell(lab, text):
     """Open a new cell, and type in it."""
-    for key in ("Escape", "b", "Enter"):
+    cell = lab.page.locator(".jp-Cell.jp-mod-active")
+    for key in ("Escape", "b"):  # JupyterLab 4.4 loses a key that comes before the focus has moved.
         lab.page.keyboard.press(key)
+        expect(cell).to_be_focused()
+    lab.page.keyboard.press("Enter")
     expect(active(lab, ".cm-content")).to_be_focused()
     lab.page.keyboard.type(text)
 

@@ -1,6 +1,8 @@
+import subprocess
+import sys
+
 import polars as pl
 import pytest
-from IPython.core.magics import BUILTIN_LAZY_MAGICS
 
 from injectlab.commands.registry import COMMANDS, REALM_COMMANDS
 from tests.support.snapshots import column, unchanged
@@ -14,7 +16,13 @@ def team(retail, shell):
 
 
 def test_every_command_is_a_documented_magic_of_its_own_name(shell):
-    built_in = {*BUILTIN_LAZY_MAGICS["line"], *BUILTIN_LAZY_MAGICS["cell"]}
+    listing = (
+        "manager = get_ipython().magics_manager\n"
+        "print(*manager.magics['line'], *manager.magics['cell'], *manager.lazy_magics)"
+    )
+    built_in = set(
+        subprocess.check_output([sys.executable, "-m", "IPython", "-c", listing], text=True).split()
+    )
     assert "history" in built_in and not (built_in | {"sql"}) & COMMANDS.keys()
     for name, command in [*COMMANDS.items(), *REALM_COMMANDS.items()]:
         assert shell.ipython.find_line_magic(name)
