@@ -16,7 +16,7 @@ from injectlab.server.overview import try_listing
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
 from injectlab.sharing.packages.package import Package, find_state, parse_ref
-from injectlab.sharing.packages.status import closed
+from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
 from injectlab.store.records.attachments import Join, Report
 from injectlab.tables import listing
@@ -54,7 +54,7 @@ def _package(realm: Realm, /, ref: str) -> object:
         consumers = try_listing(realm.consumers, package.name)
     return package.as_json() | {
         "created": package.record.created,
-        "closed": closed(package.record, package.state),
+        "closed": closed_reason(package.record, package.state),
         "mapped": package.state.memory_map,
         "versions": [] if versions is None else versions.tail(MAX_VERSIONS).reverse(),
         "consumers": consumers,

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from injectlab.errors import RefusedError
 from injectlab.flows.distribution.build import Built
 from injectlab.flows.distribution.plan import PlannedLoad, result_of
-from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.transactions import Draft
@@ -42,7 +42,7 @@ def put_shared(draft: Draft, package: Package) -> None:
     (incoming,) = package.incoming()
     old = draft.get(Table, incoming.name)
     if old is None or old.package != package.ref:
-        admit(draft, package, [incoming], by_number=True)
+        check_injectable(draft, package, [incoming], by_number=True)
         table = (
             replace(incoming, id=old.id, about=old.about) if old else replace(incoming, id=new_id())
         )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InputError, not_found
 from injectlab.flows.products.behaviors import Plan, awaits, plan
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.store.log.pages import Pages
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
@@ -119,7 +119,7 @@ def is_freed(state: PackageState, version: int) -> bool:
 def _new_hold(draft: Draft, ref: PackageRef) -> Hold | None:
     """None if it is too late to pin the version."""
     hub = draft.realm.hub
-    upstream = reads_from(hub.version(ref).tables)
+    upstream = upstream_packages(hub.version(ref).tables)
     states = ((hub.state_of(needed), needed.version) for needed in (ref, *upstream))
     if any(state and is_freed(state, version) for state, version in states):
         return None

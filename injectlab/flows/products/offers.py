@@ -8,7 +8,7 @@ from injectlab.errors import AccessError
 from injectlab.flows.products.inventory import is_freed
 from injectlab.progress import progress
 from injectlab.sharing.packages.package import Package
-from injectlab.sharing.packages.status import closed
+from injectlab.sharing.packages.status import closed_reason
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.products import Place, Provider
 from injectlab.store.records.tables import Table
@@ -32,7 +32,7 @@ def offer(realm: RealmStore, provider: Provider) -> tuple[Package | None, str | 
         return None, NOT_SHARED
     exists = realm.locator.exists(state.source) and not state.source_deleted
     package = Package(realm, state, version) if exists else None
-    return package, closed(version, state, source_exists=exists)
+    return package, closed_reason(version, state, source_exists=exists)
 
 
 def why_removed(realm: RealmStore, table: Table) -> str | None:

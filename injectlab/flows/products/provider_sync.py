@@ -12,7 +12,7 @@ from injectlab.flows.products.asset_matching import Matcher
 from injectlab.flows.products.entities import update_entities
 from injectlab.flows.products.inventory import Inventory, put_assets
 from injectlab.flows.products.offers import NOT_SHARED, Versions, offer
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.pages import Pages
 from injectlab.store.log.state import State
@@ -51,7 +51,7 @@ def survey(draft: Draft, name: str, only: Collection[str] | None = None) -> tupl
         return 0, notes
 
     state = package.state
-    upstream = tuple({ref.id: ref for ref in reads_from(package.record.tables)}.values())
+    upstream = tuple({ref.id: ref for ref in upstream_packages(package.record.tables)}.values())
     bookmark = Bookmark(name, state.last, tuple(sorted(state.yanked)), upstream, mark)
     draft.put(bookmark)
     draft.put(replace(old, source=package.source, latest=package.ref, gone=None))

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.package import pinned_package
 from injectlab.store.log.state import State
@@ -42,7 +42,7 @@ def stage(
     ] or [(provided(draft, latest, entity.table_id), [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
-    require_kept(draft, reads_from(tables))
+    require_kept(draft, upstream_packages(tables))
     if any(date_column in table.names for table in tables):
         raise InputError(
             f'Entity "{entity.name}" has a column "{date_column}" of its own. Give the pipeline '

@@ -9,7 +9,7 @@ from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.flows.products.inventory import balance, find_entity, put_assets
 from injectlab.flows.products.provider_sync import survey
 from injectlab.results import Outcome
-from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
 from injectlab.store.log.pages import Pages
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -42,7 +42,7 @@ def subscribe(project: OpenProject, /, package: Annotated[str | Package, Role.PA
             raise NotFoundError(f'Package "{name}" is not on the hub. Ask its owner to push it.')
         is_kept = old and old.subscribed
         if not is_kept:
-            admit(draft, latest, (), by_number=False)
+            check_injectable(draft, latest, (), by_number=False)
         draft.put(
             Provider(name, source.owner, latest.source, off=bool(is_kept and old and old.off))
         )

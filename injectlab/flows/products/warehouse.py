@@ -14,7 +14,7 @@ from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.staging import provided, stage, staging_table
 from injectlab.progress import progress
 from injectlab.readers.options import data_type
-from injectlab.sharing.access.audiences import no_wider
+from injectlab.sharing.access.audiences import limit_to_audience
 from injectlab.sharing.packages.outputs import chosen_tables, find_output
 from injectlab.sharing.packages.publish import PublishOptions, publish
 from injectlab.store.log.transactions import Draft
@@ -174,6 +174,6 @@ def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
     tables = None if output and output.everything else [*chosen, *made]
     audience = pipeline.share_with
     if output and audience is not None:  # A run must not undo a narrowing.
-        audience = no_wider(draft, audience, output.state.audience)
+        audience = limit_to_audience(draft, audience, output.state.audience)
     news = publish(draft, pipeline.publish, PublishOptions(tables, share_with=audience)).news
     return [news.summary, *news.notes] if news else []

@@ -123,7 +123,7 @@ def intersect(wanted: People, allowed: People) -> People:
     )
 
 
-def no_wider(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[str, ...]:
+def limit_to_audience(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[str, ...]:
     """`names`, without those whom a package's `present` audience leaves out."""
     if present is None:
         return names

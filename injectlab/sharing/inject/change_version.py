@@ -17,7 +17,7 @@ from injectlab.metadata.review.reconcile import (
 )
 from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.sharing.inject.pins import uses
-from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
 from injectlab.sharing.packages.breaking_changes import describe_broken_uses
 from injectlab.sharing.packages.package import Package, pinned_package
@@ -123,7 +123,7 @@ def move_as_reviewed(
     """Move to `package` along the mappings of `items`, under their working names."""
     incoming = {table.name: table for table in package.incoming()}
     chosen = [(item, incoming[item.found.name]) for item in items if item.found and item.included]
-    admit(draft, package, [table for _, table in chosen], by_number=by_number)
+    check_injectable(draft, package, [table for _, table in chosen], by_number=by_number)
     if not force:
         _check_own_work(draft, package, items)
 

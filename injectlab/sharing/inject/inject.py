@@ -12,7 +12,7 @@ from injectlab.errors import InputError, NotFoundError, RefusedError, StorageErr
 from injectlab.results import Outcome
 from injectlab.sharing.inject.change_version import add_tables, move_pin
 from injectlab.sharing.inject.dependencies import package_change
-from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
 from injectlab.sharing.packages.package import (
     Package,
@@ -188,7 +188,9 @@ def inject_into(
     }
     missing = [table for table in wanted if table.name not in present]
     if missing or not before:
-        admit(draft, package, missing, by_number=by_number, require_data=options.require_data)
+        check_injectable(
+            draft, package, missing, by_number=by_number, require_data=options.require_data
+        )
         notes += [] if options.require_data else _unreadable_table_notes(draft, missing)
     added = add_tables(draft, missing, held.prefix)
     names = [present.get(table.name) or held.prefix + table.name for table in wanted]

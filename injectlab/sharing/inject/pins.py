@@ -49,7 +49,7 @@ def uses(table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]
                 yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
 
 
-def reads_from(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
+def upstream_packages(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
     """Every package on the hub, at any distance, that the tables came through."""
     links = (link for table in tables for link in table.via)
     return tuple(dict.fromkeys(link.package for link in links if link.listed))

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from injectlab.errors import RefusedError, UnreachableError
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.packages.package import Package
-from injectlab.sharing.packages.status import closed
+from injectlab.sharing.packages.status import closed_reason
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.scan import Scanner
 
 
-def admit(
+def check_injectable(
     draft: Draft,
     package: Package,
     tables: Iterable[Table],
@@ -27,14 +27,16 @@ def admit(
     status = package.inspect()
     if status.code == "unknown":
         raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
-    is_lenient = (by_number or not require_data) and not closed(package.record, package.state)
+    is_lenient = (by_number or not require_data) and not closed_reason(
+        package.record, package.state
+    )
     if status.code == "invalid" and not is_lenient:
         raise RefusedError(
             f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
             f"{package.state.source.owner} for a new version."
         )
     tables = list(tables)
-    require_kept(draft, [package.ref, *reads_from(tables)] if package.listed else [])
+    require_kept(draft, [package.ref, *upstream_packages(tables)] if package.listed else [])
     for table in tables:
         if any(link.source.id == draft.project.ref.id for link in table.via):
             raise RefusedError(

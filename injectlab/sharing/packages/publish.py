@@ -14,7 +14,7 @@ from injectlab.sharing.access.file_permissions import check_enforceable
 from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
@@ -172,7 +172,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         notes += _validate(draft, output.state, version, tables)
         draft.put(version)
         state = replace(output.state, last=version.ref.version, generation=version.generation)
-        output = replace(output, state=state, upstream=reads_from(tables))
+        output = replace(output, state=state, upstream=upstream_packages(tables))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
     if output.state.memory_map:
         notes += write_arrow_caches(draft.project, version.tables, dry_run)

@@ -40,7 +40,9 @@ class Findings:
     unreachable: str | None = None
 
 
-def closed(version: Version, state: PackageState, *, source_exists: bool = True) -> str | None:
+def closed_reason(
+    version: Version, state: PackageState, *, source_exists: bool = True
+) -> str | None:
     """The reason why the version can no longer be injected at all, if there is one."""
     if state.source_deleted or not source_exists:
         return f'source project missing: "{state.source.name}"'
@@ -64,7 +66,7 @@ def judge(
     }
     collected = state.is_collected(version.ref.version)
     verdicts: list[tuple[StatusCode, str | None]] = [
-        ("invalid", closed(version, state, source_exists=found.source_exists)),
+        ("invalid", closed_reason(version, state, source_exists=found.source_exists)),
         ("invalid", f"packaged table deleted: {quoted(deleted)}" if deleted else None),
         ("invalid", _COLLECTED if collected else None),
         ("invalid", found.damage and f"data files missing or damaged: {found.damage}"),

@@ -12,7 +12,7 @@ from injectlab.arguments import PackageName
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.hub_sync import is_free
-from injectlab.sharing.inject.preconditions import admit
+from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.containers import display_name, holder_name
@@ -57,7 +57,7 @@ def switch(
 
     def edit(draft: Draft) -> Package:
         incoming = target.incoming()
-        admit(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
+        check_injectable(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
         notes = list(_consequences(draft, container, target))
         for kind in (Table, Input):
             for name in draft.names(kind):

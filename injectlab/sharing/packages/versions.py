@@ -9,7 +9,7 @@ from injectlab.arguments import PackageName, TableName
 from injectlab.errors import InputError, RefusedError
 from injectlab.metadata.renames import rename_working_columns
 from injectlab.results import TIME, Outcome, listing
-from injectlab.sharing.inject.pins import reads_from
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.containers import container_of
@@ -139,7 +139,7 @@ def keep(project: OpenProject, /, ref: PackageName) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         held = draft.get(Input, str(ref))
         package = find_package(draft.realm, str(held.ref if held else ref))
-        upstream = reads_from(package.record.tables)
+        upstream = upstream_packages(package.record.tables)
         require_kept(draft, [package.ref, *upstream])
         draft.put(Kept(str(package.ref), package.ref, upstream))
         return Outcome(f"Keeping {package.ref}. %package {package.ref} reads it.")
@@ -235,7 +235,7 @@ def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[Packag
         yanked = {n: why for n, why in (output.state.yanked | {number: reason}).items() if why}
         state = replace(output.state, yanked=yanked)
         tables = realm.hub.version(state.ref(state.latest)).tables if state.latest else ()
-        upstream = tuple(above for above in reads_from(tables) if _has_data(realm, above))
+        upstream = tuple(above for above in upstream_packages(tables) if _has_data(realm, above))
         draft.put(replace(output, state=state, upstream=upstream))
         return state
 
