@@ -36,7 +36,7 @@ def xlsx_sink(
             file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         )
         try:
-            page = _Sheet(book, sheet, names)
+            page = _SheetWriter(book, sheet, names)
         except xlsxwriter.exceptions.InvalidWorksheetName as error:
             raise InputError(f"{error} Choose another name for the sheet.") from None
 
@@ -53,7 +53,7 @@ def xlsx_sink(
             book.close()
 
 
-class _Sheet:
+class _SheetWriter:
     def __init__(self, book: Any, name: str, columns: list[str]) -> None:
         self.sheet, self.columns, self.rows = book.add_worksheet(name), columns, 0
         self.formats = {

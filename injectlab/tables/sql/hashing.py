@@ -24,7 +24,7 @@ _REFUSAL = (
 
 
 @dataclass
-class _Table:
+class _QueryTable:
     sql: str
     alias: str
     digests: dict[str, str] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Sources:
 
     def __init__(self, scope: NameScope) -> None:
         self._scope = scope
-        self._parts: list[str | _Table] = []
+        self._parts: list[str | _QueryTable] = []
         self._hidden: list[str] = []
         self.group_by: list[str] = []
         self.grouped: list[str] = []  # Digests of keys, which are keys too.
@@ -48,7 +48,7 @@ class Sources:
 
     def add_table(self, sql: str, nodes: Sequence[SyntaxNode]) -> None:
         names = [node.text for node in nodes if node.kind in ("name", "alias", "call")]
-        self._parts.append(_Table(sql, f"AS {quote(last_name(names[-1]))}" if names else ""))
+        self._parts.append(_QueryTable(sql, f"AS {quote(last_name(names[-1]))}" if names else ""))
 
     def sql(self) -> str:
         return " ".join(["FROM", *map(str, self._parts)]) if self._parts else ""
@@ -58,7 +58,7 @@ class Sources:
 
         Their names are looked up in each alone too, as USING makes some ambiguous in all together.
         """
-        tables = [str(part) for part in self._parts if isinstance(part, _Table)]
+        tables = [str(part) for part in self._parts if isinstance(part, _QueryTable)]
         scope = self._scope
         for source in [*tables, ", ".join(tables)] if len(tables) > 1 else tables:
             scope = replace(scope.inner(), source=f"FROM {source}")
@@ -104,18 +104,18 @@ class Sources:
             self.grouped.append(column)
         return column
 
-    def _owner(self, text: str) -> _Table:
+    def _owner(self, text: str) -> _QueryTable:
         """The table that has all the columns of the text."""
         for table in self._parts:
             try:
-                if isinstance(table, _Table):
+                if isinstance(table, _QueryTable):
                     self._scope.column_type(f"SELECT {text} FROM {table}")
                     return table
             except pl.exceptions.PolarsError:
                 continue
         raise InputError(_REFUSAL)
 
-    def _add_digests(self, table: _Table, text: str, name: str) -> None:
+    def _add_digests(self, table: _QueryTable, text: str, name: str) -> None:
         scope, planner = self._scope, self._scope.planner
         rows = scope.complete(f"SELECT * FROM {table}")
         if not {"LEFT", "RIGHT", "FULL"}.isdisjoint(p for p in self._parts if isinstance(p, str)):

@@ -39,7 +39,7 @@ _SUFFIXES = {"decode": "_label", "band": "_band"}
 _MAX_SHOWN = 10
 
 
-class _Source(NamedTuple):
+class _SheetRows(NamedTuple):
     """Some or all of the rows of a sheet, which are for one column."""
 
     sheet: LabelSheet
@@ -88,9 +88,9 @@ class WorkbookSession:
         by_column = _sources(candidates, table, columns)
         # The only sheet serves for any column, unless its name says that it is for another.
         if len(candidates) == 1 and not candidates[0].names_columns and (sheet or not by_column):
-            found = [_Source(candidates[0], only) for only in candidates[0].groups]
+            found = [_SheetRows(candidates[0], only) for only in candidates[0].groups]
         elif target and target in candidates[0].groups:
-            found = [_Source(candidates[0], target)]
+            found = [_SheetRows(candidates[0], target)]
         else:
             found = by_column.get(column, [])
         if not found:
@@ -195,7 +195,9 @@ class WorkbookSession:
                     applied.add(source.sheet.name)
         return [sheet.name for sheet in candidates if sheet.name not in applied]
 
-    def _label(self, method: Method, table: str, column: str, name: str, source: _Source) -> bool:
+    def _label(
+        self, method: Method, table: str, column: str, name: str, source: _SheetRows
+    ) -> bool:
         """False if the source has no labels."""
         draft, (sheet, target) = self._draft, source
         try:
@@ -226,16 +228,16 @@ def _hash(sheet: sheets.Sheet) -> str:
 
 def _sources(
     candidates: Iterable[LabelSheet], table: str, columns: list[str]
-) -> dict[str, list[_Source]]:
-    found: dict[str, list[_Source]] = {}
+) -> dict[str, list[_SheetRows]]:
+    found: dict[str, list[_SheetRows]] = {}
     for sheet in candidates:
         for target in sheet.groups:
             if (column := match_column(target, table, columns)) is not None:
-                found.setdefault(column, []).append(_Source(sheet, target))
+                found.setdefault(column, []).append(_SheetRows(sheet, target))
     return found
 
 
-def _only(found: list[_Source], table: str, column: str) -> _Source:
+def _only(found: list[_SheetRows], table: str, column: str) -> _SheetRows:
     """Rows that name the table win over those that only name the column."""
     found = [each for each in found if each.target.table or "." in each.target.column] or found
     if len(found) > 1:
