@@ -95,14 +95,12 @@ def run_query(
             raise
 
 
-def with_column(
-    frame: pl.LazyFrame, name: str, sql: str, parameters: Mapping[str, object] | None = None
-) -> pl.LazyFrame:
+def with_column(frame: pl.LazyFrame, name: str, sql: str) -> pl.LazyFrame:
     """Add a column of a new name that an expression computes. Polars' errors are not explained."""
     # Polars needs a schema to plan some expressions, so this goes through a query. Whatever the
     # text is, it runs where it has this frame and nothing else.
     query = f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM {_ROWS}"
-    return _execute(query, {_ROWS: frame}, parameters, _names(sql))
+    return _execute(query, {_ROWS: frame}, columns=_names(sql))
 
 
 def where(
