@@ -18,7 +18,7 @@ RUN = [10, 200, 40, 600, 90, 1200, 160, 2000]
 @pytest.fixture
 def realm(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTERHUB_USER", "analyst")
-    monkeypatch.setattr(audit, "_sound", set())
+    monkeypatch.setattr(audit, "_verified", set())
     shutil.unpack_archive(Path(__file__).with_name("wrong-columns.zip"), tmp_path)
     return injectlab.Realm()
 
