@@ -49,7 +49,7 @@ class _ProjectSnapshot:
 class _Copied:
     """Totals for a copy. `faults` has a line for each data file that could not be copied."""
 
-    moment: datetime
+    time: datetime
     projects: int = 0
     size: int = 0
     faults: list[str] = field(default_factory=list)
@@ -85,7 +85,7 @@ def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
         )
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
-        backups.write_origin(copy, backups.Origin(realm.record, copied.moment))
+        backups.write_origin(copy, backups.Origin(realm.record, copied.time))
         backups.close(copy)
     notes = [f"Of the hub {realm.hub}, it has this realm's own part."] if realm.record.hub else []
     if others := backups.foreign_names(realm):
@@ -100,7 +100,7 @@ def restore(backup: FilePath, path: FilePath) -> Outcome:
     origin = backups.read_origin(realm)
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
-        origin = origin or backups.Origin(realm.record, copied.moment)
+        origin = origin or backups.Origin(realm.record, copied.time)
         backups.write_origin(copy, origin)
     notes = []
     if origin.realm.hub:
@@ -108,15 +108,15 @@ def restore(backup: FilePath, path: FilePath) -> Outcome:
             f"It is apart from the hub {origin.realm.hub} and its other realms. To have it take "
             "the original's place there, run %rejoin in it."
         )
-    moment = f"{origin.moment:%Y-%m-%d %H:%M:%S} UTC"
-    return copied.outcome(f"Restored realm {path} as of {moment}", notes)
+    time = f"{origin.moment:%Y-%m-%d %H:%M:%S} UTC"
+    return copied.outcome(f"Restored realm {path} as of {time}", notes)
 
 
 def _copy_realm(realm: RealmStore, copy: RealmStore) -> _Copied:
     """Fill an empty realm with the projects, packages, pins and shared scripts of another."""
     with leases() as lease:
-        moment, taken = _snapshot_projects(realm, lease)
-        copied = _Copied(moment)
+        time, taken = _snapshot_projects(realm, lease)
+        copied = _Copied(time)
         with progress("Copying", unit="projects", total=len(taken)) as advance:
             for index, project in enumerate(taken):
                 taken[index] = _copy_project(realm, project, copy, copied)
@@ -136,16 +136,16 @@ def _snapshot_projects(
         lease(store.folder.root)
         # Include every existing commit, even one from a host whose clock runs ahead.
         revisions[owner, name] = head.revision if (head := store.head()) else 0
-    moment, taken = now(), []
+    time, taken = now(), []
     for owner, name, store in stores(realm):
         if (owner, name) not in revisions:
             lease(store.folder.root)
         if head := store.head():
-            then = max(revisions.get((owner, name), 0), History(store).current_at(moment, head))
+            then = max(revisions.get((owner, name), 0), History(store).current_at(time, head))
             taken.append(_ProjectSnapshot(owner, store, State(store.snapshot(then), name)))
     # A transfer that is under way has the project in two folders, and the new one counts.
     arrived = {t.state.header.id for t in taken if t.state.base.commit.index and not _is_frozen(t)}
-    return moment, [t for t in taken if not (_is_frozen(t) and t.state.header.id in arrived)]
+    return time, [t for t in taken if not (_is_frozen(t) and t.state.header.id in arrived)]
 
 
 def _is_frozen(taken: _ProjectSnapshot) -> bool:

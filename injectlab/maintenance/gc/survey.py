@@ -35,7 +35,7 @@ _FOREVER = timedelta(days=36_500)
 
 @dataclass(frozen=True)
 class Survey:
-    """One project's files at one moment.
+    """One project's files at one point in time.
 
     Attributes:
         cutoff: Files that were needed at any time after this are kept.

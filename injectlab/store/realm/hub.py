@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from typing import TypeVar
 
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.store.access.hub_access import HubAccess
@@ -24,6 +25,8 @@ from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import PackageRef
+
+R = TypeVar("R")
 
 MARKER = "hub.json"
 _PROVENANCE = ".provenance"
@@ -104,9 +107,7 @@ class Hub:
     @translate_os_errors
     def state(self, name: str) -> PackageState | None:
         """The package that has this name or, if it was deleted, had it last."""
-        if self.is_remote:
-            return request_cache.once((self, "state", fold(name)), lambda: self._latest(name)[1])
-        return self._latest(name)[1]
+        return self._cached(f"state/{fold(name)}", lambda: self._latest(name)[1])
 
     @translate_os_errors
     def state_of(self, ref: PackageRef) -> PackageState | None:
@@ -209,11 +210,9 @@ class Hub:
         gc passes `released=True` to get released pins too. An unreadable pin is then an error, and
         pins that look forged are included.
         """
-        if self.is_remote and not released:
-            return list(
-                request_cache.once((self, "pins", fold(name)), lambda: self._pins(name, False))
-            )
-        return self._pins(name, released)
+        if released:
+            return self._pins(name, released=True)
+        return list(self._cached(f"pins/{fold(name)}", lambda: self._pins(name, released=False)))
 
     @translate_os_errors
     def put_pin(self, pin: Pin) -> None:
@@ -274,6 +273,10 @@ class Hub:
     def pin_rights(self, pin: Pin) -> Iterator[Expected]:
         return self._pin_store.rights(pin)
 
+    def _cached(self, key: str, fetch: Callable[[], R]) -> R:
+        """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""
+        return request_cache.once((self, key), fetch) if self.is_remote else fetch()
+
     def _audience(self, state: PackageState) -> People:
         return self.access.audience(state) if self.access else NOBODY
 
@@ -299,7 +302,7 @@ class Hub:
             raise _forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
 
-    def _pins(self, name: str, released: bool) -> list[Pin]:
+    def _pins(self, name: str, *, released: bool) -> list[Pin]:
         if not (found := self._pin_store.all(name, released=released)):
             self._check_present()
         return found
@@ -330,10 +333,7 @@ class Hub:
         return sorted(name for name in names if _NAME.fullmatch(name) and name == fold(name))
 
     def _check_present(self) -> None:
-        if self.is_remote:
-            stamp = request_cache.once((self, MARKER), lambda: self.objects.stamp(MARKER))
-        else:
-            stamp = self.objects.stamp(MARKER)
+        stamp = self._cached(MARKER, lambda: self.objects.stamp(MARKER))
         if stamp is None:
             raise unreachable(self, f"its {MARKER} is not there")
         if stamp != self._marker_seen:

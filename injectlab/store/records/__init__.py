@@ -4,7 +4,7 @@ Importing a kind of item registers it. Rebuilds and clean-ups must know them all
 commands a process has used.
 """
 
-from injectlab.store.records import (
+from injectlab.store.records import (  # noqa: F401 - imported to register their kinds.
     attachments,
     checks,
     components,
@@ -20,20 +20,3 @@ from injectlab.store.records import (
     workbooks,
     workspaces,
 )
-
-__all__ = [
-    "attachments",
-    "checks",
-    "components",
-    "exposure",
-    "maintenance",
-    "packages",
-    "products",
-    "renames",
-    "scripts",
-    "sources",
-    "tables",
-    "tasks",
-    "workbooks",
-    "workspaces",
-]
