@@ -1,4 +1,4 @@
-"""An error that quotes what a file holds, and can be told without the quotation."""
+"""An error that quotes what a file holds, and can also be shown without the quotation."""
 
 from collections.abc import Collection
 
@@ -6,18 +6,18 @@ from injectlab.errors import InputError
 
 
 class BadContentError(InputError):
-    """The message is `before`, `excerpt` and `after`. Only the excerpt may hold the file's values.
+    """The message joins `before`, `quotation` and `after`. Only `quotation` may hold values.
 
-    They are from `column`, or from any column if that is None.
+    The values are from `column`, or from any column if that is None.
     """
 
-    def __init__(self, before: str, excerpt: str, after: str, column: str | None = None) -> None:
-        super().__init__(before, excerpt, after, column)
+    def __init__(self, before: str, quotation: str, after: str, column: str | None = None) -> None:
+        super().__init__(before, quotation, after, column)
 
     def __str__(self) -> str:
         return "".join(self.args[:3])
 
-    def prefixed(self, text: str) -> "BadContentError":
+    def with_prefix(self, text: str) -> "BadContentError":
         return BadContentError(text + self.args[0], *self.args[1:])
 
     def limited_to(self, columns: Collection[str]) -> "BadContentError":

@@ -57,7 +57,7 @@ def _suits_polars(file: "ParquetFile", frame: pl.LazyFrame, schema: pl.Schema) -
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     chunks = [group.column(at) for group in groups[:1] for at in range(group.num_columns)]
     # Spark's timestamps, which Polars reads as nanoseconds, cutting 9999-12-31 short.
-    old_moments = [chunk.path_in_schema for chunk in chunks if chunk.physical_type == "INT96"]
+    int96 = [chunk.path_in_schema for chunk in chunks if chunk.physical_type == "INT96"]
     try:
         differing = [
             name for name, dtype in frame.collect_schema().items() if schema[name] != dtype
@@ -65,7 +65,7 @@ def _suits_polars(file: "ParquetFile", frame: pl.LazyFrame, schema: pl.Schema) -
     except (pl.exceptions.PolarsError, KeyError):
         return False
     return (
-        set(differing) <= set(old_moments)
+        set(differing) <= set(int96)
         and sum(group.num_rows for group in groups) == file.metadata.num_rows
         and not any("BYTE_STREAM_SPLIT" in chunk.encodings for chunk in chunks)
         and _fit_nanoseconds(file, differing)

@@ -18,7 +18,7 @@ _BATCH_ROWS = 50_000
 
 
 class FileNotes:
-    """Notes on the whole, then those of single files: one for all the files with a like note."""
+    """The general notes, then each file's. Similar notes on several files are merged into one."""
 
     def __init__(self, general: list[str], files: Sequence[Path]) -> None:
         self.general = general
@@ -36,7 +36,7 @@ class FileNotes:
             yield note if len(self.by_file) == 1 else f'"{path.name}"{likewise}: {note}'
 
 
-def combined_cells(
+def combine_cells(
     parts: Mapping[Path, Cells], partitions: Sequence[Partition], notes: list[str]
 ) -> Cells:
     """The rows of all `parts`, to be typed together. Names match in any letter case."""
@@ -66,7 +66,7 @@ def combined_cells(
     types: dict[str, pl.DataType] = {}
     for path, cells in parts.items():
         for name, dtype in cells.types.items():
-            types[name] = _common(name, types.get(name, dtype), dtype, path)
+            types[name] = _common_type(name, types.get(name, dtype), dtype, path)
     return Cells(
         batches,
         point_is_usual=all(cells.point_is_usual for cells in every),
@@ -78,7 +78,7 @@ def combined_cells(
     )
 
 
-def combined_frames(
+def combine_frames(
     parts: Mapping[Path, pl.LazyFrame], partitions: Sequence[Partition], notes: list[str]
 ) -> pl.LazyFrame:
     """The rows of all `parts`. Types may differ only where one holds every value of the other."""
@@ -86,7 +86,7 @@ def combined_frames(
     types: dict[str, pl.DataType] = {}
     for path, schema in schemas.items():
         for name, dtype in schema.items():
-            types[name] = _common(name, types.get(name, dtype), dtype, path)
+            types[name] = _common_type(name, types.get(name, dtype), dtype, path)
     notes += _missing_columns({path: set(schema) for path, schema in schemas.items()})
     keys = dict.fromkeys(key for partition in partitions for key in partition if key not in types)
     text = pl.DataFrame(
@@ -109,10 +109,10 @@ def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:
     )
 
 
-def _common(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.DataType:
+def _common_type(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.DataType:
     if one == other:
         return one
-    if not _alike(one, other):
+    if not _have_common_type(one, other):
         raise InputError(
             f'Column "{name}" is {other} in "{path}" but {one} in earlier files. '
             "Load the files one by one, appending, with one type for it in schema."
@@ -121,14 +121,16 @@ def _common(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.D
     return pl.concat(empties, how="vertical_relaxed").dtypes[0]
 
 
-def _alike(one: Any, other: Any) -> bool:
+def _have_common_type(one: Any, other: Any) -> bool:
     """Whether some type holds every value of both."""
     both = (one, other)
     if all(dtype == pl.List for dtype in both):
-        return _alike(one.inner, other.inner)
+        return _have_common_type(one.inner, other.inner)
     if all(dtype == pl.Struct for dtype in both):
         fields = one.to_schema()
-        return all(_alike(fields.get(name, pl.Null), t) for name, t in other.to_schema().items())
+        return all(
+            _have_common_type(fields.get(name, pl.Null), t) for name, t in other.to_schema().items()
+        )
     return (
         one == other
         or pl.Null in both

@@ -63,7 +63,7 @@ def source_files(location: str, notes: list[str]) -> list[Path]:
         raise not_found("file", str(path), siblings, where=where, next_step="Check the path.")
     if not files:
         raise NotFoundError(f'No data files at "{location}". Paths are relative to {Path.cwd()}.')
-    return sorted(files, key=_natural)
+    return sorted(files, key=_natural_sort_key)
 
 
 def format_of(path: Path, given: str | None = None) -> str:
@@ -146,5 +146,5 @@ def _is_literal(text: str) -> bool:
     return glob.escape(text) == text
 
 
-def _natural(path: Path) -> list[str]:
+def _natural_sort_key(path: Path) -> list[str]:
     return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts]

@@ -1,4 +1,4 @@
-"""The options that settle what a reader would otherwise work out for itself."""
+"""The options that override what a reader would otherwise detect."""
 
 import ast
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from injectlab.wording import quoted
 
 
 class ReadOptions(TypedDict, total=False):
-    """How to read a file or a database. What is left out is worked out from the data.
+    """How to read a file or a database. Options that you omit are detected from the data.
 
     Attributes:
         format: csv, parquet, arrow, json, jsonl, excel or sqlite, where the name does not tell.
@@ -108,7 +108,7 @@ def data_type(given: object) -> pl.DataType:
     """
     try:
         if isinstance(given, str):
-            given = _named(ast.parse(given.strip(), mode="eval").body)
+            given = _evaluate_type(ast.parse(given.strip(), mode="eval").body)
         dtype: Any = pl.datatypes.parse_into_dtype(given)
         built: pl.DataType = dtype() if callable(dtype) and dtype is not pl.Decimal else dtype
     except (SyntaxError, KeyError, TypeError, ValueError):
@@ -119,13 +119,17 @@ def data_type(given: object) -> pl.DataType:
     return built
 
 
-def _named(node: ast.expr) -> object:
+def _evaluate_type(node: ast.expr) -> object:
     match node:
         case ast.Name(name) | ast.Attribute(ast.Name("pl"), name):
             return _TYPES[name.lower()]
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("pl"), name), arguments, keywords):
-            named = {str(keyword.arg): _named(keyword.value) for keyword in keywords}
-            return _TYPES[name.lower()](*map(_named, arguments), **named)
+            named = {str(keyword.arg): _evaluate_type(keyword.value) for keyword in keywords}
+            return _TYPES[name.lower()](*map(_evaluate_type, arguments), **named)
         case ast.Dict(keys, values):
-            return {_named(key): _named(v) for key, v in zip(keys, values, strict=True) if key}
+            return {
+                _evaluate_type(key): _evaluate_type(v)
+                for key, v in zip(keys, values, strict=True)
+                if key
+            }
     return ast.literal_eval(node)

@@ -1,4 +1,4 @@
-"""The one way in: picks the reader for a frame, a file, a folder or a database."""
+"""The readers' entry point, which picks the reader for a frame, a file, a folder or a database."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
-from injectlab.readers.combining import FileNotes, combined_cells, combined_frames
+from injectlab.readers.combining import FileNotes, combine_cells, combine_frames
 from injectlab.readers.csv.text import wrong_encoding
 from injectlab.readers.databases.connect import connect, is_database_uri
 from injectlab.readers.excel.sheets import OpenWorkbook
@@ -54,20 +54,22 @@ def read(
         if not isinstance(data, str | os.PathLike):
             refuse_unused(options, "frame")
             frame = from_frame(data, notes, stack.enter_context(Spool(MAX_MEMORY_BYTES)))
-            yield Reading(_typed(frame, options), notes)
+            yield Reading(_apply_options(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
-            yield _database(location, options, like, stack)
+            yield _read_database(location, options, like, stack)
         elif not (files := list(filterfalse(skip, source_files(location, notes)))):
             yield Reading(pl.LazyFrame())
         elif len(files) == 1 and _format(files[0], options) == "sqlite":
-            reading = _database(str(files[0]), options, like, stack)
+            reading = _read_database(str(files[0]), options, like, stack)
             reading.files = files
             yield reading
         else:
             file_notes = FileNotes(notes, files)
-            rows = _files(location, options, file_notes, stack)
+            rows = _read_files(location, options, file_notes, stack)
             typed = (
-                TextTable(rows, options, like) if isinstance(rows, Cells) else _typed(rows, options)
+                TextTable(rows, options, like)
+                if isinstance(rows, Cells)
+                else _apply_options(rows, options)
             )
             yield Reading(typed, file_notes, files)
 
@@ -82,11 +84,11 @@ def as_frame(data: Data) -> pl.LazyFrame:
 
 @contextmanager
 def reading_file(path: Path) -> Iterator[None]:
-    """Put the file's name in front of what is found wrong with it."""
+    """Put the file's name in front of any error that reading it raises."""
     try:
         yield
     except BadContentError as error:
-        raise error.prefixed(f'"{path}" cannot be read. ') from error.__cause__
+        raise error.with_prefix(f'"{path}" cannot be read. ') from error.__cause__
     except InputError as error:
         raise InputError(f'"{path}" cannot be read. {error}') from error.__cause__
     except UnicodeDecodeError as error:
@@ -99,7 +101,17 @@ def reading_file(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _database(
+def name_file_in_errors(cells: Cells, path: Path) -> Cells:
+    """Apply `reading_file` to each later pass over the cells."""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        with reading_file(path):
+            yield from cells.batches()
+
+    return replace(cells, batches=batches)
+
+
+def _read_database(
     location: str, options: ReadOptions, like: pl.Schema | None, stack: ExitStack
 ) -> Reading:
     refuse_unused(options, "database")
@@ -115,12 +127,14 @@ def _format(path: Path, options: ReadOptions) -> str:
         return format_of(path, options.get("format"))
 
 
-def _files(
+def _read_files(
     location: str, options: ReadOptions, file_notes: FileNotes, stack: ExitStack
 ) -> Cells | pl.LazyFrame:
     files, notes = list(file_notes.by_file), file_notes.general
     parts = {
-        path: _file(path, options, own, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files))))
+        path: _read_file(
+            path, options, own, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files)))
+        )
         for path, own in file_notes.by_file.items()
     }
     keys = partitions(files, location)
@@ -131,11 +145,13 @@ def _files(
     frames = {path: part for path, part in parts.items() if isinstance(part, pl.LazyFrame)}
     if cells and frames:
         raise InputError(f'"{location}" matches files of different formats. Narrow the pattern.')
-    return combined_cells(cells, keys, notes) if cells else combined_frames(frames, keys, notes)
+    return combine_cells(cells, keys, notes) if cells else combine_frames(frames, keys, notes)
 
 
-def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> Cells | pl.LazyFrame:
-    """The readers of text are imported on first use."""
+def _read_file(
+    path: Path, options: ReadOptions, notes: list[str], spool: Spool
+) -> Cells | pl.LazyFrame:
+    """Read one file. The readers for text formats are imported on first use."""
     kind = _format(path, options)
     refuse_unused(options, kind)
     with reading_file(path):
@@ -157,15 +173,11 @@ def _file(path: Path, options: ReadOptions, notes: list[str], spool: Spool) -> C
             case _:
                 raise InputError("Databases are loaded one at a time.")
 
-    def batches() -> Iterator[pl.DataFrame]:
-        with reading_file(path):
-            yield from cells.batches()
-
-    return replace(cells, batches=batches)
+    return name_file_in_errors(cells, path)
 
 
-def _typed(frame: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame | TextTable:
-    """Rows that have their types, with any options applied to them."""
+def _apply_options(frame: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame | TextTable:
+    """Apply the options, such as `schema`, to rows that already have types."""
 
     def batches() -> Iterator[pl.DataFrame]:
         yield frame.clear().collect()

@@ -41,7 +41,7 @@ class Reading:
 
     @property
     def notes(self) -> list[str]:
-        """What was assumed, each with the option that overrides it. Ask after `store`."""
+        """The readers' assumptions, each with the option that overrides it. Use after `store`."""
         about_columns = self._rows.notes() if isinstance(self._rows, TextTable) else []
         return list(dict.fromkeys([*self._notes, *about_columns]))
 

@@ -52,7 +52,7 @@ def test_tables_are_listed_with_columns_and_keys(database):
         assert (table.label, table.kind, table.primary_key) == ('Odd "name', "table", ("b c", "a"))
         assert (view.kind, list(view.columns), view.primary_key) == ("view", ["a"], ())
         assert opened.table('odd "NAME') == table
-        empty = opened.read_table(table.name).frame.collect()
+        empty = opened.read(opened.table(table.name).select).frame.collect()
         assert empty.schema["a"].is_integer() and empty.schema["b c"] == pl.String
         with pytest.raises(NotFoundError, match="Did you mean"):
             opened.table("odd name")
@@ -80,7 +80,7 @@ def test_nothing_can_be_written_and_a_failure_leaves_the_connection_usable(datab
         for query in "DELETE FROM t RETURNING a", "SELECT 1; DROP TABLE t", "SELECT b FROM t":
             with pytest.raises(InputError, match="cannot be read"):
                 opened.read(query)
-        assert opened.read_table("t").frame.collect().rows() == [(1,)]
+        assert opened.read(opened.table("t").select).frame.collect().rows() == [(1,)]
 
 
 def test_sqlite_columns_are_typed_by_all_their_values(sqlite):
@@ -150,9 +150,9 @@ def test_postgres_arrays_are_not_flattened(postgres_server):
 def test_postgres_reads_share_one_state_and_cannot_write(postgres):
     postgres.run("CREATE SCHEMA s; CREATE TABLE s.t (a int); CREATE SEQUENCE n")
     with connect(postgres.uri) as opened:
-        assert opened.read_table("s.t").frame.collect().height == 0
+        assert opened.read(opened.table("s.t").select).frame.collect().height == 0
         postgres.run("INSERT INTO s.t VALUES (1)")
-        assert opened.read_table("t").frame.collect().height == 0
+        assert opened.read(opened.table("t").select).frame.collect().height == 0
         with pytest.raises(InputError, match="read-only"):
             opened.read("SELECT nextval('n')")
 

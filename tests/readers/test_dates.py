@@ -5,7 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from injectlab.readers.inference.dates import is_ambiguous, parse_dates, readings
+from injectlab.readers.inference.dates import chosen_date, is_ambiguous, readings
+
+
+def parse_dates(text, day_first=None):
+    return readings(text).select(chosen_date(day_first)).to_series()
+
 
 SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%d.%m.%Y %H:%M", "%d %b %Y", "%A, %B %d, %Y"]
 SPELLINGS += ["%Y%m%d", "%d%m%Y", "%d%b%Y", "%Y-%m-%dT%H:%M:%SZ", "%a %b %d %H:%M:%S %Y"]

@@ -24,10 +24,18 @@ def add_components(
 ) -> Outcome:
     """Define parsers, mappers, serializers and chains, or replace those of the same names.
 
-    They may be defined in any order. The result tells of any that cannot run as things are.
+    You can define them in any order.
 
     Args:
         definitions: TOML with a table for each, such as [chain.clean], or the same as a dict.
+
+    Returns:
+        A message that lists the components, with a warning for each problem that keeps one from
+        running.
+
+    Raises:
+        InputError: A definition is invalid, or uses the name of a built-in component.
+        RefusedError: A component of that name was injected, so it is read-only.
     """
     components = read_definitions(definitions)
 
@@ -49,6 +57,9 @@ def components(project: OpenProject, /, built_in: bool = False) -> pl.DataFrame:
 
     Args:
         built_in: Also list those that every project has.
+
+    Returns:
+        A row for each component, with its name, kind, origin, package, description and problem.
     """
     state = project.state()
     rows = [_row(state, stored) for stored in state.all(StoredComponent)]
@@ -65,6 +76,12 @@ def show_component(project: OpenProject, /, name: str) -> dict[str, Any]:
 
     Args:
         name: The component.
+
+    Returns:
+        A dict of the form {kind: {name: definition}}.
+
+    Raises:
+        NotFoundError: There is no component of that name.
     """
     body = msgspec.json.decode(msgspec.json.encode(find(project.state(), name).component))
     return {body.pop("kind"): {name: body}}
@@ -75,6 +92,13 @@ def draw_chain(project: OpenProject, /, name: str) -> Drawing:
 
     Args:
         name: The chain, or any other component.
+
+    Returns:
+        A drawing that displays itself. Its `text` and `mermaid` hold the two forms.
+
+    Raises:
+        NotFoundError: There is no component of that name.
+        ChainError: A step is invalid or calls an unknown component.
     """
     return draw(link(project.state(), name))
 
@@ -85,6 +109,13 @@ def drop_component(project: OpenProject, /, name: str, force: bool = False) -> O
     Args:
         name: The component.
         force: Remove it even if others call it.
+
+    Returns:
+        A confirmation.
+
+    Raises:
+        NotFoundError: There is no component of that name.
+        RefusedError: The component was injected, or others call it and force is not set.
     """
 
     def edit(draft: Draft) -> Outcome:

@@ -9,11 +9,11 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Parser
-from injectlab.flows.chains.failures import BadValueError, brief, checked
+from injectlab.flows.chains.failures import BadValueError, check_rows, shorten
 from injectlab.flows.chains.lines import split
-from injectlab.flows.chains.mappers import exploded, spread
+from injectlab.flows.chains.mappers import explode, spread
 from injectlab.flows.chains.xml_records import cut_into_lists, field_of, records_in
-from injectlab.readers.inference.column_types import ColumnType, Context, declared
+from injectlab.readers.inference.column_types import ColumnType, Context, declared_type
 from injectlab.readers.inference.conversion import convert
 from injectlab.readers.inference.value_patterns import Spellings
 from injectlab.readers.options import data_type
@@ -41,18 +41,20 @@ def parse_column(parser: Parser, name: str, frame: pl.LazyFrame) -> pl.LazyFrame
     text = col(name).cast(pl.String)
     text = pl.when(text.str.contains(r"\S")).then(text)
     if parser.format in ("json", "jsonl", "xml"):
-        frame = exploded(frame.with_columns(_records(text, parser, names).alias(name)), name)
+        frame = explode(frame.with_columns(_records(text, parser, names).alias(name)), name)
     else:
         values, faulty, cause = split(parser, text, names)
-        parsed = checked(
-            values, faulty=faulty, culprit=text, explain=lambda t: f"{brief(t)} {cause}"
+        parsed = check_rows(
+            values, faulty=faulty, culprit=text, explain=lambda t: f"{shorten(t)} {cause}"
         )
         frame = frame.with_columns(parsed.alias(name))
     struct = frame.collect_schema()[name]
     assert isinstance(struct, pl.Struct)
     found = {field: value for field, value, _ in fields(col(name), struct)}
     require_columns([*parser.columns, *parser.schema], list(found), "what it parses")
-    kept = [typed(parser, field, found[field]).alias(field) for field in parser.columns or found]
+    kept = [
+        convert_field(parser, field, found[field]).alias(field) for field in parser.columns or found
+    ]
     return spread(frame.with_columns(pl.struct(kept).alias(name)), name)
 
 
@@ -77,12 +79,12 @@ def _objects_in(text: str, record: str | None) -> list[dict[str, Any]]:
     try:
         found = _JSON.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise BadValueError(f"{brief(text)} cannot be read: {error}.") from None
+        raise BadValueError(f"{shorten(text)} cannot be read: {error}.") from None
     if record is not None and isinstance(found, dict):
         found = found.get(record)
     objects = found if isinstance(found, list) else [] if found is None else [found]
     if not all(isinstance(member, dict) for member in objects):
-        raise BadValueError(f"{brief(text)} is neither a JSON object nor an array of them.")
+        raise BadValueError(f"{shorten(text)} is neither a JSON object nor an array of them.")
     return objects
 
 
@@ -94,7 +96,7 @@ def _member_of(record: dict[str, Any], name: str) -> str | None:
     return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-def typed(parser: Parser, name: str, text: pl.Expr) -> pl.Expr:
+def convert_field(parser: Parser, name: str, text: pl.Expr) -> pl.Expr:
     """A field's text as the type that the parser's `schema` gives it. No value is rounded."""
     if parser.null_values:
         text = pl.when(~text.is_in(parser.null_values)).then(text)
@@ -103,18 +105,20 @@ def typed(parser: Parser, name: str, text: pl.Expr) -> pl.Expr:
         raise InputError(f'Give "{name}" its digits, as in decimal(12,2).')
     if dtype == pl.String:
         return text
-    return text.map_batches(partial(_converted, parser, name, dtype), dtype, is_elementwise=True)
+    return text.map_batches(
+        partial(_convert_batch, parser, name, dtype), dtype, is_elementwise=True
+    )
 
 
-def _converted(parser: Parser, name: str, dtype: pl.DataType, text: pl.Series) -> pl.Series:
-    """As in a file, but no batch's other values may settle what one value leaves open."""
+def _convert_batch(parser: Parser, name: str, dtype: pl.DataType, text: pl.Series) -> pl.Series:
+    """Convert as the file readers do, but never resolve an ambiguous value from its neighbours."""
     seen = Spellings(words_mean_missing=parser.null_values is None)
     seen.observe(text)
     to = ColumnType(dtype, day_first=parser.day_first)
     try:
         if dtype.is_numeric():
             context = Context({"decimal_comma": bool(parser.decimal_comma)}, [], True)
-            to = declared(name, dtype, seen, context, inherited=False)
+            to = declared_type(name, dtype, seen, context, inherited=False)
         return convert(name, text, to, seen, row=0)
     except InputError:
         raise BadValueError(

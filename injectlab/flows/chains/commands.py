@@ -46,10 +46,18 @@ def run_chain(
         input: A table's name, a frame, bytes, or a file, folder or pattern.
         output: The file for the result, in the format of the last serializer or of its suffix.
         parameters: The component's parameters, its other inputs, and a path for each side file.
+
+    Returns:
+        The result. If its steps run later, a step that fails raises ChainError when you collect it.
+
+    Raises:
+        ChainError: A step is invalid or calls an unknown component, an argument is
+            missing, or a step fails. The message names the step.
+        NotFoundError: The component, or a table that an input names, does not exist.
     """
     from injectlab.flows.chains import execute
 
-    root, frames = _linked(project, name)
+    root, frames = _link(project, name)
     arguments = _with_tables(root, frames, {"input": input, "output": output, **parameters})
     return previewed(execute.run(root, frames, arguments))
 
@@ -69,10 +77,18 @@ def check_chain(
         name: The chain, or any other component.
         input: As for run_chain.
         parameters: As for run_chain. Side files need no path.
+
+    Returns:
+        A confirmation. If you gave an input, its details list the result's columns and types.
+
+    Raises:
+        ChainError: A step is invalid or calls an unknown component, or a step needs a
+            column that its input lacks.
+        NotFoundError: The component, or a table that an input names, does not exist.
     """
     from injectlab.flows.chains import execute
 
-    root, frames = _linked(project, name)
+    root, frames = _link(project, name)
     sound = f"Found no fault in {root.where} ({count(len(list(root.walk())) - 1, 'step')})."
     if input is None and not parameters:
         return Outcome(sound, ["To check its columns too, give it an input."])
@@ -102,10 +118,19 @@ def map_chain(
         output: Where each result goes, such as out/{file}.parquet.
         engine: A Dask client or a scheduler's address. Its workers must see the same folders.
         parameters: As for run_chain.
+
+    Returns:
+        A message with the number of input files.
+
+    Raises:
+        InputError: There is no output, or an output's path lacks {file}.
+        NotFoundError: The component or an input table does not exist, or no file matches.
+        ChainError: A step is invalid or calls an unknown component, or a step fails on
+            one of the files.
     """
     from injectlab.flows.chains import many_files, parsers
 
-    root, frames = _linked(project, name)
+    root, frames = _link(project, name)
     locations = [files] if isinstance(files, str | os.PathLike) else files
     paths = [path for location in locations for path in parsers.files_at(os.fspath(location))]
     arguments = _with_tables(root, frames, {"output": output, **parameters})
@@ -122,28 +147,36 @@ def apply_chain(
 ) -> dict[str, Any]:
     """Run a chain on content and return content. It touches no file, so it is served over HTTP.
 
-    The result has "files", with each output as {"text": ...} or {"base64": ...}, and "rows"
-    unless the chain ends in a serializer, whose file is then called "output".
+    Each output file is returned as {"text": ...} or {"base64": ...}. If the chain ends in a
+    serializer, that file is called "output".
 
     Args:
         name: The chain, or any other component.
         input: A table's name, a list of rows, {"text": ...} or {"base64": ...}.
         parameters: The component's parameters, and its other inputs in the forms of input.
+
+    Returns:
+        A dict with "files" and, unless the chain ends in a serializer, "rows" as a DataFrame.
+
+    Raises:
+        InputError: An input is in none of the accepted forms.
+        NotFoundError: The component, or a table that an input names, does not exist.
+        ChainError: A step is invalid or calls an unknown component, or a step fails.
     """
     from injectlab.flows.chains import execute
 
-    root, frames = _linked(project, name)
+    root, frames = _link(project, name)
     arguments = {**(parameters or {}), "input": input, "output": None}
     for key in ("input", *root.component.inputs):
-        arguments[key] = _received(key, arguments.get(key), frames)
+        arguments[key] = _decode_content(key, arguments.get(key), frames)
     names = [*root.component.outputs, *(["output"] if _serializes(root) else [])]
     files = {key: BytesIO() for key in names}
     result = execute.run(root, frames, arguments | files)
     rows = {} if "output" in files else {"rows": result.collect()}
-    return rows | {"files": {key: _sent(file.getvalue()) for key, file in files.items()}}
+    return rows | {"files": {key: _encode_content(file.getvalue()) for key, file in files.items()}}
 
 
-def _linked(project: OpenProject, name: str) -> tuple[ComponentCall, Frames]:
+def _link(project: OpenProject, name: str) -> tuple[ComponentCall, Frames]:
     state = project.state()
     return link(state, name), Frames(project, state)
 
@@ -163,8 +196,8 @@ def _with_tables(
     return {**arguments, **named}
 
 
-def _received(name: str, content: Any, frames: Frames) -> pl.LazyFrame | bytes | None:
-    """Never a path: text is a table's name and nothing else."""
+def _decode_content(name: str, content: Any, frames: Frames) -> pl.LazyFrame | bytes | None:
+    """Decode an input. A string always names a table, so a caller can never name a file."""
     with suppress(msgspec.ValidationError, TypeError, OverflowError):
         match content:
             case None:
@@ -183,7 +216,7 @@ def _received(name: str, content: Any, frames: Frames) -> pl.LazyFrame | bytes |
     )
 
 
-def _sent(content: bytes) -> dict[str, str]:
+def _encode_content(content: bytes) -> dict[str, str]:
     try:
         return {"text": content.decode()}
     except UnicodeDecodeError:

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.flows.chains.failures import BadValueError, brief
+from injectlab.flows.chains.failures import BadValueError, shorten
 from injectlab.readers.inference.dates import chosen_date, is_ambiguous, readings
 from injectlab.readers.inference.value_patterns import Kind, is_kind
 from injectlab.tables.columns import col, require_columns
@@ -53,7 +53,7 @@ def _dates(name: str, day_first: bool | None, text: pl.Series) -> pl.Series:
     if dates.null_count() > text.null_count():
         meant_empty = is_kind(text.str.strip_chars(), Kind.BLANK, Kind.MISSING)
         for position in (dates.is_null() & ~meant_empty).arg_true().head(1):
-            value = f'{brief(text[position])} in column "{name}"'
+            value = f'{shorten(text[position])} in column "{name}"'
             if found[position].select(is_ambiguous()).item():
                 raise BadValueError(
                     f"{value} is ambiguous: the day or the month may come first. "

@@ -27,8 +27,8 @@ Count: TypeAlias = Annotated[int, Meta(ge=0, le=100_000)]
 Position: TypeAlias = Annotated[int, Meta(ge=1, le=100_000)]
 Character: TypeAlias = Annotated[str, Meta(pattern=r"\A([\x00-\x7f]|tab)\Z")]
 # A list, because msgspec 0.23 crashes on a union of a constrained int and a fixed tuple.
-Span: TypeAlias = Annotated[list[Position], Meta(min_length=2, max_length=2)]
-Widths: TypeAlias = dict[str, Position | Span]
+FirstAndLast: TypeAlias = Annotated[list[Position], Meta(min_length=2, max_length=2)]
+Widths: TypeAlias = dict[str, Position | FirstAndLast]
 Scalar: TypeAlias = str | int | float | bool | None
 Values: TypeAlias = dict[Name, Scalar | list[Scalar] | dict[str, Scalar]]
 
@@ -224,7 +224,7 @@ Configurable = TypeVar("Configurable", Parser, Serializer)
 
 
 def read_definitions(definitions: str | Mapping[str, Any]) -> dict[str, Component]:
-    """The components in TOML, with tables such as `[parser.orders]`, or in a like dict."""
+    """Read components from TOML, with tables such as `[parser.orders]`, or an equivalent dict."""
     components: dict[str, Component] = {}
     for kind, named in _as_data(definitions).items():
         if kind not in KINDS or not isinstance(named, dict):
@@ -246,8 +246,8 @@ def read_definitions(definitions: str | Mapping[str, Any]) -> dict[str, Componen
     return components
 
 
-def configured(component: Configurable, parameters: Mapping[str, object]) -> Configurable:
-    """The component with those of its options overridden that `parameters` name."""
+def apply_overrides(component: Configurable, parameters: Mapping[str, object]) -> Configurable:
+    """Return the component with each option that is in `parameters` overridden."""
     overrides = {name: value for name, value in parameters.items() if name in component.options}
     if not overrides:
         return component
@@ -255,7 +255,7 @@ def configured(component: Configurable, parameters: Mapping[str, object]) -> Con
     return _convert(body, type(component), "An option")
 
 
-def spans(widths: Widths) -> dict[str, tuple[int, int]]:
+def field_positions(widths: Widths) -> dict[str, tuple[int, int]]:
     """Each field's offset and length, from its width or its first and last position."""
     found, end = {}, 0
     for name, width in widths.items():
@@ -276,7 +276,7 @@ def _check_options(component: Parser | Serializer) -> None:
         raise ValueError(
             f"{quoted(sorted(given))} does not apply to this format, which takes {takes}"
         )
-    if component.format == "fixed" and not spans(component.widths):
+    if component.format == "fixed" and not field_positions(component.widths):
         raise ValueError('The format "fixed" needs `widths`')
 
 
@@ -284,9 +284,9 @@ def _as_data(definitions: str | Mapping[str, Any]) -> dict[str, Any]:
     """Plain JSON values, so that a definition means the same before and after it is stored."""
     try:
         if isinstance(definitions, str):
-            definitions = tomllib.loads(_bounded(definitions))
+            definitions = tomllib.loads(_check_length(definitions))
         encoded = msgspec.json.encode(definitions, enc_hook=_type_name)
-        return msgspec.json.decode(_bounded(encoded), type=dict[str, Any])
+        return msgspec.json.decode(_check_length(encoded), type=dict[str, Any])
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"The definitions cannot be read: {error}. Give TOML text or a dict of plain values, "
@@ -300,7 +300,7 @@ def _type_name(value: object) -> str:
     return str(value)
 
 
-def _bounded(text: AnyStr) -> AnyStr:
+def _check_length(text: AnyStr) -> AnyStr:
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"they are longer than {MAX_CHARACTERS:,} characters")
     return text

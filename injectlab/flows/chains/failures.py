@@ -44,7 +44,7 @@ class PlanFragment:
 
 @contextmanager
 def naming(where: str) -> Iterator[None]:
-    """Blame on `where` any failure that has no step yet."""
+    """Turn any failure that does not name a step yet into a ChainError that names `where`."""
     try:
         yield
     except ChainError:
@@ -59,7 +59,7 @@ def noting(label: str, key: Mapping[str, object]) -> Iterator[None]:
     try:
         yield
     except ChainError as error:
-        error.args = (f"{error}\n{label}: {_listed(key)}",)
+        error.args = (f"{error}\n{label}: {_format_row(key)}",)
         raise
 
 
@@ -73,7 +73,7 @@ def explaining(stages: Sequence[PlanFragment]) -> Iterator[None]:
     except _FAILURES as error:
         for stage in stages:
             if failure := _failure(stage, stage.frame):
-                raise _located(stage, failure) from error
+                raise _locate_failure(stage, failure) from error
         raise
 
 
@@ -103,10 +103,10 @@ def plain(frame: pl.LazyFrame) -> pl.LazyFrame:
     return pl.LazyFrame._from_pyldf(frame._ldf)
 
 
-def checked(
+def check_rows(
     value: pl.Expr, *, faulty: pl.Expr, culprit: pl.Expr, explain: Callable[[Any], str]
 ) -> pl.Expr:
-    """`value`, unless it is `faulty` in some row: then fail with `explain(culprit)`."""
+    """Return `value`, or fail with `explain(culprit)` if `faulty` is true in any row."""
 
     def refuse(culprits: pl.Series) -> pl.Series:
         if culprits.null_count() < len(culprits):
@@ -122,8 +122,8 @@ def drain(frame: pl.LazyFrame) -> pl.LazyFrame:
     return frame.sink_batches(lambda _: None, lazy=True)
 
 
-def brief(value: object) -> str:
-    """A value for a message."""
+def shorten(value: object) -> str:
+    """Format a value for a message, in at most 80 characters."""
     text = f'"{value}"' if isinstance(value, str) else " ".join(str(value).split())
     return text if len(text) <= 80 else text[:79] + "…"
 
@@ -136,7 +136,7 @@ def _failure(stage: PlanFragment, rows: pl.LazyFrame) -> BaseException | None:
     return None
 
 
-def _located(stage: PlanFragment, failure: BaseException) -> BaseException:
+def _locate_failure(stage: PlanFragment, failure: BaseException) -> BaseException:
     if isinstance(failure, ChainError):
         return failure
     by_row = isinstance(failure, BadValueError | PolarsError)
@@ -147,7 +147,7 @@ def _located(stage: PlanFragment, failure: BaseException) -> BaseException:
         return ChainError(f"{_message(stage.where, cause)} {advice}")
     if found:
         number, row, failure = found
-        values = _listed(row.row(0, named=True))
+        values = _format_row(row.row(0, named=True))
         error = ChainError(f"{_message(f'{stage.where}, row {number:,}', failure)}\nRow: {values}")
         error.row = number
         return error
@@ -155,7 +155,7 @@ def _located(stage: PlanFragment, failure: BaseException) -> BaseException:
 
 
 def _first_bad_row(stage: PlanFragment) -> tuple[int, pl.DataFrame, BaseException] | None:
-    """Halve the first batch that fails. None if no row fails alone, as when a sum overflows."""
+    """Bisect the first batch that fails. None if no single row fails, as when a sum overflows."""
     before = 0
     for rows in stage.frame.collect_batches(chunk_size=500_000):
         if _failure(stage, rows.lazy()):
@@ -176,5 +176,5 @@ def _message(where: str, error: BaseException) -> str:
     return f"In {where}: {text}{'' if text.endswith('?') else '.'}"
 
 
-def _listed(row: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={brief(value)}" for name, value in islice(row.items(), 8))
+def _format_row(row: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={shorten(value)}" for name, value in islice(row.items(), 8))

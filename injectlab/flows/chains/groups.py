@@ -26,14 +26,14 @@ def groups(
 
 
 def with_keys(result: pl.LazyFrame, rows: pl.DataFrame, keys: Sequence[str]) -> pl.LazyFrame:
-    """Put in front of a group's result those of its keys that the component left out."""
+    """Prepend the group's key columns that the component left out of its result."""
     kept = result.collect_schema()
     lost = [pl.lit(rows.get_column(key)[:1]).first() for key in keys if key not in kept]
     return result.select(*lost, pl.all()) if lost else result
 
 
 def require_placeholders(outputs: Outputs, keys: Sequence[str]) -> None:
-    """Data may shape a file's name only where the caller has left room for it."""
+    """Require a `{key}` placeholder in each output path, so that each group has its own file."""
     wanted = [f"{{{key}}}" for key in keys]
     for output in filter(None, outputs.values()):
         if not isinstance(output, Path) or not all(mark in str(output) for mark in wanted):
@@ -47,12 +47,13 @@ def for_group(outputs: Outputs, key: Mapping[str, object]) -> Outputs:
     """Fill in each `{column}`. Whatever the value, it stays within one part of the path."""
     marks = "|".join(re.escape(f"{{{name}}}") for name in key)
     return {
-        name: output and Path(re.sub(marks, lambda mark: _spelled(key[mark[0][1:-1]]), str(output)))
+        name: output
+        and Path(re.sub(marks, lambda mark: _escape_for_path(key[mark[0][1:-1]]), str(output)))
         for name, output in outputs.items()
     }
 
 
-def _spelled(value: object) -> str:
+def _escape_for_path(value: object) -> str:
     if value is None or value == "":
         return "(null)" if value is None else "(empty)"
     return re.sub(r"^\.|[^\w .-]", lambda odd: "%" + odd[0].encode().hex("%").upper(), str(value))

@@ -24,7 +24,7 @@ Parse = Callable[[Parser, Mapping[str, object]], pl.LazyFrame]
 
 
 class Files:
-    """One input's files. Asked again with the same parser, it gives the table that it has."""
+    """One input's files. The parsed table is cached for each parser."""
 
     def __init__(self, parse: Parse) -> None:
         self._parse = parse
@@ -61,7 +61,7 @@ def _absolute(location: str | Path) -> str:
 
 
 def _content(name: str, stream: Any) -> Files:
-    """Readers look at a file's start before they read it, which a pipe does not allow."""
+    """Copy a stream to a file, because the readers read the start twice and a pipe cannot."""
     folder = TemporaryDirectory(prefix="injectlab-")
     with Path(folder.name, name).open("wb") as file:
         shutil.copyfileobj(getattr(stream, "buffer", stream), file)
@@ -83,7 +83,7 @@ def _parse_all(
 ) -> pl.LazyFrame:
     notes: list[str] = []
     parts = {Path(at): parsers.parse(parser, at, parameters, notes) for at in locations}
-    frame = parsers.joined(parts, notes)
+    frame = parsers.concat_files(parts, notes)
     for note in dict.fromkeys(notes):
         notify(f"Reading {name}: {note}")
     return frame

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.flows.chains.definitions import Parser, spans
-from injectlab.flows.chains.failures import brief
+from injectlab.flows.chains.definitions import Parser, field_positions
+from injectlab.flows.chains.failures import shorten
 from injectlab.readers import ReadOptions
 from injectlab.readers.csv.dialect import separator_of
 from injectlab.readers.csv.text import utf8_blocks
@@ -26,7 +26,7 @@ def split(parser: Parser, line: pl.Expr, names: Sequence[str]) -> tuple[pl.Expr,
     `names` are those of a delimited line's fields; widths and patterns name their own.
     """
     if parser.widths:
-        places = spans(parser.widths)
+        places = field_positions(parser.widths)
         values = {name: line.str.slice(*place).str.strip_chars() for name, place in places.items()}
         end = sum(list(places.values())[-1])
         # Positions pick fields out of a line; plain widths must account for all of it.
@@ -61,8 +61,8 @@ def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
                 lines, footer = lines.head(-parser.skip_footer), lines.tail(parser.skip_footer)
             for number, line in lines.filter(faulty).head(1).iter_rows():
                 raise InputError(
-                    f"Line {number:,} {cause}: {brief(line)}. Correct it, or leave out a title or "
-                    "a trailer with skip_rows or skip_footer."
+                    f"Line {number:,} {cause}: {shorten(line)}. Correct it, or leave out a title "
+                    "or a trailer with skip_rows or skip_footer."
                 )
             yield lines.select(values).to_series().struct.unnest()
 

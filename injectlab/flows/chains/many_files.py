@@ -51,7 +51,7 @@ def run_on_each(
             for written in workers.map(work, jobs):
                 drafts.adopt(written)
                 advance(1)
-    finally:  # What a lost worker, or one whose result was never fetched, has left.
+    finally:  # Remove the drafts of workers that died or whose results were never fetched.
         for folder in {Path(str(path)).parent for _, outputs in jobs for path in outputs.values()}:
             for leftover in folder.glob(f"{drafts.prefix}-*"):
                 leftover.unlink(missing_ok=True)

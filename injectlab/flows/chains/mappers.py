@@ -8,7 +8,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Mapper
-from injectlab.flows.chains.registry import installed
+from injectlab.flows.chains.registry import load_entry_point
 from injectlab.readers.read_source import as_frame
 from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
 from injectlab.tables.export.cells import fields
@@ -24,7 +24,7 @@ def tables_read(mapper: Mapper) -> tuple[str, ...]:
 
 
 def reads_twice(mapper: Mapper, table: str) -> bool:
-    """Whether its SQL may read a table in several places. A wrong yes costs only some speed."""
+    """Whether the mapper's SQL may read a table twice. A false positive only costs speed."""
     return len(re.findall(rf"(?<![\w.]){re.escape(table)}(?!\w|\"?\.)", mapper.sql or "")) > 1
 
 
@@ -34,7 +34,7 @@ def apply(
     """Plan the mapper's own work on the tables that `tables_read` names."""
     if mapper.entry_point is not None:
         others = {name: tables[name] for name in tables_read(mapper)[1:]}
-        function = installed("mapper", mapper.entry_point)
+        function = load_entry_point("mapper", mapper.entry_point)
         frame = as_frame(function(tables["input"], **others, **parameters))
     elif mapper.sql is not None:
         frame = run_query(mapper.sql, tables, parameters)
@@ -43,19 +43,19 @@ def apply(
     else:
         frame = tables["input"]
     for name in mapper.unnest:
-        frame = _unnested(frame, name)
+        frame = _unnest(frame, name)
     if mapper.group_by or mapper.aggregate:
-        frame = _regrouped(frame, mapper.group_by, mapper.aggregate, parameters)
+        frame = _aggregate(frame, mapper.group_by, mapper.aggregate, parameters)
     if order := mapper.sort:
         descending = [isinstance(order, dict) and order[name] == "desc" for name in order]
-        by = cols(_present(frame, list(order)))
+        by = cols(_require_columns(frame, list(order)))
         frame = frame.sort(by, descending=descending, nulls_last=True, maintain_order=True)
     if mapper.nest:
-        frame = _nested(frame, mapper.nest)
+        frame = _nest(frame, mapper.nest)
     if mapper.rename:
-        _present(frame, list(mapper.rename))
+        _require_columns(frame, list(mapper.rename))
         frame = frame.rename(mapper.rename)
-    return frame.select(cols(_present(frame, mapper.select))) if mapper.select else frame
+    return frame.select(cols(_require_columns(frame, mapper.select))) if mapper.select else frame
 
 
 def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
@@ -68,19 +68,19 @@ def _tables_in(sql: str) -> tuple[str, ...]:
     return tuple(sorted(outline_query(sql).tables, key=lambda name: name != "input"))
 
 
-def _present(frame: pl.LazyFrame, names: Sequence[str]) -> Sequence[str]:
+def _require_columns(frame: pl.LazyFrame, names: Sequence[str]) -> Sequence[str]:
     require_columns(names, frame.collect_schema().names(), "its input")
     return names
 
 
-def _regrouped(
+def _aggregate(
     frame: pl.LazyFrame,
     keys: Sequence[str],
     aggregate: Mapping[str, str],
     parameters: Mapping[str, object],
 ) -> pl.LazyFrame:
     """A row for each key, in the keys' order. Linking has checked each SQL expression."""
-    by = [quote(key) for key in _present(frame, keys)]
+    by = [quote(key) for key in _require_columns(frame, keys)]
     values = [f"(\n{sql}\n) AS {quote(name)}" for name, sql in aggregate.items()]
     query = f"SELECT {', '.join(by + values)} FROM input"
     if not keys:
@@ -89,9 +89,9 @@ def _regrouped(
     return grouped.sort(cols(keys), nulls_last=True)
 
 
-def _nested(frame: pl.LazyFrame, nest: Mapping[str, Sequence[str]]) -> pl.LazyFrame:
+def _nest(frame: pl.LazyFrame, nest: Mapping[str, Sequence[str]]) -> pl.LazyFrame:
     """Rows that agree in all other columns become one, with a list of structs under each name."""
-    inner = _present(frame, [name for names in nest.values() for name in names])
+    inner = _require_columns(frame, [name for names in nest.values() for name in names])
     if not all(nest.values()):
         raise InputError("Each name in `nest` needs a list of columns.")
     outer = [name for name in frame.collect_schema() if name not in inner]
@@ -101,19 +101,23 @@ def _nested(frame: pl.LazyFrame, nest: Mapping[str, Sequence[str]]) -> pl.LazyFr
     return frame.group_by(cols(outer), maintain_order=True).agg(lists)
 
 
-def _unnested(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
+def _unnest(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """A list gives a row for each item, and a struct a column for each field."""
-    _present(frame, [name])
+    _require_columns(frame, [name])
     dtype = frame.collect_schema()[name]
     if not dtype.is_nested():
         raise InputError(f'Column "{name}" is {dtype}, not a list or a struct. Leave it out.')
-    return spread(frame if dtype == pl.Struct else exploded(frame, name), name)
+    return spread(frame if dtype == pl.Struct else explode(frame, name), name)
 
 
-def exploded(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
+def explode(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """A row for each item of a list. An empty list keeps its row, with a null."""
-    spare = unused_name(frame.collect_schema())
-    return frame.rename({name: spare}).explode(spare, empty_as_null=True).rename({spare: name})
+    temporary = unused_name(frame.collect_schema())
+    return (
+        frame.rename({name: temporary})
+        .explode(temporary, empty_as_null=True)
+        .rename({temporary: name})
+    )
 
 
 def spread(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:

@@ -11,20 +11,20 @@ import msgspec
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.flows.chains.column_parsers import typed
+from injectlab.flows.chains.column_parsers import convert_field
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.lines import line_cells
-from injectlab.flows.chains.registry import installed
+from injectlab.flows.chains.registry import load_entry_point
 from injectlab.flows.chains.strict_csv import scan_strict
 from injectlab.flows.chains.xml_records import xml_cells
 from injectlab.readers import ReadOptions, read
-from injectlab.readers.combining import combined_cells, combined_frames
+from injectlab.readers.combining import combine_cells, combine_frames
 from injectlab.readers.csv.text import is_hidden, open_file
 from injectlab.readers.files import SUFFIXES, partitions, source_files
 from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.readers.options import data_type
-from injectlab.readers.read_source import as_frame, reading_file
+from injectlab.readers.read_source import as_frame, name_file_in_errors, reading_file
 from injectlab.readers.streams import materialize
 from injectlab.tables.columns import col, cols, require_columns
 
@@ -38,13 +38,13 @@ def parse(
     """
     files = files_at(location, parser)
     if parser.entry_point is not None:
-        return joined(
+        return concat_files(
             {path: _by_python(parser.entry_point, path, parameters) for path in files}, notes
         )
     if parser.format is None and all(map(_is_xml, files)):
         parser = msgspec.structs.replace(parser, format="xml")
     if parser.strict:
-        frame = joined({path: _strict_csv(parser, path) for path in files}, notes)
+        frame = concat_files({path: _strict_csv(parser, path) for path in files}, notes)
     elif parser.format in ("xml", "fixed", "pattern"):
         frame = _by_own_reader(parser, files, location, notes)
     else:
@@ -54,7 +54,7 @@ def parse(
 
 
 def files_at(location: str, parser: Parser | None = None) -> list[Path]:
-    """As the file readers find them, but a folder may hold XML, or any text for a line parser."""
+    """List the files at a location. A folder may also hold XML, or any text for a line parser."""
     folder = Path(location).expanduser()
     if location and folder.is_dir():
         found = [
@@ -73,14 +73,14 @@ def _is_xml(path: Path) -> bool:
     return ".xml" in map(str.lower, path.suffixes[-2:])
 
 
-def joined(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
+def concat_files(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
     """Several files' tables, one after the other, with their columns matched by name."""
     if len(parts) == 1:
         return next(iter(parts.values()))
-    return combined_frames(parts, [{} for _ in parts], notes)
+    return combine_frames(parts, [{} for _ in parts], notes)
 
 
-def strictly_typed(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
+def cast_strictly(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
     """Type those columns of a strict parser's `schema` that are still text."""
 
     def convert(name: str) -> pl.Expr:
@@ -89,7 +89,7 @@ def strictly_typed(parser: Parser, frame: pl.LazyFrame) -> pl.LazyFrame:
             return _iso_date(col(name))
         if _is_plain(dtype) and not parser.decimal_comma:
             return col(name).cast(dtype)
-        return typed(parser, name, col(name))
+        return convert_field(parser, name, col(name))
 
     schema = frame.collect_schema()
     require_columns(parser.schema, schema.names(), "the file")
@@ -107,19 +107,19 @@ def _iso_date(text: pl.Expr) -> pl.Expr:
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
-    """Left to itself with other types, Polars guesses the order of dates and rounds decimals."""
+    """Whether Polars can parse the type safely. It guesses date orders and rounds decimals."""
     return dtype.is_integer() or dtype.is_float()
 
 
 def _by_python(entry_point: str, path: Path, parameters: Mapping[str, object]) -> pl.LazyFrame:
     with open_file(path, unzip=False) as file:
-        return as_frame(installed("parser", entry_point)(file, **parameters))
+        return as_frame(load_entry_point("parser", entry_point)(file, **parameters))
 
 
 def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
     declared = {name: data_type(dtype) for name, dtype in parser.schema.items()}
     plain = {name: dtype for name, dtype in declared.items() if _is_plain(dtype)}
-    return strictly_typed(parser, scan_strict(parser, path, plain))
+    return cast_strictly(parser, scan_strict(parser, path, plain))
 
 
 def _by_file_readers(
@@ -152,7 +152,7 @@ def _by_own_reader(
         }
         cells = parts[files[0]]
         if len(files) > 1:
-            cells = combined_cells(parts, partitions(files, location), notes)
+            cells = combine_cells(parts, partitions(files, location), notes)
         table = TextTable(cells, _options(parser))
         frame = table.store(materialize)
         notes += table.notes()
@@ -175,13 +175,7 @@ def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     with reading_file(path):
-        cells = line_cells(parser, path, notes)
-
-    def batches() -> Iterator[pl.DataFrame]:
-        with reading_file(path):
-            yield from cells.batches()
-
-    return replace(cells, batches=batches)
+        return name_file_in_errors(line_cells(parser, path, notes), path)
 
 
 def _options(parser: Parser) -> ReadOptions:

@@ -13,7 +13,7 @@ from injectlab.errors import InputError
 from injectlab.flows.chains import mappers, parsers, serializers
 from injectlab.flows.chains.column_parsers import parse_column
 from injectlab.flows.chains.dates import date_columns
-from injectlab.flows.chains.definitions import Mapper, Parser, Serializer, configured
+from injectlab.flows.chains.definitions import Mapper, Parser, Serializer, apply_overrides
 from injectlab.flows.chains.failures import PlanFragment, drain, explaining, naming, noting
 from injectlab.flows.chains.groups import for_group, groups, require_placeholders, with_keys
 from injectlab.flows.chains.inputs import Files
@@ -97,7 +97,7 @@ class Planner:
                 current = _then(current, _fork)
             source = scope.tables[call.step.input] if call.step.input else current
             result: Pending = cache(partial(self._step, call, source, scope))
-            if _skipped(call, scope):
+            if _is_skipped(call, scope):
                 result = source if call.step.into else current
             elif call.step.into is None or call.outputs:
                 result()
@@ -132,7 +132,9 @@ class Planner:
             require_placeholders(scope.outputs, keys)
             no_rows = pl.DataFrame(schema=frame.collect_schema())
             schema = plan_group(Planner(), no_rows, scope).collect_schema()
-        held = replace(scope, tables=_held(scope.tables), stored=_held(scope.stored))
+        held = replace(
+            scope, tables=_cache_in_memory(scope.tables), stored=_cache_in_memory(scope.stored)
+        )
         unwritten = [self.drafts]  # The plan may run again, but its files are written once.
 
         def run_groups(table: pl.DataFrame) -> pl.DataFrame:
@@ -165,7 +167,7 @@ class Planner:
         self, call: ComponentCall, parser: Parser, source: Value, scope: Scope
     ) -> pl.LazyFrame:
         with naming(call.where):
-            parser = configured(parser, scope.parameters)
+            parser = apply_overrides(parser, scope.parameters)
             if (column := call.step.column) is not None:
                 parse = partial(parse_column, parser, column)
                 return self._stage(call, self._table(source, call), parse)
@@ -177,7 +179,7 @@ class Planner:
             if parser.strict:  # Polars gives a bad value's byte offset; as text it has a row.
                 names = parser.columns if parser.header is False else ()
                 text = source.parse(structs.replace(parser, schema={}, columns=names), {})
-                self._stage(call, text, partial(parsers.strictly_typed, parser))
+                self._stage(call, text, partial(parsers.cast_strictly, parser))
             with explaining(self.stages[first:]):
                 frame = source.parse(parser, scope.parameters)
             return self._stage(call, frame, pl.LazyFrame.lazy)
@@ -187,7 +189,7 @@ class Planner:
     ) -> pl.LazyFrame:
         pending = scope.tables | {"input": current}
         with naming(call.where):
-            # The file readers would settle a column's dates by other rules than the step's.
+            # The file readers would parse these dates by other rules than the step's.
             is_dates = mapper.entry_point == "normalize_dates"
             as_text = date_columns(scope.parameters.get("columns")) if is_dates else ()
             # Rows are counted in the first table that is read.
@@ -208,7 +210,7 @@ class Planner:
         named = call.component if isinstance(call.component, Serializer) else Serializer()
         with naming(call.where):
             open_sink = serializers.sink_for(
-                configured(named, scope.parameters), output, scope.parameters
+                apply_overrides(named, scope.parameters), output, scope.parameters
             )
         self.writes.append(Write(frame, output, open_sink))
         self.stages.append(
@@ -252,20 +254,20 @@ def _fork(frame: pl.LazyFrame) -> pl.LazyFrame:
     return frame.cache().map_batches(lambda rows: rows, streamable=True, projection_pushdown=True)
 
 
-def _held(tables: Mapping[str, Pending]) -> dict[str, Pending]:
+def _cache_in_memory(tables: Mapping[str, Pending]) -> dict[str, Pending]:
     """The same tables, each computed once and kept in memory for all groups."""
     return {
         name: _then(table, lambda rows: rows.collect().lazy()) for name, table in tables.items()
     }
 
 
-def _skipped(call: ComponentCall, scope: Scope) -> bool:
+def _is_skipped(call: ComponentCall, scope: Scope) -> bool:
     when = call.step.when
     return when is not None and not scope.parameters[when[1:]]
 
 
 def _passes_output_on(call: ComponentCall, scope: Scope) -> bool:
     return any(
-        inner.outputs.get("output") == "output" and not _skipped(inner, scope)
+        inner.outputs.get("output") == "output" and not _is_skipped(inner, scope)
         for inner in call.calls
     )

@@ -34,7 +34,7 @@ BUILT_IN: list[tuple[str, Component]] = [
 class RegisteredComponent:
     """A component, and what the names in it stand for here.
 
-    It reaches nothing else in the project, so it does the same in every consumer.
+    It can use nothing else in the project, so it behaves the same in every consumer.
     """
 
     name: str
@@ -45,7 +45,7 @@ class RegisteredComponent:
 
 
 def as_stored(state: State, name: str, component: Component) -> StoredComponent:
-    """A component of the project's own, whose names stand for themselves."""
+    """Build the record of a local component. The names that it uses map to themselves."""
     built_in = dict(BUILT_IN)
     if name in built_in:
         raise InputError(f'"{name}" is built in. Choose another name.')
@@ -72,7 +72,7 @@ def _columns_read(state: State, component: Component) -> dict[str, tuple[str, ..
 def find(
     state: State, name: str, *, kind: str = "", caller: RegisteredComponent | None = None
 ) -> RegisteredComponent:
-    """What `caller` means by `name`. With a `kind`, a component of another kind is refused."""
+    """Find the component that `caller` knows as `name`. If `kind` is given, it must match."""
     built_in = {known: c for known, c in reversed(BUILT_IN) if kind in ("", c.kind)}
     if name in built_in:
         return RegisteredComponent(name, built_in[name])
@@ -81,14 +81,14 @@ def find(
         known = [*state.names(StoredComponent), *built_in]
         hint = "%components lists them."
         raise not_found(kind or "component", here or name, known, where=state.where, next_step=hint)
-    component = _decoded(stored.name, stored.definition)
+    component = _decode(stored.name, stored.definition)
     if kind not in ("", component.kind):
         raise InputError(f'"{name}" is a {component.kind}. Call it with run_{component.kind}.')
     return RegisteredComponent(stored.name, component, stored.needs, stored.tables, stored.renamed)
 
 
 @lru_cache(maxsize=256)
-def _decoded(name: str, definition: str) -> Component:
+def _decode(name: str, definition: str) -> Component:
     try:
         component: Component = msgspec.json.decode(definition, type=Component)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -99,7 +99,7 @@ def _decoded(name: str, definition: str) -> Component:
     return component
 
 
-def installed(kind: str, name: str) -> Callable[..., Any]:
+def load_entry_point(kind: str, name: str) -> Callable[..., Any]:
     """A component written in Python. Only what this environment registers can be imported."""
     from importlib.metadata import entry_points
 

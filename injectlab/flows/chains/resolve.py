@@ -119,7 +119,7 @@ class _VisibleNames:
 
 
 def link(state: State, name: str) -> ComponentCall:
-    """Resolve all that `name` calls. Raises ChainError for an unknown name or a cycle."""
+    """Resolve everything that `name` calls. An unknown callee or a cycle raises ChainError."""
     entry = find(state, str(name))
     root = ComponentCall(entry, f'{entry.component.kind} "{name}"')
     _link_steps(state, root, [name], count(1))
@@ -147,7 +147,7 @@ def _link_steps(state: State, caller: ComponentCall, path: list[str], steps: Ite
                 raise InputError(
                     f"A chain can nest {MAX_DEPTH} deep and take {MAX_STEPS:,} steps. Split it."
                 )
-            call = ComponentCall(_called(state, step, caller.entry), where, step)
+            call = ComponentCall(_find_callee(state, step, caller.entry), where, step)
             if (name := call.name) in path:
                 cycle = " → ".join([*path[path.index(name) :], name])
                 raise InputError(f"The calls form a cycle: {cycle}. Remove one of them.")
@@ -162,8 +162,8 @@ def _link_steps(state: State, caller: ComponentCall, path: list[str], steps: Ite
             _check_sql(component, names)
 
 
-def _called(state: State, step: Step, caller: RegisteredComponent) -> RegisteredComponent:
-    """A step with its own SQL calls a nameless mapper that needs just what the SQL names."""
+def _find_callee(state: State, step: Step, caller: RegisteredComponent) -> RegisteredComponent:
+    """Find what a step calls. Inline SQL becomes an unnamed mapper that needs what it names."""
     if step.sql is None:
         kind = "" if step.run_chain is not None else step.action.removeprefix("run_")
         return find(state, step.target, kind=kind, caller=caller)
@@ -178,7 +178,7 @@ def _called(state: State, step: Step, caller: RegisteredComponent) -> Registered
 
 
 def _bind(call: ComponentCall, names: _VisibleNames) -> None:
-    """Whatever has no default and is not given by the step is the caller's of the same name."""
+    """Take any argument that has no default and that the step omits from the caller, by name."""
     component, step = call.component, call.step
     if step.input is not None:
         names.table(step.input)

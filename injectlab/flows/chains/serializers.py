@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, TypeAlias
 import msgspec
 import polars as pl
 
-from injectlab.flows.chains.definitions import Serializer, Widths, spans
-from injectlab.flows.chains.failures import brief, checked
-from injectlab.flows.chains.registry import installed
+from injectlab.flows.chains.definitions import Serializer, Widths, field_positions
+from injectlab.flows.chains.failures import check_rows, shorten
+from injectlab.flows.chains.registry import load_entry_point
 from injectlab.readers.streams import scan_temporary, sink_temporary
 from injectlab.tables.columns import col, require_columns
 from injectlab.tables.export.cells import cell, fields
@@ -47,7 +47,8 @@ def sink_for(serializer: Serializer, output: Output, parameters: Mapping[str, ob
     """With no format of its own, a serializer follows the file's suffix; a stream gets CSV."""
     if serializer.entry_point is not None:
         return partial(
-            _python_sink, partial(installed("serializer", serializer.entry_point), **parameters)
+            _python_sink,
+            partial(load_entry_point("serializer", serializer.entry_point), **parameters),
         )
     given = msgspec.to_builtins(serializer)
     options = {name: given[name] for name in serializer.options if name in given}
@@ -119,7 +120,7 @@ def _element(name: str, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         )
     else:
         content = _text(value, dtype)
-        content = checked(
+        content = check_rows(
             content.str.replace_many(_ESCAPES),
             faulty=content.str.contains(_NOT_IN_XML),
             culprit=content,
@@ -141,12 +142,12 @@ def _fixed_sink(
     """Numbers stand at the right of their field, all else at the left. Nothing is ever cut."""
     parts, titles, schema = [], "", frame.collect_schema()
     require_columns(widths, schema.names(), "its input")
-    for name, (start, length) in spans(widths).items():
+    for name, (start, length) in field_positions(widths).items():
         text = _text(col(name), schema[name]).fill_null("")
         padded = (
             text.str.pad_start(length) if schema[name].is_numeric() else text.str.pad_end(length)
         )
-        fitted = checked(
+        fitted = check_rows(
             padded,
             faulty=(text.str.len_chars() > length) | text.str.contains(r"[\r\n]"),
             culprit=text,
@@ -159,7 +160,7 @@ def _fixed_sink(
 
 
 def _does_not_fit(name: str, length: int, text: str) -> str:
-    return f'{brief(text)} does not fit on one line in the {length} places of "{name}". Widen it.'
+    return f'{shorten(text)} does not fit on one line in the {length} places of "{name}". Widen it.'
 
 
 def _text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -168,7 +168,7 @@ def _table(
     elements: list[Element], shape: _ElementShape, tag: str, lists: Sequence[str]
 ) -> pl.DataFrame:
     columns = list(_columns(elements, shape, "", tag, lists))
-    names = distinct_names([_decoded(name) for name, _ in columns], [])
+    names = distinct_names([_decode(name) for name, _ in columns], [])
     return pl.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})
 
 
@@ -207,7 +207,7 @@ def cut_into_lists(items: pl.Series, lengths: Iterable[int]) -> pl.Series:
     return pl.Series(pa.LargeListArray.from_arrays(offsets, items.to_arrow()))
 
 
-def _decoded(name: str) -> str:
+def _decode(name: str) -> str:
     """Undo the SQL/XML spelling of a column's name."""
     return re.sub(
         r"_x((?!D[89A-F])[0-9A-F]{4}|(?:[1-9A-F]|10)[0-9A-F]{4})_",

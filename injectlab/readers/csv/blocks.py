@@ -21,7 +21,7 @@ from injectlab.readers.csv.text import MAX_ROW_BYTES
 from injectlab.readers.inference.headers import TableHeader
 from injectlab.readers.inference.rows import empty_rows
 
-_AT_ONCE = 2
+_PARSER_THREADS = 2
 
 
 class _Records(NamedTuple):
@@ -32,28 +32,28 @@ class _Records(NamedTuple):
 
 
 class BlockParser:
-    """Parses the rows below `header`, where up to `spare` empty fields may trail.
+    """Parses the rows below `header`. A row may end in up to `extra_fields` empty fields.
 
-    The columns in `plain`, which may change meanwhile, can come in their types, not as text.
+    Columns in `plain` may be returned typed instead of as text. The caller may update `plain`.
     The last `footer` rows that hold anything may have too many fields.
 
     Attributes:
         short_row: The number of the first row with too few fields, if there was one.
-        swallowing_row: That of the first row whose quotes enclose what looks like further rows.
+        swallowing_row: The number of the first row whose quotes seem to enclose further rows.
     """
 
     def __init__(
         self,
-        layout: CsvDialect,
+        dialect: CsvDialect,
         header: TableHeader,
         *,
-        spare: int,
+        extra_fields: int,
         footer: int,
         plain: Mapping[str, pl.DataType | None],
     ) -> None:
-        self._layout, self._names, self._plain = layout, header.names, plain
+        self._dialect, self._names, self._plain = dialect, header.names, plain
         self._width, self._row = len(header.names), header.end
-        self._schema = {str(position): pl.String for position in range(self._width + spare)}
+        self._schema = {str(position): pl.String for position in range(self._width + extra_fields)}
         self._footer = footer
         self._overlong: tuple[int, InputError] | None = None
         self.short_row: int | None = None
@@ -74,77 +74,77 @@ class BlockParser:
         rest = b""
         parsing: deque[tuple[_Records, Future[pl.DataFrame | None]]] = deque()
 
-        def finished(*, leave: int) -> Iterator[pl.DataFrame]:
+        def finish(*, leave: int) -> Iterator[pl.DataFrame]:
             while len(parsing) > leave:
                 records, frame = parsing.popleft()
-                yield self._finished(records, frame.result())
+                yield self._finish_block(records, frame.result())
 
-        threads = ThreadPoolExecutor(_AT_ONCE)
+        threads = ThreadPoolExecutor(_PARSER_THREADS)
         try:
             for block in blocks:
                 block = rest + block
-                if records := self._regular(block):
-                    parsing.append((records, threads.submit(self._attempt, records)))
+                if records := self._regular_records(block):
+                    parsing.append((records, threads.submit(self._try_polars, records)))
                     rest = block[len(records.text) - 1 :]
-                    yield from finished(leave=_AT_ONCE)
+                    yield from finish(leave=_PARSER_THREADS)
                 else:
-                    yield from finished(leave=0)  # An error must know the number of its row.
-                    frame, end = self._irregular(block)
+                    yield from finish(leave=0)  # An error must know the number of its row.
+                    frame, end = self._parse_irregular(block)
                     rest = block[end:]
                     yield frame
                 if len(rest) > MAX_ROW_BYTES:
                     break
-            yield from finished(leave=0)
+            yield from finish(leave=0)
         finally:
             # An abandoned pass may be collected in one of these threads, which cannot await itself.
             threads.shutdown(wait=False)
         if rest:
-            raise self._badly_quoted(self._row + 1, "opens a quote that is never closed")
+            raise self._quote_error(self._row + 1, "opens a quote that is never closed")
 
-    def _regular(self, block: bytes) -> _Records | None:
+    def _regular_records(self, block: bytes) -> _Records | None:
         """The block's whole records, unless Polars would misread them."""
-        layout = self._layout
-        # The line end in front also keeps Polars from taking the first bytes for a compression's.
+        dialect = self._dialect
+        # The leading line feed also keeps Polars from mistaking the block for compressed data.
         padded = byte_checks.pad(block)
-        if layout.escape or byte_checks.has_lone_return(padded):
+        if dialect.escape or byte_checks.has_lone_return(padded):
             return None
-        if (quotes := byte_checks.field_quotes(padded, layout)) is None:
+        if (quotes := byte_checks.field_quotes(padded, dialect)) is None:
             return None
         return _Records(padded[: byte_checks.end_of_records(padded, quotes)], quotes)
 
-    def _attempt(self, records: _Records) -> pl.DataFrame | None:
-        """What Polars makes of the records, if they fit the header."""
-        quote = self._layout.quote if len(records.quotes) else None
+    def _try_polars(self, records: _Records) -> pl.DataFrame | None:
+        """Parse the records with Polars. Return None if they do not fit the header."""
+        quote = self._dialect.quote if len(records.quotes) else None
         plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
-        if plain and byte_checks.may_hold_codes(records.text, self._layout):
+        if plain and byte_checks.may_hold_codes(records.text, self._dialect):
             plain = {name: dtype for name, dtype in plain.items() if not dtype.is_numeric()}
-        frame = self._typed(records.text, quote, plain) if plain else None
-        return self._parsed(records.text, quote, {}) if frame is None else frame
+        frame = self._parse_typed(records.text, quote, plain) if plain else None
+        return self._parse(records.text, quote, {}) if frame is None else frame
 
-    def _finished(self, records: _Records, frame: pl.DataFrame | None) -> pl.DataFrame:
+    def _finish_block(self, records: _Records, frame: pl.DataFrame | None) -> pl.DataFrame:
         if frame is None:
-            return self._irregular(records.text[1:])[0]
-        layout = self._layout
+            return self._parse_irregular(records.text[1:])[0]
+        dialect = self._dialect
         if self.short_row is None and frame.to_series(-1).has_nulls():
-            short = byte_checks.short_records(records.text, layout, records.quotes, self._width)
+            short = byte_checks.short_records(records.text, dialect, records.quotes, self._width)
             filled = (at for at in short if any(str(cell or "").strip() for cell in frame.row(at)))
             self.short_row = next((self._row + at + 1 for at in filled), None)
         if len(records.quotes) and byte_checks.line_count(records.text) > len(frame):
             self._check_line_breaks(frame)
         self._row += len(frame)
         text = pl.col(pl.String)
-        if layout.spaced:
+        if dialect.spaced:
             frame = frame.with_columns(text.str.strip_chars_start(" "))
-        if layout.spaced or layout.all_quoted:
+        if dialect.spaced or dialect.all_quoted:
             frame = frame.with_columns(text.replace("", None))
         return frame
 
-    def _typed(
+    def _parse_typed(
         self, records: bytes, quote: str | None, plain: Mapping[str, pl.DataType]
     ) -> pl.DataFrame | None:
-        """The fast way: with the plain columns in their types, unless that may lose anything."""
+        """Parse the plain columns directly into their types. Return None if that may lose data."""
         numbers = {name: dtype for name, dtype in plain.items() if dtype.is_numeric()}
-        if (frame := self._parsed(records, quote, numbers)) is None:
+        if (frame := self._parse(records, quote, numbers)) is None:
             return None
         if False in frame.select(_is_exact(pl.col(n), dtype) for n, dtype in plain.items()).row(0):
             return None
@@ -154,26 +154,26 @@ class BlockParser:
         except pl.exceptions.PolarsError:
             return None
 
-    def _parsed(
+    def _parse(
         self, records: bytes, quote: str | None, types: Mapping[str, pl.DataType]
     ) -> pl.DataFrame | None:
         try:
             frame = pl.read_csv(
                 records,
                 has_header=False,
-                separator=self._layout.separator,
+                separator=self._dialect.separator,
                 quote_char=quote,
                 schema={**self._schema, **types},
                 missing_columns="insert",
             )[1:]
         except pl.exceptions.PolarsError:
             return None
-        is_overlong = any(spare.count() for spare in frame.get_columns()[self._width :])
+        is_overlong = any(extra.count() for extra in frame.get_columns()[self._width :])
         return None if is_overlong else frame[:, : self._width]
 
-    def _irregular(self, block: bytes) -> tuple[pl.DataFrame, int]:
+    def _parse_irregular(self, block: bytes) -> tuple[pl.DataFrame, int]:
         lines = block.splitlines(keepends=True)
-        reader = self._layout.reader(lines, strict=True)
+        reader = self._dialect.reader(lines, strict=True)
         rows: list[list[str]] = []
         used = 0
         try:
@@ -185,7 +185,7 @@ class BlockParser:
         except csv.Error as error:
             if not is_unfinished(error):
                 number = self._row + len(rows) + 1
-                raise self._badly_quoted(number, "has text after a closing quote") from None
+                raise self._quote_error(number, "has text after a closing quote") from None
         columns = zip(range(self._width), zip_longest([""] * self._width, *rows), strict=False)
         frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in columns})
         frame = frame[1:].select(pl.all().replace("", None))
@@ -195,19 +195,19 @@ class BlockParser:
         return frame, sum(map(len, lines[:used]))
 
     def _check_line_breaks(self, frame: pl.DataFrame) -> None:
-        """Two stray quotes make one value of the lines between them, a row's separators in each."""
+        """Detect two stray quotes that have turned the rows between them into one value."""
         if self.swallowing_row is not None or self._width < 2:
             return
         text = pl.col(pl.String)
         breaks = text.str.count_matches(r"\r\n?|\n")
-        marks = text.str.count_matches(self._layout.separator, literal=True)
+        marks = text.str.count_matches(self._dialect.separator, literal=True)
         like_rows = pl.any_horizontal(False, (breaks > 0) & (marks == breaks * (self._width - 1)))
         if len(found := frame.select(like_rows).to_series().arg_true()):
             self.swallowing_row = self._row + found[0] + 1
 
     def _check_length(self, row: list[str], number: int) -> None:
         if not self._overlong and any(cell.strip() for cell in row[self._width :]):
-            start = self._layout.separator.join(row)
+            start = self._dialect.separator.join(row)
             error = BadContentError(
                 f"Row {number:,} has {len(row)} fields, the header {self._width}: ",
                 f'"{start:.80}"',
@@ -221,7 +221,7 @@ class BlockParser:
             self.short_row = number
 
     @staticmethod
-    def _badly_quoted(number: int, fault: str) -> InputError:
+    def _quote_error(number: int, fault: str) -> InputError:
         return InputError(
             f'Row {number:,} {fault}. Double the quotes inside a quoted value, or set quote="" if '
             "quotes mean nothing in this file."

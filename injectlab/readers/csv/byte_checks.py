@@ -25,19 +25,19 @@ def has_lone_return(block: bytes) -> bool:
     return _CR in block and bool((data[_positions(block, _CR) + 1] != _LF).any())
 
 
-def field_quotes(block: bytes, layout: CsvDialect) -> Positions | None:
+def field_quotes(block: bytes, dialect: CsvDialect) -> Positions | None:
     """Where the quotes of quoted fields are; None if there are stray ones among them."""
-    if not layout.quote or ord(layout.quote) not in block:
+    if not dialect.quote or ord(dialect.quote) not in block:
         return np.empty(0, np.intp)
     data, quote, separator = (
         np.frombuffer(block, np.uint8),
-        ord(layout.quote),
-        ord(layout.separator),
+        ord(dialect.quote),
+        ord(dialect.separator),
     )
     quotes = _positions(block, quote)
     before, after = data[quotes - 1], data[quotes[1::2] + 1]
     leading = (before == separator) | (before == _LF)
-    if not leading.any() and not layout.spaced:  # All are text, as in 12" pipe.
+    if not leading.any() and not dialect.spaced:  # All are text, as in 12" pipe.
         return quotes[:0]
     opening = leading[::2] | (before[::2] == quote)
     closing = (after == separator) | (after == _LF) | (after == _CR) | (after == quote)
@@ -53,11 +53,11 @@ def end_of_records(block: bytes, quotes: Positions) -> int:
     return end
 
 
-def short_records(block: bytes, layout: CsvDialect, quotes: Positions, width: int) -> list[int]:
+def short_records(block: bytes, dialect: CsvDialect, quotes: Positions, width: int) -> list[int]:
     """The positions of the records with fewer than `width` fields, empty ones among them."""
     ends = _positions(block, _LF)
     ends = ends[quotes.searchsorted(ends) % 2 == 0]
-    is_mark = np.frombuffer(block, np.uint8) == ord(layout.separator)
+    is_mark = np.frombuffer(block, np.uint8) == ord(dialect.separator)
     marks = np.add.reduceat(is_mark, ends[:-1], dtype=np.int32)
     if len(quotes := quotes[quotes < len(block)]):
         in_quotes = np.add.reduceat(is_mark, quotes, dtype=np.int32)[::2]
@@ -71,9 +71,9 @@ def line_count(block: bytes) -> int:
     return sum(int(np.count_nonzero(data[at : at + _STEP] == _LF)) for at in steps)
 
 
-def may_hold_codes(block: bytes, layout: CsvDialect) -> bool:
+def may_hold_codes(block: bytes, dialect: CsvDialect) -> bool:
     """Whether any field may be like 02134 or +4915112345, which parsing as a number would spoil."""
-    data, separator = np.frombuffer(block, np.uint8), ord(layout.separator)
+    data, separator = np.frombuffer(block, np.uint8), ord(dialect.separator)
 
     def is_edge(values: NDArray[np.uint8]) -> NDArray[np.bool_]:
         # Line ends and spaces come before the quote in ASCII.
@@ -81,7 +81,7 @@ def may_hold_codes(block: bytes, layout: CsvDialect) -> bool:
         return edges
 
     has_plus = b"+" in block and is_edge(data[_positions(block, ord("+")) - 1]).any()
-    if has_plus or layout.quote not in ('"', ""):
+    if has_plus or dialect.quote not in ('"', ""):
         return True
     for start in range(0, len(data), _STEP):
         part = data[start : start + _STEP + 3]

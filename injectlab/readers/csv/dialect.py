@@ -21,7 +21,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 @dataclass(frozen=True)
 class CsvDialect:
-    """The marks of a file.
+    """The separator, quote and escape characters of a file.
 
     Attributes:
         spaced: A space follows each separator.
@@ -49,7 +49,7 @@ class CsvDialect:
 
 def separator_of(option: str | None) -> str:
     """The character that the option `separator` stands for. The default is a comma."""
-    return _mark("separator", option or ",")
+    return _parse_character("separator", option or ",")
 
 
 def stated_separator(first_line: bytes) -> str | None:
@@ -58,56 +58,56 @@ def stated_separator(first_line: bytes) -> str | None:
     return stated[1].decode() if stated else None
 
 
-def find_layout(lines: Sequence[bytes], options: ReadOptions, notes: list[str]) -> CsvDialect:
-    """The layout of a file that starts with `lines`."""
-    layout = CsvDialect(
+def detect_dialect(lines: Sequence[bytes], options: ReadOptions, notes: list[str]) -> CsvDialect:
+    """The dialect of a file that starts with `lines`."""
+    dialect = CsvDialect(
         separator=separator_of(options.get("separator")),
-        quote=_mark("quote", options.get("quote", '"')),
-        escape=_mark("escape", options.get("escape", "")),
+        quote=_parse_character("quote", options.get("quote", '"')),
+        escape=_parse_character("escape", options.get("escape", "")),
     )
     lines = lines[options.get("skip_rows", 0) :]
     sample = b"".join(lines).decode()
     if "separator" not in options:
         fits = {
-            mark: _fit(replace(layout, separator=mark), lines)
+            mark: _fit_score(replace(dialect, separator=mark), lines)
             for mark in _SEPARATORS
             if mark in sample
         }
         best = max(fits, key=fits.__getitem__, default=None)
-        layout = replace(layout, separator=best if best and fits[best] else NO_SEPARATOR)
-        if layout.separator in ";|":
-            notes.append(f'Fields are separated by "{layout.separator}" (separator).')
-    if len({layout.separator, layout.quote or None, layout.escape or 0}) < 3:
+        dialect = replace(dialect, separator=best if best and fits[best] else NO_SEPARATOR)
+        if dialect.separator in ";|":
+            notes.append(f'Fields are separated by "{dialect.separator}" (separator).')
+    if len({dialect.separator, dialect.quote or None, dialect.escape or 0}) < 3:
         raise InputError("separator, quote and escape must be different characters.")
-    rows = list(layout.reader(lines, strict=False))
+    rows = list(dialect.reader(lines, strict=False))
     header = rows[header_position(rows)] if rows else []
     if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
-        layout = replace(layout, spaced=True)
-    if not _is_well_quoted(layout, lines) and not {"quote", "escape"} & options.keys():
-        for other, note in _other_quotings(layout, sample):
+        dialect = replace(dialect, spaced=True)
+    if not _is_well_quoted(dialect, lines) and not {"quote", "escape"} & options.keys():
+        for other, note in _other_quotings(dialect, sample):
             if _is_well_quoted(other, lines):
                 notes.append(note)
                 return other
-    return replace(layout, all_quoted=len(header) > 1 and _quotes_everything(layout, sample))
+    return replace(dialect, all_quoted=len(header) > 1 and _quotes_everything(dialect, sample))
 
 
-def _quotes_everything(layout: CsvDialect, sample: str) -> bool:
-    """Even numbers, which writers that tell `""` from a missing value leave bare."""
+def _quotes_everything(dialect: CsvDialect, sample: str) -> bool:
+    """Whether even numbers are quoted. Writers that use `""` for empty text leave them bare."""
     unclosed = '"(?:[^"]++|"")*+'
-    fields = rf'(?:{unclosed}"(?:{re.escape(layout.separator)}|[\r\n]*+))++(?:{unclosed})?'
+    fields = rf'(?:{unclosed}"(?:{re.escape(dialect.separator)}|[\r\n]*+))++(?:{unclosed})?'
     return bool(re.search(r'"[0-9.]+"', sample) and re.fullmatch(fields, sample))
 
 
-def _mark(option: str, given: str) -> str:
+def _parse_character(option: str, given: str) -> str:
     mark = _SEPARATOR_NAMES.get(given, given)
     if len(mark) > 1 or not mark.isascii() or mark in ("\n", "\r"):
         raise InputError(f'The option {option} takes one ASCII character, not "{given}".')
     return mark
 
 
-def _fit(layout: CsvDialect, lines: Sequence[bytes]) -> float:
-    """How well the rows agree with the header under this layout; 0 if the header does not split."""
-    rows = list(layout.reader(lines, strict=False))
+def _fit_score(dialect: CsvDialect, lines: Sequence[bytes]) -> float:
+    """How well the rows agree with the header in this dialect; 0 if the header does not split."""
+    rows = list(dialect.reader(lines, strict=False))
     table = [row for row in rows[header_position(rows) :] if row]
     if not table or len(table[0]) < 2:
         return 0
@@ -115,9 +115,9 @@ def _fit(layout: CsvDialect, lines: Sequence[bytes]) -> float:
     return agreeing / sum(map(bool, rows))
 
 
-def _is_well_quoted(layout: CsvDialect, lines: Sequence[bytes]) -> bool:
+def _is_well_quoted(dialect: CsvDialect, lines: Sequence[bytes]) -> bool:
     try:
-        list(layout.reader(lines, strict=True))
+        list(dialect.reader(lines, strict=True))
     except csv.Error as error:
         return is_unfinished(error)  # The sample may end in the middle of a field.
     return True
@@ -128,8 +128,8 @@ def is_unfinished(error: csv.Error) -> bool:
     return "end of data" in str(error)
 
 
-def _other_quotings(layout: CsvDialect, sample: str) -> Iterator[tuple[CsvDialect, str]]:
+def _other_quotings(dialect: CsvDialect, sample: str) -> Iterator[tuple[CsvDialect, str]]:
     if '\\"' in sample:
-        yield replace(layout, escape="\\"), "A backslash escapes the next character (escape)."
-    if layout.separator == "\t":
-        yield replace(layout, quote=""), "Quotes were read as part of the text (quote)."
+        yield replace(dialect, escape="\\"), "A backslash escapes the next character (escape)."
+    if dialect.separator == "\t":
+        yield replace(dialect, quote=""), "Quotes were read as part of the text (quote)."

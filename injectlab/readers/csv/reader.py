@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from injectlab.readers.csv.blocks import BlockParser
-from injectlab.readers.csv.dialect import find_layout, stated_separator
+from injectlab.readers.csv.dialect import detect_dialect, stated_separator
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
 from injectlab.readers.inference.rows import data_rows
@@ -27,18 +27,18 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     offset = 0
     if lines and (stated := stated_separator(lines[0])):
         options, offset = {"separator": stated, **options}, len(lines.pop(0))
-    layout = find_layout(lines, options, notes)
-    reader = layout.reader(lines, strict=False)
+    dialect = detect_dialect(lines, options, notes)
+    reader = dialect.reader(lines, strict=False)
     sample = [(row, reader.line_num) for row in reader]
     header = find_header([row for row, _ in sample], options, notes)
     offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
-    spare = any(len(row) > len(header.names) for row, _ in sample[header.end :])
+    extra_fields = any(len(row) > len(header.names) for row, _ in sample[header.end :])
     plain: dict[str, pl.DataType | None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
         footer = options.get("skip_footer", 0)
-        parser = BlockParser(layout, header, spare=spare, footer=footer, plain=plain)
-        yield from one_ahead(parser.frames(_after(offset, blocks())))
+        parser = BlockParser(dialect, header, extra_fields=extra_fields, footer=footer, plain=plain)
+        yield from one_ahead(parser.frames(_skip_bytes(offset, blocks())))
         if parser.short_row is not None:
             notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
         if parser.swallowing_row is not None and "quote" not in options:
@@ -49,7 +49,7 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
 
     return Cells(
         lambda: data_rows(frames(), header, options, notes),
-        point_is_usual=layout.separator != ";",
+        point_is_usual=dialect.separator != ";",
         optional=header.unnamed,
         plain=plain,
     )
@@ -60,7 +60,7 @@ def _first_lines(blocks: Iterator[bytes], most: int) -> list[bytes]:
     return list(islice(lines, most))
 
 
-def _after(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
+def _skip_bytes(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
     for block in blocks:
         if offset < len(block):
             yield block[offset:]

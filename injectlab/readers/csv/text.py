@@ -46,9 +46,7 @@ def utf8_blocks(
             start.clear()
         start.append(block[end:])
         if limited and sum(map(len, start)) > MAX_ROW_BYTES:
-            raise InputError(
-                f"It is not a table: a line is longer than {size(MAX_ROW_BYTES)}."
-            )
+            raise InputError(f"It is not a table: a line is longer than {size(MAX_ROW_BYTES)}.")
         block = following
     if block:
         yield b"".join([*start, block])
@@ -65,7 +63,8 @@ def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
     import xopen
 
     # Each decompressor has an error class of its own.
-    damage = [OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, xopen.zstd.ZstdError]
+    damage = [OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError]
+    damage += [xopen.zstd.ZstdError]  # type: ignore[attr-defined]
     damage += [module.error for module in (zlib, xopen.isal_zlib, xopen.zlib_ng) if module]
     try:
         with ExitStack() as stack:

@@ -59,7 +59,7 @@ class Database:
         is_postgres = is_database_uri(location) and location.lower().startswith("postgres")
         self._dialect: Dialect = PostgreSQL() if is_postgres else SQLite()
         self.dialect, self._stack = self._dialect.name, stack
-        with self._explained(connecting=True):
+        with self._explain_errors(connecting=True):
             self._connection = self._dialect.connect(location)
         self._in_use = Lock()
         stack.callback(self._close)
@@ -92,12 +92,8 @@ class Database:
         """How a query refers to its `number`th parameter, counting from 1."""
         return f"{self._dialect.parameter_mark}{number}"
 
-    def read_table(self, name: str | None) -> Reading:
-        """All rows of a table or view. See `read`."""
-        return self.read(self.table(name).select)
-
     def read(self, query: str, parameters: Sequence[object] = ()) -> Reading:
-        """Run one SELECT. Its rows are set aside, and can be read until the block ends."""
+        """Run one SELECT. Its rows are spooled, and can be read until the database is closed."""
         return self._stack.enter_context(self.reading(query, parameters))
 
     @contextmanager
@@ -132,7 +128,7 @@ class Database:
                     advance(len(batch))
             return spool
 
-        with self._in_use, self._explained(), self._connection.cursor() as cursor:
+        with self._in_use, self._explain_errors(), self._connection.cursor() as cursor:
             fields = self._dialect.fields(cursor, query, parameters)
             names = distinct_names([field.name for field in fields], notes)
             # Positions stand in for names, which a query may repeat.
@@ -143,7 +139,7 @@ class Database:
 
     @cached_property
     def _tables(self) -> list[DatabaseTable]:
-        with self._explained(), self._connection.cursor() as cursor:
+        with self._explain_errors(), self._connection.cursor() as cursor:
             return self._dialect.tables(cursor)
 
     def _close(self) -> None:
@@ -162,7 +158,7 @@ class Database:
             close()
 
     @contextmanager
-    def _explained(self, *, connecting: bool = False) -> Iterator[None]:
+    def _explain_errors(self, *, connecting: bool = False) -> Iterator[None]:
         import adbc_driver_manager
         import pyarrow
 

@@ -91,7 +91,7 @@ class PostgreSQL(Dialect):
         ]
         spool = query.fetch(f"{query.source} SELECT {', '.join(selects)} FROM injectlab_rows")
         finished = [
-            _finished(spool.frame(), position, name, field, query.notes).alias(str(position))
+            _convert_column(spool.frame(), position, name, field, query.notes).alias(str(position))
             for position, (name, field) in enumerate(columns.items())
         ]
 
@@ -125,7 +125,7 @@ def _family(field: "pa.Field") -> str:
     return "text" if is_raw(field.type) else "plain"
 
 
-def _finished(
+def _convert_column(
     rows: pl.LazyFrame, position: int, name: str, field: "pa.Field", notes: list[str]
 ) -> pl.Expr:
     value, aside = pl.col(f"value{position}"), pl.col(f"aside{position}")

@@ -88,7 +88,9 @@ class SQLite(Dialect):
         cursor, source, columns = query.cursor, query.source, query.columns
         declared = [field.metadata[b"declared"].decode() for field in columns.values()]
         surveys = [
-            _SURVEY.format(f"c{position}", misfit=_misfit(f"c{position}", _refined(words)))
+            _SURVEY.format(
+                f"c{position}", misfit=_lossy_condition(f"c{position}", _declared_type(words))
+            )
             for position, words in enumerate(declared)
         ]
         cursor.execute(
@@ -108,7 +110,7 @@ class SQLite(Dialect):
         types: dict[str, pl.DataType] = {}
         casts, strings = [], set()
         for position, name in enumerate(columns):
-            kinds, refined = held[position], _refined(declared[position])
+            kinds, refined = held[position], _declared_type(declared[position])
             column = pl.nth(position)
             casts.append(
                 column.cast(refined) if refined and kinds <= {"integer", "real"} else column
@@ -150,7 +152,7 @@ def _repeats(name: str, names: list[str]) -> bool:
     return bool(colon) and number.isdigit() and stem in names
 
 
-def _refined(declared: str) -> pl.DataType | None:
+def _declared_type(declared: str) -> pl.DataType | None:
     """The type that a declaration asks for, where SQLite itself only keeps numbers."""
     if declared.startswith("BOOL"):
         return pl.Boolean()
@@ -160,7 +162,7 @@ def _refined(declared: str) -> pl.DataType | None:
     return None
 
 
-def _misfit(column: str, refined: pl.DataType | None) -> str:
+def _lossy_condition(column: str, refined: pl.DataType | None) -> str:
     """SQL for: a number that the refined type would change."""
     if refined is None:
         return "0"

@@ -69,7 +69,7 @@ class Sheet:
 
     @property
     def holds_data(self) -> bool:
-        """False for a sheet that is hidden, empty, or by its name or its prose about the others."""
+        """False for a sheet that is hidden or empty, or that seems to describe the other sheets."""
         if not self.is_visible or self.is_empty or re.fullmatch(_ABOUT, self.name):
             return False
         rows = [row for row in self.rows(SAMPLE_ROWS) if filled(row)]
@@ -85,7 +85,7 @@ class OpenWorkbook:
 
         self.path = path
         self._sheets: dict[str, Sheet] = {}
-        with self._explained():
+        with self._explain_errors():
             self._content = path.read_bytes()
             self._reader = fastexcel.read_excel(self._content)
         self.sheet_names = self._reader.sheet_names
@@ -131,7 +131,7 @@ class OpenWorkbook:
         return Cells(lambda: rows, optional=header.unnamed)
 
     def _read(self, name: str) -> Sheet:
-        with self._explained():
+        with self._explain_errors():
             loaded = self._load(name, "string")
             batch, errors = loaded.to_arrow_with_errors()
         text = pl.DataFrame(batch) if loaded.width else pl.DataFrame({"0": ""}).clear()
@@ -147,9 +147,9 @@ class OpenWorkbook:
             pl.all().replace("", None).str.replace(r"^([0-9-]{10})[ T]00:00:00$", "$1")
         )
         first = loaded.selected_columns[0].absolute_index if loaded.width else 0
-        return Sheet(name, self._unrounded(name, text), first, loaded.visible == "visible")
+        return Sheet(name, self._restore_digits(name, text), first, loaded.visible == "visible")
 
-    def _unrounded(self, name: str, text: pl.DataFrame) -> pl.DataFrame:
+    def _restore_digits(self, name: str, text: pl.DataFrame) -> pl.DataFrame:
         """Asked for text, fastexcel rounds numbers to nine places."""
         if not text.select(
             pl.any_horizontal(pl.all().str.contains(_AS_A_NUMBER_CELL).any())
@@ -165,7 +165,7 @@ class OpenWorkbook:
         return text.select(exact)
 
     def _typed_columns(self, sheet: Sheet, start: int, options: ReadOptions) -> Iterator[pl.Series]:
-        """The columns whose cells' own types say more than their text. Each asking costs a read."""
+        """The columns whose cell types say more than their text. Each check rereads the sheet."""
         text = sheet.text[start:]
 
         def anywhere(pattern: str) -> bool:
@@ -176,11 +176,11 @@ class OpenWorkbook:
             truths = self._load(sheet.name, "boolean").to_polars()[start:]
             for shown, truth in zip(text, truths, strict=True):
                 yield _with_numbers(shown, truth.is_not_null(), options)
-        # Times and durations are shown as moments at the start of the calendar.
+        # Times and durations are shown as datetimes at the start of the calendar.
         clocks = [c.name for c in text if c.count() and c.str.contains(_CALENDAR_START).all()]
         if clocks:
             others = {f"__UNNAMED__{name}": "string" for name in text.columns if name not in clocks}
-            with self._explained():
+            with self._explain_errors():
                 typed = self._load(sheet.name, others, start).to_polars()
             for name in clocks:
                 if (values := typed.to_series(int(name))).dtype == pl.Duration:
@@ -194,7 +194,7 @@ class OpenWorkbook:
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         import fastexcel
 
         try:

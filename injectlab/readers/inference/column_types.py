@@ -46,7 +46,7 @@ class ColumnType:
 
 
 class _UndecidedError(Exception):
-    """The values have no one reading. The message says why, and what settles it."""
+    """The values are ambiguous. The message says why, and which option decides."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Context:
         return bool(kinds & yes) if bool(kinds & yes) != bool(kinds & no) else None
 
 
-def inferred(name: str, seen: Spellings, context: Context, *, only_dates: bool) -> ColumnType:
+def infer_type(name: str, seen: Spellings, context: Context, *, only_dates: bool) -> ColumnType:
     """The narrowest type that holds every value, or else text."""
     kinds = seen.examples.keys() - _NO_VALUE
     try:
@@ -104,7 +104,7 @@ def inferred(name: str, seen: Spellings, context: Context, *, only_dates: bool) 
     return _with_missing(chosen, seen)
 
 
-def declared(
+def declared_type(
     name: str, dtype: pl.DataType, seen: Spellings, context: Context, *, inherited: bool
 ) -> ColumnType:
     """How to read a column as `dtype`. An `inherited` type, a table's own, may lose no digit."""
@@ -210,8 +210,8 @@ def _dates(seen: Spellings, context: Context) -> ColumnType:
         )
     if seen.has_far_dates and (fine := seen.examples.get(Kind.NANOSECONDS)):
         raise _UndecidedError(f'no type holds both "{fine}" and years before 1678 or after 2261')
-    moment = pl.Datetime("ns" if Kind.NANOSECONDS in kinds else "us", "UTC" if zoned else None)
-    return _with_date_order(ColumnType(moment if kinds & _TIMED else pl.Date()), seen, context)
+    timestamp = pl.Datetime("ns" if Kind.NANOSECONDS in kinds else "us", "UTC" if zoned else None)
+    return _with_date_order(ColumnType(timestamp if kinds & _TIMED else pl.Date()), seen, context)
 
 
 def _with_date_order(chosen: ColumnType, seen: Spellings, context: Context) -> ColumnType:

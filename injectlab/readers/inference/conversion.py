@@ -70,7 +70,7 @@ def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     if dtype.is_numeric():
         return _numbers(text, to, kinds)
     if dtype in (pl.Date, pl.Datetime):
-        return _moments(text, to, kinds)
+        return _datetimes(text, to, kinds)
     if dtype == pl.Time:
         clocks = dates.clocks(text)
         return clocks.select(pl.when(pl.col("offset").is_null()).then("time")).to_series()
@@ -119,7 +119,7 @@ def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     return text.str.replace(r"\.0*$", "").cast(to.dtype, strict=False)
 
 
-def _moments(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+def _datetimes(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     dtype = to.dtype
     if len(kinds) == 1 and (only := next(iter(kinds))) in ISO_FORMATS:
         if dtype == pl.Date and only is Kind.ISO_DATE:
@@ -137,13 +137,13 @@ def _moments(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
         step = {"ms": 10**6, "us": 10**3, "ns": 1}[dtype.time_unit]
         ticks = day.cast(pl.Int128) * (86_400 * 10**9 // step) + nanoseconds // step
         local = ticks.cast(pl.Int64, strict=False).cast(pl.Datetime(dtype.time_unit))
-        moment = pl.when(offset.is_null()).then(local)
+        timestamp = pl.when(offset.is_null()).then(local)
         if zone := dtype.time_zone:
             utc = (local - offset.dt.cast_time_unit(dtype.time_unit)).dt.replace_time_zone("UTC")
-            placed = moment.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+            placed = timestamp.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
             value = pl.coalesce(placed, utc.dt.convert_time_zone(zone))
         else:
-            value = moment
+            value = timestamp
         exact = pl.when(nanoseconds % step == 0).then(value)
     else:
         exact = pl.when(nanoseconds == 0).then(day)

@@ -58,11 +58,6 @@ def is_ambiguous() -> pl.Expr:
     return (pl.col("day_first") != pl.col("month_first")).fill_null(False)
 
 
-def parse_dates(text: pl.Series, *, day_first: bool | None = None) -> pl.Series:
-    """Text as dates, less any time of day. Null where unreadable or, with no order, ambiguous."""
-    return readings(text).select(chosen_date(day_first).alias(text.name)).to_series()
-
-
 def clocks(text: pl.Series) -> pl.DataFrame:
     """The `time` and `offset` of texts such as `2:05 PM`; a null time where unreadable."""
 
@@ -94,7 +89,7 @@ def _readings(text: pl.Series) -> pl.DataFrame:
     clock = text.str.extract(_CLOCK_IN_TEXT, 0)
     if clock.null_count() < len(clock):
         text = text.str.replace(_CLOCK_IN_TEXT, " ")
-    # Days and clocks repeat even where moments do not, so they are parsed apart, each once.
+    # Days and clocks repeat even where datetimes do not, so they are parsed apart, each once.
     parts = _once_each(text, _days).hstack(_once_each(clock.str.slice(1), clocks))
     sound = pl.col("time").is_not_null() | clock.is_null()
     return parts.with_columns(pl.when(sound).then(pl.col("day_first", "month_first")))

@@ -40,9 +40,11 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
         notes.append(f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).')
     height = options.get("header_rows", 1) if options.get("header", True) else 0
     below = [rows[number] for number in used if number >= start + height]
-    texts = _joined(rows[start : start + height]) if height else [""] * max(map(len, below))
+    texts = (
+        _join_header_rows(rows[start : start + height]) if height else [""] * max(map(len, below))
+    )
     if not {"header", "header_rows"} & options.keys():
-        notes += _doubts(texts, below)
+        notes += _header_warnings(texts, below)
     names = distinct_names(texts, notes)
     unnamed = frozenset(
         name for name, text in zip(names, texts, strict=True) if height and not text
@@ -62,7 +64,7 @@ def header_position(rows: Sequence[Row]) -> int:
         if _may_be_title(rows[number], counts[number : used[-1] + 1], width):
             continue
         if counts[number] > width - (1 if place else 2) or not _is_outdone(rows[number:], width):
-            return number if place and _heads(rows, number, used) else used[0]
+            return number if place and _is_better_header(rows, number, used) else used[0]
     return used[0]
 
 
@@ -104,13 +106,13 @@ def _may_be_title(row: Row, counts: Sequence[int], width: int) -> bool:
 
 
 def _is_outdone(rows: Sequence[Row], width: int) -> bool:
-    """Whether the first of `rows` stands just above a full row of words with figures under it."""
+    """Whether the next row is a better header: it is full of words, with numbers under it."""
     measures = [sum(map(is_measure, row)) for row in rows[:5]]
     data = next((number for number, found in enumerate(measures) if found), 0)
     return data > 1 and measures[data] > 1 and len(set(filter(None, rows[data - 1]))) >= width
 
 
-def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
+def _is_better_header(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
     if is_measure(cells[0]) or (number == used[-1] and filled(first) > 1):
@@ -124,12 +126,12 @@ def _heads(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     is_phrase = re.search(r"\W", "".join(first).strip()) is not None
     if after_gap or (only_words and len(cells) > 2):
         return True
-    if not only_words:  # Years may head columns, but so may "name," stand above "Ana,3".
+    if not only_words:  # Years may be column names, but "name," above "Ana,3" may be a header too.
         return len(cells) > 2 and (is_phrase or len(first) == 1)
     return over_figures or (is_phrase and len(first) > 1 and bool(first[0].strip()))
 
 
-def _joined(rows: Sequence[Row]) -> list[str]:
+def _join_header_rows(rows: Sequence[Row]) -> list[str]:
     """One name for each column. In an upper row, a text spans the empty cells to its right."""
     parts: list[list[str]] = []
     spanning = [""] * (len(rows) - 1)
@@ -142,7 +144,7 @@ def _joined(rows: Sequence[Row]) -> list[str]:
     return [" ".join(filter(None, texts)) for texts in parts]
 
 
-def _doubts(names: Row, below: Sequence[Row]) -> list[str]:
+def _header_warnings(names: Row, below: Sequence[Row]) -> list[str]:
     """Notices that the header may be data, or go on in the next row."""
     if not below:
         return []

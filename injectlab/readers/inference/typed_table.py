@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from injectlab.errors import InputError, not_found
-from injectlab.readers.inference.column_types import ColumnType, Context, declared, inferred
+from injectlab.readers.inference.column_types import ColumnType, Context, declared_type, infer_type
 from injectlab.readers.inference.conversion import convert, leniently
 from injectlab.readers.inference.value_patterns import Spellings
 from injectlab.readers.options import ReadOptions, data_type
@@ -29,7 +29,7 @@ _PARALLEL_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Cells:
-    """Untyped rows, and what their format says of them.
+    """Untyped rows, and what their file format says about their types.
 
     Attributes:
         batches: Starts a pass over the rows. Batches may differ in their columns. A column that
@@ -38,7 +38,7 @@ class Cells:
         is_mixed: The rows are from files that may follow different countries' conventions.
         strings: Columns that the format marks as text, which can only turn out to be dates.
         numbers: Columns in which it marks fractions as numbers, which have a point in any country.
-        types: Types that the format declares. Null within one stands for what no value settles.
+        types: Types that the format declares. Null marks a part whose type is unknown.
         optional: Columns to leave out if they hold no value.
         plain: Kept up to date by the table: the type of each column that has held nothing but
             plain values so far. A reader may deliver more of the same in that type, to save time.
@@ -54,12 +54,12 @@ class Cells:
     plain: dict[str, pl.DataType | None] = field(default_factory=dict)
 
 
-class _RetypedError(Exception):
+class _TypeChangedError(Exception):
     """A late value does not fit the types that the first rows suggested."""
 
 
 class TextTable:
-    """Types `cells`. With `like`, names match its own in any letter case and take its types."""
+    """Infers the types of `cells`. Columns that are in `like`, in any case, take its types."""
 
     def __init__(self, cells: Cells, options: ReadOptions, like: pl.Schema | None = None) -> None:
         self._cells, self._options = cells, options
@@ -71,7 +71,7 @@ class TextTable:
             lambda: Spellings(words_mean_missing="null_values" not in options)
         )
         self._filled: set[str] = set()
-        self._spelled: set[str] = set()  # Typed columns that go by way of text to another type.
+        self._via_text: set[str] = set()  # Typed columns that are converted through text.
         self._survey = map(self._observe, self._batches())
         self._first = list(islice(self._survey, 1))
         self._first_plain = {name: dtype for name, dtype in cells.plain.items() if dtype}
@@ -82,8 +82,8 @@ class TextTable:
         plan = self._plan
         if len(self._first) < 2:
             empty = pl.DataFrame(schema=_schema(plan))
-            return next(self._converted(self._first, plan), empty).lazy()
-        return lazy_batches(lambda: self._converted(self._batches(), plan), _schema(plan))
+            return next(self._convert(self._first, plan), empty).lazy()
+        return lazy_batches(lambda: self._convert(self._batches(), plan), _schema(plan))
 
     def store(self, write: Callable[[pl.LazyFrame], T]) -> T:
         """Call `write` with the typed rows, in one pass if the types of the first rows hold.
@@ -91,8 +91,8 @@ class TextTable:
         If they do not, the frame raises part-way, and `write` is called once more.
         """
         if len(self._first) == 2 and "_plan" not in vars(self) and (guess := self._guess()):
-            rows = self._converted(self._while_fitting(guess), guess)
-            with suppress(_RetypedError):
+            rows = self._convert(self._while_fitting(guess), guess)
+            with suppress(_TypeChangedError):
                 return write(lazy_batches(lambda: rows, _schema(guess)))
         return write(self.frame())
 
@@ -114,15 +114,15 @@ class TextTable:
     def _guess(self) -> Plan | None:
         try:
             plan = self._decide()
-        except InputError:  # A later row may yet settle it.
+        except InputError:  # A later row may resolve the ambiguity.
             return None
-        # Batches that were parsed ahead have the types of the first, whatever the second held.
+        # Batches that were parsed ahead use the first batch's types, so the plan must keep them.
         return plan if self._first_plain.items() <= _schema(plan).items() else None
 
     def _while_fitting(self, guess: Plan) -> Iterator[Batch]:
         for batch in chain(self._first, self._survey):
             if self._guess() != guess:
-                raise _RetypedError
+                raise _TypeChangedError
             yield batch
 
     def _batches(self) -> Iterator[Batch]:
@@ -134,24 +134,28 @@ class TextTable:
             given = set(names)
             batch = {}
             for name, values in zip(names, frame, strict=True):
-                twin = known.get(name.casefold(), name)
-                name = name if name in self._like or twin in given or twin in batch else twin
-                batch[name] = self._prepared(name, values.alias(""))
+                existing = known.get(name.casefold(), name)
+                name = (
+                    name
+                    if name in self._like or existing in given or existing in batch
+                    else existing
+                )
+                batch[name] = self._prepare(name, values.alias(""))
             yield batch
 
-    def _prepared(self, name: str, values: pl.Series) -> pl.Series:
+    def _prepare(self, name: str, values: pl.Series) -> pl.Series:
         words = self._options.get("null_values")
         if words and (values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime)):
             missing = leniently(pl.Series(words), values.dtype).drop_nulls().implode()
             values = values.set(values.is_in(missing).fill_null(False), None)
         if values.dtype != pl.String:
-            asked = self._asked(name)
+            asked = self._requested_type(name)
             if asked is None or values.dtype == asked:
                 return values
-            if name not in self._schema and name in self._like and not _has_spelling(values.dtype):
+            if name not in self._schema and name in self._like and not _has_text_form(values.dtype):
                 return values  # The table checks for itself whether they fit.
-            self._spelled.add(name)
-            return _retyped(name, values, asked)
+            self._via_text.add(name)
+            return _retype(name, values, asked)
         if self._options.get("trim"):
             values = values.str.strip_chars()
         if words:
@@ -165,7 +169,7 @@ class TextTable:
             values = batch[name]
             if values.null_count() < len(values):
                 self._filled.add(name)
-            if self._dtypes[name] == pl.String and (wanted := self._wanted(name)) != pl.String:
+            if self._dtypes[name] == pl.String and (wanted := self._target_type(name)) != pl.String:
                 self._seen[name].observe(values)
                 plain = self._seen[name].plain_type
                 as_written = not self._options.keys() & {"null_values", "decimal_comma"}
@@ -173,23 +177,23 @@ class TextTable:
 
         for name, values in batch.items():
             self._dtypes.setdefault(name, values.dtype)
-        _each(observe, batch, rows=_height(batch))
+        _map_columns(observe, batch, rows=_height(batch))
         return batch
 
-    def _asked(self, name: str) -> pl.DataType | None:
+    def _requested_type(self, name: str) -> pl.DataType | None:
         """The type that the caller wants for a column, if any."""
         for types in self._schema, self._like:
             if name in types:
                 return types[name]
         return None if self._options.get("infer_types", True) else pl.String()
 
-    def _wanted(self, name: str) -> pl.DataType | None:
-        return self._asked(name) or self._types.get(name)
+    def _target_type(self, name: str) -> pl.DataType | None:
+        return self._requested_type(name) or self._types.get(name)
 
     def _decide(self) -> Plan:
         for name in self._schema.keys() - self._dtypes.keys():
             raise not_found("column", name, self._dtypes, where="the data, for schema")
-        spelled = {*self._spelled, *self._cells.numbers}
+        spelled = {*self._via_text, *self._cells.numbers}
         written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
         of_people = Context(
             self._options, written, self._cells.point_is_usual, self._cells.is_mixed
@@ -202,15 +206,17 @@ class TextTable:
             context = of_programs if name in spelled else of_people
             if dtype != pl.String:
                 plan[name] = ColumnType(dtype)
-            elif (wanted := self._wanted(name)) is not None:
+            elif (wanted := self._target_type(name)) is not None:
                 inherited = name not in self._schema
-                plan[name] = declared(name, wanted, self._seen[name], context, inherited=inherited)
+                plan[name] = declared_type(
+                    name, wanted, self._seen[name], context, inherited=inherited
+                )
             else:
                 only_dates = name in self._cells.strings
-                plan[name] = inferred(name, self._seen[name], context, only_dates=only_dates)
+                plan[name] = infer_type(name, self._seen[name], context, only_dates=only_dates)
         return plan
 
-    def _converted(self, batches: Iterable[Batch], plan: Plan) -> Iterator[pl.DataFrame]:
+    def _convert(self, batches: Iterable[Batch], plan: Plan) -> Iterator[pl.DataFrame]:
         row = 0
 
         def column(name: str) -> pl.Series:
@@ -221,14 +227,14 @@ class TextTable:
             return convert(name, batch[name], plan[name], self._seen[name], row=row)
 
         for batch in batches:
-            yield pl.DataFrame(_each(column, plan, rows=_height(batch)))
+            yield pl.DataFrame(_map_columns(column, plan, rows=_height(batch)))
             row += _height(batch)
 
     def _text_remarks(self, name: str, chosen: ColumnType) -> Iterator[str]:
         values = self._first[0].get(name) if self._first else None
         if values is None or chosen.dtype != pl.String or chosen.remarks:
             return
-        if self._wanted(name) is not None:
+        if self._target_type(name) is not None:
             return
         words = values.filter(values.is_in(["NA", "N/A", "n/a", "NULL", "null", "\\N", "#N/A"]))
         if len(words) and "null_values" not in self._options:
@@ -239,10 +245,10 @@ class TextTable:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Numbers, dates and the like as text that reads back the same; other values as they are."""
-    return values.cast(pl.String) if _has_spelling(values.dtype) else values
+    return values.cast(pl.String) if _has_text_form(values.dtype) else values
 
 
-def _has_spelling(dtype: pl.DataType) -> bool:
+def _has_text_form(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary))
 
 
@@ -254,8 +260,8 @@ def _null_as_text(dtype: Any) -> Any:
     return pl.String() if dtype == pl.Null else dtype
 
 
-def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
-    """Typed values on their way to another type: as text if can be, where every loss is caught."""
+def _retype(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
+    """Start converting typed values. Text is used where possible, since that catches any loss."""
     text = as_text(values)
     try:
         return text if text.dtype == pl.String else values.cast(wanted)
@@ -265,7 +271,7 @@ def _retyped(name: str, values: pl.Series, wanted: pl.DataType) -> pl.Series:
         raise InputError(f'Column "{name}" is {values.dtype}, and cannot be {wanted}.') from None
 
 
-def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:
+def _map_columns(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[str, T]:
     if rows < _PARALLEL_ROWS:
         return {name: work(name) for name in names}
     return dict(zip(names, _pool(os.getpid()).map(work, names), strict=True))
@@ -273,7 +279,7 @@ def _each(work: Callable[[str], T], names: Iterable[str], *, rows: int) -> dict[
 
 @cache
 def _pool(_process: int) -> ThreadPoolExecutor:
-    """The same threads each time, because Polars compiles a pattern once in each."""
+    """One pool per process. It is reused because Polars compiles a regex once per thread."""
     return ThreadPoolExecutor(pl.thread_pool_size(), thread_name_prefix="injectlab-typing")
 
 

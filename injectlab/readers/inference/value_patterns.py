@@ -114,7 +114,7 @@ _SAMPLE_SIZE = 50
 
 @lru_cache(maxsize=4096)
 def kind_of(value: str) -> Kind:
-    """The kind of one value without spaces around it. `DATE` is by its looks alone."""
+    """Classify one stripped value. `DATE` means only that it looks like a date."""
     for kind, pattern in PATTERNS.items():
         if re.fullmatch(pattern, value):
             return kind
@@ -128,7 +128,7 @@ def is_kind(values: pl.Series, *kinds: Kind) -> pl.Series:
 
 @dataclass
 class Spellings:
-    """What has been seen of one column. After the first plain text, nothing more is looked at.
+    """The kinds of value seen in one column. Observation stops at the first plain text.
 
     Attributes:
         examples: The first value of each kind.
@@ -199,9 +199,9 @@ class Spellings:
         matching = is_kind(values, kind)
         if kind in ISO_FORMATS:
             days = values.filter(matching)
-            moments = days.str.to_datetime(ISO_FORMATS[kind], strict=False)
-            self._example(Kind.TEXT, days, moments.is_null())
-            self.has_far_dates |= is_far(moments)
+            datetimes = days.str.to_datetime(ISO_FORMATS[kind], strict=False)
+            self._example(Kind.TEXT, days, datetimes.is_null())
+            self.has_far_dates |= is_far(datetimes)
         if not matching[0]:  # Python and Polars fold the case of a few rare letters differently.
             self.examples[Kind.TEXT] = values[0]
         return values.clear() if matching.all() else values.filter(~matching)
@@ -248,9 +248,9 @@ class Spellings:
             self.examples[kind] = values.filter(where)[0]
 
 
-def is_far(moments: pl.Series) -> bool:
-    """Whether any lies beyond the years that nanoseconds can count."""
-    return not moments.dt.year().is_between(1678, 2261).all()
+def is_far(datetimes: pl.Series) -> bool:
+    """Whether any value lies outside the years that a nanosecond timestamp can hold."""
+    return not datetimes.dt.year().is_between(1678, 2261).all()
 
 
 def _longest(text: pl.Series) -> int:

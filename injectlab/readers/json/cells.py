@@ -75,7 +75,7 @@ class _ValueShape:
 def json_cells(
     path: Path, options: ReadOptions, notes: list[str], spool: Spool, *, lines: bool
 ) -> Cells:
-    """The file's records, which wait in `spool`. A key that a record lacks is a missing value."""
+    """Read the file's records into `spool`. A key that a record lacks is a missing value."""
     blocks = utf8_blocks(path, options.get("encoding"), notes)
     shapes: dict[str, _ValueShape] = defaultdict(_ValueShape)
     for records in record_batches(blocks, options, notes, lines=lines):
@@ -108,7 +108,7 @@ def _text_frame(records: list[Record], shapes: dict[str, _ValueShape]) -> pl.Dat
         shapes[name].add(values)
         try:
             if shapes[name].kinds != {str}:
-                spell = str if shapes[name].kinds <= {int, Decimal} else _spelled
+                spell = str if shapes[name].kinds <= {int, Decimal} else _as_text
                 values = [None if value is None else spell(value) for value in values]
             columns[name] = pl.Series(values, dtype=pl.String)
         except (UnicodeError, TypeError, RecursionError) as error:
@@ -116,5 +116,5 @@ def _text_frame(records: list[Record], shapes: dict[str, _ValueShape]) -> pl.Dat
     return pl.DataFrame(columns)
 
 
-def _spelled(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else _encode(value).decode()

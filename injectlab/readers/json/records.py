@@ -61,7 +61,7 @@ def _decoder(notes: list[str]) -> json.JSONDecoder:
 
 
 @contextmanager
-def _explained(lines_above: int = 0) -> Iterator[None]:
+def _explain_errors(lines_above: int = 0) -> Iterator[None]:
     try:
         yield
     except json.JSONDecodeError as error:
@@ -91,13 +91,13 @@ def _line_batches(
 ) -> Iterator[list[Record]]:
     lines_above, names = 0, None
     for block in blocks:
-        values = _quickly(block) or list(_line_values(block, decoder, lines_above))
+        values = _decode_strict_lines(block) or list(_line_values(block, decoder, lines_above))
         lines_above += block.count(b"\n") or block.count(b"\r")
         names = _array_header(values, notes) if names is None else names
         yield _as_records(values, names)
 
 
-def _quickly(block: bytes) -> list[Any] | None:
+def _decode_strict_lines(block: bytes) -> list[Any] | None:
     """The values of strict JSON Lines. None if msgspec fails, or has dropped a repeated key."""
     try:
         values = msgspec.json.Decoder(float_hook=Decimal).decode_lines(block)
@@ -109,7 +109,7 @@ def _quickly(block: bytes) -> list[Any] | None:
 def _line_values(block: bytes, decoder: json.JSONDecoder, lines_above: int) -> Iterator[Any]:
     for number, line in enumerate(block.splitlines(), lines_above):
         if text := line.decode().strip():
-            with _explained(number):
+            with _explain_errors(number):
                 value = decoder.decode(text)
             yield value
 
@@ -117,7 +117,7 @@ def _line_values(block: bytes, decoder: json.JSONDecoder, lines_above: int) -> I
 def _values(text: str, decoder: json.JSONDecoder) -> Iterator[Any]:
     position, content = 0, re.compile(r"\S")
     while start := content.search(text, position):
-        with _explained():
+        with _explain_errors():
             value, position = decoder.raw_decode(text, start.start())
         yield value
 
@@ -134,7 +134,7 @@ def _table_in(document: Any, key: str | None, notes: list[str]) -> list[Any]:
         names, index = lists["columns"], lists.get("index", [])
         if len(index) == len(lists["data"]) and not _counts_rows(index):
             rows = _as_records(lists["data"], distinct_names(names, notes))
-            return _keyed(zip(index, rows, strict=True), names, notes)
+            return _add_key_column(zip(index, rows, strict=True), names, notes)
         return [names, *lists["data"]]
     tables = [key for key, rows in lists.items() if rows and isinstance(rows[0], dict)]
     if len(tables) > 1:
@@ -151,8 +151,8 @@ def _table_in(document: Any, key: str | None, notes: list[str]) -> list[Any]:
             rows = [{name: part.get(at) for name, part in document.items()} for at in index]
             if _counts_rows(index):
                 return rows
-            return _keyed(zip(index, rows, strict=True), document, notes)
-        return _keyed(document.items(), chain(*parts), notes)
+            return _add_key_column(zip(index, rows, strict=True), document, notes)
+        return _add_key_column(document.items(), chain(*parts), notes)
     return [document]
 
 
@@ -160,7 +160,9 @@ def _counts_rows(index: list[Any]) -> bool:
     return all(str(key) == str(number) for number, key in enumerate(index))
 
 
-def _keyed(rows: Iterable[tuple[Any, Record]], names: Iterable[str], notes: list[str]) -> list[Any]:
+def _add_key_column(
+    rows: Iterable[tuple[Any, Record]], names: Iterable[str], notes: list[str]
+) -> list[Any]:
     """The records, each with its key in a column of a name that is not among `names`."""
     column = distinct_names([*set(names), "key"], [])[-1]
     notes.append(f'The key of each row is in the column "{column}".')
