@@ -26,6 +26,14 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
     Args:
         name: The table, local or injected.
         to: Its new name.
+
+    Returns:
+        An outcome that names the table.
+
+    Raises:
+        NotFoundError: There is no such table.
+        InputError: The new name is not valid.
+        RefusedError: A pipeline or a distribution fills the table.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -35,7 +43,7 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
         if table.name != name and (name, to) in done.table:
             return Outcome(f'Table "{name}" is called "{table.name}" already.', tables=[table.name])
         if (earlier := draft.get(Table, to)) and _is_repeat(draft, table, earlier):
-            # The table that consumers know stays, and takes the place of its reloaded twin.
+            # The table that consumers know stays, and replaces its reloaded copy.
             draft.remove(Table, to)
             draft.remove(Renames, table.id)
             rename_tables(draft, {name: to})
@@ -43,7 +51,7 @@ def rename_table(project: OpenProject, /, name: TableName, to: str) -> Outcome:
             return Outcome(f'Table "{to}" holds these rows already.', tables=[to])
         rename_tables(draft, {table.name: to})
         _edit_working_copy(draft, table, lambda working: replace(working, name=to))
-        draft.put(replace(done, table=_noted(done.table, name, to)))
+        draft.put(replace(done, table=_record_rename(done.table, name, to)))
         return Outcome(f'Renamed table "{name}" to "{to}".', tables=[to])
 
     return project.change(edit)
@@ -58,6 +66,13 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
         table: The table, local or injected.
         column: The column's present name.
         to: Its new name.
+
+    Returns:
+        An outcome that names the table.
+
+    Raises:
+        NotFoundError: There is no such table or column.
+        RefusedError: A pipeline or a distribution fills the column.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -70,7 +85,7 @@ def rename_column(project: OpenProject, /, table: TableName, column: str, to: st
             return Outcome(f"Had already renamed {what}.", tables=[found.name])
         rename_columns(draft, found, {column: to})
         rename_working_columns(draft, found, {column: to})
-        draft.put(replace(done, columns=_noted(done.columns, column, to)))
+        draft.put(replace(done, columns=_record_rename(done.columns, column, to)))
         return Outcome(f"Renamed {what}.", tables=[found.name])
 
     return project.change(edit)
@@ -104,7 +119,9 @@ def _renames(draft: Draft, table: Table) -> Renames:
     return draft.get(Renames, table.id) or Renames(table.id)
 
 
-def _noted(done: tuple[tuple[str, str], ...], old: str, new: str) -> tuple[tuple[str, str], ...]:
+def _record_rename(
+    done: tuple[tuple[str, str], ...], old: str, new: str
+) -> tuple[tuple[str, str], ...]:
     return done if (old, new) in done else (*done, (old, new))
 
 

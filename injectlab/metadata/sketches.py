@@ -87,7 +87,7 @@ class Sketch(Struct, frozen=True, array_like=True, gc=False):
     @property
     def hashes(self) -> tuple[int, ...]:
         """The smallest hashes of the distinct values, ascending: enough to estimate an overlap."""
-        return unpacked(self.smallest)
+        return unpack_hashes(self.smallest)
 
     @property
     def spread(self) -> tuple[float, ...]:
@@ -108,7 +108,7 @@ def sketch_columns(
     samples = columns if keyed is rows else {column.name: _canonical(column) for column in keyed}
     keys = zip(*(samples[name][1][:KEPT_ROWS] for name in key), strict=True)
     # Sorted, so that the key's columns may change places.
-    packed = _packed(_hashes(sorted(map(str, row)) for row in keys))
+    packed = _pack_hashes(_hashes(sorted(map(str, row)) for row in keys))
     return {
         name: _sketch(
             kind,
@@ -139,7 +139,7 @@ def _sketch(kind: Kind, values: Values, ranks: bytes, keys: bytes, keyed: Values
         quantiles=pack(
             f"<{QUANTILES}d", *[sizes[last * n // (QUANTILES - 1)] for n in range(QUANTILES)]
         ),
-        common=_packed([hashes[value] for value, _ in common]),
+        common=_pack_hashes([hashes[value] for value, _ in common]),
         shares=bytes([255 * times // len(present) for _, times in common]),
         style=_style(kind, present[:: len(present) // _STYLED + 1]),
         trend=abs(2 * rises + repeats - last) / max(1, last - repeats),
@@ -152,7 +152,7 @@ def _sketch(kind: Kind, values: Values, ranks: bytes, keys: bytes, keyed: Values
         kind,
         filled=len(present),
         distinct=len(hashes),
-        smallest=_packed(sorted(hashes.values())[:KEPT_HASHES]),
+        smallest=_pack_hashes(sorted(hashes.values())[:KEPT_HASHES]),
         rows=first,
         deciles=pack("<5d", *[sizes[last * tenth // 10] for tenth in (0, 1, 5, 9, 10)]),
         shape=_shape(texts),
@@ -164,11 +164,11 @@ def _hashes(values: Iterable[object]) -> list[int]:
     return list(map(xxh32_intdigest, map(str.encode, map(str, values))))
 
 
-def _packed(hashes: Sequence[int]) -> bytes:
+def _pack_hashes(hashes: Sequence[int]) -> bytes:
     return pack(f"<{len(hashes)}I", *hashes)
 
 
-def unpacked(hashes: bytes) -> tuple[int, ...]:
+def unpack_hashes(hashes: bytes) -> tuple[int, ...]:
     return unpack(f"<{len(hashes) // 4}I", hashes)
 
 

@@ -43,7 +43,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildResult:
     """The table's files, and how many rows the stage had for it to load and to delete."""
 
     files: tuple[DataFile, ...]
@@ -52,7 +52,7 @@ class Built:
     deleted: int
 
 
-def build(jobs: Sequence[Job]) -> list[Built]:
+def build(jobs: Sequence[Job]) -> list[BuildResult]:
     """Write the files of all of a workspace's datasets, or none."""
     builders = [_Builder(job) for job in jobs]
     try:
@@ -64,7 +64,7 @@ def build(jobs: Sequence[Job]) -> list[Built]:
 
 
 class _Builder:
-    """Columns go by their positions here, as Polars takes some names for patterns."""
+    """Names columns by position, because Polars reads some names as patterns."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -74,18 +74,18 @@ class _Builder:
         self._key = [self._places[name] for name in job.dataset.key]
         self._size = sum(piece.height for piece in job.pieces)
 
-    def build(self) -> Built:
+    def build(self) -> BuildResult:
         job = self.job
         if not self._size:
-            return Built(job.base or self._write([]), job.watermark, 0, 0)
+            return BuildResult(job.base or self._write([]), job.watermark, 0, 0)
         marks = pl.concat(map(self._marks, self._batches())).with_row_index("row")
         watermark = job.watermark
         if "stamp" in marks.columns:
             self._check_key(marks, is_unique=False)
             if watermark is not None:
                 marks = marks.filter(marks["stamp"] >= wide(watermark))
-            reached = [watermark, cast(int | None, marks["earliest"].max())]
-            watermark = max((stamp for stamp in reached if stamp is not None), default=None)
+            candidates = [watermark, cast(int | None, marks["earliest"].max())]
+            watermark = max((stamp for stamp in candidates if stamp is not None), default=None)
             latest = marks.sort("stamp", maintain_order=True).unique(self._key, keep="last")
             marks = latest.sort("row")
         live = marks.filter(~marks["deleted"])
@@ -93,7 +93,7 @@ class _Builder:
             self._check_key(live, is_unique=True)
         rows = self._rows(live["row"])
         files = self._merge(list(rows), marks.select(self._key)) if job.base else self._write(rows)
-        return Built(files, watermark, live.height, marks.height - live.height)
+        return BuildResult(files, watermark, live.height, marks.height - live.height)
 
     def _batches(self) -> Iterable[pl.DataFrame]:
         return self._held if self._size <= BATCH_ROWS else rebatch(self.job.pieces, BATCH_ROWS)
@@ -115,7 +115,7 @@ class _Builder:
             marks["stamp"] = marks["earliest"] = stamps(given, job.zone, "latest")
             if job.zone != "UTC":
                 marks["earliest"] = stamps(given, job.zone, "earliest")
-            if not given.dtype.is_integer():  # A stamp in the future would hide all until then.
+            if not given.dtype.is_integer():  # A future watermark would hide new rows until then.
                 is_past = marks["earliest"] <= wide(time.time_ns())
                 marks["earliest"] = pl.select(pl.when(is_past).then(marks["earliest"])).to_series()
             if bad := given.filter(marks["stamp"].is_null()).head(1).to_list():
@@ -160,10 +160,10 @@ class _Builder:
         new = changes.join(pl.concat(hits), on=key, how="anti", maintain_order="left")
         files: tuple[DataFile, ...] = ()
         for file, scan, hit in zip(base, scans, hits, strict=True):
-            result = _updated(scan, hit, changes.join(hit, on=key))
-            # New rows alone start a second file, so that they never cost a whole table's writing.
-            is_spared = result is None and len(base) == 1 and file.rows > new.height
-            if file is base[-1] and file.size < SMALL_BYTES and new.height and not is_spared:
+            result = _update_rows(scan, hit, changes.join(hit, on=key))
+            # If rows are only added, start a second file and do not rewrite the whole table.
+            keeps_file = result is None and len(base) == 1 and file.rows > new.height
+            if file is base[-1] and file.size < SMALL_BYTES and new.height and not keeps_file:
                 result = pl.concat([scan.collect() if result is None else result, new])
                 new = new.clear()
             files += (file,) if result is None else self._write([result], or_empty=False)
@@ -185,7 +185,9 @@ class _Builder:
         return files
 
 
-def _updated(file: pl.LazyFrame, hit: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame | None:
+def _update_rows(
+    file: pl.LazyFrame, hit: pl.DataFrame, updates: pl.DataFrame
+) -> pl.DataFrame | None:
     """The file with each row that is `hit` updated or else deleted. None if nothing changes."""
     if hit.is_empty():
         return None

@@ -21,7 +21,9 @@ def is_declared_common(feed: Feed) -> bool:
     return not declared.isdisjoint({feed.dataset.name.casefold(), feed.match.table.name.casefold()})
 
 
-def suspicion(stage: OpenStage, table: StageTable, client_ids: Collection[str]) -> str | None:
+def find_client_column(
+    stage: OpenStage, table: StageTable, client_ids: Collection[str]
+) -> str | None:
     """Why a column of the table seems to say whose each row is, if one does.
 
     Any column counts, whether or not a model reads it. One value that is a client's id is enough.

@@ -1,4 +1,4 @@
-"""The commands that distribute, and the account that they give."""
+"""The commands that distribute, and their results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,16 +43,25 @@ def distribute(
     Args:
         full: Load every dataset afresh, even where an incremental load would do.
         engine: A Dask client or a scheduler's address, whose workers then write the files.
+
+    Returns:
+        A `Distribution` with the rows loaded for each dataset.
+
+    Raises:
+        RefusedError: The workspace has no output stage or model, someone else operates it, or the
+            load could send rows to the wrong client.
+        NotFoundError: The stage lacks a table or column that the model needs.
+        InputError: The stage's values do not fit the model's types or keys.
     """
     process = process_of(project.state())
-    roster = WorkspaceRegistry(project.realm, process.product)
-    if (entry := roster.get(project.ref.id)) is None or entry.workspace != project.ref:
+    registry = WorkspaceRegistry(project.realm, process.product)
+    if (entry := registry.get(project.ref.id)) is None or entry.workspace != project.ref:
         raise RefusedError(
             f'Workspace "{project.name}" was set up by {process.operator}, and is not among those '
             "that you serve. To serve it, use %set_output_stage."
         )
     with workers_of(engine, project.realm.root) as workers:
-        run = DistributionRun(roster, workers, full=full)
+        run = DistributionRun(registry, workers, full=full)
         run.serve(lambda _: project, only=project.ref.id)
     (target,) = run.workspaces.values()
     if target.error:
@@ -82,6 +91,12 @@ def distribute_all(
         product: The workspaces whose output stage you set with this product.
         engine: A Dask client or a scheduler's address, whose workers then write the files.
         full: Load every dataset afresh, even where an incremental load would do.
+
+    Returns:
+        A `Distribution` with each workspace's status. `ok` is false if any of them failed.
+
+    Raises:
+        NotFoundError: You have no workspace in the product.
     """
 
     def opener(entry: Registration) -> OpenProject:
@@ -89,7 +104,7 @@ def distribute_all(
 
     with workers_of(engine, realm.root) as workers:
         run = DistributionRun(WorkspaceRegistry(realm, product), workers, full=full)
-        if not run.enrolled:
+        if not run.registered:
             raise NotFoundError(
                 f'You have no workspace in product "{product}" of {realm}. Use %set_output_stage '
                 "in each."
@@ -115,7 +130,7 @@ def _listings(run: DistributionRun) -> tuple[pl.DataFrame, pl.DataFrame, pl.Data
     workspaces: list[tuple[object, ...]] = []
     loads = []
     for entry, target in run.workspaces.items():
-        name, client_id = entry.workspace.seen_by(run.roster.realm.user), entry.process.client_id
+        name, client_id = entry.workspace.seen_by(run.registry.realm.user), entry.process.client_id
         if target.error:
             workspaces.append((name, client_id, "failed", None, _in_words(target.error)))
         else:

@@ -1,10 +1,10 @@
-"""Making what was built a workspace's tables. Only the caller does this."""
+"""Committing built files as a workspace's tables. Workers never do this."""
 
 from msgspec.structs import replace
 
 from injectlab.errors import RefusedError
-from injectlab.flows.distribution.build import Built
-from injectlab.flows.distribution.plan import PlannedLoad, result_of
+from injectlab.flows.distribution.build import BuildResult
+from injectlab.flows.distribution.plan import PlannedLoad, table_fingerprint
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package
@@ -17,7 +17,7 @@ from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.load.commands import replace_rows
 
 
-def put_built(draft: Draft, load: PlannedLoad, built: Built) -> None:
+def put_built(draft: Draft, load: PlannedLoad, built: BuildResult) -> None:
     """Put the files in the draft, unless another writer has made them out of date."""
     feed, name = load.feed, load.feed.dataset.name
     old = draft.get(Table, name)
@@ -25,20 +25,22 @@ def put_built(draft: Draft, load: PlannedLoad, built: Built) -> None:
         table = load.table
     else:
         table = replace_rows(draft, old and _as_local(old), name, built.files, feed.dataset.key)
-    delivery = Delivery(name, bool(feed.client_id), feed.terms, result_of(table), built.watermark)
-    now = result_of(old), draft.get(Delivery, name)
-    if now not in ((result_of(load.table), load.last), (delivery.result, delivery)):
+    delivery = Delivery(
+        name, bool(feed.client_id), feed.terms, table_fingerprint(table), built.watermark
+    )
+    now = table_fingerprint(old), draft.get(Delivery, name)
+    if now not in ((table_fingerprint(load.table), load.last), (delivery.result, delivery)):
         raise RefusedError(
             f'Table "{name}" was changed by someone else during the distribution. Run it again.'
         )
-    if result_of(old) != delivery.result or not load.is_incremental:
+    if table_fingerprint(old) != delivery.result or not load.is_incremental:
         _put(draft, old, table)
     draft.put(draft.require(Table, name).with_origins(feed.match.table.origins))
     draft.put(delivery)
 
 
 def put_shared(draft: Draft, package: Package) -> None:
-    """Inject a package's one table in place of its namesake, whose added columns are kept."""
+    """Inject a package's one table. If it replaces a table, keep that one's added columns."""
     (incoming,) = package.incoming()
     old = draft.get(Table, incoming.name)
     if old is None or old.package != package.ref:
@@ -58,7 +60,7 @@ def _put(draft: Draft, old: Table | None, new: Table) -> None:
 
 
 def _as_local(table: Table) -> Table:
-    """What a load replaces. Of an injected table, no file may be kept for its equal content."""
+    """Prepare a table to be replaced. An injected table's files must never be reused."""
     if not table.package:
         return table
     parts = (replace(table.base, content=""), *table.additions)

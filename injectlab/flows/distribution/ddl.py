@@ -33,7 +33,7 @@ class SqlDiff(UserList[str], Result):
     """Statements, in the order in which to run them. As text it is a script.
 
     Attributes:
-        problems: Differences that no statement can mend, such as a column that a view lacks.
+        problems: Differences that no statement can fix, such as a column that a view lacks.
         notes: What is worth knowing, though nothing has to change.
     """
 
@@ -57,7 +57,7 @@ class SqlDiff(UserList[str], Result):
 
 
 def sql_diff(project: OpenProject, /, *, incremental: bool = False, drop: bool = False) -> SqlDiff:
-    """Give the statements that make the output stage match the logical model. None is run.
+    """Write the SQL that makes the output stage match the logical model, without running it.
 
     No statement loses data, unless you ask for `drop`. A stage that is a project has no SQL, so
     what it lacks is said in words.
@@ -65,6 +65,12 @@ def sql_diff(project: OpenProject, /, *, incremental: bool = False, drop: bool =
     Args:
         incremental: Give new tables the columns x__timestamp and x__deleted.
         drop: Also drop the columns that the model does not use, with their data.
+
+    Returns:
+        A list of statements, with the `problems` that no statement can fix.
+
+    Raises:
+        RefusedError: The workspace has no output stage or no logical model.
     """
     state = project.state()
     process = process_of(state)
@@ -125,18 +131,18 @@ class _Writer:
             kind = sql_type(types[name], self._dialect)
             self.diff.append(f"{alter} ADD COLUMN {quote(name)} {kind};")
         for column, dtype in misfits.items():
-            self.diff.extend(self._retyped(match, column, dtype))
+            self.diff.extend(self._retype(match, column, dtype))
         unused = [c for c in table.columns if c not in (*match.read, match.client_id)]
         if self._drop:
             self.diff.extend(f"{alter} DROP COLUMN {quote(column)};" for column in unused)
         elif unused:
             self.diff.notes.append(f'The model does not use {quoted(unused)} of "{table.name}".')
 
-    def _retyped(self, match: DatasetMatch, column: str, dtype: pl.DataType) -> Iterator[str]:
+    def _retype(self, match: DatasetMatch, column: str, dtype: pl.DataType) -> Iterator[str]:
         table, name = self._table(match.table.name), quote(column)
         kind = sql_type(dtype, self._dialect)
         if self._dialect == "postgres":
-            # By way of text and with no scale, a value that does not fit is an error, not rounded.
+            # Cast through text, with no scale, so that a misfit is an error and is not rounded.
             kind = "NUMERIC" if dtype.is_decimal() or dtype.is_float() else kind
             yield f"ALTER TABLE {table} ALTER COLUMN {name} TYPE {kind} USING {name}::text::{kind};"
         elif column in match.table.primary_key:

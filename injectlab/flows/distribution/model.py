@@ -37,6 +37,13 @@ def define_dataset(
         key: Columns that tell rows apart. Incremental loads need them.
         references: For each column that refers to a dataset's key, that dataset. Several columns
             refer to a compound key in its order.
+
+    Returns:
+        An outcome that says whether the dataset is new, redefined or unchanged.
+
+    Raises:
+        InputError: A type is not valid, or a reference does not match the other dataset's key.
+        NotFoundError: The key or a reference names a column or dataset that does not exist.
     """
     name = plain_name(name)
     if not (isinstance(columns, Mapping) and columns and all(isinstance(c, str) for c in columns)):
@@ -102,7 +109,11 @@ def drop_dataset(project: OpenProject, /, name: str) -> Outcome:
 
 
 def model(project: OpenProject, /) -> pl.DataFrame:
-    """List the columns of the datasets in the workspace's logical model."""
+    """List the columns of the datasets in the workspace's logical model.
+
+    Returns:
+        One row per column, with its type, whether it is in the key, and what it refers to.
+    """
     rows = [
         (dataset.name, column, dtype, column in dataset.key, dataset.references.get(column))
         for dataset in project.state().all(Dataset)

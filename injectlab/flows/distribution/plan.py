@@ -30,7 +30,7 @@ class Feed:
 
     @property
     def terms(self) -> str:
-        """Changes whenever rows that were loaded earlier cannot be built on."""
+        """A fingerprint of the feed's settings. If it changes, the next load must be full."""
         dataset, match, process = self.dataset, self.match, self.process
         stamp_type = match.timestamp and match.table.columns[match.timestamp]
         source = process.stage, match.table.name, dict(match.columns), stamp_type
@@ -53,7 +53,7 @@ class PlannedLoad:
 
     @property
     def since(self) -> int | None:
-        """A bound that holds even if the stage's local times are taken for UTC."""
+        """The oldest time stamp to read, with a day's margin if the stage's zone is not UTC."""
         if self.watermark is None or self.feed.process.time_zone == "UTC":
             return self.watermark
         return self.watermark - DAY
@@ -72,7 +72,7 @@ def feeds_of(
 
 
 def plan_load(project: OpenProject, state: State, feed: Feed, *, full: bool) -> PlannedLoad:
-    """Incremental if the table is whole and just as a load on the same terms left it."""
+    """Plan a load. It is incremental if the table and the feed are as the last load left them."""
     name = feed.dataset.name
     table, last = state.get(Table, name), state.get(Delivery, name)
     is_incremental = bool(
@@ -81,7 +81,7 @@ def plan_load(project: OpenProject, state: State, feed: Feed, *, full: bool) -> 
         and feed.dataset.key
         and table
         and last
-        and (last.terms, last.result) == (feed.terms, result_of(table))
+        and (last.terms, last.result) == (feed.terms, table_fingerprint(table))
         and not Scanner.of(project, table).faults(table.base)
     )
     return PlannedLoad(feed, table, last, is_incremental)
@@ -106,8 +106,8 @@ def selection_for(loads: Sequence[PlannedLoad], known: set[str]) -> StageSelecti
     )
 
 
-def result_of(table: Table | None) -> str:
-    """Changes with the loaded rows and their columns, but not with columns that users add."""
+def table_fingerprint(table: Table | None) -> str:
+    """A fingerprint of the loaded rows and columns. It ignores columns that users add."""
     return fingerprint(table and (table.base.content, table.base.columns, table.key, table.package))
 
 

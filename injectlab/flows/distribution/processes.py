@@ -41,17 +41,25 @@ def set_output_stage(
         schema: The schema in PostgreSQL. By default, the connection's own.
         time_zone: That of the stage's times which have none, such as Europe/Prague.
         common: Tables that are for every client, although a column looks like a client id.
+
+    Returns:
+        An outcome that names the stage and the client.
+
+    Raises:
+        InputError: The stage, the client id or the time zone is not valid.
+        NotFoundError: There is no project of that name.
+        RefusedError: Another workspace of the product has this client id.
     """
     realm = project.realm
     _check_client_id(client_id)
     _check_time_zone(time_zone)
-    roster = WorkspaceRegistry(realm, product)
+    registry = WorkspaceRegistry(realm, product)
     place, notes = locate(project, stage, schema)
     process = Process(
         PROCESS,
         place,
         realm.user,
-        roster.product,
+        registry.product,
         client_id,
         prefix or "",
         time_zone,
@@ -64,12 +72,12 @@ def set_output_stage(
         declare_task(draft, PROCESS, "distribute", {})
         return old
 
-    before = roster.get(project.ref.id)
-    roster.register(Registration(project.ref, process))
+    before = registry.get(project.ref.id)
+    registry.register(Registration(project.ref, process))
     try:
         old = project.change(edit)
     except BaseException:
-        roster.restore(project.ref.id, before)
+        registry.restore(project.ref.id, before)
         raise
     if old and old.product != process.product:
         WorkspaceRegistry(realm, old.product).restore(project.ref.id, None)
@@ -84,7 +92,14 @@ def set_output_stage(
 
 
 def remove_output_stage(project: OpenProject, /) -> Outcome:
-    """Stop distributing to the workspace, and free its client id. Its tables and model stay."""
+    """Stop distributing to the workspace, and free its client id. Its tables and model stay.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        RefusedError: The workspace has no output stage.
+    """
 
     def edit(draft: Draft) -> Process:
         process = process_of(draft)
@@ -103,13 +118,19 @@ def release_workspace(realm: RealmStore, /, name: ProjectName, product: str = "d
     Args:
         name: The workspace.
         product: The set of workspaces that it is in.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: You serve no such workspace in the product.
     """
-    roster = WorkspaceRegistry(realm, product)
-    served = {entry.workspace.seen_by(realm.user): entry.workspace for entry in roster.all()}
+    registry = WorkspaceRegistry(realm, product)
+    served = {entry.workspace.seen_by(realm.user): entry.workspace for entry in registry.all()}
     if name not in served:
         hint = "%workspaces lists them."
         raise not_found("workspace", name, served, where=f'product "{product}"', next_step=hint)
-    roster.restore(served[name].id, None)
+    registry.restore(served[name].id, None)
     return Outcome(f'Workspace "{name}" is no longer served.')
 
 
@@ -118,6 +139,9 @@ def workspaces(realm: RealmStore, /, product: str = "default") -> pl.DataFrame:
 
     Args:
         product: The set of workspaces.
+
+    Returns:
+        One row per workspace, with its client id, stage, prefix and time zone.
     """
     rows = [
         (entry.workspace.seen_by(realm.user), p.client_id, str(p.stage), p.prefix, p.time_zone)

@@ -11,7 +11,7 @@ from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.failures import explained
 from injectlab.flows.distribution import client_columns, shared_tables
-from injectlab.flows.distribution.build import Built, Job, build
+from injectlab.flows.distribution.build import BuildResult, Job, build
 from injectlab.flows.distribution.commit import put_built, put_shared
 from injectlab.flows.distribution.model import joins_of
 from injectlab.flows.distribution.plan import Feed, PlannedLoad, feeds_of, plan_load, selection_for
@@ -48,7 +48,7 @@ class TargetProject:
 
     project: OpenProject = field(init=False)
     loads: list[PlannedLoad] = field(default_factory=list)
-    built: list[Built] = field(default_factory=list)
+    built: list[BuildResult] = field(default_factory=list)
     injects: dict[str, "TargetProject"] = field(default_factory=dict)
     package: Package | None = None
     is_changed: bool = False
@@ -64,37 +64,39 @@ class TargetProject:
 
 
 class DistributionRun:
-    """A distribution to some or all of a roster's workspaces. A failure stays with its target."""
+    """A distribution to some or all of a registry's workspaces. A failure stays with its target."""
 
-    def __init__(self, roster: WorkspaceRegistry, workers: Workers, *, full: bool) -> None:
-        self.roster, self.workers, self.full = roster, workers, full
+    def __init__(self, registry: WorkspaceRegistry, workers: Workers, *, full: bool) -> None:
+        self.registry, self.workers, self.full = registry, workers, full
         self.workspaces: dict[Registration, TargetProject] = {}
         self.splits: dict[_Source, Split] = {}
-        self.enrolled = roster.all()
+        self.registered = registry.all()
         self._holders: dict[str, TargetProject] = {}
         self._datasets: dict[TargetProject, list[Dataset]] = {}
         self._selections: dict[_Source, StageSelection] = {}
-        self._suspicions: dict[_Source, str | None] = {}
+        self._client_columns: dict[_Source, str | None] = {}
         self._stages: dict[Stage, OpenStage | Exception] = {}
 
     def serve(self, opener: Callable[[Registration], OpenProject], only: str | None = None) -> None:
         """Load every workspace, or `only` the one with that id."""
-        with self.roster.scratch() as folder:
+        with self.registry.scratch() as folder:
             with ExitStack() as connections:
-                for entry in self.enrolled:
+                for entry in self.registered:
                     if only in (None, entry.workspace.id):
                         target = self.workspaces[entry] = TargetProject()
                         with target.failing_alone():
                             target.project = opener(entry)
                             self._plan(target, entry.process, connections)
-                are_all = len(self._datasets) == len(self.enrolled)
+                are_all = len(self._datasets) == len(self.registered)
                 self._split(Spool(_memory_budget() if self.workers.in_process else 0, folder))
             holders = {h: partial(self._publish, h, are_all) for h in self._holders.values()}
             self._load(holders, "shared tables")
             commits = {t: partial(self._commit, t, e.process) for e, t in self.workspaces.items()}
             self._load(commits, "workspaces")
         if are_all:
-            shared_tables.retire_commons(self.roster.realm, self.roster.product, self._holders)
+            shared_tables.delete_unused_holders(
+                self.registry.realm, self.registry.product, self._holders
+            )
 
     def _plan(self, target: TargetProject, process: Process, connections: ExitStack) -> None:
         project = target.project
@@ -105,7 +107,7 @@ class DistributionRun:
         feeds = feeds_of(state, process, stage.tables, full=self.full)
         for feed in feeds:
             if not (feed.client_id or client_columns.is_declared_common(feed)):
-                self._screen(stage, feed)
+                self._check_shareable(stage, feed)
         for feed in feeds:
             if feed.client_id:
                 target.loads.append(plan_load(project, state, feed, full=self.full))
@@ -113,25 +115,25 @@ class DistributionRun:
                 target.injects[feed.dataset.name] = self._holder(feed)
         self._datasets[target] = [feed.dataset for feed in feeds]
 
-    def _screen(self, stage: OpenStage, feed: Feed) -> None:
+    def _check_shareable(self, stage: OpenStage, feed: Feed) -> None:
         """Each table is looked at once, however many workspaces want it."""
         place, table = feed.process.stage, feed.match.table
-        if (source := (place, table.name)) not in self._suspicions:
-            self._suspicions[source] = client_columns.suspicion(
+        if (source := (place, table.name)) not in self._client_columns:
+            self._client_columns[source] = client_columns.find_client_column(
                 stage, table, self._client_ids(place)
             )
-        if cause := self._suspicions[source]:
+        if cause := self._client_columns[source]:
             raise client_columns.refusal(table, cause)
 
     def _client_ids(self, stage: Stage) -> set[str]:
-        processes = (entry.process for entry in self.enrolled)
+        processes = (entry.process for entry in self.registered)
         return {p.client_id for p in processes if p.client_id and p.stage == stage}
 
     def _stage(self, stage: Stage, connections: ExitStack) -> OpenStage:
-        """Each stage is tried once, however many workspaces it fails."""
+        """Open a stage once. If that fails, each workspace gets the same error."""
         if stage not in self._stages:
             try:
-                opened = connections.enter_context(open_stage(self.roster.realm, stage))
+                opened = connections.enter_context(open_stage(self.registry.realm, stage))
                 self._stages[stage] = opened
             except Exception as error:
                 self._stages[stage] = error
@@ -140,15 +142,15 @@ class DistributionRun:
         return found
 
     def _holder(self, feed: Feed) -> TargetProject:
-        name = shared_tables.common_name(self.roster.realm, feed)
+        name = shared_tables.holder_name(self.registry.realm, feed)
         if name not in self._holders:
             holder = TargetProject()
-            holder.project = project = shared_tables.open_common(self.roster.realm, name)
+            holder.project = project = shared_tables.open_holder(self.registry.realm, name)
             holder.loads.append(plan_load(project, project.state(), feed, full=self.full))
             self._holders[name] = holder
         return self._holders[name]
 
-    def _split(self, scratch: Spool) -> None:
+    def _split(self, spool: Spool) -> None:
         readers: dict[_Source, list[tuple[TargetProject, PlannedLoad]]] = defaultdict(list)
         for target in [*self._holders.values(), *self._datasets]:
             for load in target.loads:
@@ -159,7 +161,7 @@ class DistributionRun:
             stage = self._stages[source[0]]
             assert isinstance(stage, OpenStage)
             try:
-                self.splits[source] = stage.split(selection, scratch, self.workers)
+                self.splits[source] = stage.split(selection, spool, self.workers)
             except Exception as error:
                 for target, _ in pairs:
                     target.error = error
@@ -171,11 +173,11 @@ class DistributionRun:
             target.error = next(filter(None, errors), None)
         targets = [target for target in commits if not target.error]
         jobs = [[self._job(target, load) for load in target.loads] for target in targets]
-        results = self.workers.map(_attempt, jobs, threads=THREADS)
+        results = self.workers.map(_try_build, jobs, threads=THREADS)
         lost = None
         bar = progress("Loading", unit=unit, total=len(targets))
         with leases() as lease, closing(results), bar as advance:
-            for target in targets:  # Or a clean-up could take files that await their commit.
+            for target in targets:  # Keeps gc from deleting files that await their commit.
                 lease(target.project.store.folder.root)
             for target in targets:
                 try:
@@ -207,7 +209,7 @@ class DistributionRun:
         _adopt(draft, holder)
         put_built(draft, holder.loads[0], holder.built[0])
         users = (target.project for target in self._datasets if holder in target.injects.values())
-        holder.package = shared_tables.publish_common(draft, users, are_all=are_all)
+        holder.package = shared_tables.publish_holder(draft, users, are_all=are_all)
 
     def _commit(self, target: TargetProject, process: Process, draft: Draft) -> None:
         _adopt(draft, target)
@@ -225,7 +227,7 @@ class DistributionRun:
         target.is_changed = any(draft.changed(Table))
 
 
-def _attempt(jobs: Sequence[Job]) -> list[Built] | Exception:
+def _try_build(jobs: Sequence[Job]) -> list[BuildResult] | Exception:
     try:
         with explained("The rows cannot be loaded", "Check the stage's types against the model's."):
             return build(jobs)
@@ -234,14 +236,14 @@ def _attempt(jobs: Sequence[Job]) -> list[Built] | Exception:
 
 
 def _adopt(draft: Draft, target: TargetProject) -> None:
-    """Have the new files removed unless the commit names them."""
+    """Hand the new files to the draft, which deletes those that it does not commit."""
     for load, built in zip(target.loads, target.built, strict=True):
         old = load.table.files if load.table else ()
         draft.adopt(tuple(file for file in built.files if file not in old))
 
 
-def _check_process(state: State, enrolled: Process) -> None:
-    if state.get(Process, PROCESS) != enrolled:
+def _check_process(state: State, registered: Process) -> None:
+    if state.get(Process, PROCESS) != registered:
         raise RefusedError(
             f"The output stage of {state.where} is no longer as you set it. Set it again with "
             "%set_output_stage, or stop serving it with %release_workspace."

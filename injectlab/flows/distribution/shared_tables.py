@@ -17,17 +17,17 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
 
 
-def common_name(realm: RealmStore, feed: Feed) -> str:
+def holder_name(realm: RealmStore, feed: Feed) -> str:
     """The name of the project and of its package. Workspaces that want the same rows share it."""
     stem = re.sub(r"\W", "_", feed.dataset.name.lower(), flags=re.ASCII)[:30]
-    return f"{stem}{_mark(realm, feed.process.product)}{feed.terms[:16]}"
+    return f"{stem}{_product_tag(realm, feed.process.product)}{feed.terms[:16]}"
 
 
-def open_common(realm: RealmStore, name: str) -> OpenProject:
+def open_holder(realm: RealmStore, name: str) -> OpenProject:
     return open_project(realm, name, create=True, container=True)[0]
 
 
-def publish_common(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: bool) -> Package:
+def publish_holder(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: bool) -> Package:
     """Publish the table to the workspaces' owners and, unless they `are_all`, to earlier ones."""
     realm, name = draft.realm, draft.header.name
     audience = None
@@ -42,9 +42,9 @@ def publish_common(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: 
     )
 
 
-def retire_commons(realm: RealmStore, product: str, in_use: Collection[str]) -> None:
+def delete_unused_holders(realm: RealmStore, product: str, in_use: Collection[str]) -> None:
     """Delete the product's other packages, unless something still pins them."""
-    mark = _mark(realm, product)
+    mark = _product_tag(realm, product)
     for owner, name in realm.project_folders():
         if owner == realm.user and mark in name and name not in in_use:
             with suppress(InjectlabError):
@@ -56,5 +56,5 @@ def _owners(workspace: OpenProject) -> list[str]:
     return [workspace.ref.owner, *([f"@{group}"] if group else [])]
 
 
-def _mark(realm: RealmStore, product: str) -> str:
+def _product_tag(realm: RealmStore, product: str) -> str:
     return f"-{fingerprint(realm.id, realm.user, product)[:8]}-"

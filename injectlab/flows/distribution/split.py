@@ -61,7 +61,7 @@ class Split:
         self.unassigned.update(later.unassigned)
 
 
-def split(batch: pl.DataFrame, selection: StageSelection, scratch: Spool) -> Split:
+def split(batch: pl.DataFrame, selection: StageSelection, spool: Spool) -> Split:
     """Set aside the rows that each client needs."""
     result = Split()
     if selection.client_id is None:
@@ -72,7 +72,7 @@ def split(batch: pl.DataFrame, selection: StageSelection, scratch: Spool) -> Spl
             result.unassigned.update(dict(batch[CLIENT].filter(~is_served).value_counts().rows()))
             batch = batch.filter(is_served)
         parts = _recent(batch, selection).partition_by(CLIENT, as_dict=True, include_key=False)
-    for (client,), piece in zip(parts, scratch.keep(list(parts.values())), strict=True):
+    for (client,), piece in zip(parts, spool.keep(list(parts.values())), strict=True):
         result.pieces[client].append(piece)
     return result
 

@@ -32,7 +32,7 @@ _BOTH: dict[object, str] = {
 _KINDS = {
     "nested": r"\[\]|json",
     "duration": "interval",
-    "moment": "date|timestamp",
+    "datetime": "date|timestamp",
     "time": "time",
     "boolean": "bool",
     "integer": r"(?<!po)int|, ?0\)",

@@ -36,14 +36,14 @@ _NOT_FOR_IDS = re.compile(r"(?i)real|floa|doub|bool|date|time|json|bytea|blob")
 
 
 class OpenStage(ABC):
-    """A stage as it is at one moment."""
+    """An open snapshot of a stage."""
 
     tables: list[StageTable]
 
-    def split(self, selection: StageSelection, scratch: Spool, workers: Workers) -> Split:
+    def split(self, selection: StageSelection, spool: Spool, workers: Workers) -> Split:
         """Read a table, once, and set each client's rows aside."""
         whole = Split()
-        for part in self._splits(selection, scratch, workers):
+        for part in self._splits(selection, spool, workers):
             whole.extend(part)
         return whole
 
@@ -53,7 +53,7 @@ class OpenStage(ABC):
 
     @abstractmethod
     def _splits(
-        self, selection: StageSelection, scratch: Spool, workers: Workers
+        self, selection: StageSelection, spool: Spool, workers: Workers
     ) -> Iterable[Split]: ...
 
 
@@ -81,7 +81,7 @@ class ProjectStage(OpenStage):
         ]
         reports = state.all(Report)
         for name in (report.name for report in reports if report.dataset):
-            with suppress(InjectlabError):  # A broken one must not stop those who do not need it.
+            with suppress(InjectlabError):  # A broken dataset only fails its own readers.
                 self._views[name] = frame = commands.table(project, name)
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
                 read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
@@ -110,15 +110,13 @@ class ProjectStage(OpenStage):
 
         return tuple(ref for ref in origins_of(tables) if not is_own(ref))
 
-    def _splits(
-        self, selection: StageSelection, scratch: Spool, workers: Workers
-    ) -> Iterator[Split]:
+    def _splits(self, selection: StageSelection, spool: Spool, workers: Workers) -> Iterator[Split]:
         name = selection.table.name
         if name in self._views:
-            yield from _streamed(_selected(self._views[name], selection), selection, scratch)
+            yield from _split_stream(_select(self._views[name], selection), selection, spool)
             return
         project, table = self._project, self._records[name]
-        task = partial(_split_range, project.realm.root, project.ref, table, selection, scratch)
+        task = partial(_split_range, project.realm.root, project.ref, table, selection, spool)
         starts = range(0, table.rows, selection.batch_rows)
         with progress(f"Splitting {name}", unit="rows", total=table.rows) as advance:
             for start, part in zip(starts, workers.map(task, starts, threads=2), strict=True):
@@ -151,21 +149,19 @@ class DatabaseStage(OpenStage):
             for name in names
         ]
         query = (
-            f"WITH injectlab_ids AS (VALUES {', '.join(f'({_text(each)})' for each in ids)}) "
+            f"WITH injectlab_ids AS (VALUES {', '.join(f'({_sql_literal(each)})' for each in ids)}) "
             f"SELECT {', '.join(['count(*)', *counts])} FROM {quote(self.schema, table.name)}"
         )
         with self._database.reading(query) as reading:
             rows, *found = reading.frame.collect().row(0)
         return {name: number / max(rows, 1) for name, number in zip(names, found, strict=True)}
 
-    def _splits(
-        self, selection: StageSelection, scratch: Spool, workers: Workers
-    ) -> Iterator[Split]:
+    def _splits(self, selection: StageSelection, spool: Spool, workers: Workers) -> Iterator[Split]:
         # A column in SQLite may mix text and numbers. The model decides its type, not a guess.
         texts = selection.texts if self._database.dialect == "sqlite" else ()
         options = ReadOptions(schema={selection.label(c): pl.String for c in texts}, null_values=[])
         with self._database.reading(self._query(selection), options=options) as reading:
-            yield from _streamed(reading.frame, selection, scratch)
+            yield from _split_stream(reading.frame, selection, spool)
 
     def _readable(self, table: StageTable) -> list[str]:
         """PostgreSQL may grant only some of a table's columns."""
@@ -191,7 +187,9 @@ class DatabaseStage(OpenStage):
             client = f"(CAST({quote(selection.client_id)} AS TEXT) COLLATE {exact})"
             columns.append(f"{client} AS {CLIENT}")
             if selection.others:
-                conditions.append(f"{client} NOT IN ({', '.join(map(_text, selection.others))})")
+                conditions.append(
+                    f"{client} NOT IN ({', '.join(map(_sql_literal, selection.others))})"
+                )
         if not is_sqlite and (recent := _recent(selection, client)):
             conditions.append(recent)
         where = " AND ".join(f"({condition}) IS NOT FALSE" for condition in conditions) or "TRUE"
@@ -210,7 +208,7 @@ def _recent(selection: StageSelection, client: str) -> str | None:
         return None
     if selection.client_id is None:
         return f"{stamp} >= {bounds[None]}"
-    return f"{stamp} >= ({_text(json.dumps(bounds))}::jsonb ->> {client})::numeric"
+    return f"{stamp} >= ({_sql_literal(json.dumps(bounds))}::jsonb ->> {client})::numeric"
 
 
 def _holds_ids(dtype: pl.DataType | DataTypeClass) -> bool:
@@ -230,7 +228,7 @@ def _has_id(value: pl.Expr, dtype: pl.DataType | DataTypeClass, ids: Sequence[st
     return value.is_null() & False
 
 
-def _text(value: str) -> str:
+def _sql_literal(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 
 
@@ -239,21 +237,21 @@ def _split_range(
     stage: ProjectRef,
     table: Table,
     selection: StageSelection,
-    scratch: Spool,
+    spool: Spool,
     start: int,
 ) -> Split:
     rows = Scanner(RealmStore(root), table, stage).frame().slice(start, selection.batch_rows)
-    return split(_selected(rows, selection).collect(), selection, scratch)
+    return split(_select(rows, selection).collect(), selection, spool)
 
 
-def _streamed(frame: pl.LazyFrame, selection: StageSelection, scratch: Spool) -> Iterator[Split]:
+def _split_stream(frame: pl.LazyFrame, selection: StageSelection, spool: Spool) -> Iterator[Split]:
     with progress(f"Splitting {selection.table.name}", unit="rows") as advance:
         for batch in frame.collect_batches(chunk_size=selection.batch_rows):
-            yield split(batch, selection, scratch)
+            yield split(batch, selection, spool)
             advance(batch.height)
 
 
-def _selected(frame: pl.LazyFrame, selection: StageSelection) -> pl.LazyFrame:
+def _select(frame: pl.LazyFrame, selection: StageSelection) -> pl.LazyFrame:
     columns = [col(column).alias(selection.label(column)) for column in selection.columns]
     if selection.client_id is None:
         return frame.select(columns)

@@ -1,11 +1,11 @@
-"""The loads that a run of package versions holds."""
+"""Finding the loads in a series of package versions."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from injectlab.flows.products.offers import why_freed
+from injectlab.flows.products.offers import why_collected
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.loads import Load, LoadLog, RowRange
 from injectlab.store.records.products import Place
@@ -16,7 +16,7 @@ from injectlab.tables.scan import Scanner
 
 
 class DiscoveredLoad(Struct, frozen=True):
-    """A load, the first version that held it, and a place where it is just as it was then."""
+    """A load, the first version that held it, and a place where its rows are unchanged."""
 
     load: Load
     since: int
@@ -26,52 +26,56 @@ class DiscoveredLoad(Struct, frozen=True):
 class _AppendRun:
     """Versions of a table that differ only by appends, so that the last holds all their loads."""
 
-    def __init__(self, table: Table, ledger: LoadLog, freed: bool) -> None:
+    def __init__(self, table: Table, load_log: LoadLog, collected: bool) -> None:
         self.versions: list[int] = []
         self.last_loads: list[int] = []
-        self.add(table, ledger, freed)
+        self.add(table, load_log, collected)
 
-    def add(self, table: Table, ledger: LoadLog, freed: bool) -> None:
-        self.table, self.ledger, self.freed = table, ledger, freed
+    def add(self, table: Table, load_log: LoadLog, collected: bool) -> None:
+        self.table, self.load_log, self.collected = table, load_log, collected
         self.versions.append(table.via[0].package.version)
-        self.last_loads.append(ledger.recent[-1].number)
+        self.last_loads.append(load_log.recent[-1].number)
 
-    def goes_on_in(self, ledger: LoadLog, freed: bool) -> bool:
-        is_continued = self.ledger.recent[-1] in ledger.recent
-        return is_continued and ledger.updates == self.ledger.updates and freed <= self.freed
+    def continues_in(self, load_log: LoadLog, collected: bool) -> bool:
+        is_continued = self.load_log.recent[-1] in load_log.recent
+        return (
+            is_continued
+            and load_log.updates == self.load_log.updates
+            and collected <= self.collected
+        )
 
-    def sightings(self, realm: RealmStore) -> Iterator[DiscoveredLoad]:
-        ledger, scanner = self.ledger, Scanner(realm, self.table)
-        if self.freed and (ledger.older or ledger.updates):  # Its ledger went with its rows.
-            return
-        found = loads(ledger, scanner.files)
-        spans = [RowRange(load.number, load.start, load.rows, load.day) for load in found]
-        rows = {rank: span.rows for rank, span in enumerate(spans)}
-        if ledger.updates:
-            owned = owned_rows(spans, scanner.files(ledger.updates))
+    def discover(self, realm: RealmStore) -> Iterator[DiscoveredLoad]:
+        load_log, scanner = self.load_log, Scanner(realm, self.table)
+        if self.collected and (load_log.older or load_log.updates):
+            return  # gc deleted the load log's files together with the rows.
+        found = loads(load_log, scanner.files)
+        ranges = [RowRange(load.number, load.start, load.rows, load.day) for load in found]
+        rows = {rank: row_range.rows for rank, row_range in enumerate(ranges)}
+        if load_log.updates:
+            owned = owned_rows(ranges, scanner.files(load_log.updates))
             rows = dict(owned.group_by("rank").len().collect().rows())
-        for rank, (load, span) in enumerate(zip(found, spans, strict=True)):
+        for rank, (load, row_range) in enumerate(zip(found, ranges, strict=True)):
             since = self.versions[bisect_left(self.last_loads, load.number)]
-            place = Place(self.versions[-1], self.table.id, span, rows.get(rank, 0))
+            place = Place(self.versions[-1], self.table.id, row_range, rows.get(rank, 0))
             yield DiscoveredLoad(load, since, place)
 
 
 def discover_loads(
     realm: RealmStore, tables: Iterable[tuple[str, Table]]
 ) -> Iterator[tuple[str, DiscoveredLoad]]:
-    """Each entity's loads, in order, from its table in each version.
+    """Yield each entity's loads in order, given its table in each version.
 
-    A thousand versions that each appended once cost one reading of the ledger.
+    A thousand versions that each appended once need only one read of the load log.
     """
-    stretches: dict[str, _AppendRun] = {}
+    runs: dict[str, _AppendRun] = {}
     for entity, table in tables:
-        freed = bool(why_freed(realm, table))
-        ledger = load_log_of(table, realm.hub.version(table.via[0].package).created.date())
-        if (stretch := stretches.get(entity)) and stretch.goes_on_in(ledger, freed):
-            stretch.add(table, ledger, freed)
+        collected = bool(why_collected(realm, table))
+        load_log = load_log_of(table, realm.hub.version(table.via[0].package).created.date())
+        if (run := runs.get(entity)) and run.continues_in(load_log, collected):
+            run.add(table, load_log, collected)
             continue
-        if stretch:
-            yield from ((entity, sighting) for sighting in stretch.sightings(realm))
-        stretches[entity] = _AppendRun(table, ledger, freed)
-    for entity, stretch in stretches.items():
-        yield from ((entity, sighting) for sighting in stretch.sightings(realm))
+        if run:
+            yield from ((entity, found) for found in run.discover(realm))
+        runs[entity] = _AppendRun(table, load_log, collected)
+    for entity, run in runs.items():
+        yield from ((entity, found) for found in run.discover(realm))

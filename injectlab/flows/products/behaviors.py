@@ -24,7 +24,7 @@ class Plan(Struct, frozen=True):
 
 
 def plan(pipeline: Pipeline, assets: Iterable[Asset], is_enabled: Callable[[Asset], bool]) -> Plan:
-    """Choose among its entities' assets. A date is new if one awaits import, however old it is."""
+    """Choose the next run's assets. A date of any age is new if one of its assets is awaited."""
     newest = date.min
     present: dict[date, set[str]] = defaultdict(set)
     pending = []
@@ -48,7 +48,7 @@ def plan(pipeline: Pipeline, assets: Iterable[Asset], is_enabled: Callable[[Asse
         case "first_new_date":
             days = set(new[:1])
         case "last_new_date":
-            # A date that came late lost to nothing, so it keeps its turn.
+            # A date that arrived late is not passed over, so a later run imports it.
             days, passed = set(new[-1:]), {day for day in new[:-1] if day > newest}
         case "pending_up_to_valid_date" if complete:
             last = max(complete)
@@ -61,13 +61,13 @@ def plan(pipeline: Pipeline, assets: Iterable[Asset], is_enabled: Callable[[Asse
 
 
 def awaits(pipeline: Pipeline, asset: Asset) -> bool:
-    """Whether the pipeline still means to import one of its entities' assets, when it can."""
+    """Whether the pipeline has yet to import this asset."""
     status = asset.status(pipeline.name)
     is_passed = status == "passed" and pipeline.behavior == "last_new_date"
     return pipeline.behavior != "ignored" and status != "imported" and not is_passed
 
 
-def standing(assets: Sequence[Asset]) -> list[Asset]:
-    """One entity's assets, less those that a later one of them replaced for the same date."""
+def drop_replaced(assets: Sequence[Asset]) -> list[Asset]:
+    """Filter out those of an entity's assets that a later one replaced for the same date."""
     replacing = {asset.day: asset.number for asset in assets if asset.place.span.number == 0}
     return [asset for asset in assets if asset.number >= replacing.get(asset.day, 0)]

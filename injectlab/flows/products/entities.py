@@ -13,7 +13,7 @@ from injectlab.tables.describe import about
 
 
 def update_entities(draft: Draft, package: Package) -> list[str]:
-    """Make the entities those of this version. Return a line for each that went or came back.
+    """Update the entities to this version. Return a note for each one disabled or restored.
 
     An entity follows its table through a renaming and, by name, through a rebuild or a switch.
     """
@@ -35,7 +35,7 @@ def update_entities(draft: Draft, package: Package) -> list[str]:
             name = _free_name(package.name, table.name, taken)
             entity = Entity(name, package.name, table.name, table.id)
             taken.add(name.casefold())
-        updated[entity.name] = _reflecting(entity, table, about(draft.realm, table))
+        updated[entity.name] = _update_entity(entity, table, about(draft.realm, table))
     for entity in updated.values():
         draft.put(entity)
     return [
@@ -52,7 +52,7 @@ def _free_name(provider: str, table: str, taken: Collection[str]) -> str:
     return name
 
 
-def _reflecting(entity: Entity, table: Table, text: Description) -> Entity:
+def _update_entity(entity: Entity, table: Table, text: Description) -> Entity:
     earlier = {attribute.id: attribute for attribute in entity.attributes}
     present = []
     for column in table.columns:

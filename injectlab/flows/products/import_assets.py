@@ -1,16 +1,16 @@
 """One run of a pipeline.
 
-A first commit marks the assets as `importing`, which is only for onlookers. A second holds the
-run's effects and marks the assets as `imported`. It chooses them afresh from the state that it
-builds on, so no crash and no rival can make it import one twice.
+The first commit marks the assets as `importing`, so that listings show the run. The second holds
+the run's effects and marks the assets as `imported`. It chooses the assets again from the latest
+state, so neither a crash nor a concurrent run can import one twice.
 """
 
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from injectlab.flows.products.inventory import Inventory, balance, put_assets
-from injectlab.flows.products.warehouse import carry_out
+from injectlab.flows.products.inventory import Inventory, put_assets, update_holds
+from injectlab.flows.products.warehouse import execute_plan
 from injectlab.flows.scheduling.history import (
     MAX_CHARACTERS,
     PIPELINE,
@@ -30,9 +30,9 @@ from injectlab.wording import count
 def import_assets(
     project: OpenProject, name: str, cause: str, *, wait: bool = False
 ) -> Outcome | None:
-    """Run a pipeline. A failure is recorded and returned. None means that nothing was to do.
+    """Run a pipeline. A failure is recorded and returned. None means there was no work.
 
-    To `wait` for a run that is under way also imports what came after that one began.
+    With `wait`, wait for a run that is under way, and then import what arrived since it began.
     """
     with working_on(project.store, PIPELINE, name, wait=wait) as is_mine:
         if not is_mine:
@@ -51,10 +51,10 @@ def import_assets(
 def _begin(draft: Draft, name: str, cause: str) -> Run | None:
     pipeline, inventory = draft.require(Pipeline, name), Inventory(draft)
     if not (chosen := inventory.plan(pipeline).chosen):
-        balance(draft, name)
+        update_holds(draft, name)
         return None
     run = start_run(draft, name, PIPELINE, cause)
-    _mark(draft, name, _claimed(inventory, pipeline), None)
+    _mark(draft, name, _assets_importing(inventory, pipeline), None)
     _mark(draft, name, chosen, Import("importing", run.number))
     return run
 
@@ -63,16 +63,16 @@ def _finish(draft: Draft, run: Run) -> Outcome:
     name, inventory = run.name, Inventory(draft)
     pipeline = draft.require(Pipeline, name)
     plan = inventory.plan(pipeline)
-    _mark(draft, name, _claimed(inventory, pipeline), None)
+    _mark(draft, name, _assets_importing(inventory, pipeline), None)
     summary, notes = "found nothing left to import", []
     if plan.chosen:
-        notes = carry_out(draft, pipeline, inventory, plan)
+        notes = execute_plan(draft, pipeline, inventory, plan)
         summary = f"imported {count(len(plan.chosen), 'asset')} for {_dates(plan.chosen)}"
         _mark(draft, name, plan.chosen, Import("imported", run.number))
         reason = f"passed over for {plan.chosen[-1].day}"
         _mark(draft, name, plan.passed, Import("passed", run.number, reason))
     end_run(draft, run, " ".join([f"{summary.capitalize()}.", *notes]), ok=True)
-    balance(draft, name)
+    update_holds(draft, name)
     tables = [*(inventory.entities[e].staging for e in pipeline.entities), *pipeline.warehouse]
     made = [table for table in tables if draft.get(Table, table)]
     return Outcome(f'Pipeline "{name}" {summary}.', notes, tables=made)
@@ -81,11 +81,11 @@ def _finish(draft: Draft, run: Run) -> Outcome:
 def _fail(draft: Draft, run: Run, reason: str) -> None:
     failed = Import("error", run.number, reason[:MAX_CHARACTERS])
     if pipeline := draft.get(Pipeline, run.name):
-        _mark(draft, run.name, _claimed(Inventory(draft), pipeline), failed)
+        _mark(draft, run.name, _assets_importing(Inventory(draft), pipeline), failed)
     end_run(draft, run, reason, ok=False)
 
 
-def _claimed(inventory: Inventory, pipeline: Pipeline) -> list[Asset]:
+def _assets_importing(inventory: Inventory, pipeline: Pipeline) -> list[Asset]:
     assets = inventory.assets(*pipeline.entities)
     return [asset for asset in assets if asset.status(pipeline.name) == "importing"]
 

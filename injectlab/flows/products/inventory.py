@@ -1,4 +1,4 @@
-"""One state of a product, with what follows from it: what is disabled, awaited and to be held."""
+"""A product's assets: which are disabled or awaited, and which versions must stay pinned."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from injectlab.store.records.tasks import Task
 
 
 class Inventory:
-    """The records as they were when it was made. An entity's assets are gathered on demand."""
+    """A snapshot of a product's records. An entity's assets are gathered on demand."""
 
     def __init__(self, state: State) -> None:
         self.providers = {provider.name: provider for provider in state.all(Provider)}
@@ -30,16 +30,14 @@ class Inventory:
         self._pages = sorted(state.all(AssetPage), key=lambda page: int(page.name))
 
     def assets(self, *entities: str) -> list[Asset]:
-        """Each entity's in order of arrival."""
+        """The assets of each entity in turn, in order of arrival."""
         return [
             a for name in entities for page in self._pages for a in page.by_entity.get(name, ())
         ]
 
     def why_disabled(self, asset: Asset) -> str | None:
-        entity, own = (
-            self.entities[asset.entity],
-            "it was disabled here" if asset.off else asset.gone,
-        )
+        entity = self.entities[asset.entity]
+        own = "it was disabled here" if asset.off else asset.gone
         return why_disabled(entity, self.providers[entity.provider]) or own
 
     def is_awaited(self, asset: Asset) -> bool:
@@ -49,7 +47,7 @@ class Inventory:
         return plan(pipeline, self.assets(*pipeline.entities), lambda a: not self.why_disabled(a))
 
     def needs(self, pipeline: Pipeline) -> tuple[PackageRef, ...]:
-        """The versions that the pipeline has yet to read. What a user disabled may come back."""
+        """The versions that the pipeline has yet to read. Disabled assets count too."""
         refs: dict[PackageRef, None] = {}
         for entity in (self.entities[name] for name in pipeline.entities):
             if (latest := self.providers[entity.provider].latest) and not entity.gone:
@@ -90,10 +88,10 @@ def put_assets(state: State, assets: Iterable[Asset]) -> None:
     Pages[Asset](state, AssetPage).put(assets)
 
 
-def balance(draft: Draft, only: str | None = None) -> None:
-    """End an edit of the product: note what pipelines have to do, and hold what they will read.
+def update_holds(draft: Draft, only: str | None = None) -> None:
+    """Record which pipelines have work, and pin the versions that they will read.
 
-    `only` names the one pipeline that the edit concerned, if so.
+    Call this at the end of every edit of a product. Give `only` if just one pipeline changed.
     """
     inventory = Inventory(draft)
     for pipeline in draft.all(Pipeline):
@@ -111,8 +109,8 @@ def balance(draft: Draft, only: str | None = None) -> None:
             draft.put(replace(hold, onward=ref in onward))
 
 
-def is_freed(state: PackageState, version: int) -> bool:
-    """Whether a clean-up has taken the version's files, or is taking them."""
+def is_collected(state: PackageState, version: int) -> bool:
+    """Whether gc has deleted the version's files, or is deleting them."""
     return version in state.condemned or state.is_collected(version)
 
 
@@ -121,6 +119,6 @@ def _new_hold(draft: Draft, ref: PackageRef) -> Hold | None:
     hub = draft.realm.hub
     upstream = upstream_packages(hub.version(ref).tables)
     states = ((hub.state_of(needed), needed.version) for needed in (ref, *upstream))
-    if any(state and is_freed(state, version) for state, version in states):
+    if any(state and is_collected(state, version) for state, version in states):
         return None
     return Hold(str(ref), ref, upstream)

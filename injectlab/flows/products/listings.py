@@ -22,7 +22,11 @@ _NAMES = pl.List(pl.String)
 
 
 def providers(project: OpenProject, /) -> pl.DataFrame:
-    """List the packages that this product has subscribed to, as of the last sync."""
+    """List the packages that this product has subscribed to, as of the last sync.
+
+    Returns:
+        One row per provider, with its latest version, its owner, and why it is disabled if it is.
+    """
     state = project.state()
     counts = Counter(entity.provider for entity in state.all(Entity) if not entity.gone)
     rows = [
@@ -37,7 +41,11 @@ def providers(project: OpenProject, /) -> pl.DataFrame:
 
 
 def entities(project: OpenProject, /) -> pl.DataFrame:
-    """List the providers' tables, as of the last sync."""
+    """List the providers' tables, as of the last sync.
+
+    Returns:
+        One row per entity, with its number of assets and its last date.
+    """
     inventory = Inventory(project.state())
     rows = [
         (
@@ -57,6 +65,12 @@ def attributes(project: OpenProject, /, entity: str | None = None) -> pl.DataFra
 
     Args:
         entity: One entity. By default, all.
+
+    Returns:
+        One row per column, with its type and description.
+
+    Raises:
+        NotFoundError: There is no such entity.
     """
     rows = [
         (e.provider, e.name, a.name, a.type, a.key, *texts, *_flag(reason))
@@ -72,6 +86,12 @@ def formats(project: OpenProject, /, entity: str | None = None) -> pl.DataFrame:
 
     Args:
         entity: One entity. By default, all.
+
+    Returns:
+        One row per column that has, or once had, a format.
+
+    Raises:
+        NotFoundError: There is no such entity.
     """
     removed = "the provider has removed it"
     rows = [
@@ -102,12 +122,18 @@ def assets(
         entity: One entity. By default, all.
         pipeline: One pipeline. By default, all.
         status: Only those with this status.
+
+    Returns:
+        One row per asset and pipeline, ordered by asset date.
+
+    Raises:
+        NotFoundError: There is no such entity or pipeline.
     """
     state = project.state()
     inventory = Inventory(state)
     chosen = [find_entity(state, entity)] if entity else inventory.entities.values()
     shown = [state.require(Pipeline, pipeline)] if pipeline else state.all(Pipeline)
-    judges = {p.name: _Judge(project, p, inventory.plan(p)) for p in shown}
+    statuses = {p.name: _AssetStatuses(project, p, inventory.plan(p)) for p in shown}
 
     def rows(entity: Entity, asset: Asset) -> Iterator[tuple[object, ...]]:
         what = (
@@ -119,11 +145,11 @@ def assets(
             asset.place.rows,
         )
         disabled = inventory.why_disabled(asset)
-        names = [p.name for p in inventory.pipelines[entity.name] if p.name in judges]
+        names = [p.name for p in inventory.pipelines[entity.name] if p.name in statuses]
         for name in names:
-            word, reason = judges[name].status(asset)
+            asset_status, reason = statuses[name].status(asset)
             run = asset.imports[name].run if name in asset.imports else None
-            yield *what, name, word, run, bool(disabled), disabled or reason
+            yield *what, name, asset_status, run, bool(disabled), disabled or reason
         if not (names or pipeline):
             yield *what, None, "available", None, *_flag(disabled)
 
@@ -144,7 +170,11 @@ def assets(
 
 
 def pipelines(project: OpenProject, /) -> pl.DataFrame:
-    """List the pipelines, with how many assets the next run of each would import."""
+    """List the pipelines, with how many assets the next run of each would import.
+
+    Returns:
+        One row per pipeline. `ready` is the number of assets that its next run would import.
+    """
     state = project.state()
     inventory = Inventory(state)
     rows = [
@@ -161,8 +191,8 @@ def pipelines(project: OpenProject, /) -> pl.DataFrame:
     return listing(rows, {**_texts("name", "behavior"), **lists, **texts, "ready": pl.Int64})
 
 
-class _Judge:
-    """Words for where assets stand in one pipeline."""
+class _AssetStatuses:
+    """Gives each asset's status in one pipeline, with the reason for it."""
 
     def __init__(self, project: OpenProject, pipeline: Pipeline, plan: Plan) -> None:
         self.pipeline, self.lacking = pipeline, plan.lacking

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from injectlab.arguments import Names, PackageName, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError, not_found
 from injectlab.flows.chains.resolve import accepted_names, link
-from injectlab.flows.products.inventory import balance, find_entity, triggers
-from injectlab.flows.products.provider_sync import has_news, survey
+from injectlab.flows.products.inventory import find_entity, triggers, update_holds
+from injectlab.flows.products.provider_sync import has_changed, sync_provider
 from injectlab.flows.products.staging import staging_table
-from injectlab.flows.scheduling.calls import as_stored
+from injectlab.flows.scheduling.calls import to_json_values
 from injectlab.flows.scheduling.tasks import put_task
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -46,7 +46,7 @@ def add_pipeline(
     publish: PackageName | None = None,
     share_with: Names | None = None,
 ) -> Outcome:
-    """Tie entities to work, or redefine a pipeline. What it has imported stays imported.
+    """Define or redefine a pipeline over entities. Assets that it has imported stay imported.
 
     Each run puts new assets in the staging tables stg_<entity>, by reference. SQL or a chain then
     makes rows for a warehouse table. With neither, a target or a package gets a copy of them.
@@ -70,6 +70,14 @@ def add_pipeline(
         publish: A package that gets the warehouse tables, in a new version after each run.
         share_with: The users and groups that may read that package. A run never widens the
             audience that the package has: %share_package does that.
+
+    Returns:
+        An outcome whose notes say whether assets are ready to import.
+
+    Raises:
+        NotFoundError: An entity, the chain or one of its parameters does not exist.
+        InputError: The arguments conflict, a parameter has no value, or an upsert has no key.
+        RefusedError: A staging table's name is taken, or the target cannot be written to.
     """
     _check_choice("behavior", behavior, get_args(Behavior))
     _check_choice("mode", mode, get_args(Mode))
@@ -78,12 +86,12 @@ def add_pipeline(
     if publish is not None:
         check_folder_name("package", publish)
     needs = _needs(entities) | dict.fromkeys(listed(optional), False)
-    values = as_stored(parameters or {}, f'parameters of pipeline "{name}"')
+    values = to_json_values(parameters or {}, f'parameters of pipeline "{name}"')
 
     def edit(draft: Draft) -> Outcome:
         for provider in draft.all(Provider):
-            if has_news(draft.realm, draft, provider):
-                survey(draft, provider.name)
+            if has_changed(draft.realm, draft, provider):
+                sync_provider(draft, provider.name)
         found = {find_entity(draft, entity).name: need for entity, need in needs.items()}
         if not found:
             raise InputError(f'Pipeline "{name}" has no entity. %entities lists them.')
@@ -112,13 +120,14 @@ def add_pipeline(
         for package in packages:
             # Its assets are awaited from now on, so they move to the fewest versions.
             if draft.require(Provider, package).is_read:
-                survey(draft, package, only=found)
-        balance(draft)
+                sync_provider(draft, package, only=found)
+        update_holds(draft)
         ends = [f" into {quoted(warehouse)}"] if warehouse else []
         ends += [f', published as "{publish}"'] if publish else []
         summary = f'{verb} pipeline "{name}": {behavior} of {quoted(found)}{"".join(ends)}.'
         notes = [
-            f'Its SQL reads "{t}", which does not exist yet.' for t in _unknown(draft, pipeline)
+            f'Its SQL reads "{t}", which does not exist yet.'
+            for t in _missing_tables(draft, pipeline)
         ]
         if draft.require(Pipeline, name).waiting:
             notes.append("It has assets to import. %run_pipeline runs it now.")
@@ -128,16 +137,24 @@ def add_pipeline(
 
 
 def drop_pipeline(project: OpenProject, /, name: str) -> Outcome:
-    """Remove a pipeline and its triggers. Tables stay, and a namesake would go on where it stopped.
+    """Remove a pipeline and its triggers. Its tables stay.
+
+    A new pipeline with the same name continues where this one stopped.
 
     Args:
         name: The pipeline.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such pipeline.
     """
 
     def edit(draft: Draft) -> None:
         draft.remove(Pipeline, draft.require(Pipeline, name).name)
         forget_tasks(draft, "run_pipeline", {"name": name})
-        balance(draft)
+        update_holds(draft)
 
     project.change(edit)
     return Outcome(f'Dropped pipeline "{name}".')
@@ -163,7 +180,15 @@ def add_trigger(
         pipeline: The pipeline to start.
         cron: Minute, hour, day, month and weekday, as in a crontab.
         on_version: Start it on each new version. By default, only if there is no cron.
-        timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+        timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
+
+    Returns:
+        An outcome that says when the pipeline starts.
+
+    Raises:
+        NotFoundError: There is no such pipeline.
+        InputError: The schedule or time zone is not valid, or the trigger would never start.
+        RefusedError: Another kind of task has this name.
     """
     watches = cron is None if on_version is None else on_version
     if not (cron or watches):
@@ -223,7 +248,7 @@ def _warehouse(
 
 
 def _check_work(draft: Draft, pipeline: Pipeline) -> None:
-    """Refuse now what is sure to fail later, with nobody watching."""
+    """Refuse work that is sure to fail later, when the pipeline runs unattended."""
     staging = {entity.staging: entity for entity in draft.all(Entity)}
     for name in pipeline.entities:
         staging_table(draft, draft.require(Entity, name))
@@ -247,7 +272,7 @@ def _check_work(draft: Draft, pipeline: Pipeline) -> None:
             )
 
 
-def _unknown(draft: Draft, pipeline: Pipeline) -> list[str]:
+def _missing_tables(draft: Draft, pipeline: Pipeline) -> list[str]:
     """The tables that its SQL reads and that nothing provides. They may be loaded later."""
     staged = (draft.require(Entity, name).staging for name in pipeline.entities)
     names = [*Frames(draft.project, draft), *draft.names(Entity), *staged, *pipeline.warehouse]

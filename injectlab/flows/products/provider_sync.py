@@ -11,7 +11,7 @@ from injectlab.flows.products.asset_discovery import discover_loads
 from injectlab.flows.products.asset_matching import Matcher
 from injectlab.flows.products.entities import update_entities
 from injectlab.flows.products.inventory import Inventory, put_assets
-from injectlab.flows.products.offers import NOT_SHARED, Versions, offer
+from injectlab.flows.products.offers import NOT_SHARED, Versions, find_offer
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.pages import Pages
@@ -24,24 +24,28 @@ from injectlab.store.records.tables import PackageRef, Table
 from injectlab.wording import count, quoted
 
 
-def has_news(realm: RealmStore, state: State, provider: Provider) -> bool:
-    """Whether a survey could find anything. This reads no version."""
+def has_changed(realm: RealmStore, state: State, provider: Provider) -> bool:
+    """Whether the provider has changed since its last sync. This reads no version."""
     if not provider.is_read:
         return False
     bookmark = state.get(Bookmark, provider.name)
-    return bookmark is None or bookmark.mark != _mark(realm, provider.name, bookmark.upstream)
+    return bookmark is None or bookmark.mark != _hub_fingerprint(
+        realm, provider.name, bookmark.upstream
+    )
 
 
-def survey(draft: Draft, name: str, only: Collection[str] | None = None) -> tuple[int, list[str]]:
+def sync_provider(
+    draft: Draft, name: str, only: Collection[str] | None = None
+) -> tuple[int, list[str]]:
     """Update a provider, its entities and their assets. Return how many assets are new, and notes.
 
-    The caller is to `balance` the draft. A hub that does not answer raises, and disables nothing.
-    If there is no news, `only` these entities' assets are looked at again.
+    The caller must then call `update_holds`. An unreachable hub raises, and disables nothing.
+    If the provider has not changed, `only` limits the check to those entities.
     """
     old, read = draft.require(Provider, name), draft.get(Bookmark, name) or Bookmark(name)
-    # Taken first: whatever happens on the hub from here on is news to the next survey.
-    mark = _mark(draft.realm, name, read.upstream)
-    package, gone = offer(draft.realm, old)
+    # Take the fingerprint first, so that the next sync sees any change from here on.
+    mark = _hub_fingerprint(draft.realm, name, read.upstream)
+    package, gone = find_offer(draft.realm, old)
     change = f'Provider "{name}" is ' + (f"disabled: {gone}." if gone else "back.")
     notes = [change] if gone != old.gone else []
     if package is None or gone:
@@ -66,7 +70,7 @@ def survey(draft: Draft, name: str, only: Collection[str] | None = None) -> tupl
     return found, notes + lost
 
 
-def _mark(realm: RealmStore, name: str, upstream: tuple[PackageRef, ...]) -> str:
+def _hub_fingerprint(realm: RealmStore, name: str, upstream: tuple[PackageRef, ...]) -> str:
     def facts(package: str) -> object:
         try:
             state = realm.hub.state(package)
@@ -92,11 +96,11 @@ def _update_assets(
         for asset in old.values()
     )
     matcher = Matcher(judged, Pages[Asset](draft, AssetPage).next_number(), inventory.is_awaited)
-    for entity, sighting in discover_loads(draft.realm, _tables(versions, latest, read, entities)):
-        number = sighting.place.version
+    for entity, found in discover_loads(draft.realm, _tables(versions, latest, read, entities)):
+        number = found.place.version
         is_unread = number > read.last or number in read.yanked or entity not in known
-        gone = versions.why_gone(sighting.place, upstream=True)
-        matcher.see(entity, sighting, gone, may_add=is_unread)
+        gone = versions.why_gone(found.place, upstream=True)
+        matcher.register(entity, found, gone, may_add=is_unread)
 
     changed = [asset for asset in matcher.assets.values() if asset != old.get(asset.number)]
     put_assets(draft, changed)
@@ -122,7 +126,7 @@ def _tables(
     numbers = range(max(state.first, min(start, latest.version)), state.last + 1)
     by_id = {entity.table_id: entity for entity in entities}
     by_name = {entity.table: entity for entity in entities}
-    # What was collected before the subscription began was never this product's to miss.
+    # Versions that gc collected before the subscription began do not count as missed.
     for table in versions.tables(numbers, collected=read.last > 0):
         if (entity := by_id.get(table.id) or by_name.get(table.name)) and not entity.gone:
             yield entity.name, table

@@ -37,9 +37,9 @@ def stage(
     """
     old = staging_table(draft, entity)
     groups = [
-        (provided(draft, replace(latest, version=version), table_id), list(group))
+        (provider_table(draft, replace(latest, version=version), table_id), list(group))
         for (version, table_id), group in groupby(assets, _table_of)
-    ] or [(provided(draft, latest, entity.table_id), [])]
+    ] or [(provider_table(draft, latest, entity.table_id), [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
     require_kept(draft, upstream_packages(tables))
@@ -48,18 +48,20 @@ def stage(
             f'Entity "{entity.name}" has a column "{date_column}" of its own. Give the pipeline '
             "another date_column."
         )
-    excerpts = _joined(_excerpt(_named_as(t, newest), group, date_column) for t, group in groups)
+    selections = _merge_selections(
+        _select_rows(_rename_like(t, newest), group, date_column) for t, group in groups
+    )
     links = dict.fromkeys(link for table in (newest, *tables) for link in table.via)
     via = tuple(replace(link, staged=True) for link in links)
     table = Table(entity.staging, old.id if old else new_id(), newest.parts, via=via)
     table = table.with_origins(origins_of(tables))
 
-    schema = _common_schema(Scanner(draft.realm, table), newest, excerpts)
+    schema = _common_schema(Scanner(draft.realm, table), newest, selections)
     schema |= {date_column: pl.Date()} if date_column else {}
     derived = [[part.content for part in t.parts[1:]] for t in tables]
     content = fingerprint([(asset.number, asset.place.rows) for asset in assets], derived, via[0])
     columns = identify(schema, newest.columns)
-    base = Part(columns, (), content, injected=True, excerpts=tuple(excerpts))
+    base = Part(columns, (), content, injected=True, excerpts=tuple(selections))
     table = replace(table, parts=(base,), about=old.about if old else table.about)
     draft.put(with_additions(draft, table, old.additions if old else ()))
 
@@ -75,7 +77,7 @@ def staging_table(state: State, entity: Entity) -> Table | None:
     return table
 
 
-def provided(draft: Draft, ref: PackageRef, table_id: str) -> Table:
+def provider_table(draft: Draft, ref: PackageRef, table_id: str) -> Table:
     """A table of a provider's version."""
 
     def tables() -> dict[str, Table]:
@@ -88,45 +90,47 @@ def _table_of(asset: Asset) -> tuple[int, str]:
     return asset.place.version, asset.place.table_id
 
 
-def _named_as(table: Table, newest: Table) -> Table:
+def _rename_like(table: Table, newest: Table) -> Table:
     names = {column.id: column.name for column in newest.columns}
     moved = {c.name: names[c.id] for c in table.columns if names.get(c.id, c.name) != c.name}
     staying = set(table.names) - moved.keys()
     return with_names(table, {old: new for old, new in moved.items() if new not in staying})
 
 
-def _excerpt(table: Table, assets: Sequence[Asset], date_column: str | None) -> RowSelection:
-    spans = tuple(asset.place.span for asset in assets)
+def _select_rows(table: Table, assets: Sequence[Asset], date_column: str | None) -> RowSelection:
+    ranges = tuple(asset.place.span for asset in assets)
     rows = sum(asset.place.rows for asset in assets)
     return RowSelection(
-        table.parts, spans, rows, table.ledger.updates if spans else (), date_column
+        table.parts, ranges, rows, table.ledger.updates if ranges else (), date_column
     )
 
 
-def _joined(excerpts: Iterable[RowSelection]) -> list[RowSelection]:
+def _merge_selections(selections: Iterable[RowSelection]) -> list[RowSelection]:
     """Make one scan of whole tables that are alike: Polars is slow to unite hundreds of scans."""
 
-    def columns_if_whole(excerpt: RowSelection) -> object:
-        base, *others = excerpt.parts
-        is_plain = not (others or base.excerpts or excerpt.updates)
-        return base.columns if is_plain and excerpt.rows == base.rows else object()
+    def columns_if_whole(selection: RowSelection) -> object:
+        base, *others = selection.parts
+        is_plain = not (others or base.excerpts or selection.updates)
+        return base.columns if is_plain and selection.rows == base.rows else object()
 
     joined = []
-    for _, (first, *others) in groupby(excerpts, columns_if_whole):
-        files, spans, rows = list(first.parts[0].files), list(first.spans), first.rows
+    for _, (first, *others) in groupby(selections, columns_if_whole):
+        files, ranges, rows = list(first.parts[0].files), list(first.spans), first.rows
         for other in others:
             files += other.parts[0].files
-            spans += (replace(span, start=span.start + rows) for span in other.spans)
+            ranges += (
+                replace(row_range, start=row_range.start + rows) for row_range in other.spans
+            )
             rows += other.rows
         parts = (replace(first.parts[0], files=tuple(files)), *first.parts[1:])
-        joined.append(replace(first, parts=parts, spans=tuple(spans), rows=rows))
+        joined.append(replace(first, parts=parts, spans=tuple(ranges), rows=rows))
     return joined
 
 
 def _common_schema(
-    scanner: Scanner, newest: Table, excerpts: Sequence[RowSelection]
+    scanner: Scanner, newest: Table, selections: Sequence[RowSelection]
 ) -> dict[str, pl.DataType]:
-    frames = [scanner.whole(excerpt.parts) for excerpt in excerpts]
+    frames = [scanner.whole(selection.parts) for selection in selections]
     names = [*newest.names, *(name for frame in frames for name in frame.collect_schema())]
     schema = union_frames(frames, list(dict.fromkeys(names))).collect_schema()
     doing = f'The assets of "{scanner.table.name}" cannot be staged together'

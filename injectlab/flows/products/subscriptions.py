@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, Role
 from injectlab.errors import InputError, NotFoundError, RefusedError
-from injectlab.flows.products.inventory import balance, find_entity, put_assets
-from injectlab.flows.products.provider_sync import survey
+from injectlab.flows.products.inventory import find_entity, put_assets, update_holds
+from injectlab.flows.products.provider_sync import sync_provider
 from injectlab.results import Outcome
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
@@ -28,6 +28,15 @@ def subscribe(project: OpenProject, /, package: Annotated[str | Package, Role.PA
 
     Args:
         package: The provider. All its versions are read, so give no version number.
+
+    Returns:
+        An outcome that counts the new assets and names the entities.
+
+    Raises:
+        NotFoundError: The package does not exist or is not on the hub.
+        InputError: A version number was given.
+        AccessError: The package is not shared with you.
+        RefusedError: The package is this project's own.
     """
     name, number = parse_ref(package)
     if number is not None and not isinstance(package, Package):
@@ -46,8 +55,8 @@ def subscribe(project: OpenProject, /, package: Annotated[str | Package, Role.PA
         draft.put(
             Provider(name, source.owner, latest.source, off=bool(is_kept and old and old.off))
         )
-        found, notes = survey(draft, name)
-        balance(draft)
+        found, notes = sync_provider(draft, name)
+        update_holds(draft)
         names = [e.name for e in draft.all(Entity) if e.provider == name and not e.gone]
         return Outcome(
             f'{"Kept the subscription" if is_kept else "Subscribed"} to "{name}": '
@@ -65,6 +74,12 @@ def unsubscribe(project: OpenProject, /, package: PackageName) -> Outcome:
 
     Args:
         package: The provider.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: The project has no such provider.
     """
 
     def edit(draft: Draft) -> Outcome:
@@ -75,7 +90,7 @@ def unsubscribe(project: OpenProject, /, package: PackageName) -> Outcome:
                 draft.remove(Table, table.name)
                 if rest := remainder(draft, table):
                     draft.put(rest)
-        balance(draft)
+        update_holds(draft)
         return Outcome(f'Unsubscribed from "{package}".')
 
     return project.change(edit)
@@ -87,8 +102,15 @@ def disable(project: OpenProject, /, name: str | int, kind: Kind | None = None) 
     Args:
         name: A provider, an entity, or an asset's number.
         kind: Which of these it is, if the name alone does not tell.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such provider, entity or asset.
+        InputError: The name fits both a provider and an entity, and no `kind` was given.
     """
-    return project.change(lambda draft: _switch(draft, name, kind, off=True))
+    return project.change(lambda draft: _set_disabled(draft, name, kind, off=True))
 
 
 def enable(project: OpenProject, /, name: str | int, kind: Kind | None = None) -> Outcome:
@@ -97,11 +119,18 @@ def enable(project: OpenProject, /, name: str | int, kind: Kind | None = None) -
     Args:
         name: A provider, an entity, or an asset's number.
         kind: Which of these it is, if the name alone does not tell.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such provider, entity or asset.
+        InputError: The name fits both a provider and an entity, and no `kind` was given.
     """
-    return project.change(lambda draft: _switch(draft, name, kind, off=False))
+    return project.change(lambda draft: _set_disabled(draft, name, kind, off=False))
 
 
-def _switch(draft: Draft, name: str | int, kind: Kind | None, *, off: bool) -> Outcome:
+def _set_disabled(draft: Draft, name: str | int, kind: Kind | None, *, off: bool) -> Outcome:
     item = _find(draft, str(name), kind or ("asset" if isinstance(name, int) else None))
     if isinstance(item, Asset):
         put_assets(draft, [replace(item, off=off)])
@@ -109,7 +138,7 @@ def _switch(draft: Draft, name: str | int, kind: Kind | None, *, off: bool) -> O
     else:
         draft.put(replace(item, off=off))
         what = f'{item.kind} "{item.name}"'
-    balance(draft)
+    update_holds(draft)
     notes = [f"It is still not imported: {item.gone}."] if item.gone and not off else []
     return Outcome(f"{'Disabled' if off else 'Enabled'} {what}.", notes)
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from injectlab.errors import InjectlabError
 from injectlab.flows.products.import_assets import import_assets
-from injectlab.flows.products.inventory import Inventory, balance, triggers
-from injectlab.flows.products.provider_sync import has_news, survey
+from injectlab.flows.products.inventory import Inventory, triggers, update_holds
+from injectlab.flows.products.provider_sync import has_changed, sync_provider
 from injectlab.results import Outcome, combine_steps
 from injectlab.sharing.inject.refresh import follow
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -16,12 +16,12 @@ from injectlab.wording import count, quoted
 
 
 def sync_product(project: OpenProject, /) -> Outcome:
-    """Move followers, read the providers, and run each pipeline that no schedule holds back."""
+    """Update followed packages, read the providers, and run the unscheduled pipelines."""
     return combine_steps(sync_steps(project) or [Outcome("Nothing is new.")])
 
 
 def sync_steps(project: OpenProject, besides: Collection[object] = ()) -> list[Outcome]:
-    """What a sync did. The pipelines named in `besides` have had their turn."""
+    """Sync a product and return each step's outcome. Skip the pipelines in `besides`."""
     follow(project)
     steps = read_providers(project, project.state().names(Provider))
     for name in project.state().names(Pipeline):
@@ -41,6 +41,13 @@ def run_pipeline(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The pipeline.
+
+    Returns:
+        An outcome that says what was imported. If the run fails, `ok` is false and nothing is
+        imported.
+
+    Raises:
+        NotFoundError: There is no such pipeline.
     """
     return _run(project, name, "request")
 
@@ -58,11 +65,11 @@ def _run(project: OpenProject, name: str, cause: str) -> Outcome:
 
 
 def read_providers(project: OpenProject, names: Collection[str]) -> list[Outcome]:
-    """Survey each provider that has news. One that cannot be read holds up no other."""
+    """Sync each provider that has changed. A failure does not stop the others."""
     steps: list[Outcome] = []
     for provider in project.state().all(Provider):
         try:
-            if provider.name in names and has_news(project.realm, project.state(), provider):
+            if provider.name in names and has_changed(project.realm, project.state(), provider):
                 steps += filter(None, [project.change(partial(_read, name=provider.name))])
         except InjectlabError as error:
             steps.append(Outcome(f'Provider "{provider.name}" was not read. {error}', ok=False))
@@ -70,8 +77,8 @@ def read_providers(project: OpenProject, names: Collection[str]) -> list[Outcome
 
 
 def _read(draft: Draft, name: str) -> Outcome | None:
-    found, notes = survey(draft, name)
-    balance(draft)
+    found, notes = sync_provider(draft, name)
+    update_holds(draft)
     summary = f'Provider "{name}" has {count(found, "new asset")}.'
     return Outcome(summary, notes) if found or notes else None
 

@@ -11,13 +11,13 @@ import polars as pl
 from injectlab.arguments import Role
 from injectlab.errors import InputError, not_found
 from injectlab.flows.products.pipelines import add_pipeline, add_trigger
-from injectlab.flows.scheduling.calls import MAX_BYTES, as_stored
+from injectlab.flows.scheduling.calls import MAX_BYTES, to_json_values
 from injectlab.results import Outcome, combine_steps, listing
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.products import Template
 from injectlab.wording import quoted
 
-_PLACE = re.compile(r"\$\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 _SECTIONS: dict[str, Callable[..., Outcome]] = {"pipeline": add_pipeline, "trigger": add_trigger}
 
 
@@ -30,8 +30,14 @@ def add_pipeline_template(
         name: The template.
         definition: TOML or a mapping. Its sections pipeline and trigger hold the arguments of
             add_pipeline and add_trigger, and defaults holds the parameters' defaults.
+
+    Returns:
+        An outcome that names the template's parameters.
+
+    Raises:
+        InputError: The definition is not valid, is too long, or holds a password.
     """
-    template = _parsed(name, definition)
+    template = _parse(name, definition)
     project.change(lambda draft: draft.put(template))
     takes = quoted(_parameters(template)) or "no parameters"
     return Outcome(f'Stored pipeline template "{name}", which takes {takes}.')
@@ -43,17 +49,24 @@ def use_pipeline_template(project: OpenProject, template: str, /, **parameters: 
     Args:
         template: The template.
         parameters: A value for each ${parameter} that has no default.
+
+    Returns:
+        An outcome that describes the pipeline and the trigger.
+
+    Raises:
+        NotFoundError: There is no such template, parameter or entity.
+        InputError: A parameter is missing, or its value cannot be used.
     """
     with project.transaction():
         stored = project.state().require(Template, template)
         known = _parameters(stored)
         for name in parameters.keys() - set(known):
             raise not_found("parameter", name, known, where=f'template "{template}"')
-        values = stored.defaults | as_stored(parameters, "parameters")
+        values = stored.defaults | to_json_values(parameters, "parameters")
         if missing := [name for name in known if name not in values]:
             raise InputError(f'Template "{template}" needs {quoted(missing)}. Pass it by name.')
-        pipeline = _filled(stored.pipeline, values)
-        calls = {"pipeline": pipeline, "trigger": _filled(stored.trigger, values)}
+        pipeline = _substitute(stored.pipeline, values)
+        calls = {"pipeline": pipeline, "trigger": _substitute(stored.trigger, values)}
         steps = [
             _call(project, stored, section, calls[section]) for section in calls if calls[section]
         ]
@@ -65,13 +78,23 @@ def drop_pipeline_template(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The template.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such template.
     """
     project.change(lambda draft: draft.remove(Template, draft.require(Template, name).name))
     return Outcome(f'Dropped pipeline template "{name}".')
 
 
 def pipeline_templates(project: OpenProject, /) -> pl.DataFrame:
-    """List the templates for pipelines and triggers, with their parameters."""
+    """List the templates for pipelines and triggers, with their parameters.
+
+    Returns:
+        One row per template, with what it makes, its parameters and their defaults.
+    """
     rows = [
         (t.name, [s for s in _SECTIONS if getattr(t, s)], _parameters(t), _json(t.defaults))
         for t in project.state().all(Template)
@@ -80,14 +103,14 @@ def pipeline_templates(project: OpenProject, /) -> pl.DataFrame:
     return listing(rows, {"name": pl.String, **lists, "defaults": pl.String})
 
 
-def _parsed(name: str, definition: str | Mapping[str, Any]) -> Template:
+def _parse(name: str, definition: str | Mapping[str, Any]) -> Template:
     import tomllib
 
     try:
         if isinstance(definition, str) and len(definition) > MAX_BYTES:
             raise ValueError(f"it is longer than {MAX_BYTES:,} characters")
         given = tomllib.loads(definition) if isinstance(definition, str) else definition
-        sections = as_stored(given, f'definition of template "{name}"')
+        sections = to_json_values(given, f'definition of template "{name}"')
         for section in sections.keys() - {"defaults", *_SECTIONS}:
             raise ValueError(f'"{section}" is not a section')
         template = msgspec.convert({**sections, "name": name}, Template)
@@ -108,15 +131,15 @@ def _parsed(name: str, definition: str | Mapping[str, Any]) -> Template:
 
 
 def _parameters(template: Template) -> list[str]:
-    return list(dict.fromkeys(_PLACE.findall(_json([template.pipeline, template.trigger]))))
+    return list(dict.fromkeys(_PLACEHOLDER.findall(_json([template.pipeline, template.trigger]))))
 
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _filled(value: Any, values: Mapping[str, Any], *, is_sql: bool = False) -> Any:
-    """A text that is only a placeholder takes the value as it is, be it a list or a flag."""
+def _substitute(value: Any, values: Mapping[str, Any], *, is_sql: bool = False) -> Any:
+    """Fill in placeholders. A text that is only a placeholder takes the value with its type."""
 
     def spelled(found: re.Match[str]) -> str:
         text = str(values[found[1]])
@@ -129,15 +152,17 @@ def _filled(value: Any, values: Mapping[str, Any], *, is_sql: bool = False) -> A
 
     if isinstance(value, dict):
         return {
-            _PLACE.sub(spelled, key): _filled(inner, values, is_sql=is_sql or key == "sql")
+            _PLACEHOLDER.sub(spelled, key): _substitute(
+                inner, values, is_sql=is_sql or key == "sql"
+            )
             for key, inner in value.items()
         }
     if isinstance(value, list):
-        return [_filled(inner, values, is_sql=is_sql) for inner in value]
+        return [_substitute(inner, values, is_sql=is_sql) for inner in value]
     if not isinstance(value, str):
         return value
-    whole = _PLACE.fullmatch(value)
-    return values[whole[1]] if whole and not is_sql else _PLACE.sub(spelled, value)
+    whole = _PLACEHOLDER.fullmatch(value)
+    return values[whole[1]] if whole and not is_sql else _PLACEHOLDER.sub(spelled, value)
 
 
 def _call(

@@ -9,9 +9,9 @@ import polars as pl
 from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.flows.chains.resolve import link
-from injectlab.flows.products.behaviors import Plan, standing
+from injectlab.flows.products.behaviors import Plan, drop_replaced
 from injectlab.flows.products.inventory import Inventory, why_disabled
-from injectlab.flows.products.staging import provided, stage, staging_table
+from injectlab.flows.products.staging import provider_table, stage, staging_table
 from injectlab.progress import progress
 from injectlab.readers.options import data_type
 from injectlab.sharing.access.audiences import limit_to_audience
@@ -29,7 +29,7 @@ from injectlab.tables.sql import run_query
 from injectlab.wording import count, quoted
 
 
-def carry_out(draft: Draft, pipeline: Pipeline, inventory: Inventory, plan: Plan) -> list[str]:
+def execute_plan(draft: Draft, pipeline: Pipeline, inventory: Inventory, plan: Plan) -> list[str]:
     """Stage the chosen assets, do the work and publish. Return a line for each effect."""
     is_stale = (pipeline.behavior, pipeline.mode) == ("last_new_date", "replace") and (
         plan.chosen[-1].day < plan.newest
@@ -84,12 +84,12 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
             return self._staging(self.inventory.entities[self._staged[name]], table)
         if name in self.inventory.entities and name not in self._frames:
             return self._whole(self.inventory.entities[name])
-        # A dataset may be built on any of them.
+        # A saved dataset may read any table, so all of them count as read.
         self.read += [table] if table else self.draft.all(Table)
         return self._frames[name]
 
     def _staging(self, entity: Entity, table: Table | None) -> pl.LazyFrame:
-        if table is None:  # Its provider no longer has it, and the others are not to wait.
+        if table is None:  # The provider dropped it. An empty frame lets the run go on.
             schema = {a.name: _type_of(a) for a in entity.attributes if not a.gone}
             dated = {column: pl.Date() for column in [self.pipeline.date_column] if column}
             return pl.LazyFrame(schema=schema | dated)
@@ -104,7 +104,7 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         provider = self.inventory.providers[entity.provider]
         if (reason := why_disabled(entity, provider)) or provider.latest is None:
             raise RefusedError(f'Entity "{entity.name}" is disabled: {reason}. Do without it.')
-        self.read.append(provided(self.draft, provider.latest, entity.table_id))
+        self.read.append(provider_table(self.draft, provider.latest, entity.table_id))
         return Scanner(self.draft.realm, self.read[-1]).frame()
 
 
@@ -122,7 +122,7 @@ def _stage_all(
         provider = inventory.providers[entity.provider]
         if provider.latest and not (provider.gone or entity.gone):
             own = [asset for asset in assets if asset.entity == entity.name]
-            own = standing(own) if pipeline.mode == "replace" else own
+            own = drop_replaced(own) if pipeline.mode == "replace" else own
             stage(draft, entity, provider.latest, own, pipeline.date_column)
         elif staging_table(draft, entity):
             draft.remove(Table, entity.staging)
@@ -136,7 +136,7 @@ def _load(inputs: _Inputs, target: str, assets: Sequence[Asset]) -> int:
         return 0
     with explained(f'Table "{target}" cannot be made', "Correct the pipeline with %add_pipeline."):
         frame = _result(inputs, work, day)
-        # Another commit may come first. Unless it touched what was read, the rows still hold.
+        # If the commit is retried, reuse the files unless an input has changed.
         read = fingerprint(work, pipeline.parameters, day, [t.content for t in inputs.read])
         files = draft.once(read, lambda: draft.write(frame))
     table = put_rows(draft, target, files, pipeline.mode, pipeline.key, asset_date=day)
@@ -150,13 +150,15 @@ def _result(inputs: _Inputs, work: Work, day: date) -> pl.LazyFrame:
         return inputs[entities[work.what].staging]
     if work.how == "sql":
         values = {"asset_date": day, **pipeline.parameters}
-        return run_query(work.what, inputs, values, where=f'the reach of "{pipeline.name}"')
+        return run_query(
+            work.what, inputs, values, where=f'the inputs of pipeline "{pipeline.name}"'
+        )
     from injectlab.flows.chains import execute  # It is slow to import.
 
     root = link(inputs.draft, work.what)
     chain = root.component
     dated = {"asset_date": day} if "asset_date" in (*chain.required, *chain.parameters) else {}
-    # Whatever could name a file is set last, so no stored parameter can.
+    # Inputs and outputs are set last, so that no stored parameter can name a file.
     tables = {"input": entities[pipeline.entities[0]].staging}
     tables |= {n: entities[n].staging if n in pipeline.entities else n for n in chain.inputs}
     files = dict.fromkeys(["output", *chain.outputs])
@@ -165,7 +167,7 @@ def _result(inputs: _Inputs, work: Work, day: date) -> pl.LazyFrame:
 
 
 def _publish(draft: Draft, pipeline: Pipeline) -> list[str]:
-    """A package gains the warehouse tables, and keeps what else it had."""
+    """Publish the warehouse tables. The package keeps its other tables."""
     if pipeline.publish is None:
         return []
     made = [name for name in pipeline.warehouse if draft.get(Table, name)]

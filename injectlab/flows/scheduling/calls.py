@@ -27,7 +27,9 @@ def check_call(commands: Commands, command: str, arguments: Mapping[str, Any]) -
         signature.bind(None, **arguments)
     except TypeError as error:
         takes = quoted(list(signature.parameters)[1:]) or "no arguments"
-        raise InputError(f"A task cannot call {command} so: {error}. It takes {takes}.") from None
+        raise InputError(
+            f"A task cannot call {command} this way: {error}. It takes {takes}."
+        ) from None
     for name in arguments:
         parameter = signature.parameters.get(name) or list(signature.parameters.values())[-1]
         if _may_be_path(parameter.annotation):
@@ -40,12 +42,12 @@ def check_call(commands: Commands, command: str, arguments: Mapping[str, Any]) -
 def call(
     project: OpenProject, commands: Commands, command: str, arguments: Mapping[str, Any]
 ) -> Any:
-    """Checked again, as anyone who can change the project can change the record."""
+    """Run a stored call. It is checked again, as anyone with write access can edit the record."""
     check_call(commands, command, arguments)
     return commands[command](project, **arguments)
 
 
-def as_stored(values: Mapping[str, Any], what: str) -> dict[str, Any]:
+def to_json_values(values: Mapping[str, Any], what: str) -> dict[str, Any]:
     """The values as JSON gives them back, so that they mean the same before and after a commit."""
     try:
         if len(text := msgspec.json.encode(dict(values))) > MAX_BYTES:

@@ -9,7 +9,7 @@ from injectlab.errors import InjectlabError
 from injectlab.flows.distribution.commands import distribute
 from injectlab.flows.products.sync import run_triggered, sync_product, sync_steps
 from injectlab.flows.scheduling import runner
-from injectlab.flows.scheduling.calls import Commands, as_stored, check_call
+from injectlab.flows.scheduling.calls import Commands, check_call, to_json_values
 from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.scheduler import Scheduler
 from injectlab.flows.scheduling.tasks import put_task
@@ -59,10 +59,18 @@ def schedule(
         command: What to run, such as sync, transfer or distribute. By default, the task's name.
         cron: Minute, hour, day, month and weekday, as in a crontab.
         on_version: Packages whose new versions start it.
-        timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+        timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
         arguments: The command's arguments, such as name=crm.
+
+    Returns:
+        An outcome that says when the task runs next.
+
+    Raises:
+        NotFoundError: The command cannot be scheduled, or the task or a package does not exist.
+        InputError: The schedule or time zone is not valid, or the arguments do not fit the command.
+            Arguments may not name a file or hold a password.
     """
-    given = as_stored(arguments, f'arguments of task "{task}"')
+    given = to_json_values(arguments, f'arguments of task "{task}"')
 
     def edit(draft: Draft) -> Outcome:
         called, values = (command or task).replace("-", "_"), given
@@ -80,32 +88,51 @@ def run_task(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The task or trigger.
+
+    Returns:
+        The command's outcome. If the command fails, `ok` is false and nothing is raised.
+
+    Raises:
+        NotFoundError: There is no such task.
     """
     outcome = runner.run_task(project, SCHEDULABLE, name, if_due=False)
     return outcome or Outcome(f'Task "{name}" is being run by another process.')
 
 
 def sync(project: OpenProject, /) -> Outcome:
-    """Read the providers, run the pipelines and due tasks, and move followed packages on.
+    """Read the providers, run pipelines and due tasks, and update followed packages.
 
-    With no project, it does so for all of yours, which suits plain cron. A failure is recorded and
-    holds up nothing else. A pipeline that failed is tried again the next time.
+    With no project open, it syncs all your projects, which suits a crontab. A failure is recorded
+    and does not stop the other steps. The next sync retries a pipeline that failed.
+
+    To move injected tables to a newer version, use `refresh`. To review changes in a source or a
+    package, use `synchronize`.
+
+    Returns:
+        An outcome with a note for each step. `ok` is false if any step failed.
     """
-    return _account(_sync(project), f'project "{project.name}"')
+    return _summarize(_sync(project), f'project "{project.name}"')
 
 
 def sync_all(realm: RealmStore, /) -> Outcome:
-    """Sync all your projects, each after those whose packages it reads."""
+    """Sync all your projects, each after those whose packages it reads.
+
+    To move injected tables to a newer version, use `refresh`. To review changes in a source or a
+    package, use `synchronize`.
+
+    Returns:
+        An outcome with a note for each step. `ok` is false if any step failed.
+    """
     steps, projects = [], _providers_first(own_projects(realm))
     for project in projects:
         try:
-            opened, _ = open_project(realm, project.name)  # Which mends what a crash left.
+            opened, _ = open_project(realm, project.name)  # Opening repairs what a crash left.
             drop_deleted_tables(opened)
             done = _sync(opened)
         except (InjectlabError, OSError) as error:
             done = [Outcome(describe_failure(error), ok=False)]
         steps += [Outcome(f"{project.name}: {s.summary}", s.notes, ok=s.ok) for s in done]
-    return _account(steps, count(len(projects), "project"))
+    return _summarize(steps, count(len(projects), "project"))
 
 
 def scheduler(
@@ -124,6 +151,12 @@ def scheduler(
         poll: How often to look for due tasks and new versions.
         workers: How many projects may be worked on at once.
         duration: Stop after this long. By default, only when interrupted or terminated.
+
+    Returns:
+        An outcome that counts the runs and the failures.
+
+    Raises:
+        InputError: `workers` is less than 1.
     """
     return Scheduler(realm, SCHEDULABLE, workers).run(poll, duration)
 
@@ -137,7 +170,7 @@ def _sync(project: OpenProject) -> list[Outcome]:
     return [*filter(None, ran), *sync_steps(project, besides=started)]
 
 
-def _account(steps: list[Outcome], what: str) -> Outcome:
+def _summarize(steps: list[Outcome], what: str) -> Outcome:
     failures = sum(not step.ok for step in steps)
     ending = f", with {count(failures, 'failure')}." if failures else "."
     return summarize_steps(f"Synced {what}{ending if steps else ': nothing is new.'}", steps)

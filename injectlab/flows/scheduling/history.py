@@ -29,6 +29,9 @@ def runs(project: OpenProject, /, name: str | None = None, last: int = 50) -> pl
     Args:
         name: One task or pipeline. By default, all.
         last: How many runs to list.
+
+    Returns:
+        One row per run, with its cause, status, start, duration and message.
     """
     return _listing([project], name, last)
 
@@ -39,12 +42,15 @@ def all_runs(realm: RealmStore, /, name: str | None = None, last: int = 50) -> p
     Args:
         name: One task or pipeline. By default, all.
         last: How many runs to list.
+
+    Returns:
+        One row per run, with its cause, status, start, duration and message.
     """
     return _listing(own_projects(realm), name, last)
 
 
 def own_projects(realm: RealmStore) -> list[OpenProject]:
-    """The caller's own. Those that others share are run by their owners."""
+    """The projects that the caller owns. Shared projects are run by their owners."""
     return [project for project in all_projects(realm) if project.ref.owner == realm.user]
 
 

@@ -30,8 +30,8 @@ def cause_to_run(task: Task, latest: Versions, time: datetime) -> str | None:
     if task.due and task.due <= time:
         return "schedule"
     is_new = any(version != task.seen.get(name) for name, version in latest.items())
-    is_resting = task.failed and time < task.failed + RETRY_AFTER
-    return "new version" if is_new and not is_resting else None
+    is_backing_off = task.failed and time < task.failed + RETRY_AFTER
+    return "new version" if is_new and not is_backing_off else None
 
 
 def due_tasks(project: OpenProject) -> list[str]:

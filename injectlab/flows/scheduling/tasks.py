@@ -29,7 +29,7 @@ def put_task(
     on_version: Names | None,
     timezone: str | None,
 ) -> Outcome:
-    """Set a task's call and its schedule. Setting the same again leaves it due when it was."""
+    """Set a task's call and its schedule. An unchanged schedule keeps its due time."""
     if timezone and not cron:
         raise InputError("A time zone applies only to a cron schedule. Give one with cron=.")
     old = draft.get(Task, name) or Task(name, command)
@@ -53,6 +53,12 @@ def pause_task(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The task or trigger.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such task or trigger.
     """
     project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=True)))
     return Outcome(f'Task "{name}" is paused. %resume_task lets it start again.')
@@ -63,6 +69,12 @@ def resume_task(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The task or trigger.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such task or trigger.
     """
     project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=False)))
     return Outcome(f'Task "{name}" is resumed.')
@@ -73,18 +85,32 @@ def drop_task(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The task or trigger.
+
+    Returns:
+        An outcome that confirms the change.
+
+    Raises:
+        NotFoundError: There is no such task or trigger.
     """
     project.change(lambda draft: draft.remove(Task, draft.require(Task, name).name))
     return Outcome(f'Dropped task "{name}".')
 
 
 def tasks(project: OpenProject, /) -> pl.DataFrame:
-    """List tasks and triggers, with when each is due. With no project, those of all yours."""
+    """List tasks and triggers, with when each is due. With no project, those of all yours.
+
+    Returns:
+        One row per task, with its command, its schedule and the status of its last run.
+    """
     return _listing([project])
 
 
 def all_tasks(realm: RealmStore, /) -> pl.DataFrame:
-    """List the tasks and triggers of all your projects."""
+    """List the tasks and triggers of all your projects.
+
+    Returns:
+        One row per task, with its command, its schedule and the status of its last run.
+    """
     return _listing(own_projects(realm))
 
 

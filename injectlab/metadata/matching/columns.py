@@ -26,7 +26,7 @@ _PRIOR = -3.0
 _NAME = 6.0
 _KEY = 2.0
 _LEAD = 0.7
-"""Names that are this alike give a lead."""
+"""Names that are at least this similar count as evidence."""
 _MASS_RENAME = 3.0
 _SURE = 1.5
 """A pair that scores this without its position is a landmark for the positions of others."""
@@ -185,7 +185,7 @@ class _Comparison:
     ) -> tuple[float, list[str]]:
         old, new = self.old[i], self.new[j]
         by_values, value_reason = self._values(i, j)
-        # Equal values under another type are a retyping, which speaks against nothing.
+        # Equal values under another type are a retyping, which is no evidence against the pair.
         by_type = type_evidence(old, new) * (by_values < 2.5)
         if is_opaque and old.sketch and new.sketch and not self.same_rows:
             by_values, value_reason = values.evidence_among_new_rows(old.sketch, new.sketch)
@@ -224,7 +224,7 @@ class _Layout:
         from_left, from_right = i - left[0] == j - left[1], right[0] - i == right[1] - j
         if not (from_left and from_right):
             return self.trust * (0.9 if from_left or from_right else 0.3)
-        # New columns are appended, so to follow a dropped last column means little.
+        # New columns are appended, so taking a dropped last column's place is weak evidence.
         is_enclosed = right != self.posts[-1] and right[0] - left[0] == 2
         return self.trust * (3.2 if is_enclosed else 2.0)
 

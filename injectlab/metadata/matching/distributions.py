@@ -6,7 +6,7 @@ from math import asinh, log, sqrt
 from operator import sub
 from struct import unpack
 
-from injectlab.metadata.sketches import KEPT_HASHES, QUANTILES, Detail, Sketch, unpacked
+from injectlab.metadata.sketches import KEPT_HASHES, QUANTILES, Detail, Sketch, unpack_hashes
 
 # What each difference costs, in log odds. Those for numbers and text began as a logistic regression
 # on the tuning tables of benchmarks/real_tables.py, which have too few dates for one.
@@ -52,7 +52,7 @@ def resemblance(old: Sketch, new: Sketch) -> float:
 
 
 def is_steady(old: Sketch, new: Sketch) -> bool:
-    """A quick test that nothing differs by more than chance, which spares a closer look."""
+    """A quick test that nothing differs by more than chance, which avoids a full comparison."""
     if old.kind != new.kind:
         return False
     noise = _noise(old, new)
@@ -149,6 +149,6 @@ def _quantile_distance(old: Detail, new: Detail) -> float:
 
 def _frequency_distance(old: Detail, new: Detail) -> float:
     """The share of rows that the frequent values of one side have and those of the other lack."""
-    ours, theirs = (dict(zip(unpacked(d.common), d.shares, strict=True)) for d in (old, new))
+    ours, theirs = (dict(zip(unpack_hashes(d.common), d.shares, strict=True)) for d in (old, new))
     shared = sum([min(ours[value], theirs[value]) for value in ours.keys() & theirs.keys()])
     return (max(sum(old.shares), sum(new.shares)) - shared) / 255

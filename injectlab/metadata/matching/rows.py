@@ -6,7 +6,7 @@ from math import log2
 from operator import eq, mul
 from typing import NamedTuple
 
-from injectlab.metadata.sketches import Sketch, unpacked
+from injectlab.metadata.sketches import Sketch, unpack_hashes
 
 
 class Agreement(NamedTuple):
@@ -54,8 +54,8 @@ def lead(one: Sketch | None, other: Sketch | None) -> float:
 
 @lru_cache(maxsize=8)  # All columns of a table have the same keys.
 def _shared_rows(ours: bytes, theirs: bytes) -> list[tuple[int, int]]:
-    places = {key: j for j, key in enumerate(unpacked(theirs))}
-    return [(i, places[key]) for i, key in enumerate(unpacked(ours)) if key in places]
+    places = {key: j for j, key in enumerate(unpack_hashes(theirs))}
+    return [(i, places[key]) for i, key in enumerate(unpack_hashes(ours)) if key in places]
 
 
 def _agreement(ours: bytes, theirs: bytes) -> Agreement:

@@ -150,7 +150,7 @@ class _Weigher:
     def by_order(self) -> Iterator[Rotation]:
         """Rotations among columns of which one was always the greater, and now never is."""
         for kind in ("number", "time"):
-            then, now = (_standings(side, kind) for side in (self.before, self.after))
+            then, now = (_mean_ranks(side, kind) for side in (self.before, self.after))
             ladder = sorted(then.keys() & now.keys(), key=then.__getitem__)
             reversed_: set[int] = set()
             for at, i in enumerate(ladder):
@@ -187,7 +187,7 @@ def _is_suspect(old: Sketch | None, new: Sketch | None) -> bool:
     return not (old.is_same(new) or is_steady(old, new))
 
 
-def _standings(sketches: dict[int, Sketch | None], kind: str) -> dict[int, float]:
+def _mean_ranks(sketches: dict[int, Sketch | None], kind: str) -> dict[int, float]:
     """Each column's mean rank within its rows."""
     ranks = {i: s.detail.ranks for i, s in sketches.items() if s and s.detail and s.kind == kind}
     return {i: sum(r) / (len(r) - r.count(0)) for i, r in ranks.items() if any(r)}

@@ -21,7 +21,7 @@ _CLOSE_LOOKS = 200
 def match_tables(old: Sequence[TableProfile], new: Sequence[TableProfile]) -> dict[int, Pairing]:
     """What each old table, by index, has become. One that is gone has no entry."""
     certain = match_certain(old, new)
-    swapped = _swapped(old, new, certain)
+    swapped = _find_swapped(old, new, certain)
     doubted = {
         i: match.index
         for i, match in certain.items()
@@ -45,7 +45,7 @@ def match_tables(old: Sequence[TableProfile], new: Sequence[TableProfile]) -> di
     return kept | reused | {i: Pairing(j, "guess", weighed[i, j][1]) for i, j in chosen.items()}
 
 
-def _swapped(
+def _find_swapped(
     old: Sequence[TableProfile], new: Sequence[TableProfile], certain: dict[int, Pairing]
 ) -> dict[int, Pairing]:
     """Tables that traded names. A one-way move is how exports rotate, and passes."""

@@ -59,7 +59,7 @@ def apply(items: Sequence[TableItem], passed: Collection[str] = ()) -> WorkingCo
 
 
 def _claimed(items: Sequence[ReviewItem[Kept, Found]]) -> set[str]:
-    """The source's names that this commit settles."""
+    """The names in the source whose mappings this commit decides."""
     return {i.found.name for i in items if i.found and i.ticked and not i.is_undecided}
 
 
@@ -74,8 +74,8 @@ def _table(item: TableItem, claimed: set[str]) -> WorkingTable | None:
     if item.found is None or not (item.kept or (item.ticked and _is_wanted(item))):
         return None
     positions = {column.name: at for at, column in enumerate(item.found.columns)}
-    settled = _claimed(item.columns)
-    fields = tuple(filter(None, (_field(column, positions, settled) for column in item.columns)))
+    claimed = _claimed(item.columns)
+    fields = tuple(filter(None, (_field(column, positions, claimed) for column in item.columns)))
     _require_distinct((field.name for field in fields), f'columns of "{item.name}"')
     return WorkingTable(item.name, item.found.name, fields, item.included, item.found.id)
 

@@ -15,8 +15,8 @@ from injectlab.metadata.review import apply
 from injectlab.metadata.review.apply import PlannedChange
 from injectlab.metadata.review.choices import (
     choices_made,
+    describe_choice,
     locate,
-    outstanding,
     rename_together,
     set_included,
     source_name,
@@ -26,11 +26,11 @@ from injectlab.metadata.review.reconcile import (
     Found,
     ReviewItem,
     TableItem,
-    add_spare_columns,
+    add_new_columns,
     map_column,
     map_table,
     reconcile,
-    with_spare_tables,
+    with_new_tables,
 )
 from injectlab.metadata.review.ticks import path, with_dependents_unticked
 from injectlab.metadata.review.working_copy import WorkingCopy
@@ -41,7 +41,7 @@ from injectlab.store.records.sources import Choice
 from injectlab.wording import count, quoted
 
 _CHANGES = ("table", "column", "maps_to", "change", "status", "evidence")
-_STANDINGS = {"fixed": "fixed", "review": "to review", "unmapped": "unmapped", "added": "added"}
+_STATUS_LABELS = {"fixed": "fixed", "review": "to review", "unmapped": "unmapped", "added": "added"}
 
 
 class StaleReviewError(RefusedError):
@@ -128,7 +128,7 @@ class Review(Result):
             else:
                 yield line._replace(action=f"{line.action} (needs an unticked line)", locked=True)
         for table, item, choice in self._offered():
-            if action := outstanding(choice, item):
+            if action := describe_choice(choice, item):
                 column = None if item is table else item.name
                 yield PlannedChange(
                     table.name, column, f"{action} (unticked last time)", False, item
@@ -143,7 +143,12 @@ class Review(Result):
         return self._set_included(table, column, included=False)
 
     def accept(self, table: Names, column: Names | None = None) -> Self:
-        """Agree to the proposals for columns, or for tables together with their columns."""
+        """Accept the proposals for columns, or for tables together with their columns.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            RefusedError: A named item is unmapped, so it has no proposal.
+        """
         for _, item, is_by_name in self._pick(table, column):
             if item.status == "unmapped" and is_by_name:
                 raise RefusedError(
@@ -163,14 +168,18 @@ class Review(Result):
             for proposal in parent.columns if item is parent else [item]:
                 if proposal.status == "review":
                     self._map_column(parent, proposal, None)
-                    add_spare_columns(parent)
-        self.items = with_spare_tables(self.items, self.source, self._passed)
+                    add_new_columns(parent)
+        self.items = with_new_tables(self.items, self.source, self._passed)
         return self
 
     def remap(self, table: str, column: str | None = None, to: str | None = None) -> Self:
         """Map a table to the source's table `to`, or a column to the source's column `to`.
 
         Whatever mapped to `to` before becomes unmapped. `remap(old, new)` is short for a table.
+
+        Raises:
+            NotFoundError: There is no such table or column, here or in the source.
+            RefusedError: The item is not in the working copy yet, or its table is unmapped.
         """
         if to is None:
             column, to = None, column
@@ -186,7 +195,7 @@ class Review(Result):
                 item.status = None
             else:
                 self._map_table(item, found)
-            self.items = with_spare_tables(self.items, self.source, self._passed)
+            self.items = with_new_tables(self.items, self.source, self._passed)
         elif item.found is None:
             raise RefusedError(f'Table "{table}" is unmapped. Remap it before its columns.')
         else:
@@ -195,11 +204,16 @@ class Review(Result):
             for other in _rivals(field, item.columns, to):
                 self._map_column(item, other, None)
             self._map_column(item, field, target)
-            add_spare_columns(item)
+            add_new_columns(item)
         return self
 
     def rename(self, table: str, column: str | None = None, *, to: str) -> Self:
-        """Give a table or a column another working name."""
+        """Give a table or a column another working name.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            InputError: The new name is taken or not valid.
+        """
         table, column = split(self.items, table, column)
         parent = self.table(table)
         item = parent if column is None else self.column(table, column)
@@ -219,7 +233,7 @@ class Review(Result):
         for _, item, _ in picked:
             item.ticked = ticked
         if ticked:
-            self._take_up({id(item) for _, item, _ in picked})
+            self._apply_deferred({id(item) for _, item, _ in picked})
         return self
 
     def carry_over(self, earlier: "Review") -> list[str]:
@@ -261,7 +275,7 @@ class Review(Result):
         columns = [c for t in self.items if t.kept and t.included for c in t.columns]
         items: list[ReviewItem[Any, Any]] = [*self.items, *columns]
         tally = Counter[str | None](i.status or i.change for i in items if i.status or i.change)
-        parts = [f"{tally[key]:,} {text}" for key, text in _STANDINGS.items() if tally[key]]
+        parts = [f"{tally[key]:,} {text}" for key, text in _STATUS_LABELS.items() if tally[key]]
         included = sum(table.included for table in self.items)
         return (
             f"{included:,} of {count(len(self.items), 'table')} included; "
@@ -280,7 +294,7 @@ class Review(Result):
         return {**about, "changes": self.changes}
 
     def _noteworthy(self) -> pl.DataFrame:
-        """The rows that differ, open ones first, less the columns of tables that are new."""
+        """The rows that differ, undecided ones first. Columns of new tables are left out."""
         new = [table.name for table in self.items if table.kept is None]
         differs = pl.col("change").is_not_null() | pl.col("status").is_not_null()
         rows = self.changes.filter(
@@ -321,7 +335,7 @@ class Review(Result):
                     if column := locate(table.columns, own):
                         yield table, column, own
 
-    def _take_up(self, ids: set[int]) -> None:
+    def _apply_deferred(self, ids: set[int]) -> None:
         """Make the deferred choices about these items. A table stands for its columns too."""
         for at, choice in enumerate(self._deferred):
             if not (table := locate(self.items, choice)):
@@ -399,6 +413,6 @@ def _source_of(
 
 
 def _rivals(item: AnyItem, items: Sequence[AnyItem], name: str) -> list[AnyItem]:
-    twin = getattr(item.kept, "source_id", None) or object()
+    source_id = getattr(item.kept, "source_id", None) or object()
     rivals = (i for i in items if i is not item and i.kept and i.found and i.found.name == name)
-    return [rival for rival in rivals if getattr(rival.kept, "source_id", None) != twin]
+    return [rival for rival in rivals if getattr(rival.kept, "source_id", None) != source_id]

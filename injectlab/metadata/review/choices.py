@@ -67,7 +67,7 @@ def locate(items: Sequence[AnyItem], choice: Choice) -> AnyItem | None:
     return next(same_name, None) or next((item for item in same_source if item.kept), None)
 
 
-def outstanding(choice: Choice, item: ReviewItem[Any, Any]) -> str:
+def describe_choice(choice: Choice, item: ReviewItem[Any, Any]) -> str:
     """What making the choice would change about the item, in words."""
     edits = [
         ("include" if choice.included else "exclude") * (choice.included is (not item.included)),

@@ -1,4 +1,4 @@
-"""Lay a source's present metadata beside the working copy, and judge each difference."""
+"""Compare a source's current metadata with the working copy, and classify each difference."""
 
 from collections.abc import Collection, Sequence
 from itertools import count
@@ -66,10 +66,10 @@ TableItem: TypeAlias = ReviewItem[WorkingTable, TableProfile]
 
 def reconcile(working: WorkingCopy, source: Sequence[TableProfile]) -> list[TableItem]:
     """An item for each table of the working copy, then for each that only the source has."""
-    ids = {table.id for table in source if table.id}  # Those may have given their names to others.
+    ids = {table.id for table in source if table.id}  # Another table may have reused a name.
     passed = set(working.passed) - {t.source for t in working.tables if t.source_id not in ids}
     offered = [table for table in source if table.name not in passed]
-    # A package's table can be injected twice, under two prefixes. Both copies go one way.
+    # A package's table can be injected twice, under two prefixes. Both get the same match.
     firsts: dict[object, WorkingTable] = {}
     for table in working.tables:
         firsts.setdefault(table.source_id or table.name, table)
@@ -81,7 +81,7 @@ def reconcile(working: WorkingCopy, source: Sequence[TableProfile]) -> list[Tabl
         match = matches[kept.source_id or kept.name]
         map_table(item, offered[match.index] if match else None, match)
         items.append(item)
-    return with_spare_tables(items, source, passed)
+    return with_new_tables(items, source, passed)
 
 
 def map_table(item: TableItem, found: TableProfile | None, match: Pairing | None = None) -> None:
@@ -114,7 +114,7 @@ def map_table(item: TableItem, found: TableProfile | None, match: Pairing | None
         if match and i not in unmoved and not column.status:
             column.status = "fixed"
             column.evidence = f"moved from position {field.position + 1} to {match.index + 1}"
-    add_spare_columns(item)
+    add_new_columns(item)
 
 
 def _is_undone(item: ColumnItem, table: TableProfile) -> bool:
@@ -151,26 +151,26 @@ def working_type(item: ColumnItem) -> str:
     return kept.type if stays else found.type
 
 
-def with_spare_tables(
+def with_new_tables(
     items: Sequence[TableItem], source: Sequence[TableProfile], passed: Collection[str]
 ) -> list[TableItem]:
     """The items, with a new one for each source table that none maps to. It starts excluded."""
-    items = _with_spares(items, source, included=False)
+    items = _with_new_items(items, source, included=False)
     for item in items:
         if item.kept is None and item.found and not item.columns:
             item.change = None if item.found.name in passed else "added"
-            add_spare_columns(item)
+            add_new_columns(item)
     return items
 
 
-def add_spare_columns(table: TableItem) -> None:
+def add_new_columns(table: TableItem) -> None:
     """Give each source column that nothing maps to an item. It starts included."""
     if table.found:
         change = "added" if table.kept else table.change
-        table.columns = _with_spares(table.columns, table.found.columns, True, change)
+        table.columns = _with_new_items(table.columns, table.found.columns, True, change)
 
 
-def _with_spares(
+def _with_new_items(
     items: Sequence[ReviewItem[Kept, Found]],
     source: Sequence[Found],
     included: bool,
@@ -179,13 +179,13 @@ def _with_spares(
     claimed = {item.found.name for item in items if item.kept and item.found}
     result = [i for i in items if i.kept or (i.found and i.found.name not in claimed)]
     listed = {item.found.name for item in result if item.found}
-    spares = [found for found in source if found.name not in listed]
-    taken = {item.name for item in result} if spares else set()
-    wanted = {found.name for found in spares}
-    for found in spares:
+    unmatched = [found for found in source if found.name not in listed]
+    taken = {item.name for item in result} if unmatched else set()
+    wanted = {found.name for found in unmatched}
+    for found in unmatched:
         name, evidence = found.name, ""
         if name in taken:
-            # The project's name keeps its meaning, so the newcomer yields.
+            # The existing item keeps its name, and the new one gets a number.
             numbered = (f"{found.name}_{number}" for number in count(2))
             name = next(n for n in numbered if n not in taken and n not in wanted)
             evidence = f'the name "{found.name}" is in use here for something else'

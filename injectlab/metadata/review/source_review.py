@@ -65,8 +65,8 @@ class SourceReview(Review):
         return [*notes, *name_clashes(draft, source, working)]
 
 
-def _age(moment: datetime) -> str:
-    seconds = int((now() - moment).total_seconds())
+def _age(time: datetime) -> str:
+    seconds = int((now() - time).total_seconds())
     for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= length:
             return count(seconds // length, unit)

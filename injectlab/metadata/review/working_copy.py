@@ -39,7 +39,7 @@ class WorkingTable(Struct, frozen=True, array_like=True, gc=False):
 class WorkingCopy(Struct, frozen=True):
     tables: tuple[WorkingTable, ...] = ()
     passed: tuple[str, ...] = ()
-    """The source's tables that were seen and never included. Their changes concern nobody."""
+    """The source's tables that were seen and never included. Reviews ignore their changes."""
 
     def quotable_columns(self, source_table: str) -> list[str] | None:
         """The source's columns whose values a message may quote. None means all of them."""

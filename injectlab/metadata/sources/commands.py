@@ -53,6 +53,14 @@ def add_source(
     Args:
         name: What to call the source.
         location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI.
+
+    Returns:
+        An outcome that counts tables and columns, with a note for each table that was skipped.
+
+    Raises:
+        NotFoundError: There is no such folder or file.
+        InputError: The name or a read option is not valid.
+        UnreachableError: The source cannot be opened.
     """
     check_new_name(Source.kind, name, project.state().names(Source))
     if chosen := {"sheet", "table", "query"} & options.keys():
@@ -60,11 +68,11 @@ def add_source(
     given = dict(checked(options))
     if "schema" in options:
         given["schema"] = {column: str(data_type(t)) for column, t in options["schema"].items()}
-    stored = _stored(project, str(location))
+    stored = _stored_location(project, str(location))
     old = project.state().get(Source, name)
     working = cache.read_working(project, old) if old else WorkingCopy()
     with open_location(_address(project, stored, str(location)), cast(ReadOptions, given)) as place:
-        tables, notes = profiles(place, place.names, {}, working)
+        tables, notes = profile_tables(place, place.names, {}, working)
     if "://" in stored and stored != str(location):
         _GIVEN[stored] = str(location)
         notes.append("The password is not stored. Elsewhere, set PGPASSWORD or fill in ~/.pgpass.")
@@ -76,7 +84,9 @@ def add_source(
         declare_task(draft, f"Import Metadata {name}", "import_metadata", {"name": name})
 
     project.change(edit)
-    return Outcome(f'Source "{name}": {_extent(tables)}. %synchronize {name} reviews them.', notes)
+    return Outcome(
+        f'Source "{name}": {_describe_size(tables)}. %synchronize {name} reviews them.', notes
+    )
 
 
 def import_metadata(project: OpenProject, /, name: str) -> Outcome:
@@ -84,6 +94,14 @@ def import_metadata(project: OpenProject, /, name: str) -> Outcome:
 
     Args:
         name: The source.
+
+    Returns:
+        An outcome that counts tables and columns. If a table cannot be read, a note says why and
+        `ok` is false.
+
+    Raises:
+        NotFoundError: There is no such source.
+        UnreachableError: The source cannot be opened.
     """
     return run_import(project, name)
 
@@ -94,13 +112,21 @@ def run_import(project: OpenProject, name: str, report: Report | None = None) ->
     cached = {table.name: table for table in cache.read_cache(project, source)}
     working = cache.read_working(project, source)
     with opened(project, source) as place:
-        tables, notes = profiles(place, place.names, cached, working, report)
-    project.change(lambda draft: cache.put_cache(draft, unmoved(draft, source), tables))
-    return Outcome(f'Imported the metadata of "{name}": {_extent(tables)}.', notes, ok=not notes)
+        tables, notes = profile_tables(place, place.names, cached, working, report)
+    project.change(
+        lambda draft: cache.put_cache(draft, require_same_location(draft, source), tables)
+    )
+    return Outcome(
+        f'Imported the metadata of "{name}": {_describe_size(tables)}.', notes, ok=not notes
+    )
 
 
 def sources(project: OpenProject, /) -> pl.DataFrame:
-    """List this project's sources."""
+    """List this project's sources.
+
+    Returns:
+        One row per source, with its kind, its location and the time of its last import.
+    """
     rows = [
         (s.name, s.form, s.location, sum(file.rows for file in s.cache), s.imported)
         for s in project.state().all(Source)
@@ -116,6 +142,12 @@ def remove_source(project: OpenProject, /, name: str, *, dry_run: bool = False) 
     Args:
         name: The source.
         dry_run: Only say what would happen.
+
+    Returns:
+        An outcome that says what was removed, or would be.
+
+    Raises:
+        NotFoundError: There is no such source.
     """
 
     def edit(draft: Draft) -> None:
@@ -136,7 +168,7 @@ def opened(project: OpenProject, source: Source) -> Iterator[Location]:
         yield place
 
 
-def profiles(
+def profile_tables(
     place: Location,
     names: Sequence[str],
     cached: dict[str, TableProfile],
@@ -166,7 +198,7 @@ def profiles(
     return tables, notes
 
 
-def unmoved(draft: Draft, source: Source) -> Source:
+def require_same_location(draft: Draft, source: Source) -> Source:
     """The source as the draft has it, provided that it still points at what was read."""
     current = draft.require(Source, source.name)
     if (current.location, current.options) != (source.location, source.options):
@@ -182,7 +214,7 @@ def _profile(place: Location, name: str, cached: TableProfile | None) -> TablePr
         return replace(place.profile(name), stamp=stamp)
 
 
-def _stored(project: OpenProject, location: str) -> str:
+def _stored_location(project: OpenProject, location: str) -> str:
     if location.lower().startswith("sqlite") and "://" in location:
         location = str(sqlite_path(location))
     if "://" in location:
@@ -196,6 +228,6 @@ def _address(project: OpenProject, stored: str, given: str) -> str:
     return given if "://" in stored else str(Path(project.realm.root, stored))
 
 
-def _extent(tables: Sequence[TableProfile]) -> str:
+def _describe_size(tables: Sequence[TableProfile]) -> str:
     columns = sum(len(table.columns) for table in tables)
     return f"{count(len(tables), 'table')}, {count(columns, 'column')}"

@@ -16,7 +16,7 @@ from injectlab.metadata.profiles import TableProfile as Profile
 from injectlab.metadata.review.reconcile import TableItem, reconcile, working_type
 from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.metadata.sources.cache import put_cache, read_cache, read_working
-from injectlab.metadata.sources.commands import opened, profiles, unmoved
+from injectlab.metadata.sources.commands import opened, profile_tables, require_same_location
 from injectlab.metadata.sources.locations import Location
 from injectlab.notices import notify
 from injectlab.progress import progress
@@ -51,6 +51,8 @@ def transfer(
     The source is checked against the working copy first. A table that has a yellow or red item
     open, or that cannot be loaded, is held back and keeps its rows; the others go on.
 
+    To give a project to another owner, use `transfer_project`.
+
     Args:
         name: The source.
         tables: The tables to load, by working name. By default, all that are included.
@@ -58,14 +60,23 @@ def transfer(
             from their highest value on, updating by key if they have one.
         key: Columns that tell rows apart, in place of the source's primary key, for the tables
             that have them. They are remembered; an empty list stands for no key.
+
+    Returns:
+        An outcome whose details give each table's rows, or why it was held back. `ok` is false if
+        any was.
+
+    Raises:
+        NotFoundError: There is no such source, included table or column.
+        RefusedError: No table of the source is included.
+        UnreachableError: The source cannot be opened.
     """
     source = project.state().require(Source, name)
     working = read_working(project, source)
-    wanted = _wanted(source, working, listed(tables), listed(by) + listed(key))
+    wanted = _choose_tables(source, working, listed(tables), listed(by) + listed(key))
     rows: list[tuple[str, int | None, str, str | None]] = []
     notes: list[str] = []
     with opened(project, source) as place, project.transaction():
-        items = reconcile(working, _checked_cache(project, source, place, working, wanted))
+        items = reconcile(working, _refresh_cache(project, source, place, working, wanted))
         with progress("Transferring", unit="tables", total=len(wanted)) as advance:
             for item in (item for item in items if item.kept and item.name in wanted):
                 try:
@@ -86,7 +97,7 @@ def transfer(
     return Outcome(summary, notes, details, loaded, ok=not held)
 
 
-def _wanted(
+def _choose_tables(
     source: Source, working: WorkingCopy, names: Sequence[str], used: Sequence[str]
 ) -> set[str]:
     included = {table.name: table for table in working.tables if table.included}
@@ -104,17 +115,19 @@ def _wanted(
     return set(names or included)
 
 
-def _checked_cache(
+def _refresh_cache(
     project: OpenProject, source: Source, place: Location, working: WorkingCopy, wanted: set[str]
 ) -> list[Profile]:
     """Bring the cache up to date for the wanted tables; for all, if one of them is missing."""
     cache = {table.name: table for table in read_cache(project, source)}
     needed = {table.source for table in working.tables if table.name in wanted}
     stale = [name for name in place.names if name in needed]
-    fresh, _ = profiles(place, stale if len(stale) == len(needed) else place.names, cache, working)
+    fresh, _ = profile_tables(
+        place, stale if len(stale) == len(needed) else place.names, cache, working
+    )
     cache |= {table.name: table for table in fresh}
     tables = [cache[name] for name in place.names if name in cache]
-    project.change(lambda draft: put_cache(draft, unmoved(draft, source), tables))
+    project.change(lambda draft: put_cache(draft, require_same_location(draft, source), tables))
     return tables
 
 
@@ -158,23 +171,23 @@ class _TableTransfer:
             )
         with explained("It cannot be read", "Correct it in the source."):
             if self.by and old and old.rows:
-                table, notes = self._increment(draft, old, self.by)
+                table, notes = self._load_increment(draft, old, self.by)
             else:
-                files, notes = draft.once(self, partial(self._whole, draft))
+                files, notes = draft.once(self, partial(self._load_whole, draft))
                 table = put_rows(draft, self.name, files, key=self.key)
         if table.id not in source.loaded:
             draft.put(replace(source, loaded=(*source.loaded, table.id)))
         return table.rows, [*notes, *added_column_notes(table)]
 
-    def _whole(self, draft: Draft) -> tuple[tuple[DataFile, ...], list[str]]:
+    def _load_whole(self, draft: Draft) -> tuple[tuple[DataFile, ...], list[str]]:
         with self._read() as reading:
             if self.profiled != self.types:  # Checking a cast takes a pass of its own.
-                files = draft.write(self._shaped(reading.frame))
+                files = draft.write(self._to_working_schema(reading.frame))
             else:
-                files = reading.store(lambda frame: draft.write(self._shaped(frame)))
+                files = reading.store(lambda frame: draft.write(self._to_working_schema(frame)))
             return files, self._notes(reading)
 
-    def _increment(self, draft: Draft, old: Table, by: str) -> tuple[Table, list[str]]:
+    def _load_increment(self, draft: Draft, old: Table, by: str) -> tuple[Table, list[str]]:
         if set(old.base.names) != set(self.origins):
             raise RefusedError(
                 "Its columns are not those of the last transfer, so the earlier rows would be "
@@ -183,7 +196,7 @@ class _TableTransfer:
         ours = Scanner.of(draft.project, old).part(old.base)
         values = col(by)
         if ours.collect_schema()[by] in (pl.Date, pl.Datetime):
-            # A value in the future would hide all rows until then.
+            # Ignore future values, which would hide new rows until that time.
             values = values.filter(values.dt.epoch("s") <= time.time())
         mark = ours.select(values.max()).collect().to_series()
         if not (mark.dtype.is_numeric() or mark.dtype.is_temporal()):
@@ -193,7 +206,7 @@ class _TableTransfer:
             )
         since = (self.origins[by], mark.item())
         with self._read(since) as reading:
-            theirs = self._shaped(reading.frame)
+            theirs = self._to_working_schema(reading.frame)
             present = ours.collect_schema()
             if wider := {
                 name: dtype
@@ -203,7 +216,7 @@ class _TableTransfer:
                 ours = cast_exactly(ours, wider, *_RETYPED)
                 put_rows(draft, self.name, draft.write(ours), batches=all_batches(draft, old))
             theirs = cast_exactly(theirs, ours.collect_schema(), *_RETYPED)
-            files = draft.write(_news(ours, theirs.select(cols(old.base.names)), by, mark))
+            files = draft.write(_new_rows(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"
             return put_rows(draft, self.name, files, mode, self.key), self._notes(reading)
 
@@ -220,7 +233,7 @@ class _TableTransfer:
     def _notes(self, reading: Reading) -> list[str]:
         return reading.notes if self.has_all_columns else reading.notes_on(self.origins.values())
 
-    def _shaped(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+    def _to_working_schema(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """The included columns under their working names, and types where those are wider."""
         frame = frame.select(col(origin).alias(name) for name, origin in self.origins.items())
         schema = frame.collect_schema()
@@ -233,7 +246,7 @@ class _TableTransfer:
         return cast_exactly(frame, wider, "It does not fit the working copy", "Synchronize again.")
 
 
-def _news(ours: pl.LazyFrame, theirs: pl.LazyFrame, by: str, mark: pl.Series) -> pl.LazyFrame:
+def _new_rows(ours: pl.LazyFrame, theirs: pl.LazyFrame, by: str, mark: pl.Series) -> pl.LazyFrame:
     """The rows that we lack, from our highest value on.
 
     More rows with that very value, or with none, may have arrived since, so those are compared.

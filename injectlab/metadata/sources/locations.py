@@ -48,7 +48,7 @@ class Location(ABC):
         """Something that is sure to differ once the table has changed, if there is such a thing."""
         return None
 
-    def query(self, sql: str, most: int) -> pl.DataFrame:
+    def query(self, sql: str, max_rows: int) -> pl.DataFrame:
         """The first rows of a SELECT over the source's own names."""
         with ExitStack() as stack:
             frames = {
@@ -56,7 +56,7 @@ class Location(ABC):
                 for spelled in outline_query(sql).tables
                 for name in [resolve_table(spelled, self.names, "the source")]
             }
-            return run_query(sql, frames, where="the source").head(most).collect()
+            return run_query(sql, frames, where="the source").head(max_rows).collect()
 
     def select(self, table: str) -> str:
         """A query for a whole table."""
@@ -104,8 +104,8 @@ class _FolderLocation(Location):
     def stamp(self, table: str) -> str | None:
         status = self._files[table].stat()
         # A coarse clock could give the next write the same time as one that was just made.
-        is_settled = time.time() - status.st_ctime > 2
-        return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_settled else None
+        is_old_enough = time.time() - status.st_ctime > 2
+        return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_old_enough else None
 
 
 class _WorkbookLocation(Location):
@@ -140,8 +140,8 @@ class _DatabaseLocation(Location):
             rows = reading.frame.head(SAMPLE_ROWS).collect()
             return profile_whole(table, rows, reading.frame, keys=self._tables[table].primary_key)
 
-    def query(self, sql: str, most: int) -> pl.DataFrame:
-        first = f"SELECT * FROM (\n{sql.rstrip().rstrip(';')}\n) AS preview LIMIT {most}"
+    def query(self, sql: str, max_rows: int) -> pl.DataFrame:
+        first = f"SELECT * FROM (\n{sql.rstrip().rstrip(';')}\n) AS preview LIMIT {max_rows}"
         with self._database.reading(first) as reading:
             return reading.frame.collect()
 

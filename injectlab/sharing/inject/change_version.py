@@ -10,7 +10,7 @@ from injectlab.metadata.review.reconcile import (
     ColumnItem,
     ReviewItem,
     TableItem,
-    add_spare_columns,
+    add_new_columns,
     map_column,
     map_table,
     reconcile,
@@ -197,7 +197,7 @@ def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
         for column in table.columns:
             if column.is_guess:
                 map_column(column, None)
-        add_spare_columns(table)
+        add_new_columns(table)
     return items
 
 

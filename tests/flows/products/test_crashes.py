@@ -100,19 +100,19 @@ def test_syncs_in_several_processes_while_the_provider_delivers(feed, product):
 @pytest.mark.parametrize("has_locks", [True, False])
 def test_a_rival_in_the_middle_of_a_run(realm, product, monkeypatch, has_locks):
     product.add_pipeline("p", "orders", target="all")
-    carry_out, seen = import_assets.carry_out, []
+    execute_plan, seen = import_assets.execute_plan, []
 
     def rival():
         other = realm.project("mart")
         return other.assets("orders")["status"].item(), str(other.sync())
 
     def interrupted(*arguments):
-        monkeypatch.setattr(import_assets, "carry_out", carry_out)
+        monkeypatch.setattr(import_assets, "execute_plan", execute_plan)
         with ThreadPoolExecutor() as pool:
             seen.extend(pool.submit(rival).result())
-        return carry_out(*arguments)
+        return execute_plan(*arguments)
 
-    monkeypatch.setattr(import_assets, "carry_out", interrupted)
+    monkeypatch.setattr(import_assets, "execute_plan", interrupted)
     if not has_locks:
         monkeypatch.setattr(import_assets, "working_on", lambda *_, **__: nullcontext(True))
     assert product.sync().ok
