@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from injectlab.engine import Engine, workers_of
-from injectlab.errors import InjectlabError, NotFoundError, RefusedError
+from injectlab.errors import NotFoundError, RefusedError
 from injectlab.flows.distribution.processes import process_of
 from injectlab.flows.distribution.runner import DistributionRun, TargetProject
+from injectlab.flows.scheduling.history import describe_failure
 from injectlab.results import Outcome, listing
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
@@ -132,7 +133,7 @@ def _listings(run: DistributionRun) -> tuple[pl.DataFrame, pl.DataFrame, pl.Data
     for entry, target in run.workspaces.items():
         name, client_id = entry.workspace.seen_by(run.registry.realm.user), entry.process.client_id
         if target.error:
-            workspaces.append((name, client_id, "failed", None, _in_words(target.error)))
+            workspaces.append((name, client_id, "failed", None, describe_failure(target.error)))
         else:
             own = [(name, *load) for load in _loads(target)]
             status = "loaded" if target.is_changed else "unchanged"
@@ -152,10 +153,6 @@ def _listings(run: DistributionRun) -> tuple[pl.DataFrame, pl.DataFrame, pl.Data
         listing(loads, columns("workspace dataset mode origin", "loaded deleted rows")),
         listing(unassigned, columns("table client_id", "rows")),
     )
-
-
-def _in_words(error: Exception) -> str:
-    return str(error) if isinstance(error, InjectlabError) else f"{type(error).__name__}: {error}"
 
 
 def _loads(workspace: TargetProject) -> Iterator[tuple[str, str, str, int, int, int]]:

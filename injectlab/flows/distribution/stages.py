@@ -148,8 +148,9 @@ class DatabaseStage(OpenStage):
             "(SELECT * FROM injectlab_ids) THEN 1 END)"
             for name in names
         ]
+        values = ", ".join(f"({_sql_literal(each)})" for each in ids)
         query = (
-            f"WITH injectlab_ids AS (VALUES {', '.join(f'({_sql_literal(each)})' for each in ids)}) "
+            f"WITH injectlab_ids AS (VALUES {values}) "
             f"SELECT {', '.join(['count(*)', *counts])} FROM {quote(self.schema, table.name)}"
         )
         with self._database.reading(query) as reading:

@@ -38,11 +38,8 @@ class _AppendRun:
 
     def continues_in(self, load_log: LoadLog, collected: bool) -> bool:
         is_continued = self.load_log.recent[-1] in load_log.recent
-        return (
-            is_continued
-            and load_log.updates == self.load_log.updates
-            and collected <= self.collected
-        )
+        has_same_updates = load_log.updates == self.load_log.updates
+        return is_continued and has_same_updates and collected <= self.collected
 
     def discover(self, realm: RealmStore) -> Iterator[DiscoveredLoad]:
         load_log, scanner = self.load_log, Scanner(realm, self.table)

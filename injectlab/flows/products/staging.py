@@ -118,9 +118,7 @@ def _merge_selections(selections: Iterable[RowSelection]) -> list[RowSelection]:
         files, ranges, rows = list(first.parts[0].files), list(first.spans), first.rows
         for other in others:
             files += other.parts[0].files
-            ranges += (
-                replace(row_range, start=row_range.start + rows) for row_range in other.spans
-            )
+            ranges += (replace(each, start=each.start + rows) for each in other.spans)
             rows += other.rows
         parts = (replace(first.parts[0], files=tuple(files)), *first.parts[1:])
         joined.append(replace(first, parts=parts, spans=tuple(ranges), rows=rows))

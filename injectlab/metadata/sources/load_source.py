@@ -132,7 +132,7 @@ def _refresh_cache(
 
 
 class _TableTransfer:
-    """One table's way from the source into the project."""
+    """Loads one table of a source into the project."""
 
     def __init__(
         self, source: Source, place: Location, item: TableItem, by: str | None, key: Names | None
