@@ -55,9 +55,8 @@ def apply_audience(
     notes = []
     for origin in earlier + added:
         vetted = () if origin in added else output.state.audience
-        if (
-            allowed := _limit_to_origin(draft.project, draft, state, origin, vetted)
-        ) == state.audience:
+        allowed = _limit_to_origin(draft.project, draft, state, origin, vetted)
+        if allowed == state.audience:
             continue
         if share_with is not None or (origin in added and state.exists):
             raise RefusedError(
@@ -137,9 +136,8 @@ def _find_too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output,
         output = state.require(Output, package_id)
         for origin in origins:
             present = output.state.audience
-            if (
-                allowed := _limit_to_origin(project, state, output.state, origin, present)
-            ) != present:
+            allowed = _limit_to_origin(project, state, output.state, origin, present)
+            if allowed != present:
                 output = replace(output, state=replace(output.state, audience=allowed))
                 yield output, origin
 

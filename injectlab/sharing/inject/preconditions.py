@@ -27,9 +27,8 @@ def check_injectable(
     status = package.inspect()
     if status.code == "unknown":
         raise UnreachableError(f"The status of {package.ref} is unknown. {status.reason}")
-    is_lenient = (by_number or not require_data) and not closed_reason(
-        package.record, package.state
-    )
+    is_closed = closed_reason(package.record, package.state)
+    is_lenient = (by_number or not require_data) and not is_closed
     if status.code == "invalid" and not is_lenient:
         raise RefusedError(
             f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "

@@ -140,9 +140,8 @@ def _follow_all(project: OpenProject) -> list[str]:
     for held in project.state().all(Input):
         if held.follow and held.listed and not held.forgotten:
             try:
-                if _version_to_follow(project.realm, held) and (
-                    news := project.change(partial(_follow, name=held.name))
-                ):
+                is_behind = _version_to_follow(project.realm, held)
+                if is_behind and (news := project.change(partial(_follow, name=held.name))):
                     notify(news)
             except InjectlabError as error:
                 stuck.append(f'Project "{project.name}" stays on {held.ref}. {error}')

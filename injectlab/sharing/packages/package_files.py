@@ -55,10 +55,7 @@ class FilePackage(Package):
             return replace(table, data_home=self._home or str(self._path.parent))
         if table.name in self.unneeded:
             return table
-        older, updates = (
-            self._copy_files(table.ledger.older),
-            self._copy_files(table.ledger.updates),
-        )
+        older, updates = map(self._copy_files, (table.ledger.older, table.ledger.updates))
         load_log = replace(table.ledger, older=older, updates=updates)
         return replace(table, parts=self._copy_parts(table.parts), ledger=load_log)
 

@@ -127,9 +127,8 @@ def _profile_tables(
     for before, after in pairs:
         with suppress(InjectlabError):  # Names and types can still be compared.
             if before and after:
-                sketched["old", before.id], sketched["new", after.id] = _profile_pair(
-                    realm, before, after
-                )
+                pair = _profile_pair(realm, before, after)
+                sketched["old", before.id], sketched["new", after.id] = pair
             elif table := before or after:
                 rows = Scanner(realm, table).frame().head(profiles.SAMPLE_ROWS).collect()
                 sketched["old" if before else "new", table.id] = profiles.profile(table.name, rows)

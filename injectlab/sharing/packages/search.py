@@ -42,15 +42,8 @@ def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
         for kind, table, column, about in _entries(package):
             path = [name.casefold() for name in (package.name, table, column) if name is not None]
             if (rank := _rank(words, path, about)) is not None:
-                row = (
-                    kind,
-                    package.name,
-                    package.version,
-                    table,
-                    column,
-                    about.description or None,
-                )
-                found.append((rank, row))
+                row = (kind, package.name, package.version, table, column)
+                found.append((rank, (*row, about.description or None)))
     return listing(
         (row for _, row in sorted(found, key=lambda ranked: ranked[0])),
         {
