@@ -15,7 +15,7 @@ forks.set_forkserver_preload(["injectlab", "sqlglot", "pytest"])
 def child(function, *arguments):
     """Run `function(pipe, *arguments)`. Yield the process and the other end of the pipe."""
     ours, theirs = forks.Pipe()
-    process = forks.Process(target=_quietly, args=(function, theirs, *arguments))
+    process = forks.Process(target=_run, args=(dict(os.environ), function, theirs, *arguments))
     process.start()
     theirs.close()
     try:
@@ -47,6 +47,8 @@ def die_at_step(number):
     sys.addaudithook(count)
 
 
-def _quietly(function, *arguments):
+def _run(environment, function, *arguments):
+    os.environ.clear()  # The server keeps the variables of whichever test started it.
+    os.environ.update(environment)
     warnings.simplefilter("ignore")
     function(*arguments)
