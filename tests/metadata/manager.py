@@ -9,7 +9,10 @@ _DELAY = """milliseconds => {
     const { set } = Object.getOwnPropertyDescriptor(WebSocket.prototype, 'onmessage');
     WebSocket.prototype.send = function (data) { later(this, () => send.call(this, data)) };
     Object.defineProperty(WebSocket.prototype, 'onmessage', {
-        set(handle) { set.call(this, event => later(this, () => handle?.(event))) }
+        set(handle) {
+            this.handle = handle;  // Like a real socket, call the handler that is set on arrival.
+            set.call(this, event => later(this, () => this.handle?.(event)));
+        }
     });
 }"""
 
