@@ -81,6 +81,15 @@ class Preview(Outcome):
     harmless: bool = False
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class RowChanges(Outcome):
+    """What a command did to a table, with how many rows it `added`, `changed` and `removed`."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+
 class Results(list[Any], Result):
     """The results of a script's calls. A dry run is `harmless` if that of every call is."""
 

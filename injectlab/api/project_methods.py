@@ -10,6 +10,8 @@ class ProjectMethods:
     unlock = ProjectMethod(Topic.PROJECTS, "sharing.delete")
 
     load_table = ProjectMethod(Topic.TABLES, "tables.load.commands")
+    delete_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
+    update_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
     tables = ProjectMethod(Topic.TABLES, "tables.listing")
     table = ProjectMethod(Topic.TABLES, "tables.query.commands")
     columns = ProjectMethod(Topic.TABLES, "tables.listing")

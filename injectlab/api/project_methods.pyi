@@ -31,12 +31,13 @@ from injectlab.flows.products.pipelines import Need
 from injectlab.flows.products.subscriptions import Kind
 from injectlab.metadata.review.base import Review
 from injectlab.readers import Data, ReadOptions
-from injectlab.results import Outcome, Results
+from injectlab.results import Outcome, Results, RowChanges
 from injectlab.sharing.inject.review import Subject
 from injectlab.sharing.packages.package import Package
 from injectlab.store.records.attachments import Cardinality
+from injectlab.store.records.base import Compression
 from injectlab.store.records.products import Behavior
-from injectlab.tables.load.commands import Mode
+from injectlab.tables.load.put import Mode
 from injectlab.tables.query.reports import Dashboard
 
 class ProjectMethods:
@@ -48,13 +49,27 @@ class ProjectMethods:
         Args:
             force: Do so even if it has consumers.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary. Its `details` list the consumers that are affected.
+
+        Raises:
+            RefusedError: The project is locked, or it has consumers and `force` is not set.
         """
 
     def lock(self, /) -> Outcome:
-        """Keep the project and its tables from being deleted or rebuilt, even with force."""
+        """Keep the project and its tables from being deleted or rebuilt, even with force.
+
+        Returns:
+            A confirmation.
+        """
 
     def unlock(self, /) -> Outcome:
-        """Allow the project and its tables to be deleted or rebuilt again."""
+        """Allow the project and its tables to be deleted or rebuilt again.
+
+        Returns:
+            A confirmation.
+        """
 
     def load_table(
         self,
@@ -66,30 +81,123 @@ class ProjectMethods:
         *,
         batch: str | int | date | None = None,
         asset_date: date | str | None = None,
+        replace_where: str | None = None,
+        compression: Compression | None = None,
         **options: Unpack[ReadOptions],
-    ) -> Outcome:
+    ) -> RowChanges:
         """Load files, a database table or a frame into a local table.
 
         Rows are streamed, so the table may be larger than memory. Derived columns are computed
-        again and added ones are carried by key. Loading the same rows again changes nothing.
+        again, and added columns are matched by key. Loading the same rows again changes nothing.
 
         Args:
             name: The table. It is created if it is missing.
             data: A file, a folder, a pattern, a database URI, or a Polars, pandas or Arrow frame.
             mode: Replace the rows, append to them, or upsert: update by key and append the rest.
             key: Columns that tell rows apart. They are checked, and remembered for later loads.
-            batch: An id for these rows. A table takes a batch, or else a file's content, only once.
+            batch: An id for these rows. A table takes each batch only once. Without an id, each
+                file's content counts as a batch.
             asset_date: The day that these rows are for, as subscribers see it. By default, today.
+            replace_where: Replace only the rows for which this SQL condition holds, such as one day's.
+                The new rows go at the end, and each must meet the condition.
+            compression: That of the files which this load and later ones write. By default lz4, which
+                reads fastest. zstd makes smaller files, for a slow disk.
+
+        Returns:
+            A summary with notes on how the data was read, and the numbers of rows in `added`,
+            `changed` and `removed`.
+
+        Raises:
+            NotFoundError: There is no such file, or the data lacks a column of the key.
+            InputError: The data cannot be read, does not fit the table's columns and types, or has a
+                null or duplicate key.
+            RefusedError: The table is injected, or a derived column needs a column that the new rows
+                lack.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> stores = pl.DataFrame({"id": [1, 2], "city": ["Oslo", "Lima"]})
+            >>> print(retail.load_table("stores", stores, key="id"))
+            Loaded table "stores": 2 rows, 2 columns.
+            >>> more = pl.DataFrame({"id": [3], "city": ["Pune"]})
+            >>> print(retail.load_table("stores", more, mode="append"))
+            Appended 1 row to "stores": now 3 rows, 2 columns.
+        """
+
+    def delete_rows(self, /, table: TableName, where: Body, *, dry_run: bool = False) -> RowChanges:
+        """Remove the rows for which a condition holds. A row whose condition is null stays.
+
+        Only the files that hold those rows are written again. Published versions keep their rows.
+
+        Args:
+            table: A local table.
+            where: A SQL condition, such as "qty = 0". It may use derived and added columns.
+            dry_run: Only count the rows.
+
+        Returns:
+            A summary, with the number of rows in `removed`.
+
+        Raises:
+            NotFoundError: There is no such table.
+            InputError: The condition cannot be computed.
+            RefusedError: The table is injected.
+
+        Examples:
+            >>> print(realm.project("retail").delete_rows("sales", "qty > 5"))
+            Removed 1 row from "sales": now 2 rows.
+        """
+
+    def update_rows(
+        self, /, table: TableName, where: str, **columns: Annotated[str, Role.FORMULAS]
+    ) -> RowChanges:
+        """Give new values to the rows for which a condition holds. A null condition does not hold.
+
+        Rows keep their places, and only the files that hold them are written again. Every expression
+        sees the row as it was before the update. Derived columns are computed again.
+
+        Args:
+            table: A local table.
+            where: A SQL condition, such as "id = 2". It may use derived and added columns.
+            columns: A SQL expression for each loaded column to set, such as price="price * 2".
+
+        Returns:
+            A summary, with the number of rows whose values now differ in `changed`.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            InputError: An expression cannot be computed, a value does not fit its column's type, or
+                the key would no longer be unique.
+            RefusedError: The table is injected, or a column is derived or added.
+
+        Examples:
+            >>> print(realm.project("retail").update_rows("sales", "id = 2", price="price * 2"))
+            Changed 1 row of "sales".
         """
 
     def tables(self, /) -> pl.DataFrame:
-        """List the project's tables, local and injected."""
+        """List the project's tables, local and injected.
+
+        Returns:
+            One row per table, with its origin, size, package, version, key and description.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> retail.tables().select("name", "origin", "rows").rows()
+            [('sales', 'local', 3)]
+        """
 
     def table(self, /, name: TableName) -> pl.LazyFrame:
-        """Take a table or a dataset as a LazyFrame, fixed as it is now. The same as `project[name]`.
+        """Get a snapshot of a table or a dataset as a LazyFrame. The same as `project[name]`.
 
         Args:
             name: The table or dataset.
+
+        Returns:
+            A LazyFrame. Later changes to the table do not affect it.
+
+        Raises:
+            NotFoundError: There is no such table or dataset, or its source has deleted it.
+            StorageError: One of its files is missing or damaged.
         """
 
     def columns(self, /, table: TableName) -> pl.DataFrame:
@@ -97,14 +205,38 @@ class ProjectMethods:
 
         Args:
             table: A local or injected table.
+
+        Returns:
+            One row per column, with its type, origin, formula and description.
+
+        Raises:
+            NotFoundError: There is no such table.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> retail.columns("sales").select("name", "type").rows()
+            [('id', 'Int64'), ('price', 'Float64'), ('qty', 'Int64')]
         """
 
     def query(self, /, sql: Body, **parameters: Annotated[Any, Role.VALUE]) -> pl.LazyFrame:
-        """Plan a SQL query over the project's tables and datasets, all as of one moment.
+        """Plan a SQL query over the project's tables and datasets, all read from one snapshot.
 
         Args:
             sql: A SELECT in Polars' dialect. It cannot touch files.
             parameters: A value for each `:name` in the query.
+
+        Returns:
+            A LazyFrame. Call `.collect()` to run it.
+
+        Raises:
+            NotFoundError: The query names a table that the project does not have.
+            InputError: The SQL is not one valid query, or a parameter has no value.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> sql = "SELECT id FROM sales WHERE price > :least ORDER BY id"
+            >>> retail.query(sql, least=2).collect().rows()
+            [(1,), (2,)]
         """
 
     def to_pandas(
@@ -116,6 +248,13 @@ class ProjectMethods:
             name: The table or dataset.
             columns: The columns to read. By default, all.
             where: A SQL condition on the rows.
+
+        Returns:
+            A pandas DataFrame. Nested columns, and integers with nulls, use Arrow types.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            InputError: The condition is not valid SQL, or pandas is not installed.
         """
 
     def derive(self, /, table: TableName, **columns: Annotated[str, Role.FORMULAS]) -> Outcome:
@@ -127,6 +266,21 @@ class ProjectMethods:
         Args:
             table: A local or injected table.
             columns: An expression for each new column, such as net="price * qty".
+
+        Returns:
+            A summary that names each column and its type.
+
+        Raises:
+            NotFoundError: There is no such table.
+            InputError: An expression is not valid, or does not give one value for each row.
+            RefusedError: A loaded or injected column has that name, or a column would depend on itself.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> print(retail.derive("sales", net="price * qty"))
+            Derived "net" (Float64) in "sales".
+            >>> retail["sales"].collect()["net"].to_list()
+            [5.0, 4.0, 10.0]
         """
 
     def add_columns(
@@ -135,12 +289,28 @@ class ProjectMethods:
         """Add columns that were computed elsewhere, such as model scores, or replace them.
 
         Rows are matched by key, never by position. When the table's rows change, the values are
-        carried by that key, and rows that the frame has no value for get nulls.
+        matched again by that key. Rows that the frame has no value for get nulls.
 
         Args:
             table: A local or injected table.
             frame: The key and the new columns: a frame or a path.
             on: Columns that tell rows apart, in the table and in the frame.
+
+        Returns:
+            A summary, with notes that count the unmatched rows on each side.
+
+        Raises:
+            NotFoundError: There is no such table, or the table or the frame lacks a column of `on`.
+            InputError: The key is null or repeated, or the frame has no other column.
+            RefusedError: A loaded or injected column has the name of a new one.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> scores = pl.DataFrame({"id": [3, 1, 2], "score": [0.9, 0.2, 0.5]})
+            >>> print(retail.add_columns("sales", scores, on="id"))
+            Added "score" to "sales".
+            >>> retail["sales"].collect()["score"].to_list()
+            [0.2, 0.5, 0.9]
         """
 
     def drop_columns(
@@ -152,6 +322,13 @@ class ProjectMethods:
             table: A local or injected table.
             columns: The columns to remove.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary that names the columns.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            RefusedError: A column was loaded or injected, or another column is built on it.
         """
 
     def describe_table(
@@ -166,8 +343,8 @@ class ProjectMethods:
     ) -> Outcome:
         """Describe a table and its columns. Consumers see it at once, with no new version.
 
-        What is left out stays as it is, and an empty text clears it. On an injected table, what you
-        set is shown in place of what its source says.
+        Arguments that you omit keep their values, and an empty text clears one. On an injected table,
+        your text is shown in place of the source's.
 
         Args:
             table: A local or injected table.
@@ -176,6 +353,20 @@ class ProjectMethods:
                 unit, format (such as ",.2f" or "%d.%m.%Y") and tags.
             label: A readable name.
             tags: Words to find it by.
+
+        Returns:
+            A one-line confirmation.
+
+        Raises:
+            NotFoundError: There is no such table, column or field.
+            InputError: A value is not text or is too long, or a format is not valid.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> print(retail.describe_table("sales", "One row per sale.", {"price": {"unit": "EUR"}}))
+            Described "sales".
+            >>> retail.columns("sales")["unit"].to_list()
+            [None, 'EUR', None]
         """
 
     def drop_table(
@@ -187,6 +378,19 @@ class ProjectMethods:
             name: The local table.
             force: Do so even if it has consumers.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary. Its `details` list the consumers that are affected.
+
+        Raises:
+            NotFoundError: There is no such table.
+            RefusedError: The table is injected, the project is locked, or the table has consumers and
+                `force` is not set.
+
+        Examples:
+            >>> _ = forecast.load_table("scratch", pl.DataFrame({"n": [1, 2]}))
+            >>> forecast.drop_table("scratch").summary
+            'Dropped table "scratch" (2 rows).'
         """
 
     def create_package(
@@ -220,7 +424,7 @@ class ProjectMethods:
             tables: The tables to publish, or "*" for all, now and in later versions.
             reports: The reports to publish, or "*" for all that the tables allow. A new package then
                 needs `tables` too, because the tables that a report reads go out whole.
-            memory_map: Also keep an uncompressed twin, which all kernels of a host share in memory.
+            memory_map: Also keep uncompressed Arrow caches, which kernels on a host share in memory.
             share_with: The users and groups that may read it, or "*" for everyone in the realm.
             message: What is new in this version.
             metadata: Whether descriptions, labels, units, formats and tags go along.
@@ -231,6 +435,22 @@ class ProjectMethods:
             with_data: Put the data in that file too, for a realm that cannot reach this one.
             metafile: Write a readable summary beside that file, or else in the realm's hub.
             dry_run: Only say what would be published, and what it would break.
+
+        Returns:
+            The new version, or the latest one if nothing has changed.
+
+        Raises:
+            NotFoundError: A named table, report or check does not exist.
+            InputError: There is nothing to publish, or a name in `share_with` is not a user or group.
+            RefusedError: Another project owns the name, a check fails, or the audience cannot be
+                enforced or is wider than the data allows. Nothing is published.
+            StorageError: A data file is missing or damaged.
+
+        Examples:
+            >>> _ = retail.derive("sales", total="price * qty")
+            >>> package = retail.create_package("retail_core", message="Adds the total.")
+            >>> package.version, package.table_names
+            (2, ['sales'])
         """
 
     def inject(
@@ -252,8 +472,8 @@ class ProjectMethods:
     ) -> Outcome:
         """Bring a package's tables into this project: read-only, uncopied and pinned to a version.
 
-        A bare name keeps the version that the project already has. Only `name@3` or `refresh` moves
-        it. A name that clashes with one of the project's is refused, and nothing changes.
+        If the project already has the package, a name without a version keeps the pinned version. To
+        move to another one, give `name@3` or use `refresh`.
 
         Args:
             ref: The package, as name or name@3.
@@ -261,13 +481,31 @@ class ProjectMethods:
             prefix: Text to put before the name of each table and report.
             follow: Move to the latest version whenever the project is opened, if nothing breaks.
             reports: The reports to inject. By default, all that the tables allow.
-            templates: The reports with parameters to inject, if those are chosen apart.
+            templates: The reports with parameters to inject, to choose them separately from `reports`.
             metadata: Whether to show the source's descriptions, labels, units, formats and tags.
             source_name: What to show as the tables' source.
-            path: Take it from this package file, which becomes a dependency.
-            home_path: Where that file's data is, if not in it: the source's realm or data folder.
-            pull: Whether to take it from the hub's list. By default, unless there is a path.
-            require_data: Whether missing data files stop it. If not, their tables refuse to be read.
+            path: Inject from this package file. The file becomes a dependency.
+            home_path: The source's realm or data folder, if the package file holds no data.
+            pull: Whether to inject from the hub. By default, true unless `path` is given.
+            require_data: Fail if data files are missing. If false, only reading such a table fails.
+
+        Returns:
+            A summary, which shows the injected tables in a notebook.
+
+        Raises:
+            NotFoundError: There is no such package, version, table or report.
+            AccessError: The package is not shared with you.
+            RefusedError: A name clashes with one in this project, the version is invalid, or moving to
+                it would break your own columns, joins or reports. Nothing is changed.
+            InputError: `path` holds another package or version, or `home_path` is given without it.
+            StorageError: A data file is missing or damaged.
+            UnreachableError: The hub or the source cannot be reached.
+
+        Examples:
+            >>> forecast.inject("retail_core").summary
+            'Injected retail_core@1: 1 table ("sales").'
+            >>> forecast["sales"].collect()["qty"].to_list()
+            [2, 1, 10]
         """
 
     def deps(self, /, changed: bool = False, *, graph: bool = False) -> pl.DataFrame:
@@ -279,6 +517,15 @@ class ProjectMethods:
         Args:
             changed: List only those that have changed.
             graph: Show it in a notebook as a graph, with what lies downstream of the project too.
+
+        Returns:
+            One row per dependency, with the pinned and latest versions, the status, and whether and why
+            it has changed.
+
+        Examples:
+            >>> _ = forecast.inject("retail_core")
+            >>> forecast.deps().select("name", "version", "status", "changed").rows()
+            [('retail_core', 1, 'online', False)]
         """
 
     def refresh(
@@ -292,14 +539,30 @@ class ProjectMethods:
     ) -> Outcome:
         """Move injected packages to their latest versions, and apply changed workbooks again.
 
-        Derived columns are computed again and added ones are carried by key. If that cannot be done,
-        or a join or a report of yours would break, nothing changes.
+        Derived columns are computed again, and added columns are matched to the new rows by key. To
+        review the changes one by one, use `synchronize`. To update subscriptions to data products,
+        use `sync`.
 
         Args:
             package: One package or workbook. By default, all.
             dry_run: Only say what would change.
             force: Let a join or a report of yours break, and take guessed renames for new columns.
             keep_tables: Refuse a version that lacks a table which the project has injected.
+
+        Returns:
+            A summary of the versions that moved, with a note for each table that changed.
+
+        Raises:
+            NotFoundError: `package` is not a dependency, or was deleted.
+            RefusedError: Your own columns, joins or reports would break, a rename needs a review, or
+                the latest version of `package` is invalid. Nothing is changed.
+
+        Examples:
+            >>> _ = forecast.inject("retail_core")
+            >>> _ = retail.derive("sales", total="price * qty")
+            >>> _ = retail.create_package("retail_core")
+            >>> forecast.refresh().summary
+            'Refreshed retail_core@1 → retail_core@2.'
         """
 
     def detach_table(self, /, name: TableName, *, dry_run: bool = False) -> Outcome:
@@ -308,6 +571,13 @@ class ProjectMethods:
         Args:
             name: The injected table.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary, with notes on the columns that stay and on anything that breaks.
+
+        Raises:
+            NotFoundError: There is no such table.
+            RefusedError: The table is local.
         """
 
     def detach_package(self, /, name: PackageName, *, dry_run: bool = False) -> Outcome:
@@ -316,6 +586,12 @@ class ProjectMethods:
         Args:
             name: The injected package.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary, with notes on the columns that stay and on anything that breaks.
+
+        Raises:
+            NotFoundError: The package is not injected in this project.
         """
 
     def detach_all_tables(self, /, *, dry_run: bool = False) -> Outcome:
@@ -323,6 +599,9 @@ class ProjectMethods:
 
         Args:
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary, with notes on the columns that stay and on anything that breaks.
         """
 
     def delete_dependencies(
@@ -335,6 +614,12 @@ class ProjectMethods:
         Args:
             names: The packages and workbooks to forget. By default, all.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary, with a note for each package that stays pinned.
+
+        Raises:
+            NotFoundError: A name is not one of the project's dependencies.
         """
 
     def add_join(
@@ -349,7 +634,7 @@ class ProjectMethods:
     ) -> Outcome:
         """Declare that two tables relate, check it, and count the rows that find no match.
 
-        A join travels in every package that has both its tables, and `select` follows it.
+        A join is published with every package that has both its tables, and `select` follows it.
 
         Args:
             left: A local or injected table, usually the one with many rows for each key.
@@ -357,6 +642,14 @@ class ProjectMethods:
             on: Columns of both, or for each column of the left one its match in the right one.
             cardinality: What must hold. By default, that one side has each key only once.
             name: A name for it. By default, one made from the tables and columns.
+
+        Returns:
+            A summary with the join's name and cardinality, and notes on unmatched rows.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            InputError: The data breaks the cardinality, or the columns' types cannot be compared.
+            RefusedError: A package brought a join of that name.
         """
 
     def drop_join(self, /, name: str) -> Outcome:
@@ -364,10 +657,21 @@ class ProjectMethods:
 
         Args:
             name: The join.
+
+        Returns:
+            A one-line confirmation.
+
+        Raises:
+            NotFoundError: There is no such join.
+            RefusedError: A package brought the join.
         """
 
     def joins(self, /) -> pl.DataFrame:
-        """List the project's joins, its own and those that packages brought."""
+        """List the project's joins, its own and those that packages brought.
+
+        Returns:
+            One row per join, with its tables, columns, cardinality and origin.
+        """
 
     def select(
         self, /, columns: Names, *, where: str | None = None, joins: Names | None = None
@@ -381,6 +685,14 @@ class ProjectMethods:
             columns: Each as table.column, table.* or, if only one table has it, column.
             where: A SQL condition on the result's columns.
             joins: The joins to take, where there is more than one way.
+
+        Returns:
+            A LazyFrame. Columns that share a name are called table.column.
+
+        Raises:
+            NotFoundError: There is no such column or join.
+            InputError: A column is ambiguous, no joins or several relate the tables, or a join would
+                multiply rows.
         """
 
     def add_report(
@@ -407,6 +719,14 @@ class ProjectMethods:
             y: The chart's vertical column. By default, the result's second.
             color: The column that colours the chart.
             description: What it shows.
+
+        Returns:
+            A summary that names the report and its parameters.
+
+        Raises:
+            NotFoundError: A table, a chart's column or a default's parameter does not exist.
+            InputError: The SQL or the chart is not valid.
+            RefusedError: A package brought a report of that name.
         """
 
     def add_dataset(
@@ -427,6 +747,15 @@ class ProjectMethods:
             where: A SQL condition on its rows.
             columns: The columns to keep. By default, all.
             description: What it holds.
+
+        Returns:
+            A one-line confirmation.
+
+        Raises:
+            NotFoundError: There is no such table or dataset.
+            InputError: The condition is not valid or has parameters, or the dataset would be built on
+                itself.
+            RefusedError: A table or an injected report has that name.
         """
 
     def add_dashboard(
@@ -438,6 +767,14 @@ class ProjectMethods:
             name: The dashboard.
             reports: Its reports, templates and datasets, in order.
             description: What it shows.
+
+        Returns:
+            A summary that names the dashboard's reports.
+
+        Raises:
+            NotFoundError: There is no such report.
+            InputError: No report is given, or one of them is a dashboard.
+            RefusedError: A package brought a report of that name.
         """
 
     def drop_report(self, /, name: ReportName) -> Outcome:
@@ -445,6 +782,13 @@ class ProjectMethods:
 
         Args:
             name: The report.
+
+        Returns:
+            A one-line confirmation.
+
+        Raises:
+            NotFoundError: There is no such report.
+            RefusedError: A package brought it, or another report is built on it.
         """
 
     def report(
@@ -454,11 +798,22 @@ class ProjectMethods:
 
         Args:
             name: The report, template, dataset or dashboard.
-            parameters: A value for each of its parameters. They are bound, never spliced in.
+            parameters: A value for each of its parameters. They are bound, never pasted in as text.
+
+        Returns:
+            A LazyFrame, or for a dashboard a mapping from each report's name to its LazyFrame.
+
+        Raises:
+            NotFoundError: There is no such report or parameter.
+            InputError: A parameter has no value, or the SQL no longer runs.
         """
 
     def reports(self, /) -> pl.DataFrame:
-        """List the project's reports, templates, datasets and dashboards."""
+        """List the project's reports, templates, datasets and dashboards.
+
+        Returns:
+            One row for each, with its kind, origin, SQL, parameters and the tables that it uses.
+        """
 
     def add_check(
         self,
@@ -475,7 +830,7 @@ class ProjectMethods:
     ) -> Outcome:
         """Store a check that a table must pass before a new version of it is published.
 
-        Give one rule. Checks outlast a rebuild.
+        Give one rule. Checks are kept when the table is dropped and built again.
 
         Args:
             table: The table.
@@ -484,8 +839,15 @@ class ProjectMethods:
             condition: SQL that is true for every row. A row for which it is null fails.
             row_count: The number of rows stays within the tolerance of the previous version's.
             join: A join by which every row finds a match.
-            tolerance: The share of the rows, from 0 to 1, that may be at fault.
+            tolerance: The share of the rows, from 0 to 1, that may break the rule.
             name: A name for it. By default, one made from the rule.
+
+        Returns:
+            A summary with the check's name, and a note if the check fails now.
+
+        Raises:
+            NotFoundError: There is no such table, column or join.
+            InputError: Not exactly one rule is given, or the condition or tolerance is not valid.
         """
 
     def drop_check(self, /, name: str) -> Outcome:
@@ -493,18 +855,35 @@ class ProjectMethods:
 
         Args:
             name: The check.
+
+        Returns:
+            A one-line confirmation.
+
+        Raises:
+            NotFoundError: There is no such check.
         """
 
     def checks(self, /) -> pl.DataFrame:
-        """List the stored checks. `create_package` with a dry run tries them."""
+        """List the stored checks. `create_package` with a dry run tries them.
+
+        Returns:
+            One row per check, with its table, rule, subject and tolerance.
+        """
 
     def keep(self, /, ref: PackageName) -> Outcome:
-        """Pin a version for good, so that a figure made from it can be made again next year.
+        """Pin a version permanently, so that a figure made from it can be made again next year.
 
         No refresh or clean-up touches it. `delete_dependencies` with its name@3 releases it.
 
         Args:
             ref: The version, as name@3. A bare name is the version that is injected, or the latest.
+
+        Returns:
+            A confirmation that names the version.
+
+        Raises:
+            NotFoundError: There is no such package or version.
+            RefusedError: `gc` has already removed the version's data.
         """
 
     def restore_table(self, /, name: TableName, ref: PackageName) -> Outcome:
@@ -516,6 +895,15 @@ class ProjectMethods:
         Args:
             name: The table, as that version calls it or, if it was renamed since, as it is called now.
             ref: A version of one of this project's packages, as name@3.
+
+        Returns:
+            A summary, with a note for each column that was renamed or removed.
+
+        Raises:
+            NotFoundError: There is no such package or version, or it lacks the table.
+            RefusedError: The table is not this project's own data, or `gc` has removed the version's
+                data.
+            StorageError: A data file is missing or damaged.
         """
 
     def decode(
@@ -538,6 +926,14 @@ class ProjectMethods:
             workbook: An xlsx, xls or ods file.
             sheet: By default, the sheet named after the column, or the only one.
             name: The new column. By default, the column's name with "_label".
+
+        Returns:
+            A summary, with a note on values that got no label.
+
+        Raises:
+            NotFoundError: There is no such table, column, workbook or sheet.
+            InputError: The sheet has no labels, or a code is repeated.
+            RefusedError: A column that no workbook made has the new name.
         """
 
     def band(
@@ -560,6 +956,14 @@ class ProjectMethods:
             workbook: An xlsx, xls or ods file.
             sheet: By default, the sheet named after the column, or the only one.
             name: The new column. By default, the column's name with "_band".
+
+        Returns:
+            A summary, with a note on values that got no label.
+
+        Raises:
+            NotFoundError: There is no such table, column, workbook or sheet.
+            InputError: The sheet has no labels, or bands overlap.
+            RefusedError: A column that no workbook made has the new name.
         """
 
     def bulk_decode(self, /, workbook: FilePath, tables: TableNames | None = None) -> Outcome:
@@ -570,6 +974,14 @@ class ProjectMethods:
         Args:
             workbook: An xlsx, xls or ods file.
             tables: The tables to label. By default, all.
+
+        Returns:
+            A summary of the new columns, with notes on unused sheets and unlabelled values.
+
+        Raises:
+            NotFoundError: There is no such table or workbook.
+            InputError: No sheet matches a column, two sheets match one, or a code is repeated.
+            RefusedError: A column that no workbook made has the new name.
         """
 
     def bulk_band(self, /, workbook: FilePath, tables: TableNames | None = None) -> Outcome:
@@ -580,6 +992,14 @@ class ProjectMethods:
         Args:
             workbook: An xlsx, xls or ods file.
             tables: The tables to label. By default, all.
+
+        Returns:
+            A summary of the new columns, with notes on unused sheets and unlabelled values.
+
+        Raises:
+            NotFoundError: There is no such table or workbook.
+            InputError: No sheet matches a column, two sheets match one, or bands overlap.
+            RefusedError: A column that no workbook made has the new name.
         """
 
     def load_workbook(
@@ -597,6 +1017,14 @@ class ProjectMethods:
             workbook: An xlsx, xls or ods file.
             sheets: The sheets to load. By default, all but the empty, the hidden and notes.
             prefix: Put before the name of each table.
+
+        Returns:
+            A summary, with a note for each table and for the sheets that were left out.
+
+        Raises:
+            NotFoundError: There is no such workbook or sheet.
+            InputError: The workbook cannot be read, or has no sheet with data.
+            RefusedError: An injected table has the name of a sheet.
         """
 
     def starter_workbook(
@@ -608,6 +1036,14 @@ class ProjectMethods:
             workbook: The xlsx file to write. It must not exist.
             table: The table whose values to list. Without it, the sheets are examples.
             columns: By default, those with few values (as codes), and other numbers (as bands).
+
+        Returns:
+            A summary that names the file and its sheets.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            InputError: The file is not xlsx, or no column is suitable.
+            RefusedError: The file exists.
         """
 
     def export_table(
@@ -621,24 +1057,48 @@ class ProjectMethods:
     ) -> Outcome:
         """Write a table to a CSV, TSV, Parquet, xlsx, JSON or JSON Lines file, whole or not at all.
 
-        Text that starts with = stays text: in xlsx as it is, in CSV and TSV after an apostrophe.
+        Text that starts with = never becomes a formula. In CSV and TSV it gets a leading apostrophe.
 
         Args:
             table: A table or dataset.
             path: The file. One that exists is replaced.
             format: By default, the one that the file's suffix names.
             escape_formulas: False writes CSV and TSV text exactly, for programs to read.
+
+        Returns:
+            A summary with the file's path and size, and a note if any text was escaped.
+
+        Raises:
+            NotFoundError: There is no such table or dataset.
+            InputError: The format is unknown, the path is a folder, or the table is too large for xlsx.
+            StorageError: The file cannot be written.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> print(retail.export_table("sales", "sales.csv"))
+            Wrote "sales" to "...sales.csv" (...).
+            >>> pl.read_csv("sales.csv").shape
+            (3, 3)
         """
 
     def files(self, /, table: TableName, column: str | None = None) -> list[str]:
         """List a table's Parquet files in row order, for DuckDB, R or Spark to read in place.
 
-        The files never change, and last until %gc frees them after the table has moved on. Derived
+        The files never change. Once the table no longer uses them, %gc may remove them. Derived
         columns are in files of their own, with the same rows in the same order.
 
         Args:
             table: A local or injected table.
             column: List the files that hold this column. By default, those of the loaded columns.
+
+        Returns:
+            The files' paths or URLs.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            RefusedError: The table is a selection of rows from other files, or the files hold wrong
+                values from injectlab 0.1.
+            StorageError: A file is missing or damaged.
         """
 
     def add_source(
@@ -651,6 +1111,14 @@ class ProjectMethods:
         Args:
             name: What to call the source.
             location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI.
+
+        Returns:
+            An outcome that counts tables and columns, with a note for each table that was skipped.
+
+        Raises:
+            NotFoundError: There is no such folder or file.
+            InputError: The name or a read option is not valid.
+            UnreachableError: The source cannot be opened.
         """
 
     def import_metadata(self, /, name: str) -> Outcome:
@@ -658,16 +1126,31 @@ class ProjectMethods:
 
         Args:
             name: The source.
+
+        Returns:
+            An outcome that counts tables and columns. If a table cannot be read, a note says why and
+            `ok` is false.
+
+        Raises:
+            NotFoundError: There is no such source.
+            UnreachableError: The source cannot be opened.
         """
 
     def synchronize(self, /, name: Subject) -> Review:
         """Review what has changed in a source, or in the latest version of an injected package.
 
         Nothing changes until the review is committed. A source is compared as it was last imported:
-        `import_metadata` reads it again.
+        `import_metadata` reads it again. To move to a package's latest version without a review, use
+        `refresh`. To update subscriptions to data products, use `sync`.
 
         Args:
             name: A source, a package, or a package's version as name@3.
+
+        Returns:
+            The review. Make your decisions on it, and then call its `commit`.
+
+        Raises:
+            NotFoundError: `name` is not a source or an injected package.
         """
 
     def commit_metadata(
@@ -696,6 +1179,13 @@ class ProjectMethods:
             rename: For each item, another working name.
             untick: Items to leave out of this commit.
             dry_run: Only list what would be committed.
+
+        Returns:
+            A summary of what was committed, or with `dry_run` of what would be.
+
+        Raises:
+            NotFoundError: `name` is not a source or an injected package, or an item does not exist.
+            RefusedError: The decisions cannot be committed, as when an item of a package is undecided.
         """
 
     def preview(self, /, name: Subject, sql: Body) -> pl.DataFrame:
@@ -704,6 +1194,13 @@ class ProjectMethods:
         Args:
             name: A source, a package, or a package's version as name@3.
             sql: A table, or a SELECT, in the source's own names. A database runs it, read-only.
+
+        Returns:
+            At most 100 rows.
+
+        Raises:
+            NotFoundError: `name` is not a source or an injected package, or has no such table.
+            InputError: The query cannot be run.
         """
 
     def transfer(
@@ -719,6 +1216,8 @@ class ProjectMethods:
         The source is checked against the working copy first. A table that has a yellow or red item
         open, or that cannot be loaded, is held back and keeps its rows; the others go on.
 
+        To give a project to another owner, use `transfer_project`.
+
         Args:
             name: The source.
             tables: The tables to load, by working name. By default, all that are included.
@@ -726,6 +1225,15 @@ class ProjectMethods:
                 from their highest value on, updating by key if they have one.
             key: Columns that tell rows apart, in place of the source's primary key, for the tables
                 that have them. They are remembered; an empty list stands for no key.
+
+        Returns:
+            An outcome whose details give each table's rows, or why it was held back. `ok` is false if
+            any was.
+
+        Raises:
+            NotFoundError: There is no such source, included table or column.
+            RefusedError: No table of the source is included.
+            UnreachableError: The source cannot be opened.
         """
 
     def remove_source(self, /, name: str, *, dry_run: bool = False) -> Outcome:
@@ -734,6 +1242,12 @@ class ProjectMethods:
         Args:
             name: The source.
             dry_run: Only say what would happen.
+
+        Returns:
+            An outcome that says what was removed, or would be.
+
+        Raises:
+            NotFoundError: There is no such source.
         """
 
     def rename_table(self, /, name: TableName, to: str) -> Outcome:
@@ -742,6 +1256,14 @@ class ProjectMethods:
         Args:
             name: The table, local or injected.
             to: Its new name.
+
+        Returns:
+            An outcome that names the table.
+
+        Raises:
+            NotFoundError: There is no such table.
+            InputError: The new name is not valid.
+            RefusedError: A pipeline or a distribution fills the table.
         """
 
     def rename_column(self, /, table: TableName, column: str, to: str) -> Outcome:
@@ -753,10 +1275,21 @@ class ProjectMethods:
             table: The table, local or injected.
             column: The column's present name.
             to: Its new name.
+
+        Returns:
+            An outcome that names the table.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+            RefusedError: A pipeline or a distribution fills the column.
         """
 
     def sources(self, /) -> pl.DataFrame:
-        """List this project's sources."""
+        """List this project's sources.
+
+        Returns:
+            One row per source, with its kind, its location and the time of its last import.
+        """
 
     def run_script(self, /, calls: Calls, *, dry_run: bool = False) -> Results:
         """Run JSON calls in order, and return their results. All are checked before any runs.
@@ -766,6 +1299,13 @@ class ProjectMethods:
         Args:
             calls: A call or a list of calls: as JSON, a path, or the name of a saved script.
             dry_run: Only check the script, and say what it would do.
+
+        Returns:
+            A list with the result of each call. In a dry run, with a description of each call.
+
+        Raises:
+            InputError: The script or one of its calls is not valid. Nothing was run.
+            InjectlabError: A call failed. The message gives its number; the calls before it ran.
         """
 
     def save_script(self, /, name: str, calls: Calls, *, share: bool = False) -> Outcome:
@@ -775,6 +1315,12 @@ class ProjectMethods:
             name: The script.
             calls: A call or a list of calls, as JSON or a path.
             share: Put it on the hub, for everyone, not in the project.
+
+        Returns:
+            An `Outcome` that says where the script was saved.
+
+        Raises:
+            InputError: The script or one of its calls is not valid, or it contains a password.
         """
 
     def drop_script(self, /, name: str, *, shared: bool = False) -> Outcome:
@@ -783,20 +1329,39 @@ class ProjectMethods:
         Args:
             name: The script.
             shared: Remove your script of that name from the hub, not from the project.
+
+        Returns:
+            A confirmation.
+
+        Raises:
+            NotFoundError: There is no such script.
+            RefusedError: The shared script belongs to another user.
         """
 
     def scripts(self, /) -> pl.DataFrame:
-        """List the project's scripts, and those that are shared on the hub."""
+        """List the project's scripts, and those that are shared on the hub.
+
+        Returns:
+            One row per script: its name, place (`project` or `hub`), author and calls as JSON.
+        """
 
     def add_components(
         self, /, definitions: Annotated[str | Mapping[str, Any], Role.BODY]
     ) -> Outcome:
         """Define parsers, mappers, serializers and chains, or replace those of the same names.
 
-        They may be defined in any order. The result tells of any that cannot run as things are.
+        You can define them in any order.
 
         Args:
             definitions: TOML with a table for each, such as [chain.clean], or the same as a dict.
+
+        Returns:
+            A message that lists the components, with a warning for each problem that keeps one from
+            running.
+
+        Raises:
+            InputError: A definition is invalid, or uses the name of a built-in component.
+            RefusedError: A component of that name was injected, so it is read-only.
         """
 
     def components(self, /, built_in: bool = False) -> pl.DataFrame:
@@ -804,6 +1369,9 @@ class ProjectMethods:
 
         Args:
             built_in: Also list those that every project has.
+
+        Returns:
+            A row for each component, with its name, kind, origin, package, description and problem.
         """
 
     def show_component(self, /, name: str) -> dict[str, Any]:
@@ -811,6 +1379,12 @@ class ProjectMethods:
 
         Args:
             name: The component.
+
+        Returns:
+            A dict of the form {kind: {name: definition}}.
+
+        Raises:
+            NotFoundError: There is no component of that name.
         """
 
     def drop_component(self, /, name: str, force: bool = False) -> Outcome:
@@ -819,6 +1393,13 @@ class ProjectMethods:
         Args:
             name: The component.
             force: Remove it even if others call it.
+
+        Returns:
+            A confirmation.
+
+        Raises:
+            NotFoundError: There is no component of that name.
+            RefusedError: The component was injected, or others call it and force is not set.
         """
 
     def check_chain(
@@ -832,6 +1413,14 @@ class ProjectMethods:
             name: The chain, or any other component.
             input: As for run_chain.
             parameters: As for run_chain. Side files need no path.
+
+        Returns:
+            A confirmation. If you gave an input, its details list the result's columns and types.
+
+        Raises:
+            ChainError: A step is invalid or calls an unknown component, or a step needs a
+                column that its input lacks.
+            NotFoundError: The component, or a table that an input names, does not exist.
         """
 
     def draw_chain(self, /, name: str) -> Drawing:
@@ -839,6 +1428,13 @@ class ProjectMethods:
 
         Args:
             name: The chain, or any other component.
+
+        Returns:
+            A drawing that displays itself. Its `text` and `mermaid` hold the two forms.
+
+        Raises:
+            NotFoundError: There is no component of that name.
+            ChainError: A step is invalid or calls an unknown component.
         """
 
     def run_chain(
@@ -860,6 +1456,14 @@ class ProjectMethods:
             input: A table's name, a frame, bytes, or a file, folder or pattern.
             output: The file for the result, in the format of the last serializer or of its suffix.
             parameters: The component's parameters, its other inputs, and a path for each side file.
+
+        Returns:
+            The result. If its steps run later, a step that fails raises ChainError when you collect it.
+
+        Raises:
+            ChainError: A step is invalid or calls an unknown component, an argument is
+                missing, or a step fails. The message names the step.
+            NotFoundError: The component, or a table that an input names, does not exist.
         """
 
     def map_chain(
@@ -883,6 +1487,15 @@ class ProjectMethods:
             output: Where each result goes, such as out/{file}.parquet.
             engine: A Dask client or a scheduler's address. Its workers must see the same folders.
             parameters: As for run_chain.
+
+        Returns:
+            A message with the number of input files.
+
+        Raises:
+            InputError: There is no output, or an output's path lacks {file}.
+            NotFoundError: The component or an input table does not exist, or no file matches.
+            ChainError: A step is invalid or calls an unknown component, or a step fails on
+                one of the files.
         """
 
     def apply_chain(
@@ -890,13 +1503,21 @@ class ProjectMethods:
     ) -> dict[str, Any]:
         """Run a chain on content and return content. It touches no file, so it is served over HTTP.
 
-        The result has "files", with each output as {"text": ...} or {"base64": ...}, and "rows"
-        unless the chain ends in a serializer, whose file is then called "output".
+        Each output file is returned as {"text": ...} or {"base64": ...}. If the chain ends in a
+        serializer, that file is called "output".
 
         Args:
             name: The chain, or any other component.
             input: A table's name, a list of rows, {"text": ...} or {"base64": ...}.
             parameters: The component's parameters, and its other inputs in the forms of input.
+
+        Returns:
+            A dict with "files" and, unless the chain ends in a serializer, "rows" as a DataFrame.
+
+        Raises:
+            InputError: An input is in none of the accepted forms.
+            NotFoundError: The component, or a table that an input names, does not exist.
+            ChainError: A step is invalid or calls an unknown component, or a step fails.
         """
 
     def subscribe(self, /, package: Annotated[str | Package, Role.PACKAGE]) -> Outcome:
@@ -906,6 +1527,15 @@ class ProjectMethods:
 
         Args:
             package: The provider. All its versions are read, so give no version number.
+
+        Returns:
+            An outcome that counts the new assets and names the entities.
+
+        Raises:
+            NotFoundError: The package does not exist or is not on the hub.
+            InputError: A version number was given.
+            AccessError: The package is not shared with you.
+            RefusedError: The package is this project's own.
         """
 
     def unsubscribe(self, /, package: PackageName) -> Outcome:
@@ -915,26 +1545,52 @@ class ProjectMethods:
 
         Args:
             package: The provider.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: The project has no such provider.
         """
 
     def sync(self, /) -> Outcome:
-        """Read the providers, run the pipelines and due tasks, and move followed packages on.
+        """Read the providers, run pipelines and due tasks, and update followed packages.
 
-        With no project, it does so for all of yours, which suits plain cron. A failure is recorded and
-        holds up nothing else. A pipeline that failed is tried again the next time.
+        With no project open, it syncs all your projects, which suits a crontab. A failure is recorded
+        and does not stop the other steps. The next sync retries a pipeline that failed.
+
+        To move injected tables to a newer version, use `refresh`. To review changes in a source or a
+        package, use `synchronize`.
+
+        Returns:
+            An outcome with a note for each step. `ok` is false if any step failed.
         """
 
     def providers(self, /) -> pl.DataFrame:
-        """List the packages that this product has subscribed to, as of the last sync."""
+        """List the packages that this product has subscribed to, as of the last sync.
+
+        Returns:
+            One row per provider, with its latest version, its owner, and why it is disabled if it is.
+        """
 
     def entities(self, /) -> pl.DataFrame:
-        """List the providers' tables, as of the last sync."""
+        """List the providers' tables, as of the last sync.
+
+        Returns:
+            One row per entity, with its number of assets and its last date.
+        """
 
     def attributes(self, /, entity: str | None = None) -> pl.DataFrame:
         """List the entities' columns, as of the last sync.
 
         Args:
             entity: One entity. By default, all.
+
+        Returns:
+            One row per column, with its type and description.
+
+        Raises:
+            NotFoundError: There is no such entity.
         """
 
     def formats(self, /, entity: str | None = None) -> pl.DataFrame:
@@ -942,6 +1598,12 @@ class ProjectMethods:
 
         Args:
             entity: One entity. By default, all.
+
+        Returns:
+            One row per column that has, or once had, a format.
+
+        Raises:
+            NotFoundError: There is no such entity.
         """
 
     def assets(
@@ -958,6 +1620,12 @@ class ProjectMethods:
             entity: One entity. By default, all.
             pipeline: One pipeline. By default, all.
             status: Only those with this status.
+
+        Returns:
+            One row per asset and pipeline, ordered by asset date.
+
+        Raises:
+            NotFoundError: There is no such entity or pipeline.
         """
 
     def disable(self, /, name: str | int, kind: Kind | None = None) -> Outcome:
@@ -966,6 +1634,13 @@ class ProjectMethods:
         Args:
             name: A provider, an entity, or an asset's number.
             kind: Which of these it is, if the name alone does not tell.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such provider, entity or asset.
+            InputError: The name fits both a provider and an entity, and no `kind` was given.
         """
 
     def enable(self, /, name: str | int, kind: Kind | None = None) -> Outcome:
@@ -974,6 +1649,13 @@ class ProjectMethods:
         Args:
             name: A provider, an entity, or an asset's number.
             kind: Which of these it is, if the name alone does not tell.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such provider, entity or asset.
+            InputError: The name fits both a provider and an entity, and no `kind` was given.
         """
 
     def add_pipeline(
@@ -995,7 +1677,7 @@ class ProjectMethods:
         publish: PackageName | None = None,
         share_with: Names | None = None,
     ) -> Outcome:
-        """Tie entities to work, or redefine a pipeline. What it has imported stays imported.
+        """Define or redefine a pipeline over entities. Assets that it has imported stay imported.
 
         Each run puts new assets in the staging tables stg_<entity>, by reference. SQL or a chain then
         makes rows for a warehouse table. With neither, a target or a package gets a copy of them.
@@ -1019,6 +1701,14 @@ class ProjectMethods:
             publish: A package that gets the warehouse tables, in a new version after each run.
             share_with: The users and groups that may read that package. A run never widens the
                 audience that the package has: %share_package does that.
+
+        Returns:
+            An outcome whose notes say whether assets are ready to import.
+
+        Raises:
+            NotFoundError: An entity, the chain or one of its parameters does not exist.
+            InputError: The arguments conflict, a parameter has no value, or an upsert has no key.
+            RefusedError: A staging table's name is taken, or the target cannot be written to.
         """
 
     def run_pipeline(self, /, name: str) -> Outcome:
@@ -1026,13 +1716,28 @@ class ProjectMethods:
 
         Args:
             name: The pipeline.
+
+        Returns:
+            An outcome that says what was imported. If the run fails, `ok` is false and nothing is
+            imported.
+
+        Raises:
+            NotFoundError: There is no such pipeline.
         """
 
     def drop_pipeline(self, /, name: str) -> Outcome:
-        """Remove a pipeline and its triggers. Tables stay, and a namesake would go on where it stopped.
+        """Remove a pipeline and its triggers. Its tables stay.
+
+        A new pipeline with the same name continues where this one stopped.
 
         Args:
             name: The pipeline.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such pipeline.
         """
 
     def add_trigger(
@@ -1055,11 +1760,23 @@ class ProjectMethods:
             pipeline: The pipeline to start.
             cron: Minute, hour, day, month and weekday, as in a crontab.
             on_version: Start it on each new version. By default, only if there is no cron.
-            timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+            timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
+
+        Returns:
+            An outcome that says when the pipeline starts.
+
+        Raises:
+            NotFoundError: There is no such pipeline.
+            InputError: The schedule or time zone is not valid, or the trigger would never start.
+            RefusedError: Another kind of task has this name.
         """
 
     def pipelines(self, /) -> pl.DataFrame:
-        """List the pipelines, with how many assets the next run of each would import."""
+        """List the pipelines, with how many assets the next run of each would import.
+
+        Returns:
+            One row per pipeline. `ready` is the number of assets that its next run would import.
+        """
 
     def add_pipeline_template(
         self, /, name: str, definition: Annotated[str | Mapping[str, Any], Role.BODY]
@@ -1070,6 +1787,12 @@ class ProjectMethods:
             name: The template.
             definition: TOML or a mapping. Its sections pipeline and trigger hold the arguments of
                 add_pipeline and add_trigger, and defaults holds the parameters' defaults.
+
+        Returns:
+            An outcome that names the template's parameters.
+
+        Raises:
+            InputError: The definition is not valid, is too long, or holds a password.
         """
 
     def use_pipeline_template(self, template: str, /, **parameters: Any) -> Outcome:
@@ -1078,6 +1801,13 @@ class ProjectMethods:
         Args:
             template: The template.
             parameters: A value for each ${parameter} that has no default.
+
+        Returns:
+            An outcome that describes the pipeline and the trigger.
+
+        Raises:
+            NotFoundError: There is no such template, parameter or entity.
+            InputError: A parameter is missing, or its value cannot be used.
         """
 
     def drop_pipeline_template(self, /, name: str) -> Outcome:
@@ -1085,10 +1815,20 @@ class ProjectMethods:
 
         Args:
             name: The template.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such template.
         """
 
     def pipeline_templates(self, /) -> pl.DataFrame:
-        """List the templates for pipelines and triggers, with their parameters."""
+        """List the templates for pipelines and triggers, with their parameters.
+
+        Returns:
+            One row per template, with what it makes, its parameters and their defaults.
+        """
 
     def schedule(
         self,
@@ -1108,8 +1848,16 @@ class ProjectMethods:
             command: What to run, such as sync, transfer or distribute. By default, the task's name.
             cron: Minute, hour, day, month and weekday, as in a crontab.
             on_version: Packages whose new versions start it.
-            timezone: That of the schedule, such as Europe/Berlin. By default, the local one.
+            timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
             arguments: The command's arguments, such as name=crm.
+
+        Returns:
+            An outcome that says when the task runs next.
+
+        Raises:
+            NotFoundError: The command cannot be scheduled, or the task or a package does not exist.
+            InputError: The schedule or time zone is not valid, or the arguments do not fit the command.
+                Arguments may not name a file or hold a password.
         """
 
     def run_task(self, /, name: str) -> Outcome:
@@ -1117,6 +1865,12 @@ class ProjectMethods:
 
         Args:
             name: The task or trigger.
+
+        Returns:
+            The command's outcome. If the command fails, `ok` is false and nothing is raised.
+
+        Raises:
+            NotFoundError: There is no such task.
         """
 
     def pause_task(self, /, name: str) -> Outcome:
@@ -1124,6 +1878,12 @@ class ProjectMethods:
 
         Args:
             name: The task or trigger.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such task or trigger.
         """
 
     def resume_task(self, /, name: str) -> Outcome:
@@ -1131,6 +1891,12 @@ class ProjectMethods:
 
         Args:
             name: The task or trigger.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such task or trigger.
         """
 
     def drop_task(self, /, name: str) -> Outcome:
@@ -1138,10 +1904,20 @@ class ProjectMethods:
 
         Args:
             name: The task or trigger.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: There is no such task or trigger.
         """
 
     def tasks(self, /) -> pl.DataFrame:
-        """List tasks and triggers, with when each is due. With no project, those of all yours."""
+        """List tasks and triggers, with when each is due. With no project, those of all yours.
+
+        Returns:
+            One row per task, with its command, its schedule and the status of its last run.
+        """
 
     def runs(self, /, name: str | None = None, last: int = 50) -> pl.DataFrame:
         """List the runs of tasks and pipelines, newest first. With no project, those of all yours.
@@ -1149,6 +1925,9 @@ class ProjectMethods:
         Args:
             name: One task or pipeline. By default, all.
             last: How many runs to list.
+
+        Returns:
+            One row per run, with its cause, status, start, duration and message.
         """
 
     def define_dataset(
@@ -1169,17 +1948,38 @@ class ProjectMethods:
             key: Columns that tell rows apart. Incremental loads need them.
             references: For each column that refers to a dataset's key, that dataset. Several columns
                 refer to a compound key in its order.
+
+        Returns:
+            An outcome that says whether the dataset is new, redefined or unchanged.
+
+        Raises:
+            InputError: A type is not valid, or a reference does not match the other dataset's key.
+            NotFoundError: The key or a reference names a column or dataset that does not exist.
         """
 
     def drop_dataset(self, /, name: str) -> Outcome:
-        """Take a dataset out of the logical model. Its table stays, and is no longer loaded.
+        """Remove a dataset that `add_dataset` saved or `define_dataset` defined.
+
+        A defined dataset leaves the logical model. Its table stays, and is no longer loaded. If both
+        kinds have the name, this removes the defined one; `drop_report` removes the saved one.
 
         Args:
             name: The dataset.
+
+        Returns:
+            An `Outcome` that says which dataset was removed.
+
+        Raises:
+            NotFoundError: The project has no such dataset.
+            RefusedError: Another dataset or a report is built on it, or it came with a package.
         """
 
     def model(self, /) -> pl.DataFrame:
-        """List the columns of the datasets in the workspace's logical model."""
+        """List the columns of the datasets in the workspace's logical model.
+
+        Returns:
+            One row per column, with its type, whether it is in the key, and what it refers to.
+        """
 
     def set_output_stage(
         self,
@@ -1205,13 +2005,28 @@ class ProjectMethods:
             schema: The schema in PostgreSQL. By default, the connection's own.
             time_zone: That of the stage's times which have none, such as Europe/Prague.
             common: Tables that are for every client, although a column looks like a client id.
+
+        Returns:
+            An outcome that names the stage and the client.
+
+        Raises:
+            InputError: The stage, the client id or the time zone is not valid.
+            NotFoundError: There is no project of that name.
+            RefusedError: Another workspace of the product has this client id.
         """
 
     def remove_output_stage(self, /) -> Outcome:
-        """Stop distributing to the workspace, and free its client id. Its tables and model stay."""
+        """Stop distributing to the workspace, and free its client id. Its tables and model stay.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            RefusedError: The workspace has no output stage.
+        """
 
     def sql_diff(self, /, *, incremental: bool = False, drop: bool = False) -> SqlDiff:
-        """Give the statements that make the output stage match the logical model. None is run.
+        """Write the SQL that makes the output stage match the logical model, without running it.
 
         No statement loses data, unless you ask for `drop`. A stage that is a project has no SQL, so
         what it lacks is said in words.
@@ -1219,6 +2034,12 @@ class ProjectMethods:
         Args:
             incremental: Give new tables the columns x__timestamp and x__deleted.
             drop: Also drop the columns that the model does not use, with their data.
+
+        Returns:
+            A list of statements, with the `problems` that no statement can fix.
+
+        Raises:
+            RefusedError: The workspace has no output stage or no logical model.
         """
 
     def distribute(self, /, full: bool = False, *, engine: Engine | None = None) -> Distribution:
@@ -1229,6 +2050,15 @@ class ProjectMethods:
         Args:
             full: Load every dataset afresh, even where an incremental load would do.
             engine: A Dask client or a scheduler's address, whose workers then write the files.
+
+        Returns:
+            A `Distribution` with the rows loaded for each dataset.
+
+        Raises:
+            RefusedError: The workspace has no output stage or model, someone else operates it, or the
+                load could send rows to the wrong client.
+            NotFoundError: The stage lacks a table or column that the model needs.
+            InputError: The stage's values do not fit the model's types or keys.
         """
 
     def share_project(self, /, group: str | None = None) -> Outcome:
@@ -1236,14 +2066,29 @@ class ProjectMethods:
 
         Args:
             group: A group that you are in. Leave it out to make the project private again.
+
+        Returns:
+            A confirmation, with the name under which members open the project.
+
+        Raises:
+            InputError: There is no such Unix group.
+            AccessError: You are not the project's owner or root.
+            RefusedError: The realm is private, the owner is not in the group, or the project holds data
+                that the group may not read.
         """
 
     def compact(self, /, table: TableName | None = None) -> Outcome:
         """Merge the small files that appends and upserts left, so that tables read faster.
 
-        The rows and their order stay as they are, and no package becomes outdated. Versions that
-        exist keep their own files.
+        The rows and their order do not change, and no package becomes outdated. Existing package
+        versions keep their own files.
 
         Args:
             table: One table. By default, all.
+
+        Returns:
+            An outcome whose notes give each compacted table's number of files, before and after.
+
+        Raises:
+            NotFoundError: There is no such table.
         """

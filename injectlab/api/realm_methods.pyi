@@ -15,7 +15,11 @@ from injectlab.sharing.packages.verify import Verification
 
 class RealmMethods:
     def projects(self, /) -> pl.DataFrame:
-        """List the projects that you can open, each with its input and output packages."""
+        """List the projects that you can open, each with its input and output packages.
+
+        Returns:
+            One row per project, with its owner, role, number of tables, packages and last change.
+        """
 
     def delete_project(
         self, /, name: ProjectName, force: bool = False, *, dry_run: bool = False
@@ -26,16 +30,39 @@ class RealmMethods:
             name: The project.
             force: Do so even if it has consumers.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary. Its `details` list the consumers that are affected.
+
+        Raises:
+            NotFoundError: There is no such project.
+            AccessError: The project is not yours.
+            RefusedError: The project is locked, or it has consumers and `force` is not set.
         """
 
     def packages(self, /) -> pl.DataFrame:
-        """List the latest version of each package that you may see."""
+        """List the latest version of each package that you may see.
+
+        Returns:
+            One row per package, with its version, status, source, number of consumers and size.
+
+        Examples:
+            >>> realm.packages().select("name", "version", "status", "source").rows()
+            [('retail_core', 1, 'online', 'retail')]
+        """
 
     def package(self, /, ref: PackageName) -> Package:
         """Look at a package. `package[table]` reads one of its tables with no project and no pin.
 
         Args:
             ref: The package, as name or name@3.
+
+        Returns:
+            That version, or the latest one if `ref` has no version.
+
+        Raises:
+            NotFoundError: There is no such package or version.
+            AccessError: The package is not shared with you.
         """
 
     def search(self, /, text: Body) -> pl.DataFrame:
@@ -46,6 +73,16 @@ class RealmMethods:
         Args:
             text: Words that must all occur, in any letter case. A word may name the package or the
                 table to look in, also as in planes.tailnum.
+
+        Returns:
+            One row per match: its kind, package, version, table, column and description.
+
+        Raises:
+            InputError: `text` is empty.
+
+        Examples:
+            >>> realm.search("price").select("package", "table", "column").rows()
+            [('retail_core', 'sales', 'price')]
         """
 
     def consumers(self, /, package: PackageName) -> pl.DataFrame:
@@ -53,6 +90,19 @@ class RealmMethods:
 
         Args:
             package: The package, or name@3 for the consumers of one version.
+
+        Returns:
+            One row per pin: the project, its owner, the pinned version, and the compound package that
+            it comes through, if any. A container is listed as `NAME (container)`.
+
+        Raises:
+            NotFoundError: There is no such package.
+            AccessError: The package is not shared with you.
+
+        Examples:
+            >>> _ = forecast.inject("retail_core")
+            >>> realm.consumers("retail_core").select("project", "version").rows()
+            [('forecast', 1)]
         """
 
     def verify_package(
@@ -65,22 +115,45 @@ class RealmMethods:
             deep: Hash every file, which also finds damage that left its size and time stamp alone,
                 and compute each derived column again to compare it with the stored values.
             engine: A Dask client or a scheduler's address, whose workers then check the files.
+
+        Returns:
+            A result whose `ok` says whether all is well, and whose `problems` lists what is not.
+
+        Raises:
+            NotFoundError: There is no such package or version.
         """
 
     def add_memory_map(self, /, name: PackageName) -> Outcome:
-        """Give a package's latest version, and all later ones, twins that kernels share in memory.
+        """Memory-map a package, so that all kernels on a host share one copy of its data.
 
-        Consumers change nothing. Twins take five to ten times the disk of the Parquet files.
+        The latest version and all later ones get Arrow caches, which take five to ten times the disk
+        space of the Parquet files. Consumers need not change anything.
 
         Args:
             name: The package.
+
+        Returns:
+            A summary, with the size written and a note for each table that cannot be mapped.
+
+        Raises:
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: The disk is too full, or the source project is deleted or in another realm.
         """
 
     def drop_memory_map(self, /, name: PackageName) -> Outcome:
-        """Delete the twins of all a package's versions. Consumers go back to the Parquet files.
+        """Delete the Arrow caches of a package. Consumers go back to the Parquet files.
 
         Args:
             name: The package.
+
+        Returns:
+            A summary, with the disk space freed.
+
+        Raises:
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
         """
 
     def delete_package(
@@ -92,16 +165,33 @@ class RealmMethods:
             name: The package.
             force: Do so even if it has consumers.
             dry_run: Only say what would happen.
+
+        Returns:
+            A summary. Its `details` list the consumers that are affected.
+
+        Raises:
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: It has consumers and `force` is not set, or its source is in another realm.
         """
 
     def yank(self, /, ref: PackageName, reason: str) -> Outcome:
         """Withdraw a version. The one before is the latest again, and followers go back to it.
 
-        Consumers that have pinned it go on reading it, and are told why they should not.
+        Consumers that have pinned it can still read it. They are shown the reason.
 
         Args:
             ref: The version, as name@3.
             reason: What is wrong with it.
+
+        Returns:
+            A summary that names the latest version now. Its `details` list the yanked one's consumers.
+
+        Raises:
+            InputError: `ref` has no version, or `reason` is empty.
+            NotFoundError: There is no such package or version.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
         """
 
     def unyank(self, /, ref: PackageName) -> Outcome:
@@ -109,6 +199,15 @@ class RealmMethods:
 
         Args:
             ref: The version, as name@3.
+
+        Returns:
+            A summary that names the latest version now.
+
+        Raises:
+            InputError: `ref` has no version.
+            NotFoundError: There is no such package or version.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
         """
 
     def versions(self, /, name: PackageName) -> pl.DataFrame:
@@ -116,6 +215,14 @@ class RealmMethods:
 
         Args:
             name: The package.
+
+        Returns:
+            One row per version, with its author, message, size, number of consumers, and whether it is
+            the latest, yanked or collected.
+
+        Raises:
+            NotFoundError: There is no such package.
+            AccessError: The package is not shared with you.
         """
 
     def diff(
@@ -134,6 +241,13 @@ class RealmMethods:
             new: Another version, of the same package or of another.
             table: Give the rows of this table that differ, with old and new values, instead.
             key: The columns to match rows by, where a table has no key of its own.
+
+        Returns:
+            One row per difference. With `table`, a lazy frame of the added, removed and changed rows.
+
+        Raises:
+            NotFoundError: There is no such package, version or table.
+            InputError: `table` has no key and `key` is not given, or `key` is not unique.
         """
 
     def switch(
@@ -148,6 +262,14 @@ class RealmMethods:
             container: The stable name that consumers inject.
             to: The package that is to be live, as name or name@3.
             dry_run: Only say what would be published, and what it would break.
+
+        Returns:
+            The container's new version, or its latest one if it already points at `to`.
+
+        Raises:
+            NotFoundError: There is no package or version `to`.
+            RefusedError: `container` is an ordinary package, or `to` is invalid, yanked or built on the
+                container.
         """
 
     def run_script(self, /, calls: Calls, *, dry_run: bool = False) -> Results:
@@ -158,10 +280,24 @@ class RealmMethods:
         Args:
             calls: A call or a list of calls: as JSON, a path, or the name of a saved script.
             dry_run: Only check the script, and say what it would do.
+
+        Returns:
+            A list with the result of each call. In a dry run, with a description of each call.
+
+        Raises:
+            InputError: The script or one of its calls is not valid. Nothing was run.
+            InjectlabError: A call failed. The message gives its number; the calls before it ran.
         """
 
     def sync(self, /) -> Outcome:
-        """Sync all your projects, each after those whose packages it reads."""
+        """Sync all your projects, each after those whose packages it reads.
+
+        To move injected tables to a newer version, use `refresh`. To review changes in a source or a
+        package, use `synchronize`.
+
+        Returns:
+            An outcome with a note for each step. `ok` is false if any step failed.
+        """
 
     def scheduler(
         self,
@@ -179,10 +315,20 @@ class RealmMethods:
             poll: How often to look for due tasks and new versions.
             workers: How many projects may be worked on at once.
             duration: Stop after this long. By default, only when interrupted or terminated.
+
+        Returns:
+            An outcome that counts the runs and the failures.
+
+        Raises:
+            InputError: `workers` is less than 1.
         """
 
     def tasks(self, /) -> pl.DataFrame:
-        """List the tasks and triggers of all your projects."""
+        """List the tasks and triggers of all your projects.
+
+        Returns:
+            One row per task, with its command, its schedule and the status of its last run.
+        """
 
     def runs(self, /, name: str | None = None, last: int = 50) -> pl.DataFrame:
         """List the runs of tasks and pipelines in all your projects, newest first.
@@ -190,6 +336,9 @@ class RealmMethods:
         Args:
             name: One task or pipeline. By default, all.
             last: How many runs to list.
+
+        Returns:
+            One row per run, with its cause, status, start, duration and message.
         """
 
     def workspaces(self, /, product: str = "default") -> pl.DataFrame:
@@ -197,6 +346,9 @@ class RealmMethods:
 
         Args:
             product: The set of workspaces.
+
+        Returns:
+            One row per workspace, with its client id, stage, prefix and time zone.
         """
 
     def release_workspace(self, /, name: ProjectName, product: str = "default") -> Outcome:
@@ -205,6 +357,12 @@ class RealmMethods:
         Args:
             name: The workspace.
             product: The set of workspaces that it is in.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: You serve no such workspace in the product.
         """
 
     def distribute(
@@ -218,6 +376,12 @@ class RealmMethods:
             product: The workspaces whose output stage you set with this product.
             engine: A Dask client or a scheduler's address, whose workers then write the files.
             full: Load every dataset afresh, even where an incremental load would do.
+
+        Returns:
+            A `Distribution` with each workspace's status. `ok` is false if any of them failed.
+
+        Raises:
+            NotFoundError: You have no workspace in the product.
         """
 
     def share_package(self, /, name: PackageName, share_with: Names) -> Outcome:
@@ -229,6 +393,15 @@ class RealmMethods:
         Args:
             name: The package. A deleted one whose name is in use again goes by a version, as name@3.
             share_with: The users and @groups that may read it, or "*" for everyone in the realm.
+
+        Returns:
+            The new audience. Its `details` list the derived packages that are still open more widely.
+
+        Raises:
+            NotFoundError: The package or its source project does not exist.
+            InputError: A name is not a Unix user or group.
+            AccessError: The package's source project is not yours.
+            RefusedError: The audience cannot be enforced, or is wider than that of the data's origin.
         """
 
     def mount(self, /, path: FilePath) -> Outcome:
@@ -238,6 +411,14 @@ class RealmMethods:
 
         Args:
             path: The other realm's folder.
+
+        Returns:
+            A confirmation that names the other realm.
+
+        Raises:
+            AccessError: You are not this realm's administrator.
+            NotFoundError: There is no realm at `path`.
+            RefusedError: That realm does not share a hub folder with this one.
         """
 
     def realm_settings(
@@ -248,27 +429,51 @@ class RealmMethods:
         Args:
             memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
             cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+
+        Returns:
+            The settings after any change, one per line.
+
+        Raises:
+            AccessError: You change a setting, but are not the realm's administrator.
+            InputError: `cache` is not a size.
+            RefusedError: `cache` is given, but the hub is a folder.
         """
 
     def gc(self, /, grace: timedelta = GRACE, dry_run: bool = False) -> Outcome:
         """Free the files of your own projects that nobody needs any more.
 
-        It keeps each project's current state, each package's latest version, what a retention
-        setting names and all that a pin reaches. It is safe to run while others work.
+        It keeps each project's current state, each package's latest version, the versions that
+        `retention` keeps and everything that is pinned. It is safe to run while others work.
 
         Args:
             grace: Also keep what was still needed this long ago, for frames in live kernels.
             dry_run: Only say what would be freed.
+
+        Returns:
+            An outcome whose `details` list the files, bytes and versions freed in each project.
+
+        Raises:
+            InputError: `grace` is negative.
+            RefusedError: The realm is a copy, or a project is older than what the hub knows of it.
+            StorageError: A pin or a record cannot be read, so gc cannot tell what it protects.
         """
 
     def usage(self, /, grace: timedelta = GRACE) -> pl.DataFrame:
-        """List who holds which bytes of the projects that you can open, and why.
+        """Show what uses the disk space of the projects that you can open, and why it is kept.
 
-        Each file counts in `bytes` once, under its firmest reason, so that column adds up to what is
-        on the disk. `shared` is what a row needs besides, and an earlier row has counted.
+        Each file counts once in `bytes`, under its strongest reason, so that column adds up to the
+        space on disk. `shared` is the size of the files that a row also needs but an earlier row has
+        counted.
 
         Args:
             grace: The grace period to assume, as for gc.
+
+        Returns:
+            A frame with the columns project, owner, why, what, held_by, files, bytes and shared.
+
+        Raises:
+            InputError: `grace` is negative.
+            StorageError: A pin or a record cannot be read.
         """
 
     def retention(
@@ -276,12 +481,21 @@ class RealmMethods:
     ) -> Outcome:
         """Show or set which versions of your package gc keeps even if nobody pins them.
 
-        A setting that is left out stays as it is. At first, only the latest version is kept.
+        Settings that you omit keep their values. By default, only the latest version is kept.
 
         Args:
             package: The package.
             versions: Keep this many of the latest versions.
-            age: Also keep every version that is younger than this. Zero keeps none for its age.
+            age: Also keep every version that is younger than this. Zero turns this off.
+
+        Returns:
+            An outcome that states the settings now in force.
+
+        Raises:
+            InputError: `versions` is less than 1, or `age` is negative.
+            NotFoundError: There is no such package.
+            AccessError: The package is not yours.
+            RefusedError: Its source project is gone, or is in another realm.
         """
 
     def unpin(
@@ -293,27 +507,39 @@ class RealmMethods:
         *,
         dry_run: bool = False,
     ) -> Outcome:
-        """Release a project's pins on a package, so that gc can free the versions after its grace.
+        """Release a project's pins on a package, so that gc can free the versions.
 
-        A consumer undoes its own `keep` this way. The package's owners can release any pin.
+        A consumer can use this to undo its own `keep`. The package's owners can release any pin.
 
         Args:
             package: The package, or name@3 for the pins on one version.
             consumer: The project, as consumers lists it.
             force: Do so even if the project may still be reading. It loses the tables at a later gc.
             dry_run: Only say what would happen.
+
+        Returns:
+            An outcome whose `details` list the pins, as `consumers` does.
+
+        Raises:
+            NotFoundError: There is no such package, or the project has no pin on it.
+            AccessError: The project needs the pin, and you do not own the package.
+            RefusedError: The project may still be reading, and `force` is not set.
         """
 
     def doctor(self, /, *, deep: bool = True, dry_run: bool = False) -> Outcome:
-        """Check the file system, permissions, records, pins and data, and mend what is safe to.
+        """Check the file system, permissions, records, pins and data, and repair what it safely can.
 
-        It looks at the projects that you can open; root can open all. It is safe to run while others
-        work, and never deletes data that a record names.
+        It checks the projects that you can open; root can open all. It is safe to run while others
+        work, and never deletes data that a record refers to.
 
         Args:
             deep: Hash every data file, and compute each derived column again to compare it.
                 Otherwise, hash only the files whose time stamp has changed.
-            dry_run: Mend nothing.
+            dry_run: Only report the problems.
+
+        Returns:
+            An outcome that is `ok` if no problem remains. Its `details` have a row for each problem,
+            with the columns check, subject, problem, mended and next_step.
         """
 
     def transfer_project(
@@ -321,31 +547,62 @@ class RealmMethods:
     ) -> Outcome:
         """Give a project to another user, with its packages, its consumers and its own pins.
 
-        No data is copied. Where users have their own Unix accounts, only root can do this.
+        No data is copied. Where users have their own Unix accounts, only root can do this. To load
+        tables from a source into a project, use `transfer` instead.
 
         Args:
             name: The project, as owner/name.
             to: The new owner.
-            rename: Its new name, if the new owner already has a project of this one.
+            rename: Its new name, if the new owner already has a project with this name.
             dry_run: Only say what would happen.
+
+        Returns:
+            An outcome whose notes say which groups and packages the new owner has no access to.
+
+        Raises:
+            AccessError: The caller is not root, or the account that all the realm's users share.
+            NotFoundError: There is no such project.
+            InputError: `to` is not a user, or `rename` is not a valid name.
+            RefusedError: The new owner has a project of that name, is not in the realm's group, or may
+                not read data that the project derived from a package. Also if another transfer of the
+                project is unfinished, or `rename` is given for a container's project.
         """
 
     def backup(self, /, path: FilePath) -> Outcome:
-        """Copy the whole realm, as it is at this moment, to a new folder. Others can go on working.
+        """Copy the whole realm, as it is now, to a new folder. Others can go on working.
 
-        Every file is hashed as it is copied. The folder appears only once it is complete.
+        Every file is hashed as it is copied. The folder appears only once it is complete. Use `restore`
+        to make a working realm from it.
 
         Args:
             path: A new or empty folder outside the realm.
+
+        Returns:
+            An outcome with the size of the copy. If a data file was missing or damaged, the outcome is
+            not `ok` and its notes name the file.
+
+        Raises:
+            AccessError: The caller is not root, or the account that all the realm's users share.
+            InputError: `path` is inside the realm, or is a link or a mount point.
+            RefusedError: `path` exists and is not an empty folder, or the realm has nothing to back up.
         """
 
     def rejoin(self, /, location: FilePath | None = None) -> Outcome:
-        """Have a restored realm take its original's place on their shared hub. Safe to repeat.
+        """Put a restored realm in its original's place on their shared hub. Safe to repeat.
 
-        It also serves where one project's folder was copied back from a backup.
-        Versions that were made after the backup keep their numbers, and count as collected unless
-        the backup has their files. Audiences and yanks stay as the hub has them.
+        Also use it after copying one project's folder back from a backup. Versions made after the
+        backup keep their numbers, and count as collected unless the backup has their files. Audiences
+        and yanks stay as the hub has them.
 
         Args:
             location: The hub's folder or s3:// URL, if it is no longer where it was.
+
+        Returns:
+            An outcome whose notes name the lost versions and the projects that need a refresh.
+
+        Raises:
+            AccessError: The caller is not root, or the account that all the realm's users share.
+            UnreachableError: The realm's hub is not at that location.
+            RefusedError: The original realm is still there, or a package was published both in the
+                restored realm and on the hub.
         """

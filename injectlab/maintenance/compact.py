@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from injectlab.arguments import TableName
 from injectlab.results import Outcome
-from injectlab.store.files.datafiles import FILE_ROWS
+from injectlab.store.files.chunking import file_rows
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import DataFile
-from injectlab.store.records.tables import Part, Table
-from injectlab.tables.load.compact import SMALL_BYTES, merge_files
+from injectlab.store.records.tables import Table
+from injectlab.tables.derived.recompute import with_additions
+from injectlab.tables.load.compact import merge_files
 from injectlab.wording import count
 
 
@@ -33,7 +34,7 @@ def compact(project: OpenProject, /, table: TableName | None = None) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         notes = []
         for old in draft.all(Table) if table is None else [draft.require(Table, table)]:
-            new = replace(old, parts=tuple(_compact_part(draft, part) for part in old.parts))
+            new = _compact_table(draft, old)
             if new != old:
                 draft.put(new)
                 notes.append(f'"{old.name}": {len(old.files):,} → {count(len(new.files), "file")}.')
@@ -44,12 +45,16 @@ def compact(project: OpenProject, /, table: TableName | None = None) -> Outcome:
     return project.change(edit)
 
 
-def _compact_part(draft: Draft, part: Part) -> Part:
-    if part.injected:
-        return part
+def _compact_table(draft: Draft, table: Table) -> Table:
+    if table.package:
+        return table
+    columns = len(table.base.columns)
     files: tuple[DataFile, ...] = ()
-    for is_small, group in groupby(part.files, key=lambda file: file.size < SMALL_BYTES):
+    for is_partial, group in groupby(table.base.files, lambda f: f.rows < file_rows(columns) // 2):
         run = tuple(group)
-        fewest = max(1, -(-sum(file.rows for file in run) // FILE_ROWS))
-        files += merge_files(draft, run) if is_small and len(run) > fewest else run
-    return replace(part, files=files)
+        files += merge_files(draft, run, table) if is_partial and len(run) > 1 else run
+    if files == table.base.files:
+        return table
+    # A column that has a file for each of the table's gets its new ones.
+    additions = [replace(p, aligned="compacted") if p.inputs else p for p in table.additions]
+    return with_additions(draft, table.with_base(files), additions)

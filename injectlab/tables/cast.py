@@ -39,6 +39,20 @@ def cast_exactly(
     return frame.with_columns(casts) if casts else frame
 
 
+def cast_for_update(values: pl.Series, wanted: pl.DataType, doing: str) -> pl.Series:
+    """An expression's values in a column's type. As in SQL, text can spell a date or a time."""
+    name, values = values.name, values.alias("value")
+    is_iso = values.dtype == pl.String and values.str.contains(r"^(\d{4}-|\d\d:)").all()
+    if is_iso and isinstance(wanted, pl.Date | pl.Datetime | pl.Time):
+        return values.str.strptime(wanted)
+    if wanted.is_float() and values.dtype.is_decimal():  # A literal such as 0.1 is a decimal.
+        return values.cast(pl.String).cast(wanted)
+    next_step = "Nothing was changed. Use round() or CAST in the expression."
+    return collect(cast_exactly(values.to_frame(name).lazy(), {name: wanted}, doing, next_step))[
+        :, 0
+    ]
+
+
 def cast_or_null(values: pl.Series, wanted: pl.DataType, *, round_floats: bool) -> pl.Series:
     """Cast the values, with a null in place of each that would change.
 

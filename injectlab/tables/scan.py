@@ -63,12 +63,19 @@ class Scanner:
     def of(cls, project: OpenProject, table: Table) -> "Scanner":
         return cls(project.realm, table, project.ref)
 
-    def frame(self) -> pl.LazyFrame:
-        """All columns, in row order, in a plan that lets filters reach the files."""
+    def frame(self, row_number: str | None = None) -> pl.LazyFrame:
+        """All columns, in row order, in a plan that lets filters reach the files.
+
+        `row_number` names a first column of positions. `unused_column` gives a name for it.
+        """
         audit = Audit(self.realm, self.table)
-        frame = self._join_parts(audit) if self.table.parts[1:] else self.part(self.table.base)
+        frame = self._join_parts(audit, row_number)
         audit.refuse_lost()
         return mark_origins(frame, self.table.origins) if self.realm.record.shared else frame
+
+    def unused_column(self) -> str:
+        """A name that no column has, here or in the files."""
+        return unused_name({*self.table.names, *(c.in_files for c in self.table.base.columns)})
 
     def wrong_columns(self) -> set[str]:
         """The columns for which injectlab 0.1 stored wrong values. `frame` does not serve those."""
@@ -88,16 +95,23 @@ class Scanner:
             return f"its formula cannot be computed again: {cause(error)}"
         return f"its formula gives other values in {count(wrong, 'row')}" if wrong else None
 
-    def part(self, part: Part, columns: Sequence[Column] | None = None) -> pl.LazyFrame:
+    def part(
+        self, part: Part, columns: Sequence[Column] | None = None, row_number: str | None = None
+    ) -> pl.LazyFrame:
         """Scan a part's own columns, or the given `columns` of its files."""
         frame = (
-            scan_selections(part, self.whole, self.files)
-            if part.excerpts
-            else self.files(part.files)
+            scan_selections(part, self.whole, self.files) if part.excerpts else self.stored(part)
         )
+        # Only right after the scan does a row index let filters reach the files.
+        frame = frame.with_row_index(row_number) if row_number else frame
         if columns is None and not part.key and all(c.stored is None for c in part.columns):
             return frame
-        return frame.select(col(c.in_files).alias(c.name) for c in columns or part.columns)
+        named = [col(c.in_files).alias(c.name) for c in columns or part.columns]
+        return frame.select([row_number, *named] if row_number else named)
+
+    def stored(self, part: Part, files: Sequence[DataFile] | None = None) -> pl.LazyFrame:
+        """Scan all or some of a part's files, with the column names that those have."""
+        return self.files(part.files if files is None else files)
 
     def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
         """The table that one of this table's row selections reads from."""
@@ -119,14 +133,11 @@ class Scanner:
     def is_mapped(self, *parts: Part) -> bool:
         return all(self.locator.is_cached(part.all_files, self.homes) for part in parts)
 
-    def _join_parts(self, audit: Audit) -> pl.LazyFrame:
-        frame = self.part(self.table.base)
+    def _join_parts(self, audit: Audit, row_number: str | None = None) -> pl.LazyFrame:
         methods = [(part, self._read_method(part)) for part in self.table.parts[1:]]
-        row, is_numbered = (
-            unused_name(self.table.names),
-            any(method == "gather" for _, method in methods),
-        )
-        frame = frame.with_row_index(row) if is_numbered else frame
+        is_gathered = any(method == "gather" for _, method in methods)
+        row = row_number or (self.unused_column() if is_gathered else "")
+        frame = self.part(self.table.base, row_number=row)
         for part, method in methods:
             correction = None
             if audit.is_suspect(part):
@@ -140,7 +151,7 @@ class Scanner:
                 frame = frame.with_columns(gather_columns(self.part(part), row))
             else:
                 frame = pl.concat([frame, self.part(part)], how="horizontal")
-        return frame.drop(row) if is_numbered else frame
+        return frame.drop(row) if row and not row_number else frame
 
     def _read_method(self, part: Part) -> Formula | Literal["gather", "concat"]:
         """Choose how to read a part. A formula is chosen only if it gives the stored values."""

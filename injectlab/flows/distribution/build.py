@@ -13,11 +13,11 @@ from injectlab.flows.distribution.matching import DatasetMatch
 from injectlab.flows.distribution.model import schema_of
 from injectlab.flows.distribution.values import convert_values, stamps, wide
 from injectlab.readers.streams import Piece, rebatch
+from injectlab.store.files.chunking import is_small
 from injectlab.store.files.datafiles import DataFolder, scan_files
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.workspaces import Dataset
 from injectlab.tables.keys import check_key
-from injectlab.tables.load.compact import SMALL_BYTES
 from injectlab.wording import count
 
 BATCH_ROWS = 2**20
@@ -163,7 +163,7 @@ class _Builder:
             result = _update_rows(scan, hit, changes.join(hit, on=key))
             # If rows are only added, start a second file and do not rewrite the whole table.
             keeps_file = result is None and len(base) == 1 and file.rows > new.height
-            if file is base[-1] and file.size < SMALL_BYTES and new.height and not keeps_file:
+            if file is base[-1] and is_small(file, new.width) and new.height and not keeps_file:
                 result = pl.concat([scan.collect() if result is None else result, new])
                 new = new.clear()
             files += (file,) if result is None else self._write([result], or_empty=False)

@@ -14,7 +14,7 @@ from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workspaces import Delivery
 from injectlab.tables.derived.recompute import with_additions
-from injectlab.tables.load.commands import replace_rows
+from injectlab.tables.load.put import replace_rows
 
 
 def put_built(draft: Draft, load: PlannedLoad, built: BuildResult) -> None:

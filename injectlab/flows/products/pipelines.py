@@ -19,7 +19,7 @@ from injectlab.store.realm.names import check_folder_name
 from injectlab.store.realm.tasks import forget_tasks
 from injectlab.store.records.products import Behavior, Entity, Pipeline, Provider, Work
 from injectlab.store.records.tasks import Task
-from injectlab.tables.load.commands import Mode, writable
+from injectlab.tables.load.put import Mode, writable
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.sql import outline_query
 from injectlab.wording import quoted

@@ -22,7 +22,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Asset, Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
 from injectlab.tables.columns import cols
-from injectlab.tables.load.commands import put_rows
+from injectlab.tables.load.put import put_rows
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.scan import Scanner
 from injectlab.tables.sql import run_query

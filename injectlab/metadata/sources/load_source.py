@@ -31,7 +31,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly, holds
 from injectlab.tables.columns import col, cols, require_columns, unused_name
 from injectlab.tables.load.batches import all_batches
-from injectlab.tables.load.commands import Mode, added_column_notes, put_rows
+from injectlab.tables.load.put import Mode, added_column_notes, put_rows
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
 

@@ -14,7 +14,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
-from injectlab.tables.load.commands import put_rows
+from injectlab.tables.load.put import put_rows
 from injectlab.tables.scan import Scanner
 
 

@@ -30,7 +30,7 @@ from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Formula, Table
 from injectlab.tables.derived.recompute import with_additions
-from injectlab.tables.load.commands import added_column_notes
+from injectlab.tables.load.put import added_column_notes
 from injectlab.tables.rename import follow_columns, rename_tables, with_names
 from injectlab.wording import count, quoted
 

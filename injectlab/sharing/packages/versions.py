@@ -24,7 +24,7 @@ from injectlab.store.records.tables import Description, Formula, KeyedColumns, P
 from injectlab.tables.derived.recompute import without_given
 from injectlab.tables.derived.repair import repair_table
 from injectlab.tables.load.batches import restore_batches
-from injectlab.tables.load.commands import added_column_notes, writable
+from injectlab.tables.load.put import added_column_notes, writable
 from injectlab.tables.rename import follow_columns
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted

@@ -2,9 +2,7 @@
 
 import os
 import stat
-import threading
-from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
 from injectlab.store.access.permissions import Owners, Rights, permit, set_rights, staged_beside
@@ -13,7 +11,6 @@ from injectlab.store.log import codec
 
 MAX_BYTES = 2**28
 
-_EARLY_SECONDS = 0.1
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
@@ -120,26 +117,3 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def syncing_early() -> Iterator[Callable[[str], None]]:
-    """Flush files in the background while they are written. Yields a function that adds a path.
-
-    The disk then works while a file grows, so its final `sync` is quick.
-    """
-    paths: list[str] = []
-    done = threading.Event()
-
-    def keep_syncing() -> None:
-        while not done.wait(_EARLY_SECONDS):
-            for path in paths[-2:]:  # The one before may not be closed yet.
-                sync(path)
-
-    with ThreadPoolExecutor(1) as thread:
-        syncing = thread.submit(keep_syncing)
-        try:
-            yield paths.append
-        finally:
-            done.set()
-        syncing.result()  # The system reports a failed write to one sync only.

@@ -4,7 +4,9 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Event
@@ -12,15 +14,18 @@ from typing import Any
 
 import polars as pl
 import xxhash
+from msgspec.structs import replace
 
-from injectlab.progress import interruptible, progress, watched
+from injectlab.progress import interruptible, progress
 from injectlab.store.access.permissions import Expected, Owners, Rights, permit, readers
 from injectlab.store.access.users import People, user
-from injectlab.store.backends.local import make_folder, sync, syncing_early
-from injectlab.store.records.base import DataFile, new_id
+from injectlab.store.backends.local import make_folder, sync
+from injectlab.store.files.chunking import Chunk, cut_around, cut_to_sizes, file_rows
+from injectlab.store.files.row_hashes import digest
+from injectlab.store.records.base import Compression, DataFile, new_id
 
 ROW_GROUP_ROWS = 2**17
-FILE_ROWS = 2**23  # Polars scans one file 10% faster than the same rows in six.
+_WRITERS = 3
 
 WRONG_HASH = "is damaged: its hash is not the recorded one"
 
@@ -44,69 +49,103 @@ class DataFolder:
         rights = Rights(Owners.of(os.stat(self.root)), present | people)
         return [(path, rights), (arrow_cache_path(path), rights)]
 
-    def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
+    def write(
+        self,
+        frame: pl.LazyFrame,
+        *,
+        reuse: Sequence[DataFile] = (),
+        sizes: Sequence[int] | None = None,
+        compression: Compression = "lz4",
+    ) -> tuple[DataFile, ...]:
         """Stream a frame into one or more durable files. A failure leaves none behind.
 
-        The same rows give the same bytes however they were chunked, so hashes compare content.
+        Args:
+            reuse: Sound files that are returned in place of new ones, where they hold the rows.
+            sizes: How many rows each file is to have.
         """
-        ids: dict[int, str] = {}
+
+        def write_all(stopped: Event) -> tuple[DataFile, ...]:
+            schema = frame.collect_schema()
+            batches = frame.collect_batches(chunk_size=min(file_rows(len(schema)), ROW_GROUP_ROWS))
+            if sizes is None:
+                chunks: Iterable[Chunk | DataFile] = cut_around(batches, schema, reuse)
+            else:
+                chunks = cut_to_sizes(batches, schema, sizes)
+            try:
+                return self._write_chunks(chunks, compression, ids, stopped)
+            finally:
+                if stopped.is_set():  # The caller may have cleaned up before a file was begun.
+                    self.discard(list(ids))
+
+        ids: list[str] = []
         try:
-            return self.seal(interruptible(partial(self._sink, frame, ids)))
+            return interruptible(write_all)
         except BaseException as error:
-            self.discard(list(ids.values()))
+            self.discard(list(ids))
             if isinstance(error, pl.exceptions.ComputeError) and (
                 os_error := _OS_ERROR.search(str(error))
             ):
                 raise OSError(int(os_error[1]), os.strerror(int(os_error[1])), self.root) from error
             raise
 
-    def _sink(self, frame: pl.LazyFrame, ids: dict[int, str], stopped: Event) -> dict[str, int]:
-        """Write the files, noting each in `ids` as it is begun. Returns their row counts by id."""
-        written: list[pl.io.partition.SinkedPath] = []
-        with progress("Writing", unit="rows") as advance, syncing_early() as watch:
-
-            def next_path(arguments: "pl.io.partition.FileProviderArgs") -> str:
-                path = self.path(ids.setdefault(arguments.index_in_partition, new_id()))
-                os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
-                watch(path)
-                return path
-
-            target = pl.PartitionBy(
-                self.root,
-                file_path_provider=next_path,
-                max_rows_per_file=FILE_ROWS,
-                approximate_bytes_per_file=None,
-            )
-            try:
-                watched(frame, stopped, advance).sink_parquet(
-                    target,
-                    compression="lz4",
-                    row_group_size=ROW_GROUP_ROWS,
-                    credential_provider=None,
-                    sinked_paths_callback=lambda sinked: written.extend(sinked.paths),
-                )
-            finally:
-                if stopped.is_set():  # The caller may have cleaned up before a file was begun.
-                    self.discard(list(ids.values()))
-        rows = {Path(file.path).stem: file.num_rows for file in written}
-        return {ids[index]: rows[ids[index]] for index in sorted(ids)}
-
-    def seal(self, rows_by_id: Mapping[str, int]) -> tuple[DataFile, ...]:
-        """Make files that were written at `path(id)` read-only and durable, and record them."""
-        # A whole second survives archiving, and one in the past differs from any later write.
-        mtime = int(time.time()) - 2
-        files, owners = [], make_folder(self.root)
-        for file_id, rows in rows_by_id.items():
-            path = self.path(file_id)
-            os.chmod(path, 0o400)
-            if owners != (os.geteuid(), None):
-                permit(path, Rights(owners))
-            os.utime(path, (mtime, mtime))
-            sync(path)
-            size = os.path.getsize(path)
-            files.append(DataFile(file_id, self.project, rows, size, mtime, hash_file(path)))
+    def seal(self, file_id: str, rows: int) -> DataFile:
+        """Make a file that was written at `path(file_id)` read-only and durable, and record it."""
+        file = self._seal(file_id, rows, make_folder(self.root))
         sync(self.root)
-        return tuple(files)
+        return file
+
+    def _write_chunks(
+        self,
+        chunks: Iterable[Chunk | DataFile],
+        compression: Compression,
+        ids: list[str],
+        stopped: Event,
+    ) -> tuple[DataFile, ...]:
+        """Write a few files at once, so that one is encoded while another goes to the disk."""
+        owners, files = make_folder(self.root), list[DataFile | Future[DataFile]]()
+        under_way: deque[Future[DataFile]] = deque()
+        with progress("Writing", unit="rows") as advance, ThreadPoolExecutor(_WRITERS) as threads:
+            for chunk in chunks:
+                if stopped.is_set():
+                    raise KeyboardInterrupt
+                if isinstance(chunk, DataFile):
+                    files.append(chunk)
+                    advance(chunk.rows)
+                    continue
+                if len(under_way) == _WRITERS:
+                    under_way.popleft().result()
+                ids.append(new_id())
+                under_way.append(threads.submit(self._encode, ids[-1], chunk, compression, owners))
+                files.append(under_way[-1])
+                advance(chunk.rows.height)
+        whole = tuple(file.result() if isinstance(file, Future) else file for file in files)
+        if ids:
+            sync(self.root)
+        return whole
+
+    def _encode(
+        self, file_id: str, chunk: Chunk, compression: Compression, owners: Owners
+    ) -> DataFile:
+        path = self.path(file_id)
+        os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
+        chunk.rows.lazy().sink_parquet(
+            path, compression=compression, row_group_size=ROW_GROUP_ROWS, credential_provider=None
+        )
+        return replace(
+            self._seal(file_id, chunk.rows.height, owners),
+            digest=digest(chunk.rows.schema, chunk.hashes),
+            first_row=chunk.hashes[0] if chunk.rows.height else 0,
+        )
+
+    def _seal(self, file_id: str, rows: int, owners: Owners) -> DataFile:
+        # A whole second survives archiving, and one in the past differs from any later write.
+        path, mtime = self.path(file_id), int(time.time()) - 2
+        os.chmod(path, 0o400)
+        if owners != (os.geteuid(), None):
+            permit(path, Rights(owners))
+        os.utime(path, (mtime, mtime))
+        sync(path)
+        return DataFile(file_id, self.project, rows, os.path.getsize(path), mtime, hash_file(path))
 
     def discard(self, ids: Iterable[str]) -> None:
         for file_id in ids:

@@ -64,7 +64,7 @@ def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | No
                     shutil.copyfileobj(source, copy, 2**20)
                 if hash_file(target) == file.hash:
                     rows = scan_files([target]).select(pl.len()).collect().item()
-                    (sealed,) = folder.seal({file_id: rows})
+                    sealed = folder.seal(file_id, rows)
                     whole = sealed.rows == file.rows
         return sealed if whole else None
     finally:

@@ -4,7 +4,7 @@ import os
 import random
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar, cast
 
@@ -17,7 +17,7 @@ from injectlab.store.log.leases import lease
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.base import DataFile, ProjectRef, data_files
+from injectlab.store.records.base import Compression, DataFile, ProjectRef, data_files
 from injectlab.store.records.maintenance import ONLY, GcMark, Handover
 from injectlab.store.records.projects import Commit
 from injectlab.store.records.tables import Table
@@ -41,9 +41,21 @@ class Draft(State):
         self.lease = transaction.lease
         self._transaction = transaction
 
-    def write(self, frame: pl.LazyFrame) -> tuple[DataFile, ...]:
-        """Store a frame. The files are removed again unless a committed item names them."""
-        return self.adopt(self.project.data.write(frame))
+    def write(
+        self,
+        frame: pl.LazyFrame,
+        *,
+        reuse: Sequence[DataFile] = (),
+        sizes: Sequence[int] | None = None,
+        compression: Compression = "lz4",
+    ) -> tuple[DataFile, ...]:
+        """Store a frame, as `DataFolder.write` does.
+
+        New files are removed again unless a committed item names them.
+        """
+        files = self.project.data.write(frame, reuse=reuse, sizes=sizes, compression=compression)
+        self.adopt(tuple(set(files).difference(reuse)))
+        return files
 
     def adopt(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         """Treat files that were written elsewhere as if `write` had made them."""

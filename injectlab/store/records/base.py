@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 import xxhash
@@ -11,6 +11,8 @@ import xxhash
 # Paths are built from these two, and records may come from other people: decoding checks them.
 Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 Segment = Annotated[str, msgspec.Meta(pattern=r"\A[^./\\\x00][^/\\\x00]*\Z")]
+
+Compression = Literal["lz4", "zstd", "snappy", "uncompressed"]
 
 
 def new_id() -> str:
@@ -32,7 +34,13 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class DataFile(Record, frozen=True):
-    """An immutable Parquet file in the data folder of the project with the id `project`."""
+    """An immutable Parquet file in the data folder of the project with the id `project`.
+
+    Attributes:
+        hash: Of its bytes.
+        digest: Of its rows, by which they are recognised before they are encoded again.
+        first_row: The hash of its first row, by which the place of those rows is found.
+    """
 
     id: Id
     project: Id
@@ -40,6 +48,8 @@ class DataFile(Record, frozen=True):
     size: int
     mtime: int
     hash: str
+    digest: str = ""
+    first_row: int = 0
 
 
 class ProjectRef(Record, frozen=True):

@@ -6,6 +6,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from injectlab.store.records.base import (
+    Compression,
     DataFile,
     Id,
     Item,
@@ -107,6 +108,7 @@ class Part(Record, frozen=True):
         recipe: How it follows from earlier parts. A table's first part has none.
         key: Copies of key columns in the same files, which outlast the earlier parts.
         aligned: A fingerprint of what the recipe was last applied to.
+        inputs: If it is computed file by file, a fingerprint of what each was made from.
         excerpts: What a staging table has in place of files of its own.
     """
 
@@ -118,6 +120,11 @@ class Part(Record, frozen=True):
     key: tuple[Column, ...] = ()
     aligned: str = ""
     excerpts: tuple[RowSelection, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    @property
+    def is_trusted(self) -> bool:
+        return not isinstance(self.recipe, Formula) or self.recipe.trusted
 
     @property
     def names(self) -> list[str]:
@@ -178,6 +185,7 @@ class Table(Item, frozen=True):
         aliases: Own names for injected columns, by the name that the package gives them.
         batches: The most recent of the appended files and batch ids that it holds.
         older_batches: The others, a row each.
+        compression: That of the files in which its loaded rows are written.
         derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
     """
@@ -197,6 +205,7 @@ class Table(Item, frozen=True):
     data_home: str | None = None
     ledger: LoadLog = LoadLog()
     older_batches: tuple[DataFile, ...] = ()
+    compression: Compression = "lz4"
 
     @property
     def base(self) -> Part:
@@ -235,6 +244,15 @@ class Table(Item, frozen=True):
         """Every package that its values came from. Their audiences limit who may get the table."""
         injected = (link.package for link in self.via if link.listed)
         return distinct_packages([*injected, *self.derived_from])
+
+    def with_base(self, files: tuple[DataFile, ...]) -> "Table":
+        """The table with these files for its rows, and with no other part."""
+        return replace(self, parts=(replace(self.base, files=files),))
+
+    def is_aligned(self, part: Part) -> bool:
+        """Whether each file of a part holds the rows of one file of the base."""
+        sizes = [[file.rows for file in each.files] for each in (part, self.base)]
+        return not part.excerpts and sizes[0] == sizes[1]
 
     def with_origins(self, origins: Iterable[PackageRef]) -> "Table":
         """A copy of the table that also has these packages as origins."""

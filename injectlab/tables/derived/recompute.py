@@ -1,6 +1,7 @@
 """Keeping derived and added columns right while the rows under them change."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 from msgspec.structs import replace
@@ -23,8 +24,8 @@ from injectlab.tables import keys, sql
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import col, cols, identify
 from injectlab.tables.derived import formulas
+from injectlab.tables.derived.by_file import write_by_file
 from injectlab.tables.derived.labels import label_of
-from injectlab.tables.load.compact import append_files
 from injectlab.tables.scan import Scanner, scan, scan_own
 from injectlab.wording import quoted
 
@@ -70,23 +71,6 @@ def with_additions(draft: Draft, table: Table, additions: Sequence[Part]) -> Tab
     return table
 
 
-def after_append(draft: Draft, old: Table, new: Table, rows: Sequence[DataFile]) -> Table:
-    """Like `with_additions`, but compute only the appended `rows` where that is possible."""
-    if old.key != new.key or not all(map(_is_rowwise, old.additions)):
-        return with_additions(draft, new, old.additions)
-    tail = replace(new, parts=(replace(new.base, files=tuple(rows)),))
-    for part in old.additions:
-        values = _build_part(draft, tail, part)
-        tail = replace(tail, parts=(*tail.parts, values))
-        recipe, aligned = part.recipe, alignment(new, part)
-        if isinstance(recipe, Lookup) and isinstance(values.recipe, Lookup):
-            recipe = replace(recipe, unmatched=recipe.unmatched + values.recipe.unmatched)
-        files = append_files(draft, part.files, values.files)
-        whole = _with_content(replace(part, files=files, recipe=recipe, aligned=aligned))
-        new = replace(new, parts=(*new.parts, whole))
-    return new
-
-
 def alignment(table: Table, part: Part) -> str:
     """A fingerprint of the rows, the key and the values that a part reads. Renames keep it."""
     stored = {c.name: (p.content, c.in_files) for p in table.parts for c in p.columns}
@@ -130,7 +114,7 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         taken = [*(column for column in part.key if column.name not in seen), *part.columns]
         columns += taken
         stored = scan_own(draft.project, part.files)
-        if table.key and pieces and not all(map(_is_trusted, table.additions)):
+        if table.key and pieces and not all(each.is_trusted for each in table.additions):
             first = pieces[0].select(cols(table.key))
             stored = _in_order_of(first, stored, part.key)
         pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
@@ -149,10 +133,6 @@ def remainder(draft: Draft, table: Table) -> Table | None:
     )
 
 
-def _is_trusted(part: Part) -> bool:
-    return not isinstance(part.recipe, Formula) or part.recipe.trusted
-
-
 def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column]) -> pl.LazyFrame:
     """A part's rows matched by key, as injectlab 0.1 may have stored them in another order."""
     in_files = {c.name: c.in_files for c in key if c.name in order.collect_schema()}
@@ -162,13 +142,6 @@ def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column
 
 def _reads(part: Part) -> tuple[str, ...]:
     return part.recipe.reads if part.recipe else ()
-
-
-def _is_rowwise(part: Part) -> bool:
-    recipe = part.recipe
-    if isinstance(recipe, Formula):
-        return recipe.rowwise_in == formulas.ENGINE
-    return isinstance(recipe, Lookup)
 
 
 def _update_part(draft: Draft, table: Table, part: Part) -> Part:
@@ -219,32 +192,36 @@ def _compute_labels(draft: Draft, table: Table, part: Part, lookup: Lookup) -> P
             f'"{name}" with %drop_columns, and apply the workbook again.'
         )
     label = label_of(col(column), frame.collect_schema()[column], labels, what)
-    files = draft.write(frame.select(*cols(table.key), label.alias(name)))
+    values = [*cols(table.key), label.alias(name)]
+    files, inputs = write_by_file(draft, table, part, lookup.labels, lambda r: r.select(values))
     with_value = frame.select(col(column).count()).collect().item()
     with_label = scan_own(draft.project, files).select(col(name).count()).collect().item()
     lookup = replace(lookup, unmatched=with_value - with_label)
-    return _part_record(draft, table, files, [name], part.columns, lookup)
+    return replace(_part_record(draft, table, files, [name], part.columns, lookup), inputs=inputs)
 
 
 def _compute_formula(draft: Draft, table: Table, part: Part, formula: Formula) -> Part:
     (name,) = part.names
     doing = f'Column "{name}" of "{table.name}" cannot be computed as {formula.sql}'
-    outline, rows = sql.outline_expression(formula.sql), scan(draft.project, table)
+    outline = sql.outline_expression(formula.sql)
     step = "Correct it with %derive" + (", or use %drop_columns." if part.files else ".")
     if "aggregate" in outline.operations:
         step += " A total needs OVER (), as in sum(price) OVER ()."
     with explained(doing, f"Nothing was changed. {step}"):
-        if _has_only_another_key(draft, table, part):  # Do not draw random() again.
-            values = Scanner.of(draft.project, table).part(part)
-            frame = pl.concat([rows, values], how="horizontal").select(cols([*table.key, name]))
+        compute = partial(formulas.evaluate, name=name, formula=formula.sql, key=table.key)
+        inputs: tuple[str, ...] = ()
+        if outline.rowwise:
+            files, inputs = write_by_file(draft, table, part, formula.sql, compute)
+        elif _has_only_another_key(draft, table, part):  # Do not draw random() again.
+            sides = [scan(draft.project, table), Scanner.of(draft.project, table).part(part)]
+            files = draft.write(pl.concat(sides, how="horizontal").select(cols([*table.key, name])))
         else:
-            frame = formulas.evaluate(rows, name, formula.sql, table.key)
-        files = draft.write(frame)
+            files = draft.write(compute(scan(draft.project, table)))
     if sum(file.rows for file in files) != table.rows:
         raise InputError(f"{doing}: it does not give one value for each row. {step}")
     engine = formulas.ENGINE if outline.rowwise else None
     formula = replace(formula, rowwise_in=engine, trusted=True)
-    return _part_record(draft, table, files, [name], part.columns, formula)
+    return replace(_part_record(draft, table, files, [name], part.columns, formula), inputs=inputs)
 
 
 def _has_only_another_key(draft: Draft, table: Table, part: Part) -> bool:

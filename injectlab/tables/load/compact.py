@@ -1,26 +1,49 @@
 """Merging the small files that appends leave, so that reads stay quick."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
+from injectlab.store.files.chunking import is_small
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
-from injectlab.tables.scan import scan_own
+from injectlab.store.records.tables import Table
+from injectlab.tables.scan import Scanner, scan_own
 
-SMALL_BYTES = 4_000_000
 MAX_SMALL_FILES = 12
 
 
 def append_files(
-    draft: Draft, files: tuple[DataFile, ...], more: tuple[DataFile, ...]
+    draft: Draft,
+    files: tuple[DataFile, ...],
+    more: tuple[DataFile, ...],
+    table: Table | None = None,
 ) -> tuple[DataFile, ...]:
-    """Append `more` to `files`. If many small files end the list, merge them."""
+    """`files` and then `more`, with some of a long run of small ones at the end merged.
+
+    `table` is the one whose rows they hold. Files of bookkeeping have none.
+    """
     files += more
-    small = tuple(takewhile(lambda file: file.size < SMALL_BYTES, reversed(files)))[::-1]
+    columns = len(table.base.columns) if table else 1
+    small = list(takewhile(lambda file: is_small(file, columns), reversed(files)))
     if len(small) <= MAX_SMALL_FILES:
         return files
-    return files[: -len(small)] + merge_files(draft, small)
+    # A file is merged only into one of at least twice its size, so each row is written few times.
+    count, rows = 2, 0
+    for number, file in enumerate(small, 1):
+        count = max(count, number) if file.rows <= rows else count
+        rows += file.rows
+    return files[:-count] + merge_files(draft, files[-count:], table)
 
 
-def merge_files(draft: Draft, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
-    """Write the same rows, in the same order, to as few files as possible."""
-    return draft.once(("merged", files), lambda: draft.write(scan_own(draft.project, files)))
+def merge_files(
+    draft: Draft, files: Sequence[DataFile], table: Table | None = None
+) -> tuple[DataFile, ...]:
+    """New files with the same rows in the same order."""
+
+    def merge() -> tuple[DataFile, ...]:
+        if table is None:
+            return draft.write(scan_own(draft.project, files))
+        rows = Scanner.of(draft.project, table).stored(table.base, files)
+        return draft.write(rows, compression=table.compression)
+
+    return draft.once(("merged", *files), merge)

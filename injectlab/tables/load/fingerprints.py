@@ -2,7 +2,7 @@
 
 The fingerprint of appended, upserted or derived values is made from the steps that led to them,
 so that no old data has to be read. Other steps can lead to the same values, and injectlab 0.1
-described its steps in another way. In both cases the files' hashes decide.
+described its steps in another way. In both cases the files decide.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,8 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.recompute import alignment
+from injectlab.tables.load.compare import has_same_rows
+from injectlab.tables.scan import Scanner
 
 
 def match_changed_tables(draft: Draft) -> None:
@@ -26,9 +28,11 @@ def match_changed_tables(draft: Draft) -> None:
 
 
 def match_versions(draft: Draft, table: Table) -> Table:
-    """Give a part a published fingerprint if, and only if, it has the published bytes."""
+    """Give a part a published fingerprint if, and only if, it has the published values."""
     published = [part for was in _published(draft, table) for part in was.parts]
-    parts = tuple(replace(part, content=_content(part, published)) for part in table.parts)
+    parts = tuple(
+        replace(part, content=_content(draft, table, part, published)) for part in table.parts
+    )
     if parts == table.parts:
         return table
     new, log = replace(table, parts=parts), table.ledger
@@ -52,11 +56,13 @@ def _published(draft: Draft, table: Table) -> Iterator[Table]:
                 yield from (was for was in version.tables if was.id == table.id)
 
 
-def _content(part: Part, published: Sequence[Part]) -> str:
+def _content(draft: Draft, table: Table, part: Part, published: Sequence[Part]) -> str:
     hashes = _hashes(part)
-    if part.injected or part.content == fingerprint(hashes):
+    if part.injected or not published:
         return part.content
-    same = [was.content for was in published if (_hashes(was), _rule(was)) == (hashes, _rule(part))]
+    scanner = Scanner.of(draft.project, table)
+    alike = (was for was in published if _rule(was) == _rule(part) and not was.injected)
+    same = [w.content for w in alike if _hashes(w) == hashes or has_same_rows(scanner, w, part)]
     if same:
         return part.content if part.content in same else same[0]
     # injectlab 0.1 left out the key of an upsert. Compaction would have changed the files' sizes.

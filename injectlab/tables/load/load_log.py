@@ -16,6 +16,7 @@ from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.load.compact import append_files
+from injectlab.tables.load.rewrite import RowEdit
 from injectlab.tables.row_ranges import last_updates
 from injectlab.tables.scan import Scanner, scan_own
 
@@ -41,17 +42,15 @@ def with_load(
     new: Table,
     loaded: Sequence[DataFile],
     day: date | None,
-    *,
-    replaces: bool,
-    updated: pl.Series | None = None,
+    edit: RowEdit | None,
 ) -> Table:
     """Return `new`, with the load that made it from `old` added to its load log.
 
     A load that changed no row counts only if it brings a date that those rows did not have.
     Rows that were only given other types, or stored anew, have not changed.
-    `updated` has the positions of the rows that an upsert matched.
+    Without an `edit`, it replaced all the rows.
     """
-    content = fingerprint([file.hash for file in loaded])
+    content, replaces = fingerprint([file.hash for file in loaded]), edit is None
     log = load_log_of(old, date.today()) if old else LoadLog()
     if old and old.base.content == new.base.content:
         known = loads(log, partial(scan_own, draft.project)) if day else []
@@ -59,8 +58,8 @@ def with_load(
             return replace(new, ledger=old.ledger)
     if old and replaces and _keeps_date(log, day) and _has_same_values(draft, old, new):
         return replace(new, ledger=replace(log, content=new.base.content))
-    start = old.rows if old and not replaces else 0
-    log = LoadLog() if replaces else log
+    start = old.rows - len(edit.removed) if old and edit else 0
+    log = _without_rows(draft, log, edit.removed) if edit else LoadLog()
     number = log.recent[-1].number + 1 if log.recent else 0
     load = Load(new_id(), number, day or date.today(), bool(day), content, start, new.rows - start)
     log = replace(
@@ -69,8 +68,8 @@ def with_load(
         dates=fingerprint(log.dates, number, day, content) if day else log.dates,
         recent=(*log.recent, load),
     )
-    if updated is not None and len(updated):
-        log = _with_updates(draft, log, updated, new.rows)
+    if edit and len(edit.matched):
+        log = _with_updates(draft, log, edit.matched, new.rows)
     return replace(new, ledger=_archive_old_loads(draft, log))
 
 
@@ -95,6 +94,8 @@ def _keeps_date(log: LoadLog, day: date | None) -> bool:
 
 def _has_same_values(draft: Draft, old: Table, new: Table) -> bool:
     """Whether the tables have the same rows in the same order, whatever their types."""
+    if old.base.columns == new.base.columns:  # They were compared when the rows were replaced.
+        return old.base.content == new.base.content
     if (old.rows, old.base.names) != (new.rows, new.base.names):
         return False
     try:
@@ -119,6 +120,29 @@ def _with_updates(draft: Draft, log: LoadLog, positions: pl.Series, table_rows: 
     if sum(file.rows for file in files) > 2 * table_rows:
         files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))
     return replace(log, updates=files)
+
+
+def _without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
+    """The log once the rows at these sorted positions are gone, and later ones have moved up."""
+    if removed.is_empty():
+        return log
+    scan = partial(scan_own, draft.project)
+    every = loads(log, scan)
+    starts, ends = (
+        (edges - removed.search_sorted(edges)).to_list()
+        for edges in (
+            pl.Series([k.start for k in every]),
+            pl.Series([k.start + k.rows for k in every]),
+        )
+    )
+    moved = [replace(k, start=a, rows=b - a) for k, a, b in zip(every, starts, ends, strict=True)]
+    updates: tuple[DataFile, ...] = ()
+    if log.updates:
+        left = last_updates(scan(log.updates)).filter(~pl.col("row").is_in(removed.implode()))
+        rows = left.sort("row").collect()
+        rows = rows.with_columns(rows["row"] - removed.search_sorted(rows["row"]))
+        updates = draft.write(rows.lazy()) if rows.height else ()
+    return replace(log, recent=tuple(moved), older=(), updates=updates)
 
 
 def _archive_old_loads(draft: Draft, log: LoadLog) -> LoadLog:

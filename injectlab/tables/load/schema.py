@@ -25,7 +25,9 @@ def fit_to_table(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> tupl
     frame = frame.rename(current_names(table, frame))
     frame = cast_exactly(frame, schema, _MISFIT.format(table.name), _FIX)
     fitted = frame.select(col(c.name).alias(c.in_files) for c in table.base.columns)
-    return draft.once((rows, table.base.columns), lambda: draft.write(fitted))
+    return draft.once(
+        (rows, table.base.columns), lambda: draft.write(fitted, compression=table.compression)
+    )
 
 
 def check_columns(table: Table, frame: pl.LazyFrame) -> None:

@@ -29,7 +29,8 @@ from injectlab.store.records.workbooks import (
 )
 from injectlab.tables.columns import col, identify, require_columns
 from injectlab.tables.derived.commands import check_own, put_parts
-from injectlab.tables.load.commands import added_column_notes, put_rows, summary, writable
+from injectlab.tables.load.commands import describe_load
+from injectlab.tables.load.put import added_column_notes, put_rows, writable
 from injectlab.tables.scan import scan
 from injectlab.tables.workbooks.layouts import LabelSheet, match_column
 from injectlab.tables.workbooks.uses import record_uses
@@ -116,7 +117,7 @@ class WorkbookSession:
             frame = rows.frame()
         new = put_rows(draft, table, draft.write(frame))
         self.notes += [
-            summary(old, new, "replace"),
+            describe_load(old, new).summary,
             *notes,
             *rows.notes(),
             *added_column_notes(new),

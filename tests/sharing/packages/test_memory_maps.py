@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from injectlab import RefusedError
-from injectlab.store.files import arrow_cache, datafiles
+from injectlab.store.files import arrow_cache, chunking
 from tests.support.snapshots import column, files, flipped, overwrite, row, unchanged
 from tests.tables.test_round_trips import NAMES, SERIES
 
@@ -59,7 +59,7 @@ def test_strings_and_decimals_of_many_batches_are_not_copied(realm, monkeypatch)
 
 
 def test_every_type_and_name_reads_the_same(realm, monkeypatch):
-    monkeypatch.setattr(datafiles, "FILE_ROWS", 2)
+    monkeypatch.setattr(chunking, "MAX_FILE_ROWS", 2)
     wide = [s for s in SERIES if s.dtype in (pl.Int128, pl.UInt128)]
     tables = {
         "types": pl.DataFrame(

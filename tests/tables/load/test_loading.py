@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from injectlab import InputError
-from injectlab.store.files import datafiles
+from injectlab.store.files import chunking
 from tests.support.snapshots import column, row, unchanged
 
 
@@ -68,7 +68,7 @@ def test_rows_that_do_not_fit_change_nothing(realm, retail, rows, cause):
 
 
 def test_an_upsert_updates_in_place_and_writes_only_the_files_it_touches(realm, monkeypatch):
-    monkeypatch.setattr(datafiles, "FILE_ROWS", 4)
+    monkeypatch.setattr(chunking, "MAX_FILE_ROWS", 4)
     project = realm.project("p", create=True)
     project.load_table("t", pl.DataFrame({"k": range(12), "v": ["old"] * 12}), key="k")
     before = project.files("t")

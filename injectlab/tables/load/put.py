@@ -1,0 +1,223 @@
+"""Putting files that a project has written into one of its tables, by each mode of loading."""
+
+from datetime import date
+from functools import partial
+from typing import Literal
+
+from msgspec.structs import replace
+
+from injectlab.arguments import Names, listed
+from injectlab.errors import InputError, RefusedError
+from injectlab.progress import collect
+from injectlab.store.files.row_hashes import hash_rows
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.names import check_new_name
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
+from injectlab.tables import keys
+from injectlab.tables.columns import identify
+from injectlab.tables.derived.recompute import with_additions
+from injectlab.tables.load.batches import with_batches
+from injectlab.tables.load.compact import append_files
+from injectlab.tables.load.compare import has_same_rows
+from injectlab.tables.load.load_log import with_load
+from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows
+from injectlab.tables.load.schema import current_names, fit_to_table
+from injectlab.tables.load.upsert import find_taken_key, stored_key, upsert_rows
+from injectlab.tables.scan import Scanner, scan_own
+from injectlab.wording import count, quoted
+
+Mode = Literal["replace", "append", "upsert"]
+
+_FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an empty one for none)."
+
+
+def put_rows(
+    draft: Draft,
+    name: str,
+    rows: tuple[DataFile, ...],
+    mode: Mode = "replace",
+    key: Names | None = None,
+    batches: tuple[str, ...] = (),
+    asset_date: date | None = None,
+) -> Table:
+    """Make files that this project wrote the rows of a local table, or add them to it."""
+    return load_files(draft, name, rows, mode, key, batches, asset_date)[0]
+
+
+def load_files(
+    draft: Draft,
+    name: str,
+    rows: tuple[DataFile, ...],
+    mode: Mode,
+    key: Names | None,
+    batches: tuple[str, ...],
+    asset_date: date | None,
+    replace_where: str | None = None,
+) -> tuple[Table, RowEdit | None]:
+    """As `put_rows`. Unless all the rows were replaced, also say what became of the old ones."""
+    old = writable(draft, name)
+    frame = scan_own(draft.project, rows)
+    renames = current_names(old, frame)
+    names = frame.rename(renames).collect_schema().names()
+    if not names:
+        raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
+    is_whole = mode == "replace" and replace_where is None
+    inherited = old.key if old and (not is_whole or set(old.key) <= set(names)) else ()
+    chosen = inherited if key is None else tuple(renames.get(n, n) for n in listed(key))
+    if mode == "upsert" and not chosen:
+        raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
+    if chosen:
+        draft.once((rows, chosen), partial(_check_key, draft, old, name, rows, chosen))
+
+    if old is None or is_whole:
+        new, edit = replace_rows(draft, old, name, rows, chosen), None
+        if replace_where is not None:
+            _check_inside(draft, new, replace_where)
+    else:
+        fitted = fit_to_table(draft, old, rows)
+        new, edit = _add_rows(draft, old, fitted, mode, chosen, replace_where)
+    new = with_batches(draft, with_load(draft, old, new, rows, asset_date, edit), batches)
+    draft.put(new)
+    return new, edit
+
+
+def writable(state: State, name: str) -> Table | None:
+    """Return the local table of this name, or None if the name is free. Refuse an injected one."""
+    table = state.get(Table, name)
+    if table is None:
+        check_new_name(Table.kind, name, state.names(Table))
+    elif table.package:
+        raise RefusedError(
+            f'Table "{name}" was injected from {table.package} and is read-only. Load the rows '
+            "under another name, or use %detach_table first."
+        )
+    return table
+
+
+def added_column_notes(table: Table) -> list[str]:
+    """A note for each added column that was computed on earlier rows, or has unlabelled rows."""
+    lines = []
+    for part in table.additions:
+        column = f'Column {quoted(part.names)} of "{table.name}"'
+        match part.recipe:
+            case KeyedColumns(computed_on=on) if on != table.version_label:
+                lines.append(f"{column} is carried by key; it was computed on {on}.")
+            case Lookup(unmatched=rows) if rows:
+                lines.append(f"{column} is null in {count(rows, 'row')} with unmatched values.")
+    return lines
+
+
+def reusable_files(draft: Draft, table: Table | None) -> tuple[DataFile, ...]:
+    """The files that a load which replaces the table may keep, where they hold its rows."""
+    is_sound = (
+        table and not table.package and not Scanner.of(draft.project, table).faults(table.base)
+    )
+    return table.base.files if table and is_sound else ()
+
+
+def replace_rows(
+    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+) -> Table:
+    """The table with these rows in place of its own. The key is taken to have been checked."""
+    frame = scan_own(draft.project, rows)
+    renames = current_names(old, frame)
+    stored = {present: earlier for earlier, present in renames.items()}
+    columns = identify(frame.rename(renames).collect_schema(), old.columns if old else ())
+    content = fingerprint([file.hash for file in rows])
+    base = Part(tuple(replace(c, stored=stored.get(c.name)) for c in columns), rows, content)
+    key = tuple(renames.get(name, name) for name in key)
+    if old is None:
+        return Table(name, new_id(), (base,), key)
+    scanner = Scanner.of(draft.project, old)
+    is_same = base.columns == old.base.columns and has_same_rows(scanner, base, old.base)
+    if is_same:
+        base = replace(old.base, files=rows) if scanner.faults(old.base) else old.base
+    new = replace(old, parts=(base,), key=key, version=old.version + (not is_same))
+    return with_additions(draft, replace(new, batches=(), older_batches=()), old.additions)
+
+
+def with_files(draft: Draft, old: Table, files: tuple[DataFile, ...], content: str) -> Table:
+    """The table with other rows, and with its derived and added columns brought up to date."""
+    base = replace(old.base, files=files, content=content)
+    return with_additions(
+        draft, replace(old, parts=(base,), version=old.version + 1), old.additions
+    )
+
+
+def _check_key(
+    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+) -> None:
+    """Check the new rows' key. Files that the table has already are known to have no duplicates."""
+    known = set(old.base.files) if old and old.key == key else set()
+    fresh, kept = [f for f in rows if f not in known], [f for f in rows if f in known]
+    if old and fresh and find_taken_key(draft, old, kept, fresh):
+        fresh = list(rows)  # For the whole account of the duplicates.
+    if fresh:
+        frame = scan_own(draft.project, fresh)
+        frame = frame.rename(current_names(old, frame))
+        keys.check_key(frame, key, f'the new rows of "{name}"', _FIX_KEY)
+
+
+def _add_rows(
+    draft: Draft,
+    old: Table,
+    rows: tuple[DataFile, ...],
+    mode: Mode,
+    key: tuple[str, ...],
+    replace_where: str | None,
+) -> tuple[Table, RowEdit]:
+    """The table with rows that were appended, upserted, or put in place of some others."""
+    table = replace(old, key=key)
+    if key and key != old.key:
+        all_rows = Scanner.of(draft.project, old).part(old.base)
+        keys.check_key(all_rows, key, f'table "{old.name}"', _FIX_KEY)
+    if replace_where is not None:
+        edit = _replace_where(draft, table, rows, replace_where)
+    elif not any(file.rows for file in rows):
+        edit = RowEdit(old.base.files)
+    elif mode == "upsert":
+        edit = upsert_rows(draft, table, rows)
+    else:
+        edit = RowEdit(_append(draft, table, old.base.files, rows))
+    if edit.files == old.base.files:
+        return with_additions(draft, table.with_base(edit.files), old.additions), edit
+    how = [mode, sorted(stored_key(table))] if mode == "upsert" else replace_where or mode
+    content = fingerprint(old.base.content, how, [file.hash for file in rows])
+    return with_files(draft, table, edit.files, content), edit
+
+
+def _append(
+    draft: Draft, table: Table, files: tuple[DataFile, ...], rows: tuple[DataFile, ...]
+) -> tuple[DataFile, ...]:
+    if table.key and (taken := find_taken_key(draft, table, files, rows)):
+        raise InputError(
+            f"The rows cannot be appended: the table already has the key {taken}, and a "
+            'duplicate is not allowed. Nothing was changed. To update rows, use mode="upsert".'
+        )
+    return append_files(draft, files, rows, table)
+
+
+def _replace_where(draft: Draft, table: Table, rows: tuple[DataFile, ...], where: str) -> RowEdit:
+    """Remove the rows for which a condition holds and append others, unless they are the same."""
+    new, loaded = table.with_base(rows), table.with_base(table.base.files)
+    _check_inside(draft, new, where)
+    positions, _ = find_rows(draft, loaded, where)
+    if len(positions) == new.rows:
+        _, before = find_rows(draft, loaded, where, loaded.names)
+        after = collect(Scanner.of(draft.project, new).part(new.base))
+        if hash_rows(before[:, 1:]).equals(hash_rows(after)):
+            return RowEdit(table.base.files)
+    edit = remove_rows(draft, table, positions)
+    if not new.rows:
+        return edit
+    return edit.with_files(_append(draft, table, tuple(f for f in edit.files if f.rows), rows))
+
+
+def _check_inside(draft: Draft, new: Table, where: str) -> None:
+    if outside := new.rows - len(find_rows(draft, new, where)[0]):
+        raise InputError(
+            f"{count(outside, 'row')} of the new ones would be outside replace_where={where!r}. "
+            "Nothing was changed. Leave them out, or widen the condition."
+        )
