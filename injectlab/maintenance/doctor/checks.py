@@ -22,12 +22,13 @@ from injectlab.sharing.packages.memory_maps import (
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.store.files import arrow_cache, disk_usage
 from injectlab.store.files.datafiles import find_damage
+from injectlab.store.log.history import History
 from injectlab.store.log.leases import busy_since
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm import copy_project
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
-from injectlab.store.records.packages import PackageState, Pin
+from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.repair import recompute_columns
 from injectlab.tables.scan import Scanner
@@ -66,6 +67,26 @@ def listings(project: OpenProject) -> Iterator[Problem]:
         if mine.condemned and not busy_since(project.store.folder.root):
             lift = partial(project.change, lambda draft: condemn(draft, ()))
             yield Problem(f'An interrupted gc left versions of "{mine.name}" closed to pins.', lift)
+
+
+def version_records(project: OpenProject) -> Iterator[Problem]:
+    """Check that the hub has each version that it lists. The project's log may have a lost one."""
+    hub, head = project.realm.hub, project.head()
+    missing = {
+        mine.ref(number): mine
+        for mine in own_packages(project.state())
+        if (shown := hub.state_of(mine.ref(0)))
+        for number in range(shown.first, shown.last + 1)
+        if not hub.has_version(mine.name, number)
+    }
+    stored = History(project.store).items(Version, head) if missing else ()
+    logged = {version.ref: version for version in stored if version.ref in missing}
+    for ref, package in missing.items():
+        text = f"The hub lacks the record of {ref}."
+        if version := logged.get(ref):
+            yield Problem(text, partial(hub.add_version, version, package))
+        else:
+            yield Problem(text, "The project no longer has it. Copy it back from a backup.")
 
 
 def own_pins(project: OpenProject, on_hub: Sequence[Pin]) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from injectlab.errors import InjectlabError
+from injectlab.errors import InjectlabError, RefusedError
 from injectlab.maintenance.admin import as_project, is_confined, stores
 from injectlab.maintenance.doctor import checks, owners
 from injectlab.maintenance.doctor.checks import Problem
@@ -70,6 +70,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
             ):
                 own = pins.get(project.ref.id, [])
                 runner.check("hub", name, partial(checks.listings, project))
+                runner.check("hub", name, partial(checks.version_records, project))
                 runner.check("pins", name, partial(checks.own_pins, project, own))
                 runner.check("data", name, partial(checks.uploads, project))
                 on_hub.append(project)
@@ -84,6 +85,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
         runner.check("pins", project.name, partial(checks.others_pins, project))
         runner.check("permissions", project.name, partial(checks.rights, project))
     if pins is not None:
+        runner.check("hub", str(realm.hub), partial(_server, realm))
         runner.check("hub", str(realm.hub), partial(checks.missing_sources, realm))
     return runner.outcome(len(projects))
 
@@ -160,6 +162,13 @@ def _file_system(realm: RealmStore) -> Iterator[Problem]:
         yield Problem("It has no POSIX ACLs.", "Share packages with one group, or with everyone.")
 
 
+def _server(realm: RealmStore) -> Iterator[Problem]:
+    try:
+        realm.hub.check_server()
+    except RefusedError as error:
+        yield _problem_from(str(error))
+
+
 def _realm_rights(realm: RealmStore) -> Iterator[Problem]:
     if paths := file_permissions.wrong_realm_rights(realm):
         yield checks.wrong_rights(paths, partial(file_permissions.restore_realm_rights, realm))
@@ -171,5 +180,10 @@ def _hub_eligibility(project: OpenProject) -> Iterator[Problem]:
         again = f"%transfer_project {project.ref.owner}/{project.ref.name} {handover.to.owner}"
         yield Problem("Its transfer was interrupted.", f"Run {again} again.")
     elif reason := why_not_original(project):
-        problem, _, next_step = reason.rpartition(". ")
-        yield Problem(f"{problem}.", next_step)
+        yield _problem_from(reason)
+
+
+def _problem_from(message: str) -> Problem:
+    """Split a message whose last sentence is the next step."""
+    problem, _, next_step = message.rpartition(". ")
+    return Problem(f"{problem}.", next_step)

@@ -43,6 +43,10 @@ class ObjectStore(Protocol):
         """The key's path or URL, for messages."""
 
 
+class CredentialsError(OSError):
+    """The server is up, but refuses the caller. `strerror` has the cause and the next step."""
+
+
 class _TranslatesErrors(Protocol):
     def failure(self, error: OSError) -> InjectlabError: ...
 
@@ -62,3 +66,10 @@ def translate_os_errors(method: Callable[Concatenate[E, P], R]) -> Callable[Conc
 
 def unreachable(hub: object, cause: str) -> UnreachableError:
     return UnreachableError(f"The hub {hub} cannot be reached: {cause}. Try again when it is back.")
+
+
+def request_failure(hub: object, error: OSError) -> UnreachableError:
+    """The error for a failed request. Refused credentials say nothing about a package either."""
+    if isinstance(error, CredentialsError):
+        return UnreachableError(f"The hub {hub} refuses your credentials: {error.strerror}.")
+    return unreachable(hub, error.strerror or str(error))

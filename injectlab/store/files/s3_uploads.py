@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from injectlab.errors import InjectlabError
 from injectlab.progress import progress
 from injectlab.store.backends import request_cache
-from injectlab.store.backends.base import translate_os_errors, unreachable
+from injectlab.store.backends.base import request_failure, translate_os_errors
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.files.datafiles import WRONG_HASH, DataFolder, hash_blocks, wrong_size
 from injectlab.store.records.base import DataFile, fingerprint
@@ -27,7 +27,7 @@ class Uploads:
         self._hashes: dict[tuple[str, str | None], str] = {}
 
     def failure(self, error: OSError) -> InjectlabError:
-        return unreachable(self.bucket.url, error.strerror or str(error))
+        return request_failure(self.bucket.url, error)
 
     def key(self, file: DataFile) -> str:
         return f"data/{file.project}/{file.id}.parquet"

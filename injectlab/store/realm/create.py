@@ -85,6 +85,7 @@ def lay_out(root: str, record: RealmRecord) -> RealmRecord:
             "or NFS."
         )
     hub = Hub(objects := hub_objects(root, record.hub))
+    hub.check_server()
     if isinstance(objects, Folder) and record.hub:
         _join_hub_folder(objects.root, admin, is_new=hub.marker() is None, shared=record.shared)
     for path, rights in realm_rights(root, record, admin):

@@ -13,7 +13,12 @@ from injectlab.store.access.hub_access import HubAccess
 from injectlab.store.access.permissions import Expected, Rights, readers
 from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.backends import request_cache
-from injectlab.store.backends.base import ObjectStore, translate_os_errors, unreachable
+from injectlab.store.backends.base import (
+    ObjectStore,
+    request_failure,
+    translate_os_errors,
+    unreachable,
+)
 from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
@@ -70,7 +75,7 @@ class Hub:
             return UnreachableError(
                 f"The disk of the hub {self} is full. Free some space, for example with %gc."
             )
-        return unreachable(self, error.strerror or str(error))
+        return request_failure(self, error)
 
     def _access_error(self, path: str | None) -> AccessError:
         folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
@@ -91,6 +96,12 @@ class Hub:
     def mark(self, marker: Marker) -> None:
         """Write `hub.json`, unless it exists."""
         self.objects.create(MARKER, codec.seal(marker), readers=EVERYONE)
+
+    @translate_os_errors
+    def check_server(self) -> None:
+        """Raise RefusedError if the hub is on an S3 server that could lose a commit."""
+        if isinstance(self.objects, Bucket):
+            self.objects.check_conditional_writes()
 
     @translate_os_errors
     def names(self) -> list[str]:
