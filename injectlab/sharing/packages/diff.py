@@ -159,9 +159,11 @@ def _rows_differ(realm: RealmStore, old: Table, new: Table) -> bool:
 
 def _changed_rows(realm: RealmStore, old: Table, new: Table, key: Sequence[str]) -> pl.LazyFrame:
     """The change, the key, and then each shared column's old and new value."""
-    before, after = _sides(realm, old, new)
     renamed = {was.name: now.name for was, now in _pairs(old, new)}
     known_keys = tuple(map(renamed.get, old.key)), new.key
+    if known_keys[0] == known_keys[1] == tuple(key):
+        old, new = _without_shared_files(old, new)
+    before, after = _sides(realm, old, new)
     for side, frame, known in zip(("old", "new"), (before, after), known_keys, strict=True):
         if tuple(key) != known:
             keys.check_key(frame, key, f'the {side} "{new.name}"', _OTHER_KEY)
@@ -191,6 +193,32 @@ def _changed_rows(realm: RealmStore, old: Table, new: Table, key: Sequence[str])
         rows = rows.filter(pl.nth(0).is_not_null())
         rows.collect_schema()
     return rows
+
+
+def _without_shared_files(old: Table, new: Table) -> tuple[Table, Table]:
+    """Both tables without the rows that they hold in the same bytes. Those have not changed."""
+    tables = old, new
+    if not all(table.is_aligned(p) and p.is_trusted for table in tables for p in table.parts):
+        return tables
+    was, now = ({c.name: p for p in table.parts for c in p.columns} for table in tables)
+    pairs = _pairs(old, new)
+    if any(
+        (before.in_files, before.type) != (after.in_files, after.type) for before, after in pairs
+    ):
+        return tables
+    compared = {(id(was[b.name]), id(now[a.name])): (was[b.name], now[a.name]) for b, a in pairs}
+    pieces = [
+        list(zip(*([file.hash for file in part.files] for part in parts), strict=True))
+        for parts in zip(*compared.values(), strict=True)
+    ]
+    shared = set(pieces[0]) & set(pieces[1])
+    places = [[at for at, piece in enumerate(side) if piece not in shared] for side in pieces]
+    if not all(places):  # A scan needs a file, so one that is shared stays on both sides.
+        kept = next(piece for piece in pieces[0] if piece in shared)
+        places = [
+            sorted([*own, side.index(kept)]) for own, side in zip(places, pieces, strict=True)
+        ]
+    return old.with_places(places[0]), new.with_places(places[1])
 
 
 def _with_one_type(

@@ -1,6 +1,6 @@
 """Tables: which columns they have, in which files, and where they came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -248,6 +248,11 @@ class Table(Item, frozen=True):
     def with_base(self, files: tuple[DataFile, ...]) -> "Table":
         """The table with these files for its rows, and with no other part."""
         return replace(self, parts=(replace(self.base, files=files),))
+
+    def with_places(self, places: Sequence[int]) -> "Table":
+        """The table with only the files at these places in each part. All parts must be aligned."""
+        parts = (replace(part, files=tuple(part.files[at] for at in places)) for part in self.parts)
+        return replace(self, parts=tuple(parts))
 
     def is_aligned(self, part: Part) -> bool:
         """Whether each file of a part holds the rows of one file of the base."""

@@ -41,7 +41,9 @@ def write_by_file(
     stale = [at for at, file in enumerate(kept) if file is None]
     written: Sequence[DataFile] = ()
     if stale:
-        rows = scan(draft.project, replace(table, parts=tuple(_only(p, stale) for p in sources)))
+        rows = scan(
+            draft.project, replace(table, parts=tuple(map(_stored, sources))).with_places(stale)
+        )
         written = draft.write(compute(rows), sizes=[table.base.files[at].rows for at in stale])
     new = iter(written)
     return (*(file or next(new) for file in kept), *new), inputs
@@ -53,8 +55,8 @@ def _sound_files(scanner: Scanner, part: Part) -> dict[str, DataFile]:
     return dict(zip(part.inputs, part.files, strict=True)) if is_usable else {}
 
 
-def _only(part: Part, places: Sequence[int]) -> Part:
-    """The part with some of its files. Its values are read from them, as its inputs may be gone."""
-    recipe = part.recipe
-    recipe = replace(recipe, rowwise_in=None) if isinstance(recipe, Formula) else recipe
-    return replace(part, files=tuple(part.files[at] for at in places), recipe=recipe)
+def _stored(part: Part) -> Part:
+    """The part as one that is read from its files, so that its own inputs are not needed."""
+    if isinstance(part.recipe, Formula):
+        return replace(part, recipe=replace(part.recipe, rowwise_in=None))
+    return part

@@ -1,4 +1,4 @@
-"""Deleting, updating and partly replacing rows. DuckDB, or a plain list, gives the right answers."""
+"""Deleting, updating and replacing rows. DuckDB and a plain model give the right answers."""
 
 from datetime import date, timedelta
 from decimal import Decimal

@@ -1,5 +1,6 @@
 """A change costs what it changes: versions share the files of the rows that they have in common."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -147,3 +148,26 @@ def test_row_hashes_tell_values_apart_that_look_alike(dtype, values):
     alone = [hash_rows(pl.Series("a", [value], dtype).to_frame())[0] for value in values]
     assert together == alone
     assert len(set(together)) == len(values)
+
+
+def test_diff_reads_only_the_files_that_differ(realm, project):
+    project.create_package("k")
+    project.update_rows("t", "id = 2", v="9")
+    project.delete_rows("t", "id >= 1152")  # All of the last file.
+    project.create_package("k")
+    project.delete_rows("t", "id >= 1024")
+    project.create_package("k")
+    shared = Path(project.files("t")[5])
+    stamp = shared.stat()
+    shared.chmod(0o600)
+    shared.write_bytes(bytes(stamp.st_size))
+    os.utime(shared, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+
+    def changes(old, new):
+        return realm.diff(old, new, table="t").collect().select("change", "id").rows()
+
+    assert changes("k@1", "k@2") == [
+        ("changed", 2),
+        *(("removed", n) for n in range(1152, 1280, 2)),
+    ]
+    assert changes("k@3", "k@2") == [("added", n) for n in range(1024, 1152, 2)]
