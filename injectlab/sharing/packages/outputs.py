@@ -58,8 +58,9 @@ def update_outputs(draft: Draft) -> None:
         if new:
             changed[new.id] = new
     header = draft.header
-    if changed or header != draft.base.commit.header:
-        for output in draft.all(Output):
+    affects_all = header != draft.base.commit.header
+    for output in draft.all(Output) if changed or affects_all else ():
+        if affects_all or not changed.keys().isdisjoint(output.published):
             output = with_table_changes(output, changed)
             state = replace(
                 output.state, generation=header.generation, source_deleted=header.deleted

@@ -8,7 +8,7 @@ import xxhash
 from injectlab.errors import StorageError
 from injectlab.store.backends.base import ObjectStore
 
-FORMAT = 1
+FORMAT = 2
 
 R = TypeVar("R")
 
@@ -22,9 +22,9 @@ class _Envelope(_Versioned):
     record: msgspec.Raw = msgspec.Raw(b"null")
 
 
-def seal(record: object) -> bytes:
+def seal(record: object, *, format: int = FORMAT) -> bytes:
     body = msgspec.json.encode(record)
-    return msgspec.json.encode(_Envelope(FORMAT, xxhash.xxh3_64_hexdigest(body), msgspec.Raw(body)))
+    return msgspec.json.encode(_Envelope(format, xxhash.xxh3_64_hexdigest(body), msgspec.Raw(body)))
 
 
 def unseal(data: bytes, kind: type[R], where: str) -> R:

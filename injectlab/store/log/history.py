@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 import msgspec
 
+from injectlab.errors import StorageError
+from injectlab.store.log import codec
+from injectlab.store.log.commits import Address, Commits
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.base import Item
@@ -23,20 +26,10 @@ T = TypeVar("T", bound=Item)
 # Search the raw JSON, so that the files of unknown kinds of item are found too.
 _DATA_FILE = re.compile(rb'"id":"([0-9a-f]{24})","project":"')
 
-Address = tuple[str, str]
-"""An item's kind and name."""
-
 
 def files_in(encoded: bytes | msgspec.Raw) -> frozenset[str]:
     """The ids of the data files that an encoded record names."""
     return frozenset(map(bytes.decode, _DATA_FILE.findall(encoded)))
-
-
-def addresses(commit: Commit) -> Iterator[tuple[Address, int]]:
-    """Every item of a state, with the number of the commit that holds it."""
-    for kind, index in commit.index.items():
-        for name, revision in msgspec.json.decode(index, type=dict[str, int]).items():
-            yield (kind, name), revision
 
 
 @dataclass(frozen=True)
@@ -56,42 +49,47 @@ class Past:
 class _CommitSummary:
     project: str
     time: datetime
-    files: dict[Address, frozenset[str]]
-    outputs: dict[Address, Output]
+    items: list[Address]
+
+
+class _EmptiedError(StorageError):
+    """A record was emptied. Older states may need it, but their grace is over."""
 
 
 class History:
-    """A project's earlier states. Each commit is read only once."""
+    """A project's earlier states."""
 
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
+        self._commits = Commits(lru_cache(maxsize=256)(self._read), store.folder.describe("log"))
         self._summary = cache(self._read_summary)
+        self._files = cache(self._read_files)
 
     def current(self, head: Snapshot) -> dict[Address, frozenset[str]]:
         """The files that each item of a state names."""
-        return {
-            address: self._summary(revision).files.get(address, frozenset())
-            for address, revision in addresses(head.commit)
-        }
+        held = self._commits.addresses(head.revision)
+        return {address: self._files(holder, address) for address, holder in held}
 
     def since(self, time: datetime, head: Snapshot) -> Past:
         first = self.current_at(time, head)
-        commit = self._store.log.read(first)
-        held = [(address, n) for address, n in addresses(commit) if self._is_kept(n)]
         later = range(first + 1, head.revision + 1)
-        held += [(address, n) for n in later for address in self._summary(n).files]
-        summaries = [(address, self._summary(number)) for address, number in held]
-        return Past(
-            frozenset().union(*(summary.files.get(address, ()) for address, summary in summaries)),
-            tuple(summary.outputs[at] for at, summary in summaries if at in summary.outputs),
-            known=commit.time <= time or bool(commit.index),
-        )
+        held = [*self._commits.addresses(first)]
+        held += [(address, n) for n in later for address in self._summary(n).items]
+        files, outputs = set[str](), []
+        for address, holder in held:
+            with suppress(_EmptiedError):
+                files |= self._files(holder, address)
+                if address[0] == Output.kind:
+                    outputs.append(self._item(holder, Output, address[1]))
+        commit = self._commits.read(first)
+        return Past(frozenset(files), tuple(outputs), commit.time <= time or bool(commit.index))
 
     def items(self, kind: type[T], head: Snapshot) -> Iterator[T]:
         """Every stored form of every item of a kind, from the log records that still exist."""
         for number in filter(self._is_kept, range(1, head.revision + 1)):
-            for raw in self._store.log.read(number).items.get(kind.kind, {}).values():
-                yield msgspec.json.decode(raw, type=kind)
+            for name in self._commits.read(number).items.get(kind.kind, ()):
+                with suppress(_EmptiedError):
+                    yield self._item(number, kind, name)
 
     def empty_before(self, time: datetime, head: Snapshot) -> None:
         """Empty each log record that no state since `time` needs.
@@ -104,8 +102,8 @@ class History:
             return self._is_kept(number) and self._summary(number).time > time
 
         first = bisect_left(range(1, head.revision + 1), True, key=is_newer)
-        if self._is_kept(first):
-            needed = {revision for _, revision in addresses(self._store.log.read(first))}
+        with suppress(_EmptiedError):  # An earlier clean-up went further than this one would.
+            needed = self._commits.needed_by(first)
             for number in range(1, first):
                 if number not in needed and self._is_kept(number):
                     self._store.folder.replace(f"log/{number}", b"", durable=False)
@@ -115,27 +113,41 @@ class History:
         number = head.revision
         while (
             self._summary(number).time > time
-            and self._is_kept(number - 1)
+            and self._has_indexes(number - 1)
             and self._summary(number - 1).project == head.commit.header.id
         ):
             number -= 1
         return number
+
+    def _has_indexes(self, number: int) -> bool:
+        """Whether the records that say which items a state had still exist."""
+        with suppress(_EmptiedError):
+            for kind in self._commits.read(number).index:
+                self._commits.index(number, kind)
+            return True
+        return False
 
     def _is_kept(self, number: int) -> bool:
         with suppress(FileNotFoundError):
             return os.path.getsize(self._store.folder.describe(f"log/{number}")) > 0
         return False
 
+    def _read(self, number: int) -> Commit:
+        if not self._is_kept(number):
+            where = self._store.folder.describe(f"log/{number}")
+            raise _EmptiedError(str(codec.damaged(where, "it is missing or empty")))
+        return self._store.log.read(number)
+
     def _read_summary(self, number: int) -> _CommitSummary:
-        commit = self._store.log.read(number)
-        files = {
-            (kind, name): files_in(raw)
-            for kind, items in commit.items.items()
-            if kind != Version.kind  # Versions are tracked through the hub instead.
-            for name, raw in items.items()
-        }
-        outputs = {
-            (Output.kind, name): msgspec.json.decode(raw, type=Output)
-            for name, raw in commit.items.get(Output.kind, {}).items()
-        }
-        return _CommitSummary(commit.header.id, commit.time, files, outputs)
+        commit = self._commits.read(number)
+        items = [(kind, name) for kind, names in commit.items.items() for name in names]
+        return _CommitSummary(commit.header.id, commit.time, items)
+
+    def _read_files(self, number: int, address: Address) -> frozenset[str]:
+        if address[0] == Version.kind:  # Versions are tracked through the hub instead.
+            return frozenset()
+        return files_in(self._commits.item(number, address).value())
+
+    def _item(self, number: int, kind: type[T], name: str) -> T:
+        stored = self._commits.item(number, (kind.kind, name))
+        return codec.decode(stored.value(), kind, stored.where)

@@ -6,6 +6,8 @@ from typing import TypeVar, cast
 import msgspec
 
 from injectlab.errors import InputError, not_found
+from injectlab.store.log import patches
+from injectlab.store.log.commits import Commits
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import Item, now
@@ -18,16 +20,20 @@ class Snapshot:
     """One commit, with the means to fetch the items that earlier commits hold."""
 
     def __init__(
-        self, revision: int, commit: Commit, fetch: Callable[[int, type[Item], str], Item]
+        self,
+        revision: int,
+        commit: Commit,
+        commits: Commits,
+        fetch: Callable[[int, type[Item], str], Item],
     ) -> None:
-        self.revision, self.commit, self._fetch = revision, commit, fetch
+        self.revision, self.commit, self.commits, self._fetch = revision, commit, commits, fetch
         self._indexes: dict[str, dict[str, int]] = {}
 
     def index(self, kind: str) -> dict[str, int]:
         """The revision in which each item of a kind last changed."""
         if kind not in self._indexes:
-            raw = self.commit.index.get(kind, b"{}")
-            self._indexes[kind] = msgspec.json.decode(raw, type=dict[str, int])
+            is_used = kind in self.commit.index
+            self._indexes[kind] = self.commits.revisions(self.revision, kind) if is_used else {}
         return self._indexes[kind]
 
     def get(self, kind: type[T], name: str) -> T | None:
@@ -37,6 +43,22 @@ class Snapshot:
     def changed_since(self, revision: int, kind: type[T]) -> list[T]:
         names = [name for name, changed in self.index(kind.kind).items() if changed > revision]
         return [item for name in names if (item := self.get(kind, name))]
+
+    def store_item(self, kind: str, name: str, item: msgspec.Raw) -> msgspec.Raw:
+        """What the next commit stores for an item that has changed."""
+        if len(item) < patches.MIN_BYTES or not (holder := self.index(kind).get(name)):
+            return item
+        return self.commits.item(holder, (kind, name)).next_form(item)
+
+    def store_index(self, kind: str, changed: dict[str, int] | None) -> msgspec.Raw:
+        """What the next commit stores for an index, which is `changed` or else as it is here."""
+        if changed is None:
+            stored = self.commit.index[kind]
+            is_large = len(stored) >= patches.MIN_BYTES or patches.is_patch(stored)
+            return _raw(self.revision) if is_large else stored
+        if len(index := _raw(changed)) < patches.MIN_BYTES or kind not in self.commit.index:
+            return index
+        return self.commits.index(self.revision, kind).next_form(index)
 
 
 class State:
@@ -66,9 +88,13 @@ class State:
 
     def names(self, kind: type[Item]) -> list[str]:
         """In the order in which the items were first made."""
-        present = dict.fromkeys(self.base.index(kind.kind), True)
-        present |= {name: bool(item) for (k, name), item in self.changes.items() if k is kind}
-        return [name for name, is_present in present.items() if is_present]
+        names: dict[str, object] = dict(self.base.index(kind.kind))
+        for (of_kind, name), item in self.changes.items():
+            if of_kind is kind and item:
+                names[name] = item
+            elif of_kind is kind:
+                del names[name]
+        return list(names)
 
     def all(self, kind: type[T]) -> list[T]:
         return [item for name in self.names(kind) if (item := self.get(kind, name))]
@@ -102,8 +128,10 @@ class State:
                 del indexes[kind.kind][name]
             else:
                 indexes[kind.kind][name] = self.base.revision + 1
-                items.setdefault(kind.kind, {})[name] = _encode_checked(item)
-        index = self.base.commit.index | {kind: _raw(names) for kind, names in indexes.items()}
+                stored = self.base.store_item(kind.kind, name, _encode_checked(item))
+                items.setdefault(kind.kind, {})[name] = stored
+        kinds = dict.fromkeys([*self.base.commit.index, *indexes])
+        index = {kind: self.base.store_index(kind, indexes.get(kind)) for kind in kinds}
         return Commit(self.header, now(), author, index, items)
 
     def _set(self, kind: type[Item], name: str, item: Item | None) -> None:

@@ -8,7 +8,6 @@ import shutil
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 
 import msgspec
 
@@ -18,7 +17,7 @@ from injectlab.store.access.users import covers, uid_of, user
 from injectlab.store.backends.local import sync
 from injectlab.store.files.datafiles import DataFolder, find_damage
 from injectlab.store.files.disk_usage import stored_files
-from injectlab.store.log.history import Address, addresses
+from injectlab.store.log.commits import Address
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.hub import Hub
 from injectlab.store.realm.names import fold
@@ -32,8 +31,8 @@ Contents = Mapping[Address, msgspec.Raw]
 
 
 def read_items(store: ProjectStore, head: Snapshot) -> dict[Address, msgspec.Raw]:
-    read = cache(store.log.read)
-    return {(k, name): read(number).items[k][name] for (k, name), number in addresses(head.commit)}
+    held = store.commits.addresses(head.revision)
+    return {address: store.commits.item(holder, address).value() for address, holder in held}
 
 
 def encode_items(items: Iterable[Item]) -> dict[Address, msgspec.Raw]:

@@ -41,12 +41,12 @@ class PinStore:
             return
         if access and pin.uses and not pin.released:
             parties = access.pin_parties(key, pin.consumer)
-            self.objects.replace(f"{key}/{_USES}", codec.seal(pin.uses), readers=parties)
+            self.objects.replace(f"{key}/{_USES}", _seal(pin.uses), readers=parties)
         elif access:
             self.objects.delete(f"{key}/{_USES}")
         self.objects.replace(
             f"{key}/{_RELEASED if pin.released else _HELD}",
-            codec.seal(replace(pin, uses=()) if access else pin),
+            _seal(replace(pin, uses=()) if access else pin),
             readers=EVERYONE if access else NOBODY,
         )
         if pin.released:
@@ -106,6 +106,14 @@ class PinStore:
         if pin and _key(pin) != key:
             raise codec.damaged(self.objects.describe(where), "it is the record of another pin")
         return pin
+
+
+def _seal(record: object) -> bytes:
+    """Pins stay in format 1, so that a source that has not upgraded still knows its consumers.
+
+    injectlab 0.1 skips a pin that it cannot read, and would delete a pinned table unasked.
+    """
+    return codec.seal(record, format=1)
 
 
 def _folder(package: str) -> str:

@@ -12,6 +12,7 @@ from injectlab.store.backends.local import Folder, make_folder
 from injectlab.store.files.datafiles import DataFolder
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import Log
+from injectlab.store.log.commits import Commits
 from injectlab.store.log.state import Snapshot
 from injectlab.store.records.base import Item, now
 from injectlab.store.records.projects import Commit, Header
@@ -29,7 +30,8 @@ class ProjectStore:
         self._may_enter = EVERYONE if shared else NOBODY
         self.log = Log(self.folder, "log", Commit)
         self._head: Snapshot | None = None
-        self._read = lru_cache(maxsize=16)(self.log.read)
+        self.commits = Commits(self._read, self.folder.describe("log"))
+        self._read_once = lru_cache(maxsize=64)(lambda revision, _stamp: self.log.read(revision))
         self._items: dict[tuple[type[Item], str], tuple[int, Item]] = {}
 
     def head(self) -> Snapshot | None:
@@ -38,12 +40,12 @@ class ProjectStore:
             return None
         head = self._head
         if head is None or head.commit is not latest[1]:
-            head = self._head = Snapshot(*latest, self._fetch)
+            head = self._head = Snapshot(*latest, self.commits, self._fetch)
         return head
 
     def snapshot(self, revision: int) -> Snapshot:
         """The state as of an earlier commit."""
-        return Snapshot(revision, self.log.read(revision), self._fetch)
+        return Snapshot(revision, self._read(revision), self.commits, self._fetch)
 
     def start(self, header: Header, author: str, after: int) -> bool:
         """Commit a new, empty project after revision `after`. False if someone else was first."""
@@ -118,13 +120,17 @@ class ProjectStore:
         with suppress(OSError):
             self.folder.replace(_SYNCED_REVISION, b"%d" % revision, durable=False)
 
+    def _read(self, revision: int) -> Commit:
+        """A commit. It is read again if its file was replaced, as by a copy from a backup."""
+        if (head := self._head) and head.revision == revision:
+            return head.commit
+        return self._read_once(revision, self.folder.stamp(f"log/{revision}"))
+
     def _fetch(self, revision: int, kind: type[Item], name: str) -> Item:
         known = self._items.get((kind, name))
         if known is None or known[0] != revision:
-            head = self._head
-            commit = head.commit if head and head.revision == revision else self._read(revision)
-            where = self.folder.describe(f"log/{revision}")
-            known = revision, codec.decode(commit.items[kind.kind][name], kind, where)
+            stored = self.commits.item(revision, (kind.kind, name))
+            known = revision, codec.decode(stored.value(), kind, stored.where)
             self._items[kind, name] = known
         return known[1]
 

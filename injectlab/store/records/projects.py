@@ -62,13 +62,33 @@ class Header(Record, frozen=True):
     formulas_trusted: bool = False
 
 
+Piece = str | tuple[int, int]
+"""New text, or the start and end of some characters of the earlier text."""
+
+
+class Patch(Record, frozen=True, array_like=True):
+    """A value's JSON, told by how it differs from the same value in the commit `base`.
+
+    Attributes:
+        number: How often the value has changed since it was last stored whole.
+        checksum: Of the JSON that results.
+    """
+
+    base: int
+    number: int
+    checksum: str
+    pieces: tuple[Piece, ...]
+
+
 class Commit(Record, frozen=True):
     """One state of a project.
 
-    It holds only the items that it changed, so its size does not grow with the others.
+    It holds only the items that it changed, so its size does not grow with the others. A large
+    item or index may be stored as a `Patch`.
 
     Attributes:
-        index: For each kind, the number of the commit that holds each item, by name.
+        index: For each kind, the number of the commit that holds each item, by name. In place
+            of a large index that did not change, the number of the commit that holds it.
         items: For each kind, the items that this commit holds, by name.
     """
 
