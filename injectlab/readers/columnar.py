@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from injectlab.readers.frames import arrow_frame, check_arrow_types
+from injectlab.readers.arrow_types import (
+    check_arrow_types,
+    needs_conversion,
+    to_polars,
+    with_range_index,
+)
+from injectlab.readers.frames import arrow_frame
 from injectlab.readers.inference.value_patterns import is_far
 from injectlab.readers.streams import Spool, lazy_batches
 
@@ -26,14 +32,15 @@ def parquet_frame(path: Path) -> pl.LazyFrame:
         if (file.metadata.created_by or "").startswith("Polars"):
             return frame
         check_arrow_types(file.schema_arrow)
-        schema = pl.DataFrame(file.schema_arrow.empty_table()).schema
-        if not _suits_polars(file, frame, schema):
+        schema = to_polars(file.schema_arrow.empty_table()).schema
+        if needs_conversion(file.schema_arrow) or not _suits_polars(file, frame, schema):
             frame = lazy_batches(lambda: _arrow_batches(path), schema)
-        return frame.with_columns(
+        frame = frame.with_columns(
             pl.nth(position).cast(pl.Enum(_levels(file, field.name)))
             for position, field in enumerate(file.schema_arrow)
             if getattr(field.type, "ordered", False) and schema[field.name] == pl.Categorical
         )
+        return with_range_index(frame, file.schema_arrow, file.metadata.num_rows)
 
 
 def arrow_file_frame(path: Path, spool: Spool) -> pl.LazyFrame:
@@ -47,8 +54,12 @@ def arrow_file_frame(path: Path, spool: Spool) -> pl.LazyFrame:
             return arrow_frame(pa.ipc.open_stream(source), spool)
         file = pa.ipc.open_file(source)
         check_arrow_types(file.schema)
-        if not any(getattr(field.type, "ordered", False) for field in file.schema):
-            return pl.scan_ipc(path, glob=False)
+        is_ordered = any(getattr(field.type, "ordered", False) for field in file.schema)
+        if not is_ordered and not needs_conversion(file.schema):
+            frame = pl.scan_ipc(path, glob=False)
+            if file.schema.pandas_metadata:
+                return with_range_index(frame, file.schema, frame.select(pl.len()).collect().item())
+            return frame
         batches = map(file.get_batch, range(file.num_record_batches))
         return arrow_frame(pa.RecordBatchReader.from_batches(file.schema, batches), spool)
 
@@ -82,7 +93,7 @@ def _arrow_batches(path: Path) -> Iterator[pl.DataFrame]:
 
     with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         for group in range(file.num_row_groups):
-            yield pl.DataFrame(file.read_row_group(group))
+            yield to_polars(file.read_row_group(group))
 
 
 def _levels(file: "ParquetFile", name: str) -> list[str]:

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from injectlab.errors import InputError
-from injectlab.readers.inference.typed_table import Cells, TextTable, as_text
+from injectlab.progress import collect
+from injectlab.readers.inference.typed_table import Cells, TextTable, as_text, has_text_form
 from injectlab.wording import count, quoted
 
 Partition = Mapping[str, str | None]
@@ -79,14 +80,28 @@ def combine_cells(
 
 
 def combine_frames(
-    parts: Mapping[Path, pl.LazyFrame], partitions: Sequence[Partition], notes: list[str]
+    parts: Mapping[Path, pl.LazyFrame],
+    partitions: Sequence[Partition],
+    notes: list[str],
+    declared: Collection[str] = (),
 ) -> pl.LazyFrame:
-    """The rows of all `parts`. Types may differ only where one holds every value of the other."""
+    """The rows of all `parts`. Types may differ only where one holds every value of the others.
+
+    A `declared` column whose types differ becomes text, for the caller to convert.
+    """
+    parts = dict(parts)
     schemas = {path: frame.collect_schema() for path, frame in parts.items()}
-    types: dict[str, pl.DataType] = {}
+    types: dict[str, dict[Path, pl.DataType]] = defaultdict(dict)
     for path, schema in schemas.items():
         for name, dtype in schema.items():
-            types[name] = _common_type(name, types.get(name, dtype), dtype, path)
+            types[name][path] = dtype
+    for name, by_file in types.items():
+        if len(set(by_file.values())) > 1:
+            columns = {path: parts[path].select(_by_name(name)) for path in by_file}
+            is_flat = all(has_text_form(dtype) for dtype in by_file.values())
+            common = pl.String() if name in declared and is_flat else _exact_type(name, columns)
+            if common is not None:
+                parts |= {p: parts[p].with_columns(_by_name(name).cast(common)) for p in by_file}
     notes += _missing_columns({path: set(schema) for path, schema in schemas.items()})
     keys = dict.fromkeys(key for partition in partitions for key in partition if key not in types)
     text = pl.DataFrame(
@@ -109,13 +124,58 @@ def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:
     )
 
 
+def _by_name(name: str) -> pl.Expr:
+    return pl.col(f"^{pl.escape_regex(name)}$")  # A bare name may be taken for a pattern.
+
+
+def _exact_type(name: str, columns: Mapping[Path, pl.LazyFrame]) -> pl.DataType | None:
+    """A type that holds each value of numbers or times. None if Polars can be left to find one."""
+    types = {path: column.collect_schema().dtypes()[0] for path, column in columns.items()}
+    kinds = set(types.values()) - {pl.Null()}
+    for candidate in _candidates(kinds):
+        value = pl.first()
+        checks = (
+            columns[path].select(
+                value.cast(candidate, strict=False).cast(own, strict=False).eq_missing(value).all()
+            )
+            for path, own in types.items()
+            if own not in (candidate, pl.Null)
+        )
+        if collect(pl.concat(checks)).to_series().all():
+            return candidate
+    common: pl.DataType = pl.Null()
+    for path, dtype in types.items():
+        common = _common_type(name, common, dtype, path)
+    return None
+
+
+def _candidates(types: set[Any]) -> list[pl.DataType]:
+    """The types to try, for those that only their values can reconcile."""
+    if len(types) < 2 or all(t.is_integer() for t in types) or all(t.is_float() for t in types):
+        return []
+    if all(dtype == pl.List for dtype in types):
+        return [pl.List(inner) for inner in _candidates({dtype.inner for dtype in types})]
+    if all(dtype.is_numeric() for dtype in types):
+        if any(dtype.is_float() for dtype in types):
+            return [pl.Float64(), pl.Int64()]
+        return [pl.Decimal(38, max(getattr(dtype, "scale", 0) for dtype in types))]
+    units = [u for u in ("ns", "us", "ms") if any(getattr(t, "time_unit", "") == u for t in types)]
+    if all(dtype == pl.Duration for dtype in types):
+        return [pl.Duration(unit) for unit in units]  # type: ignore[arg-type]
+    zones = {getattr(dtype, "time_zone", None) for dtype in types}
+    if all(t in (pl.Date, pl.Datetime) for t in types) and (len(zones) == 1 or None not in zones):
+        zone = zones.pop() if len(zones) == 1 else "UTC"
+        return [pl.Datetime(unit, zone) for unit in units]  # type: ignore[arg-type]
+    return []
+
+
 def _common_type(name: str, one: pl.DataType, other: pl.DataType, path: Path) -> pl.DataType:
     if one == other:
         return one
     if not _have_common_type(one, other):
         raise InputError(
             f'Column "{name}" is {other} in "{path}" but {one} in earlier files. '
-            "Load the files one by one, appending, with one type for it in schema."
+            "Give it one type in schema."
         )
     empties = [pl.DataFrame(schema={"value": dtype}) for dtype in (one, other)]
     return pl.concat(empties, how="vertical_relaxed").dtypes[0]

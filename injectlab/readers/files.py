@@ -31,10 +31,11 @@ _SIGNATURES = {
 }
 
 
-def source_files(location: str, notes: list[str]) -> list[Path]:
+def source_files(location: str, notes: list[str], *, has_format: bool = False) -> list[Path]:
     """The file, the data files in the folder and below, or those that match; in natural order.
 
-    A name that exists is never taken as a pattern.
+    A name that exists is never taken as a pattern. If the caller `has_format`, a folder's files
+    need no suffix.
     """
     if re.search(r"(?i)^postgres[\w+]*:/(?!/)|\bpassword *=", location.partition("://")[0]):
         raise InputError(  # It is not quoted, as it may hold a password.
@@ -53,7 +54,7 @@ def source_files(location: str, notes: list[str]) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        files = _data_files(path, notes)
+        files = _data_files(path, notes, has_format=has_format)
     elif not _is_literal(location):
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         files = [match for match in matches if match.is_file() and match.name[:2] != "~$"]
@@ -119,7 +120,7 @@ def named_format(path: Path) -> str | None:
     return _FORMATS.get(name.suffix.lower().removeprefix("."))
 
 
-def _data_files(folder: Path, notes: list[str]) -> list[Path]:
+def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Path]:
     if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
         raise InputError(
             f'"{folder}" is a Delta or Iceberg table, whose files may hold deleted rows. '
@@ -127,10 +128,17 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
         )
     found = [path for path in folder.rglob("*") if path.is_file() or path.is_symlink()]
     hidden = {path for path in found if is_hidden(path.relative_to(folder))}
-    files = [p for p in found if p not in hidden and p.is_file() and named_format(p)]
-    files = [path for path in files if path.stat().st_size]
-    files = [path for path in files if path.suffix.lower() != ".txt"] or files  # README.txt
-    if len(formats := {str(named_format(path)) for path in files}) > 1:
+    filled = [p for p in found if p not in hidden and p.is_file() and p.stat().st_size]
+    known = {path: kind for path in filled if (kind := named_format(path) or _part_format(path))}
+    files = [path for path in known if path.suffix.lower() != ".txt"] or list(known)  # README.txt
+    if filled and not files:
+        if not has_format:
+            raise NotFoundError(
+                f'No data files at "{folder}": the name "{filled[0].name}" does not tell its '
+                "format. Set format."
+            )
+        files = [path for path in filled if not path.name.upper().startswith("README")]
+    if len(formats := {known.get(path, "") for path in files}) > 1:
         raise InputError(
             f'"{folder}" holds files in several formats: {quoted(sorted(formats))}. '
             f'Choose with a pattern, such as "{folder / "*"}{files[0].suffix}".'
@@ -140,6 +148,15 @@ def _data_files(folder: Path, notes: list[str]) -> list[Path]:
     if others := sorted(path.name for path in set(found) - hidden - set(files)):
         notes.append(f"Left out {count(len(others), 'other file')}: {quoted(others, most=3)}.")
     return files
+
+
+def _part_format(path: Path) -> str | None:
+    """The format of a Parquet or Arrow file with a name such as Hive's `000000_0`."""
+    if path.suffix[1:].isalpha() and path.suffix != ".snappy":  # Such as a .bak or .tmp copy.
+        return None
+    with open_file(path, unzip=False) as stream:
+        start = stream.read(8)
+    return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
 
 
 def _is_literal(text: str) -> bool:

@@ -53,11 +53,13 @@ def read(
     with ExitStack() as stack:
         if not isinstance(data, str | os.PathLike):
             refuse_unused(options, "frame")
-            frame = from_frame(data, notes, stack.enter_context(Spool(MAX_MEMORY_BYTES)))
+            frame = from_frame(
+                data, notes, stack.enter_context(Spool(MAX_MEMORY_BYTES)), like or ()
+            )
             yield Reading(_apply_options(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
             yield _read_database(location, options, like, stack)
-        elif not (files := list(filterfalse(skip, source_files(location, notes)))):
+        elif not (files := list(filterfalse(skip, _files(location, options, notes)))):
             yield Reading(pl.LazyFrame())
         elif len(files) == 1 and _format(files[0], options) == "sqlite":
             reading = _read_database(str(files[0]), options, like, stack)
@@ -122,6 +124,10 @@ def _read_database(
     return stack.enter_context(database.reading(query, (), options, like))
 
 
+def _files(location: str, options: ReadOptions, notes: list[str]) -> list[Path]:
+    return source_files(location, notes, has_format="format" in options)
+
+
 def _format(path: Path, options: ReadOptions) -> str:
     with reading_file(path):
         return format_of(path, options.get("format"))
@@ -145,7 +151,9 @@ def _read_files(
     frames = {path: part for path, part in parts.items() if isinstance(part, pl.LazyFrame)}
     if cells and frames:
         raise InputError(f'"{location}" matches files of different formats. Narrow the pattern.')
-    return combine_cells(cells, keys, notes) if cells else combine_frames(frames, keys, notes)
+    if cells:
+        return combine_cells(cells, keys, notes)
+    return combine_frames(frames, keys, notes, declared=options.get("schema", {}))
 
 
 def _read_file(

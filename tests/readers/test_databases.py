@@ -131,7 +131,7 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
         ("'{\"a\": 1}'::jsonb", '{"a": 1}', pl.String),
         ("'10.0.0.0/8'::cidr", "10.0.0.0/8", pl.String),
         ("'{1,2}'::int[]", [1, 2], pl.List(pl.Int32)),
-        ("'{1.50}'::numeric[]", ["1.50"], pl.List(pl.String)),
+        ("'{1.50}'::numeric[]", [Decimal("1.50")], pl.List(pl.Decimal(38, 2))),
         ("'007'::text", "007", pl.String),
         ("NULL", None, pl.String),
     ],

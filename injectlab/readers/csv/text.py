@@ -21,6 +21,8 @@ BLOCK_BYTES = 7 * 2**20  # From 8 MiB up, Polars asks the system for fresh memor
 MAX_ROW_BYTES = 100_000_000
 COMPRESSED = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 
+# xopen looks only at "BZh". In bzip2, a level and the mark of a block or of the end follow.
+_NOT_BZIP2 = rb"BZh(?![1-9](?:1AY&SY|\x17rE8P\x90))"
 _ASCII = bytes(range(1, 128))
 # The encodings that spreadsheets save in. Rarer ones would only win by chance on short files.
 _ENCODINGS = (
@@ -73,6 +75,8 @@ def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
             if unzip and filetype.get_type(ext="zip").match(file.peek()):
                 archive = stack.enter_context(zipfile.ZipFile(file))
                 yield stack.enter_context(archive.open(_only_member(archive)))
+            elif re.match(_NOT_BZIP2, file.peek()):
+                yield file
             else:
                 yield stack.enter_context(xopen.xopen(file, "rb", threads=0))
     except PermissionError:

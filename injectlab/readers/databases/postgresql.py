@@ -37,8 +37,7 @@ ORDER BY n.nspname, c.relname, a.attnum
 _SELECTS = {
     "plain": ("{0}", None),
     "text": ("{0}::text", None),
-    "texts": ("{0}::text[]", "array_ndims({0}) > 1"),
-    "array": ("{0}", "array_ndims({0}) > 1"),
+    "texts": ("{0}::text[]", None),
     "record": ("to_json({0})::text", None),
     "numeric": ("{0}::numeric::text", None),
     "oid": ("{0}::int8", None),
@@ -53,6 +52,10 @@ _SELECTS = {
         "CASE WHEN date_trunc('month', {0}) = '0' THEN (extract(epoch FROM {0}) * 1e6)::int8 END",
     ),
 }
+_EACH_ITEM = (
+    "CASE WHEN {0} IS NOT NULL THEN "
+    "ARRAY(SELECT {1} FROM unnest({0}) WITH ORDINALITY AS items(item, place) ORDER BY place) END"
+)
 
 
 class PostgreSQL(Dialect):
@@ -75,6 +78,7 @@ class PostgreSQL(Dialect):
                 "SET SESSION CHARACTERISTICS AS TRANSACTION "
                 "ISOLATION LEVEL REPEATABLE READ, READ ONLY"
             )
+            cursor.execute("SET client_encoding = 'UTF8'")  # The driver assumes it.
         connection.commit()
         return connection
 
@@ -84,10 +88,9 @@ class PostgreSQL(Dialect):
     def cells(self, query: Query) -> Cells:
         columns = query.columns
         selects = [
-            f"{select.format(f'c{position}')} AS {role}{position}"
+            f"{select} AS {role}{position}"
             for position, field in enumerate(columns.values())
-            for role, select in zip(("value", "aside"), _SELECTS[_family(field)], strict=True)
-            if select
+            for role, select in _selects(f"c{position}", field)
         ]
         spool = query.fetch(f"{query.source} SELECT {', '.join(selects)} FROM injectlab_rows")
         finished = [
@@ -102,27 +105,43 @@ class PostgreSQL(Dialect):
         return Cells(batches, types=dict.fromkeys(columns, pl.String()))
 
 
+def _selects(column: str, field: "pa.Field") -> Iterator[tuple[str, str]]:
+    """What to select for a column, by role. An array's items are treated as single values are."""
+    family = _family(field)
+    by_item = _is_array(field) and family not in ("plain", "texts")
+    for role, select in zip(("value", "aside"), _SELECTS[family], strict=True):
+        if select and by_item:
+            yield role, _EACH_ITEM.format(column, select.format("item"))
+        elif select:
+            yield role, select.format(column)
+    if _is_array(field):
+        yield "nested", f"array_ndims({column}) > 1"
+
+
+def _is_array(field: "pa.Field") -> bool:
+    import pyarrow as pa
+
+    return bool(pa.types.is_list(field.type))
+
+
 def _family(field: "pa.Field") -> str:
     import pyarrow as pa
 
-    def is_raw(dtype: "pa.DataType") -> bool:
-        return isinstance(dtype, pa.BaseExtensionType) or pa.types.is_struct(dtype)
-
-    declared = (field.metadata or {}).get(b"POSTGRESQL:type")
+    declared = (field.metadata or {}).get(b"POSTGRESQL:type", b"")
+    dtype = field.type
+    if _is_array(field):
+        declared, dtype = declared.removeprefix(b"_"), dtype.value_type
     if declared in (b"numeric", b"money"):
         return "numeric"
     if declared in (b"oid", b"time"):
         return str(declared, "ascii")
-    if pa.types.is_interval(field.type):
+    if pa.types.is_interval(dtype):
         return "interval"
-    if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+    if pa.types.is_date(dtype) or pa.types.is_timestamp(dtype):
         return "date"
-    if pa.types.is_struct(field.type):
-        return "record"
-    if pa.types.is_list(field.type):
-        item = field.type.value_type
-        return "texts" if is_raw(item) or declared in (b"_money", b"_interval") else "array"
-    return "text" if is_raw(field.type) else "plain"
+    if not isinstance(dtype, pa.BaseExtensionType) and not pa.types.is_struct(dtype):
+        return "plain"
+    return "texts" if _is_array(field) else "record" if pa.types.is_struct(dtype) else "text"
 
 
 def _convert_column(
@@ -133,6 +152,15 @@ def _convert_column(
     def anywhere(condition: pl.Expr) -> bool:
         return bool(rows.select(condition.any()).collect().item())
 
+    def cast(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return values.cast(pl.List(dtype) if _is_array(field) else dtype)
+
+    if _is_array(field):
+        if anywhere(pl.col(f"nested{position}")):
+            raise InputError(
+                f'Column "{name}" holds arrays of arrays. Read it with a query, through to_json().'
+            )
+        rows = rows.select(pl.col(f"^(value|aside){position}$").explode())
     match _family(field):
         case "numeric":
             whole, scale, finite = (
@@ -146,11 +174,11 @@ def _convert_column(
             )
             dtype = _declared_decimal(field) or pl.Decimal(MAX_DIGITS, min(scale, MAX_DIGITS))
             if finite and whole + max(scale, dtype.scale) <= MAX_DIGITS:
-                return value.cast(dtype)
+                return cast(value, dtype)
             notes.append(f'"{name}": kept as text: a Decimal holds no NaN or 39th digit (schema).')
         case "interval":
             if not anywhere(value.is_not_null() & aside.is_null()):
-                return aside.cast(pl.Duration("us"))
+                return cast(aside, pl.Duration("us"))
             notes.append(f'"{name}": kept as text: months have no fixed duration.')
         case "time":
             if not anywhere(value.is_not_null() & aside.is_null()):
@@ -158,10 +186,6 @@ def _convert_column(
             notes.append(f'"{name}": kept as text: a Time holds no 24:00.')
         case "date" if anywhere(aside):
             notes.append(f'"{name}": infinity read as {date.max}, and -infinity as {date.min}.')
-        case "array" | "texts" if anywhere(aside):
-            raise InputError(
-                f'Column "{name}" holds arrays of arrays. Read it with a query, through to_json().'
-            )
     return value
 
 

@@ -152,7 +152,7 @@ class TextTable:
             asked = self._requested_type(name)
             if asked is None or values.dtype == asked:
                 return values
-            if name not in self._schema and name in self._like and not _has_text_form(values.dtype):
+            if name not in self._schema and name in self._like and not has_text_form(values.dtype):
                 return values  # The table checks for itself whether they fit.
             self._via_text.add(name)
             return _retype(name, values, asked)
@@ -245,10 +245,11 @@ class TextTable:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Numbers, dates and the like as text that reads back the same; other values as they are."""
-    return values.cast(pl.String) if _has_text_form(values.dtype) else values
+    return values.cast(pl.String) if has_text_form(values.dtype) else values
 
 
-def _has_text_form(dtype: pl.DataType) -> bool:
+def has_text_form(dtype: pl.DataType) -> bool:
+    """Whether values of this type can be cast to text and read back."""
     return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary))
 
 

@@ -1,6 +1,7 @@
 """How values are spelled in formats that lack their type."""
 
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
@@ -71,10 +72,28 @@ def _json_value(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return value
 
 
+def _without_extensions(value: pl.Expr, dtype: Any) -> tuple[pl.Expr, pl.DataType]:
+    """The values that an extension type, such as a geometry, is stored as, and their type."""
+    if isinstance(dtype, pl.BaseExtension):
+        return _without_extensions(value.ext.storage(), dtype.ext_storage())
+    if "Extension" not in repr(dtype):
+        return value, dtype
+    if isinstance(dtype, pl.List | pl.Array):
+        items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
+        item, inner = _without_extensions(pl.element(), dtype.inner)
+        return items.list.eval(item), pl.List(inner)
+    if isinstance(dtype, pl.Struct):
+        parts = {name: _without_extensions(part, kind) for name, part, kind in fields(value, dtype)}
+        plain = pl.struct(part.alias(name) for name, (part, _) in parts.items())
+        kinds = pl.Struct({name: kind for name, (_, kind) in parts.items()})
+        return pl.when(value.is_not_null()).then(plain), kinds
+    return value, dtype
+
+
 def _each_column(
     frame: pl.LazyFrame, convert: Callable[[pl.Expr, pl.DataType], pl.Expr]
 ) -> pl.LazyFrame:
     return frame.select(
-        convert(pl.nth(position), dtype).alias(name)
+        convert(*_without_extensions(pl.nth(position), dtype)).alias(name)
         for position, (name, dtype) in enumerate(frame.collect_schema().items())
     )
