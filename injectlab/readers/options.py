@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from typing import Any, TypedDict, cast, get_origin
+from typing import Any, TypeAlias, TypedDict, cast, get_origin
 
 import polars as pl
 from polars.datatypes import DataType, DataTypeClass
@@ -58,6 +58,10 @@ class ReadOptions(TypedDict, total=False):
     query: str
 
 
+Habits: TypeAlias = Mapping[str, Mapping[str, bool]]
+"""For each column, what a reading found for `decimal_comma` and `day_first`, and whether `schema`
+named it."""
+
 _FOR_ALL = {"format", "schema", "infer_types", "null_values", "trim", "decimal_comma", "day_first"}
 _FOR_GRIDS = {"skip_rows", "skip_footer", "header", "header_rows", "keep_empty_rows"}
 _FOR_SOME = {
@@ -95,9 +99,14 @@ def checked(options: Mapping[str, Any]) -> ReadOptions:
     return cast(ReadOptions, given)
 
 
+def applies(option: str, kind: str) -> bool:
+    """Whether an option has an effect on a source of this kind."""
+    return option in _FOR_ALL or option in _FOR_SOME.get(kind, ())
+
+
 def refuse_unused(options: ReadOptions, kind: str) -> None:
     """Refuse the options that would have no effect on a source of this kind."""
-    if unused := sorted(options.keys() - _FOR_ALL - _FOR_SOME.get(kind, set())):
+    if unused := sorted(option for option in options if not applies(option, kind)):
         raise InputError(f"{quoted(unused)} does not apply to {kind} data. Leave it out.")
 
 

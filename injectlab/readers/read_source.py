@@ -20,8 +20,8 @@ from injectlab.readers.excel.sheets import OpenWorkbook
 from injectlab.readers.files import format_of, partitions, source_files
 from injectlab.readers.frames import from_frame
 from injectlab.readers.inference.typed_table import Cells, TextTable
-from injectlab.readers.options import ReadOptions, checked, refuse_unused
-from injectlab.readers.result import Reading
+from injectlab.readers.options import Habits, ReadOptions, checked, refuse_unused
+from injectlab.readers.result import Reading, Shape
 from injectlab.readers.streams import MAX_MEMORY_BYTES, Spool, materialize
 from injectlab.wording import count
 
@@ -40,12 +40,14 @@ def read(
     data: Data,
     *,
     like: pl.Schema | None = None,
+    habits: Habits | None = None,
     skip: Callable[[Path], bool] = lambda _: False,
     **options: Unpack[ReadOptions],
 ) -> Iterator[Reading]:
     """Read a path, a folder, a pattern, a database URI or a frame.
 
     Text is read with the types of `like`, the schema of a table that it will be added to.
+    The `habits` of that table's first reading settle the values that are ambiguous.
     Files that `skip` accepts are not read; if that is all of them, the frame has no columns.
     """
     options = checked(options)
@@ -67,13 +69,16 @@ def read(
             yield reading
         else:
             file_notes = FileNotes(notes, files)
-            rows = _read_files(location, options, file_notes, stack)
+            shapes: dict[Path, Shape] = {}
+            rows = _read_files(location, options, file_notes, shapes, stack)
             typed = (
-                TextTable(rows, options, like)
+                TextTable(rows, options, like, habits)
                 if isinstance(rows, Cells)
                 else _apply_options(rows, options)
             )
-            yield Reading(typed, file_notes, files)
+            reading = Reading(typed, file_notes, files)
+            reading.shapes = shapes
+            yield reading
 
 
 def as_frame(data: Data) -> pl.LazyFrame:
@@ -134,7 +139,11 @@ def _format(path: Path, options: ReadOptions) -> str:
 
 
 def _read_files(
-    location: str, options: ReadOptions, file_notes: FileNotes, stack: ExitStack
+    location: str,
+    options: ReadOptions,
+    file_notes: FileNotes,
+    shapes: dict[Path, Shape],
+    stack: ExitStack,
 ) -> Cells | pl.LazyFrame:
     files, notes = list(file_notes.by_file), file_notes.general
     parts = {
@@ -146,6 +155,7 @@ def _read_files(
     keys = partitions(files, location)
     if len(files) == 1 and not keys[0]:
         return parts[files[0]]
+    parts = {path: _measured(path, part, shapes) for path, part in parts.items()}
     notes.insert(0, f"Read {count(len(files), 'file')}.")
     cells = {path: part for path, part in parts.items() if isinstance(part, Cells)}
     frames = {path: part for path, part in parts.items() if isinstance(part, pl.LazyFrame)}
@@ -154,6 +164,26 @@ def _read_files(
     if cells:
         return combine_cells(cells, keys, notes)
     return combine_frames(frames, keys, notes, declared=options.get("schema", {}))
+
+
+def _measured(
+    path: Path, part: Cells | pl.LazyFrame, shapes: dict[Path, Shape]
+) -> Cells | pl.LazyFrame:
+    """Put a file's shape in `shapes`: that of a frame at once, that of cells as they are read."""
+    if isinstance(part, pl.LazyFrame):
+        with reading_file(path):
+            height = part.select(pl.len()).collect().item()
+        shapes[path] = Shape(height, frozenset(part.collect_schema()))
+        return part
+
+    def batches() -> Iterator[pl.DataFrame]:
+        rows, columns = 0, set[str]()
+        for batch in part.batches():
+            rows, columns = rows + batch.height, columns.union(batch.columns)
+            yield batch
+        shapes[path] = Shape(rows, frozenset(columns - part.optional))
+
+    return replace(part, batches=batches)
 
 
 def _read_file(

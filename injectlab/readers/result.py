@@ -3,15 +3,23 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from injectlab.readers.inference.typed_table import TextTable
+from injectlab.readers.options import Habits
 
 T = TypeVar("T")
 
 _QUOTED_VALUES = re.compile(r'".*\w.*"', re.DOTALL)
+
+
+class Shape(NamedTuple):
+    """How many rows a file has, and which columns."""
+
+    rows: int
+    columns: frozenset[str]
 
 
 class Reading:
@@ -19,12 +27,14 @@ class Reading:
 
     Attributes:
         files: The files that the rows come from; none for a frame or a database.
+        shapes: That of each file, if there are several. Use after `store`.
     """
 
     def __init__(
         self, rows: pl.LazyFrame | TextTable, notes: Iterable[str] = (), files: Iterable[Path] = ()
     ) -> None:
         self._rows, self._notes, self.files = rows, notes, list(files)
+        self.shapes: dict[Path, Shape] = {}
 
     @property
     def frame(self) -> pl.LazyFrame:
@@ -44,6 +54,11 @@ class Reading:
         """The readers' assumptions, each with the option that overrides it. Use after `store`."""
         about_columns = self._rows.notes() if isinstance(self._rows, TextTable) else []
         return list(dict.fromkeys([*self._notes, *about_columns]))
+
+    @property
+    def habits(self) -> Habits:
+        """What lets `read` take more rows as it took these. Use after `store`."""
+        return self._rows.habits() if isinstance(self._rows, TextTable) else {}
 
     def notes_on(self, columns: Collection[str]) -> list[str]:
         """As `notes`, but with no value from any other column."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -15,8 +15,8 @@ import polars as pl
 from injectlab.errors import InputError, not_found
 from injectlab.readers.inference.column_types import ColumnType, Context, declared_type, infer_type
 from injectlab.readers.inference.conversion import convert, leniently
-from injectlab.readers.inference.value_patterns import Spellings
-from injectlab.readers.options import ReadOptions, data_type
+from injectlab.readers.inference.value_patterns import Kind, Spellings
+from injectlab.readers.options import Habits, ReadOptions, data_type
 from injectlab.readers.streams import lazy_batches
 from injectlab.wording import quoted
 
@@ -25,6 +25,7 @@ Batch = dict[str, pl.Series]  # The series are unnamed, since Polars takes some 
 Plan = dict[str, ColumnType]
 
 _PARALLEL_ROWS = 10_000
+_THOUSANDS_COMMAS = {Kind.ONE_COMMA, Kind.COMMAS, Kind.GROUPED_POINT}
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,18 @@ class _TypeChangedError(Exception):
 class TextTable:
     """Infers the types of `cells`. Columns that are in `like`, in any case, take its types."""
 
-    def __init__(self, cells: Cells, options: ReadOptions, like: pl.Schema | None = None) -> None:
-        self._cells, self._options = cells, options
+    def __init__(
+        self,
+        cells: Cells,
+        options: ReadOptions,
+        like: pl.Schema | None = None,
+        habits: Habits | None = None,
+    ) -> None:
+        self._cells, self._options, self._habits = cells, options, habits or {}
         self._like = {name: dtype for name, dtype in (like or {}).items() if dtype != pl.Null}
         self._schema = {name: data_type(dtype) for name, dtype in options.get("schema", {}).items()}
+        declared = (name for name in self._like if self._habits.get(name, {}).get("schema"))
+        self._schema = {name: self._like[name] for name in declared} | self._schema
         self._types = {name: _null_as_text(dtype) for name, dtype in cells.types.items()}
         self._dtypes: dict[str, pl.DataType] = {}
         self._seen: dict[str, Spellings] = defaultdict(
@@ -104,6 +113,21 @@ class TextTable:
             for remark in (*chosen.remarks, *self._text_remarks(name, chosen)):
                 names[remark].append(name)
         return [f"{quoted(alike, most=5)}: {remark}." for remark, alike in names.items()]
+
+    def habits(self) -> Habits:
+        """What was settled for each column that other rows may leave open."""
+        found: dict[str, dict[str, bool]] = defaultdict(dict)
+        for name, chosen in self._plan.items():
+            if name in self._schema:
+                found[name]["schema"] = True
+            if chosen.day_first is not None:
+                found[name]["day_first"] = chosen.day_first
+            if name in self._seen and chosen.dtype.is_numeric():
+                seen = self._seen[name]
+                is_odd_point = not self._cells.point_is_usual and seen.scale
+                if chosen.decimal_comma or is_odd_point or seen.examples.keys() & _THOUSANDS_COMMAS:
+                    found[name]["decimal_comma"] = chosen.decimal_comma
+        return dict(found)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -173,6 +197,7 @@ class TextTable:
                 self._seen[name].observe(values)
                 plain = self._seen[name].plain_type
                 as_written = not self._options.keys() & {"null_values", "decimal_comma"}
+                as_written &= not self._habits.get(name, {}).get("decimal_comma")
                 self._cells.plain[name] = plain if as_written and wanted in (None, plain) else None
 
         for name, values in batch.items():
@@ -191,7 +216,7 @@ class TextTable:
         return self._requested_type(name) or self._types.get(name)
 
     def _decide(self) -> Plan:
-        for name in self._schema.keys() - self._dtypes.keys():
+        for name in self._options.get("schema", {}).keys() - self._dtypes.keys():
             raise not_found("column", name, self._dtypes, where="the data, for schema")
         spelled = {*self._via_text, *self._cells.numbers}
         written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
@@ -207,14 +232,25 @@ class TextTable:
             if dtype != pl.String:
                 plan[name] = ColumnType(dtype)
             elif (wanted := self._target_type(name)) is not None:
-                inherited = name not in self._schema
-                plan[name] = declared_type(
-                    name, wanted, self._seen[name], context, inherited=inherited
-                )
+                plan[name] = self._declared_type(name, wanted, context)
             else:
                 only_dates = name in self._cells.strings
                 plan[name] = infer_type(name, self._seen[name], context, only_dates=only_dates)
         return plan
+
+    def _declared_type(self, name: str, dtype: pl.DataType, context: Context) -> ColumnType:
+        """Follow the column's habits, unless the options or the values say otherwise."""
+        seen, inherited = self._seen[name], name not in self._schema
+        usual: Any = {
+            option: value
+            for option, value in self._habits.get(name, {}).items()
+            if option != "schema" and getattr(context, option, None) in (None, value)
+        }
+        if usual and not context.has_numbers:
+            with suppress(InputError):
+                habitual = replace(context, options=usual | context.options)
+                return declared_type(name, dtype, seen, habitual, inherited=inherited)
+        return declared_type(name, dtype, seen, context, inherited=inherited)
 
     def _convert(self, batches: Iterable[Batch], plan: Plan) -> Iterator[pl.DataFrame]:
         row = 0
