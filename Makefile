@@ -4,7 +4,7 @@ LOWEST := .venv-lowest
 PROJECT := --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: lab test test-lowest test-install lint generate bench screenshots
+.PHONY: lab test test-lowest test-install test-nfs lint generate bench screenshots
 
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
@@ -22,6 +22,12 @@ test-lowest: | $(BIN)/uv  ## Run the tests on the oldest dependencies that pypro
 
 test-install: .venv/.test  ## Install from a wheel and from git, outside this folder. Takes minutes.
 	$(BIN)/pytest -m install tests/server/test_install.py $(ARGS)
+
+# NFS is two mounts of one export. NFS_RUNNER, if given, is a command that provides them and runs
+# its arguments. CONTRIBUTING.md shows how to set them up.
+test-nfs: .venv/.test  ## Run the shared-lab, race and kill tests on NFS: NFS="/mnt/a /mnt/b"
+	$(if $(word 2,$(NFS)),,$(error Name two mounts of one export: make test-nfs NFS="/mnt/a /mnt/b"))
+	$(NFS_RUNNER) $(BIN)/python -m tools.test_nfs $(NFS) $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

@@ -26,11 +26,14 @@ PREFIX = "iltest"
 UMASKS = {"alice": 0o000, "bob": 0o077, "carol": 0o022, "mallory": 0o000}
 GROUPS = {"lab": ["alice", "bob", "carol"], "team": ["alice", "bob"]}
 
+NFS_MOUNTS = os.environ.get("INJECTLAB_TEST_NFS", "").split()
+"""Two mounts of one NFS export. If set, Alice and root use the first, and the others the second."""
+
 
 @contextmanager
-def public_folder():
+def public_folder(parent="/var/tmp"):
     """A temporary folder that, unlike pytest's, other users can enter."""
-    with tempfile.TemporaryDirectory(prefix=f"{PREFIX}-", dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix=f"{PREFIX}-", dir=parent) as folder:
         Path(folder).chmod(0o755)
         yield Path(folder)
 
@@ -81,7 +84,7 @@ def public_python(accounts):
 
 @pytest.fixture
 def lab_folder(accounts):
-    with public_folder() as folder:
+    with public_folder(*NFS_MOUNTS[:1]) as folder:
         yield folder
 
 
@@ -126,9 +129,11 @@ def _processes(accounts, public_python):
 @pytest.fixture
 def people(_processes, accounts, lab_folder):
     """The users. In their code, each short name is the real one, and `folder` is `lab_folder`."""
-    for person in _processes.values():
+    elsewhere = Path(NFS_MOUNTS[1], lab_folder.name) if NFS_MOUNTS else lab_folder
+    for short, person in _processes.items():
         person("start_afresh()")
-        person("folder = Path(folder)", folder=lab_folder, **vars(accounts))
+        folder = lab_folder if short == "alice" else elsewhere
+        person("folder = Path(folder)", folder=folder, **vars(accounts))
         person.notices.clear()
     return SimpleNamespace(**_processes)
 

@@ -18,6 +18,7 @@ from injectlab.sharing.access import file_permissions
 from injectlab.sharing.projects import finish_deletion
 from injectlab.store.access.permissions import can_enforce
 from injectlab.store.access.users import user
+from injectlab.store.backends import nfs
 from injectlab.store.backends.fs_probe import missing_features
 from injectlab.store.files.disk_usage import holds_data
 from injectlab.store.log.leases import lease
@@ -120,7 +121,7 @@ class _CheckRunner:
 
         for owner, name, store in stores(self.realm):
             is_own = owner == self.realm.user
-            if is_own or (os.access(store.folder.root, os.R_OK) and not is_confined(self.realm)):
+            if is_own or (nfs.access(store.folder.root, os.R_OK) and not is_confined(self.realm)):
                 subject = name if is_own else f"{owner}/{name}"
                 self.check("records", subject, partial(look, owner, store))
         return found
@@ -159,7 +160,7 @@ def _file_system(realm: RealmStore) -> Iterator[Problem]:
     for lack, consequence in missing_features(place):
         yield Problem(f"It {lack}.", consequence)
     if realm.record.shared and not can_enforce(place, frozenset({user(0), user(1), user(2)})):
-        yield Problem("It has no POSIX ACLs.", "Share packages with one group, or with everyone.")
+        yield Problem("It has no ACLs.", "Share packages with one group, or with everyone.")
 
 
 def _server(realm: RealmStore) -> Iterator[Problem]:

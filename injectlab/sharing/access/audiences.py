@@ -70,7 +70,7 @@ def apply_audience(
     is_changed = realm.record.shared and state.audience != output.state.audience
     if is_changed and not is_enforceable(draft.project, draft, people_of(realm, state.audience)):
         raise _unenforceable(
-            "the file system has no POSIX ACLs, or none that long",
+            "the file system has no ACLs, or none that long",
             "Share with a single group that you are in",
         )
     return replace(output, state=state), notes

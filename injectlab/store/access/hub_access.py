@@ -17,6 +17,7 @@ from injectlab.store.access.permissions import (
     permit,
 )
 from injectlab.store.access.users import EVERYONE, NOBODY, People, name_of, named, uid_of, user
+from injectlab.store.backends import nfs
 from injectlab.store.backends.local import Folder, make_folder, sync
 from injectlab.store.files.locator import FileLocator
 from injectlab.store.realm.homes import speaks_for
@@ -51,7 +52,7 @@ class HubAccess:
         with suppress(OSError, UnreachableError):
             root = self.locator.root(project)
             is_theirs = folder_owner(root) == uid_of(project.owner)
-            return is_theirs and os.path.exists(f"{root}/{_member_file(uid)}")
+            return is_theirs and Folder(root).stamp(_member_file(uid)) is not None
         return False
 
     def is_authored(self, key: str, author: str) -> bool:
@@ -89,13 +90,14 @@ class HubAccess:
     def remove_pin(self, pin: str) -> None:
         """Delete a pin's folder. If the caller cannot empty it, rename it to a hidden name."""
         path = self.folder.describe(pin)
+        nfs.revalidate(path)
         shutil.rmtree(path, ignore_errors=True)
         with suppress(FileNotFoundError):
             if not os.access(path, os.W_OK):
                 os.rename(path, f"{os.path.dirname(path)}/.{new_id()}")
 
     def pin_rights(self, pin: str, consumer: ProjectRef) -> Rights:
-        source = Owners.of(os.stat(self.folder.describe(pin.rsplit("/", 2)[0])))
+        source = Owners.of(nfs.stat(self.folder.describe(pin.rsplit("/", 2)[0])))
         return Rights(self.owners(consumer), EVERYONE, source.people if self._has_acls else NOBODY)
 
     def pin_parties(self, pin: str, consumer: ProjectRef) -> People:
@@ -110,7 +112,7 @@ class HubAccess:
         yield f"{path}/pins", Rights(owners, write=EVERYONE, sticky=True)
 
     def owners(self, project: ProjectRef) -> Owners:
-        return Owners.of(os.stat(self.locator.root(project)))
+        return Owners.of(nfs.stat(self.locator.root(project)))
 
     def _record_membership(self, project: ProjectRef) -> None:
         """Leave a file that proves the caller co-owned the project, even after leaving it."""

@@ -1,6 +1,6 @@
 """Who may use a file or a folder, as the operating system enforces it.
 
-Mode bits are used where they are enough, and a POSIX ACL otherwise. The umask is ignored.
+Mode bits are used where they are enough, and an ACL otherwise. The umask is ignored.
 """
 
 import errno
@@ -22,6 +22,8 @@ from injectlab.store.access.users import (
     group,
     user,
 )
+from injectlab.store.backends import nfs
+from injectlab.store.backends.flushing import flush
 from injectlab.store.records.base import new_id
 
 
@@ -85,7 +87,7 @@ def permit(path: str, rights: Rights) -> None:
         with open_descriptor(copy) as descriptor:
             os.fchmod(descriptor, status.st_mode & stat.S_IRWXU)
             set_rights(descriptor, rights)
-            os.fsync(descriptor)
+            flush(descriptor)
         return os.replace(copy, path)
 
 
@@ -104,36 +106,32 @@ def set_rights(descriptor: int, rights: Rights) -> None:
     groups = [party.id for party in bits if party.kind == "group"]
     if len(bits) == len(groups) <= 1 and all(_take_group(descriptor, gid) for gid in groups):
         mode |= stat.S_ISGID if is_folder and groups == [rights.owners.gid] else 0
-        os.fchmod(descriptor, mode | max(bits.values(), default=others) << 3)
-        acl.remove(descriptor, acl.ACCESS)
+        acl.write(descriptor, status, mode | max(bits.values(), default=others) << 3, {})
     else:
-        if rights.sticky:
-            os.fchmod(descriptor, stat.S_IMODE(status.st_mode) | stat.S_ISVTX)
-        acl.write(descriptor, mode >> 6 & 7, bits, others)
-    if is_folder:
-        acl.remove(descriptor, acl.DEFAULT)
+        acl.write(descriptor, status, mode | others << 3, bits)
 
 
 def differs(path: str, rights: Rights) -> bool:
     """Whether the file or folder has other rights than these, or a stranger owns it."""
-    status = os.lstat(path)
+    status = nfs.lstat(path)
     return (
         _actual_bits(path, status) != _wanted_bits(rights, status)
         or bool(status.st_mode & stat.S_ISVTX) != rights.sticky
         or not covers(rights.owners.people, user(status.st_uid))
+        or (stat.S_ISDIR(status.st_mode) and acl.opens_new_files(path))
     )
 
 
 def readers(path: str) -> People:
     """Who may read a file, its owner included. One need not be among them to ask."""
-    status = os.lstat(path)
+    status = nfs.lstat(path)
     found = {party for party, bits in _actual_bits(path, status).items() if bits & 4}
     return EVERYONE if OTHERS in found else frozenset({*found, user(status.st_uid)})
 
 
 def may_enter(folder: str, uid: int) -> bool:
     """Whether that user may access paths inside the folder."""
-    status = os.stat(folder)
+    status = nfs.stat(folder)
     if status.st_uid == uid:
         return bool(status.st_mode & stat.S_IXUSR)
     passers = frozenset(party for party, bits in _actual_bits(folder, status).items() if bits & 1)
@@ -157,7 +155,7 @@ def can_enforce(folder: str, read: People) -> bool:
 def folder_owner(path: str) -> int | None:
     """The uid that owns the folder at `path`. None if nothing, a file or a link is there."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        if stat.S_ISDIR((status := os.lstat(path)).st_mode):
+        if stat.S_ISDIR((status := nfs.lstat(path)).st_mode):
             return status.st_uid
     return None
 
@@ -176,6 +174,7 @@ def staged_beside(path: str) -> Iterator[str]:
 @contextmanager
 def open_descriptor(path: str) -> Iterator[int]:
     """Open a path for reading, without following a link or blocking on a pipe."""
+    nfs.revalidate(path)
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         yield descriptor

@@ -15,6 +15,7 @@ from injectlab.store.access.permissions import (
     permit,
     readers,
 )
+from injectlab.store.backends import nfs
 
 
 class TooNarrowError(AccessError):
@@ -48,7 +49,7 @@ def repair_rights(expected: Iterable[Expected]) -> None:
         raise AccessError(f"{failures[0]} Ask its owner or root to run %doctor.")
     if narrowed:
         raise TooNarrowError(
-            f"{narrowed[0]} stays closed to some of its audience: the file system has no POSIX "
+            f"{narrowed[0]} stays closed to some of its audience: the file system has no "
             "ACLs, or none that long. Give the packages that hold it one group, by %share_package."
         )
 
@@ -68,7 +69,7 @@ def _permit_or_narrow(path: str, rights: Rights) -> bool:
 def _is_wrong(path: str, rights: Rights, *, sole_owner: bool = False) -> bool:
     with suppress(FileNotFoundError):
         if not os.path.islink(path):
-            is_colleagues = os.lstat(path).st_uid != rights.owners.uid
+            is_colleagues = nfs.lstat(path).st_uid != rights.owners.uid
             return differs(path, rights) or (sole_owner and is_colleagues)
     return False
 

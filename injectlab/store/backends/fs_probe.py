@@ -5,6 +5,8 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 
+from injectlab.store.backends.flushing import flush
+
 _STAMP = 1_500_000_001
 
 
@@ -22,7 +24,7 @@ def missing_features(folder: str) -> Iterator[tuple[str, str]]:
 
 def _writes(_path: str, descriptor: int) -> bool:
     written = os.write(descriptor, bytes(2**16))
-    os.fsync(descriptor)
+    flush(descriptor)
     return written == 2**16
 
 

@@ -1,17 +1,23 @@
 """Objects as files in a folder, on a local disk or NFS."""
 
+import errno
 import os
 import stat
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
+from injectlab.errors import StorageError
 from injectlab.store.access.permissions import Owners, Rights, permit, set_rights, staged_beside
 from injectlab.store.access.users import NOBODY, People
+from injectlab.store.backends import nfs
+from injectlab.store.backends.flushing import flush
 from injectlab.store.log import codec
 
 MAX_BYTES = 2**28
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
+_READ_ATTEMPTS = 5
 
 
 class Folder:
@@ -28,28 +34,25 @@ class Folder:
 
     def read(self, key: str) -> bytes | None:
         path = self.describe(key)
-        try:  # Others may have put anything here, and opening a pipe would wait for ever.
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        except _ABSENT:
-            return None
-        try:
-            status = os.fstat(descriptor)
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
-                raise codec.damaged(path, "it is not a file of a record's size")
-            return os.read(descriptor, status.st_size)
-        finally:
-            os.close(descriptor)
+        for _ in range(_READ_ATTEMPTS - 1):
+            try:
+                return _read(path)
+            except OSError as error:
+                if error.errno != errno.ESTALE:  # Another NFS client has just replaced the file.
+                    raise
+        return _read(path)
 
     def stamp(self, key: str) -> Hashable | None:
         try:
-            status = os.stat(self.describe(key))
+            status = nfs.lstat(self.describe(key))
         except _ABSENT:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns
 
     def names(self, prefix: str) -> list[str]:
+        nfs.revalidate(path := self.describe(prefix))
         try:
-            return [name for name in os.listdir(self.describe(prefix)) if name[0] != "."]
+            return [name for name in os.listdir(path) if name[0] != "."]
         except _ABSENT:
             return []
 
@@ -59,7 +62,14 @@ class Folder:
                 os.link(staged, self.describe(key))
             except FileExistsError:
                 # NFS may resend a link that succeeded, and then report the second attempt.
-                return os.stat(staged).st_nlink == 2
+                return nfs.stat(staged).st_nlink == 2
+            except OSError as error:
+                if error.errno not in _NO_HARD_LINKS:
+                    raise
+                raise StorageError(
+                    f"The file system of {self.root} has no hard links, which every commit needs. "
+                    "Use a folder on another, such as ext4, XFS, APFS or NFS."
+                ) from error
             return True
 
     def replace(
@@ -86,7 +96,7 @@ class Folder:
                 file.write(value)
                 file.flush()
                 if durable:
-                    os.fsync(descriptor)
+                    flush(descriptor)
             yield staged
         if durable:
             sync(parent)
@@ -98,7 +108,7 @@ def make_folder(path: str, rights: Rights | None = None) -> Owners:
     By default, each new folder is private to the owners of its parent.
     """
     try:
-        status = os.stat(path)
+        status = nfs.stat(path)
     except FileNotFoundError:
         parent = os.path.dirname(path)
         inherited = make_folder(parent)
@@ -106,7 +116,7 @@ def make_folder(path: str, rights: Rights | None = None) -> Owners:
             os.mkdir(path, 0o700)
             permit(path, rights or Rights(inherited))
         sync(parent)
-        status = os.stat(path)
+        status = nfs.stat(path)
     return Owners(os.geteuid()) if status.st_mode & stat.S_ISVTX else Owners.of(status)
 
 
@@ -114,6 +124,21 @@ def sync(path: str) -> None:
     """Flush a file, or a folder's list of names, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _read(path: str) -> bytes | None:
+    nfs.revalidate(path)
+    try:  # Others may have put anything here, and opening a pipe would wait for ever.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except _ABSENT:
+        return None
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            raise codec.damaged(path, "it is not a file of a record's size")
+        return os.read(descriptor, status.st_size)
     finally:
         os.close(descriptor)

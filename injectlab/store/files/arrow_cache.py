@@ -18,14 +18,21 @@ from typing import NamedTuple
 import polars as pl
 import xxhash
 
+from injectlab.store.backends import nfs
 from injectlab.store.backends.local import sync
-from injectlab.store.files.datafiles import ROW_GROUP_ROWS, arrow_cache_path, scan_files
+from injectlab.store.files.datafiles import (
+    ROW_GROUP_ROWS,
+    arrow_cache_path,
+    hash_blocks,
+    scan_files,
+)
 from injectlab.store.records.base import DataFile, new_id
 
 BATCH_BYTES = 256 * 10**6
 
 _ALIGNMENT = 64
 _HASH_BYTES = 16
+_BLOCK_BYTES = 2**18
 
 
 class Extent(NamedTuple):
@@ -40,6 +47,11 @@ def is_cached(parquet: str, file: DataFile) -> bool:
         return os.lstat(arrow_cache_path(parquet)).st_mtime_ns == file.mtime * 10**9
     except OSError:
         return False
+
+
+def can_map(parquet: str, file: DataFile) -> bool:
+    """False on NFS, where a process dies if the server refuses it a page of a mapped file."""
+    return is_cached(parquet, file) and not nfs.holds(parquet)
 
 
 def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
@@ -59,10 +71,10 @@ def find_damage(parquet: str, file: DataFile) -> str | None:
     """Hash a file's Arrow cache, if it has one, and describe any damage."""
     if not is_cached(parquet, file):
         return None
-    import pyarrow as pa
-
-    data = memoryview(pa.memory_map(arrow_cache_path(parquet)).read_buffer()).cast("B")
-    is_whole = xxhash.xxh3_128_digest(data[:-_HASH_BYTES]) == data[-_HASH_BYTES:]
+    with open(arrow_cache_path(parquet), "rb") as cache:
+        size = os.fstat(cache.fileno()).st_size - _HASH_BYTES
+        blocks = (cache.read(min(_BLOCK_BYTES, size - at)) for at in range(0, size, _BLOCK_BYTES))
+        is_whole = hash_blocks(blocks) == cache.read().hex()
     return None if is_whole else "has a damaged Arrow cache, which %drop_memory_map removes"
 
 
@@ -141,7 +153,7 @@ def mapped(parquet: str, _changed: int) -> pl.DataFrame:
 
 def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
     """The mapped rows. None if the cache is missing, truncated or was just removed."""
-    if is_cached(parquet, file):
+    if can_map(parquet, file):
         with suppress(OSError, ValueError):
             rows = mapped(parquet, os.lstat(arrow_cache_path(parquet)).st_ctime_ns)
             return rows if rows.height == file.rows else None

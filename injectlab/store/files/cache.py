@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from injectlab.progress import progress
+from injectlab.store.backends.flushing import flush
 from injectlab.store.backends.local import make_folder
 from injectlab.store.files import datafiles
 from injectlab.store.files.s3_uploads import Uploads
@@ -65,7 +66,7 @@ class Cache:
             with open(partial, "wb") as copy:
                 copy.writelines(uploads.bucket.blocks(uploads.key(file)))
                 copy.flush()
-                os.fsync(copy.fileno())
+                flush(copy.fileno())
             if datafiles.find_damage(partial, file, deep=True) is None:
                 os.utime(partial, (int(time.time()), file.mtime))
                 os.replace(partial, self._path(file))

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from injectlab.progress import interruptible, progress
 from injectlab.store.access.permissions import Expected, Owners, Rights, permit, readers
 from injectlab.store.access.users import People, user
+from injectlab.store.backends import nfs
 from injectlab.store.backends.local import make_folder, sync
 from injectlab.store.files.chunking import Chunk, cut_around, cut_to_sizes, file_rows
 from injectlab.store.files.row_hashes import digest
@@ -162,6 +163,9 @@ def arrow_cache_path(parquet: str) -> str:
 
 
 def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:
+    if any(map(nfs.holds, paths)):
+        # Given a path, Polars maps the file, and the process dies if the server refuses a page.
+        paths = [Path(path).absolute().as_uri() for path in paths]
     return pl.scan_parquet(
         paths,
         glob=False,

@@ -69,7 +69,7 @@ class FileLocator:
         return arrow_cache.scan(self.paths(files, homes, what=what), files)
 
     def is_cached(self, files: Sequence[DataFile], homes: Homes) -> bool:
-        return all(arrow_cache.is_cached(self._path(file, homes), file) for file in files)
+        return all(arrow_cache.can_map(self._path(file, homes), file) for file in files)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)

@@ -2,13 +2,14 @@
 
 import os
 
+from injectlab.store.backends import nfs
 from injectlab.store.records.packages import FileStamp
 
 
 def stamp_file(realm_root: str, path: str | os.PathLike[str]) -> FileStamp:
     """The file as it is now. One inside the realm's folder is found again if the realm moves."""
     absolute = os.path.abspath(os.path.expanduser(path))
-    status = os.stat(absolute)
+    status = nfs.stat(absolute)
     return FileStamp(absolute.removeprefix(realm_root + os.sep), status.st_size, status.st_mtime_ns)
 
 
@@ -20,7 +21,7 @@ def file_change(realm_root: str, stamp: FileStamp) -> str | None:
     """How the file differs from its stamp, if it does."""
     path = stamped_path(realm_root, stamp)
     try:
-        status = os.stat(path)
+        status = nfs.stat(path)
     except FileNotFoundError:
         return f"the file is missing: {path}"
     except OSError as error:

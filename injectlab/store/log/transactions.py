@@ -12,6 +12,7 @@ import polars as pl
 
 from injectlab.errors import NotFoundError, RefusedError
 from injectlab.results import Receipt
+from injectlab.store.backends import nfs
 from injectlab.store.log import disk_reserve
 from injectlab.store.log.leases import lease
 from injectlab.store.log.state import Snapshot, State
@@ -294,7 +295,7 @@ def _check_not_collected(draft: Draft) -> None:
         before = [draft.base.get(kind, name) for kind, name in draft.changes]
         for file in set(data_files(draft.changes)).difference(data_files(before)):
             is_own = file.project == data.project
-            if is_own and (file.id in mark.doomed or not os.path.exists(data.path(file.id))):
+            if is_own and (file.id in mark.doomed or not nfs.access(data.path(file.id), os.F_OK)):
                 raise RefusedError(
                     f"A clean-up of {draft.project} has freed data that this change needs, so "
                     "nothing was changed. Run the command again."

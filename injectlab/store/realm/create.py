@@ -7,6 +7,7 @@ import msgspec
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.passwords import without_password
+from injectlab.store.access import acl
 from injectlab.store.access.permissions import Expected, Owners, Rights, can_enforce, permit
 from injectlab.store.access.users import EVERYONE, NOBODY, People, named
 from injectlab.store.backends.local import Folder, make_folder
@@ -92,6 +93,11 @@ def lay_out(root: str, record: RealmRecord) -> RealmRecord:
         make_folder(path, rights)
         if record.shared:
             permit(path, rights)
+        if acl.opens_new_files(path):
+            raise RefusedError(
+                f"The file server opens each new file in {path} to other people, by an inherited "
+                "ACL entry. Have its administrator remove that entry, or choose another folder."
+            )
     if (marker := hub.marker()) is None:
         hub.mark(Marker(new_id()))
         marker = hub.marker()

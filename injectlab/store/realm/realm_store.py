@@ -10,6 +10,7 @@ from injectlab.notices import notify
 from injectlab.store.access.hub_access import HubAccess
 from injectlab.store.access.permissions import Expected, Owners, Rights
 from injectlab.store.access.users import EVERYONE, NOBODY, current_user, uid_of
+from injectlab.store.backends import nfs
 from injectlab.store.backends.local import Folder, make_folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.files.cache import Cache, cache_folder
@@ -51,7 +52,7 @@ class RealmStore:
         record = self._read_record(hub, create=create)
         self.id = record.id
         self._connect(record)
-        if record.group and not self.is_admin and not os.access(f"{self.root}/projects", os.W_OK):
+        if record.group and not self.is_admin and not nfs.access(f"{self.root}/projects", os.W_OK):
             raise AccessError(
                 f'The {self} is for the group "{record.group}". Ask to be added to it, and log in '
                 "again."
@@ -91,7 +92,7 @@ class RealmStore:
         return [
             (owner, name)
             for owner in self.homes.owners()
-            if os.access(home := self.homes.path(owner), os.R_OK)
+            if nfs.access(home := self.homes.path(owner), os.R_OK)
             for name in sorted(Folder(home).names(""))
         ]
 

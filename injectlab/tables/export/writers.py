@@ -1,6 +1,5 @@
 """Streaming tables to files. A file appears whole or not at all."""
 
-import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import BinaryIO, Self
 import polars as pl
 
 from injectlab.errors import InputError, StorageError
+from injectlab.store.backends.flushing import flush
 from injectlab.tables.export.cells import as_cells, as_json_values, formula_proof
 from injectlab.tables.export.xlsx import xlsx_sink
 
@@ -84,7 +84,7 @@ class Drafts:
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                flush(file.fileno())
 
 
 @contextmanager

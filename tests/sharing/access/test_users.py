@@ -255,7 +255,7 @@ def test_without_acls_one_group_is_enforced_and_a_user_is_refused(shared, people
     for person in (people.alice, people.bob):
         person(hide)
     try:
-        with pytest.raises(RefusedError, match="no POSIX ACLs"):
+        with pytest.raises(RefusedError, match="no ACLs"):
             people.alice("hr.create_package('pay', 'pay', share_with=bob)")
         people.alice("hr.create_package('pay', 'pay', share_with=team)")
         assert people.bob("mine.inject('pay')\nmine['pay']") == PAY

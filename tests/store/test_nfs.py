@@ -1,0 +1,221 @@
+"""Two hosts on one NFS export, with default mount options. `make test-nfs` runs these."""
+
+import itertools
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from injectlab import Realm
+from injectlab.errors import AccessError, NotFoundError, RefusedError
+from injectlab.store.backends.local import Folder
+from injectlab.store.realm.change_token import change_token
+from tests.maintenance.helpers import NONE, mark, publish, rows
+from tests.maintenance.processes import child, die_at_step, drain
+from tests.support.accounts import NFS_MOUNTS, public_folder
+from tests.support.needs import program
+
+pytestmark = pytest.mark.skipif(not NFS_MOUNTS, reason="make test-nfs runs it")
+
+
+@pytest.fixture
+def paths():
+    """One new path, as each host sees it. Its name would mean something else in a URL."""
+    with public_folder(NFS_MOUNTS[0]) as folder:
+        yield [Path(mount, folder.name, "lab %41#é?[1]") for mount in NFS_MOUNTS]
+
+
+@pytest.fixture
+def hosts(paths):
+    return Realm.init(paths[0]), Realm(paths[1])
+
+
+@pytest.fixture
+def shared(people, lab_folder):
+    Realm.init(lab_folder / "realm", shared=True)
+    for person in (people.alice, people.bob, people.carol):
+        person("realm = Realm(folder / 'realm')\nmine = realm.project('work', create=True)")
+    people.alice("mine.load_table('t', pl.select(x=pl.int_range(400_000)))")
+
+
+def test_the_mounts_cache_apart(paths):
+    """Otherwise the tests below would show nothing."""
+    assert not paths[1].exists()
+    paths[0].touch()
+    assert not paths[1].exists()
+
+
+def test_each_publication_is_seen_at_once(hosts):
+    near, far = hosts
+    with pytest.raises(NotFoundError):
+        far.project("source")
+    with pytest.raises(NotFoundError):
+        far.package("p")
+    publish(source := near.project("source", create=True), 0)
+    (team := far.project("team", create=True)).inject("p")
+    for number in range(1, 11):  # Enough for the logs' hints to be replaced.
+        token = change_token(far._store)
+        publish(source, number)
+        assert change_token(far._store) != token
+        team.refresh()
+        assert mark(team["t"]) == mark(far.project("source")["t"]) == number
+        assert near.consumers("p")["version"].to_list() == [number + 1]
+    source.drop_table("t", force=True)
+    assert list(team) == []
+    assert far.doctor().details.rows() == []
+
+
+def test_a_load_is_compared_with_the_present_state(hosts):
+    near, far = hosts[0].project("p", create=True), hosts[1].project("p")
+    near.load_table("t", rows(1))
+    far.tables()
+    near.load_table("t", rows(2))
+    far.load_table("t", rows(1))
+    assert mark(near["t"]) == 1
+
+
+def replace_often(pipe, path):
+    for number in range(1, 151):
+        Folder(str(path)).replace("key", b"%d" % number, durable=False)
+    pipe.send("done")
+
+
+def test_a_record_can_be_read_while_it_is_replaced(paths):
+    Folder(str(paths[0])).replace("key", b"0")
+    seen = []
+    with child(replace_often, paths[0]) as (_, pipe):
+        while not pipe.poll():
+            seen.append(int(Folder(str(paths[1])).read("key")))
+        assert pipe.recv() == "done"
+    assert seen == sorted(seen)
+    assert Folder(str(paths[1])).read("key") == b"150"
+
+
+def append(pipe, path, marks):
+    project = Realm(path).project("source")
+    for number in marks:
+        project.load_table("log", rows(number, 1), mode="append")
+    pipe.send("done")
+
+
+def test_racing_hosts_and_gc_lose_no_row(hosts, paths):
+    source = hosts[0].project("source", create=True)
+    with (
+        child(append, paths[0], range(8)) as (_, first),
+        child(append, paths[1], range(8, 16)) as (_, second),
+    ):
+        for host in itertools.cycle(hosts):
+            if first.poll() and second.poll():
+                break
+            host.gc(NONE)
+        assert first.recv() == second.recv() == "done"
+    assert sorted(source["log"].collect()["mark"]) == list(range(16))
+
+
+def test_gc_sees_a_pin_from_the_other_host(hosts):
+    near, far = hosts
+    publish(near.project("source", create=True), 1, 2, 3)
+    assert near.consumers("p").is_empty()
+    assert mark(far.package("p@2")["t"]) == 2
+    (team := far.project("team", create=True)).inject("p@1")
+    near.gc(NONE)
+    assert mark(team["t"]) == 1
+    with pytest.raises(RefusedError):
+        far.project("late", create=True).inject("p@2")
+
+
+def publish_until_step(pipe, path, step):
+    source = Realm(path).project("source")
+    die_at_step(step)
+    source.create_package("p")
+    pipe.send("done")
+
+
+def test_a_publisher_killed_at_any_step_leaves_a_whole_version(hosts, paths):
+    near = hosts[0]
+    publish(near.project("source", create=True), 0)
+    for step in itertools.count(1):
+        near.project("source").load_table("t", rows(step))
+        shown = mark(near.package("p")["t"])
+        with child(publish_until_step, paths[1], step) as (process, pipe):
+            is_done = list(drain(pipe))
+            process.join()
+            assert process.exitcode == (0 if is_done else -9)
+        assert mark(near.package("p")["t"]) in (step, None if is_done else shown)
+        if is_done:
+            break
+    assert step > 5
+    near.gc(NONE)
+    assert near.doctor(dry_run=True).details.rows() == []
+
+
+def test_a_scan_maps_no_file(hosts):
+    source = hosts[0].project("source", create=True)
+    source.load_table("t", pl.select(x=pl.int_range(1_000_000).hash(1)))
+    source.create_package("p", memory_map=True)
+    mapped = []
+
+    def look(batch):
+        mapped.append("/data/" in Path("/proc/self/maps").read_text())
+        return batch
+
+    frame = hosts[1].package("p")["t"]
+    assert b"file://" in frame.serialize()
+    assert frame.map_batches(look, streamable=True).collect(engine="streaming").height == 1_000_000
+    assert not any(mapped)
+
+
+@pytest.mark.parametrize(
+    ("change", "is_readable"),
+    [
+        ("realm.drop_memory_map('p')", True),
+        ("realm.share_package('p', [])", False),
+        ("realm.delete_project('work', force=True)", False),
+    ],
+)
+def test_a_reader_outlives_the_files_of_its_frame(shared, people, change, is_readable):
+    people.alice("mine.create_package('p', memory_map=True)")
+    people.bob("mine.inject('p')\nheld = mine['t']")
+    people.alice(change)
+    total = people.bob("""
+try:
+    total = held.sum().collect().item()
+except (OSError, pl.exceptions.PolarsError):
+    total = None
+total""")
+    assert total == sum(range(400_000)) or (total is None and not is_readable)
+
+
+def test_the_stock_tool_reads_an_audience(shared, people, accounts, lab_folder):
+    people.alice("mine.create_package('p', share_with=[carol, '@' + team])")
+    file = next(lab_folder.rglob("*.parquet"))
+    listed = subprocess.check_output([program("nfs4_getfacl"), "-c", file], text=True)
+    entries = [line.split(":") for line in listed.split()]
+    readers = {who for kind, _, who, rights in entries if kind == "A" and "r" in rights}
+    assert len(readers) == 3 and {"OWNER@", str(people.carol.uid)} < readers
+    assert people.bob("realm.package('p')['t'].collect().height") == 400_000
+    people.alice("realm.share_package('p', carol)")
+    with pytest.raises(AccessError):
+        people.bob("realm.package('p')")
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_an_inherited_entry_is_removed(people, lab_folder, is_shared):
+    def inherit(folder):
+        entries = f"A:fd:{people.mallory.uid}:rx,A:fdi:OWNER@:rwaDx"
+        subprocess.run([program("nfs4_setfacl"), "-a", entries, folder], check=True)
+
+    def strays():
+        command = [program("nfs4_getfacl"), "-R", realm.path / "projects"]
+        return subprocess.check_output(command, text=True).count(f":{people.mallory.uid}:")
+
+    inherit(lab_folder)
+    realm = Realm.init(lab_folder / "realm", shared=is_shared)
+    publish(realm.project("hr", create=True), 1)
+    assert not strays()
+
+    inherit(next(realm.path.rglob("*.parquet")).parent)
+    assert strays()
+    assert realm.doctor().ok
+    assert not strays()

@@ -1,0 +1,18 @@
+"""Run the tests that matter on NFS: python -m tools.test_nfs MOUNT MOUNT [pytest's options]."""
+
+import os
+import sys
+
+import pytest
+
+TESTS = [
+    "tests/store/test_nfs.py",
+    "tests/sharing/access/test_users.py",
+    "tests/sharing/access/test_groups.py",
+]
+
+if __name__ == "__main__":
+    os.environ["INJECTLAB_TEST_NFS"] = " ".join(sys.argv[1:3])
+    # The checkout may be read-only there.
+    options = ["-p", "no:cacheprovider", "-k", "not without_acls"]
+    sys.exit(pytest.main([*options, *TESTS, *sys.argv[3:]]))
