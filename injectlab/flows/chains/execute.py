@@ -19,6 +19,7 @@ from injectlab.flows.chains.resolve import ComponentCall, accepted_names
 from injectlab.flows.chains.serializers import Output
 from injectlab.readers.streams import scan_temporary, sink_temporary
 from injectlab.tables.export.writers import Drafts
+from injectlab.tables.provenance import mark_origins, read_origins
 from injectlab.wording import quoted
 
 Tables = Mapping[str, pl.LazyFrame]
@@ -52,13 +53,16 @@ def run_to_drafts(
     with naming(root.where):
         planner = Planner(drafts)
         frame = planner.plan(root, _scope(root, tables, arguments))
+        # A spool, a group and a Python mapper each hide the tables that they read from the plan.
+        sources = [*arguments.values(), *(tables.get(name) for name in root.all_stored)]
+        origins = [ref for s in sources if isinstance(s, pl.LazyFrame) for ref in read_origins(s)]
         if arguments.get("output") is not None:
             planner.run()
         elif planner.has_files:  # The main flow goes on, and must not read its input again.
             with TemporaryFile() as spool:
                 planner.run(sink_temporary(frame, spool))
-                return scan_temporary(spool)
-    return self_explaining(frame, planner.stages)
+                return mark_origins(scan_temporary(spool), origins)
+    return self_explaining(mark_origins(frame, origins), planner.stages)
 
 
 def check(root: ComponentCall, tables: Tables, arguments: Mapping[str, Any]) -> pl.Schema:

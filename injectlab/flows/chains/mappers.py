@@ -12,7 +12,6 @@ from injectlab.flows.chains.registry import load_entry_point
 from injectlab.readers.read_source import as_frame
 from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
 from injectlab.tables.export.cells import fields
-from injectlab.tables.provenance import mark_origins, read_origins
 from injectlab.tables.sql import outline_query, run_query
 
 
@@ -59,8 +58,7 @@ def apply(
 
 
 def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
-    rows = pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
-    return mark_origins(rows, read_origins(plan))
+    return pl.defer(lambda: plan.collect(engine="in-memory"), schema=plan.collect_schema)
 
 
 @lru_cache(maxsize=256)

@@ -11,16 +11,35 @@ ROUTES = [
     "mine.load_table('t', pl.LazyFrame({'id': [1]}).join(mine['pay'], on='id'))",
     "mine.load_table('t', mine['pay'].select('id'), 'append')",
     "mine.load_table('t', mine.run_chain('ranked', 'pay'))",
+    "import io\nmine.load_table('t', mine.run_chain('copied', 'pay', copy=io.BytesIO()))",
+    "mine.load_table('t', mine.run_chain('grouped', 'pay', other=pl.LazyFrame({'id': [1]})))",
+    "mine.load_table('t', mine.run_chain('grouped', 't', other=mine['pay']))",
+    "mine.load_table('t', mine.run_chain('looked_up', 't'))",
     "mine.add_columns('t', mine['pay'], on='id')",
 ]
+COMPONENTS = """
+[mapper.ranked]
+sql = "SELECT *, rank() OVER (ORDER BY id) AS r FROM input"
+
+[chain.copied]
+outputs = ["copy"]
+steps = [{ run_serializer = "csv", to = "copy" }, { sql = "SELECT * FROM input" }]
+
+[chain.grouped]
+inputs = ["other"]
+steps = [{ sql = "SELECT * FROM input JOIN other USING (id)", for_each = ["id"] }]
+
+[chain.looked_up]
+tables = ["pay"]
+steps = [{ sql = "SELECT * FROM input JOIN pay USING (id)", for_each = ["id"] }]
+"""
 
 
 @pytest.fixture
 def bob(shared, people):
     people.alice("hr.create_package('pay', ['pay'], share_with=bob, memory_map=True)")
     people.bob("mine.inject('pay')")
-    query = "SELECT *, rank() OVER (ORDER BY id) AS r FROM input"
-    people.bob("mine.add_components({'mapper': {'ranked': {'sql': query}}})", query=query)
+    people.bob("mine.add_components(components)", components=COMPONENTS)
     return people.bob
 
 
