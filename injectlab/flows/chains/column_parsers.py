@@ -30,6 +30,8 @@ def parse_column(parser: Parser, name: str, frame: pl.LazyFrame) -> pl.LazyFrame
     """
     if parser.format in (None, "workbook"):
         raise InputError("Only CSV, JSON, XML, fixed-width and pattern parsers can read a column.")
+    if parser.rejects_to or parser.layouts:
+        raise InputError("A parser with `rejects_to` or `layouts` reads files, not a column.")
     require_columns([name], frame.collect_schema().names(), "its input")
     if (dtype := frame.collect_schema()[name]).is_nested():
         raise InputError(f'Column "{name}" is {dtype}, not text. Use a mapper with `unnest`.')

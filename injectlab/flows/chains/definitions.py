@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, AnyStr, Literal, TypeAlias, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 from polars.datatypes import DataType, DataTypeClass
 
 from injectlab.errors import InputError
@@ -29,21 +29,26 @@ Character: TypeAlias = Annotated[str, Meta(pattern=r"\A([\x00-\x7f]|tab)\Z")]
 # A list, because msgspec 0.23 crashes on a union of a constrained int and a fixed tuple.
 FirstAndLast: TypeAlias = Annotated[list[Position], Meta(min_length=2, max_length=2)]
 Widths: TypeAlias = dict[str, Position | FirstAndLast]
+Percentage: TypeAlias = Annotated[str, Meta(pattern=r"\A(100|[0-9]{1,2}(\.[0-9]{1,9})?)%\Z")]
 Scalar: TypeAlias = str | int | float | bool | None
 Values: TypeAlias = dict[Name, Scalar | list[Scalar] | dict[str, Scalar]]
 
 _TYPING = ("columns", "schema", "null_values", "decimal_comma", "day_first")
-_LINES = (*_TYPING, "encoding", "skip_rows", "skip_footer", "header")
+_REJECTING = (*_TYPING, "max_rejects")
+_LINES = (*_REJECTING, "encoding", "skip_rows", "skip_footer", "header", "layout")
 _PARSER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     None: _TYPING,
     "csv": (*_LINES, "separator", "strict"),
     "fixed": (*_LINES, "widths"),
     "pattern": (*_LINES, "pattern", "delimiter"),
     "json": (*_TYPING, "record"),
-    "jsonl": _TYPING,
-    "xml": (*_TYPING, "record", "lists"),
+    "jsonl": _REJECTING,
+    "xml": (*_REJECTING, "record", "lists"),
     "workbook": (*_TYPING, "sheet", "skip_rows", "skip_footer", "header"),
 }
+_LAYOUT_OPTIONS = ("columns", "schema", "widths", "pattern")
+_NEEDS_OPTION = {"rejects_to": "max_rejects", "layouts": "layout"}
+"""Keys that a call cannot override, each with the option that goes with it."""
 _SERIALIZER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     "csv": ("separator", "header", "decimal_comma", "escape_formulas"),
     "tsv": ("header", "decimal_comma", "escape_formulas"),
@@ -129,7 +134,10 @@ class Common(Definition, frozen=True, tag_field="kind"):
         return ()
 
     def __post_init__(self) -> None:
-        names = ["input", "output", *self.parameters, *self.required]
+        self._check_names()
+
+    def _check_names(self, *more: str) -> None:
+        names = ["input", "output", *self.parameters, *self.required, *more]
         names += [*self.inputs, *self.tables, *self.outputs]
         if twice := [name for name, uses in Counter(names).items() if uses > 1]:
             raise ValueError(f"The name {quoted(twice)} is taken")
@@ -139,8 +147,32 @@ class Chain(Common, frozen=True, tag="chain"):
     """Steps, and no work of its own."""
 
 
+class RecordLayout(Definition, frozen=True):
+    """One kind of line in a file that has several.
+
+    Attributes:
+        match: A regular expression for the start of the line. The first layout that matches wins.
+        parent: An earlier layout. A record belongs to the nearest record of that layout above it.
+        counts: Fields that state how many records there are, each with the layouts that it counts.
+    """
+
+    match: str
+    columns: tuple[str, ...] = ()
+    schema: dict[str, str] = {}
+    widths: Widths = {}
+    pattern: str | None = None
+    parent: Name | None = None
+    counts: dict[str, Annotated[tuple[Name, ...], Meta(min_length=1)]] = {}
+
+
 class Parser(Common, frozen=True, tag="parser"):
-    """A file, or a column of text, to a table. What is left out is worked out from the data."""
+    """A file, or a column of text, to a table. What is left out is worked out from the data.
+
+    Attributes:
+        rejects_to: The one of its `outputs` that takes the bad records.
+        max_rejects: How many bad records a file may have, as a number or a percentage.
+        layout: The one of its `layouts` that is the result. Its steps can read them all.
+    """
 
     format: Literal["csv", "json", "jsonl", "xml", "fixed", "pattern", "workbook"] | None = None
     entry_point: str | None = None
@@ -161,18 +193,54 @@ class Parser(Common, frozen=True, tag="parser"):
     null_values: tuple[str, ...] | None = None
     decimal_comma: bool | None = None
     day_first: bool | None = None
+    rejects_to: Name | None = None
+    max_rejects: Annotated[int, Meta(ge=0)] | Percentage | None = None
+    layouts: dict[Name, RecordLayout] = {}
+    layout: Name | None = None
 
     @property
     def options(self) -> tuple[str, ...]:
-        return () if self.entry_point else _PARSER_OPTIONS[self.format]
+        unused = [option for key, option in _NEEDS_OPTION.items() if not getattr(self, key)]
+        known = () if self.entry_point else _PARSER_OPTIONS[self.format]
+        return tuple(option for option in known if option not in unused)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for key, option in _NEEDS_OPTION.items():
+            if bool(getattr(self, key)) != (getattr(self, option) is not None):
+                raise ValueError(f"`{key}` and `{option}` need each other")
         _check_options(self)
-        if self.format == "pattern" and (self.pattern is None) == (self.delimiter is None):
+        if self.rejects_to not in (None, *self.outputs):
+            raise ValueError(f'Declare "{self.rejects_to}" in `outputs`')
+        if self.strict and (self.rejects_to or self.layouts):
+            raise ValueError("A strict parser takes no `rejects_to` or `layouts`")
+        if self.layouts:
+            self._check_layouts()
+        elif self.format == "pattern" and (self.pattern is None) == (self.delimiter is None):
             raise ValueError('The format "pattern" needs either `pattern` or `delimiter`')
         for name in self.schema.values():
             data_type(name)
+
+    def for_layout(self, name: str) -> "Parser":
+        """The parser for the lines of one layout."""
+        own = {key: getattr(self.layouts[name], key) for key in _LAYOUT_OPTIONS}
+        return structs.replace(self, layouts={}, layout=None, **own)
+
+    def _check_layouts(self) -> None:
+        names = list(self.layouts)
+        if self.layout not in names:
+            raise ValueError(f"`layout` must name one of its `layouts`: {quoted(names)}")
+        if self.header or any(getattr(self, key) for key in _LAYOUT_OPTIONS):
+            raise ValueError("Each layout names its own fields, and a header is a layout too")
+        self._check_names(*names)
+        for position, (name, layout) in enumerate(self.layouts.items()):
+            self.for_layout(name)
+            if bool(layout.columns) == bool(layout.widths or layout.pattern):
+                raise ValueError(f'The layout "{name}" needs one of `widths`, `pattern`, `columns`')
+            if layout.parent not in (None, *names[:position]):
+                raise ValueError(f'The `parent` of "{name}" must be a layout that comes before it')
+            if unknown := set().union(*layout.counts.values()) - set(names):
+                raise ValueError(f'"{name}" counts {quoted(sorted(unknown))}, which is no layout')
 
 
 class Mapper(Common, frozen=True, tag="mapper"):
@@ -271,12 +339,14 @@ def field_positions(widths: Widths) -> dict[str, tuple[int, int]]:
 def _check_options(component: Parser | Serializer) -> None:
     given = msgspec.to_builtins(component).keys() - {"kind", *Common.__struct_fields__}
     given -= {"entry_point" if component.entry_point else "format", *component.options}
+    given -= {key for key, option in _NEEDS_OPTION.items() if option in component.options}
     if given:
         takes = ", ".join(component.options) or "no options"
         raise ValueError(
             f"{quoted(sorted(given))} does not apply to this format, which takes {takes}"
         )
-    if component.format == "fixed" and not field_positions(component.widths):
+    has_layouts = isinstance(component, Parser) and component.layouts
+    if component.format == "fixed" and not (has_layouts or field_positions(component.widths)):
         raise ValueError('The format "fixed" needs `widths`')
 
 
@@ -311,8 +381,10 @@ def _convert(body: dict[str, Any], kind: type[Kind], subject: str) -> Kind:
         return msgspec.convert(body, kind)
     except (msgspec.ValidationError, InputError) as error:
         cause = str(error)
-    if unknown := re.match(r"Object contains unknown field `(.*?)`( - at `\$\.steps)?", cause):
-        keys = (Step if unknown[2] else kind).__struct_encode_fields__
+    if unknown := re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(\w+))?", cause):
+        keys = {"steps": Step, "layouts": RecordLayout}.get(
+            unknown[2], kind
+        ).__struct_encode_fields__
         cause += f". The keys are {', '.join(keys)}"
     cause = re.sub(r"\$\.steps\[(\d+)\]", lambda at: f"step {int(at[1]) + 1}", cause)
     raise InputError(f"{subject} is not valid: {cause.replace('`$.', '`').rstrip('.')}.")

@@ -11,33 +11,35 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from injectlab.errors import InputError
 from injectlab.flows.chains import parsers
 from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.deliveries import ParsedFiles
 from injectlab.flows.chains.failures import plain
 from injectlab.notices import notify
 from injectlab.readers.read_source import as_frame
 from injectlab.readers.streams import materialize
 
-Parse = Callable[[Parser, Mapping[str, object]], pl.LazyFrame]
+Parse = Callable[[Parser, Mapping[str, object]], ParsedFiles]
 
 
 class Files:
-    """One input's files. The parsed table is cached for each parser."""
+    """One input's files. They are parsed once for each parser, whichever layout is asked for."""
 
     def __init__(self, parse: Parse) -> None:
         self._parse = parse
-        self._tables: dict[str, pl.LazyFrame] = {}
+        self._parsed: dict[str, ParsedFiles] = {}
 
-    def parse(self, parser: Parser, parameters: Mapping[str, object]) -> pl.LazyFrame:
-        key = repr((parser, parser.entry_point and parameters))
-        if key not in self._tables:
-            self._tables[key] = self._parse(parser, parameters)
-        return self._tables[key]
+    def parse(self, parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
+        key = repr((structs.asdict(parser) | {"layout": None}, parser.entry_point and parameters))
+        if key not in self._parsed:
+            self._parsed[key] = self._parse(parser, parameters)
+        return self._parsed[key]
 
     def then(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Files":
-        return Files(lambda parser, parameters: change(self.parse(parser, parameters)))
+        return Files(lambda parser, parameters: self.parse(parser, parameters).then(change))
 
 
 def as_input(name: str, data: Any) -> pl.LazyFrame | Files:
@@ -66,12 +68,12 @@ def _content(name: str, stream: Any) -> Files:
     with Path(folder.name, name).open("wb") as file:
         shutil.copyfileobj(getattr(stream, "buffer", stream), file)
 
-    def parse(parser: Parser, parameters: Mapping[str, object]) -> pl.LazyFrame:
+    def parse(parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
         try:
-            frame = _parse_all(name, [f"{folder.name}/{name}"], parser, parameters)
+            parsed = _parse_all(name, [f"{folder.name}/{name}"], parser, parameters)
         except InputError as error:
             raise InputError(str(error).replace(f"{folder.name}/", "")) from error
-        return materialize(frame) if parser.strict or parser.entry_point else frame
+        return parsed.then(materialize) if parser.strict or parser.entry_point else parsed
 
     files = Files(parse)
     weakref.finalize(files, folder.cleanup)
@@ -80,10 +82,9 @@ def _content(name: str, stream: Any) -> Files:
 
 def _parse_all(
     name: str, locations: Sequence[str], parser: Parser, parameters: Mapping[str, object]
-) -> pl.LazyFrame:
+) -> ParsedFiles:
     notes: list[str] = []
-    parts = {Path(at): parsers.parse(parser, at, parameters, notes) for at in locations}
-    frame = parsers.concat_files(parts, notes)
+    parsed = parsers.parse(parser, locations, parameters, notes)
     for note in dict.fromkeys(notes):
         notify(f"Reading {name}: {note}")
-    return frame
+    return parsed

@@ -47,18 +47,11 @@ def split(parser: Parser, line: pl.Expr, names: Sequence[str]) -> tuple[pl.Expr,
 
 def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     """A file's lines as fields of text. Blank lines are skipped, and a faulty one is refused."""
-    first = next(_numbered_lines(path, parser.encoding, notes), None)
-    if first is None:
-        raise InputError("It is empty. Fetch it again.")
-    header = _header(parser, first, notes)
+    header = line_header(parser, path, notes)
     values, faulty, cause = split(parser, pl.col("line"), header.names)
 
     def fields() -> Iterator[pl.DataFrame]:
-        footer = first.clear()
-        for block in _numbered_lines(path, parser.encoding, notes):
-            lines = pl.concat([footer, block.filter(pl.col("number") > header.end, _FILLED)])
-            if parser.skip_footer:
-                lines, footer = lines.head(-parser.skip_footer), lines.tail(parser.skip_footer)
+        for lines in data_lines(parser, path, header.end, notes):
             for number, line in lines.filter(faulty).head(1).iter_rows():
                 raise InputError(
                     f"Line {number:,} {cause}: {shorten(line)}. Correct it, or leave out a title "
@@ -70,15 +63,30 @@ def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     return Cells(lambda: data_rows(fields(), header, options, notes), optional=header.unnamed)
 
 
-def _header(parser: Parser, lines: pl.DataFrame, notes: list[str]) -> TableHeader:
+def data_lines(parser: Parser, path: Path, after: int, notes: list[str]) -> Iterator[pl.DataFrame]:
+    """Each `line` that is not blank, with its `number`, between line `after` and the footer."""
+    footer: list[pl.DataFrame] = []
+    for block in _numbered_lines(path, parser.encoding, notes):
+        lines = pl.concat([*footer, block.filter(pl.col("number") > after, _FILLED)])
+        if parser.skip_footer:
+            lines, footer = lines.head(-parser.skip_footer), [lines.tail(parser.skip_footer)]
+        yield lines
+
+
+def field_names(parser: Parser) -> list[str]:
+    """The fields of a line, where no header names them."""
+    if parser.pattern is not None:
+        return _named_groups(parser.pattern)
+    return list(parser.widths or parser.columns)
+
+
+def line_header(parser: Parser, path: Path, notes: list[str]) -> TableHeader:
     """Only delimited text names its own fields, and there the header is found as in CSV."""
-    skipped = parser.skip_rows or 0
+    lines, skipped = next(_numbered_lines(path, parser.encoding, notes)), parser.skip_rows or 0
     if parser.delimiter is None:
-        names = lines.clear().select(split(parser, pl.col("line"), ())[0]).to_series().struct.fields
         titles = lines.filter(pl.col("number") > skipped, _FILLED).get_column("number")
-        return TableHeader(
-            names, frozenset(), titles[0] if parser.header and len(titles) else skipped
-        )
+        end = titles[0] if parser.header and len(titles) else skipped
+        return TableHeader(field_names(parser), frozenset(), end)
     rows = lines.head(skipped + SAMPLE_ROWS).select(_parts(parser, pl.col("line"))).to_series()
     options: ReadOptions = {} if parser.skip_rows is None else {"skip_rows": skipped}
     if parser.header is not None:
@@ -98,6 +106,8 @@ def _numbered_lines(path: Path, encoding: str | None, notes: list[str]) -> Itera
         lines = pl.Series("line", [text]).str.split("\n").explode().to_frame()
         yield lines.with_row_index("number", number)
         number += lines.height
+    if number == 1:
+        raise InputError("It is empty. Fetch it again.")
 
 
 def _parts(parser: Parser, line: pl.Expr) -> pl.Expr:

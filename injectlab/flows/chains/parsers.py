@@ -1,56 +1,68 @@
 """Parsers: files to a table. Each file is read once, and types are chosen over whole columns."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import cast
 
 import msgspec
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.flows.chains.cells import chosen_columns, read_options, typed_table
 from injectlab.flows.chains.column_parsers import convert_field
 from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.deliveries import ParsedFiles, parse_layouts, parse_with_rejects
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.registry import load_entry_point
 from injectlab.flows.chains.strict_csv import scan_strict
-from injectlab.flows.chains.xml_records import xml_cells
-from injectlab.readers import ReadOptions, read
-from injectlab.readers.combining import combine_cells, combine_frames
+from injectlab.flows.chains.xml_records import read_xml
+from injectlab.readers import read
+from injectlab.readers.combining import Partition, combine_frames
 from injectlab.readers.csv.text import is_hidden, open_file
 from injectlab.readers.files import SUFFIXES, partitions, source_files
-from injectlab.readers.inference.typed_table import Cells, TextTable
+from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import data_type
 from injectlab.readers.read_source import as_frame, name_file_in_errors, reading_file
 from injectlab.readers.streams import materialize
-from injectlab.tables.columns import col, cols, require_columns
+from injectlab.tables.columns import col, require_columns
 
 
 def parse(
-    parser: Parser, location: str, parameters: Mapping[str, object], notes: list[str]
-) -> pl.LazyFrame:
-    """A file, a folder or a pattern as one table. What was assumed is added to `notes`.
+    parser: Parser, locations: Sequence[str], parameters: Mapping[str, object], notes: list[str]
+) -> ParsedFiles:
+    """Parse files, folders and patterns together. What was assumed is added to `notes`.
 
     Parquet and strict CSV are scanned by the plan itself. All else is read here, to a spool.
     """
+    if parser.layouts or parser.rejects_to:
+        files: dict[Path, Partition] = {}
+        for location in locations:
+            paths = files_at(location, parser)
+            files |= zip(paths, partitions(paths, location), strict=True)
+        return (parse_layouts if parser.layouts else parse_with_rejects)(parser, files, notes)
+    parts = {Path(at): _parse_location(parser, at, parameters, notes) for at in locations}
+    return ParsedFiles({None: _concat_files(parts, notes)})
+
+
+def _parse_location(
+    parser: Parser, location: str, parameters: Mapping[str, object], notes: list[str]
+) -> pl.LazyFrame:
     files = files_at(location, parser)
     if parser.entry_point is not None:
-        return concat_files(
+        return _concat_files(
             {path: _by_python(parser.entry_point, path, parameters) for path in files}, notes
         )
     if parser.format is None and all(map(_is_xml, files)):
         parser = msgspec.structs.replace(parser, format="xml")
     if parser.strict:
-        frame = concat_files({path: _strict_csv(parser, path) for path in files}, notes)
+        frame = _concat_files({path: _strict_csv(parser, path) for path in files}, notes)
     elif parser.format in ("xml", "fixed", "pattern"):
         frame = _by_own_reader(parser, files, location, notes)
     else:
         frame = _by_file_readers(parser, files, location, notes)
-    require_columns(parser.columns, frame.collect_schema().names(), f'"{location}"')
-    return frame.select(cols(parser.columns)) if parser.columns else frame
+    return chosen_columns(parser, frame, f'"{location}"')
 
 
 def files_at(location: str, parser: Parser | None = None) -> list[Path]:
@@ -73,7 +85,7 @@ def _is_xml(path: Path) -> bool:
     return ".xml" in map(str.lower, path.suffixes[-2:])
 
 
-def concat_files(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
+def _concat_files(parts: Mapping[Path, pl.LazyFrame], notes: list[str]) -> pl.LazyFrame:
     """Several files' tables, one after the other, with their columns matched by name."""
     if len(parts) == 1:
         return next(iter(parts.values()))
@@ -125,7 +137,7 @@ def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
 def _by_file_readers(
     parser: Parser, files: list[Path], location: str, notes: list[str]
 ) -> pl.LazyFrame:
-    options = _options(parser)
+    options = read_options(parser)
     # The readers number the columns of a file without a header.
     numbered = [f"column_{number}" for number in range(1, len(parser.columns) + 1)]
     names = dict(zip(parser.columns, numbered, strict=True)) if parser.header is False else {}
@@ -143,45 +155,16 @@ def _by_file_readers(
 def _by_own_reader(
     parser: Parser, files: list[Path], location: str, notes: list[str]
 ) -> pl.LazyFrame:
-    with TemporaryDirectory() as scratch:
+    with ExitStack() as stack:
         parts = {
-            path: _xml_cells(parser, path, Path(scratch, str(number)))
+            path: read_xml(parser, path, stack).cells
             if parser.format == "xml"
             else _line_cells(parser, path, notes)
-            for number, path in enumerate(files)
+            for path in files
         }
-        cells = parts[files[0]]
-        if len(files) > 1:
-            cells = combine_cells(parts, partitions(files, location), notes)
-        table = TextTable(cells, _options(parser))
-        frame = table.store(materialize)
-        notes += table.notes()
-        return frame
-
-
-def _xml_cells(parser: Parser, path: Path, spool: Path) -> Cells:
-    with reading_file(path), open_file(path) as file:
-        cells = xml_cells(file, spool, parser.record, parser.lists)
-    # A delivery with no records still has the columns that were declared.
-    declared = pl.DataFrame(schema=dict.fromkeys([*parser.columns, *parser.schema], pl.String))
-
-    def batches() -> Iterator[pl.DataFrame]:
-        found = iter(cells.batches())
-        yield next(found, declared)
-        yield from found
-
-    return replace(cells, batches=batches)
+        return typed_table(parser, parts, partitions(files, location), notes)
 
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
     with reading_file(path):
         return name_file_in_errors(line_cells(parser, path, notes), path)
-
-
-def _options(parser: Parser) -> ReadOptions:
-    """The parser's options under the names that the file readers know."""
-    given = msgspec.json.decode(msgspec.json.encode(parser))
-    given |= {"format": "excel"} if parser.format == "workbook" else {}
-    given |= {"table": parser.record} if parser.record else {}
-    known = {name: given[name] for name in ReadOptions.__annotations__ if name in given}
-    return cast(ReadOptions, known)

@@ -75,7 +75,8 @@ class Planner:
             own = {now: was for was, now in call.entry.renamed.get(name, {}).items()}
             tables[name] = _then(scope.stored[here], partial(pl.LazyFrame.rename, mapping=own))
         if isinstance(component, Parser):
-            tables["input"] = _given(self._parse(call, component, tables["input"](), scope))
+            parsed = self._parse(call, component, tables["input"](), scope)
+            tables |= {name: _given(table) for name, table in parsed.items()}
         for name in tables.keys() & call.shared:
             tables[name] = _then(tables[name], _fork)
         scope = replace(scope, tables=tables)
@@ -161,16 +162,17 @@ class Planner:
             return value
         with naming(call.where):
             parser = Parser(schema=dict.fromkeys(as_text, "text"))
-            return self._stage(call, value.parse(parser, {}), pl.LazyFrame.lazy)
+            return self._stage(call, value.parse(parser, {}).tables[None], pl.LazyFrame.lazy)
 
     def _parse(
         self, call: ComponentCall, parser: Parser, source: Value, scope: Scope
-    ) -> pl.LazyFrame:
+    ) -> dict[str, pl.LazyFrame]:
+        """The parser's result as `input`, and each of its layouts by name."""
         with naming(call.where):
             parser = apply_overrides(parser, scope.parameters)
             if (column := call.step.column) is not None:
                 parse = partial(parse_column, parser, column)
-                return self._stage(call, self._table(source, call), parse)
+                return {"input": self._stage(call, self._table(source, call), parse)}
             if isinstance(source, pl.LazyFrame):
                 raise InputError(
                     "A parser reads a file, but got a table. Give the step a `column`."
@@ -179,10 +181,20 @@ class Planner:
             if parser.strict:  # Polars gives a bad value's byte offset; as text it has a row.
                 names = parser.columns if parser.header is False else ()
                 text = source.parse(structs.replace(parser, schema={}, columns=names), {})
-                self._stage(call, text, partial(parsers.cast_strictly, parser))
+                self._stage(call, text.tables[None], partial(parsers.cast_strictly, parser))
             with explaining(self.stages[first:]):
-                frame = source.parse(parser, scope.parameters)
-            return self._stage(call, frame, pl.LazyFrame.lazy)
+                parsed = source.parse(parser, scope.parameters)
+            if parser.rejects_to and parsed.rejects is not None:
+                self._write_rejects(parsed.rejects, scope.outputs.get(parser.rejects_to))
+            result = self._stage(call, parsed.tables[parser.layout], pl.LazyFrame.lazy)
+            return {"input": result} | {name: parsed.tables[name] for name in parser.layouts}
+
+    def _write_rejects(self, rejects: pl.LazyFrame, output: Output | None) -> None:
+        """Steps that take different layouts of one file share its rejects."""
+        if output and not any(w.frame is rejects and w.output == output for w in self.writes):
+            self.writes.append(
+                Write(rejects, output, serializers.sink_for(Serializer(), output, {}))
+            )
 
     def _map(
         self, call: ComponentCall, mapper: Mapper, current: Pending, scope: Scope

@@ -136,7 +136,7 @@ def _link_steps(state: State, caller: ComponentCall, path: list[str], steps: Ite
     component = caller.component
     names = _VisibleNames(
         parameters=[*component.parameters, *component.required],
-        tables=["input", *component.inputs, *component.tables],
+        tables=["input", *component.inputs, *component.tables, *getattr(component, "layouts", ())],
         outputs=list(component.outputs),
     )
     for number, step in enumerate(component.steps, start=1):

@@ -1,20 +1,26 @@
 """Reading the records of an XML document, streamed, with no entities and to a bounded depth."""
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeAlias
 from xml.parsers import expat
 
 import msgspec
 import polars as pl
 
+from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError
 from injectlab.progress import progress
+from injectlab.readers.csv.text import open_file
 from injectlab.readers.inference.headers import distinct_names
 from injectlab.readers.inference.typed_table import Cells
+from injectlab.readers.read_source import reading_file
 from injectlab.wording import quoted
 
 MAX_DEPTH, MAX_PATHS = 32, 5000
@@ -41,6 +47,7 @@ class _RecordReader:
     def __init__(self, record: str | None, depth: int) -> None:
         self.record, self.record_depth = record, depth
         self.found: list[Element] = []
+        self.lines = array("q")
         self.shape, self.paths, self.depth = _ElementShape(), 0, 0
         self.record_tags: dict[str, None] = {}
         self.other_tags: dict[str, None] = {}
@@ -75,6 +82,7 @@ class _RecordReader:
             parent.setdefault(tag, []).append(element)
         elif tag == self.record or (self.record is None and self.depth == self.record_depth):
             shape, self.record_tags[tag] = self.shape, None
+            self.lines.append(self.parser.CurrentLineNumber)
         else:
             if self.depth > 1:
                 self.other_tags[tag] = None
@@ -117,12 +125,26 @@ class _RecordReader:
         return BadValueError(f"At line {self.parser.CurrentLineNumber:,} the XML {cause}.")
 
 
-def xml_cells(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[str]) -> Cells:
-    """A row of text for each record. They wait in `spool` until the shape of all is known.
+@dataclass(frozen=True)
+class XmlFile:
+    """A row of text for each record, and the line on which it starts."""
+
+    cells: Cells
+    lines: Sequence[int]
+
+
+def read_xml(parser: Parser, path: Path, stack: ExitStack) -> XmlFile:
+    """Read the records, which are spooled until `stack` is closed.
 
     Attributes and children are columns, deeper ones named `parent.child`. An element that repeats
-    anywhere in the file, or whose tag is in `lists`, is a list.
+    anywhere in the file, or whose tag is in the parser's `lists`, is a list.
     """
+    spool = Path(stack.enter_context(TemporaryDirectory()), "records")
+    with reading_file(path), open_file(path) as file:
+        return _read(file, spool, parser.record, parser.lists)
+
+
+def _read(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[str]) -> XmlFile:
     reader = _RecordReader(record, 2)
     with spool.open("wb") as lines, progress("Reading XML", unit="B") as advance:
         while chunk := file.read(_CHUNK_BYTES):
@@ -146,7 +168,8 @@ def xml_cells(file: IO[bytes], spool: Path, record: str | None, lists: Sequence[
                 yield pl.concat(some, rechunk=True)
 
     schema = table([]).schema
-    return Cells(batches, types={name: kind for name, kind in schema.items() if kind.is_nested()})
+    nested = {name: kind for name, kind in schema.items() if kind.is_nested()}
+    return XmlFile(Cells(batches, types=nested), reader.lines)
 
 
 def records_in(text: str, record: str | None) -> list[Element]:
@@ -155,7 +178,7 @@ def records_in(text: str, record: str | None) -> list[Element]:
 
 
 def field_of(element: Element, name: str) -> str | None:
-    """The text of a child or an attribute, named as `xml_cells` would name its column."""
+    """The text of a child or an attribute, named as `read_xml` would name its column."""
     for part in name.split("."):
         children = element.get(part) or [{"#": element.get("@" + part.removeprefix("@"))}]
         if len(children) > 1:

@@ -1,0 +1,93 @@
+"""Finding the records whose values do not fit the `schema`, and holding them to a tolerance."""
+
+from collections.abc import Collection, Iterator
+from fractions import Fraction
+from itertools import islice
+
+import polars as pl
+
+from injectlab.errors import InputError
+from injectlab.flows.chains.definitions import Parser
+from injectlab.flows.chains.failures import shorten
+from injectlab.flows.chains.records import FileRecords
+from injectlab.readers import ReadOptions
+from injectlab.readers.inference.conversion import leniently
+from injectlab.readers.inference.typed_table import Cells, TextTable
+from injectlab.readers.options import data_type
+from injectlab.wording import count
+
+
+def tolerated(parser: Parser, layouts: Collection[FileRecords]) -> int:
+    """How many of one file's records may be bad."""
+    if isinstance(parser.max_rejects, str):
+        total = sum(records.total for records in layouts)
+        return int(Fraction(parser.max_rejects.removesuffix("%")) * total / 100)
+    return parser.max_rejects or 0
+
+
+def reject_bad_values(records: FileRecords, options: ReadOptions, most: int) -> None:
+    """Reject each record with a value that is not of its type. It stops soon after `most`."""
+    reasons = [pl.Series(dtype=pl.String)]
+    for batch in records.cells.batches():
+        found = pl.Series(dtype=pl.String).clear(batch.height)
+        for name, kind in options.get("schema", {}).items():
+            if most < 0 or batch.schema.get(name) != pl.String or data_type(kind) == pl.String:
+                continue
+            values = batch[name].alias("")
+            bad = islice(_bad_values(values, data_type(kind), options), most + 1)
+            if why := {text: f'{shorten(text)} in "{name}" is not a valid {kind}' for text in bad}:
+                found = found.fill_null(values.replace_strict(why, default=None))
+        reasons.append(found)
+        most -= found.count()
+    records.reject(pl.concat(reasons))
+
+
+def rejected_within(parser: Parser, layouts: Collection[FileRecords]) -> pl.DataFrame:
+    """One file's rejected records in the order of their lines, unless there are too many."""
+    rejected = pl.concat(frame for records in layouts for frame in records.rejected)
+    rejected = rejected.sort("line", maintain_order=True)
+    if rejected.height <= (most := tolerated(parser, layouts)):
+        return rejected
+    first = [f"Line {line:,}: {reason}." for line, reason, _ in rejected.head(3).iter_rows()]
+    if parser.max_rejects is None:
+        raise InputError(f"{first[0]} Correct it, or set rejects_to and max_rejects.")
+    raise InputError(
+        f"It has more than {count(most, 'bad record')}. {' '.join(first)} "
+        'Correct them, or raise max_rejects. With "100%", the rejects output lists them all.'
+    )
+
+
+def _bad_values(values: pl.Series, dtype: pl.DataType, options: ReadOptions) -> Iterator[str]:
+    """The readers only say whether all values fit, so the culprits are found by bisection."""
+
+    def search(texts: pl.Series) -> Iterator[str]:
+        if texts.is_empty() or _all_fit(texts, dtype, options):
+            return
+        if len(texts) == 1:
+            yield texts[0]
+        else:
+            yield from search(texts[: len(texts) // 2])
+            yield from search(texts[len(texts) // 2 :])
+
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    if distinct.is_empty() or _all_fit(distinct, dtype, options):
+        return
+    # Sorting out the likely culprits first saves most of the halving.
+    likely = leniently(distinct, pl.Float64() if dtype.is_decimal() else dtype).is_null()
+    yield from search(distinct.filter(likely))
+    yield from search(distinct.filter(~likely))
+
+
+def _all_fit(texts: pl.Series, dtype: pl.DataType, options: ReadOptions) -> bool:
+    """A convention that the parser leaves open is tried both ways. The good records settle it."""
+    ways: list[ReadOptions] = [{"day_first": True}, {"day_first": False}]
+    if dtype.is_numeric():
+        ways = [{"decimal_comma": False}, {"decimal_comma": True}]
+    for way in ways[:1] if ways[0].keys() <= options.keys() else ways:
+        cells = Cells(lambda: [texts.to_frame("value")])
+        try:
+            TextTable(cells, {**way, **options, "schema": {"value": dtype}}).frame()
+        except InputError:
+            continue
+        return True
+    return False
