@@ -39,14 +39,27 @@ def is_small(file: DataFile, columns: int) -> bool:
     return file.rows < file_rows(columns) // 4
 
 
+def split_size(rows: int, columns: int) -> list[int]:
+    """The sizes of the files for so many rows."""
+    full, sizes = file_rows(columns), []
+    while rows:
+        sizes.append(full if rows > full + full // 4 else rows)
+        rows -= sizes[-1]
+    return sizes
+
+
 def cut_to_sizes(
-    batches: Iterable[pl.DataFrame], schema: pl.Schema, sizes: Sequence[int]
-) -> Iterator[Chunk]:
-    """Chunks of these numbers of rows. Any rows beyond them come as one more."""
-    buffer = _Buffer(batches, schema)
+    batches: Iterable[pl.DataFrame],
+    schema: pl.Schema,
+    sizes: Sequence[int],
+    existing: Sequence[DataFile] = (),
+) -> Iterator[Chunk | DataFile]:
+    """As `cut_around`, but in pieces of these numbers of rows. Any further rows make one more."""
+    buffer, by_digest = _Buffer(batches, schema), {file.digest: file for file in existing}
     for size in sizes:
         buffer.fill(size)
-        yield buffer.take(size)
+        chunk = buffer.take(size)
+        yield by_digest.pop(digest(schema, chunk.hashes), chunk) if by_digest else chunk
     if buffer.fill(1):
         yield buffer.take(len(buffer.hashes))
 

@@ -71,7 +71,7 @@ class DataFolder:
             if sizes is None:
                 chunks: Iterable[Chunk | DataFile] = cut_around(batches, schema, reuse)
             else:
-                chunks = cut_to_sizes(batches, schema, sizes)
+                chunks = cut_to_sizes(batches, schema, sizes, reuse)
             try:
                 return self._write_chunks(chunks, compression, ids, stopped)
             finally:

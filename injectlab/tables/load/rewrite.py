@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate, islice, pairwise
 
 import polars as pl
 
 from injectlab.failures import explained
 from injectlab.progress import collect
 from injectlab.readers.streams import lazy_batches
+from injectlab.store.files.chunking import split_size
+from injectlab.store.files.datafiles import ROW_GROUP_ROWS
 from injectlab.store.files.row_hashes import hash_rows
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
@@ -16,8 +19,6 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col, cols
 from injectlab.tables.scan import Scanner
-
-_BATCH_ROWS = 2**19  # Most files are smaller, but one of format 1 can have millions of rows.
 
 
 def no_positions() -> pl.Series:
@@ -64,18 +65,13 @@ def remove_rows(draft: Draft, table: Table, positions: pl.Series) -> RowEdit:
     """Take out the rows at these sorted positions."""
     if positions.is_empty():
         return RowEdit(table.base.files)
-    scanner = Scanner.of(draft.project, table)
-    files: list[DataFile] = []
-    for file, _, places in _by_file(table, positions):
-        if places.is_empty():
-            files.append(file)
-        elif len(places) < file.rows:
-            rows = scanner.stored(table.base, [file])
-            stays = ~pl.int_range(pl.len(), dtype=pl.Int64).is_in(places.implode())
-            files += draft.write(rows.filter(stays), compression=table.compression)
-    if not files:  # A file of no rows holds the schema.
-        files += draft.write(scanner.stored(table.base, table.base.files[-1:]).clear())
-    return RowEdit(tuple(files), removed=positions)
+    hits = _Hits(draft, table, positions)
+    stays = ~pl.int_range(pl.len(), dtype=pl.Int64).is_in(hits.places.implode())
+    left = {at: table.base.files[at].rows - count for at, count in hits.counts.items()}
+    written = hits.write(hits.rows.filter(stays), left) if any(left.values()) else {}
+    # A file of no rows holds the schema.
+    files = hits.replaced(dict.fromkeys(left, ()) | written) or draft.write(hits.rows.clear())
+    return RowEdit(files, removed=positions)
 
 
 def set_rows(draft: Draft, table: Table, positions: pl.Series, values: pl.DataFrame) -> RowEdit:
@@ -83,45 +79,73 @@ def set_rows(draft: Draft, table: Table, positions: pl.Series, values: pl.DataFr
 
     The values have the names and types that the columns have in the files.
     """
-    scanner = Scanner.of(draft.project, table)
-    files: list[DataFile] = []
-    total = 0
-    for file, first, places in _by_file(table, positions):
-        if places.is_empty():
-            files.append(file)
-            continue
-        rows, changes = scanner.stored(table.base, [file]), list[int]()
-        batches = partial(_with_values, rows, places, values.slice(first, len(places)), changes)
-        frame = lazy_batches(batches, rows.collect_schema())
-        written = draft.write(frame, reuse=[file], compression=table.compression)
-        files += written if any(changes) else [file]
-        total += sum(changes)
-    return RowEdit(tuple(files), matched=positions, changed=total)
+    if positions.is_empty():
+        return RowEdit(table.base.files)
+    hits, is_changed = _Hits(draft, table, positions), pl.Series(dtype=pl.Boolean)
+    batches = partial(_with_values, hits.rows, hits.places, values, is_changed)
+    sizes = {at: table.base.files[at].rows for at in hits.counts}
+    written = hits.write(lazy_batches(batches, hits.rows.collect_schema()), sizes)
+    changed = _count_by_file(table, positions.filter(is_changed))
+    files = hits.replaced({at: written[at] for at in changed})
+    return RowEdit(files, matched=positions, changed=sum(changed.values()))
 
 
-def _by_file(table: Table, positions: pl.Series) -> Iterator[tuple[DataFile, int, pl.Series]]:
-    """Each file, the index of the first of the `positions` in it, and their places there."""
+class _Hits:
+    """The files of a table that hold the rows at some positions.
+
+    Attributes:
+        counts: How many of the positions each holds, by its place among the table's files.
+        rows: All the rows of those files.
+        places: The positions within `rows`.
+    """
+
+    def __init__(self, draft: Draft, table: Table, positions: pl.Series) -> None:
+        self.draft, self.table, self.counts = draft, table, _count_by_file(table, positions)
+        self.files = [table.base.files[at] for at in self.counts]
+        self.rows = Scanner.of(draft.project, table).stored(table.base, self.files)
+        others = (0 if at in self.counts else f.rows for at, f in enumerate(table.base.files))
+        skipped = list(accumulate(others))
+        shifts = [
+            pl.repeat(skipped[at], n, dtype=pl.Int64, eager=True) for at, n in self.counts.items()
+        ]
+        self.places = positions - pl.concat(shifts)
+
+    def write(self, rows: pl.LazyFrame, sizes: dict[int, int]) -> dict[int, tuple[DataFile, ...]]:
+        """Write new rows for the files, so many for each. A large file becomes several."""
+        columns = len(self.table.base.columns)
+        pieces = {at: split_size(size, columns) for at, size in sizes.items()}
+        every = [size for own in pieces.values() for size in own]
+        compression = self.table.compression
+        files = iter(self.draft.write(rows, reuse=self.files, sizes=every, compression=compression))
+        return {at: tuple(islice(files, len(own))) for at, own in pieces.items()}
+
+    def replaced(self, new: dict[int, tuple[DataFile, ...]]) -> tuple[DataFile, ...]:
+        """The table's files, with these in place of some."""
+        return tuple(f for at, old in enumerate(self.table.base.files) for f in new.get(at, [old]))
+
+
+def _count_by_file(table: Table, positions: pl.Series) -> dict[int, int]:
     starts = pl.Series([0, *(file.rows for file in table.base.files)]).cum_sum()
-    bounds = positions.search_sorted(starts).to_list()
-    for file, start, first, end in zip(table.base.files, starts, bounds, bounds[1:], strict=False):
-        yield file, first, positions[first:end] - start if end > first else no_positions()
+    bounds = pairwise(positions.search_sorted(starts).to_list())
+    return {at: end - first for at, (first, end) in enumerate(bounds) if end > first}
 
 
 def _with_values(
-    rows: pl.LazyFrame, places: pl.Series, values: pl.DataFrame, changes: list[int]
+    rows: pl.LazyFrame, places: pl.Series, values: pl.DataFrame, is_changed: pl.Series
 ) -> Iterator[pl.DataFrame]:
-    """The rows with `values` at `places`. Notes in `changes` how many differ in each batch."""
+    """The rows with `values` at `places`. Appends to `is_changed` whether each of those differs."""
     start = 0
-    for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
+    for batch in rows.collect_batches(chunk_size=ROW_GROUP_ROWS):
         first, end = places.search_sorted(pl.Series([start, start + batch.height]))
-        own, at = values[first:end], places[first:end] - start
-        changes.append(
-            int((hash_rows(batch.select(cols(own.columns))[at]) != hash_rows(own)).sum())
-        )
+        new, at = values[first:end], places[first:end] - start
+        start += batch.height
+        old = batch.select(cols(new.columns))[at]
+        is_changed.append(hash_rows(old) != hash_rows(new))
         # The new values are put after the old ones, and each row picks its own.
         picks = pl.int_range(batch.height, eager=True)
-        picks.scatter(at, pl.int_range(batch.height, batch.height + own.height, eager=True))
-        start += batch.height
+        picks.scatter(at, pl.int_range(batch.height, batch.height + new.height, eager=True))
         yield batch.with_columns(
-            col(column.name).append(pl.lit(column)).gather(picks) for column in own
+            col(column.name).append(pl.lit(column)).gather(picks)
+            for column, before in zip(new, old, strict=True)
+            if not hash_rows(column.to_frame()).equals(hash_rows(before.to_frame()))
         )

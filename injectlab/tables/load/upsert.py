@@ -60,8 +60,7 @@ def _may_match(draft: Draft, rows: Sequence[DataFile], name: str) -> pl.Expr:
         return pl.lit(True)
     low, high = pl.col("key").min().alias("low"), pl.col("key").max().alias("high")
     bounds = collect(pl.concat([column.select(low, high) for column in columns])).drop_nulls()
-    ranges = (
-        col(name).is_between(pl.lit(one["low"]).first(), pl.lit(one["high"]).first())
-        for one in bounds.iter_slices(1)
-    )
-    return pl.any_horizontal(False, *ranges)
+    if dtype.is_temporal():  # Python's own times would lose nanoseconds.
+        bounds = bounds.select(pl.all().to_physical())
+    edges = ([pl.lit(v, bounds.dtypes[0]).cast(dtype) for v in pair] for pair in bounds.rows())
+    return pl.any_horizontal(False, *(col(name).is_between(low, high) for low, high in edges))

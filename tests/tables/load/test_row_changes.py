@@ -164,6 +164,32 @@ def test_replace_where_refuses_rows_outside_it(shop):
     assert "new" not in shop
 
 
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        pl.Int8,
+        pl.UInt64,
+        pl.Int128,
+        pl.Decimal(9, 2),
+        pl.String,
+        pl.Float32,
+        pl.Date,
+        pl.Time,
+        pl.Duration("ns"),
+        pl.Datetime("ns", "Asia/Tokyo"),
+    ],
+    ids=str,
+)
+def test_keys_of_any_type_are_matched(realm, dtype):
+    project = realm.project("p", create=True)
+    rows = pl.DataFrame({"k": pl.Series([1, 2, 3, 4]).cast(dtype), "v": 0})
+    project.load_table("t", rows[:3], key="k")
+    with pytest.raises(InputError, match="already has the key"):
+        project.load_table("t", rows[2:], "append")
+    project.load_table("t", rows[1:].with_columns(v=1), "upsert")
+    assert column(project["t"], "v") == [0, 1, 1, 1]
+
+
 def test_changes_are_part_of_a_transaction_and_leave_injected_tables_alone(retail, team):
     with pytest.raises(ZeroDivisionError), retail.transaction():
         retail.delete_rows("sales", "id = 1")
