@@ -12,6 +12,7 @@ from injectlab.store.records.tables import Part, RowSelection
 from injectlab.tables.columns import col, cols, unused_name
 
 MAX_SLICES = 32
+BLOCK_ROWS = 2**14
 
 _RANGE_SCHEMA = pl.Schema(RowRange.__annotations__)
 
@@ -63,6 +64,30 @@ def owned_rows(ranges: Sequence[RowRange], updates: pl.LazyFrame | None) -> pl.L
     return pl.concat([added.join(updated, on="row", how="anti"), taken])
 
 
+def owners_of(
+    rows: pl.Series, every: Sequence[RowRange], updates: pl.LazyFrame | None
+) -> pl.Series:
+    """For each of these rows, the number of the load whose values it has, among `every` load."""
+    ends = pl.Series([span.start + span.rows for span in every], dtype=pl.Int64)
+    added_by = ends.search_sorted(rows, side="right").cast(pl.Int64)
+    if updates is None:
+        return added_by
+    found = pl.LazyFrame({"row": rows}).join(
+        last_updates(updates), on="row", how="left", maintain_order="left"
+    )
+    return found.collect()["load"].fill_null(added_by)
+
+
+def count_owned(every: Sequence[RowRange], updates: pl.LazyFrame) -> list[int]:
+    """How many rows have the values of each load. Only the updated rows are looked at."""
+    updated = last_updates(updates).collect()
+    gained, lost = (
+        dict(numbers.value_counts().rows())
+        for numbers in (updated["load"], owners_of(updated["row"], every, None))
+    )
+    return [s.rows + gained.get(s.number, 0) - lost.get(s.number, 0) for s in every]
+
+
 def _merge_ranges(selection: RowSelection) -> list[RowRange]:
     """Merge adjacent row ranges. If there are none, return one empty range."""
     runs = list(selection.spans[:1]) or [RowRange(0, 0, 0, date.min)]
@@ -88,6 +113,28 @@ def _gather(
     row, rank, day = (unused_name(taken, stem) for stem in ("row", "rank", "day"))
     day = selection.date_column or day
     wanted = owned_rows(selection.spans, updates).rename({"row": row, "rank": rank, "day": day})
-    numbered = frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int64).alias(row))
+    numbered = pl.concat(
+        frame.slice(start, length).with_columns(
+            (pl.int_range(pl.len(), dtype=pl.Int64) + start).alias(row)
+        )
+        for start, length in _windows(selection.spans, updates)
+    )
     rows = numbered.join(wanted, on=row).sort(rank, row).drop(rank, row)
     return rows if selection.date_column else rows.drop(day)
+
+
+def _windows(spans: Sequence[RowRange], updates: pl.LazyFrame | None) -> list[tuple[int, int]]:
+    """The starts and lengths of a few slices that hold all of these loads' rows."""
+    blocks = {
+        block
+        for span in spans
+        for block in range(span.start // BLOCK_ROWS, (span.start + span.rows) // BLOCK_ROWS + 1)
+    }
+    if updates is not None:
+        own = updates.filter(pl.col("load").is_in([span.number for span in spans]))
+        blocks.update(own.select(pl.col("row") // BLOCK_ROWS).unique().collect().to_series())
+    firsts = sorted(block for block in blocks if block - 1 not in blocks)
+    lasts = sorted(block for block in blocks if block + 1 not in blocks)
+    if len(firsts) > MAX_SLICES:
+        firsts, lasts = firsts[:1], lasts[-1:]
+    return [(a * BLOCK_ROWS, (b + 1 - a) * BLOCK_ROWS) for a, b in zip(firsts, lasts, strict=True)]

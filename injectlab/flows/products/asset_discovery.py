@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from injectlab.flows.products.offers import why_collected
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.loads import Load, LoadLog, RowRange
+from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.products import Place
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.load_log import load_log_of, loads
-from injectlab.tables.row_ranges import owned_rows
+from injectlab.tables.row_ranges import count_owned
 from injectlab.tables.scan import Scanner
 
 
@@ -46,14 +46,13 @@ class _AppendRun:
         if self.collected and (load_log.older or load_log.updates):
             return  # gc deleted the load log's files together with the rows.
         found = loads(load_log, scanner.files)
-        ranges = [RowRange(load.number, load.start, load.rows, load.day) for load in found]
-        rows = {rank: row_range.rows for rank, row_range in enumerate(ranges)}
+        ranges = [load.span for load in found]
+        rows = [row_range.rows for row_range in ranges]
         if load_log.updates:
-            owned = owned_rows(ranges, scanner.files(load_log.updates))
-            rows = dict(owned.group_by("rank").len().collect().rows())
+            rows = count_owned(ranges, scanner.files(load_log.updates))
         for rank, (load, row_range) in enumerate(zip(found, ranges, strict=True)):
             since = self.versions[bisect_left(self.last_loads, load.number)]
-            place = Place(self.versions[-1], self.table.id, row_range, rows.get(rank, 0))
+            place = Place(self.versions[-1], self.table.id, row_range, rows[rank])
             yield DiscoveredLoad(load, since, place)
 
 

@@ -45,6 +45,8 @@ class Matcher:
         counts[day, load.content] += 1
         number = self._by_load.get((entity, load.id)) or (alike[turn] if turn < len(alike) else 0)
         if number:
+            if load.id != self.assets[number].load:
+                self.assets[number] = replace(self.assets[number], repeat=load.id)
             self._move(self.assets[number], found, gone)
         elif may_add:
             if load.number == 0:

@@ -59,7 +59,9 @@ def _update_entity(entity: Entity, table: Table, text: Description) -> Entity:
         said, old = text.columns.get(column.id, Description()), earlier.pop(column.id, None)
         last_format = said.format or (old.format if old else None)
         is_key = column.name in table.key
-        present.append(Attribute(column.id, column.name, column.type, is_key, said, last_format))
+        former = tuple(n for n in (*old.former, old.name) if n != column.name) if old else ()
+        facts = column.id, column.name, column.type, is_key, said, last_format
+        present.append(Attribute(*facts, former=former))
     names = set(table.names)
     vanished = [
         replace(attribute, gone="its column is no longer in the table")
@@ -73,4 +75,5 @@ def _update_entity(entity: Entity, table: Table, text: Description) -> Entity:
         description=text.description,
         attributes=(*present, *vanished),
         gone=None,
+        content=table.content,
     )

@@ -5,11 +5,15 @@ the run's effects and marks the assets as `imported`. It chooses the assets agai
 state, so neither a crash nor a concurrent run can import one twice.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from datetime import date
 
 from msgspec.structs import replace
 
+from injectlab.flows.products.backfill import Dates
 from injectlab.flows.products.inventory import Inventory, put_assets, update_holds
+from injectlab.flows.products.mirror import is_behind
+from injectlab.flows.products.pipeline_run import PipelineRun
 from injectlab.flows.products.warehouse import execute_plan
 from injectlab.flows.scheduling.history import (
     MAX_CHARACTERS,
@@ -28,29 +32,32 @@ from injectlab.wording import count
 
 
 def import_assets(
-    project: OpenProject, name: str, cause: str, *, wait: bool = False
+    project: OpenProject, name: str, cause: str, *, wait: bool = False, again: Dates | None = None
 ) -> Outcome | None:
     """Run a pipeline. A failure is recorded and returned. None means there was no work.
 
     With `wait`, wait for a run that is under way, and then import what arrived since it began.
+    The dates in `again` that were imported before are done again, in the same commit.
     """
     with working_on(project.store, PIPELINE, name, wait=wait) as is_mine:
         if not is_mine:
             return Outcome(f'Pipeline "{name}" is being run by another process.')
-        if (run := project.change(lambda draft: _begin(draft, name, cause))) is None:
+        if (run := project.change(lambda draft: _begin(draft, name, cause, again))) is None:
             return None
         try:
-            return project.change(lambda draft: _finish(draft, run))
+            return project.change(lambda draft: _finish(draft, run, again))
         except Exception as error:  # A chain may call any installed code.
             reason = describe_failure(error)
         project.change(lambda draft: _fail(draft, run, reason))
     retry = "Nothing was imported, and the next run tries again."
+    retry = "Nothing was changed." if again else retry
     return Outcome(f'Pipeline "{name}" failed: {reason}', [retry], ok=False)
 
 
-def _begin(draft: Draft, name: str, cause: str) -> Run | None:
+def _begin(draft: Draft, name: str, cause: str, again: Dates | None) -> Run | None:
     pipeline, inventory = draft.require(Pipeline, name), Inventory(draft)
-    if not (chosen := inventory.plan(pipeline).chosen):
+    chosen = inventory.plan(pipeline).chosen
+    if not (chosen or again or is_behind(draft, pipeline)):
         update_holds(draft, name)
         return None
     run = start_run(draft, name, PIPELINE, cause)
@@ -59,15 +66,22 @@ def _begin(draft: Draft, name: str, cause: str) -> Run | None:
     return run
 
 
-def _finish(draft: Draft, run: Run) -> Outcome:
+def _finish(draft: Draft, run: Run, again: Dates | None) -> Outcome:
     name, inventory = run.name, Inventory(draft)
     pipeline = draft.require(Pipeline, name)
     plan = inventory.plan(pipeline)
     _mark(draft, name, _assets_importing(inventory, pipeline), None)
     summary, notes = "found nothing left to import", []
+    if plan.chosen or again or is_behind(draft, pipeline):
+        work = PipelineRun(draft, pipeline, inventory, plan)
+        notes = execute_plan(work, again)
+        summary = "brought its tables up to date"
+        if again and work.days_loaded:
+            summary = f"ran again for {_dates(work.days_loaded)}"
     if plan.chosen:
-        notes = execute_plan(draft, pipeline, inventory, plan)
-        summary = f"imported {count(len(plan.chosen), 'asset')} for {_dates(plan.chosen)}"
+        days = _dates(asset.day for asset in plan.chosen)
+        new = f"imported {count(len(plan.chosen), 'asset')} for {days}"
+        summary = f"{summary}, and {new}" if again else new
         _mark(draft, name, plan.chosen, Import("imported", run.number))
         reason = f"passed over for {plan.chosen[-1].day}"
         _mark(draft, name, plan.passed, Import("passed", run.number, reason))
@@ -98,6 +112,6 @@ def _mark(draft: Draft, pipeline: str, assets: Iterable[Asset], mark: Import | N
     put_assets(draft, map(marked, assets))
 
 
-def _dates(assets: Sequence[Asset]) -> str:
-    days = sorted({asset.day for asset in assets})
+def _dates(given: Iterable[date]) -> str:
+    days = sorted(set(given))
     return str(days[0]) if len(days) == 1 else f"{len(days):,} dates, {days[0]} to {days[-1]}"

@@ -40,6 +40,16 @@ class Inventory:
         own = "it was disabled here" if asset.off else asset.gone
         return why_disabled(entity, self.providers[entity.provider]) or own
 
+    def is_offered(self, entity: Entity) -> bool:
+        """Whether the provider still has the entity's table."""
+        provider = self.providers[entity.provider]
+        return bool(provider.latest) and not (provider.gone or entity.gone)
+
+    def shares_table(self, pipeline: Pipeline, target: str) -> bool:
+        """Whether another pipeline fills this warehouse table too."""
+        every = (other for others in self.pipelines.values() for other in others)
+        return any(target in other.warehouse for other in every if other.name != pipeline.name)
+
     def is_awaited(self, asset: Asset) -> bool:
         return any(awaits(pipeline, asset) for pipeline in self.pipelines[asset.entity])
 

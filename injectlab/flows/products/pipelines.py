@@ -17,9 +17,18 @@ from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import check_folder_name
 from injectlab.store.realm.tasks import forget_tasks
-from injectlab.store.records.products import Behavior, Entity, Pipeline, Provider, Work
+from injectlab.store.records.products import (
+    Behavior,
+    Entity,
+    Pipeline,
+    PipelineMode,
+    Provider,
+    TableSources,
+    Work,
+)
+from injectlab.store.records.tables import Table
 from injectlab.store.records.tasks import Task
-from injectlab.tables.load.put import Mode, writable
+from injectlab.tables.load.put import writable
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.sql import outline_query
 from injectlab.wording import quoted
@@ -38,7 +47,7 @@ def add_pipeline(
     sql: Annotated[str | Mapping[str, str] | None, Role.BODY] = None,
     chain: str | None = None,
     target: TableName | None = None,
-    mode: Mode = "append",
+    mode: PipelineMode = "mirror",
     key: Names | None = None,
     parameters: Mapping[str, Any] | None = None,
     date_column: str | None = None,
@@ -58,15 +67,17 @@ def add_pipeline(
         behavior: Which dates a run takes.
         optional: Entities whose assets come along, and that no date waits for.
         sql: A query, or one for each warehouse table. It can read the staging tables, the
-            project's tables, each whole entity by its name, and :asset_date, the run's last date.
+            project's tables, each whole entity by its name, and :asset_date.
         chain: A chain. Its input is the first entity's staging table, and its other inputs are
             named after entities or tables.
         target: The warehouse table. By default it is named after the pipeline.
-        mode: How each run's rows go into the warehouse table.
-        key: Columns that tell the warehouse table's rows apart.
+        mode: With mirror, the table always equals the work done on the provider's current rows,
+            and only dates that changed are done again. The other modes put each run's rows in the
+            table as load_table does, and keep rows that the provider no longer has.
+        key: Columns that tell the warehouse table's rows apart. A mirrored copy has the entity's.
         parameters: Values for the query's or the chain's parameters.
         date_column: Give the staging tables a column of this name with each row's asset date.
-        per_date: Do the work for each date in turn, not once for the run. An upsert always does.
+        per_date: Do the work for each date in turn, not on all at once. An upsert always does.
         publish: A package that gets the warehouse tables, in a new version after each run.
         share_with: The users and groups that may read that package. A run never widens the
             audience that the package has: %share_package does that.
@@ -77,10 +88,11 @@ def add_pipeline(
     Raises:
         NotFoundError: An entity, the chain or one of its parameters does not exist.
         InputError: The arguments conflict, a parameter has no value, or an upsert has no key.
-        RefusedError: A staging table's name is taken, or the target cannot be written to.
+        RefusedError: A staging table's name is taken, or the target cannot be written to, or a
+            mirror would overwrite rows that are not its own.
     """
     _check_choice("behavior", behavior, get_args(Behavior))
-    _check_choice("mode", mode, get_args(Mode))
+    _check_choice("mode", mode, get_args(PipelineMode))
     if mode == "upsert" and not key:
         raise InputError(f'Pipeline "{name}" upserts, which needs a key. Name it with key=.')
     if publish is not None:
@@ -112,7 +124,9 @@ def add_pipeline(
             share_with=None if share_with is None else listed(share_with),
         )
         _check_work(draft, pipeline)
-        verb = "Set" if draft.get(Pipeline, name) else "Added"
+        _check_mirrors(draft, pipeline)
+        old = draft.get(Pipeline, name)
+        verb = "Set" if old else "Added"
         draft.put(pipeline)
         packages = _providers(draft, pipeline)
         for task in triggers(draft, name):
@@ -129,6 +143,13 @@ def add_pipeline(
             f'Its SQL reads "{t}", which does not exist yet.'
             for t in _missing_tables(draft, pipeline)
         ]
+        if old and old.warehouse and old.mode != "mirror" and pipeline.is_mirror:
+            notes.append(
+                "Its tables now mirror the provider: the next run removes rows that the provider "
+                f'no longer has. To keep them, add it again with mode="{old.mode}".'
+            )
+        elif old and old.warehouse != warehouse and not pipeline.is_mirror:
+            notes.append("Rows that it has written stay as they are. %backfill makes them again.")
         if draft.require(Pipeline, name).waiting:
             notes.append("It has assets to import. %run_pipeline runs it now.")
         return Outcome(summary, notes)
@@ -269,6 +290,32 @@ def _check_work(draft: Draft, pipeline: Pipeline) -> None:
             raise InputError(
                 f'Pipeline "{pipeline.name}" needs a value for {quoted(sorted(missing))}. Give it '
                 "in parameters."
+            )
+
+
+def _check_mirrors(draft: Draft, pipeline: Pipeline) -> None:
+    """A mirror is made from its inputs alone, so it has no other writer and is not an input."""
+    hint = 'Choose another target, or add to it with mode="append" or mode="upsert".'
+    for other in draft.all(Pipeline):
+        shared = [table for table in other.warehouse if table in pipeline.warehouse]
+        if shared and other.name != pipeline.name and (other.is_mirror or pipeline.is_mirror):
+            raise RefusedError(
+                f'Pipeline "{other.name}" fills {quoted(shared)} too, and a mirror cannot share '
+                'its table. Choose another target, or give both mode="append" or mode="upsert".'
+            )
+    if not pipeline.is_mirror:
+        return
+    old, targets = draft.get(Pipeline, pipeline.name), list(pipeline.warehouse)
+    for number, (target, work) in enumerate(pipeline.warehouse.items()):
+        table = draft.get(Table, target)
+        is_own = draft.get(TableSources, target) or (old and target in old.warehouse)
+        if table and table.rows and not is_own:
+            raise RefusedError(f'Table "{target}" has rows that a mirror would overwrite. {hint}')
+        read = {t.casefold() for t in outline_query(work.what).tables} if work.how == "sql" else ()
+        if unmade := [later for later in targets[number:] if later.casefold() in read]:
+            raise InputError(
+                f'The query for "{target}" reads {quoted(unmade)} before the mirror has made it. '
+                + hint
             )
 
 

@@ -13,7 +13,7 @@ from injectlab.sharing.packages.package import pinned_package
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint, new_id
-from injectlab.store.records.products import Asset, Entity
+from injectlab.store.records.products import Entity, Place
 from injectlab.store.records.tables import PackageRef, Part, RowSelection, Table, origins_of
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
@@ -27,10 +27,10 @@ def stage(
     draft: Draft,
     entity: Entity,
     latest: PackageRef,
-    assets: Sequence[Asset],
+    places: Sequence[Place],
     date_column: str | None,
 ) -> None:
-    """Make the entity's staging table hold these assets. With none, it has only the columns.
+    """Make the entity's staging table hold the rows at these places, or just the columns.
 
     Assets from several versions are matched by column id, under the newest names. Types are
     widened where that changes no value.
@@ -38,7 +38,7 @@ def stage(
     old = staging_table(draft, entity)
     groups = [
         (provider_table(draft, replace(latest, version=version), table_id), list(group))
-        for (version, table_id), group in groupby(assets, _table_of)
+        for (version, table_id), group in groupby(places, _table_of)
     ] or [(provider_table(draft, latest, entity.table_id), [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
@@ -59,7 +59,7 @@ def stage(
     schema = _common_schema(Scanner(draft.realm, table), newest, selections)
     schema |= {date_column: pl.Date()} if date_column else {}
     derived = [[part.content for part in t.parts[1:]] for t in tables]
-    content = fingerprint([(asset.number, asset.place.rows) for asset in assets], derived, via[0])
+    content = fingerprint(places, derived, via[0], date_column)
     columns = identify(schema, newest.columns)
     base = Part(columns, (), content, injected=True, excerpts=tuple(selections))
     table = replace(table, parts=(base,), about=old.about if old else table.about)
@@ -86,8 +86,8 @@ def provider_table(draft: Draft, ref: PackageRef, table_id: str) -> Table:
     return draft.once(("provided", ref), tables)[table_id]
 
 
-def _table_of(asset: Asset) -> tuple[int, str]:
-    return asset.place.version, asset.place.table_id
+def _table_of(place: Place) -> tuple[int, str]:
+    return place.version, place.table_id
 
 
 def _rename_like(table: Table, newest: Table) -> Table:
@@ -97,9 +97,9 @@ def _rename_like(table: Table, newest: Table) -> Table:
     return with_names(table, {old: new for old, new in moved.items() if new not in staying})
 
 
-def _select_rows(table: Table, assets: Sequence[Asset], date_column: str | None) -> RowSelection:
-    ranges = tuple(asset.place.span for asset in assets)
-    rows = sum(asset.place.rows for asset in assets)
+def _select_rows(table: Table, places: Sequence[Place], date_column: str | None) -> RowSelection:
+    ranges = tuple(place.span for place in places)
+    rows = sum(place.rows for place in places)
     return RowSelection(
         table.parts, ranges, rows, table.ledger.updates if ranges else (), date_column
     )

@@ -1,11 +1,14 @@
 """Reading a product's providers, and running the pipelines that then have work."""
 
 from collections.abc import Collection, Sequence
+from datetime import date
 from functools import partial
 
 from injectlab.errors import InjectlabError
+from injectlab.flows.products.backfill import Dates, dates_to_redo
 from injectlab.flows.products.import_assets import import_assets
 from injectlab.flows.products.inventory import Inventory, triggers, update_holds
+from injectlab.flows.products.mirror import is_behind
 from injectlab.flows.products.provider_sync import has_changed, sync_provider
 from injectlab.results import Outcome, combine_steps
 from injectlab.sharing.inject.refresh import follow
@@ -28,8 +31,8 @@ def sync_steps(project: OpenProject, besides: Collection[object] = ()) -> list[O
         pipeline = (state := project.state()).get(Pipeline, name)
         if (
             pipeline
-            and pipeline.waiting
             and name not in besides
+            and (pipeline.waiting or is_behind(state, pipeline))
             and _is_eager(triggers(state, name))
         ):
             steps += filter(None, [import_assets(project, name, "sync")])
@@ -52,16 +55,44 @@ def run_pipeline(project: OpenProject, /, name: str) -> Outcome:
     return _run(project, name, "request")
 
 
+def backfill(
+    project: OpenProject,
+    /,
+    name: str,
+    start: date | str | None = None,
+    end: date | str | None = None,
+) -> Outcome:
+    """Run a pipeline again for dates that it has imported, and replace what it wrote for them.
+
+    Use it after you mend the SQL or drop a warehouse table. It is one commit, and doing it twice
+    duplicates nothing. Assets that are waiting are imported too.
+
+    Args:
+        name: The pipeline.
+        start: The first asset date. By default, the earliest.
+        end: The last asset date. By default, the latest.
+
+    Returns:
+        An outcome that says which dates were done. If the run fails, `ok` is false and nothing
+        is changed.
+
+    Raises:
+        NotFoundError: There is no such pipeline.
+        InputError: A date is not valid, or the pipeline has imported nothing in the range.
+    """
+    return _run(project, name, "backfill", dates_to_redo(project.state(), name, start, end))
+
+
 def run_triggered(project: OpenProject, /, name: str) -> Outcome:
     return _run(project, name, "trigger")
 
 
-def _run(project: OpenProject, name: str, cause: str) -> Outcome:
+def _run(project: OpenProject, name: str, cause: str, again: Dates | None = None) -> Outcome:
     state = project.state()
     entities = state.require(Pipeline, name).entities
     steps = read_providers(project, {state.require(Entity, e).provider for e in entities})
-    outcome = import_assets(project, name, cause, wait=True) or _why_idle(project, name)
-    return combine_steps([outcome, *steps])
+    outcome = import_assets(project, name, cause, wait=True, again=again)
+    return combine_steps([outcome or _why_idle(project, name), *steps])
 
 
 def read_providers(project: OpenProject, names: Collection[str]) -> list[Outcome]:

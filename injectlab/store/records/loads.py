@@ -24,6 +24,10 @@ class Load(Record, frozen=True):
     start: int
     rows: int
 
+    @property
+    def span(self) -> "RowRange":
+        return RowRange(self.number, self.start, self.rows, self.day)
+
 
 class LoadLog(Record, frozen=True):
     """A table's loads since it was last replaced. The record's size does not grow with them.

@@ -15,6 +15,7 @@ from injectlab.store.records.tables import Description, PackageRef
 Behavior = Literal[
     "ignored", "all_new_dates", "first_new_date", "last_new_date", "pending_up_to_valid_date"
 ]
+PipelineMode = Literal["mirror", "append", "replace", "upsert"]
 
 
 class Provider(Item, frozen=True):
@@ -60,7 +61,12 @@ class Bookmark(Item, frozen=True):
 
 
 class Attribute(Record, frozen=True):
-    """A column of an entity. `format` is the last that it had, and `about` has any present one."""
+    """A column of an entity.
+
+    Attributes:
+        format: The last that it had. `about` has any present one.
+        former: The names that it had before.
+    """
 
     id: str
     name: str
@@ -69,10 +75,14 @@ class Attribute(Record, frozen=True):
     about: Description = Description()
     format: str | None = None
     gone: str | None = None
+    former: tuple[str, ...] = ()
 
 
 class Entity(Item, frozen=True):
-    """A provider's table. It keeps its name here when `table`, its name there, changes."""
+    """A provider's table. It keeps its name here when `table`, its name there, changes.
+
+    `content` is the table's fingerprint in the provider's latest version.
+    """
 
     kind: ClassVar[str] = "entity"
     listed_by: ClassVar[str] = "%entities"
@@ -85,10 +95,15 @@ class Entity(Item, frozen=True):
     attributes: tuple[Attribute, ...] = ()
     gone: str | None = None
     off: bool = False
+    content: str = ""
 
     @property
     def staging(self) -> str:
         return f"stg_{self.name}"
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(a.name for a in self.attributes if a.key and not a.gone)
 
 
 class Import(Record, frozen=True):
@@ -116,6 +131,7 @@ class Asset(Record, frozen=True):
         version: The first version that it was seen in.
         replaced: Whether the table has since been replaced with other rows for its date.
         imports: By pipeline.
+        repeat: The id of the last load that brought the same rows again.
     """
 
     number: int
@@ -129,6 +145,7 @@ class Asset(Record, frozen=True):
     gone: str | None = None
     off: bool = False
     imports: dict[str, Import] = {}
+    repeat: str = ""
 
     @property
     def day(self) -> date:
@@ -179,7 +196,7 @@ class Pipeline(Item, frozen=True):
     behavior: Behavior = "all_new_dates"
     warehouse: dict[str, Work] = {}
     parameters: dict[str, Any] = {}
-    mode: Literal["append", "replace", "upsert"] = "append"
+    mode: PipelineMode = "append"
     key: tuple[str, ...] | None = None
     date_column: str | None = None
     per_date: bool = False
@@ -191,6 +208,32 @@ class Pipeline(Item, frozen=True):
     @property
     def entities(self) -> tuple[str, ...]:
         return (*self.mandatory, *self.optional)
+
+    @property
+    def is_mirror(self) -> bool:
+        return self.mode == "mirror" and bool(self.warehouse)
+
+
+class TableSources(Item, frozen=True):
+    """What the warehouse table of this name was last made from. All are fingerprints.
+
+    Attributes:
+        basis: Of all that bears on every date: the work, the columns and the tables looked up.
+        days: Of the rows of each date.
+        ends: For each entity, the ids of its first and last loads.
+        lookups: The names of the other tables and entities that the work reads.
+        inputs: Of the work and all that it reads. While it is the same, there is nothing to do.
+        result: Of the table as the run left it.
+    """
+
+    kind: ClassVar[str] = "warehouse sources"
+
+    basis: str = ""
+    days: dict[date, str] = {}
+    ends: dict[str, tuple[str, ...]] = {}
+    lookups: tuple[str, ...] = ()
+    inputs: str = ""
+    result: str = ""
 
 
 class Template(Item, frozen=True):

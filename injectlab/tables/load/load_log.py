@@ -1,6 +1,6 @@
 """Recording each load in its table's load log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.rewrite import RowEdit
-from injectlab.tables.row_ranges import last_updates
+from injectlab.tables.row_ranges import last_updates, owned_rows, owners_of
 from injectlab.tables.scan import Scanner, scan_own
 
 MAX_RECENT = 48
@@ -69,8 +69,42 @@ def with_load(
         recent=(*log.recent, load),
     )
     if edit and len(edit.matched):
-        log = _with_updates(draft, log, edit.matched, new.rows)
+        log = _with_updates(draft, log, edit.matched, number, new.rows)
     return replace(new, ledger=_archive_old_loads(draft, log))
+
+
+def with_correction(draft: Draft, old: Table, new: Table, edit: RowEdit) -> Table:
+    """Return `new`, with a load for each date whose rows the `edit` removed or updated.
+
+    So a corrected row keeps its asset date, and subscribers learn which dates have changed.
+    """
+    log, scan = load_log_of(old, date.today()), partial(scan_own, draft.project)
+    every = loads(log, scan)
+    touched = pl.concat([edit.removed, edit.matched]).cast(pl.Int64)
+    owners = owners_of(
+        touched, [load.span for load in every], scan(log.updates) if log.updates else None
+    )
+    dates = {number: (every[number].day, every[number].dated) for number in owners.unique()}
+    numbers = {found: n for n, found in enumerate(sorted(set(dates.values())), len(every))}
+    content = new.base.content
+    added = (
+        Load(new_id(), number, day, dated, fingerprint(content, number), new.rows, 0)
+        for (day, dated), number in numbers.items()
+    )
+    log = _without_rows(draft, log, edit.removed)
+    log = replace(log, content=content, recent=(*log.recent, *added))
+    if len(edit.matched):
+        heirs = owners.replace_strict({owner: numbers[found] for owner, found in dates.items()})
+        log = _with_updates(draft, log, edit.matched, heirs[len(edit.removed) :], new.rows)
+    return replace(new, ledger=_archive_old_loads(draft, log))
+
+
+def rows_of_dates(draft: Draft, table: Table, days: Collection[date]) -> pl.Series:
+    """The sorted positions of a local table's rows that were loaded for these asset dates."""
+    log, scan = load_log_of(table, date.today()), partial(scan_own, draft.project)
+    ranges = [load.span for load in loads(log, scan) if load.dated and load.day in days]
+    owned = owned_rows(ranges, scan(log.updates) if log.updates else None)
+    return owned.select("row").collect().to_series().sort()
 
 
 def load_log_of(table: Table, day: date) -> LoadLog:
@@ -113,9 +147,10 @@ def _are_alike(before: pl.LazyFrame, after: pl.LazyFrame) -> bool:
     return changed.head(1).collect().is_empty()
 
 
-def _with_updates(draft: Draft, log: LoadLog, positions: pl.Series, table_rows: int) -> LoadLog:
-    number = pl.lit(log.recent[-1].number, pl.Int64)
-    matched = pl.LazyFrame({"row": positions.cast(pl.Int64)}).with_columns(load=number)
+def _with_updates(
+    draft: Draft, log: LoadLog, positions: pl.Series, load: int | pl.Series, table_rows: int
+) -> LoadLog:
+    matched = pl.LazyFrame({"row": positions, "load": load}).cast(pl.Int64)
     files = append_files(draft, log.updates, draft.write(matched))
     if sum(file.rows for file in files) > 2 * table_rows:
         files = draft.write(last_updates(scan_own(draft.project, files)).sort("row"))

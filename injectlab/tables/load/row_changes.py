@@ -1,5 +1,7 @@
 """`delete_rows` and `update_rows`: changing the rows for which a SQL condition holds."""
 
+from collections.abc import Collection
+from datetime import date
 from functools import partial
 from typing import Annotated
 
@@ -16,7 +18,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import keys, sql
 from injectlab.tables.cast import cast_for_update
 from injectlab.tables.columns import col, require_columns, unused_name
-from injectlab.tables.load.load_log import with_load
+from injectlab.tables.load.load_log import rows_of_dates, with_correction
 from injectlab.tables.load.put import added_column_notes, with_files, writable
 from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows, set_rows
 from injectlab.tables.load.schema import base_schema
@@ -97,6 +99,11 @@ def update_rows(
     return project.change(partial(_update, table, where, columns))
 
 
+def remove_dates(draft: Draft, table: Table, days: Collection[date]) -> None:
+    """Remove the rows that were loaded for these asset dates."""
+    _apply(draft, table, remove_rows(draft, table, rows_of_dates(draft, table, days)))
+
+
 def _delete(name: str, where: str, dry_run: bool, draft: Draft) -> RowChanges:
     old = _local_table(draft, name)
     positions, _ = find_rows(draft, old, where)
@@ -161,6 +168,6 @@ def _apply(draft: Draft, old: Table, edit: RowEdit, *, is_key_set: bool = False)
         step = "Nothing was changed. Give each row a key of its own."
         keys.check_key(rows, old.key, f'table "{old.name}"', step)
     new = with_files(draft, old, edit.files, fingerprint([file.hash for file in edit.files]))
-    new = with_load(draft, old, new, [f for f in edit.files if f not in old.base.files], None, edit)
+    new = with_correction(draft, old, new, edit)
     draft.put(new)
     return new

@@ -234,8 +234,8 @@ def test_every_published_row_is_imported_once_under_its_date(tmp_path_factory, s
         load("replace", 1, ())
         publish()
         product.subscribe("shop")
-        product.add_pipeline("p", "orders", sql="FROM stg_orders", date_column="for")
-        product.add_pipeline("plain", "orders", sql="FROM stg_orders")
+        product.add_pipeline("p", "orders", sql="FROM stg_orders", date_column="for", mode="append")
+        product.add_pipeline("plain", "orders", sql="FROM stg_orders", mode="append")
         for step in [*script, "publish", "sync"]:
             if step == "sync":
                 assert product.sync().ok

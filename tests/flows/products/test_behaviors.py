@@ -18,7 +18,8 @@ def feed(request, feed):
 
 def start(product, behavior):
     sql = "SELECT id, day FROM stg_orders"
-    product.add_pipeline("p", ["orders", "stock"], behavior=behavior, sql=sql, target="all")
+    options = {"behavior": behavior, "sql": sql, "target": "all", "mode": "append"}
+    product.add_pipeline("p", ["orders", "stock"], **options)
 
 
 def drained(product):

@@ -103,7 +103,7 @@ def test_a_name_that_someone_else_takes_is_not_trusted_unasked(realm, product, m
 
 def test_a_deleted_table_leaves_staging_and_holds_up_no_other(feed, product, notices):
     sql = "SELECT day FROM stg_orders UNION ALL SELECT -day FROM stg_stock"
-    product.add_pipeline("p", "orders", optional="stock", sql=sql)
+    product.add_pipeline("p", "orders", optional="stock", sql=sql, mode="append")
     product.sync()
     with pytest.raises(InjectlabError, match='1 consumer: "mart"'):
         feed.project.drop_table("stock")

@@ -35,7 +35,7 @@ def test_a_product_sees_only_what_is_shared_with_it_and_spreads_it_no_further(us
     assert users.bob("mine.assets()['disabled'].all()")
     users.alice(DELIVER + "mine.create_package('shop', share_with=bob)", day=4)
     assert users.bob("realm.sync().ok")
-    assert users.bob("mine['orders']")["day"] == [2, 3, 3, 4, 4]
+    assert users.bob("mine['orders']")["day"] == [2, 3, 4, 4]
 
 
 def test_a_run_does_not_undo_a_narrowing(users):

@@ -36,7 +36,7 @@ def test_queries_fill_several_tables_in_one_commit_with_the_statuses(feed, produ
         "kept": "SELECT day, :asset_date AS run FROM stg_orders WHERE day > :after",
         "totals": "SELECT count(*) AS n FROM kept",
     }
-    product.add_pipeline("p", "orders", sql=queries, parameters={"after": 1})
+    product.add_pipeline("p", "orders", sql=queries, parameters={"after": 1}, mode="append")
     product.sync()
     assert product["kept"].collect().rows() == [(2, day(3)), (3, day(3))]
     assert values(product, "totals", "n") == [2]

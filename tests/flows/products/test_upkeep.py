@@ -23,7 +23,7 @@ def test_a_renaming_a_derived_column_or_a_compaction_is_no_asset(feed, product):
 
 def test_a_clean_up_takes_nothing_that_is_staged_awaited_or_unseen(realm, feed, product):
     feed.mode = "replace"
-    product.add_pipeline("p", ["orders", "stock"], sql="FROM stg_orders")
+    product.add_pipeline("p", ["orders", "stock"], sql="FROM stg_orders", mode="append")
     feed.deliver(orders=2)
     product.sync()
     feed.deliver(orders=3, stock=2)
@@ -53,7 +53,7 @@ def test_a_product_is_sound_and_goes_on_after_a_restore(realm, feed, product, tm
     rows = pl.DataFrame({"id": [1], "day": [2]})
     feed.project.load_table("orders", rows, "upsert", key="id", asset_date=day(2))
     feed.deliver()
-    product.add_pipeline("p", "orders", target="all")
+    product.add_pipeline("p", "orders", target="all", mode="append")
     product.sync()
     realm.gc(grace=timedelta(0))
     assert realm.doctor(dry_run=True).details.is_empty()
