@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
-PROJECT := --reinstall-package injectlab --editable ".[dask,pandas,postgres,s3]"
+PROJECT := --reinstall-package injectlab --editable ".[dask,delta,iceberg,pandas,postgres,s3,stats]"
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: lab test test-lowest test-install test-nfs lint generate bench screenshots

@@ -12,6 +12,7 @@ class ProjectMethods:
     load_table = ProjectMethod(Topic.TABLES, "tables.load.commands")
     delete_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
     update_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
+    link_table = ProjectMethod(Topic.TABLES, "tables.links.commands")
     tables = ProjectMethod(Topic.TABLES, "tables.listing")
     table = ProjectMethod(Topic.TABLES, "tables.query.commands")
     columns = ProjectMethod(Topic.TABLES, "tables.listing")

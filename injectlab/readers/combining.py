@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ class FileNotes:
     def __init__(self, general: list[str], files: Sequence[Path]) -> None:
         self.general = general
         self.by_file: dict[Path, list[str]] = {path: [] for path in files}
+        self.descriptions: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[str]:
         yield from self.general
@@ -103,16 +104,21 @@ def combine_frames(
             if common is not None:
                 parts |= {p: parts[p].with_columns(_by_name(name).cast(common)) for p in by_file}
     notes += _missing_columns({path: set(schema) for path, schema in schemas.items()})
-    keys = dict.fromkeys(key for partition in partitions for key in partition if key not in types)
-    text = pl.DataFrame(
-        {k: pl.Series([p.get(k) for p in partitions], dtype=pl.String) for k in keys}
-    )
-    values = TextTable(Cells(lambda: [text]), {"null_values": []}).frame().collect()
+    values = partition_values(partitions, types)
     frames = [
         frame.with_columns(pl.lit(c[number], c.dtype).alias(c.name) for c in values)
         for number, frame in enumerate(parts.values())
     ]
     return pl.concat(frames, how="diagonal_relaxed")
+
+
+def partition_values(partitions: Sequence[Partition], stored: Container[str]) -> pl.DataFrame:
+    """A typed row for each file, with the keys in its path that are not `stored` columns."""
+    keys = dict.fromkeys(key for partition in partitions for key in partition if key not in stored)
+    text = pl.DataFrame(
+        {k: pl.Series([p.get(k) for p in partitions], dtype=pl.String) for k in keys}
+    )
+    return TextTable(Cells(lambda: [text]), {"null_values": []}).frame().collect()
 
 
 def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:

@@ -11,6 +11,8 @@ from urllib.parse import unquote
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.readers.csv.text import COMPRESSED, is_hidden, open_file
 from injectlab.readers.databases.sqlite import SIGNATURE
+from injectlab.readers.lakes.layout import refuse_lake_files
+from injectlab.readers.statistics import PROGRAMS, reader_for
 from injectlab.wording import count, quoted
 
 SUFFIXES = {
@@ -21,6 +23,9 @@ SUFFIXES = {
     "arrow": ("arrow", "arrows", "feather", "ipc"),
     "excel": ("xlsx", "xlsm", "xlsb", "xls", "ods"),
     "sqlite": ("sqlite", "sqlite3", "db"),
+    "stata": ("dta",),
+    "spss": ("sav", "zsav", "por"),
+    "sas": ("sas7bdat", "xpt"),
 }
 _FORMATS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in (kind, *suffixes)}
 _SIGNATURES = {
@@ -45,7 +50,8 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
     if "://" in location:
         scheme = location.partition("://")[0]
         raise InputError(
-            f"{scheme}:// addresses cannot be loaded, only files, SQLite and PostgreSQL. "
+            f"{scheme}:// addresses cannot be loaded, only files, SQLite, PostgreSQL, and Delta or "
+            "Iceberg tables on S3. "
             "Download the file, or read it with its own library and load the frame."
         )
     path = local_path(location)
@@ -64,7 +70,8 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
         raise not_found("file", str(path), siblings, where=where, next_step="Check the path.")
     if not files:
         raise NotFoundError(f'No data files at "{location}". Paths are relative to {Path.cwd()}.')
-    return sorted(files, key=_natural_sort_key)
+    refuse_lake_files(map(str, files), str(path))
+    return sorted(files, key=natural_sort_key)
 
 
 def format_of(path: Path, given: str | None = None) -> str:
@@ -82,6 +89,8 @@ def format_of(path: Path, given: str | None = None) -> str:
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             return kind
+    if reader := reader_for(start):
+        return PROGRAMS[reader]
     text = start.lstrip(b"\xef\xbb\xbf \t\r\n")
     if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)|%PDF-", text):
         raise InputError("It is a web page, XML or PDF, not a table. Export it as CSV or xlsx.")
@@ -121,11 +130,6 @@ def named_format(path: Path) -> str | None:
 
 
 def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Path]:
-    if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
-        raise InputError(
-            f'"{folder}" is a Delta or Iceberg table, whose files may hold deleted rows. '
-            "Load the frame from polars.scan_delta or polars.scan_iceberg."
-        )
     found = [path for path in folder.rglob("*") if path.is_file() or path.is_symlink()]
     hidden = {path for path in found if is_hidden(path.relative_to(folder))}
     filled = [p for p in found if p not in hidden and p.is_file() and p.stat().st_size]
@@ -163,5 +167,5 @@ def _is_literal(text: str) -> bool:
     return glob.escape(text) == text
 
 
-def _natural_sort_key(path: Path) -> list[str]:
+def natural_sort_key(path: Path) -> list[str]:
     return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts]

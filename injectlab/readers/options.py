@@ -16,7 +16,8 @@ class ReadOptions(TypedDict, total=False):
     """How to read a file or a database. Options that you omit are detected from the data.
 
     Attributes:
-        format: csv, parquet, arrow, json, jsonl, excel or sqlite, where the name does not tell.
+        format: csv, parquet, arrow, json, jsonl, excel, sqlite, stata, spss or sas, where the name
+            does not tell.
         schema: Types of some or all columns, as Polars types or their names: zip=String.
         infer_types: False reads every column of a text file or a sheet as text.
         null_values: The texts that mean a missing value, in every column.
@@ -69,6 +70,7 @@ _FOR_SOME = {
     "excel": {*_FOR_GRIDS, "sheet"},
     "json": {"encoding", "table"},
     "jsonl": {"encoding", "table"},
+    **{program: {"encoding"} for program in ("stata", "spss", "sas")},
     "database": {"table", "query"},
 }
 

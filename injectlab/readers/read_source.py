@@ -20,8 +20,10 @@ from injectlab.readers.excel.sheets import OpenWorkbook
 from injectlab.readers.files import format_of, partitions, source_files
 from injectlab.readers.frames import from_frame
 from injectlab.readers.inference.typed_table import Cells, TextTable
+from injectlab.readers.lakes.snapshot import read_lake
 from injectlab.readers.options import Habits, ReadOptions, checked, refuse_unused
 from injectlab.readers.result import Reading, Shape
+from injectlab.readers.statistics import StatisticsFile
 from injectlab.readers.streams import MAX_MEMORY_BYTES, Spool, materialize
 from injectlab.wording import count
 
@@ -61,6 +63,9 @@ def read(
             yield Reading(_apply_options(frame, options), notes)
         elif is_database_uri(location := os.fspath(data)):
             yield _read_database(location, options, like, stack)
+        elif (lake := read_lake(location)) is not None:
+            refuse_unused(options, "Delta or Iceberg")
+            yield Reading(_apply_options(lake, options))
         elif not (files := list(filterfalse(skip, _files(location, options, notes)))):
             yield Reading(pl.LazyFrame())
         elif len(files) == 1 and _format(files[0], options) == "sqlite":
@@ -77,7 +82,7 @@ def read(
                 else _apply_options(rows, options)
             )
             reading = Reading(typed, file_notes, files)
-            reading.shapes = shapes
+            reading.shapes, reading.descriptions = shapes, file_notes.descriptions
             yield reading
 
 
@@ -148,9 +153,9 @@ def _read_files(
     files, notes = list(file_notes.by_file), file_notes.general
     parts = {
         path: _read_file(
-            path, options, own, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files)))
+            path, options, file_notes, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files)))
         )
-        for path, own in file_notes.by_file.items()
+        for path in file_notes.by_file
     }
     keys = partitions(files, location)
     if len(files) == 1 and not keys[0]:
@@ -187,10 +192,10 @@ def _measured(
 
 
 def _read_file(
-    path: Path, options: ReadOptions, notes: list[str], spool: Spool
+    path: Path, options: ReadOptions, file_notes: FileNotes, spool: Spool
 ) -> Cells | pl.LazyFrame:
     """Read one file. The readers for text formats are imported on first use."""
-    kind = _format(path, options)
+    kind, notes = _format(path, options), file_notes.by_file[path]
     refuse_unused(options, kind)
     with reading_file(path):
         match kind:
@@ -198,6 +203,10 @@ def _read_file(
                 return parquet_frame(path)
             case "arrow":
                 return arrow_file_frame(path, spool)
+            case "stata" | "spss" | "sas":
+                file = StatisticsFile(path, options)
+                file_notes.descriptions |= file.descriptions
+                return file.frame(notes, spool)
             case "csv":
                 from injectlab.readers.csv.reader import csv_cells
 

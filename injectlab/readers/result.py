@@ -27,6 +27,7 @@ class Reading:
 
     Attributes:
         files: The files that the rows come from; none for a frame or a database.
+        descriptions: What the files say about their columns, by column name.
         shapes: That of each file, if there are several. Use after `store`.
     """
 
@@ -34,6 +35,7 @@ class Reading:
         self, rows: pl.LazyFrame | TextTable, notes: Iterable[str] = (), files: Iterable[Path] = ()
     ) -> None:
         self._rows, self._notes, self.files = rows, notes, list(files)
+        self.descriptions: dict[str, str] = {}
         self.shapes: dict[Path, Shape] = {}
 
     @property

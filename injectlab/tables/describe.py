@@ -73,6 +73,12 @@ def describe_table(
     return project.change(edit)
 
 
+def with_descriptions(table: Table, texts: Mapping[str, str]) -> Table:
+    """The table with a source file's descriptions of its columns, where it has none of its own."""
+    found = {c.id: Description(texts[c.in_files]) for c in table.columns if c.in_files in texts}
+    return replace(table, about=overlay(Description(columns=found), table.about))
+
+
 def about(realm: RealmStore, table: Table, state: State | None = None) -> Description:
     """The table's current description. Each project in its lineage overrides its source's."""
     held = state.get(Input, table.package.name) if state and table.package else None

@@ -62,7 +62,7 @@ def table_listing(
         package, text = table.package, listed_about(realm, table, state)
         return (
             table.name,
-            "injected" if package else "local",
+            "injected" if package else "linked" if table.links else "local",
             table.rows,
             len(table.columns),
             package.name if package else None,
@@ -157,6 +157,6 @@ def _origin(part: Part) -> str:
 
 def _source(realm: RealmStore, table: Table, state: State | None) -> str | None:
     if not table.package:
-        return None
+        return table.base.link.location if table.base.link else None
     held = state and state.get(Input, table.package.name)
     return (held and held.source_name) or table.via[0].source.seen_by(realm.user)

@@ -8,13 +8,15 @@ from typing import Literal
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.errors import InjectlabError, NotFoundError, UnreachableError
+from injectlab.errors import InjectlabError, NotFoundError, RefusedError, UnreachableError
 from injectlab.failures import cause
+from injectlab.store.files import linked
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS
 from injectlab.store.files.locator import ExternalFileLocator
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
+from injectlab.store.records.links import LinkedData
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.tables import sql
@@ -22,6 +24,7 @@ from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived import formulas
 from injectlab.tables.derived.audit import Audit
 from injectlab.tables.gather import gather_columns
+from injectlab.tables.links.trust import find_distrust
 from injectlab.tables.provenance import mark_origins
 from injectlab.tables.row_ranges import scan_selections
 from injectlab.wording import count
@@ -111,6 +114,8 @@ class Scanner:
 
     def stored(self, part: Part, files: Sequence[DataFile] | None = None) -> pl.LazyFrame:
         """Scan all or some of a part's files, with the column names that those have."""
+        if part.link:
+            return linked.scan(self._trusted(part.link), self.what)
         return self.files(part.files if files is None else files)
 
     def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
@@ -123,15 +128,35 @@ class Scanner:
         return self.locator.scan(files, self.homes, what=self.what)
 
     def paths(self) -> list[str]:
-        """Where all its files are. Refuses one that is missing or damaged."""
+        """Where all its data files are. Refuses one that is missing or damaged, or a stale link."""
+        self.check_links()
         return self.locator.paths(self.table.files, self.homes, what=self.what)
 
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
         found = (self.locator.find_damage(file, self.homes, deep=deep) for file in part.all_files)
-        return list(filter(None, found))
+        return list(filter(None, [*found, *self.link_faults(part)]))
+
+    def link_faults(self, part: Part) -> list[str]:
+        return list(filter(None, (linked.find_damage(self._trusted(link)) for link in part.links)))
+
+    def check_links(self) -> None:
+        """Refuse linked files that have changed or gone."""
+        for link in self.table.links:
+            linked.require_unchanged(self._trusted(link), self.what)
 
     def is_mapped(self, *parts: Part) -> bool:
-        return all(self.locator.is_cached(part.all_files, self.homes) for part in parts)
+        return all(not p.link and self.locator.is_cached(p.all_files, self.homes) for p in parts)
+
+    def _trusted(self, link: LinkedData) -> LinkedData:
+        """The link, unless a package brought it whose publisher could not read its files."""
+        if not all(step.listed for step in self.table.via):
+            raise RefusedError(
+                f"{self.what} is linked to outside files, which a package file cannot vouch for. "
+                "Inject the package from its hub, or link the files yourself with %link_table."
+            )
+        if found := find_distrust(self.realm, link, (step.source.owner for step in self.table.via)):
+            raise RefusedError(f"{self.what} is not read: {found}. Ask for a new version.")
+        return link
 
     def _join_parts(self, audit: Audit, row_number: str | None = None) -> pl.LazyFrame:
         methods = [(part, self._read_method(part)) for part in self.table.parts[1:]]

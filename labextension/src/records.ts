@@ -24,7 +24,7 @@ export interface Package extends Edition {
 
 export type Dependency = {
   name: string;
-  kind: 'package' | 'workbook' | 'kept';
+  kind: 'package' | 'workbook' | 'kept' | 'link';
   version: number | null;
   latest: number | null;
   /** Null for what is only a file. */

@@ -251,7 +251,7 @@ def test_partition_folders_become_columns(load, tmp_path, suffix, content):
         ({"a.csv": "a\n1", "b.csv": "b\n1"}, "no column in common"),
         ({"a.csv": "a,b\n1,2", "b.csv": "a,b\n1,2\n1,2,3"}, "b.csv.*Row 3"),
         ({"a.parquet": {"n": [2**60 + 1]}, "b.parquet": {"n": [0.5]}}, "Float64 in .*b.parquet"),
-        ({"a.parquet": {"n": [1]}, "_delta_log/0.json": "{}"}, "scan_delta"),
+        ({"a.parquet": {"n": [1]}, "_delta_log/0.json": "{}"}, "Delta table"),
     ],
 )
 def test_a_folder_that_is_not_one_table_is_refused(load, tmp_path, files, cause):

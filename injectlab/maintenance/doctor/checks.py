@@ -20,7 +20,7 @@ from injectlab.sharing.packages.memory_maps import (
     write_arrow_caches,
 )
 from injectlab.sharing.packages.outputs import all_versions
-from injectlab.store.files import arrow_cache, disk_usage
+from injectlab.store.files import arrow_cache, disk_usage, linked
 from injectlab.store.files.datafiles import find_damage
 from injectlab.store.log.history import History
 from injectlab.store.log.leases import busy_since
@@ -31,6 +31,7 @@ from injectlab.store.records.base import Item
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.repair import recompute_columns
+from injectlab.tables.links.watch import linked_tables
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
 
@@ -141,6 +142,15 @@ def data(project: OpenProject, *, deep: bool) -> Iterator[Problem]:
             "changed the time stamps.",
             partial(disk_usage.restore_stamps, project.data, restamped),
         )
+
+
+def links(project: OpenProject) -> Iterator[Problem]:
+    """Find linked files that have changed or gone. They are not ours to repair."""
+    for name, link in linked_tables(project.state(), forgotten=True).items():
+        if found := linked.find_damage(link):
+            yield Problem(
+                f'In table "{name}", {found}.', f"%refresh {name} takes the present data."
+            )
 
 
 def derived_columns(project: OpenProject) -> Iterator[Problem]:

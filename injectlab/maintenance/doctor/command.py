@@ -74,6 +74,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 runner.check("hub", name, partial(checks.version_records, project))
                 runner.check("pins", name, partial(checks.own_pins, project, own))
                 runner.check("data", name, partial(checks.uploads, project))
+                runner.check("data", name, partial(checks.links, project))
                 on_hub.append(project)
             if is_readable:
                 with lease(project.store.folder.root):

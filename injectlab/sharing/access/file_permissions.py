@@ -5,7 +5,7 @@ What is open follows from the records alone, so it can be worked out and applied
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -19,6 +19,7 @@ from injectlab.sharing.access.audiences import (
     is_enforceable,
     people_of,
 )
+from injectlab.sharing.access.linked_files import check_linked_audience
 from injectlab.sharing.packages.outputs import own_version
 from injectlab.store.access import repair_permissions
 from injectlab.store.access.permissions import Expected
@@ -44,12 +45,14 @@ def mark_if_narrowed(draft: Draft) -> None:
         draft.put(replace(exposure_of(draft), closed_in=draft.base.revision + 1))
 
 
-def check_enforceable(draft: Draft, packages: Iterable[PackageState]) -> None:
+def check_enforceable(draft: Draft, packages: Sequence[PackageState]) -> None:
     """Refuse audiences that these packages' files cannot have together with their other ones.
 
     Packages for everyone do not count: they must stay free to be narrowed.
     """
     realm, project = draft.realm, draft.project
+    for package in packages:
+        check_linked_audience(draft, package)
     if not (realm.record.shared and (asked := set(_restricted_readers(realm, packages)))):
         return
     limited = _restricted_readers(realm, _packages(draft))

@@ -15,8 +15,9 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Input, Kept, PackageState
-from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.links.watch import link_change, linked_tables, links_of
 from injectlab.wording import quoted
 
 
@@ -46,7 +47,7 @@ def delete_dependencies(
     No table or column goes, and a package whose tables are still injected stays pinned.
 
     Args:
-        names: The packages and workbooks to forget. By default, all.
+        names: The packages, workbooks and linked tables to forget. By default, all.
         dry_run: Only say what would happen.
 
     Returns:
@@ -58,7 +59,8 @@ def delete_dependencies(
 
     def edit(draft: Draft) -> Outcome:
         inputs = {held.name: held for held in draft.all(Input) if not held.forgotten}
-        known = [*inputs, *draft.names(Workbook), *draft.names(Kept)]
+        linked = linked_tables(draft)
+        known = [*inputs, *draft.names(Workbook), *draft.names(Kept), *linked]
         chosen = known if names is None else listed(names)
         notes = []
         for name in chosen:
@@ -66,6 +68,9 @@ def delete_dependencies(
                 hint = "%deps lists them."
                 raise not_found("dependency", name, known, where=str(project), next_step=hint)
             draft.remove(Workbook, name)
+            if name in linked and (links := links_of(draft)):
+                forgotten = (*links.forgotten, draft.require(Table, name).id)
+                draft.put(msgspec.structs.replace(links, forgotten=forgotten))
             if draft.get(Kept, name):
                 if names is None:
                     notes.append(f"{name} stays kept; name it to release it.")
@@ -105,6 +110,9 @@ def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iter
         reason = file_change(realm.root, workbook.file)
         row = Dependency(workbook.name, "workbook", source=workbook.file.path)
         yield replace(row, changed=bool(reason), reason=reason)
+    for name, link in linked_tables(state).items():
+        reason = link_change(link)
+        yield Dependency(name, "link", changed=bool(reason), reason=reason, source=link.location)
 
 
 def package_change(inspector: Inspector, held: Input) -> Dependency:

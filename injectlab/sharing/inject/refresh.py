@@ -1,6 +1,7 @@
 """Moving a project on to its dependencies' latest versions."""
 
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,8 +19,11 @@ from injectlab.sharing.packages.package_files import open_package_file, with_fil
 from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.links import Links
 from injectlab.store.records.packages import Input
 from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.links.refresh import refresh_links
+from injectlab.tables.links.watch import linked_tables
 from injectlab.tables.workbooks.refresh import refresh_workbooks
 
 
@@ -32,14 +36,14 @@ def refresh(
     force: bool = False,
     keep_tables: bool = False,
 ) -> Outcome:
-    """Move injected packages to their latest versions, and apply changed workbooks again.
+    """Move injected packages and linked tables on, and apply changed workbooks again.
 
     Derived columns are computed again, and added columns are matched to the new rows by key. To
     review the changes one by one, use `synchronize`. To update subscriptions to data products,
     use `sync`.
 
     Args:
-        package: One package or workbook. By default, all.
+        package: One package, linked table or workbook. By default, all.
         dry_run: Only say what would change.
         force: Let a join or a report of yours break, and take guessed renames for new columns.
         keep_tables: Refuse a version that lacks a table which the project has injected.
@@ -62,7 +66,7 @@ def refresh(
 
     def edit(draft: Draft) -> Outcome:
         inputs = {held.name: held for held in draft.all(Input)}
-        known = [*inputs, *draft.names(Workbook)]
+        known = [*inputs, *draft.names(Workbook), *linked_tables(draft, forgotten=True)]
         if package is not None and package not in known:
             hint = "%deps lists them."
             raise not_found("dependency", package, known, where=str(project), next_step=hint)
@@ -76,10 +80,10 @@ def refresh(
                 if moved:
                     moves.append(moved)
                     tables += [table.name for table in tables_from(draft, held.name)]
-        for workbook in refresh_workbooks(draft, package):
-            moves += [workbook.what] if workbook.what else []
-            notes += workbook.notes
-            tables += workbook.tables
+        for done in chain(refresh_links(draft, package), refresh_workbooks(draft, package)):
+            moves += [done.what] if done.what else []
+            notes += done.notes
+            tables += done.tables
         if not moves:
             return Outcome("Nothing to refresh.", notes)
         verb = "Would refresh" if dry_run else "Refreshed"
@@ -90,7 +94,12 @@ def refresh(
 
 def catch_up(project: OpenProject) -> None:
     """On opening a project, move followed packages, drop deleted tables and report changes."""
-    if not project.head().commit.index.keys() & {Input.kind, "workbook", "kept version"}:
+    if not project.head().commit.index.keys() & {
+        Input.kind,
+        Links.kind,
+        "workbook",
+        "kept version",
+    }:
         return
     follow(project)
     changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
@@ -107,8 +116,8 @@ def catch_up(project: OpenProject) -> None:
 def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
     """Whether there is a changed file to read, or another version that is valid."""
     realm, state = project.realm, project.state()
-    if dependency.kind == "kept":
-        return False
+    if dependency.kind in ("kept", "link"):
+        return dependency.kind == "link"
     name, is_workbook = dependency.name, dependency.kind == "workbook"
     held = state.require(Workbook, name) if is_workbook else state.require(Input, name)
     if held.file and not Path(stamped_path(realm.root, held.file)).exists():

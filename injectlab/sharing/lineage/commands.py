@@ -23,7 +23,8 @@ def deps(project: OpenProject, /, changed: bool = False, *, graph: bool = False)
     """List what this project was built from, as a tree through compound packages.
 
     A package has changed if it has a newer version with other content, was deleted or is not
-    online. A workbook has changed if it is missing or has another size or time stamp.
+    online. A workbook has changed if it is missing or has another size or time stamp. A linked
+    table has changed if its files have, or if its Delta or Iceberg table has a newer version.
 
     Args:
         changed: List only those that have changed.

@@ -79,7 +79,7 @@ def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_R
 def _column_storage(table: Table) -> dict[str, object]:
     """Identify the stored bytes of each column. Columns with equal storage have equal values."""
     return {
-        column.name: (column.in_files, [file.hash for file in part.files], part.excerpts)
+        column.name: (column.in_files, [file.hash for file in part.files], part.excerpts, part.link)
         for part in table.parts
         for column in part.columns
     }

@@ -93,7 +93,9 @@ def find_uncached_files(
             notes.append(f'Table "{table.name}" is not mapped: Arrow has no 128-bit integers.')
             continue
         due |= lacking
-        if table.via and not scanner.is_mapped(table.base):
+        if table.links:
+            notes.append(f'Table "{table.name}" is not mapped: its linked files are read in place.')
+        elif table.via and not scanner.is_mapped(table.base):
             origin = table.via[-1].package.name
             notes.append(
                 f'Table "{table.name}" is not mapped: its files are those of "{origin}", whose '

@@ -6,9 +6,11 @@ from typing import Literal
 
 from injectlab.errors import AccessError, StorageError, UnreachableError
 from injectlab.store.backends.request_cache import request_scope
+from injectlab.store.files import linked
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import PackageRef
+from injectlab.tables.links.trust import find_distrust
 from injectlab.wording import quoted
 
 StatusCode = Literal["online", "outdated", "invalid", "unknown"]
@@ -127,6 +129,10 @@ class Inspector:
             for table in version.tables:
                 for file in table.files:  # Other projects' files are checked in their own packages.
                     if file.project == source.id and (fault := locator.find_damage(file, homes)):
+                        return Findings(damage=f'in table "{table.name}", {fault}')
+                for link in () if table.via else table.links:
+                    fault = find_distrust(self.realm, link, [source.owner])
+                    if fault := fault or linked.find_damage(link):
                         return Findings(damage=f'in table "{table.name}", {fault}')
         except UnreachableError as error:
             return Findings(unreachable=str(error))

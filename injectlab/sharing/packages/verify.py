@@ -80,10 +80,11 @@ def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Probl
     sound = []
     for table in tables:
         whole = []
-        has_all_files = not any(faults[table.name, file] for file in table.files)
+        unlinked = _link_fault(package.realm, table)
+        has_all_files = not unlinked and not any(faults[table.name, file] for file in table.files)
         for part in table.parts:
             found = dict.fromkeys(faults[table.name, file] for file in part.all_files)
-            fault = "; ".join(filter(None, found))
+            fault = "; ".join(filter(None, [*found, unlinked if part.links else None]))
             if deep and has_all_files:
                 fault = Scanner(package.realm, table).formula_fault(part) or ""
             if fault:
@@ -115,6 +116,13 @@ def _faults(
             faults[name, file] = fault
             advance(file.size)
     return faults
+
+
+def _link_fault(realm: RealmStore, table: Table) -> str | None:
+    try:
+        return "; ".join(Scanner(realm, table).link_faults(table.base)) if table.links else None
+    except InjectlabError as error:
+        return str(error)
 
 
 def _fault(check: _Check, deep: bool) -> str | None:

@@ -24,7 +24,7 @@ from injectlab.store.records.tables import Description, Formula, KeyedColumns, P
 from injectlab.tables.derived.recompute import without_given
 from injectlab.tables.derived.repair import repair_table
 from injectlab.tables.load.batches import restore_batches
-from injectlab.tables.load.put import added_column_notes, writable
+from injectlab.tables.load.put import added_column_notes, replaceable
 from injectlab.tables.rename import follow_columns
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
@@ -168,7 +168,7 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
     """
 
     def edit(draft: Draft) -> Outcome:
-        package, now = find_package(draft.realm, ref), writable(draft, name)
+        package, now = find_package(draft.realm, ref), replaceable(draft, name)
         then = _in_version(package, name, now)
         if package.state.source.id != project.ref.id or then.via:
             raise RefusedError(

@@ -122,6 +122,15 @@ class Bucket:
             found = self._ask(lambda client: client.list_with_delimiter(prefix))["objects"]
         return {entry["path"].rpartition("/")[2]: entry for entry in found}
 
+    def walk(self, prefix: str) -> "list[ObjectMeta]":
+        """Each object under `prefix`, at any depth."""
+        with self._request():
+            return list(self._transfer_client.list(prefix or None).collect())
+
+    def read_range(self, key: str, start: int, end: int) -> bytes:
+        with self._request():
+            return bytes(self._transfer_client.get_range(key, start=start, end=end))
+
     def upload(self, key: str, path: str) -> str | None:
         """Store a file, whole or not at all, and return the object's tag."""
         with open(path, "rb") as file, self._write_request():
@@ -201,9 +210,7 @@ class Bucket:
         try:
             from obstore import exceptions
         except ImportError:
-            raise InputError(
-                f"The hub {self.url} needs obstore. Install it: pip install obstore"
-            ) from None
+            raise InputError(f"{self.url} needs obstore. Install it: pip install obstore") from None
         if failure := request_cache.get((self, "failure")):
             raise OSError(errno.EIO, failure)
         try:

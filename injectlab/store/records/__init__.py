@@ -9,6 +9,7 @@ from injectlab.store.records import (  # noqa: F401 - imported to register their
     checks,
     components,
     exposure,
+    links,
     maintenance,
     packages,
     products,

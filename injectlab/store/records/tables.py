@@ -15,6 +15,7 @@ from injectlab.store.records.base import (
     Segment,
     fingerprint,
 )
+from injectlab.store.records.links import LinkedData
 from injectlab.store.records.loads import LoadLog, RowRange
 
 
@@ -110,6 +111,7 @@ class Part(Record, frozen=True):
         aligned: A fingerprint of what the recipe was last applied to.
         inputs: If it is computed file by file, a fingerprint of what each was made from.
         excerpts: What a staging table has in place of files of its own.
+        link: What a linked table has in place of them.
     """
 
     columns: tuple[Column, ...]
@@ -121,6 +123,7 @@ class Part(Record, frozen=True):
     aligned: str = ""
     excerpts: tuple[RowSelection, ...] = ()
     inputs: tuple[str, ...] = ()
+    link: LinkedData | None = None
 
     @property
     def is_trusted(self) -> bool:
@@ -132,7 +135,15 @@ class Part(Record, frozen=True):
 
     @property
     def rows(self) -> int:
+        if self.link:
+            return self.link.rows
         return sum(file.rows for file in self.files) + sum(e.rows for e in self.excerpts)
+
+    @property
+    def links(self) -> list[LinkedData]:
+        """All the linked data that it reads."""
+        parts = (part for selection in self.excerpts for part in selection.parts)
+        return [self.link] if self.link else [link for part in parts for link in part.links]
 
     @property
     def all_files(self) -> list[DataFile]:
@@ -230,6 +241,11 @@ class Table(Item, frozen=True):
         return [*files, *self.ledger.older, *self.ledger.updates, *self.older_batches]
 
     @property
+    def links(self) -> list[LinkedData]:
+        """All the linked data that it reads."""
+        return [link for part in self.parts for link in part.links]
+
+    @property
     def additions(self) -> tuple[Part, ...]:
         """The parts that this project derived or added."""
         return tuple(part for part in self.parts[1:] if not part.injected)
@@ -257,7 +273,7 @@ class Table(Item, frozen=True):
     def is_aligned(self, part: Part) -> bool:
         """Whether each file of a part holds the rows of one file of the base."""
         sizes = [[file.rows for file in each.files] for each in (part, self.base)]
-        return not part.excerpts and sizes[0] == sizes[1]
+        return not (part.excerpts or part.link) and sizes[0] == sizes[1]
 
     def with_origins(self, origins: Iterable[PackageRef]) -> "Table":
         """A copy of the table that also has these packages as origins."""

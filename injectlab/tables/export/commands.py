@@ -1,5 +1,6 @@
 """A table for other tools: as a file of its own, or as the files that it is stored in."""
 
+from pathlib import Path
 from threading import Event
 
 import polars as pl
@@ -16,6 +17,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.columns import require_columns
 from injectlab.tables.export.cells import formula_proof
 from injectlab.tables.export.writers import SINKS, format_of, whole_file
+from injectlab.tables.links.trust import local_paths
 from injectlab.tables.query import commands
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted, size
@@ -46,6 +48,7 @@ def export_table(
     Raises:
         NotFoundError: There is no such table or dataset.
         InputError: The format is unknown, the path is a folder, or the table is too large for xlsx.
+        RefusedError: A table of the project is linked to that file.
         StorageError: The file cannot be written.
 
     Examples:
@@ -57,6 +60,7 @@ def export_table(
     """
     frame, target = commands.table(project, table), local_path(path)
     kind = format_of(target, format)
+    _refuse_linked_target(project, target)
     options = {"escape_formulas": escape_formulas} if kind in ("csv", "tsv") else {}
 
     def write(stopped: Event) -> None:
@@ -106,7 +110,20 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
             f"injectlab 0.1 stored wrong values in the files of column {quoted(wrong)}. Use "
             "%export_table, or ask the owner to publish again and then %refresh."
         )
+    if part.link:
+        scanner.check_links()
+        return [file.path for file in part.link.files]
     return scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
+
+
+def _refuse_linked_target(project: OpenProject, target: Path) -> None:
+    path = str(target.resolve())
+    for table in project.state().all(Table) if target.exists() else ():
+        if any(path in local_paths(link) for link in table.links):
+            raise RefusedError(
+                f'"{target}" is a file of the linked table "{table.name}", so it is not replaced. '
+                "Choose another path."
+            )
 
 
 def _escape_notes(frame: pl.LazyFrame) -> list[str]:

@@ -14,9 +14,10 @@ from injectlab.results import RowChanges
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import Compression
 from injectlab.store.records.tables import Table
+from injectlab.tables.describe import with_descriptions
 from injectlab.tables.load.batches import all_batches
 from injectlab.tables.load.load_log import as_asset_date
-from injectlab.tables.load.put import Mode, added_column_notes, load_files, writable
+from injectlab.tables.load.put import Mode, added_column_notes, load_files, replaceable, writable
 from injectlab.tables.load.rewrite import RowEdit
 from injectlab.tables.load.source import LoadSource
 from injectlab.tables.provenance import origins_in
@@ -95,8 +96,8 @@ def _load(
     draft: Draft,
 ) -> RowChanges:
     """Write the rows and put them in the table. This runs again if someone commits first."""
-    name, old = source.name, writable(draft, source.name)
-    extends = None if mode == "replace" and replace_where is None else old
+    name, old = source.name, replaceable(draft, source.name)
+    extends = None if mode == "replace" and replace_where is None else writable(draft, name)
     held = set(all_batches(draft, extends) if extends else ())
     if batch in held:
         return _already_held(name, f'batch "{batch}"')
@@ -110,6 +111,7 @@ def _load(
     if old and not extends and new.compression != old.compression:
         new = replace(new, parts=(replace(new.base, files=written.files), *new.additions))
     new = replace(new, compression=source.compression or new.compression)
+    new = with_descriptions(new, written.descriptions)
     draft.put(new.with_origins(origins_in(draft.realm, source.data)))
     notes = [*written.notes, *added_column_notes(new)]
     if old and old.key and not new.key and key is None:

@@ -17,6 +17,8 @@ _BATCH_ROWS = 2**16
 
 def has_same_rows(scanner: Scanner, one: Part, other: Part) -> bool:
     """Whether two parts have the same values in the same order. Shared files are not read."""
+    if one.link or other.link:
+        return one.content == other.content
     if one.rows != other.rows or _layout(one) != _layout(other) or one.excerpts or other.excerpts:
         return False
     ours, theirs = _without_common_start(one.files, other.files)

@@ -58,7 +58,7 @@ def _published(draft: Draft, table: Table) -> Iterator[Table]:
 
 def _content(draft: Draft, table: Table, part: Part, published: Sequence[Part]) -> str:
     hashes = _hashes(part)
-    if part.injected or not published:
+    if part.injected or part.link or not published:
         return part.content
     scanner = Scanner.of(draft.project, table)
     alike = (was for was in published if _rule(was) == _rule(part) and not was.injected)

@@ -57,13 +57,13 @@ def load_files(
     replace_where: str | None = None,
 ) -> tuple[Table, RowEdit | None]:
     """As `put_rows`. Unless all the rows were replaced, also say what became of the old ones."""
-    old = writable(draft, name)
+    is_whole = mode == "replace" and replace_where is None
+    old = replaceable(draft, name) if is_whole else writable(draft, name)
     frame = scan_own(draft.project, rows)
     renames = current_names(old, frame)
     names = frame.rename(renames).collect_schema().names()
     if not names:
         raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
-    is_whole = mode == "replace" and replace_where is None
     inherited = old.key if old and (not is_whole or set(old.key) <= set(names)) else ()
     chosen = inherited if key is None else tuple(renames.get(n, n) for n in listed(key))
     if mode == "upsert" and not chosen:
@@ -84,6 +84,17 @@ def load_files(
 
 
 def writable(state: State, name: str) -> Table | None:
+    """As `replaceable`, for a change to some of the rows. Refuse a linked table too."""
+    table = replaceable(state, name)
+    if table and table.base.link:
+        raise RefusedError(
+            f'Table "{name}" is linked to "{table.base.link.location}", which injectlab never '
+            "changes. Change the data there and use %refresh, or copy it with %load_table first."
+        )
+    return table
+
+
+def replaceable(state: State, name: str) -> Table | None:
     """Return the local table of this name, or None if the name is free. Refuse an injected one."""
     table = state.get(Table, name)
     if table is None:
@@ -112,7 +123,10 @@ def added_column_notes(table: Table) -> list[str]:
 def reusable_files(draft: Draft, table: Table | None) -> tuple[DataFile, ...]:
     """The files that a load which replaces the table may keep, where they hold its rows."""
     is_sound = (
-        table and not table.package and not Scanner.of(draft.project, table).faults(table.base)
+        table
+        and table.base.files
+        and not table.package
+        and not Scanner.of(draft.project, table).faults(table.base)
     )
     return table.base.files if table and is_sound else ()
 

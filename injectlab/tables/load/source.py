@@ -1,6 +1,6 @@
 """The first step of a load: reading its source and writing the rows to data files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ class WrittenRows:
     files: tuple[DataFile, ...] | None
     batches: tuple[str, ...] = ()
     notes: Sequence[str] = ()
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -65,7 +66,8 @@ class LoadSource:
                 files = rows.store(partial(self._write_frame, draft, old, extends))
                 new = tuple(batch for batch in self._batches.values() if batch not in held)
                 note = f"Left out {quoted(skipped, most=3)}: already in the table."
-                return WrittenRows(files, new, [note, *rows.notes] if skipped else [*rows.notes])
+                notes = [note, *rows.notes] if skipped else [*rows.notes]
+                return WrittenRows(files, new, notes, rows.descriptions)
 
     def _write_frame(
         self, draft: Draft, old: Table | None, extends: bool, frame: pl.LazyFrame

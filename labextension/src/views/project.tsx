@@ -17,7 +17,7 @@ export function ProjectView({ subject, go }: ViewProps) {
   const { dependencies } = project;
   const outputs = project.outputs.flatMap(({ name }) => model.package(name) ?? []);
   const link = ({ name, kind }: { name: string; kind?: string }) =>
-    kind !== 'workbook' && model.package(name) ? (
+    kind !== 'workbook' && kind !== 'link' && model.package(name) ? (
       <button
         className="injectlab-Link"
         {...carrying({ package: name })}

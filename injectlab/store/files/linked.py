@@ -1,0 +1,114 @@
+"""Reading linked files, and checking that they are still the ones that were linked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+
+import polars as pl
+from polars._plr import PyLazyFrame
+from polars._utils.wrap import wrap_ldf
+
+from injectlab.errors import StorageError, UnreachableError
+from injectlab.store.files import external
+from injectlab.store.files.datafiles import hash_blocks
+from injectlab.store.files.external import FileStatus
+from injectlab.store.records.links import LinkedData, LinkedFile
+
+
+def find_damage(link: LinkedData) -> str | None:
+    """Describe the first file that has changed or gone, if any, as a clause for a message."""
+    try:
+        pairs = zip(link.files, external.statuses([f.path for f in link.files]), strict=True)
+        found = external.for_each(lambda pair: _damage(*pair), list(pairs), link.location)
+    except OSError as error:
+        raise unreachable(link.location, error) from error
+    return next(filter(None, found), None)
+
+
+def require_unchanged(link: LinkedData, what: str) -> None:
+    """Raise a StorageError, which names `what`, if a file has changed or gone."""
+    if found := find_damage(link):
+        raise StorageError(
+            f"{what} cannot be read: {found}. The project that linked it can take the present "
+            "data with %refresh, and publish that as a new version."
+        )
+
+
+def scan(link: LinkedData, what: str) -> pl.LazyFrame:
+    """The rows, in a frame that checks the files again each time that it is run."""
+    require_unchanged(link, what)
+    return wrap_ldf(PyLazyFrame.new_from_dataset_object(_CheckedDataset(link, what)))
+
+
+def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFrame) -> pl.LazyFrame:
+    """Scan files as one table of this schema. `partitions` has a row of values for each file."""
+    casts = pl.ScanCastOptions(
+        integer_cast="upcast",
+        float_cast="upcast",
+        datetime_cast=["nanosecond-downcast", "millisecond-upcast", "convert-timezone"],
+        missing_struct_fields="insert",
+        extra_struct_fields="ignore",
+        categorical_to_string="allow",
+    )
+    is_partitioned = bool(paths and partitions.width)
+    return pl.scan_parquet(
+        list(paths),
+        schema=schema,
+        glob=False,
+        hive_partitioning=is_partitioned,
+        hive_schema=partitions.schema if is_partitioned else None,
+        missing_columns="insert",
+        extra_columns="ignore",
+        cast_options=casts,
+        storage_options=external.scan_options(paths[0]) if paths else None,
+        credential_provider=None,
+        _hive_partitions=partitions if is_partitioned else None,
+        _expand_paths=False,
+    )
+
+
+def schema_of(link: LinkedData) -> pl.Schema:
+    return pl.scan_parquet(BytesIO(link.schema)).collect_schema()
+
+
+def partitions_of(link: LinkedData) -> pl.DataFrame:
+    return pl.read_parquet(BytesIO(link.partitions)) if link.partitions else pl.DataFrame()
+
+
+def unreachable(location: str, error: OSError) -> UnreachableError:
+    return UnreachableError(
+        f'The data at "{error.filename or location}" cannot be reached: '
+        f"{error.strerror or error}. Ask its owner for access, or try again when it is back."
+    )
+
+
+@dataclass(frozen=True)
+class _CheckedDataset:
+    """A Polars dataset provider. Polars asks it for a scan at each run, and then optimizes that."""
+
+    link: LinkedData
+    what: str
+
+    def schema(self) -> pl.Schema:
+        return schema_of(self.link)
+
+    def to_dataset_scan(self, **_: object) -> tuple[pl.LazyFrame, str]:
+        require_unchanged(self.link, self.what)
+        paths = [file.path for file in self.link.files]
+        return scan_parquet(paths, self.schema(), partitions_of(self.link)), self.link.head
+
+
+def _damage(file: LinkedFile, status: FileStatus | None) -> str | None:
+    if status is None:
+        return f"linked file {file.path} is missing"
+    is_same = (status.size, status.stamp) == (file.size, file.stamp)
+    if is_same and _footer_hash(file.path, status) == file.footer:
+        return None
+    return f"linked file {file.path} has changed"
+
+
+@lru_cache(maxsize=2**17)
+def _footer_hash(path: str, status: FileStatus) -> str | None:
+    footer = external.read_footer(path, status.size)
+    return None if footer is None else hash_blocks([footer])

@@ -1,0 +1,189 @@
+"""Delta and Iceberg tables. The right rows are those that their own libraries read."""
+
+import json
+import string
+import struct
+from datetime import date, datetime
+from pathlib import Path
+
+import deltalake
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.types import StringType
+
+from injectlab.errors import InputError, RefusedError, StorageError
+
+ROWS = pa.table(
+    {
+        "id": [1, 2, 3],
+        "city": ["São Paulo/50%", None, "007"],
+        "day": [date(2026, 1, 1), date(2026, 1, 2), None],
+        "at": [datetime(2026, 1, 1, 12)] * 3,
+        "tags": [[{"k": 1}], [], [{"k": None}]],
+    }
+)
+
+
+@pytest.fixture
+def project(realm):
+    return realm.project("p", create=True)
+
+
+@pytest.fixture
+def delta(tmp_path):
+    deltalake.write_deltalake(path := tmp_path / "delta t", ROWS, partition_by=["city", "day"])
+    return path
+
+
+def iceberg_table(folder, warehouse, **settings):
+    catalog = SqlCatalog("c", uri=f"sqlite:///{folder}/c.db", warehouse=warehouse, **settings)
+    catalog.create_namespace("n")
+    table = catalog.create_table("n.t", ROWS.schema)
+    with table.update_spec() as spec:
+        spec.add_identity("city")
+    table.append(ROWS)
+    return table
+
+
+@pytest.fixture
+def iceberg(tmp_path):
+    return iceberg_table(tmp_path, f"file://{tmp_path}")
+
+
+def folder_of(table):
+    return table.location().removeprefix("file://")
+
+
+def assert_rows(frame, arrow):
+    assert_frame_equal(frame.collect().sort("id"), pl.DataFrame(arrow).sort("id"))
+
+
+def assert_both_ways(project, path, arrow):
+    project.link_table("linked", path)
+    project.load_table("loaded", path)
+    assert_rows(project["linked"], arrow)
+    assert_frame_equal(project["linked"], project["loaded"])
+
+
+def test_a_delta_table_through_its_changes(project, delta):
+    assert_both_ways(project, delta, ROWS)
+    package = project.create_package("lake", ["linked"])
+    deltalake.DeltaTable(delta).delete("id = 3")
+    more = ROWS.slice(0, 1).set_column(0, "id", [[4]]).append_column("new", [["x"]])
+    deltalake.write_deltalake(delta, more, mode="append", schema_mode="merge")
+    assert project.deps()["reason"].to_list() == ["the Delta table has a newer version"]
+    assert_rows(project["linked"], ROWS)
+
+    project.refresh()
+    assert_rows(
+        project["linked"], deltalake.DeltaTable(delta).to_pyarrow_table(engine="datafusion")
+    )
+    assert project["linked"].collect()["id"][-1] == 4
+    assert_rows(package["linked"], ROWS)
+    project.link_table("first", delta, version=0)
+    assert_rows(project["first"], ROWS)
+    assert not project.deps()["changed"].any()
+
+    deltalake.DeltaTable(delta).vacuum(0, dry_run=False, enforce_retention_duration=False)
+    assert package.status == "invalid"
+    with pytest.raises(StorageError, match="is missing"):
+        project["first"]
+    deltalake.DeltaTable(delta).delete()
+    project.refresh()
+    assert project["linked"].collect().shape == (0, 6)
+
+
+def test_files_inside_a_table_are_not_taken_for_its_rows(project, delta, iceberg):
+    inside = [delta / "city=007", delta.parent, f"{folder_of(iceberg)}/data"]
+    for path in inside:
+        with pytest.raises(InputError, match="deleted or replaced rows"):
+            project.link_table("t", path)
+    for path in [inside[0], inside[2], delta / "**/*.parquet", delta.parent / "*/*/*/*.parquet"]:
+        with pytest.raises(InputError, match="deleted or replaced rows"):
+            project.load_table("t", path)
+
+
+def test_deletion_vectors_are_applied_by_a_load_and_refused_by_a_link(project, tmp_path):
+    settings = {"delta.enableDeletionVectors": "true"}
+    path = tmp_path / "dv"
+    deltalake.write_deltalake(path, pa.table({"id": [0, 1, 2, 3]}), configuration=settings)
+    assert_both_ways(project, path, pa.table({"id": [0, 1, 2, 3]}))
+    first = (path / "_delta_log" / f"{0:020}.json").read_text().splitlines()
+    add = next(action["add"] for action in map(json.loads, first) if "add" in action)
+    commit = [
+        {"remove": {"path": add["path"], "dataChange": True, "deletionTimestamp": 1}},
+        {"add": add | {"deletionVector": inline_vector(row=1)}},
+    ]
+    (path / "_delta_log" / f"{1:020}.json").write_text("\n".join(map(json.dumps, commit)))
+    with pytest.raises(RefusedError, match="deletion vectors"):
+        project.link_table("t", path)
+    project.load_table("t", path)
+    assert project["t"].collect()["id"].to_list() == [0, 2, 3]
+
+
+def inline_vector(row):
+    """A deletion vector of one row: a portable 64-bit Roaring bitmap, in Z85."""
+    data = struct.pack("<IQIIIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, row)
+    alphabet = string.digits + string.ascii_letters + ".-:+=^!/*?&<>()[]{}@%$#"
+    words = struct.unpack(">9I", data + b"\0\0")
+    text = "".join(alphabet[word // 85**at % 85] for word in words for at in range(4, -1, -1))
+    return {"storageType": "i", "pathOrInlineDv": text, "sizeInBytes": len(data), "cardinality": 1}
+
+
+def test_column_mapping_is_refused_by_name(project, tmp_path):
+    settings = {"delta.columnMapping.mode": "name"}
+    deltalake.write_deltalake(tmp_path / "d", pa.table({"id": [1]}), configuration=settings)
+    for command in (project.link_table, project.load_table):
+        with pytest.raises(RefusedError, match="column mapping"):
+            command("t", tmp_path / "d")
+
+
+def test_an_iceberg_table_through_its_changes(project, iceberg):
+    first, metadata = iceberg.current_snapshot().snapshot_id, iceberg.metadata_location
+    assert_both_ways(project, folder_of(iceberg), ROWS)
+    iceberg.delete("id = 2")
+    with iceberg.update_schema() as schema:
+        schema.add_column("new", StringType())
+        schema.delete_column("at")
+    assert project.deps()["changed"].all()
+    project.refresh()
+    assert_rows(project["linked"], iceberg.scan().to_arrow())
+    project.link_table("first", folder_of(iceberg), version=first)
+    assert_rows(project["first"], ROWS)
+    assert_both_ways(project, metadata.removeprefix("file://"), ROWS)
+
+
+@pytest.mark.parametrize("change", ["rename", "nested", "again"])
+def test_iceberg_columns_are_found_by_id_or_refused(project, iceberg, change):
+    with iceberg.update_schema() as schema:
+        if change == "again":
+            schema.delete_column("day")
+        else:
+            schema.rename_column("day" if change == "rename" else "tags.element.k", "other")
+    if change == "again":
+        iceberg.update_schema().add_column("day", StringType()).commit()
+    with pytest.raises(RefusedError, match="renamed or made again"):
+        project.link_table("t", folder_of(iceberg))
+    project.load_table("t", folder_of(iceberg))
+    assert_rows(project["t"], iceberg.scan().to_arrow())
+
+
+def test_rival_iceberg_metadata_is_not_guessed_at(project, iceberg):
+    head = Path(iceberg.metadata_location.removeprefix("file://"))
+    head.with_name(f"{head.name[:5]}-failed.metadata.json").write_bytes(head.read_bytes())
+    with pytest.raises(InputError, match="rival metadata"):
+        project.link_table("t", folder_of(iceberg))
+
+
+def test_on_s3(project, s3, s3_server, tmp_path):
+    options = s3_server.environment | {"AWS_ALLOW_HTTP": "true"}
+    deltalake.write_deltalake(f"{s3}/d", ROWS, partition_by=["city"], storage_options=options)
+    assert_both_ways(project, f"{s3}/d", ROWS)
+    settings = {"s3.endpoint": s3_server.endpoint, "s3.region": "us-east-1"}
+    table = iceberg_table(tmp_path, f"{s3}/i", **settings)
+    assert_both_ways(project, table.location(), ROWS)
+    table.append(ROWS)
+    assert project.deps()["changed"].all()
