@@ -107,7 +107,7 @@ class Realm(RealmMethods, Result):
         return Path(self._store.root)
 
     def project(self, name: ProjectName, create: bool = False) -> Project:
-        """Open a project, and give notice of any dependency that has changed.
+        """Open a project, and give notice of changed dependencies, failures and late packages.
 
         Args:
             name: One of your own, such as hw1, or another's, such as alice/hw1.
@@ -128,12 +128,14 @@ class Realm(RealmMethods, Result):
             >>> realm.project("pricing", create=True).role
             'native'
         """
+        from injectlab.flows.scheduling.problems import report_problems
         from injectlab.sharing.inject.refresh import catch_up
         from injectlab.sharing.projects import open_project
 
         with command_scope():
             project, is_new = open_project(self._store, name, create=create)
             catch_up(project)
+            report_problems(project)
         return Project(project, Outcome(f"{'Created' if is_new else 'Opened'} {project}."))
 
     def __repr__(self) -> str:

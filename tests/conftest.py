@@ -25,6 +25,7 @@ settings.load_profile("quick")
 def isolated(tmp_path, monkeypatch):
     """No test touches the user's own realm, and child processes import this checkout."""
     monkeypatch.setenv("INJECTLAB_REALM", str(tmp_path / "realm"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for name in ("INJECTLAB_PROJECT", "JUPYTERHUB_USER"):
         monkeypatch.delenv(name, raising=False)

@@ -73,6 +73,7 @@ class ProjectMethods:
 
     run_script = ProjectMethod(Topic.SCRIPTS, "commands.script_commands")
     save_script = ProjectMethod(Topic.SCRIPTS, "commands.script_commands")
+    set_up = ProjectMethod(Topic.SCRIPTS, "commands.setup_scripts")
     drop_script = ProjectMethod(Topic.SCRIPTS, "sharing.scripts")
     scripts = ProjectMethod(Topic.SCRIPTS, "sharing.scripts")
 
@@ -88,7 +89,7 @@ class ProjectMethods:
 
     subscribe = ProjectMethod(Topic.PRODUCTS, "flows.products.subscriptions")
     unsubscribe = ProjectMethod(Topic.PRODUCTS, "flows.products.subscriptions")
-    sync = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.commands")
+    sync = ProjectMethod(Topic.PRODUCTS, "commands.task_commands")
     providers = ProjectMethod(Topic.PRODUCTS, "flows.products.listings")
     entities = ProjectMethod(Topic.PRODUCTS, "flows.products.listings")
     attributes = ProjectMethod(Topic.PRODUCTS, "flows.products.listings")
@@ -105,13 +106,18 @@ class ProjectMethods:
     use_pipeline_template = ProjectMethod(Topic.PRODUCTS, "flows.products.templates")
     drop_pipeline_template = ProjectMethod(Topic.PRODUCTS, "flows.products.templates")
     pipeline_templates = ProjectMethod(Topic.PRODUCTS, "flows.products.templates")
-    schedule = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.commands")
-    run_task = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.commands")
+    schedule = ProjectMethod(Topic.PRODUCTS, "commands.task_commands")
+    run_task = ProjectMethod(Topic.PRODUCTS, "commands.task_commands")
     pause_task = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.tasks")
     resume_task = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.tasks")
     drop_task = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.tasks")
     tasks = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.tasks")
     runs = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.history")
+    problems = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.problems")
+    set_freshness = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.problems")
+    add_alert = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.alerts")
+    drop_alert = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.alerts")
+    alerts = ProjectMethod(Topic.PRODUCTS, "flows.scheduling.alerts")
 
     define_dataset = ProjectMethod(Topic.DISTRIBUTION, "flows.distribution.model")
     drop_dataset = ProjectMethod(Topic.DISTRIBUTION, "flows.distribution.model")

@@ -25,10 +25,11 @@ class RealmMethods:
 
     run_script = RealmMethod(Topic.SCRIPTS, "commands.script_commands")
 
-    sync = RealmMethod(Topic.PRODUCTS, "flows.scheduling.commands:sync_all")
-    scheduler = RealmMethod(Topic.PRODUCTS, "flows.scheduling.commands")
+    sync = RealmMethod(Topic.PRODUCTS, "commands.task_commands:sync_all")
+    scheduler = RealmMethod(Topic.PRODUCTS, "commands.task_commands")
     tasks = RealmMethod(Topic.PRODUCTS, "flows.scheduling.tasks:all_tasks")
     runs = RealmMethod(Topic.PRODUCTS, "flows.scheduling.history:all_runs")
+    problems = RealmMethod(Topic.PRODUCTS, "flows.scheduling.problems:all_problems")
 
     workspaces = RealmMethod(Topic.DISTRIBUTION, "flows.distribution.processes")
     release_workspace = RealmMethod(Topic.DISTRIBUTION, "flows.distribution.processes")

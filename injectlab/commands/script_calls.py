@@ -43,13 +43,17 @@ _PROJECT_KEYS = ("targetProject", "project")
 
 @dataclass(frozen=True)
 class ScriptCall:
-    """One checked call. `opens` is its `project`, and `target` the one that it acts on."""
+    """One checked call. `opens` is its `project`, and `target` the one that it acts on.
+
+    `foreign` names the saved script that it is from, if someone other than the caller wrote that.
+    """
 
     method: str
     command: Command
     arguments: dict[str, Any]
     opens: str | None
     target: str | None
+    foreign: str | None = None
 
 
 def method_name(command: str) -> str:

@@ -10,6 +10,8 @@ from injectlab.errors import InputError, NotFoundError
 from injectlab.project import Project
 from injectlab.realm import Realm
 from injectlab.results import is_harmless
+from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.realm_store import RealmStore
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +39,13 @@ class Session:
     @classmethod
     def on(cls, realm: Realm) -> "Session":
         return cls(lambda create: realm)
+
+    @classmethod
+    def around(cls, store: RealmStore, project: OpenProject | None) -> "Session":
+        """A session for a command that runs other commands."""
+        session = cls.on(Realm._around(store))
+        session.project = Project(project) if project else None
+        return session
 
     @property
     def realm(self) -> Realm:
@@ -76,6 +85,12 @@ class Session:
             self.project = result
         return result
 
+    def opened(self, project: str) -> Project:
+        """The project of this name. The open one stays as it is."""
+        if self.project and self.project.name == project:
+            return self.project
+        return self.open(create=False).project(project)
+
     def _target(
         self, command: Command, arguments: Mapping[str, Any], project: str | None
     ) -> object:
@@ -88,8 +103,8 @@ class Session:
                 if not makes_project(command, arguments):
                     raise
             return self.realm
-        if project and not (self.project and self.project.name == project):
-            return self.open(create=False).project(project)
+        if project:
+            return self.opened(project)
         if self.project is None:
             raise InputError(
                 f"{command.name} needs a project. Open one with %project NAME, or add "

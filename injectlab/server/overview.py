@@ -8,6 +8,7 @@ import polars as pl
 
 from injectlab.errors import InjectlabError
 from injectlab.flows.scheduling.history import all_runs
+from injectlab.flows.scheduling.problems import find_problems
 from injectlab.notices import listening, notify
 from injectlab.sharing.inject.dependencies import dependencies
 from injectlab.sharing.packages.catalog import packages
@@ -72,6 +73,7 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
         ],
         "reports": state.names(Report),
         "dependencies": list(dependencies(project.realm, state)),
+        "problems": find_problems(project),
         "outputs": [
             {
                 "name": output.state.name,

@@ -18,6 +18,7 @@ from injectlab.project import Project
 from injectlab.realm import Realm
 from injectlab.results import Results
 from injectlab.sharing.projects import open_project
+from injectlab.store.realm.approvals import requested_by
 
 MAX_ROWS = 100_000
 
@@ -42,7 +43,7 @@ def run(realm: Realm, name: str, body: bytes) -> bytes:
     arguments = _arguments(command, given)
     session = Session.on(realm)
     notices: list[str] = []
-    with listening(notices.append):
+    with listening(notices.append), requested_by("an HTTP request"):
         if request.project is not None:  # Not by `realm.project`: a dry run must move no pin.
             session.project = Project(open_project(realm._store, request.project)[0])
         result = session.run(command, arguments, confirmed=request.yes)

@@ -1,6 +1,7 @@
 """Keeping JSON scripts in a project, and sharing them on the hub."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -8,10 +9,12 @@ import polars as pl
 
 from injectlab.errors import InputError, RefusedError, not_found, refuse_passwords
 from injectlab.results import Outcome, listing
-from injectlab.store.log.transactions import OpenProject
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.realm.names import check_folder_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.scripts import Script
+from injectlab.store.records.tasks import Task
 from injectlab.wording import count
 
 
@@ -27,7 +30,8 @@ def save(project: OpenProject, name: str, calls: list[dict[str, Any]], share: bo
         _own_shared(realm, name)
         realm.hub.put_script(name, script)
     else:
-        project.change(lambda draft: draft.put(script))
+        project.change(partial(_put, script=script))
+        approvals.approve_if_possible(project, Script.kind, name, script.calls)
     place = "on the hub" if share else f'in project "{project.name}"'
     return Outcome(f'Saved script "{name}" ({count(len(calls), "call")}) {place}.')
 
@@ -61,10 +65,12 @@ def drop_script(project: OpenProject, /, name: str, *, shared: bool = False) -> 
     Raises:
         NotFoundError: There is no such script.
         RefusedError: The shared script belongs to another user.
+        AccessError: A task runs the script, and the project is a colleague's.
     """
     realm = project.realm
     if not shared:
-        project.change(lambda draft: draft.remove(Script, draft.require(Script, name).name))
+        project.change(partial(_remove, name=name))
+        approvals.revoke(project, Script.kind, name)
     elif _own_shared(realm, check_folder_name("script", name)):
         realm.hub.put_script(name, None)
     else:
@@ -74,13 +80,32 @@ def drop_script(project: OpenProject, /, name: str, *, shared: bool = False) -> 
 
 def find_script(
     realm: RealmStore, project: OpenProject | None, name: str
-) -> list[dict[str, Any]] | None:
-    """The calls of the project's script of this name, or else of the hub's."""
-    script = project.state().get(Script, name) if project else None
-    if script is None and not name.endswith(".json"):  # A file is never shadowed by the hub.
+) -> tuple[Script, bool] | None:
+    """The project's script of this name, or else the hub's, and whether the caller approved it."""
+    if project and (script := project.state().get(Script, name)):
+        return script, approvals.is_approved(project, Script.kind, name, script.calls)
+    if not name.endswith(".json"):  # A file is never shadowed by the hub.
         with suppress(InputError):
-            script = realm.hub.script(check_folder_name("script", name))
-    return script.calls if script else None
+            if script := realm.hub.script(check_folder_name("script", name)):
+                return script, False
+    return None
+
+
+def _put(draft: Draft, script: Script) -> None:
+    _check_may_change(draft, script.name)
+    draft.put(script)
+
+
+def _remove(draft: Draft, name: str) -> None:
+    _check_may_change(draft, draft.require(Script, name).name)
+    draft.remove(Script, name)
+
+
+def _check_may_change(draft: Draft, name: str) -> None:
+    for task in draft.all(Task):
+        if task.command == "run_script" and task.arguments.get("calls") == name:
+            action = f'Changing script "{name}", which task "{task.name}" runs,'
+            approvals.require_owner(draft.project, action)
 
 
 def _own_shared(realm: RealmStore, name: str) -> Script | None:

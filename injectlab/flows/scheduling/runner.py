@@ -1,26 +1,28 @@
 """Deciding that a task is due, and running it once however many processes think so."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from injectlab.errors import InjectlabError
-from injectlab.flows.scheduling.calls import Commands, call
+from injectlab.errors import AccessError, InjectlabError
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import TASK, describe_failure, end_run, start_run
-from injectlab.results import Outcome, outcome_of
+from injectlab.results import Outcome, Results, outcome_of, summarize_steps
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.locks import working_on
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import now
 from injectlab.store.records.tasks import Run, Task
+from injectlab.wording import count
 
 RETRY_AFTER = timedelta(minutes=1)
 
 Versions = Mapping[str, int | None]
+Call = Callable[[OpenProject, Task], object]
+"""Makes a task's call, and returns the command's result."""
 
 
 def cause_to_run(task: Task, latest: Versions, time: datetime) -> str | None:
@@ -35,18 +37,18 @@ def cause_to_run(task: Task, latest: Versions, time: datetime) -> str | None:
 
 
 def due_tasks(project: OpenProject) -> list[str]:
-    tasks = project.state().all(Task)
+    tasks = [task for task in project.state().all(Task) if _may_start(project, task)]
     return [t.name for t in tasks if cause_to_run(t, _latest(project.realm, t), now())]
 
 
-def run_task(
-    project: OpenProject, commands: Commands, name: str, *, if_due: bool
-) -> Outcome | None:
+def run_task(project: OpenProject, call: Call, name: str, *, if_due: bool) -> Outcome | None:
     """Make the task's call, and note it in the history. None means that it was not started."""
 
     def start(draft: Draft) -> tuple[Task, Run, Versions] | None:
         if (task := draft.get(Task, name) if if_due else draft.require(Task, name)) is None:
             return None
+        if not _may_start(project, task):
+            raise AccessError(f'Task "{name}" runs only for its owner. Ask {project.ref.owner}.')
         latest = _latest(draft.realm, task)
         if (cause := cause_to_run(task, latest, now()) if if_due else "request") is None:
             return None
@@ -66,12 +68,17 @@ def run_task(
         task, run, latest = started
         try:
             drop_deleted_tables(project)
-            outcome = _as_outcome(call(project, commands, task.command, task.arguments))
+            outcome = _as_outcome(call(project, task))
         except Exception as error:  # Unattended, the history is the only place to report to.
             outcome = Outcome(describe_failure(error), ok=False)
         project.change(end)
     verb = "ran" if outcome.ok else "failed"
     return Outcome(f'Task "{name}" {verb}: {outcome.summary}', outcome.notes, ok=outcome.ok)
+
+
+def _may_start(project: OpenProject, task: Task) -> bool:
+    """Whether to try. The call itself checks that the task is approved."""
+    return task.folder is None or project.ref.owner == project.realm.user
 
 
 def _latest(realm: RealmStore, task: Task) -> Versions:
@@ -85,4 +92,11 @@ def _latest(realm: RealmStore, task: Task) -> Versions:
 
 
 def _as_outcome(result: object) -> Outcome:
-    return outcome_of(result) or Outcome(repr(result).partition("\n")[0])
+    """What the history keeps of a result. Rows, such as a chain returns, are left out."""
+    if not isinstance(result, Results):
+        return outcome_of(result) or Outcome("Done.")
+    steps = list(map(_as_outcome, result))
+    if result.ok:
+        return summarize_steps(f"Made {count(len(steps), 'call')}.", steps)
+    reason = " ".join([steps[-1].summary, *steps[-1].notes])
+    return Outcome(f"Call {len(steps)} failed, so the script stopped: {reason}", ok=False)

@@ -10,12 +10,13 @@ from contextvars import copy_context
 from datetime import datetime, timedelta
 
 from injectlab.errors import InputError
-from injectlab.flows.scheduling.calls import Commands
-from injectlab.flows.scheduling.history import describe_failure, own_projects
-from injectlab.flows.scheduling.runner import due_tasks, run_task
+from injectlab.flows.scheduling.alerts import has_alerts_due, send_alerts
+from injectlab.flows.scheduling.history import describe_failure
+from injectlab.flows.scheduling.runner import Call, due_tasks, run_task
 from injectlab.notices import listening, notify
 from injectlab.results import Outcome
 from injectlab.sharing.access.narrowing import close_derived
+from injectlab.sharing.projects import all_projects
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.wording import count
@@ -27,13 +28,13 @@ class Scheduler:
     """Keeps no schedule of its own: it reads the projects, so it sees new tasks at once.
 
     A project's tasks run one after another, and up to `workers` projects side by side. Each
-    poll also closes the packages whose origins were narrowed.
+    poll also closes the packages whose origins were narrowed, and looks for alerts to send.
     """
 
-    def __init__(self, realm: RealmStore, commands: Commands, workers: int) -> None:
+    def __init__(self, realm: RealmStore, call: Call, workers: int) -> None:
         if workers < 1:
             raise InputError(f"The scheduler cannot work with {workers} workers. Give at least 1.")
-        self._realm, self._commands = realm, commands
+        self._realm, self._call = realm, call
         self._context = copy_context()  # So that notices reach the front end from any thread.
         self._stopping = threading.Event()
         self._busy: set[str] = set()
@@ -62,23 +63,34 @@ class Scheduler:
 
     def _start_due_tasks(self) -> None:
         with self._reporting_errors(str(self._realm)):
-            for project in own_projects(self._realm):
+            for project in all_projects(self._realm):
                 with self._reporting_errors(str(project)):
-                    close_derived(project)
+                    if project.ref.owner == self._realm.user:
+                        close_derived(project)
                     is_free = project.ref.id not in self._busy and not self._stopping.is_set()
-                    if is_free and due_tasks(project):
+                    if is_free and (self._due(project) or has_alerts_due(project)):
                         self._busy.add(project.ref.id)
                         self._workers.submit(self._work, project)
 
     def _work(self, project: OpenProject) -> None:
         with self._reporting_errors(str(project)), listening(self._say):
-            for name in due_tasks(project):
+            for name in self._due(project):
                 if self._stopping.is_set():
                     break
-                if outcome := run_task(project, self._commands, name, if_due=True):
+                if outcome := run_task(project, self._call, name, if_due=True):
                     self._results[outcome.ok] += 1
                     self._say(f"{project.name}: {outcome}")
+                self._alert(project)
+            self._alert(project)
         self._busy.discard(project.ref.id)
+
+    def _due(self, project: OpenProject) -> list[str]:
+        """A colleague's project is only watched: its tasks are run by its owner."""
+        return due_tasks(project) if project.ref.owner == self._realm.user else []
+
+    def _alert(self, project: OpenProject) -> None:
+        for outcome in send_alerts(project):
+            self._say(f"{project.name}: {outcome}")
 
     @contextmanager
     def _reporting_errors(self, what: str) -> Iterator[None]:

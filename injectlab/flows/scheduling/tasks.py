@@ -8,14 +8,15 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, listed
-from injectlab.errors import InputError
+from injectlab.errors import AccessError, InputError
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import PIPELINE, own_projects, recent_runs
 from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.packages.package import find_state
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.base import now
+from injectlab.store.records.base import fingerprint, now
 from injectlab.store.records.tasks import Task
 from injectlab.wording import quoted
 
@@ -28,8 +29,12 @@ def put_task(
     cron: str | None,
     on_version: Names | None,
     timezone: str | None,
+    folder: str | None = None,
 ) -> Outcome:
-    """Set a task's call and its schedule. An unchanged schedule keeps its due time."""
+    """Set a task's call and its schedule. An unchanged schedule keeps its due time.
+
+    A task that is given a `folder` is approved to run with the caller's rights.
+    """
     if timezone and not cron:
         raise InputError("A time zone applies only to a cron schedule. Give one with cron=.")
     old = draft.get(Task, name) or Task(name, command)
@@ -39,13 +44,57 @@ def put_task(
     is_same = (cron, timezone) == (old.cron, old.timezone)
     due = old.due if is_same else next_fire(cron, timezone, now()) if cron else None
     task = replace(old, command=command, arguments=arguments, on_version=packages)
-    draft.put(replace(task, cron=cron, timezone=timezone, due=due))
+    _store(draft, name, replace(task, cron=cron, timezone=timezone, due=due, folder=folder))
     starts = [f'at "{cron}" (next {due:%Y-%m-%d %H:%M} UTC)'] if due else []
     starts += [f"on each new version of {quoted(packages)}"] if packages else []
     if not starts:
         return Outcome(f'Task "{name}" has no schedule. %run_task runs it.')
     summary = f'Task "{name}" runs {command} {" and ".join(starts)}.'
     return Outcome(summary, ["`injectlab scheduler` starts it, and so does a sync once it is due."])
+
+
+def is_task_approved(project: OpenProject, task: Task) -> bool:
+    return approvals.is_approved(project, Task.kind, task.name, _definition(task))
+
+
+def require_unaltered(draft: Draft, task: Task) -> None:
+    """Refuse to build on a task that someone else has written, which would approve their work."""
+    approvals.require_owner(draft.project, f'Changing task "{task.name}"')
+    # A second attempt at the edit would find the approval that the first one left.
+    if not draft.once(fingerprint(task), lambda: is_task_approved(draft.project, task)):
+        raise unapproved_error(task)
+
+
+def unapproved_error(task: Task) -> AccessError:
+    return AccessError(
+        f'Task "{task.name}" is not as you last scheduled it from this account, so it does not run '
+        "with your rights. Look at it with %tasks, then give its whole call to %schedule."
+    )
+
+
+def _definition(task: Task) -> Task:
+    """The task without what its runs change."""
+    return replace(task, due=None, seen={}, failed=None)
+
+
+def _store(draft: Draft, name: str, task: Task | None) -> None:
+    """Put or remove a task, and keep its approval in step."""
+    if (old := draft.get(Task, name)) and old.folder:
+        approvals.require_owner(draft.project, f'Changing task "{name}"')
+    if task and task.folder:
+        approvals.approve(draft.project, Task.kind, name, _definition(task))
+    elif old and old.folder:
+        approvals.revoke(draft.project, Task.kind, name)
+    if task:
+        draft.put(task)
+    else:
+        draft.remove(Task, name)
+
+
+def _set_paused(draft: Draft, name: str, paused: bool) -> None:
+    if (task := draft.require(Task, name)).folder:
+        require_unaltered(draft, task)
+    _store(draft, name, replace(task, paused=paused))
 
 
 def pause_task(project: OpenProject, /, name: str) -> Outcome:
@@ -59,8 +108,9 @@ def pause_task(project: OpenProject, /, name: str) -> Outcome:
 
     Raises:
         NotFoundError: There is no such task or trigger.
+        AccessError: Only the project's owner may change this task.
     """
-    project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=True)))
+    project.change(lambda draft: _set_paused(draft, name, True))
     return Outcome(f'Task "{name}" is paused. %resume_task lets it start again.')
 
 
@@ -75,8 +125,9 @@ def resume_task(project: OpenProject, /, name: str) -> Outcome:
 
     Raises:
         NotFoundError: There is no such task or trigger.
+        AccessError: Only the project's owner may change this task.
     """
-    project.change(lambda draft: draft.put(replace(draft.require(Task, name), paused=False)))
+    project.change(lambda draft: _set_paused(draft, name, False))
     return Outcome(f'Task "{name}" is resumed.')
 
 
@@ -91,8 +142,9 @@ def drop_task(project: OpenProject, /, name: str) -> Outcome:
 
     Raises:
         NotFoundError: There is no such task or trigger.
+        AccessError: Only the project's owner may change this task.
     """
-    project.change(lambda draft: draft.remove(Task, draft.require(Task, name).name))
+    project.change(lambda draft: _store(draft, draft.require(Task, name).name, None))
     return Outcome(f'Dropped task "{name}".')
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -27,9 +28,11 @@ from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.databases.connect import without_password
 from injectlab.readers.databases.sqlite import sqlite_path
 from injectlab.readers.options import checked, data_type
+from injectlab.readers.patterns import absolute_location, is_pattern
 from injectlab.results import TIME, Outcome, listing
 from injectlab.store.files.stamps import stamp_file
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.realm.tasks import declare_task, forget_tasks
 from injectlab.store.records.base import new_id
@@ -44,7 +47,13 @@ _GIVEN: dict[str, str] = {}
 
 
 def add_source(
-    project: OpenProject, /, name: str, location: FilePath, **options: Unpack[ReadOptions]
+    project: OpenProject,
+    /,
+    name: str,
+    location: FilePath,
+    *,
+    as_table: str | None = None,
+    **options: Unpack[ReadOptions],
 ) -> Outcome:
     """Add a source and import its metadata. That is also a task, which can be scheduled.
 
@@ -52,7 +61,9 @@ def add_source(
 
     Args:
         name: What to call the source.
-        location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI.
+        location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI; or a pattern.
+        as_table: Read all the files in the folder and below it as one table of this name, as suits
+            daily files. A pattern's files are always one table, by default named as the source.
 
     Returns:
         An outcome that counts tables and columns, with a note for each table that was skipped.
@@ -69,9 +80,13 @@ def add_source(
     if "schema" in options:
         given["schema"] = {column: str(data_type(t)) for column, t in options["schema"].items()}
     stored = _stored_location(project, str(location))
+    if as_table and "://" in stored:
+        raise InputError("Only files can be read as one table. Leave out as_table.")
+    as_table = as_table or (name if is_pattern(str(location)) else None)
     old = project.state().get(Source, name)
     working = cache.read_working(project, old) if old else WorkingCopy()
-    with open_location(_address(project, stored, str(location)), cast(ReadOptions, given)) as place:
+    address = _address(project, stored, str(location))
+    with open_location(address, cast(ReadOptions, given), as_table) as place:
         tables, notes = profile_tables(place, place.names, {}, working)
     if "://" in stored and stored != str(location):
         _GIVEN[stored] = str(location)
@@ -79,11 +94,12 @@ def add_source(
 
     def edit(draft: Draft) -> None:
         source = draft.get(Source, name) or Source(name, stored, place.kind, new_id())
-        source = replace(source, location=stored, form=place.kind, options=given)
+        source = replace(source, location=stored, form=place.kind, options=given, as_table=as_table)
         cache.put_cache(draft, source, tables)
         declare_task(draft, f"Import Metadata {name}", "import_metadata", {"name": name})
 
     project.change(edit)
+    approvals.approve_location(project, Source.kind, stored)
     return Outcome(
         f'Source "{name}": {_describe_size(tables)}. %synchronize {name} reviews them.', notes
     )
@@ -163,8 +179,9 @@ def remove_source(project: OpenProject, /, name: str, *, dry_run: bool = False) 
 @contextmanager
 def opened(project: OpenProject, source: Source) -> Iterator[Location]:
     """A source's location, open for reading."""
+    approvals.check_location(project, Source.kind, source.location, "add_source")
     address = _address(project, source.location, _GIVEN.get(source.location, source.location))
-    with open_location(address, cast(ReadOptions, source.options)) as place:
+    with open_location(address, cast(ReadOptions, source.options), source.as_table) as place:
         yield place
 
 
@@ -201,7 +218,8 @@ def profile_tables(
 def require_same_location(draft: Draft, source: Source) -> Source:
     """The source as the draft has it, provided that it still points at what was read."""
     current = draft.require(Source, source.name)
-    if (current.location, current.options) != (source.location, source.options):
+    where = attrgetter("location", "options", "as_table")
+    if where(current) != where(source):
         raise RefusedError(f'Source "{source.name}" was pointed elsewhere meanwhile. Try again.')
     return current
 
@@ -219,6 +237,8 @@ def _stored_location(project: OpenProject, location: str) -> str:
         location = str(sqlite_path(location))
     if "://" in location:
         return without_password(location)
+    if is_pattern(location):
+        return absolute_location(location, str(Path.cwd()))
     if not location or not Path(location).expanduser().exists():
         raise NotFoundError(f'No folder or file "{location}". Paths are relative to {Path.cwd()}.')
     return stamp_file(project.realm.root, location).path

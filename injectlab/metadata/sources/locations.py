@@ -11,14 +11,15 @@ from typing import Any
 
 import polars as pl
 
-from injectlab.errors import UnreachableError
+from injectlab.errors import InputError, NotFoundError, UnreachableError
 from injectlab.metadata.profiles import SAMPLE_ROWS, TableProfile, profile_whole
 from injectlab.readers import Reading, ReadOptions, read
 from injectlab.readers.csv.text import COMPRESSED, is_hidden
 from injectlab.readers.databases.connect import Database, connect, quote
 from injectlab.readers.excel.sheets import OpenWorkbook
-from injectlab.readers.files import format_of, named_format
+from injectlab.readers.files import format_of, named_format, source_files
 from injectlab.readers.inference.typed_table import TextTable
+from injectlab.store.records.base import fingerprint
 from injectlab.tables.sql import outline_query, resolve_table, run_query
 
 _NOT_DATA = ("README", "LICENSE", "LICENCE")
@@ -64,8 +65,16 @@ class Location(ABC):
 
 
 @contextmanager
-def open_location(location: str, options: ReadOptions) -> Iterator[Location]:
-    """Open a folder, a file, a workbook, a SQLite file or a database URI."""
+def open_location(
+    location: str, options: ReadOptions, as_table: str | None = None
+) -> Iterator[Location]:
+    """Open a folder, a file, a workbook, a SQLite file or a database URI.
+
+    With `as_table`, the files of a folder, a tree or a pattern are one table of that name.
+    """
+    if as_table:
+        yield _CombinedLocation(location, as_table, options)
+        return
     path = Path(location)
     if "://" in location or (path.is_file() and format_of(path) == "sqlite"):
         with connect(location) as database:
@@ -102,10 +111,27 @@ class _FolderLocation(Location):
         return read(self._files[table], **self._options)
 
     def stamp(self, table: str) -> str | None:
-        status = self._files[table].stat()
-        # A coarse clock could give the next write the same time as one that was just made.
-        is_old_enough = time.time() - status.st_ctime > 2
-        return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_old_enough else None
+        return _file_stamp(self._files[table])
+
+
+class _CombinedLocation(Location):
+    kind = "files"
+
+    def __init__(self, location: str, table: str, options: ReadOptions) -> None:
+        self._location, self._options, self.names = location, options, [table]
+        try:
+            self._files = source_files(location, [])
+        except (NotFoundError, InputError, OSError) as error:
+            raise UnreachableError(f"{error} Nothing was changed.") from error
+
+    def read(
+        self, table: str, columns: Sequence[str] = (), since: tuple[str, Any] | None = None
+    ) -> AbstractContextManager[Reading]:
+        return read(self._location, **self._options)
+
+    def stamp(self, table: str) -> str | None:
+        stamps = [(str(file), _file_stamp(file)) for file in self._files]
+        return fingerprint(stamps, repr(self._options)) if all(s for _, s in stamps) else None
 
 
 class _WorkbookLocation(Location):
@@ -180,6 +206,13 @@ class _PostgreSQLLocation(_DatabaseLocation):
         """Left to itself, the server may give the same rows in another order each time."""
         key = ", ".join(map(quote, self._tables[table].primary_key))
         return key and f"ORDER BY {key}"
+
+
+def _file_stamp(path: Path) -> str | None:
+    status = path.stat()
+    # A coarse clock could give the next write the same time as one that was just made.
+    is_old_enough = time.time() - status.st_ctime > 2
+    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}" if is_old_enough else None
 
 
 def _is_data(path: Path) -> bool:

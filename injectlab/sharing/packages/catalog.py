@@ -9,6 +9,7 @@ from injectlab.errors import AccessError, StorageError
 from injectlab.notices import notify
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.freshness import late_since
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.status import Inspector, composition
 from injectlab.store.realm.realm_store import RealmStore
@@ -19,6 +20,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
 
     Returns:
         One row per package, with its version, status, source, number of consumers and size.
+        `late_since` is when its next version was due, if that time has passed.
 
     Examples:
         >>> realm.packages().select("name", "version", "status", "source").rows()
@@ -41,6 +43,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
             sum(file.size for table in version.tables for file in table.files),
             state.memory_map,
             version.created,
+            late_since(realm, state),
         )
 
     return listing(
@@ -52,6 +55,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
             **dict.fromkeys(["consumers", "tables", "rows", "bytes"], pl.Int64),
             "mapped": pl.Boolean,
             "created": TIME,
+            "late_since": TIME,
         },
     )
 

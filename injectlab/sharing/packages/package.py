@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import polars as pl
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.failures import explained
 from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
+from injectlab.sharing.packages.freshness import describe_lateness, late_since
 from injectlab.sharing.packages.status import Inspector, Status, composition
 from injectlab.store.realm.names import check_folder_name
 from injectlab.store.realm.realm_store import RealmStore
@@ -49,6 +51,11 @@ class Package(Receipt):
     def reason(self) -> str | None:
         """Why it is not online."""
         return self.inspect().reason
+
+    @property
+    def late_since(self) -> datetime | None:
+        """When the package's next version was due, if it is late by its stated freshness."""
+        return late_since(self.realm, self.state)
 
     @property
     def composition(self) -> str:
@@ -127,6 +134,7 @@ class Package(Receipt):
             *([self.news.summary, *self.news.notes] if self.news else []),
             f"{status.code}{f' ({status.reason})' if status.reason else ''} · "
             f"{composition(self.record, status)} · from {self.source} · for {self.audience}",
+            f"Late: {describe_lateness(due)}." if (due := self.late_since) else None,
             self.record.message,
             ", ".join(f'{item.kind} "{item.name}"' for item in self.attachments()),
         ]
@@ -141,6 +149,7 @@ class Package(Receipt):
             "version": self.version,
             "status": status.code,
             "reason": status.reason,
+            "late_since": self.late_since,
             "composition": composition(self.record, status),
             "source": self.source,
             "owner": self.state.source.owner,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import check_folder_name, check_same_case
 from injectlab.store.records.attachments import Attachment, Report, pack
 from injectlab.store.records.base import fingerprint, new_id, now
-from injectlab.store.records.checks import Check
+from injectlab.store.records.checks import Check, FailedChecks
 from injectlab.store.records.packages import Output, PackageState, Published, Version
 from injectlab.store.records.tables import Description, Table
 from injectlab.tables.checks import failures
@@ -55,6 +56,14 @@ class PublishOptions:
     listed: bool | None = None
     message: str | None = None
     waive: Names | None = None
+
+
+class _FailedChecksError(Exception):
+    """The cause of a refusal to publish, with the record that `problems` lists."""
+
+    def __init__(self, record: FailedChecks) -> None:
+        super().__init__(*record.reasons)
+        self.record = record
 
 
 def create_package(
@@ -132,7 +141,12 @@ def create_package(
         return publish(draft, name, options, dry_run)
 
     before = find_output(project.state(), name) if share_with is not None else None
-    package = project.change(edit, dry_run=dry_run)
+    try:
+        package = project.change(edit, dry_run=dry_run)
+    except RefusedError as error:
+        if isinstance(cause := error.__cause__, _FailedChecksError) and not dry_run:
+            project.change(methodcaller("put", cause.record))
+        raise
     if package.news and not dry_run:
         written = write_package_files(package, path, with_data=with_data, metafile=metafile)
         notes = [*package.news.notes, *(f"Wrote {file}." for file in written)]
@@ -183,6 +197,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         _record_published(output, tables), {table.id: table for table in tables}
     )
     draft.put(output)
+    draft.remove(FailedChecks, name)
     check_enforceable(draft, [output.state])
 
     package = Package(draft.realm, output.state, version)
@@ -333,11 +348,14 @@ def _run_checks(
     names = {table.name for table in tables}
     if due := [c for c in draft.all(Check) if c.table in names and c.name not in waived]:
         latest = _latest(draft, state)
-        if lines := failures(draft, due, latest.tables if latest else ()):
+        previous = latest.tables if latest else ()
+        if lines := {c.name: line for c in due for line in failures(draft, [c], previous)}:
             raise RefusedError(
-                f'Package "{state.name}" was not published.\n  ' + "\n  ".join(lines) + "\n"
+                f'Package "{state.name}" was not published.\n  '
+                + "\n  ".join(lines.values())
+                + "\n"
                 "Correct the data, or waive the check by its name."
-            )
+            ) from _FailedChecksError(FailedChecks(state.name, now(), lines))
 
 
 def _validate(

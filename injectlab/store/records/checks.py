@@ -1,5 +1,6 @@
 """Checks that a table must pass before it is published."""
 
+from datetime import datetime
 from typing import ClassVar, Literal
 
 from injectlab.store.records.base import Item
@@ -19,3 +20,16 @@ class Check(Item, frozen=True):
     rule: Literal["unique", "not_null", "condition", "row_count", "join"]
     subject: tuple[str, ...] = ()
     tolerance: float = 0.0
+
+
+class FailedChecks(Item, frozen=True):
+    """The checks that stopped the package of this name when it was last to be published.
+
+    Attributes:
+        reasons: What was wrong, by the check's name.
+    """
+
+    kind: ClassVar[str] = "failed checks"
+
+    time: datetime
+    reasons: dict[str, str]

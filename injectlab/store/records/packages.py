@@ -1,6 +1,6 @@
 """Packages, as the hub lists them and as the projects at both ends remember them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar, Literal
 
 from injectlab.store.records.attachments import Packed
@@ -48,6 +48,7 @@ class PackageState(Record, frozen=True):
         condemned: Versions that a clean-up is about to collect. They take no new pin.
         collected: First and last numbers of the runs of versions whose files were freed.
         former: Deleted packages of the same name, whose consumers may still be reading.
+        freshness: How long after a version the next is due.
     """
 
     id: Id
@@ -69,6 +70,7 @@ class PackageState(Record, frozen=True):
     condemned: tuple[int, ...] = ()
     collected: tuple[tuple[int, int], ...] = ()
     former: "tuple[PackageState, ...]" = ()
+    freshness: timedelta | None = None
 
     @property
     def latest(self) -> int | None:

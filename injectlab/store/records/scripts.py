@@ -14,3 +14,16 @@ class Script(Item, frozen=True):
 
     calls: list[dict[str, Any]]
     author: str
+
+
+class SetupProgress(Item, frozen=True):
+    """How far a set-up script has run in this project.
+
+    Attributes:
+        calls: A fingerprint of each call that has run.
+    """
+
+    kind: ClassVar[str] = "set-up script"
+
+    calls: tuple[str, ...] = ()
+    finished: bool = False

@@ -41,6 +41,7 @@ class Source(Item, frozen=True):
         passed: The source's tables that were never included.
         loaded: The ids of the project's tables that transfers have made.
         unticked: The choices that the last commit left out, which the next review offers again.
+        as_table: The name of its only table, if all its files are read as one.
     """
 
     kind: ClassVar[str] = "source"
@@ -57,3 +58,4 @@ class Source(Item, frozen=True):
     passed: tuple[str, ...] = ()
     loaded: tuple[str, ...] = ()
     unticked: tuple[Choice, ...] = ()
+    as_table: str | None = None

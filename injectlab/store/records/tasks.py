@@ -16,6 +16,7 @@ class Task(Item, frozen=True):
         on_version: The packages whose new versions start it.
         seen: Their latest versions when it last succeeded.
         failed: When its last run ended, if that failed.
+        folder: Where its relative paths start. Only a task that needs its owner's approval has one.
     """
 
     kind: ClassVar[str] = "task"
@@ -31,6 +32,22 @@ class Task(Item, frozen=True):
     seen: dict[str, int | None] = {}
     failed: datetime | None = None
     paused: bool = False
+    folder: str | None = None
+
+
+class Alert(Record, frozen=True):
+    """Where one user has a project's problems sent. It is kept outside the realm.
+
+    Attributes:
+        sent: When each problem that still lasts was last sent.
+        failed: When the last delivery was tried, if it failed.
+    """
+
+    name: str
+    address: str
+    service: str
+    sent: dict[str, datetime] = {}
+    failed: datetime | None = None
 
 
 class Run(Record, frozen=True):

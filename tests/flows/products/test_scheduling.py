@@ -83,9 +83,9 @@ def test_a_change_of_clocks_neither_repeats_nor_skips_a_run(cron, after, expecte
         ({"timezone": "UTC"}, "only to a cron schedule"),
         ({"on_version": "shpo"}, 'mean "shop"'),
         ({"command": "drop_table", "name": "t"}, 'No command "drop_table"'),
-        ({"command": "transfer"}, "missing a required argument: 'name'"),
+        ({"command": "transfer"}, "it lacks .name."),
         ({"command": None}, 'No task "t"'),
-        ({"colour": "red"}, "unexpected keyword"),
+        ({"colour": "red"}, '"colour" is unexpected'),
     ],
 )
 def test_a_task_that_cannot_run_is_refused(product, arguments, cause):
@@ -221,8 +221,3 @@ def test_the_history_keeps_the_last_runs(product, monkeypatch):
             product.run_task("refresh")
     numbers = product.runs(last=100)["run"].to_list()
     assert numbers[:20] == list(range(70, 50, -1)) and len(numbers) <= 40
-
-
-def test_a_task_cannot_name_a_file(product, tmp_path):
-    with pytest.raises(InjectlabError, match="can name a file"):
-        product.schedule("t", "create_package", name="out", path=str(tmp_path))

@@ -89,9 +89,10 @@ def test_a_check_gates_publishing_within_its_tolerance(realm, retail, sales, rul
     retail.add_join("sales", "ids", on="id", name="known")
     retail.add_check("sales", **rule, tolerance=0.2, name="gate")
     retail.load_table("sales", pl.DataFrame({"id": [9], "price": [1.0], "qty": [None]}), "append")
+    with pytest.raises(RefusedError, match=f'"gate".*{fault}'):
+        retail.create_package("core")
+    assert realm.package("core").version == 1
     with unchanged(realm):
-        with pytest.raises(RefusedError, match=f'"gate".*{fault}'):
-            retail.create_package("core")
         assert retail.create_package("core", waive="gate", dry_run=True).version == 2
     retail.add_check("sales", **rule, tolerance=0.34, name="gate")
     assert retail.create_package("core").version == 2

@@ -1,44 +1,30 @@
-"""The commands that a task may call, and the commands that schedule and start tasks."""
+"""The commands that schedule and start tasks."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from injectlab.arguments import PackageNames
+from injectlab.commands.task_calls import SCHEDULABLE, make_call, needs_approval, prepare_call
 from injectlab.errors import InjectlabError
-from injectlab.flows.distribution.commands import distribute
-from injectlab.flows.products.sync import run_triggered, sync_product, sync_steps
+from injectlab.flows.products.sync import sync_steps
 from injectlab.flows.scheduling import runner
-from injectlab.flows.scheduling.calls import Commands, check_call, to_json_values
+from injectlab.flows.scheduling.alerts import send_alerts
+from injectlab.flows.scheduling.calls import to_json_values
 from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.scheduler import Scheduler
-from injectlab.flows.scheduling.tasks import put_task
-from injectlab.maintenance.compact import compact
-from injectlab.metadata.sources.commands import import_metadata
-from injectlab.metadata.sources.load_source import transfer
+from injectlab.flows.scheduling.tasks import put_task, require_unaltered
 from injectlab.results import Outcome, summarize_steps
 from injectlab.sharing.inject.detach import drop_deleted_tables
-from injectlab.sharing.inject.refresh import refresh
-from injectlab.sharing.packages.publish import create_package
-from injectlab.sharing.projects import open_project, output_names
+from injectlab.sharing.projects import all_projects, open_project, output_names
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Input
 from injectlab.store.records.products import Pipeline, Provider
 from injectlab.store.records.tasks import Task
 from injectlab.wording import count
-
-# Nothing here deletes data, or reads or writes a file that the task names.
-SCHEDULABLE: Commands = {
-    "compact": compact,
-    "create_package": create_package,
-    "distribute": distribute,
-    "import_metadata": import_metadata,
-    "refresh": refresh,
-    "run_pipeline": run_triggered,
-    "sync": sync_product,
-    "transfer": transfer,
-}
 
 
 def schedule(
@@ -54,9 +40,13 @@ def schedule(
 ) -> Outcome:
     """Store a command call as a task, and say when it runs. With no time, it runs only if asked.
 
+    A task runs with the rights of the project's owner. So only the owner may store or change one
+    that names a path or calls load_table, run_chain, run_script or gc, and not over HTTP. Relative
+    paths start from the folder in which the command was given.
+
     Args:
         task: The task. One that exists keeps its command, unless you give another.
-        command: What to run, such as sync, transfer or distribute. By default, the task's name.
+        command: What to run, such as sync, load_table or run_script. By default, the task's name.
         cron: Minute, hour, day, month and weekday, as in a crontab.
         on_version: Packages whose new versions start it.
         timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
@@ -68,17 +58,20 @@ def schedule(
     Raises:
         NotFoundError: The command cannot be scheduled, or the task or a package does not exist.
         InputError: The schedule or time zone is not valid, or the arguments do not fit the command.
-            Arguments may not name a file or hold a password.
+            Arguments may not hold a password.
+        AccessError: Only the project's owner may store or change this task.
     """
     given = to_json_values(arguments, f'arguments of task "{task}"')
 
     def edit(draft: Draft) -> Outcome:
-        called, values = (command or task).replace("-", "_"), given
+        called, values, folder = (command or task).replace("-", "_"), given, None
         if not command and (draft.get(Task, task) or called not in SCHEDULABLE):
             old = draft.require(Task, task)
-            called, values = old.command, old.arguments | given
-        check_call(SCHEDULABLE, called, values)
-        return put_task(draft, task, called, values, cron, on_version, timezone)
+            if needs_approval(old.command, old.arguments):
+                require_unaltered(draft, old)
+            called, values, folder = old.command, old.arguments | given, old.folder
+        folder = prepare_call(project, task, called, values, folder)
+        return put_task(draft, task, called, values, cron, on_version, timezone, folder)
 
     return project.change(edit)
 
@@ -94,16 +87,22 @@ def run_task(project: OpenProject, /, name: str) -> Outcome:
 
     Raises:
         NotFoundError: There is no such task.
+        AccessError: The task names a path, and the project is a colleague's.
     """
-    outcome = runner.run_task(project, SCHEDULABLE, name, if_due=False)
-    return outcome or Outcome(f'Task "{name}" is being run by another process.')
+    outcome = runner.run_task(project, make_call, name, if_due=False)
+    if outcome is None:
+        return Outcome(f'Task "{name}" is being run by another process.')
+    return replace(
+        outcome, notes=[*outcome.notes, *(sent.summary for sent in send_alerts(project))]
+    )
 
 
 def sync(project: OpenProject, /) -> Outcome:
     """Read the providers, run pipelines and due tasks, and update followed packages.
 
     With no project open, it syncs all your projects, which suits a crontab. A failure is recorded
-    and does not stop the other steps. The next sync retries a pipeline that failed.
+    and does not stop the other steps. The next sync retries a pipeline that failed. Last, it sends
+    your alerts.
 
     To move injected tables to a newer version, use `refresh`. To review changes in a source or a
     package, use `synchronize`.
@@ -111,7 +110,7 @@ def sync(project: OpenProject, /) -> Outcome:
     Returns:
         An outcome with a note for each step. `ok` is false if any step failed.
     """
-    return _summarize(_sync(project), f'project "{project.name}"')
+    return _summarize([*_sync(project), *send_alerts(project)], f'project "{project.name}"')
 
 
 def sync_all(realm: RealmStore, /) -> Outcome:
@@ -123,15 +122,9 @@ def sync_all(realm: RealmStore, /) -> Outcome:
     Returns:
         An outcome with a note for each step. `ok` is false if any step failed.
     """
-    steps, projects = [], _providers_first(own_projects(realm))
-    for project in projects:
-        try:
-            opened, _ = open_project(realm, project.name)  # Opening repairs what a crash left.
-            drop_deleted_tables(opened)
-            done = _sync(opened)
-        except (InjectlabError, OSError) as error:
-            done = [Outcome(describe_failure(error), ok=False)]
-        steps += [Outcome(f"{project.name}: {s.summary}", s.notes, ok=s.ok) for s in done]
+    projects = _providers_first(own_projects(realm))
+    steps = [step for project in projects for step in _steps_of(project, _open_and_sync)]
+    steps += [step for project in all_projects(realm) for step in _steps_of(project, send_alerts)]
     return _summarize(steps, count(len(projects), "project"))
 
 
@@ -145,7 +138,8 @@ def scheduler(
 ) -> Outcome:
     """Run the tasks and triggers of all your projects when they are due, until it is stopped.
 
-    Several schedulers and syncs may run at once: only one of them starts each run.
+    Several schedulers and syncs may run at once: only one of them starts each run. It also
+    sends your alerts.
 
     Args:
         poll: How often to look for due tasks and new versions.
@@ -158,13 +152,28 @@ def scheduler(
     Raises:
         InputError: `workers` is less than 1.
     """
-    return Scheduler(realm, SCHEDULABLE, workers).run(poll, duration)
+    return Scheduler(realm, make_call, workers).run(poll, duration)
+
+
+def _steps_of(project: OpenProject, work: Callable[[OpenProject], list[Outcome]]) -> list[Outcome]:
+    """Work on one of many projects. Its name leads each step, and an error stops only this one."""
+    try:
+        steps = work(project)
+    except (InjectlabError, OSError) as error:
+        steps = [Outcome(describe_failure(error), ok=False)]
+    return [Outcome(f"{project.name}: {s.summary}", s.notes, ok=s.ok) for s in steps]
+
+
+def _open_and_sync(project: OpenProject) -> list[Outcome]:
+    opened, _ = open_project(project.realm, project.name)  # Opening repairs what a crash left.
+    drop_deleted_tables(opened)
+    return _sync(opened)
 
 
 def _sync(project: OpenProject) -> list[Outcome]:
     """Tasks go first, as a transfer may bring what the rest is waiting for."""
     due = runner.due_tasks(project)
-    ran = [runner.run_task(project, SCHEDULABLE, name, if_due=True) for name in due]
+    ran = [runner.run_task(project, make_call, name, if_due=True) for name in due]
     tasks = [task for task in project.state().all(Task) if task.name in due]
     started = {task.arguments.get("name") for task in tasks if task.command == "run_pipeline"}
     return [*filter(None, ran), *sync_steps(project, besides=started)]
