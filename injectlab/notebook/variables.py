@@ -43,9 +43,13 @@ class _Binding:
 
     def __post_init__(self) -> None:
         """Keep a copy, to detect edits. It shares the value's memory until the value is edited."""
-        if self.form != "lazy":
-            is_polars = self.form == "polars"
-            self._original = self.value.clone() if is_polars else self.value.copy(deep=False)
+        if self.form == "polars":
+            self._original = self.value.clone()
+        elif self.form == "pandas":
+            import pandas as pd
+
+            # Before pandas 3, an edit would change a shallow copy too.
+            self._original = self.value.copy(deep=pd.__version__.startswith("2."))
 
     @property
     def is_edited(self) -> bool:
