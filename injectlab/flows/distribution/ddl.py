@@ -104,7 +104,7 @@ class _Writer:
         if self._incremental and dataset.key:
             columns[TIMESTAMP] = sql_type(pl.Datetime("us", "UTC"), self._dialect)
             columns[DELETED] = "BOOLEAN"
-        if self._dialect == "project":
+        if not self._process.stage.is_database:
             self.diff.problems.append(f'The stage lacks a table "{name}" with {quoted(columns)}.')
         elif self._can_name([name]) and self._can_name(columns):
             lines = ",\n".join(f"  {quote(column)} {kind}" for column, kind in columns.items())
@@ -115,11 +115,11 @@ class _Writer:
         misfits = {
             column: types[name]
             for name, column in match.columns.items()
-            if self._dialect != "project"
+            if self._process.stage.is_database
             and not can_feed(table.columns[column], types[name], self._dialect)
         }
         self._remark_on_clients(match)
-        if table.is_view or self._dialect == "project":
+        if table.is_view or not self._process.stage.is_database:
             what = f'{"View" if table.is_view else "Table"} "{table.name}"'
             self.diff.problems += [f'{what} lacks "{c}" ({types[c]}).' for c in match.missing]
             self.diff.problems += [f'{what} must give "{c}" as {t}.' for c, t in misfits.items()]

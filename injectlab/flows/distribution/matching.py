@@ -19,7 +19,9 @@ _ROLE = re.compile(r"(?i)^(?:cp|a|f|d|r|l)__")
 class StageTable:
     """A table or view of a stage, with each column's type in the stage's own words.
 
-    `origins` are other people's packages that its rows came from.
+    Attributes:
+        origins: Other people's packages that its rows came from.
+        withdrawn: The yanked versions of a package. Rows from those must not stay in a workspace.
     """
 
     name: str
@@ -27,6 +29,7 @@ class StageTable:
     is_view: bool = False
     primary_key: tuple[str, ...] = ()
     origins: tuple[PackageRef, ...] = ()
+    withdrawn: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Feed:
         stamp_type = match.timestamp and match.table.columns[match.timestamp]
         source = process.stage, match.table.name, dict(match.columns), stamp_type
         wanted = dataset.name, dataset.columns, dataset.key, self.client_id, process.time_zone
-        return fingerprint(source, wanted)
+        return fingerprint(source, wanted, *match.table.withdrawn)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ def set_output_stage(
     You become the workspace's operator: only you can distribute to it, and only as set here.
 
     Args:
-        stage: A project, a SQLite file or a PostgreSQL URI. A password is never stored.
+        stage: A project, a package as name@3 or name@latest, a SQLite file or a PostgreSQL URI. A
+            password is never stored.
         client_id: Whose rows it gets: up to 255 ASCII letters, digits and underscores.
         prefix: What the names of the stage's tables and views begin with, in any letter case.
         product: The set of workspaces that are served together. A client id is unique in it.
@@ -47,8 +48,9 @@ def set_output_stage(
 
     Raises:
         InputError: The stage, the client id or the time zone is not valid.
-        NotFoundError: There is no project of that name.
-        RefusedError: Another workspace of the product has this client id.
+        NotFoundError: There is no project or package version of that name.
+        RefusedError: Another workspace of the product has this client id, or the version is
+            yanked or invalid.
     """
     realm = project.realm
     _check_client_id(client_id)

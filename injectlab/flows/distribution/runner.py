@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import replace
+
 from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.failures import explained
@@ -126,8 +128,10 @@ class DistributionRun:
             raise client_columns.refusal(table, cause)
 
     def _client_ids(self, stage: Stage) -> set[str]:
-        processes = (entry.process for entry in self.registered)
-        return {p.client_id for p in processes if p.client_id and p.stage == stage}
+        """The stage's clients. Those of a package count whichever version they are on."""
+        processes, stage = (e.process for e in self.registered), replace(stage, version=None)
+        own = (p.client_id for p in processes if replace(p.stage, version=None) == stage)
+        return set(filter(None, own))
 
     def _stage(self, stage: Stage, connections: ExitStack) -> OpenStage:
         """Open a stage once. If that fails, each workspace gets the same error."""

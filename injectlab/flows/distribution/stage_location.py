@@ -8,9 +8,10 @@ from typing import Annotated, Protocol, runtime_checkable
 from urllib.parse import unquote
 
 from injectlab.arguments import Role
-from injectlab.errors import InputError, NotFoundError
+from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.readers.databases.connect import connect, is_database_uri, without_password
 from injectlab.readers.databases.sqlite import sqlite_path
+from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -24,9 +25,10 @@ class ProjectObject(Protocol):
     _open: OpenProject
 
 
-StageArgument = Annotated[str | os.PathLike[str] | ProjectObject, Role.VALUE, Role.PATH]
+StageArgument = Annotated[str | os.PathLike[str] | ProjectObject | Package, Role.VALUE, Role.PATH]
 
 _SCHEMA_IN_URI = re.compile(r"(?<=[?&])(?:schema|currentSchema)=([^&]*)&?")
+_VERSION = re.compile(r"[^/]+@([0-9]+|latest)")
 _SQLITE_NAME = re.compile(r"(?i)^sqlite3?(\+\w+)?://|\.(db|db3|sqlite3?)$")
 
 # A URI that was given with its password works for as long as this process lives.
@@ -43,12 +45,14 @@ def locate(
         raise InputError("Only a stage in PostgreSQL has a schema. Leave it out.")
     if isinstance(given, ProjectObject):
         return _in_project(workspace, given._open), []
+    if isinstance(given, Package) or (isinstance(given, str) and _VERSION.fullmatch(given)):
+        return _in_package(workspace.realm, str(given))
     if not isinstance(given, str | os.PathLike) or (
         "://" in str(given) and not is_database_uri(str(given))
     ):
         raise InputError(
             f"{without_password(str(given))!r:.80} cannot be an output stage. Give a project, a "
-            "SQLite file or a PostgreSQL URI."
+            "package version, a SQLite file or a PostgreSQL URI."
         )
     if isinstance(given, str):
         try:
@@ -64,6 +68,36 @@ def address(realm: RealmStore, stage: Stage) -> str:
     if stage.form == "sqlite":
         return str(Path(realm.root, stage.location))
     return _with_password.get(stage.location, stage.location)
+
+
+def staged_version(realm: RealmStore, stage: Stage) -> Package:
+    """The version that a stage in a package stands for now. One that is unsound is refused."""
+    package = find_package(realm, str(stage).removesuffix("@latest"))
+    status, owner = package.inspect(), package.state.source.owner
+    if stage.location != f"{owner}/{package.name}":
+        cause = f"the name is now {owner}'s"
+    else:
+        cause = (
+            status.yanked or (status.reason if status.code in ("invalid", "unknown") else "") or ""
+        )
+    if cause:
+        raise RefusedError(
+            f"Package {package.ref} cannot be the output stage: {cause}. Choose a version with "
+            "%set_output_stage."
+        )
+    return package
+
+
+def _in_package(realm: RealmStore, given: str) -> tuple[Stage, list[str]]:
+    ref = given.removesuffix("@latest")
+    package = find_package(realm, ref)
+    location = f"{package.state.source.owner}/{package.name}"
+    stage = Stage("package", location, version=package.version if ref == given else None)
+    staged_version(realm, stage)
+    kept = (
+        f"A stage pins nothing. To keep {ref} through clean-ups, use %keep {ref} in your project."
+    )
+    return stage, [kept] if stage.version else []
 
 
 def _in_project(workspace: OpenProject, project: OpenProject) -> Stage:

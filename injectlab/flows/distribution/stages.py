@@ -1,4 +1,4 @@
-"""Reading a stage: a project's tables and saved datasets, or a database's tables and views."""
+"""Reading a stage: the tables and views of a project, a package version or a database."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from injectlab.engine import Workers
 from injectlab.errors import InjectlabError, InputError
 from injectlab.flows.distribution.matching import StageTable
 from injectlab.flows.distribution.split import CLIENT, Split, StageSelection, split
-from injectlab.flows.distribution.stage_location import address
+from injectlab.flows.distribution.stage_location import address, staged_version
 from injectlab.progress import progress
 from injectlab.readers import ReadOptions
 from injectlab.readers.databases.connect import Database, connect, quote
@@ -61,37 +61,37 @@ class OpenStage(ABC):
 def open_stage(realm: RealmStore, stage: Stage) -> Iterator[OpenStage]:
     if stage.form == "project":
         yield ProjectStage(open_project(realm, stage.location)[0])
+    elif stage.form == "package":
+        package = staged_version(realm, stage)
+        yield TableStage(realm, package.incoming(), withdrawn=tuple(sorted(package.state.yanked)))
     else:
         with connect(address(realm, stage)) as database:
             yield DatabaseStage(database, stage.schema or "main")
 
 
-class ProjectStage(OpenStage):
-    """Workers read its tables, each a range of rows."""
+class TableStage(OpenStage):
+    """A package's tables, or those of the project `holder`. Each worker reads a range of rows."""
 
-    def __init__(self, project: OpenProject) -> None:
-        drop_deleted_tables(project)
-        state = project.state()
-        self._project = project
-        self._records = {table.name: table for table in state.all(Table)}
+    def __init__(
+        self,
+        realm: RealmStore,
+        tables: Iterable[Table],
+        holder: ProjectRef | None = None,
+        withdrawn: tuple[int, ...] = (),
+    ) -> None:
+        self._realm, self._holder = realm, holder
+        self._records = {table.name: table for table in tables}
         self._views: dict[str, pl.LazyFrame] = {}
         self.tables = [
-            StageTable(t.name, {c.name: c.type for c in t.columns}, origins=self._origins([t]))
+            StageTable(t.name, types, origins=self._origins([t]), withdrawn=withdrawn)
             for t in self._records.values()
+            for types in [{column.name: column.type for column in t.columns}]
         ]
-        reports = state.all(Report)
-        for name in (report.name for report in reports if report.dataset):
-            with suppress(InjectlabError):  # A broken dataset only fails its own readers.
-                self._views[name] = frame = commands.table(project, name)
-                types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
-                read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
-                origins = self._origins(state.require(Table, table) for table in read)
-                self.tables.append(StageTable(name, types, is_view=True, origins=origins))
 
     def shares(self, table: StageTable, ids: Sequence[str]) -> dict[str, float]:
         frame = self._views.get(table.name)
         if frame is None:
-            frame = Scanner.of(self._project, self._records[table.name]).frame()
+            frame = Scanner(self._realm, self._records[table.name], self._holder).frame()
         found = frame.select(
             _has_id(col(name), dtype, ids).fill_null(False).mean().alias(name)
             for name, dtype in frame.collect_schema().items()
@@ -100,7 +100,7 @@ class ProjectStage(OpenStage):
 
     def _origins(self, tables: Iterable[Table]) -> tuple[PackageRef, ...]:
         """The operator's own packages are left out: the operator decides who gets those."""
-        realm = self._project.realm
+        realm = self._realm
 
         def is_own(ref: PackageRef) -> bool:
             with suppress(InjectlabError):
@@ -115,13 +115,30 @@ class ProjectStage(OpenStage):
         if name in self._views:
             yield from _split_stream(_select(self._views[name], selection), selection, spool)
             return
-        project, table = self._project, self._records[name]
-        task = partial(_split_range, project.realm.root, project.ref, table, selection, spool)
+        table = self._records[name]
+        task = partial(_split_range, self._realm.root, self._holder, table, selection, spool)
         starts = range(0, table.rows, selection.batch_rows)
         with progress(f"Splitting {name}", unit="rows", total=table.rows) as advance:
             for start, part in zip(starts, workers.map(task, starts, threads=2), strict=True):
                 yield part
                 advance(min(starts.step, table.rows - start))
+
+
+class ProjectStage(TableStage):
+    """A project's tables, with its saved datasets as views."""
+
+    def __init__(self, project: OpenProject) -> None:
+        drop_deleted_tables(project)
+        state = project.state()
+        super().__init__(project.realm, state.all(Table), project.ref)
+        reports = state.all(Report)
+        for name in (report.name for report in reports if report.dataset):
+            with suppress(InjectlabError):  # A broken dataset only fails its own readers.
+                self._views[name] = frame = commands.table(project, name)
+                types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
+                read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
+                origins = self._origins(state.require(Table, table) for table in read)
+                self.tables.append(StageTable(name, types, is_view=True, origins=origins))
 
 
 class DatabaseStage(OpenStage):
@@ -235,13 +252,13 @@ def _sql_literal(value: str) -> str:
 
 def _split_range(
     root: str,
-    stage: ProjectRef,
+    holder: ProjectRef | None,
     table: Table,
     selection: StageSelection,
     spool: Spool,
     start: int,
 ) -> Split:
-    rows = Scanner(RealmStore(root), table, stage).frame().slice(start, selection.batch_rows)
+    rows = Scanner(RealmStore(root), table, holder).frame().slice(start, selection.batch_rows)
     return split(_select(rows, selection).collect(), selection, spool)
 
 

@@ -31,15 +31,24 @@ class Dataset(Item, frozen=True):
 class Stage(Record, frozen=True):
     """Where all clients' rows are.
 
-    `location` is `owner/name`, a URI without its password, or a path, which is relative to the
-    realm's folder where the file is inside it.
+    Attributes:
+        location: A project's or a package's `owner/name`, a URI without its password, or a path,
+            which is relative to the realm's folder where the file is inside it.
+        version: That of a package. Without one, each run takes the latest.
     """
 
-    form: Literal["project", "sqlite", "postgres"]
+    form: Literal["project", "package", "sqlite", "postgres"]
     location: str
     schema: str | None = None
+    version: int | None = None
+
+    @property
+    def is_database(self) -> bool:
+        return self.form in ("sqlite", "postgres")
 
     def __str__(self) -> str:
+        if self.form == "package":
+            return f"{self.location.partition('/')[2]}@{self.version or 'latest'}"
         return f'schema "{self.schema}" of {self.location}' if self.schema else self.location
 
 
