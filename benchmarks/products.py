@@ -1,9 +1,10 @@
-"""Data products: an idle sync, a long history of loads, and a pipeline against bare Polars.
+"""Data products: an idle sync, a long history, nightly runs, and a pipeline against bare Polars.
 
-python -m benchmarks.products [idle] [history] [rows] [--entities 200] [--loads 2000]
+python -m benchmarks.products [idle] [history] [nights] [rows] [--entities 200] [--loads 2000]
 """
 
 import argparse
+import time
 from datetime import date, timedelta
 from functools import partial
 from statistics import median
@@ -67,6 +68,55 @@ def history(realm: Realm, options: argparse.Namespace) -> None:
     print_table("A long history (ms)", head, lines)
 
 
+def nights(realm: Realm, options: argparse.Namespace) -> None:
+    """Each night upserts 20,000 new rows and 200 of the night before, and publishes them.
+
+    The product mirrors them, keeps daily totals, and publishes both. A young and an old feed take
+    turns for the timed nights, so that both see the same load on the machine.
+    """
+    size, timed_nights = 20_000, 9
+    totals = "SELECT day, shop, sum(price) AS total FROM stg_t GROUP BY day, shop"
+    queries = {"kept": "FROM stg_t", "totals": totals}
+
+    def night(source: Project, product: Project, number: int) -> list[float]:
+        ids = pl.int_range(number * size - 200, (number + 1) * size)
+        frame = pl.select(
+            id=ids, shop=(ids.hash() % 500).cast(pl.String), price=ids.hash(number) % 9999
+        )
+
+        def load() -> None:
+            source.load_table(
+                "t", frame, "upsert", "id", asset_date=date(2000, 1, 1) + timedelta(number)
+            )
+            source.create_package(source.name)
+
+        def sync() -> None:
+            assert product.sync().ok
+
+        return [milliseconds(work, time.process_time) for work in (load, sync)]
+
+    feeds = {}
+    for age in (options.nights // 10, options.nights):
+        source, product = (realm.project(f"{n}_{age}", create=True) for n in ("source", "product"))
+        night(source, product, 0)
+        product.subscribe(source.name)
+        product.add_pipeline("p", "t", sql=queries, date_column="day", publish=product.name)
+        for number in range(1, age - timed_nights // 2):
+            night(source, product, number)
+        feeds[age] = source, product
+    times: dict[int, list[list[float]]] = {age: [] for age in feeds}
+    for turn in range(timed_nights):
+        for age, feed in feeds.items():
+            times[age].append(night(*feed, age - timed_nights // 2 + turn))
+    for source, product in feeds.values():
+        assert product["totals"].collect()["total"].sum() == source["t"].collect()["price"].sum()
+    young, old = ([median(column) for column in zip(*t, strict=True)] for t in times.values())
+    names = ["load and publish", "sync and publish", "both"]
+    lines = zip(names, [*young, sum(young)], [*old, sum(old)], strict=True)
+    head = ["work", *(f"night {age}" for age in feeds), "ratio"]
+    print_table("A night's run (CPU ms)", head, [(name, a, b, b / a) for name, a, b in lines])
+
+
 def rows(realm: Realm, _options: argparse.Namespace) -> None:
     """Six loads of a million rows, filtered into a warehouse table."""
     source, runs = realm.project("source", create=True), 5
@@ -97,11 +147,12 @@ def rows(realm: Realm, _options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (idle, history, rows)}
+    parts = {part.__name__: part for part in (idle, history, nights, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--entities", type=int, default=200)
     parser.add_argument("--loads", type=int, default=2000)
+    parser.add_argument("--nights", type=int, default=300)
     options = parser.parse_args()
     for name in options.parts:
         with scratch() as folder:
