@@ -20,6 +20,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
+from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.listing import column_listing, table_listing, with_preview
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
@@ -98,6 +99,14 @@ class Package(Receipt):
             NotFoundError: The version has no such table.
         """
         return column_listing(self.realm, self.require(table))
+
+    def duckdb_views(self) -> str:
+        """Write SQL that makes a DuckDB view of each of its tables.
+
+        Returns:
+            The statements, as a project's `duckdb_views` gives them.
+        """
+        return views_sql(Scanner(self.realm, table) for table in self.incoming())
 
     def attachments(self) -> list[Attachment]:
         """Its joins, reports and the like."""

@@ -138,7 +138,13 @@ def create_package(
 
     def edit(draft: Draft) -> Package:
         draft.header = replace(draft.header, locked=draft.header.locked or lock)
-        return publish(draft, name, options, dry_run)
+        package = publish(draft, name, options, dry_run)
+        if with_data and (linked := [table.name for table in package.record.tables if table.links]):
+            raise RefusedError(
+                f"A package file cannot hold the data of the linked table {quoted(linked)}. "
+                "Nothing was published. Leave it out, or copy its rows with %load_table."
+            )
+        return package
 
     before = find_output(project.state(), name) if share_with is not None else None
     try:

@@ -1,6 +1,6 @@
 import os
 import shutil
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import duckdb
 import polars as pl
@@ -197,15 +197,16 @@ def test_nothing_of_ours_touches_the_files(realm, source, lake, tmp_path):
     ):
         with pytest.raises(RefusedError, match="linked"):
             refused()
+    assert realm.packages()["name"].to_list() == ["lake"]
     source.compact()
-    realm.gc(grace=0)
+    realm.gc(grace=timedelta(0))
     assert realm.doctor(deep=True, repair=True).ok
     assert realm.verify_package("lake", deep=True).ok
     realm.backup(tmp_path / "backup")
     copy = injectlab.Realm(tmp_path / "backup").project("source")
     assert copy["sales"].drop("double").collect().rows() == ROWS
     realm.delete_project("source", force=True)
-    realm.gc(grace=0)
+    realm.gc(grace=timedelta(0))
     assert fingerprint(lake) == before
 
 
