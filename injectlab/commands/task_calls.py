@@ -2,18 +2,20 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from injectlab.arguments import Role
 from injectlab.commands import scripts
-from injectlab.commands.paths import chain_ports, with_absolute_paths
+from injectlab.commands.paths import approve_chain_files, runs_chain, with_absolute_paths
 from injectlab.commands.registry import COMMANDS, Command
 from injectlab.commands.session import Session
 from injectlab.commands.values import from_json
-from injectlab.errors import AccessError, InputError, not_found
+from injectlab.errors import InjectlabError, InputError, not_found
 from injectlab.flows.products.sync import run_triggered, sync_product
 from injectlab.flows.scheduling.tasks import is_task_approved, unapproved_error
+from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm import approvals
 from injectlab.store.records.tasks import Task
@@ -28,9 +30,6 @@ SCHEDULABLE = sorted([*_OPEN_TO_ALL, "gc", "load_table", "run_chain", "run_scrip
 
 # In a task these do not start other tasks, and the history names the trigger as the cause.
 _TASK_FORMS: Mapping[str, Any] = {"sync": sync_product, "run_pipeline": run_triggered}
-
-# A changed chain could write to a path that was given to be read.
-_PORTS = "files of a task's chain"
 
 
 def needs_approval(command: str, arguments: Mapping[str, Any]) -> bool:
@@ -51,12 +50,15 @@ def prepare_call(
     approvals.require_owner(project, f"Scheduling {command} with these arguments")
     folder = folder or str(Path.cwd())
     if command == "run_script":
-        scripts.check_script(project, arguments["calls"], folder)
+        for call in scripts.check_script(project, arguments["calls"], folder):
+            if call.target and runs_chain(call.command):
+                with suppress(InjectlabError):  # An earlier call may make the chain.
+                    target, _ = open_project(project.realm, call.target)
+                    approve_chain_files(target, call.arguments["name"])
     if command == "run_chain":
-        ports = _, outputs = chain_ports(project, arguments["name"])
-        if not any(given.get(output) for output in outputs):
+        outputs = approve_chain_files(project, arguments["name"])
+        if not any(map(given.get, outputs)):
             raise InputError(f'Task "{name}" would write nothing. Give the chain an output=.')
-        approvals.approve(project, _PORTS, name, ports)
     return folder
 
 
@@ -65,13 +67,6 @@ def make_call(project: OpenProject, task: Task) -> object:
     command, arguments = _bind(task.command, task.arguments)
     if needs_approval(task.command, task.arguments) and not is_task_approved(project, task):
         raise unapproved_error(task)
-    if command.name == "run_chain":
-        ports = chain_ports(project, arguments["name"])
-        if not approvals.is_approved(project, _PORTS, task.name, ports):
-            raise AccessError(
-                f'Chain "{arguments["name"]}" has other inputs or outputs than when task '
-                f'"{task.name}" was stored. Look at it, then use %schedule again.'
-            )
     with approvals.unattended():
         if function := _TASK_FORMS.get(command.name):
             return function(project, **arguments)

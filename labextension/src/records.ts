@@ -15,6 +15,8 @@ export interface Edition {
   owner: string;
   mapped: boolean;
   created: string;
+  /** When the package's next version was due, if that time has passed. */
+  late_since: string | null;
 }
 
 export interface Package extends Edition {
@@ -44,6 +46,15 @@ export interface Output {
   mapped: boolean;
 }
 
+/** A failed task, pipeline or check, or a late package. */
+export interface Problem {
+  project: string;
+  kind: 'task' | 'pipeline' | 'check' | 'late';
+  name: string;
+  summary: string;
+  reason: string | null;
+}
+
 export interface Project {
   name: string;
   role: string;
@@ -51,6 +62,7 @@ export interface Project {
   tables: { name: string; rows: number; package: { name: string; version: number } | null }[];
   reports: string[];
   dependencies: Dependency[];
+  problems: Problem[];
   outputs: Output[];
 }
 

@@ -1,6 +1,7 @@
 """The sidebar in a real JupyterLab in Chromium."""
 
 import re
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -279,6 +280,28 @@ def test_runs_show_and_a_memory_map_is_suggested(lab, realm):
     lab.page.get_by_role("button", name="Add Memory Map").click()
     expect(package).to_contain_text("3 consumers · mapped")
     expect(package).not_to_contain_text("would gain")
+
+
+def test_failures_and_late_packages_show_until_they_are_mended(lab, realm, retail, team, tmp_path):
+    retail.schedule("nightly", "load_table", name="more", data=tmp_path / "night.csv")
+    retail.run_task("nightly")
+    retail.set_freshness("core", timedelta(microseconds=1))
+    problems = lab.page.locator(".injectlab-Problems .injectlab-Banner")
+    expect(problems).to_contain_text(['retail: Task "nightly" failed', 'Package "core" is late'])
+    expect(problems).to_have_count(2)
+    expect(row(lab, "Packages", "core, version 1, online, late")).to_contain_text("onlinelate")
+
+    problems.get_by_role("button", name="retail").press("Enter")
+    view = lab.page.locator(".injectlab-Page:visible")
+    expect(view.get_by_role("alert")).to_contain_text("night.csv")
+    row(lab, "Packages", "core").click()
+    expect(view).to_contain_text("This package is late")
+
+    (tmp_path / "night.csv").write_text("n\n1\n")
+    retail.run_task("nightly")
+    retail.set_freshness("core")
+    expect(problems).to_have_count(0)
+    expect(view).not_to_contain_text("This package is late")
 
 
 def test_polling_stops_while_hidden_and_outlasts_a_failure(lab, retail):

@@ -13,8 +13,10 @@ from injectlab.results import Outcome, Results, outcome_of, summarize_steps
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.locks import working_on
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import now
+from injectlab.store.records.sources import Source
 from injectlab.store.records.tasks import Run, Task
 from injectlab.wording import count
 
@@ -77,8 +79,13 @@ def run_task(project: OpenProject, call: Call, name: str, *, if_due: bool) -> Ou
 
 
 def _may_start(project: OpenProject, task: Task) -> bool:
-    """Whether to try. The call itself checks that the task is approved."""
-    return task.folder is None or project.ref.owner == project.realm.user
+    """False for a colleague who could only fail, and so use up the owner's scheduled time."""
+    if project.ref.owner == project.realm.user:
+        return True
+    if task.command in ("import_metadata", "transfer"):
+        source = project.state().get(Source, str(task.arguments.get("name")))
+        return not source or approvals.is_own_location(project, Source.kind, source.location)
+    return task.folder is None
 
 
 def _latest(realm: RealmStore, task: Task) -> Versions:

@@ -83,9 +83,20 @@ def is_approved(project: OpenProject, kind: str, name: str, content: object) -> 
     return False
 
 
+def is_as_first_seen(project: OpenProject, kind: str, name: str, content: object) -> bool:
+    """Whether this is approved. If nothing of its name ever was, it is approved now."""
+    if private_folder(project).read(_key(kind, name)) is None:
+        approve(project, kind, name, content)
+    return is_approved(project, kind, name, content)
+
+
 def approve_location(project: OpenProject, kind: str, location: str) -> None:
     """Record that the caller gave this location for, say, a source or a workbook."""
     approve_if_possible(project, f"location of {kind}", location, True)
+
+
+def is_own_location(project: OpenProject, kind: str, location: str) -> bool:
+    return is_approved(project, f"location of {kind}", location, True)
 
 
 def check_location(project: OpenProject, kind: str, location: str, command: str) -> None:
@@ -95,7 +106,7 @@ def check_location(project: OpenProject, kind: str, location: str, command: str)
     """
     if not (_is_unattended.get() and os.stat(project.store.folder.root).st_mode & stat.S_IWGRP):
         return
-    if not is_approved(project, f"location of {kind}", location, True):
+    if not is_own_location(project, kind, location):
         raise AccessError(
             f'A task cannot use the {kind} at "{location}" with your rights, because you did not '
             f"give that location. If it is right, run %{command} for it yourself."

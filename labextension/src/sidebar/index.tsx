@@ -8,6 +8,7 @@ import { packageIcon } from '../icons';
 import { Commands } from '../ids';
 import { Model } from '../model';
 import { Packages } from './packages';
+import { Problems } from './problems';
 import { Projects } from './projects';
 import { Runs } from './runs';
 
@@ -80,6 +81,7 @@ function Realm() {
             {problem}
           </Banner>
         ))}
+        <Problems />
       </div>
     </>
   );

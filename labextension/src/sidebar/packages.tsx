@@ -129,13 +129,13 @@ function useSearch(text: string) {
 
 function packageRow(services: Services, found: Package): TreeRow {
   const subject = { package: found.name };
-  const { consumers, reason } = found;
+  const { consumers, reason, late_since: late } = found;
   const target = services.model.container(found.name)?.target;
   const hint = gainsFromMapping(found) && 'would gain from a memory map';
   return {
     ...handling(services, subject, found),
     key: found.name,
-    label: `${found.name}, version ${found.version}, ${found.status}`,
+    label: `${found.name}, version ${found.version}, ${found.status}${late ? ', late' : ''}`,
     level: 1,
     lines: 3 + Number(!!reason) + Number(!!hint),
     draw: () => (
@@ -144,6 +144,7 @@ function packageRow(services: Services, found: Package): TreeRow {
           <b title={found.name}>{found.name}</b>
           <small className="injectlab-mod-whole">@{found.version}</small>
           <Badge status={found.status} title={reason} />
+          {late && <Badge status="late" title="Its next version is overdue" />}
         </div>
         <div>
           <small title={target ? `Points at ${target}` : `From project ${origin(found)}`}>

@@ -37,6 +37,11 @@ export function PackageView({ subject, go }: ViewProps) {
           This version is {data.status}: {data.reason}
         </Banner>
       )}
+      {data.late_since && (
+        <Banner tone="warn">
+          This package is late. A new version was due <Age time={data.late_since} />.
+        </Banner>
+      )}
       {yanked && <Banner tone="error">This version was yanked: {yanked}</Banner>}
       {data.problems.map(problem => (
         <Banner key={problem} tone="warn">

@@ -32,6 +32,11 @@ export function ProjectView({ subject, go }: ViewProps) {
     <article className="injectlab-Page">
       <h1>{project.name}</h1>
       <p className="injectlab-Quiet">{dotted(project.role, project.locked && 'locked')}</p>
+      {project.problems.map(({ kind, summary, reason }) => (
+        <Banner key={summary} tone={kind === 'late' ? 'warn' : 'error'}>
+          <b>{summary}</b> {reason}
+        </Banner>
+      ))}
       {dependencies
         .filter(dependency => dependency.changed)
         .map(({ name, reason }) => (

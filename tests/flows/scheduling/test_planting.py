@@ -110,6 +110,8 @@ shop.add_source("daily", folder / "inbox", as_table="daily")
 shop.synchronize("daily").include("*").commit()
 shop.schedule("copy", "transfer", name="daily")
 assert shop.run_task("copy").ok""")
+    group.bob("write(stored(Task, 'copy'), due=shop._open.head().commit.time)")
+    assert "nothing is new" in group.bob("shop.sync().summary")  # It waits for Alice.
     group.bob("write(stored(Source, 'daily'), location=secret)")
     group.bob("shop._open.change(lambda d: setattr(d, 'header', replace(d.header, group=None)))")
     assert "did not give that location" in group.alice("shop.run_task('copy').summary")
@@ -126,6 +128,18 @@ def test_a_colleague_s_script_plants_nothing_when_the_owner_runs_it(group, hook)
             group.alice(f"shop.run_script('{name}')")
         with pytest.raises(AccessError, match="with your rights"):
             group.alice(f"shop.schedule('t', 'run_script', calls='{name}')")
+
+
+def test_a_colleague_cannot_turn_a_chain_s_plain_value_into_a_path(group):
+    chain = "[chain.copy]\n{}\nsteps = [{{sql = 'SELECT * FROM input'}}]"
+    group.alice("shop.add_components(chain).ok", chain=chain.format("parameters = {note = ''}"))
+    assert group.alice("""
+call = {"name": "copy", "input": "sales", "output": "out.csv", "parameters": {"note": "private.csv"}}
+shop.save_script("copy", [{"method": "RunChain", **call}])
+shop.schedule("copy", "run_script", calls="copy")
+shop.run_task("copy").ok""")
+    group.bob("shop.add_components(chain).ok", chain=chain.format("inputs = ['note']"))
+    assert "other inputs or outputs" in group.alice("shop.run_task('copy').summary")
 
 
 def test_each_member_has_alerts_of_their_own(group, hook):
