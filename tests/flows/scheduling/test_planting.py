@@ -134,7 +134,7 @@ def test_a_colleague_cannot_turn_a_chain_s_plain_value_into_a_path(group):
     chain = "[chain.copy]\n{}\nsteps = [{{sql = 'SELECT * FROM input'}}]"
     group.alice("shop.add_components(chain).ok", chain=chain.format("parameters = {note = ''}"))
     assert group.alice("""
-call = {"name": "copy", "input": "sales", "output": "out.csv", "parameters": {"note": "private.csv"}}
+call = dict(name="copy", input="sales", output="out.csv", parameters={"note": "private.csv"})
 shop.save_script("copy", [{"method": "RunChain", **call}])
 shop.schedule("copy", "run_script", calls="copy")
 shop.run_task("copy").ok""")
