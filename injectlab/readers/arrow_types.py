@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.readers.inference.headers import YEARS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-YEARS = range(1800, 2101)
 _PANDAS_TYPES = ("pandas.period", "pandas.interval")
 
 

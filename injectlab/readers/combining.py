@@ -65,6 +65,7 @@ def combine_cells(
         notes.extend(_missing_columns(columns))
 
     every = parts.values()
+    zeros = {cells.day_zero for cells in every}
     types: dict[str, pl.DataType] = {}
     for path, cells in parts.items():
         for name, dtype in cells.types.items():
@@ -77,6 +78,7 @@ def combine_cells(
         numbers=numbers,
         types=types,
         optional={name for cells in every for name in cells.optional},
+        day_zero=zeros.pop() if len(zeros) == 1 else None,
     )
 
 

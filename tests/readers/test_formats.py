@@ -124,7 +124,9 @@ def test_cells_keep_their_values(load, workbook):
 
 def test_number_cells_are_not_taken_for_thousands_among_decimal_commas(load, workbook):
     path = workbook(Data=[["mixed", "cells", "texts"], [1.234, 1.234, "1.234"], ["2,5", 2, "2,5"]])
-    assert load(path)[0].rows() == [(1.234, 1.234, 1234.0), (2.5, 2.0, 2.5)]
+    expected = [(1.234, 1.234, 1234.0), (2.5, 2.0, 2.5)]
+    assert load(path, decimal_comma=True)[0].rows() == expected
+    assert load(path)[0].rows() == [("1,234", 1.234, "1.234"), ("2,5", 2.0, "2,5")]
 
 
 @pytest.mark.parametrize("first", ["Read me", "Sheet1"])

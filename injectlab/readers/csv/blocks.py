@@ -20,6 +20,7 @@ from injectlab.readers.csv.dialect import CsvDialect, is_unfinished
 from injectlab.readers.csv.text import MAX_ROW_BYTES
 from injectlab.readers.inference.headers import TableHeader
 from injectlab.readers.inference.rows import empty_rows
+from injectlab.readers.limits import MAX_CELLS_PER_BYTE, is_too_sparse, too_sparse
 
 _PARSER_THREADS = 2
 
@@ -55,6 +56,7 @@ class BlockParser:
         self._width, self._row = len(header.names), header.end
         self._schema = {str(position): pl.String for position in range(self._width + extra_fields)}
         self._footer = footer
+        self._inexact: set[str] = set()  # The columns that had to be parsed again as text.
         self._overlong: tuple[int, InputError] | None = None
         self.short_row: int | None = None
         self.swallowing_row: int | None = None
@@ -83,6 +85,7 @@ class BlockParser:
         try:
             for block in blocks:
                 block = rest + block
+                self._check_density(block)
                 if records := self._regular_records(block):
                     parsing.append((records, threads.submit(self._try_polars, records)))
                     rest = block[len(records.text) - 1 :]
@@ -101,12 +104,20 @@ class BlockParser:
         if rest:
             raise self._quote_error(self._row + 1, "opens a quote that is never closed")
 
+    def _check_density(self, block: bytes) -> None:
+        if self._width > MAX_CELLS_PER_BYTE:
+            rows = byte_checks.line_count(block) or block.count(b"\r")
+            if is_too_sparse(rows * self._width, len(block)):
+                raise too_sparse(rows, self._width, "Remove its empty lines, or check its header.")
+
     def _regular_records(self, block: bytes) -> _Records | None:
         """The block's whole records, unless Polars would misread them."""
         dialect = self._dialect
         # The leading line feed also keeps Polars from mistaking the block for compressed data.
         padded = byte_checks.pad(block)
         if dialect.escape or byte_checks.has_lone_return(padded):
+            return None
+        if dialect.spaced and dialect.separator == " ":  # Polars has no runs of separators.
             return None
         if (quotes := byte_checks.field_quotes(padded, dialect)) is None:
             return None
@@ -116,6 +127,7 @@ class BlockParser:
         """Parse the records with Polars. Return None if they do not fit the header."""
         quote = self._dialect.quote if len(records.quotes) else None
         plain = {str(at): t for at, name in enumerate(self._names) if (t := self._plain.get(name))}
+        plain = {name: dtype for name, dtype in plain.items() if name not in self._inexact}
         if plain and byte_checks.may_hold_codes(records.text, self._dialect):
             plain = {name: dtype for name, dtype in plain.items() if not dtype.is_numeric()}
         frame = self._parse_typed(records.text, quote, plain) if plain else None
@@ -146,7 +158,9 @@ class BlockParser:
         numbers = {name: dtype for name, dtype in plain.items() if dtype.is_numeric()}
         if (frame := self._parse(records, quote, numbers)) is None:
             return None
-        if False in frame.select(_is_exact(pl.col(n), dtype) for n, dtype in plain.items()).row(0):
+        exact = frame.select(_is_exact(pl.col(name), dtype) for name, dtype in plain.items())
+        if inexact := {column.name for column in exact if column[0] is False}:
+            self._inexact |= inexact
             return None
         days = pl.col([name for name in plain if name not in numbers])
         try:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from injectlab.errors import InputError
 from injectlab.readers.csv.text import MAX_ROW_BYTES
-from injectlab.readers.inference.headers import header_position
+from injectlab.readers.inference.headers import are_names, header_position, is_measure
+from injectlab.readers.limits import MAX_COLUMNS, check_width
 from injectlab.readers.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def detect_dialect(lines: Sequence[bytes], options: ReadOptions, notes: list[str
     )
     lines = lines[options.get("skip_rows", 0) :]
     sample = b"".join(lines).decode()
+    _check_widths(lines, _separators(options))
     if "separator" not in options:
         fits = {
             mark: _fit_score(replace(dialect, separator=mark), lines)
@@ -77,6 +79,8 @@ def detect_dialect(lines: Sequence[bytes], options: ReadOptions, notes: list[str
         dialect = replace(dialect, separator=best if best and fits[best] else NO_SEPARATOR)
         if dialect.separator in ";|":
             notes.append(f'Fields are separated by "{dialect.separator}" (separator).')
+    if dialect.separator in (NO_SEPARATOR, " "):
+        dialect = _with_spaces(dialect, lines, options, notes)
     if len({dialect.separator, dialect.quote or None, dialect.escape or 0}) < 3:
         raise InputError("separator, quote and escape must be different characters.")
     rows = list(dialect.reader(lines, strict=False))
@@ -89,6 +93,62 @@ def detect_dialect(lines: Sequence[bytes], options: ReadOptions, notes: list[str
                 notes.append(note)
                 return other
     return replace(dialect, all_quoted=len(header) > 1 and _quotes_everything(dialect, sample))
+
+
+def splittings(lines: Sequence[bytes], options: ReadOptions) -> Iterator[list[list[str]]]:
+    """The lines split at each separator that may be theirs, without regard to quotes."""
+    texts = [line.decode(errors="replace") for line in lines]
+    for mark in _separators(options):
+        if any(mark in text for text in texts):
+            yield [[cell.strip('"\r\n') for cell in text.split(mark)] for text in texts]
+
+
+def _separators(options: ReadOptions) -> str:
+    return separator_of(options["separator"]) if "separator" in options else _SEPARATORS
+
+
+def _check_widths(lines: Sequence[bytes], marks: str) -> None:
+    """Refuse too many columns before any work is done on each.
+
+    A long value may hold any number of marks. So a line passes if it opens a quote, or if some
+    mark splits it as it does the first line.
+    """
+    for line in lines:
+        if len(line) > MAX_COLUMNS:
+            bare = re.sub(rb'"[^"]*"?', b"", line)
+            counts = [(bare.count(mark), lines[0].count(mark)) for mark in marks.encode()]
+            is_value = line.count(b'"') % 2 or any(0 < n == top < MAX_COLUMNS for n, top in counts)
+            if not is_value:
+                check_width(1 + max(counts)[0])
+
+
+def _with_spaces(
+    dialect: CsvDialect, lines: Sequence[bytes], options: ReadOptions, notes: list[str]
+) -> CsvDialect:
+    """Split at spaces, or at runs of them, if that makes a table. Words alone may be one value."""
+    spaced = replace(dialect, separator=" ", spaced=True)
+    rows = [row for row in spaced.reader(map(bytes.strip, lines), strict=False) if row]
+    rows = rows[header_position(rows) :]
+    if len(rows) < 2 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+        return dialect
+    is_aligned = any(line.startswith(b" ") or b"  " in line.strip() for line in lines)
+    if "separator" in options:
+        return replace(dialect, spaced=is_aligned and dialect.separator == " ")
+    figures = sum(2 * sum(map(is_measure, c)) > len(c) for c in zip(*rows[1:], strict=True))
+    if not figures or is_measure(" ".join(rows[-1])) or any(map(_is_grouped, rows[1:])):
+        return dialect
+    if figures == 1 and not (is_aligned and are_names(rows[0])):
+        notes.append('Read as one column, but spaces may separate fields (separator="space").')
+        return dialect
+    notes.append("Fields are separated by spaces (separator).")
+    return replace(spaced, spaced=is_aligned)
+
+
+def _is_grouped(row: Sequence[str]) -> bool:
+    """Whether the fields may be the groups of a telephone number."""
+    return bool(re.match(r"\+[0-9]|\(|0[0-9]", row[0])) and all(
+        c.strip("+()").isdigit() for c in row
+    )
 
 
 def _quotes_everything(dialect: CsvDialect, sample: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from injectlab.readers.csv.blocks import BlockParser
-from injectlab.readers.csv.dialect import detect_dialect, stated_separator
+from injectlab.readers.csv.dialect import detect_dialect, splittings, stated_separator
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
+from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, past_preamble
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import ReadOptions
@@ -24,15 +26,27 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
     blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
     lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
-    offset = 0
+    offset = skipped = 0
     if lines and (stated := stated_separator(lines[0])):
         options, offset = {"separator": stated, **options}, len(lines.pop(0))
-    dialect = detect_dialect(lines, options, notes)
+    remarks: list[str] = []
+    dialect = detect_dialect(lines, options, remarks)
+    if "skip_rows" not in options and may_be_preamble(list(dialect.reader(lines, strict=False))):
+        more = _first_lines(_skip_bytes(offset, blocks()), MAX_PREAMBLE_ROWS)
+        options = past_preamble(splittings(more, options), options, notes)
+        if start := options.get("skip_rows"):
+            # The notes are skipped as lines, since a quote in them need not be closed.
+            offset += sum(map(len, more[:start]))
+            lines, remarks, skipped = more[start : start + SAMPLE_ROWS], [], start
+            options = {**options, "skip_rows": 0}
+            dialect = detect_dialect(lines, options, remarks)
+    notes += remarks
     reader = dialect.reader(lines, strict=False)
     sample = [(row, reader.line_num) for row in reader]
     header = find_header([row for row, _ in sample], options, notes)
     offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
     extra_fields = any(len(row) > len(header.names) for row, _ in sample[header.end :])
+    header = replace(header, end=header.end + skipped)
     plain: dict[str, pl.DataType | None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:

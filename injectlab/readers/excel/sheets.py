@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ import polars as pl
 
 from injectlab.errors import AccessError, InputError, not_found
 from injectlab.progress import interruptible
+from injectlab.readers.excel.cell_types import NUMBER_CELL, TypedColumns, with_all_digits
+from injectlab.readers.excel.merged_cells import gap_notes
+from injectlab.readers.inference.column_types import DAY_ZERO, DAY_ZERO_1904
 from injectlab.readers.inference.headers import SAMPLE_ROWS, TableHeader, filled, find_header
+from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, past_preamble
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
-from injectlab.readers.inference.value_patterns import PATTERNS, Kind
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import quoted
 
@@ -31,26 +35,42 @@ _ERRORS = {
     "Num": "#NUM!",
     "Ref": "#REF!",
 }
-_AS_A_NUMBER_CELL = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]{1,9})?$"
-_CALENDAR_START = "^(?:1899-12-|1900-|1904-01-01)"
-_NEEDS_CELL_TYPES = f"^(?:{PATTERNS[Kind.COMMA]}|-?[0-9]{{14,}}.*)$"
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Every cell of a sheet as text, from row 1 and from the first column that is in use."""
+    """Every cell of a sheet as text, from row 1 and from the first column that is in use.
+
+    Attributes:
+        shown: The text, with numbers rounded to nine places.
+        load: Reads the cells again, with the types that it is given and from a row on.
+    """
 
     name: str
-    text: pl.DataFrame
+    shown: pl.DataFrame
     first_column: int
     is_visible: bool
+    load: Callable[[Any, int], pl.DataFrame]
+
+    @cached_property
+    def text(self) -> pl.DataFrame:
+        """The text, with every digit of each number."""
+        if not any(column.str.contains(NUMBER_CELL).any() for column in self.shown):
+            return self.shown
+        numbers = interruptible(lambda _: self.load("float", 0))
+        return pl.DataFrame(map(with_all_digits, self.shown, numbers))
 
     def rows(self, most: int) -> list[list[str]]:
-        return [[cell or "" for cell in row] for row in self.text.head(most).iter_rows()]
+        return _rows(self.text.head(most))
 
     def header(self, options: ReadOptions, notes: list[str]) -> TableHeader:
-        above = self.text.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0
-        return find_header(self.rows(options.get("skip_rows", above) + SAMPLE_ROWS), options, notes)
+        above = self.shown.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0
+        rows = _rows(self.shown.head(options.get("skip_rows", above) + SAMPLE_ROWS))
+        if "skip_rows" not in options and may_be_preamble(rows):
+            more = _rows(self.shown.head(above + MAX_PREAMBLE_ROWS))
+            options = past_preamble([more], options, notes)
+            rows = _rows(self.shown.head(options.get("skip_rows", above) + SAMPLE_ROWS))
+        return find_header(rows, options, notes)
 
     def address(self, row: int, column: int) -> str:
         """Such as `Codes!B7`, for a row and a column of `text`."""
@@ -60,19 +80,19 @@ class Sheet:
 
     @property
     def is_empty(self) -> bool:
-        return all(column.null_count() == len(column) for column in self.text)
+        return all(column.null_count() == len(column) for column in self.shown)
 
     @property
     def is_table(self) -> bool:
         """Whether it has a row with several cells."""
-        return any(filled(row) > 1 for row in self.rows(SAMPLE_ROWS))
+        return any(filled(row) > 1 for row in _rows(self.shown.head(SAMPLE_ROWS)))
 
     @property
     def holds_data(self) -> bool:
         """False for a sheet that is hidden or empty, or that seems to describe the other sheets."""
         if not self.is_visible or self.is_empty or re.fullmatch(_ABOUT, self.name):
             return False
-        rows = [row for row in self.rows(SAMPLE_ROWS) if filled(row)]
+        rows = [row for row in _rows(self.shown.head(SAMPLE_ROWS)) if filled(row)]
         words = sum(len(cell.split()) for row in rows for cell in row)
         return sum(filled(row) > 1 for row in rows) > 1 or words <= 3 * sum(map(filled, rows))
 
@@ -83,11 +103,15 @@ class OpenWorkbook:
     def __init__(self, path: Path) -> None:
         import fastexcel
 
+        from injectlab.readers.excel.archive import Archive  # It imports an XML parser.
+
         self.path = path
         self._sheets: dict[str, Sheet] = {}
         with self._explain_errors():
-            self._content = path.read_bytes()
-            self._reader = fastexcel.read_excel(self._content)
+            content = path.read_bytes()
+            self._archive = Archive(content)
+            self._archive.check_ods_extent()
+            self._reader = fastexcel.read_excel(content)
         self.sheet_names = self._reader.sheet_names
 
     def sheet(self, name: str) -> Sheet:
@@ -120,18 +144,29 @@ class OpenWorkbook:
             notes.append(f'Read the sheet "{sheet.name}", and not {others} (sheet).')
         if sheet is None or sheet.is_empty:
             raise InputError("It has no rows at all.")
-        from injectlab.readers.excel.merged_cells import gap_notes  # It imports an XML parser.
+        from injectlab.readers.excel.archive import BOOK
 
-        header = sheet.header(options, notes)
-        notes += gap_notes(self._content, self.sheet_names.index(sheet.name), rows_above=header.end)
-        frame = sheet.text[header.end :]
-        for column in interruptible(lambda _: [*self._typed_columns(sheet, header.end, options)]):
-            frame = frame.with_columns(column)
-        rows = list(data_rows([frame], header, options, notes))
-        return Cells(lambda: rows, optional=header.unnamed)
+        header, from_1904 = sheet.header(options, notes), self._archive.counts_from_1904
+        notes += gap_notes(self._archive.read(BOOK), self._xml(sheet.name), rows_above=header.end)
+        shown, load = sheet.shown[header.end :], lambda dtypes: sheet.load(dtypes, header.end)
+        typed = interruptible(lambda _: TypedColumns(shown, load, options, from_1904=from_1904))
+        rows = list(data_rows([typed.frame], header, options, notes))
+        return Cells(
+            lambda: rows,
+            strings={header.names[position] for position in typed.strings},
+            numbers={header.names[position] for position in typed.numbers},
+            optional=header.unnamed,
+            day_zero=DAY_ZERO_1904 if from_1904 else DAY_ZERO,
+        )
+
+    def _xml(self, name: str) -> bytes:
+        return self._archive.sheet_xml(self.sheet_names.index(name))
 
     def _read(self, name: str) -> Sheet:
+        from injectlab.readers.excel.archive import check_xlsx_extent
+
         with self._explain_errors():
+            check_xlsx_extent(name, self._xml(name))
             loaded = self._load(name, "string")
             batch, errors = loaded.to_arrow_with_errors()
         text = pl.DataFrame(batch) if loaded.width else pl.DataFrame({"0": ""}).clear()
@@ -147,46 +182,11 @@ class OpenWorkbook:
             pl.all().replace("", None).str.replace(r"^([0-9-]{10})[ T]00:00:00$", "$1")
         )
         first = loaded.selected_columns[0].absolute_index if loaded.width else 0
-        return Sheet(name, self._restore_digits(name, text), first, loaded.visible == "visible")
+        return Sheet(name, text, first, loaded.visible == "visible", partial(self._frame, name))
 
-    def _restore_digits(self, name: str, text: pl.DataFrame) -> pl.DataFrame:
-        """Asked for text, fastexcel rounds numbers to nine places."""
-        if not text.select(
-            pl.any_horizontal(pl.all().str.contains(_AS_A_NUMBER_CELL).any())
-        ).item():
-            return text
-        exact = []
-        for shown, number in zip(text, self._load(name, "float").to_polars(), strict=True):
-            rounded = shown.cast(pl.Float64, strict=False) != number
-            changed = rounded & shown.str.contains(_AS_A_NUMBER_CELL)
-            exact.append(
-                pl.when(changed).then(number.cast(pl.String)).otherwise(shown).alias(shown.name)
-            )
-        return text.select(exact)
-
-    def _typed_columns(self, sheet: Sheet, start: int, options: ReadOptions) -> Iterator[pl.Series]:
-        """The columns whose cell types say more than their text. Each check rereads the sheet."""
-        text = sheet.text[start:]
-
-        def anywhere(pattern: str) -> bool:
-            return bool(text.select(pl.any_horizontal(pl.all().str.contains(pattern).any())).item())
-
-        if options.get("decimal_comma") or anywhere(_NEEDS_CELL_TYPES):
-            # Only number cells and truth values can be read as Booleans.
-            truths = self._load(sheet.name, "boolean").to_polars()[start:]
-            for shown, truth in zip(text, truths, strict=True):
-                yield _with_numbers(shown, truth.is_not_null(), options)
-        # Times and durations are shown as datetimes at the start of the calendar.
-        clocks = [c.name for c in text if c.count() and c.str.contains(_CALENDAR_START).all()]
-        if clocks:
-            others = {f"__UNNAMED__{name}": "string" for name in text.columns if name not in clocks}
-            with self._explain_errors():
-                typed = self._load(sheet.name, others, start).to_polars()
-            for name in clocks:
-                if (values := typed.to_series(int(name))).dtype == pl.Duration:
-                    yield values.alias(name)
-                elif text[name].str.contains("^(?:1899-12-31|1904-01-01)").all():
-                    yield text[name].str.slice(11).replace("", "00:00:00")
+    def _frame(self, name: str, dtypes: Any, start: int) -> pl.DataFrame:
+        with self._explain_errors():
+            return pl.DataFrame(self._load(name, dtypes, start).to_arrow())
 
     def _load(self, name: str, dtypes: Any, start: int = 0) -> Any:
         return self._reader.load_sheet(
@@ -195,28 +195,24 @@ class OpenWorkbook:
 
     @contextmanager
     def _explain_errors(self) -> Iterator[None]:
+        from zipfile import BadZipFile
+        from zlib import error as damaged
+
         import fastexcel
 
         try:
             yield
         except PermissionError:
             raise AccessError(f'You may not read "{self.path}". Ask its owner.') from None
-        except fastexcel.FastExcelError as error:
+        except (fastexcel.FastExcelError, BadZipFile, damaged, SyntaxError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
                 f"It is not a workbook, is damaged or has a password ({cause}). Save it again."
             ) from error
 
 
-def _with_numbers(shown: pl.Series, is_typed: pl.Series, options: ReadOptions) -> pl.Series:
-    """Number cells as numbers, or spelled like the text cells among them."""
-    numbers = shown.cast(pl.Float64, strict=False).set(~is_typed, None)
-    if numbers.count() and numbers.count() == shown.count():
-        whole = shown.cast(pl.Int64, strict=False)
-        return whole if whole.count() == shown.count() else numbers
-    if options.get("decimal_comma") or shown.str.contains(f"^{PATTERNS[Kind.COMMA]}$").any():
-        return shown.str.replace(".", ",", literal=True).zip_with(is_typed, shown)
-    return shown
+def _rows(text: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in text.iter_rows()]
 
 
 def _unread_cell(detail: str) -> str:

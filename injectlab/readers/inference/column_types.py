@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 
 import polars as pl
@@ -18,6 +19,8 @@ from injectlab.readers.inference.value_patterns import (
 )
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import count
+
+DAY_ZERO, DAY_ZERO_1904 = date(1899, 12, 30), date(1904, 1, 1)
 
 _SHOWS_POINT = {Kind.POINT, Kind.GROUPED_POINT, Kind.COMMAS}
 _SHOWS_COMMA = {Kind.COMMA, Kind.COMMA_EXPONENT}
@@ -39,6 +42,7 @@ class ColumnType:
     dtype: pl.DataType
     decimal_comma: bool = False
     day_first: bool | None = None
+    day_zero: date | None = DAY_ZERO
     remarks: tuple[str, ...] = field(default=(), compare=False)
 
     def remarking(self, remark: str) -> "ColumnType":
@@ -56,6 +60,7 @@ class Context:
     Attributes:
         is_mixed: One value says nothing of another, which may be from another country's file.
         has_numbers: Some values were numbers before they were text, so 1.234 is not 1234.
+        day_zero: What a spreadsheet's day numbers count from, if that is known.
     """
 
     options: ReadOptions
@@ -63,6 +68,7 @@ class Context:
     point_is_usual: bool
     is_mixed: bool = False
     has_numbers: bool = False
+    day_zero: date | None = DAY_ZERO
 
     @cached_property
     def decimal_comma(self) -> bool | None:
@@ -71,6 +77,11 @@ class Context:
     @cached_property
     def day_first(self) -> bool | None:
         return self._shown({Kind.DAY_FIRST}, {Kind.MONTH_FIRST})
+
+    @cached_property
+    def has_points(self) -> bool:
+        """Whether a decimal point is usual in the format, and some column has one."""
+        return self.point_is_usual and bool(self._shown(_SHOWS_POINT, set()))
 
     def _shown(self, yes: set[Kind], no: set[Kind]) -> bool | None:
         kinds = {k for c in self.columns if Kind.TEXT not in c.examples for k in c.examples}
@@ -117,10 +128,13 @@ def declared_type(
                     f'"{example}" would lose digits. Load the table again with this column as '
                     "text, or accept the loss by giving its type in schema"
                 )
-            exact = pl.Decimal(MAX_DIGITS, seen.scale) if isinstance(dtype, type) else dtype
+            scale = seen.scale + 2 * seen.has_percents
+            exact = pl.Decimal(MAX_DIGITS, scale) if isinstance(dtype, type) else dtype
             chosen = _with_decimal_mark(ColumnType(exact), seen, context)
+            if seen.has_percents:
+                chosen = chosen.remarking("percentages were read as fractions, 12% as 0.12")
         elif dtype in (pl.Date, pl.Datetime):
-            chosen = _with_date_order(chosen, seen, context)
+            chosen = _with_date_order(replace(chosen, day_zero=context.day_zero), seen, context)
             if getattr(dtype, "time_zone", None) and _example(seen, _ZONELESS):
                 chosen = chosen.remarking("times without a zone were read in the column's zone")
             if Kind.SHORT_YEAR in seen.examples and "day_first" not in context.options:
@@ -141,6 +155,12 @@ def is_text(dtype: pl.DataType) -> bool:
 def _numbers(seen: Spellings, context: Context) -> ColumnType:
     kinds = seen.examples.keys()
     chosen = _with_decimal_mark(ColumnType(pl.Float64()), seen, context)
+    if seen.twins and not context.has_numbers and "decimal_comma" not in context.options:
+        one, other = seen.twins
+        raise _UndecidedError(f'"{one}" and "{other}" would become the same number (schema)')
+    comma = seen.examples.get(Kind.COMMA)
+    if comma and context.has_points and "decimal_comma" not in context.options:
+        raise _UndecidedError(f'"{comma}" may be a list, as other columns have points (schema)')
     marked = Kind.ONE_COMMA if chosen.decimal_comma else Kind.ONE_POINT
     fractional = kinds & {marked, Kind.POINT, Kind.GROUPED_POINT, Kind.COMMA, *_FLOATS}
     if fractional == {Kind.BARE_EXPONENT} or kinds - _NO_VALUE == {Kind.SPACED}:

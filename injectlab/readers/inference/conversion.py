@@ -1,7 +1,6 @@
 """Text to values of a chosen type. A value that does not fit exactly is reported, never bent."""
 
 from collections.abc import Set
-from datetime import date
 
 import polars as pl
 
@@ -22,7 +21,9 @@ _UNTIDY = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
-_SERIAL_ZERO = date(1899, 12, 30)
+_NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
+_PERCENT = r"\s?%\s*$"
+_ELAPSED = r"^(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?$"
 
 
 def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row: int) -> pl.Series:
@@ -35,7 +36,10 @@ def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row:
         empty = (Kind.BLANK, Kind.MISSING) if seen.words_mean_missing else (Kind.BLANK,)
         text = text.set(is_kind(text, *empty).fill_null(False), None)
     try:
-        values = _parse(text, to, kinds - _UNTIDY)
+        if seen.has_percents:
+            values = _numbers(without_percent(text), to, kinds - _UNTIDY, text.str.contains("%"))
+        else:
+            values = _parse(text, to, kinds - _UNTIDY)
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
         raise unreadable(name, to.dtype, cause) from error
@@ -49,6 +53,19 @@ def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row:
             name,
         )
     return values
+
+
+def without_accounting_marks(text: pl.Series) -> pl.Series:
+    """Amounts with no currency sign, and with a minus in front for (70.25) and 70.25-."""
+    if not text.str.contains(r"[\p{Sc}(]|-\s*$").any():
+        return text
+    text = text.str.replace(r"\s?\p{Sc}\s?", "")
+    return text.str.replace(r"^\s*(?:\(\s*([0-9.][^()]*?)\s*\)|([0-9][^-]*)-)\s*$", "-$1$2")
+
+
+def without_percent(text: pl.Series) -> pl.Series:
+    """The numbers that stand before percent signs."""
+    return text.str.replace(_PERCENT, "")
 
 
 def leniently(text: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -74,6 +91,8 @@ def _parse(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     if dtype == pl.Time:
         clocks = dates.clocks(text)
         return clocks.select(pl.when(pl.col("offset").is_null()).then("time")).to_series()
+    if isinstance(dtype, pl.Duration) and text.str.contains(":").any():
+        return _durations(text, dtype)
     if dtype == pl.Boolean:
         return text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
     if dtype.is_nested():
@@ -100,7 +119,9 @@ def _holds(wanted: object, found: object) -> bool:
     return False
 
 
-def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
+def _numbers(
+    text: pl.Series, to: ColumnType, kinds: Set[Kind], percents: pl.Series | None = None
+) -> pl.Series:
     if to.decimal_comma or not kinds <= _PLAIN:
         thousands, decimal = (".", ",") if to.decimal_comma else (",", ".")
         marks = dict.fromkeys([thousands, " ", *GROUP_MARKS], "") | {decimal: ".", "\u2212": "-"}
@@ -108,6 +129,9 @@ def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
         text = text if Kind.TEXT in kinds else text.str.replace_many(marks)
     elif text.str.starts_with("\u2212").any():
         text = text.str.replace("\u2212", "-", literal=True)
+    if percents is not None:
+        text = _hundredths(text).zip_with(percents.fill_null(False), text)
+        kinds = {Kind.POINT}
     if to.dtype.is_float() or kinds <= {Kind.INTEGER, Kind.PRECISE}:
         return text.cast(to.dtype, strict=False)
     if isinstance(to.dtype, pl.Decimal):
@@ -117,6 +141,23 @@ def _numbers(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
             rounded |= scientific & (values.cast(pl.Float64) != text.cast(pl.Float64, strict=False))
         return values.set(rounded.fill_null(False), None)
     return text.str.replace(r"\.0*$", "").cast(to.dtype, strict=False)
+
+
+def _hundredths(text: pl.Series) -> pl.Series:
+    """Each number divided by 100. Moving the point in the text is exact, which division is not."""
+    padded = text.str.replace(r"^([-+]?)([0-9]*)(?:\.([0-9]+))?$", "${1}000${2}.${3}")
+    return padded.str.replace(r"([0-9]{2})\.", ".$1").set(text.str.contains("[^-+.0-9]|^$"), None)
+
+
+def _durations(text: pl.Series, dtype: pl.Duration) -> pl.Series:
+    """Hours, minutes and seconds, such as the 25:10:00 of a timetable."""
+    hours, minutes = pl.col("2").cast(pl.Int128), pl.col("3").cast(pl.Int128)
+    seconds = pl.col("4").fill_null("0").cast(pl.Decimal(20, 9)).to_physical()
+    nanoseconds = (hours * 60 + minutes) * (60 * 10**9) + seconds
+    step = _NANOSECONDS[dtype.time_unit]
+    ticks = nanoseconds // step * pl.when(pl.col("1") == "-").then(-1).otherwise(1)
+    exact = pl.when(nanoseconds % step == 0).then(ticks.cast(pl.Int64, strict=False))
+    return text.str.extract_groups(_ELAPSED).struct.unnest().select(exact.cast(dtype)).to_series()
 
 
 def _datetimes(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
@@ -130,11 +171,13 @@ def _datetimes(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     nanoseconds = time.to_physical().fill_null(0)
     if not kinds <= DATES:
         serial = pl.lit(text.str.extract(r"^[0-9]{5}(\.[0-9]+)?$", 0).cast(pl.Float64))
-        day = day.fill_null(pl.lit(_SERIAL_ZERO) + pl.duration(days=serial.floor().cast(pl.Int64)))
+        day = day.fill_null(
+            pl.lit(to.day_zero, pl.Date) + pl.duration(days=serial.floor().cast(pl.Int64))
+        )
         seconds = (serial % 1 * 86_400).round().cast(pl.Int64)
         nanoseconds = pl.coalesce(seconds * 10**9, nanoseconds)
     if isinstance(dtype, pl.Datetime):
-        step = {"ms": 10**6, "us": 10**3, "ns": 1}[dtype.time_unit]
+        step = _NANOSECONDS[dtype.time_unit]
         ticks = day.cast(pl.Int128) * (86_400 * 10**9 // step) + nanoseconds // step
         local = ticks.cast(pl.Int64, strict=False).cast(pl.Datetime(dtype.time_unit))
         timestamp = pl.when(offset.is_null()).then(local)

@@ -1,19 +1,23 @@
 """Where a table starts among the rows of a file or sheet, and what its columns are called."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, zip_longest
+from itertools import count, takewhile, zip_longest
 
 from injectlab import wording
 from injectlab.errors import InputError
 from injectlab.readers.inference.value_patterns import DATES, NUMBERS, Kind, kind_of
+from injectlab.readers.limits import check_width
 from injectlab.readers.options import ReadOptions
 
 Row = Sequence[str]
 
 SAMPLE_ROWS = 100
 MAX_TITLE_ROWS = 50
+YEARS = range(1800, 2101)
+_MAX_LABEL_ROWS = 5
 _MEASURES = {*NUMBERS, *DATES, Kind.TIME}
 
 
@@ -35,21 +39,31 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
         cause = f"after the first {options['skip_rows']:,} (skip_rows)" if used else "at all"
         raise InputError(f"It has no rows {cause}.")
     if start > used[0] and "skip_rows" not in options:
-        title = next(cell.strip() for cell in rows[used[0]] if cell.strip())
-        skipped = wording.count(start, "row")
-        notes.append(f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).')
+        notes.append(skipped_note(rows, start))
     height = options.get("header_rows", 1) if options.get("header", True) else 0
+    is_told = bool({"header", "header_rows"} & options.keys())
+    if not is_told and start == used[-1] and not are_names(rows[start]):
+        height = 0
+        notes.append("The only row was read as data, not as a header (header).")
     below = [rows[number] for number in used if number >= start + height]
     texts = (
         _join_header_rows(rows[start : start + height]) if height else [""] * max(map(len, below))
     )
-    if not {"header", "header_rows"} & options.keys():
+    check_width(len(texts))
+    if height and not is_told:
         notes += _header_warnings(texts, below)
     names = distinct_names(texts, notes)
     unnamed = frozenset(
         name for name, text in zip(names, texts, strict=True) if height and not text
     )
     return TableHeader(names, unnamed, min(start + height, len(rows)))
+
+
+def skipped_note(rows: Sequence[Row], start: int) -> str:
+    """The notice that the rows above `start` are not part of the table."""
+    title = next(cell.strip() for row in rows for cell in row if cell.strip())
+    skipped = wording.count(start, "row")
+    return f'Skipped {skipped} above the table, from "{title:.40}" (skip_rows).'
 
 
 def header_position(rows: Sequence[Row]) -> int:
@@ -72,10 +86,11 @@ def distinct_names(texts: Sequence[str], notes: list[str]) -> list[str]:
     """A second `a` becomes `a_2`, and a third column without a name `column_3`."""
     taken, names, repeats = set(texts), [], []
     used: set[str] = set()
+    numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
     for position, text in enumerate(texts, 1):
         name = stem = text or f"column_{position}"
         if name in used or (not text and name in taken):
-            name = next(new for number in count(2) if (new := f"{stem}_{number}") not in taken)
+            name = next(new for number in numbers[stem] if (new := f"{stem}_{number}") not in taken)
             repeats += [name] if text else []
         taken.add(name)
         used.add(name)
@@ -93,6 +108,20 @@ def filled(row: Row) -> int:
 def is_measure(cell: str) -> bool:
     """Whether a cell holds a number, a date or a time."""
     return kind_of(cell.strip()) in _MEASURES
+
+
+def are_names(row: Row) -> bool:
+    """Whether a row holds only words, or words and then a series of years or days."""
+    return not any(map(is_measure, row)) or _is_series(row)
+
+
+def _is_series(row: Row) -> bool:
+    """Whether a row's figures are years or days in order, as they stand over columns."""
+    figures = [cell.strip() for cell in row if is_measure(cell)]
+    are_years = all(cell.isdecimal() and len(cell) == 4 and int(cell) in YEARS for cell in figures)
+    are_days = len(figures) > 2 and all(kind_of(cell) is Kind.ISO_DATE for cell in figures)
+    in_order = sorted(set(figures)) in (figures, figures[::-1])
+    return len(figures) > 1 and (are_years or are_days) and in_order
 
 
 def _may_be_title(row: Row, counts: Sequence[int], width: int) -> bool:
@@ -115,7 +144,11 @@ def _is_outdone(rows: Sequence[Row], width: int) -> bool:
 def _is_better_header(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
-    if is_measure(cells[0]) or (number == used[-1] and filled(first) > 1):
+    if filled(first) == 1 and _is_series(cells) and not _is_series(rows[used[-1]]):
+        return True
+    if is_measure(cells[0]) and not _is_series(cells):
+        return False
+    if number == used[-1] and filled(first) > 1:
         return False
     after_gap = not filled(rows[number - 1])
     only_words = not any(map(is_measure, cells))
@@ -144,19 +177,27 @@ def _join_header_rows(rows: Sequence[Row]) -> list[str]:
     return [" ".join(filter(None, texts)) for texts in parts]
 
 
-def _header_warnings(names: Row, below: Sequence[Row]) -> list[str]:
+def _header_warnings(names: Row, below: list[Row]) -> list[str]:
     """Notices that the header may be data, or go on in the next row."""
     if not below:
         return []
-    measured = [position for position, cell in enumerate(below[-1]) if is_measure(cell)]
+    model = max(below[: _MAX_LABEL_ROWS + 1] + below[-1:], key=lambda r: sum(map(is_measure, r)))
+    measured = [position for position, cell in enumerate(model) if is_measure(cell)]
 
     def cells(row: Row) -> list[str]:
         return [row[position] for position in measured if position < len(row)]
 
-    if cells(names) and all(map(is_measure, cells(names))):
+    if cells(names) and all(map(is_measure, cells(names))) and not _is_series(names):
         return ["The first row was taken as the header, but looks like data (header)."]
-    kinds = [kind_of(cell.strip()) for cell in cells(below[0])]
-    only_words = Kind.TEXT in kinds and not _MEASURES.intersection(kinds)
-    if only_words and len(below) > 2 and all(map(is_measure, filter(None, cells(below[1])))):
-        return ["The first row of data may be units or more of the header (header_rows)."]
-    return []
+
+    def is_label_row(row: Row) -> bool:
+        kinds = [kind_of(cell.strip()) for cell in cells(row)]
+        return kinds.count(Kind.TEXT) > sum(kind in _MEASURES for kind in kinds)
+
+    labels = len(list(takewhile(is_label_row, below)))
+    if not 0 < labels <= _MAX_LABEL_ROWS or any(map(is_label_row, below[labels:][:2])):
+        return []
+    rows = "row" if labels == 1 else f"{labels} rows"
+    return [
+        f"The first {rows} of data may be units or more of the header (header_rows={labels + 1})."
+    ]

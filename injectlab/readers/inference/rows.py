@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from injectlab.readers.inference.headers import Row, TableHeader, filled
+from injectlab.readers.inference.headers import Row, TableHeader, filled, is_measure
 from injectlab.readers.inference.value_patterns import Kind, kind_of
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import count
@@ -20,7 +20,7 @@ def data_rows(
     """Name the columns of `frames` and keep the rows of data, in at least one batch."""
     footer = options.get("skip_footer", 0)
     last = held = pl.DataFrame(schema=dict.fromkeys(header.names, pl.String))
-    left_out, any_rows = 0, False
+    left_out, first = 0, None
     for frame in frames:
         frame.columns = header.names
         if not options.get("keep_empty_rows") and (empty := empty_rows(frame)).any():
@@ -30,16 +30,17 @@ def data_rows(
             frame = pl.concat([held, frame], how="vertical_relaxed")
             frame, held = frame.head(-footer), frame.tail(footer)
         if len(frame):
-            last, any_rows = frame.tail(_LAST_ROWS), True
+            first = frame.head(1) if first is None else first
+            last = frame.tail(_LAST_ROWS)
             yield frame
-    if not any_rows:
+    if first is None:
         yield last
     if left_out:
         notes.append(f"Left out {count(left_out, 'empty row')} (keep_empty_rows).")
+    if first is not None and len(last) > 1 and (total := _total_label(_texts(first)[0])):
+        notes.append(f'The first row, "{total}", may be a total. It was kept.')
     if "skip_footer" not in options:
-        notes += _footer_notes(
-            [["" if cell is None else str(cell) for cell in row] for row in last.iter_rows()]
-        )
+        notes += _footer_notes(_texts(last))
 
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
@@ -55,12 +56,29 @@ def empty_rows(frame: pl.DataFrame) -> pl.Series:
     return empty
 
 
+def _texts(frame: pl.DataFrame) -> list[Row]:
+    return [["" if cell is None else str(cell) for cell in row] for row in frame.iter_rows()]
+
+
+def _label(row: Row) -> str:
+    return next((cell.strip() for cell in row if cell.strip()), "")
+
+
+def _total_label(row: Row) -> str | None:
+    return _label(row) if len(row) > 1 and re.fullmatch(_TOTAL, _label(row)) else None
+
+
 def _footer_notes(rows: list[Row]) -> list[str]:
     if len(rows) < 2 or len(rows[0]) < 2:
         return []
-    first = next((cell.strip() for cell in rows[-1] if cell.strip()), "")
+    for place, row in enumerate(reversed(rows[1:]), 1):
+        if place > 1 and (total := _total_label(row)):
+            return [f'The row "{total}" may be a total. It was kept (skip_footer={place}).']
+        if any(map(is_measure, row)):  # Only notes may stand below a total.
+            break
+    label = _label(rows[-1])
     usual = filled(rows[(len(rows) - 1) // 2])
-    is_remark = 2 * filled(rows[-1]) < usual and kind_of(first) is Kind.TEXT
-    if not (is_remark or re.fullmatch(_TOTAL, first)):
+    is_remark = 2 * filled(rows[-1]) < usual and kind_of(label) is Kind.TEXT
+    if not (is_remark or _total_label(rows[-1])):
         return []
-    return [f'The last row, "{first:.40}", may be a total or a remark. It was kept (skip_footer).']
+    return [f'The last row, "{label:.40}", may be a total or a remark. It was kept (skip_footer).']

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -13,8 +14,19 @@ from typing import Any, TypeVar
 import polars as pl
 
 from injectlab.errors import InputError, not_found
-from injectlab.readers.inference.column_types import ColumnType, Context, declared_type, infer_type
-from injectlab.readers.inference.conversion import convert, leniently
+from injectlab.readers.inference.column_types import (
+    DAY_ZERO,
+    ColumnType,
+    Context,
+    declared_type,
+    infer_type,
+)
+from injectlab.readers.inference.conversion import (
+    convert,
+    leniently,
+    without_accounting_marks,
+    without_percent,
+)
 from injectlab.readers.inference.value_patterns import Kind, Spellings
 from injectlab.readers.options import Habits, ReadOptions, data_type
 from injectlab.readers.streams import lazy_batches
@@ -41,6 +53,7 @@ class Cells:
         numbers: Columns in which it marks fractions as numbers, which have a point in any country.
         types: Types that the format declares. Null marks a part whose type is unknown.
         optional: Columns to leave out if they hold no value.
+        day_zero: What a spreadsheet's day numbers count from. None if the files differ in that.
         plain: Kept up to date by the table: the type of each column that has held nothing but
             plain values so far. A reader may deliver more of the same in that type, to save time.
     """
@@ -52,6 +65,7 @@ class Cells:
     numbers: Set[str] = frozenset()
     types: Mapping[str, pl.DataType] = field(default_factory=dict)
     optional: Set[str] = frozenset()
+    day_zero: date | None = DAY_ZERO
     plain: dict[str, pl.DataType | None] = field(default_factory=dict)
 
 
@@ -185,7 +199,7 @@ class TextTable:
         if words:
             values = values.set(values.str.strip_chars().is_in(words).fill_null(False), None)
         if name in self._schema and self._schema[name].is_numeric():
-            values = values.str.replace(r"\s?\p{Sc}\s?", "")
+            values = without_accounting_marks(values)
         return values
 
     def _observe(self, batch: Batch) -> Batch:
@@ -194,6 +208,9 @@ class TextTable:
             if values.null_count() < len(values):
                 self._filled.add(name)
             if self._dtypes[name] == pl.String and (wanted := self._target_type(name)) != pl.String:
+                is_number = name in self._schema and self._schema[name].is_numeric()
+                if is_number and values.dtype == pl.String and values.str.contains("%").any():
+                    self._seen[name].has_percents, values = True, without_percent(values)
                 self._seen[name].observe(values)
                 plain = self._seen[name].plain_type
                 as_written = not self._options.keys() & {"null_values", "decimal_comma"}
@@ -220,10 +237,11 @@ class TextTable:
             raise not_found("column", name, self._dtypes, where="the data, for schema")
         spelled = {*self._via_text, *self._cells.numbers}
         written = [self._seen[name] for name in self._seen.keys() - spelled - self._cells.strings]
+        cells = self._cells
         of_people = Context(
-            self._options, written, self._cells.point_is_usual, self._cells.is_mixed
+            self._options, written, cells.point_is_usual, cells.is_mixed, day_zero=cells.day_zero
         )
-        of_programs = Context({}, (), point_is_usual=True, has_numbers=True)
+        of_programs = Context({}, (), True, has_numbers=True, day_zero=cells.day_zero)
         plan = {}
         for name, dtype in self._dtypes.items():
             if name in self._cells.optional and name not in self._filled and name not in self._like:

@@ -110,6 +110,9 @@ _LIKE_A_DATE = (
 _PRECISE = r"^[^0-9]?[0-9]{14,}(?:[.,][0-9]+)?$|(?:[^0-9][0-9]{3}){4}|[1-9](?:[^0-9eE]?[0-9]){17,}$"
 _FRACTIONS = {Kind.ONE_POINT, Kind.ONE_COMMA, Kind.POINT, Kind.GROUPED_POINT, Kind.COMMA}
 _SAMPLE_SIZE = 50
+_MAX_CODES = 20_000
+_LIKE_A_CODE = "^[0-9]+[.,][0-9]{1,3}$"
+_LIKE_A_QUANTITY = r"^0[.,]0[0-9]"
 
 
 @lru_cache(maxsize=4096)
@@ -137,6 +140,8 @@ class Spellings:
         scale: The most digits after a decimal mark.
         whole_digits: The most digits before it, among precise values.
         has_far_dates: Whether a date lies beyond the years that nanoseconds can count.
+        twins: Two values such as 1.1 and 1.10, which as numbers would be one.
+        has_percents: Whether a percent sign was set aside.
     """
 
     words_mean_missing: bool = True
@@ -146,6 +151,10 @@ class Spellings:
     scale: int = 0
     whole_digits: int = 0
     has_far_dates: bool = False
+    twins: tuple[str, str] | None = None
+    has_percents: bool = False
+    # The distinct values with a fraction. None once they are plainly quantities and not codes.
+    _codes: set[str] | None = field(default_factory=set)
     _repeats: bool = True  # Values repeat so often that it pays to look at each only once.
 
     @property
@@ -156,6 +165,8 @@ class Spellings:
             return pl.Date()
         if kinds == {Kind.INTEGER}:
             return pl.Int64()
+        if self._codes is not None:  # Their spelling still matters.
+            return None
         return pl.Float64() if kinds - {Kind.INTEGER, Kind.ONE_POINT} == {Kind.POINT} else None
 
     def observe(self, text: pl.Series) -> None:
@@ -234,6 +245,7 @@ class Spellings:
         if _FRACTIONS & self.examples.keys():
             finer = numbers.filter(numbers.str.contains(f"[.,][0-9]{{{self.scale + 1},}}$"))
             self.scale = max(self.scale, _longest(finer.str.extract("[0-9]+$", 0)))
+            self._find_twins(numbers)
         if _longest(numbers) < 14:
             return
         precise = numbers.filter(numbers.str.contains(_PRECISE))
@@ -242,6 +254,28 @@ class Spellings:
             self.whole_digits = max(self.whole_digits, _longest(precise.str.extract("[0-9]+", 0)))
             digits = precise.str.replace_all("[^-0-9]", "")
             self._example(Kind.HUGE, precise, digits.cast(pl.Int64, strict=False).is_null())
+
+    def _find_twins(self, numbers: pl.Series) -> None:
+        if self._codes is None:
+            return
+        values = numbers.filter(numbers.str.contains("[0-9][.,][0-9]")).unique()
+        if (
+            len(values) > _MAX_CODES
+            or not values.str.contains(_LIKE_A_CODE).all()
+            or values.str.contains(_LIKE_A_QUANTITY).any()
+            or len(codes := self._codes.union(values.to_list())) > _MAX_CODES
+        ):
+            self._codes = self.twins = None
+            return
+        if len(codes) > len(self._codes) and not self.twins:
+            pairs = (
+                (short, code)
+                for code in codes
+                if code.endswith("0") and code.rstrip("0")[-1].isdigit()
+                for short in {code[:-1], code.rstrip("0")} & codes
+            )
+            self.twins = min(pairs, default=None)
+        self._codes = codes
 
     def _example(self, kind: Kind, values: pl.Series, where: pl.Series) -> None:
         if kind not in self.examples and where.any():

@@ -1,6 +1,7 @@
 """JSON records as cells. Nested values keep their structure wherever it is regular."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain
@@ -14,6 +15,7 @@ from injectlab.errors import InputError
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.json.records import Record, record_batches
+from injectlab.readers.limits import MAX_SPARSE_CELLS, is_too_sparse, too_sparse
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import Spool
 from injectlab.wording import quoted
@@ -35,6 +37,7 @@ class _ValueShape:
 
     kinds: set[type] = field(default_factory=set)
     largest: int = 0
+    items: int = 0  # In all the lists at this place.
     parts: dict[str, "_ValueShape"] = field(default_factory=lambda: defaultdict(_ValueShape))
 
     def add(self, values: list[Any], depth: int = 0) -> None:
@@ -42,17 +45,28 @@ class _ValueShape:
         if depth > DEEPEST:
             self.kinds.add(object)
         elif self.kinds == {list}:
-            self.parts[""].add(list(chain.from_iterable(filter(None, values))), depth + 1)
+            items = list(chain.from_iterable(filter(None, values)))
+            self.items += len(items)
+            self.parts[""].add(items, depth + 1)
         elif self.kinds == {dict}:
             records = list(filter(None, values))
-            keys = dict.fromkeys(chain(self.parts, *records))
-            if len(keys) > MAX_FIELDS:
+            by_key = defaultdict(list)
+            for record in records:
+                for key, value in record.items():
+                    by_key[key].append(value)
+            if len(by_key.keys() | self.parts.keys()) > MAX_FIELDS:
                 self.kinds.add(object)
                 return
-            for key in keys:
-                self.parts[key].add([record.get(key) for record in records], depth + 1)
+            for key, found in by_key.items():
+                self.parts[key].add(found, depth + 1)
         elif depth and int in self.kinds:
             self.largest = max([self.largest, *(abs(v) for v in values if type(v) is int)])
+
+    def cells(self, rows: int) -> int:
+        """How many values, present or missing, `rows` values of this shape take when typed."""
+        if self.kinds == {list}:
+            return rows + self.parts[""].cells(self.items)
+        return sum(part.cells(rows) for part in self.parts.values()) or rows
 
     def dtype(self) -> pl.DataType:
         if self.kinds == {list}:
@@ -76,10 +90,24 @@ def json_cells(
     path: Path, options: ReadOptions, notes: list[str], spool: Spool, *, lines: bool
 ) -> Cells:
     """Read the file's records into `spool`. A key that a record lacks is a missing value."""
-    blocks = utf8_blocks(path, options.get("encoding"), notes)
     shapes: dict[str, _ValueShape] = defaultdict(_ValueShape)
-    for records in record_batches(blocks, options, notes, lines=lines):
-        spool.add(_text_frame(records, shapes))
+    size = rows = 0
+
+    def blocks() -> Iterator[bytes]:
+        nonlocal size
+        for block in utf8_blocks(path, options.get("encoding"), notes):
+            size += len(block)
+            yield block
+
+    for records in record_batches(blocks(), options, notes, lines=lines):
+        names, rows = dict.fromkeys(chain(shapes, *records)), rows + len(records)
+        if len(names) > MAX_COLUMNS:
+            raise InputError(f"Its records have more than {MAX_COLUMNS:,} different keys.")
+        if is_too_sparse(rows * len(names), size):
+            raise too_sparse(rows, len(names), "Save each key and value as a record of its own.")
+        step = MAX_SPARSE_CELLS // 2 // max(len(names), 1)
+        for start in range(0, len(records), step):
+            spool.add(_text_frame(records[start : start + step], names, shapes))
     if not shapes:
         raise InputError("It has no records at all.")
     types: dict[str, pl.DataType] = {}
@@ -87,6 +115,8 @@ def json_cells(
     for name, shape in shapes.items():
         if shape.kinds & {list, dict}:
             try:
+                if is_too_sparse(shape.cells(rows), size):
+                    raise _IrregularError
                 types[name] = shape.dtype()
             except _IrregularError:
                 types[name] = pl.String()
@@ -98,10 +128,9 @@ def json_cells(
     return Cells(lambda: spool, strings=strings, numbers=numbers, types=types)
 
 
-def _text_frame(records: list[Record], shapes: dict[str, _ValueShape]) -> pl.DataFrame:
-    names = dict.fromkeys(chain(shapes, *records))
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"Its records have more than {MAX_COLUMNS:,} different keys.")
+def _text_frame(
+    records: list[Record], names: Iterable[str], shapes: dict[str, _ValueShape]
+) -> pl.DataFrame:
     columns = {}
     for name in names:
         values = [record.get(name) for record in records]

@@ -1,5 +1,6 @@
 """Streaming tables to files. A file appears whole or not at all."""
 
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -13,6 +14,10 @@ from injectlab.errors import InputError, StorageError
 from injectlab.store.backends.flushing import flush
 from injectlab.tables.export.cells import as_cells, as_json_values, formula_proof
 from injectlab.tables.export.xlsx import xlsx_sink
+
+_FAR_DATE = (
+    r"out-of-range date|NaiveDateTime \+ TimeDelta|^year -?[0-9]+ is out of range|^year must"
+)
 
 Sink = AbstractContextManager[pl.LazyFrame]
 """Yields a lazy sink, to be collected alone or with others. Leaving finishes the file."""
@@ -95,6 +100,13 @@ def _writing(path: Path) -> Iterator[None]:
         raise StorageError(
             f'Could not write "{path}": {error}. It is unchanged. Fix the cause and try again.'
         ) from error
+    except (pl.exceptions.PanicException, ValueError) as error:
+        if not re.search(_FAR_DATE, str(error)):
+            raise
+        raise InputError(
+            f'"{path}" cannot be written: a date lies too far away for its format. '
+            "Write Parquet instead, or correct the date."
+        ) from None
 
 
 def csv_sink(

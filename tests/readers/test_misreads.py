@@ -1,0 +1,219 @@
+"""Text files and workbooks that are easy to read wrongly, or that ask for too much memory."""
+
+import gzip
+import json
+import zipfile
+from datetime import date, time, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from injectlab.errors import InputError
+from injectlab.tables.export.writers import SINKS, whole_file
+
+
+@pytest.fixture
+def load_sheet(load, tmp_path):
+    """Cells are values, or pairs of a number and its format."""
+
+    def load_sheet(rows, *, from_1904=False, **options):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"date_1904": from_1904}) as book:
+            sheet = book.add_worksheet()
+            for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
+                for column, cell in enumerate(row):
+                    value, shape = cell if isinstance(cell, tuple) else (cell, "General")
+                    if value is not None:
+                        sheet.write(number, column, value, book.add_format({"num_format": shape}))
+        return load(tmp_path / "a.xlsx", **options)
+
+    return load_sheet
+
+
+@pytest.mark.parametrize("twins", [("1.1", "1.10"), ("250.10", "250.1"), ("2,1", "2,100")])
+def test_values_that_would_merge_stay_text_however_far_apart(load_text, small_blocks, twins):
+    values = [twins[0], *["3.5".replace(".", "," if "," in twins[0] else ".")] * 200, twins[1]]
+    frame, notes = load_text("a\tv\n" + "".join(f"x\t{value}\n" for value in values))
+    assert frame["v"].to_list() == values
+    assert "would become the same number" in notes
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["2", "2.0", "2.00"], ["1.10", "1.20"], ["1.1", "1.10", "-2.5"], ["0.1", "0.10", "0.05"]],
+)
+def test_quantities_stay_numbers(load_text, values):
+    assert load_text("\n".join(["v", *values]))[0]["v"].to_list() == list(map(float, values))
+
+
+def test_json_numbers_are_numbers_however_spelled(load_text):
+    assert load_text('{"v":1.1}\n{"v":1.10}\n', "a.jsonl")[0]["v"].to_list() == [1.1, 1.1]
+
+
+def test_commas_beside_decimal_points_may_be_lists(load_text):
+    assert load_text('picked,kg\n"1,3",1.5\n2,2.25\n')[0].rows() == [("1,3", 1.5), ("2", 2.25)]
+
+
+def test_text_cells_are_text(load_sheet):
+    rows = [[*"abcde"], ["1.10", "12", 1 / 3, 1, True], ["2.5", 7, "n/a", 2, False]]
+    frame, _ = load_sheet(rows)
+    assert frame.rows() == [("1.10", "12", 1 / 3, 1, True), ("2.5", "7", None, 2, False)]
+    assert load_sheet(rows, schema={"b": "Int64"})[0]["b"].to_list() == [12, 7]
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_times_past_midnight_and_day_numbers(load_sheet, from_1904):
+    day = 45292 - 1462 * from_1904
+    rows = [
+        [*"abcde"],
+        [(0.75, "hh:mm"), (0.75, "hh:mm"), (400.5, "[h]:mm"), day, (day, "yyyy-mm-dd")],
+        [(0.5, "hh:mm"), (1, "hh:mm"), (1.25, "[h]:mm"), day + 1, day + 1],
+    ]
+    frame, _ = load_sheet(rows, from_1904=from_1904, schema={"d": "Date", "e": "Date"})
+    assert frame.rows() == [
+        (time(18), timedelta(hours=18), timedelta(400.5), date(2024, 1, 1), date(2024, 1, 1)),
+        (time(12), timedelta(1), timedelta(hours=30), date(2024, 1, 2), date(2024, 1, 2)),
+    ]
+
+
+def test_a_timetable_is_text_or_durations(load_text):
+    text = "at\n23:50:00\n25:10:00.5\n-0:30\n"
+    assert load_text(text)[0]["at"][1] == "25:10:00.5"
+    seconds = load_text(text, schema={"at": "Duration"})[0]["at"].dt.total_seconds(fractional=True)
+    assert seconds.to_list() == [85_800, 90_600.5, -1_800]
+
+
+@pytest.mark.parametrize("corner", [None, "region"])
+@pytest.mark.parametrize("gap", [[], [[]]])
+def test_a_title_over_years(load_sheet, corner, gap):
+    frame, _ = load_sheet([["People"], *gap, [corner, 2023, 2022], ["n", 1, 2], ["s", 5, 6]])
+    assert frame.columns[1:] == ["2023", "2022"]
+    assert frame.rows() == [("n", 1, 2), ("s", 5, 6)]
+
+
+@pytest.mark.parametrize("note", ['# a, b, c, d and 5" more', "Measured on site", "Site: 7, north"])
+@pytest.mark.parametrize(("lines", "rows"), [(51, 2), (99, 300), (700, 5)])
+def test_a_long_preamble(load_text, load_sheet, note, lines, rows):
+    frame, notes = load_text(f"{note}\n" * lines + "y;m;d;v\n" + "1990;1;2;3,5\n" * rows)
+    assert frame.to_dicts() == [{"y": 1990, "m": 1, "d": 2, "v": 3.5}] * rows
+    assert f"Skipped {lines} rows" in notes
+    assert load_sheet([[note]] * lines + [frame.columns, *frame.rows()])[0].equals(frame)
+
+
+def test_a_sparse_start_is_no_preamble(load_text):
+    frame, _ = load_text("a,b\n" + "x,\n" * 60 + "y,z\n" + "w,1\n" * 5)
+    assert frame.shape == (66, 2)
+
+
+def test_an_only_row_is_data_unless_it_is_names(load_text):
+    assert load_text("shop,20.59\n")[0].rows() == [("shop", 20.59)]
+    assert load_text("shop,2021,2022\n")[0].columns == ["shop", "2021", "2022"]
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("a,b\nAge,Weight\nyears,kg\n3,14\n", "header_rows=3"),
+        ("a,b\nTotal,3\nx,1\ny,2\n", 'The first row, "Total"'),
+        ("a,b\nx,1\ny,2\nTotal,3\nSource: us,\nDraft,\n", "skip_footer=3"),
+        ("street address\n12 Main\n7 High\n", 'separator="space"'),
+    ],
+)
+def test_doubtful_rows_are_kept_and_announced(load_text, text, notice):
+    frame, notes = load_text(text)
+    assert len(frame) == text.count("\n") - 1
+    assert notice in notes
+
+
+@pytest.mark.parametrize(
+    "text", ['n x y\n"a b" 1 2.5\nc 30 4\n', '    n   x    y \n"a b"   1  2.5\n    c  30    4 \n']
+)
+def test_columns_between_spaces(load_text, text):
+    assert load_text(text, "a.txt")[0].rows() == [("a b", 1, 2.5), ("c", 30, 4)]
+
+
+@pytest.mark.parametrize("text", ["full name\nAna Li\n", "the start\n2024-01-01 10:00:00\n"])
+def test_one_column_may_hold_spaces(load_text, text):
+    assert load_text(text)[0].width == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "expected"),
+    [
+        (["12%", "-7.5 %", "0.5", "n/a", "1,200.1%"], "Float64", [0.12, -0.075, 0.5, None, 12.001]),
+        (["7,25%", "100%"], "Decimal", [Decimal("0.0725"), 1]),
+        (["(70.25)", "($1,000.50)", "3.5-", "8"], "Float64", [-70.25, -1000.5, -3.5, 8]),
+    ],
+)
+def test_marked_numbers_under_a_schema(load_text, values, dtype, expected):
+    text = "a\tv\n" + "".join(f"x\t{value}\n" for value in values)
+    assert load_text(text, schema={"v": dtype})[0]["v"].to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"), [("12%", "Int64"), ("(-1)", "Int64"), ("%", "Float64")]
+)
+def test_marks_that_do_not_fit_are_errors(load_text, value, dtype):
+    with pytest.raises(InputError, match="cannot be read as"):
+        load_text(f"a,v\nx,{value}\n", schema={"v": dtype})
+
+
+def test_a_stray_cell_is_named(load_sheet):
+    with pytest.raises(InputError, match="reaches to Z1048576"):
+        load_sheet({0: ["a"], 1: [1], 1_048_575: [None] * 25 + [1]})
+
+
+def test_a_stray_cell_in_ods(load, tmp_path):
+    cell = '<t:table-cell o:value-type="float" o:value="1"/>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr(
+            "content.xml",
+            '<t:table xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" xmlns:o="o">'
+            f'<t:table-row>{cell}</t:table-row><t:table-row t:number-rows-repeated="899998"/>'
+            f'<t:table-row><t:table-cell t:number-columns-repeated="25"/>{cell}</t:table-row>'
+            "</t:table>",
+        )
+    with pytest.raises(InputError, match="reaches to Z900000"):
+        load(tmp_path / "a.ods")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "limit"),
+    [
+        ("a.jsonl", "".join(f'{{"k{n}":1}}\n' for n in range(9_000)), "nearly all empty"),
+        ("a.csv.gz", "a," * 3_000_000 + "\n" + "1," * 3_000_000, "the limit is 50,000"),
+        ("a.csv.gz", "Title, 1\n" + "a," * 3_000_000 + "\n", "the limit is 50,000"),
+        ("a.csv.gz", "a," * 999 + "a\n" + "1," * 999 + "1" + "\n" * 10**5, "nearly all empty"),
+    ],
+    ids=["keys", "columns", "titled", "empty lines"],
+)
+def test_a_small_file_cannot_ask_for_a_huge_table(load_text, name, content, limit):
+    with pytest.raises(InputError, match=limit):
+        load_text(gzip.compress(content.encode(), 1), name)
+
+
+def test_sparse_objects_stay_json_text(load_text):
+    records = [{"v": {f"a{n % 100}": {f"b{n}": 1}}} for n in range(5_000)]
+    frame, _ = load_text("\n".join(map(json.dumps, records)), "a.jsonl")
+    assert list(map(json.loads, frame["v"])) == [record["v"] for record in records]
+
+
+def export(column, path):
+    with (
+        whole_file(path) as file,
+        SINKS[path.suffix[1:]](pl.LazyFrame({"v": column}), file) as sink,
+    ):
+        sink.collect()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "xlsx"])
+def test_exports_of_extension_types_and_far_dates(load, tmp_path, suffix):
+    shapes, path = (
+        pl.Series([b"a"]).ext.to(pl.Extension("wkb", pl.Binary)),
+        tmp_path / f"a.{suffix}",
+    )
+    export(shapes, path)
+    assert load(path)[0].item() == "YQ=="
+    with pytest.raises(InputError, match="too far away"):
+        export(pl.Series([2**31 - 1], dtype=pl.Int32).cast(pl.Date), path)
