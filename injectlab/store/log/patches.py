@@ -16,8 +16,8 @@ import xxhash
 from injectlab.store.log import codec
 from injectlab.store.records.projects import Patch, Piece
 
-MIN_BYTES = 2048
-"""A shorter value is stored whole, which saves reading a second record."""
+MIN_BYTES = 4096
+"""A shorter value is stored whole. It fits in one block of a disk, and is read in one step."""
 
 _MIN_COPY = 64
 
@@ -73,7 +73,7 @@ class StoredValue:
 
 def is_patch(stored: msgspec.Raw) -> bool:
     """A whole value is a JSON object, and a patch is an array."""
-    return memoryview(stored)[:1] == b"["
+    return memoryview(stored)[0] == ord("[")
 
 
 def difference(old: str, new: str) -> Iterator[Piece]:

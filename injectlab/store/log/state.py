@@ -118,7 +118,10 @@ class State:
                 yield self.base.get(of_kind, name), cast(T | None, item)
 
     def as_commit(self, author: str) -> Commit:
-        """The commit record that applies these changes to the base."""
+        """The commit record that applies these changes to the base.
+
+        Each of the `changes` becomes the item that a reader of that record will get.
+        """
         indexes: dict[str, dict[str, int]] = {}
         items: dict[str, dict[str, msgspec.Raw]] = {}
         for (kind, name), item in self.changes.items():
@@ -128,8 +131,8 @@ class State:
                 del indexes[kind.kind][name]
             else:
                 indexes[kind.kind][name] = self.base.revision + 1
-                stored = self.base.store_item(kind.kind, name, _encode_checked(item))
-                items.setdefault(kind.kind, {})[name] = stored
+                raw, self.changes[kind, name] = _round_trip(item)
+                items.setdefault(kind.kind, {})[name] = self.base.store_item(kind.kind, name, raw)
         kinds = dict.fromkeys([*self.base.commit.index, *indexes])
         index = {kind: self.base.store_index(kind, indexes.get(kind)) for kind in kinds}
         return Commit(self.header, now(), author, index, items)
@@ -141,16 +144,15 @@ class State:
             self.changes[kind, name] = item
 
 
-def _encode_checked(item: Item) -> msgspec.Raw:
-    """Encode an item and check that it decodes. One that did not would break its project."""
+def _round_trip(item: Item) -> tuple[msgspec.Raw, Item]:
+    """Encode an item and decode it again. One that did not decode would break its project."""
     try:
-        msgspec.json.decode(raw := _raw(item), type=type(item))
+        return (raw := _raw(item)), msgspec.json.decode(raw, type=type(item))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f'The {item.kind} "{item.name}" cannot be stored: {error}. Nothing was changed. Check '
             "the types of the arguments."
         ) from None
-    return raw
 
 
 def _raw(value: object) -> msgspec.Raw:

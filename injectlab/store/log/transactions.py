@@ -232,6 +232,7 @@ class Transaction:
                 self.written = removable
                 project.link.abandon(draft)
         if won:
+            project.store.remember(draft.base.revision + 1, draft.changes.values())
             project.link.announce(draft)
         return bool(won)
 

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
@@ -46,6 +46,10 @@ class ProjectStore:
     def snapshot(self, revision: int) -> Snapshot:
         """The state as of an earlier commit."""
         return Snapshot(revision, self._read(revision), self.commits, self._fetch)
+
+    def remember(self, revision: int, items: Iterable[Item | None]) -> None:
+        """Keep the items of a commit that was just made, which saves reading them back."""
+        self._items |= {(type(item), item.name): (revision, item) for item in items if item}
 
     def start(self, header: Header, author: str, after: int) -> bool:
         """Commit a new, empty project after revision `after`. False if someone else was first."""
