@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -12,6 +14,7 @@ import polars as pl
 import injectlab
 from benchmarks.harness import folder_bytes, milliseconds, print_table, race, scratch, timed, tpch
 from injectlab.notices import listening
+from injectlab.store.files.chunking import MAX_FILE_ROWS
 
 Row = tuple[str, float | None, float, str]
 
@@ -105,6 +108,61 @@ def many(folder: Path) -> Iterator[Row]:
     yield "open and deps through 50 tiers", None, tree, "100 ms"
 
 
+def tenfold(folder: Path) -> Iterator[Row]:
+    """The totals after some work, and after ten times as much. Linear growth gives 10x."""
+
+    def append(project: injectlab.Project, number: int) -> None:
+        project.load_table("t", row(number), "append", batch=f"batch-{number:06}")
+
+    def publish(project: injectlab.Project, number: int) -> None:
+        project.load_table(f"t{number}", row(number))
+        project.create_package(f"p{number}", tables=f"t{number}")
+
+    def append_rows(project: injectlab.Project, number: int) -> None:
+        rows = pl.int_range(100 * number, 100 * (number + 1), eager=True)
+        project.load_table("t", pl.DataFrame({"id": rows, "value": rows.hash()}), "append")
+
+    for title, step, few, kept_in in (
+        ("appends with batch ids", append, 300, "log"),
+        ("tables, each with a package", publish, 200, "log"),
+        ("appends of 100 rows", append_rows, 200, "data"),
+    ):
+        project = injectlab.Realm(root := folder / step.__name__).project("p", create=True)
+        started, sizes, times = time.process_time(), [], []
+        for numbers in (range(few), range(few, 10 * few)):
+            for number in numbers:
+                step(project, number)
+            times.append((time.process_time() - started) * 1000)
+            sizes.append(folder_bytes(next(root.glob(f"projects/*/p/{kept_in}"))) / 1000)
+        yield f"{few} and {10 * few:,} {title}: kB of {kept_in}", sizes[0], sizes[1], "about 10x"
+        yield "the same, CPU", times[0], times[1], "about 10x"
+
+    realm, diffs = injectlab.Realm(folder / "wide"), {}
+    for columns in (300, 3000):
+        project = realm.project(name := f"p{columns}", create=True)
+        rows = pl.DataFrame({f"c{number}": [1, 2, 3] for number in range(columns)})
+        for version in (rows, rows.with_columns(pl.col("c3") + 1)):
+            project.load_table("t", version, key="c0")
+            project.create_package(name)
+        diffs[name] = partial(realm.diff, f"{name}@1", f"{name}@2")
+    narrow, wide = race(diffs, 5, clock=time.process_time).values()
+    yield "diff of 300 and 3,000 columns, CPU", narrow, wide, "about 10x"
+
+
+def large_table(folder: Path) -> Iterator[Row]:
+    """What a commit takes for a small append, in a table of 30 files and in one of 300."""
+    sizes = []
+    for files in (30, 300):
+        project = injectlab.Realm(root := folder / str(files)).project("p", create=True)
+        zeros = pl.select(zero=pl.repeat(0, MAX_FILE_ROWS, dtype=pl.Int8))
+        project.load_table("t", pl.concat([zeros.lazy()] * files))
+        before = folder_bytes(log := next(root.glob("projects/*/p/log")))
+        for _ in range(100):
+            project.load_table("t", zeros.head(100), "append")
+        sizes.append((folder_bytes(log) - before) / 100 / 1000)
+    yield "an append to 30 files, to 300: kB of log", sizes[0], sizes[1], "2x"
+
+
 def importing(_: Path) -> Iterator[Row]:
     command = [sys.executable, "-c", IMPORTING]
     taken = median(float(subprocess.check_output(command)) for _ in range(9))
@@ -113,11 +171,12 @@ def importing(_: Path) -> Iterator[Row]:
 
 def main() -> None:
     rows: list[Row] = []
-    for part in (sharing, history, many, importing):
+    for part in (sharing, history, many, tenfold, large_table, importing):
         if len(sys.argv) == 1 or part.__name__ in sys.argv:
             with scratch() as folder, listening(lambda _: None):
                 rows += part(folder)
-    print_table("Growth", ["ms, unless kB", "small", "large", "target"], rows)
+    lines = [(*row[:3], row[2] / row[1] if row[1] else None, row[3]) for row in rows]
+    print_table("Growth", ["ms, unless kB", "small", "large", "ratio", "target"], lines)
 
 
 if __name__ == "__main__":
