@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 SUITES = [
-    *("peers", "changes", "growth", "width", "arithmetic"),
+    *("peers", "changes", "growth", "width", "arithmetic", "links"),
     *("csv_load", "drift", "chains", "products", "distribution", "hubs", "upkeep", "sidebar"),
 ]
 

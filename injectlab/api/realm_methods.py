@@ -12,6 +12,7 @@ class RealmMethods:
     package = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     search = RealmMethod(Topic.PACKAGES, "sharing.packages.search")
     consumers = RealmMethod(Topic.PACKAGES, "sharing.packages.consumers")
+    duckdb_views = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     verify_package = RealmMethod(Topic.PACKAGES, "sharing.packages.verify")
     add_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")
     drop_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")

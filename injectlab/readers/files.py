@@ -70,7 +70,7 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
         raise not_found("file", str(path), siblings, where=where, next_step="Check the path.")
     if not files:
         raise NotFoundError(f'No data files at "{location}". Paths are relative to {Path.cwd()}.')
-    refuse_lake_files(map(str, files), str(path))
+    refuse_lake_files((str(f) for f in files if named_format(f) in (None, "parquet")), str(path))
     return sorted(files, key=natural_sort_key)
 
 
@@ -154,9 +154,14 @@ def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Pat
     return files
 
 
+def is_part_name(path: Path) -> bool:
+    """Whether a name such as Hive's `000000_0` leaves the format open. A .bak or .tmp does not."""
+    return not path.suffix[1:].isalpha() or path.suffix == ".snappy"
+
+
 def _part_format(path: Path) -> str | None:
     """The format of a Parquet or Arrow file with a name such as Hive's `000000_0`."""
-    if path.suffix[1:].isalpha() and path.suffix != ".snappy":  # Such as a .bak or .tmp copy.
+    if not is_part_name(path):
         return None
     with open_file(path, unzip=False) as stream:
         start = stream.read(8)

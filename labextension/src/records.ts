@@ -99,7 +99,7 @@ export interface Overview {
 
 export type TableSummary = {
   name: string;
-  origin: 'local' | 'injected';
+  origin: 'local' | 'linked' | 'injected';
   rows: number;
   columns: number;
   bytes: number;

@@ -7,21 +7,21 @@ import polars as pl
 
 from injectlab.readers.combining import partition_values
 from injectlab.readers.csv.text import is_hidden
-from injectlab.readers.files import named_format, natural_sort_key, partitions
+from injectlab.readers.files import is_part_name, named_format, natural_sort_key, partitions
 from injectlab.readers.lakes.footers import Footer
 from injectlab.readers.lakes.layout import FileSet, NotLinkableError
 from injectlab.store.files import external
 
 
 def parquet_paths(location: str) -> list[str]:
-    """The file, or the folder's files that are named as Parquet or have no suffix, in order."""
+    """The file, or the folder's files that are Parquet by their names or their bytes, in order."""
     paths = external.list_files(location)
     if paths == [location]:
         return paths
     below = {path: Path(path.removeprefix(location).lstrip("/")) for path in paths}
     shown = {path: name for path, name in below.items() if not is_hidden(name)}
     named = [path for path, name in shown.items() if named_format(name) == "parquet"]
-    bare = [path for path, name in shown.items() if not name.suffix and _is_parquet(path)]
+    bare = [path for path, name in shown.items() if is_part_name(name) and _is_parquet(path)]
     return sorted([*named, *bare], key=lambda path: natural_sort_key(below[path]))
 
 

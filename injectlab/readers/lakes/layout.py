@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from glob import glob
 
 import polars as pl
@@ -42,9 +43,10 @@ def lake_format(location: str) -> LinkFormat | None:
         if _files_in(location, "_delta_log"):
             return "delta"
         return "iceberg" if _iceberg_metadata(location) else None
-    if glob("_delta_log/", root_dir=location):  # noqa: PTH207 - it ignores closed folders.
+    inside = partial(glob, root_dir=location)  # Unlike pathlib, it ignores every error.
+    if inside("_delta_log/"):
         return "delta"
-    return "iceberg" if glob("metadata/*.metadata.json", root_dir=location) else None  # noqa: PTH207
+    return "iceberg" if inside("metadata/*[0-9]*.metadata.json") else None
 
 
 def refuse_lake_files(paths: Iterable[str], location: str) -> None:
@@ -54,8 +56,11 @@ def refuse_lake_files(paths: Iterable[str], location: str) -> None:
     """
     if (paths := list(paths)) == [location]:
         return
-    for folder in sorted(_folders_above(map(external.resolve, paths))):
-        if kind := lake_format(folder):
+    folders = sorted(_folders_above(map(external.resolve, paths)))
+    for folder, kind in zip(
+        folders, external.for_each(_known_format, folders, location), strict=True
+    ):
+        if kind:
             raise InputError(
                 f'"{location}" takes files from the {kind.title()} table "{folder}", and those '
                 f'may hold deleted or replaced rows. Name the table itself: "{folder}".'
@@ -97,6 +102,12 @@ def library_errors(location: str, kind: LinkFormat) -> Iterator[None]:
             f'The {kind.title()} table "{location}" cannot be read: {cause}. Check it with the '
             "program that wrote it."
         ) from error
+
+
+def _known_format(folder: str) -> LinkFormat | None:
+    with suppress(OSError):  # Keys to a prefix need not open those above it.
+        return lake_format(folder)
+    return None
 
 
 def _files_in(location: str, folder: str) -> list[str]:

@@ -76,6 +76,22 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
     return find_package(realm, ref)
 
 
+def duckdb_views(realm: RealmStore, /, package: PackageName) -> str:
+    """Write SQL that makes a DuckDB view of each table of a package version.
+
+    Args:
+        package: The package, as name or name@3.
+
+    Returns:
+        A CREATE OR REPLACE VIEW statement for each table.
+
+    Raises:
+        NotFoundError: There is no such package or version.
+        AccessError: The package is not shared with you.
+    """
+    return find_package(realm, package).duckdb_views()
+
+
 def visible_packages(realm: RealmStore) -> Iterator[Package]:
     """The latest version of each listed package that the caller may read."""
     for name in realm.hub.prefetch_packages():

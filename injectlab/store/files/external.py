@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
+from injectlab.store.backends import nfs
 from injectlab.store.backends.s3 import SCHEME, Bucket
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ def resolve(path: str) -> str:
 
 
 def list_files(location: str) -> list[str]:
-    """The files in a folder and below it, or just `location` if that is a file."""
+    """The files in a folder and its visible subfolders, or just `location` if that is a file."""
     if is_remote(location):
         return list(_objects(location))
     if not os.path.isdir(location):
@@ -54,8 +55,15 @@ def list_files(location: str) -> list[str]:
     def fail(error: OSError) -> None:
         raise error  # A folder that is skipped would leave rows out.
 
-    walk = os.walk(location, onerror=fail, followlinks=True)
-    return [os.path.join(folder, name) for folder, _, names in walk for name in names]
+    found: list[str] = []
+    seen: set[str] = set()
+    for folder, below, names in os.walk(location, onerror=fail, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            raise OSError(errno.ELOOP, "a symbolic link leads to this folder twice", folder)
+        seen.add(real)
+        below[:] = [name for name in below if not name.startswith(".")]
+        found += (os.path.join(folder, name) for name in names)
+    return found
 
 
 def statuses(paths: Sequence[str]) -> list[FileStatus | None]:
@@ -101,7 +109,7 @@ def scan_options(path: str) -> dict[str, Any] | None:
 
 def _local_status(path: str) -> FileStatus | None:
     try:
-        status = os.lstat(path)
+        status = nfs.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     found = FileStatus(status.st_size, str(status.st_mtime_ns), status.st_ctime_ns)

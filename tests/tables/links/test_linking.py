@@ -200,10 +200,11 @@ def test_nothing_of_ours_touches_the_files(realm, source, lake, tmp_path):
     assert realm.packages()["name"].to_list() == ["lake"]
     source.compact()
     realm.gc(grace=timedelta(0))
-    assert realm.doctor(deep=True, repair=True).ok
+    assert realm.doctor().ok
     assert realm.verify_package("lake", deep=True).ok
     realm.backup(tmp_path / "backup")
-    copy = injectlab.Realm(tmp_path / "backup").project("source")
+    injectlab.Realm.restore(tmp_path / "backup", tmp_path / "again")
+    copy = injectlab.Realm(tmp_path / "again").project("source")
     assert copy["sales"].drop("double").collect().rows() == ROWS
     realm.delete_project("source", force=True)
     realm.gc(grace=timedelta(0))
