@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from injectlab.arguments import PackageName
-from injectlab.errors import AccessError, StorageError
+from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.notices import notify
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.consumers import consumer_pins
@@ -33,7 +33,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
         status = inspector.offered(package.ref, state)
         try:
             consumers = len({pin.consumer.id for pin in consumer_pins(realm, state)})
-        except (AccessError, StorageError):
+        except (AccessError, InputError, StorageError):
             consumers = None
         return (
             *(package.name, package.version, status.code, status.reason),
@@ -76,7 +76,7 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
     return find_package(realm, ref)
 
 
-def duckdb_views(realm: RealmStore, /, package: PackageName) -> str:
+def duckdb_views(realm: RealmStore, /, package: PackageName | None = None) -> str:
     """Write SQL that makes a DuckDB view of each table of a package version.
 
     Args:
@@ -88,7 +88,10 @@ def duckdb_views(realm: RealmStore, /, package: PackageName) -> str:
     Raises:
         NotFoundError: There is no such package or version.
         AccessError: The package is not shared with you.
+        InputError: No package is named.
     """
+    if package is None:
+        raise InputError("Views are of a project or a package. Open a project, or name a package.")
     return find_package(realm, package).duckdb_views()
 
 

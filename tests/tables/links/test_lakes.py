@@ -9,12 +9,16 @@ from pathlib import Path
 import deltalake
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
+from pyiceberg import manifest
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table.update import AddSnapshotUpdate, SetSnapshotRefUpdate
+from pyiceberg.typedef import Record
 from pyiceberg.types import StringType
 
-from injectlab.errors import InputError, RefusedError, StorageError
+from injectlab.errors import InjectlabError, InputError, RefusedError, StorageError
 
 ROWS = pa.table(
     {
@@ -169,6 +173,61 @@ def test_iceberg_columns_are_found_by_id_or_refused(project, iceberg, change):
         project.link_table("t", folder_of(iceberg))
     project.load_table("t", folder_of(iceberg))
     assert_rows(project["t"], iceberg.scan().to_arrow())
+
+
+class DeleteManifestWriter(manifest.ManifestWriterV2):
+    """PyIceberg reads delete files, but does not write them."""
+
+    def content(self):
+        return manifest.ManifestContent.DELETES
+
+    @property
+    def _meta(self):
+        return super()._meta | {"content": "deletes"}
+
+
+def commit_delete_file(table, rows, content, **details):
+    parent, io, folder = table.current_snapshot(), table.io, folder_of(table)
+    pq.write_table(rows, path := f"{folder}/deletes.parquet")
+    file = manifest.DataFile.from_args(
+        content=content,
+        file_path=path,
+        file_format=manifest.FileFormat.PARQUET,
+        partition=Record("007"),
+        record_count=len(rows),
+        file_size_in_bytes=Path(path).stat().st_size,
+        **details,
+    )
+    output, number = io.new_output(f"{folder}/deletes.avro"), parent.sequence_number + 1
+    with DeleteManifestWriter(table.spec(), table.schema(), output, 7, "null") as deletes:
+        deletes.add(manifest.ManifestEntry.from_args(status=1, snapshot_id=7, data_file=file))
+    output = io.new_output(listed := f"{folder}/list.avro")
+    with manifest.write_manifest_list(2, output, 7, parent.snapshot_id, number, "null") as writer:
+        writer.add_manifests([*parent.manifests(io), deletes.to_manifest_file()])
+    changes = {"snapshot_id": 7, "sequence_number": number, "manifest_list": listed}
+    updates = (
+        AddSnapshotUpdate(snapshot=parent.model_copy(update=changes)),
+        SetSnapshotRefUpdate(ref_name="main", type="branch", snapshot_id=7),
+    )
+    table.catalog.commit_table(table, (), updates)
+
+
+def test_position_deletes_are_applied_by_a_load_and_refused_by_a_link(project, iceberg):
+    (task,) = iceberg.scan("id = 3").plan_files()
+    rows = pa.table({"file_path": [task.file.file_path], "pos": [0]})
+    commit_delete_file(iceberg, rows, manifest.DataFileContent.POSITION_DELETES)
+    with pytest.raises(RefusedError, match="delete files"):
+        project.link_table("t", folder_of(iceberg))
+    project.load_table("t", folder_of(iceberg))
+    assert_rows(project["t"], ROWS.slice(0, 2))
+
+
+def test_equality_deletes_are_refused_by_name(project, iceberg):
+    content = manifest.DataFileContent.EQUALITY_DELETES
+    commit_delete_file(iceberg, pa.table({"id": [3]}), content, equality_ids=[1])
+    for command in (project.link_table, project.load_table):
+        with pytest.raises(InjectlabError, match="equality deletes"):
+            command("t", folder_of(iceberg))
 
 
 def test_rival_iceberg_metadata_is_not_guessed_at(project, iceberg):
