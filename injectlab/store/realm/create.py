@@ -154,4 +154,5 @@ def _check_may_open(path: str, own: set[str]) -> None:
 
 
 def _encode(record: RealmRecord) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(record))
+    current = msgspec.structs.replace(record, format=codec.FORMAT)
+    return msgspec.json.format(msgspec.json.encode(current))

@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 from polars.exceptions import PolarsError
 
 from injectlab.errors import InjectlabError, InputError
+from injectlab.progress import collect
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.loads import Load, LoadLog
@@ -54,7 +55,8 @@ def with_load(
     log = load_log_of(old, date.today()) if old else LoadLog()
     if old and old.base.content == new.base.content:
         known = loads(log, partial(scan_own, draft.project)) if day else []
-        if not day or any((k.dated, k.day, k.content) == (True, day, content) for k in known):
+        is_repeat = any((k.dated, k.day, k.content) == (True, day, content) for k in known)
+        if not day or is_repeat or (edit and _have_date(draft, old, edit.matched, day)):
             return replace(new, ledger=old.ledger)
     if old and replaces and _keeps_date(log, day) and _has_same_values(draft, old, new):
         return replace(new, ledger=replace(log, content=new.base.content))
@@ -119,6 +121,26 @@ def loads(log: LoadLog, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> l
     """All of a log's loads, in order."""
     older = scan(log.older).select(list(_SCHEMA)).collect().rows() if log.older else []
     return [*(Load(*row) for row in older), *log.recent]
+
+
+def are_same_loads(draft: Draft, one: LoadLog, other: LoadLog) -> bool:
+    """Whether two logs of the same rows give each row the same load and the same asset date."""
+    scan = partial(scan_own, draft.project)
+
+    def outline(log: LoadLog) -> object:
+        return [(k.start, k.rows, k.dated and k.day) for k in loads(log, scan)], bool(log.updates)
+
+    if outline(one) != outline(other):
+        return False
+    updates = [last_updates(scan(log.updates)).sort("row") for log in (one, other) if log.updates]
+    return not updates or collect(updates[0]).equals(collect(updates[1]))
+
+
+def _have_date(draft: Draft, table: Table, positions: pl.Series, day: date) -> bool:
+    """Whether there are rows at these positions, and all were loaded for `day`."""
+    if positions.is_empty():
+        return False
+    return positions.cast(pl.Int64).is_in(rows_of_dates(draft, table, [day]).implode()).all()
 
 
 def _keeps_date(log: LoadLog, day: date | None) -> bool:
