@@ -49,6 +49,7 @@ def test_nfs_is_found_in_the_mount_table(tmp_path, monkeypatch, sales, kind, is_
     table.write_text(f"33 1 {os.major(device)}:{os.minor(device)} / /a rw - {kind} host:/ rw\n")
     monkeypatch.setattr(nfs, "MOUNT_TABLE", table)
     monkeypatch.setattr(nfs, "_read_devices", nfs._read_devices.__wrapped__)
+    monkeypatch.setattr(os, "O_DIRECT", 0)  # A local disk would want aligned reads.
     realm = Realm.init(tmp_path / "lab %41#é?[1]")
     project = realm.project("p", create=True)
     project.load_table("t", sales)

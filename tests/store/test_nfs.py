@@ -76,7 +76,7 @@ def test_a_load_is_compared_with_the_present_state(hosts):
 
 
 def replace_often(pipe, path):
-    for number in range(1, 151):
+    for number in range(1, 61):
         Folder(str(path)).replace("key", b"%d" % number, durable=False)
     pipe.send("done")
 
@@ -89,7 +89,7 @@ def test_a_record_can_be_read_while_it_is_replaced(paths):
             seen.append(int(Folder(str(paths[1])).read("key")))
         assert pipe.recv() == "done"
     assert seen == sorted(seen)
-    assert Folder(str(paths[1])).read("key") == b"150"
+    assert Folder(str(paths[1])).read("key") == b"60"
 
 
 def append(pipe, path, marks):

@@ -71,7 +71,7 @@ def check_enforceable(draft: Draft, packages: Sequence[PackageState]) -> None:
             whom = describe_audience(tuple(sorted({*map(name_of, readers), *team})))
             raise RefusedError(
                 f"The audience cannot be enforced: the same files of package {quoted(names)} would "
-                f"be for {whom}, and the file system has no POSIX ACLs, or none that long. Nothing "
+                f"be for {whom}, and the file system has no ACLs, or none that long. Nothing "
                 "was changed. Use one group for them all, or publish a copy of the table."
             )
 

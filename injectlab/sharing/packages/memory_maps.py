@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from injectlab.store.backends import nfs
 from injectlab import wording
 from injectlab.arguments import PackageName
 from injectlab.errors import RefusedError
@@ -23,6 +24,8 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.scan import Scanner
 
 MIN_FREE_BYTES = 10**9
+
+_NFS_NOTE = "Only kernels on the file server map it. Those that use NFS read the Parquet files."
 
 
 def add_memory_map(realm: RealmStore, /, name: PackageName) -> Outcome:
@@ -81,7 +84,8 @@ def find_uncached_files(
 ) -> tuple[dict[str, DataFile], list[str]]:
     """Return the project's files with no Arrow cache, by path, and notes on unmapped tables."""
     due: dict[str, DataFile] = {}
-    notes = []
+    is_on_nfs = nfs.holds(project.data.root)
+    notes = [_NFS_NOTE] if is_on_nfs else []
     for table in tables:
         scanner = Scanner.of(project, table)
         scanner.paths()  # Raises for a damaged file, whose cache would hide the damage.
@@ -95,7 +99,7 @@ def find_uncached_files(
         due |= lacking
         if table.links:
             notes.append(f'Table "{table.name}" is not mapped: its linked files are read in place.')
-        elif table.via and not scanner.is_mapped(table.base):
+        elif table.via and not is_on_nfs and not scanner.is_mapped(table.base):
             origin = table.via[-1].package.name
             notes.append(
                 f'Table "{table.name}" is not mapped: its files are those of "{origin}", whose '

@@ -174,8 +174,7 @@ def staged_beside(path: str) -> Iterator[str]:
 @contextmanager
 def open_descriptor(path: str) -> Iterator[int]:
     """Open a path for reading, without following a link or blocking on a pipe."""
-    nfs.revalidate(path)
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = nfs.open_uncached(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         yield descriptor
     finally:

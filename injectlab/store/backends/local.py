@@ -130,9 +130,8 @@ def sync(path: str) -> None:
 
 
 def _read(path: str) -> bytes | None:
-    nfs.revalidate(path)
     try:  # Others may have put anything here, and opening a pipe would wait for ever.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = nfs.open_uncached(path, os.O_RDONLY | os.O_NONBLOCK)
     except _ABSENT:
         return None
     try:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
+from stat import S_ISREG
 
 MOUNT_TABLE = "/proc/self/mountinfo"
 
@@ -32,6 +33,22 @@ def access(path: str, mode: int) -> bool:
     """`os.access`, as the server would answer."""
     revalidate(path)
     return os.access(path, mode)
+
+
+def open_uncached(path: str, flags: int) -> int:
+    """`os.open`, for a file whose contents and locks must be the server's.
+
+    O_DIRECT also declines a delegation. The server would not recall one when another mount on this
+    host replaces or locks the file.
+    """
+    if devices := _devices():
+        try:
+            status = stat(path)
+            is_direct = S_ISREG(status.st_mode) and status.st_dev in devices
+        except OSError:  # It may be there by the time that it is opened.
+            is_direct = holds(os.path.dirname(path))
+        flags |= os.O_DIRECT if is_direct else 0
+    return os.open(path, flags)
 
 
 def revalidate(path: str) -> None:

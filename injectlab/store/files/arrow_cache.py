@@ -162,7 +162,7 @@ def _rows(parquet: str, file: DataFile) -> pl.DataFrame | None:
 
 def _batches(parquet: str, file: DataFile, rows: int) -> Iterator[pl.DataFrame]:
     for start in range(0, max(file.rows, 1), rows):
-        yield scan_files([parquet]).slice(start, rows).collect()
+        yield scan_files([parquet]).slice(start, min(rows, file.rows - start)).collect()
 
 
 def _prefix(metadata_size: int) -> bytes:
