@@ -288,7 +288,9 @@ def test_failures_and_late_packages_show_until_they_are_mended(lab, realm, retai
     retail.set_freshness("core", timedelta(microseconds=1))
     problems = lab.page.locator(".injectlab-Problems .injectlab-Banner")
     expect(problems).to_contain_text(['retail: Task "nightly" failed', 'Package "core" is late'])
+    expect(lab.page.get_by_role("heading", name="2 problems")).to_be_visible()
     expect(problems).to_have_count(2)
+    expect(row(lab, "Runs", "nightly in retail, failed")).to_be_in_viewport()
     expect(row(lab, "Packages", "core, version 1, online, late")).to_contain_text("onlinelate")
 
     problems.get_by_role("button", name="retail").press("Enter")

@@ -36,6 +36,8 @@ export function createSidebar(services: Services): Widget {
   section('Projects', Projects);
   const accordion = sidebar.content as AccordionPanel;
   accordion.setRelativeSizes([3, 2]);
+  // Lumino does not notice when problems change the header's height.
+  new ResizeObserver(() => accordion.update()).observe(sidebar.header.node);
   // Most people never schedule anything, so this section comes with the first run.
   const addRuns = ({ overview, changed }: Model) => {
     if (overview?.runs?.length) {
