@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from injectlab.store.backends import nfs
 from injectlab import wording
 from injectlab.arguments import PackageName
 from injectlab.errors import RefusedError
@@ -15,6 +14,7 @@ from injectlab.sharing.access.file_permissions import held_files
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.packages.package import find_state
 from injectlab.sharing.projects import require_source
+from injectlab.store.backends import nfs
 from injectlab.store.files import arrow_cache
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
