@@ -12,7 +12,7 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import BadValueError, check_rows, shorten
 from injectlab.flows.chains.lines import split
 from injectlab.flows.chains.mappers import explode, spread
-from injectlab.flows.chains.xml_records import cut_into_lists, field_of, records_in
+from injectlab.flows.chains.xml_tables import cut_into_lists, field_of, records_in
 from injectlab.readers.inference.column_types import ColumnType, Context, declared_type
 from injectlab.readers.inference.conversion import convert
 from injectlab.readers.inference.value_patterns import Spellings

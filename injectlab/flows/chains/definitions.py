@@ -30,6 +30,9 @@ Character: TypeAlias = Annotated[str, Meta(pattern=r"\A([\x00-\x7f]|tab)\Z")]
 FirstAndLast: TypeAlias = Annotated[list[Position], Meta(min_length=2, max_length=2)]
 Widths: TypeAlias = dict[str, Position | FirstAndLast]
 Percentage: TypeAlias = Annotated[str, Meta(pattern=r"\A(100|[0-9]{1,2}(\.[0-9]{1,9})?)%\Z")]
+PathInXml: TypeAlias = Annotated[str, Meta(pattern=r"\A([^/@]+/){0,32}@?[^/@]+\Z")]
+Prefix: TypeAlias = Annotated[str, Meta(pattern=r"\A(?!(?i:xml))([A-Za-z_][A-Za-z0-9_.-]*)?\Z")]
+Uri: TypeAlias = Annotated[str, Meta(pattern=r"\A[!-~]+\Z")]
 Scalar: TypeAlias = str | int | float | bool | None
 Values: TypeAlias = dict[Name, Scalar | list[Scalar] | dict[str, Scalar]]
 
@@ -43,7 +46,7 @@ _PARSER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     "pattern": (*_LINES, "pattern", "delimiter"),
     "json": (*_TYPING, "record"),
     "jsonl": _REJECTING,
-    "xml": (*_REJECTING, "record", "lists"),
+    "xml": (*_REJECTING, "record", "lists", "verbatim"),
     "workbook": (*_TYPING, "sheet", "skip_rows", "skip_footer", "header"),
 }
 _LAYOUT_OPTIONS = ("columns", "schema", "widths", "pattern")
@@ -53,7 +56,7 @@ _SERIALIZER_OPTIONS: dict[str | None, tuple[str, ...]] = {
     "csv": ("separator", "header", "decimal_comma", "escape_formulas"),
     "tsv": ("header", "decimal_comma", "escape_formulas"),
     "xlsx": ("sheet",),
-    "xml": ("root", "record"),
+    "xml": ("root", "record", "paths", "namespaces", "keep_structure"),
     "fixed": ("widths", "header"),
 }
 
@@ -183,6 +186,7 @@ class Parser(Common, frozen=True, tag="parser"):
     delimiter: str | None = None
     record: str | None = None
     lists: tuple[str, ...] = ()
+    verbatim: bool = False
     sheet: str | None = None
     separator: Character | None = None
     strict: bool = False
@@ -269,6 +273,9 @@ class Serializer(Common, frozen=True, tag="serializer"):
     sheet: str | None = None
     root: str | None = None
     record: str | None = None
+    paths: dict[str, PathInXml] = {}
+    namespaces: dict[Prefix, Uri] = {}
+    keep_structure: bool = True
     widths: Widths = {}
 
     @property

@@ -1,7 +1,7 @@
 """Parsing that follows each record from its line, to sort it into a layout or to reject it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.layouts import LayoutFile, with_keys
 from injectlab.flows.chains.records import read_records
 from injectlab.flows.chains.rejects import reject_bad_values, rejected_within, tolerated
+from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.readers.combining import Partition
 from injectlab.readers.read_source import reading_file
 from injectlab.wording import count
@@ -28,10 +29,12 @@ class ParsedFiles:
     Attributes:
         tables: The table of each layout. A parser without layouts has one, under None.
         rejects: The file, line, reason and text of each bad record.
+        structures: That of each XML file.
     """
 
     tables: Mapping[str | None, pl.LazyFrame]
     rejects: pl.LazyFrame | None = None
+    structures: Sequence[XmlStructure] = ()
 
     def then(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "ParsedFiles":
         return replace(self, tables={name: change(table) for name, table in self.tables.items()})
@@ -41,15 +44,18 @@ def parse_with_rejects(
     parser: Parser, files: Mapping[Path, Partition], notes: list[str]
 ) -> ParsedFiles:
     """One table, typed as if the files had never held their bad records."""
-    parts, rejected = {}, {}
+    parts, rejected, structures = {}, {}, []
     with ExitStack() as stack:
         for path in files:
             records = read_records(parser, path, notes, stack)
+            structures += records.structures
             with reading_file(path):
                 reject_bad_values(records, read_options(parser), tolerated(parser, [records]))
                 parts[path], rejected[path] = records.cells, rejected_within(parser, [records])
         table = typed_table(parser, parts, list(files.values()), notes)
-    return ParsedFiles({None: chosen_columns(parser, table, "its input")}, _report(rejected, notes))
+    return ParsedFiles(
+        {None: chosen_columns(parser, table, "its input")}, _report(rejected, notes), structures
+    )
 
 
 def parse_layouts(parser: Parser, files: Mapping[Path, Partition], notes: list[str]) -> ParsedFiles:

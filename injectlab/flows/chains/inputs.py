@@ -28,8 +28,8 @@ Parse = Callable[[Parser, Mapping[str, object]], ParsedFiles]
 class Files:
     """One input's files. They are parsed once for each parser, whichever layout is asked for."""
 
-    def __init__(self, parse: Parse) -> None:
-        self._parse = parse
+    def __init__(self, name: str, parse: Parse) -> None:
+        self.name, self._parse = name, parse
         self._parsed: dict[str, ParsedFiles] = {}
 
     def parse(self, parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
@@ -39,7 +39,9 @@ class Files:
         return self._parsed[key]
 
     def then(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Files":
-        return Files(lambda parser, parameters: self.parse(parser, parameters).then(change))
+        return Files(
+            self.name, lambda parser, parameters: self.parse(parser, parameters).then(change)
+        )
 
 
 def as_input(name: str, data: Any) -> pl.LazyFrame | Files:
@@ -52,7 +54,7 @@ def as_input(name: str, data: Any) -> pl.LazyFrame | Files:
         return _content(name, BytesIO(data) if isinstance(data, bytes) else data)
     locations = data if isinstance(data, list | tuple) else [data]
     if locations and all(isinstance(location, str | os.PathLike) for location in locations):
-        return Files(partial(_parse_all, name, [_absolute(at) for at in locations]))
+        return Files(name, partial(_parse_all, name, [_absolute(at) for at in locations]))
     return plain(as_frame(data))
 
 
@@ -75,7 +77,7 @@ def _content(name: str, stream: Any) -> Files:
             raise InputError(str(error).replace(f"{folder.name}/", "")) from error
         return parsed.then(materialize) if parser.strict or parser.entry_point else parsed
 
-    files = Files(parse)
+    files = Files(name, parse)
     weakref.finalize(files, folder.cleanup)
     return files
 

@@ -17,7 +17,8 @@ from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.registry import load_entry_point
 from injectlab.flows.chains.strict_csv import scan_strict
-from injectlab.flows.chains.xml_records import read_xml
+from injectlab.flows.chains.xml_structure import XmlStructure
+from injectlab.flows.chains.xml_tables import read_xml
 from injectlab.readers import read
 from injectlab.readers.combining import Partition, combine_frames
 from injectlab.readers.csv.text import is_hidden, open_file
@@ -42,12 +43,19 @@ def parse(
             paths = files_at(location, parser)
             files |= zip(paths, partitions(paths, location), strict=True)
         return (parse_layouts if parser.layouts else parse_with_rejects)(parser, files, notes)
-    parts = {Path(at): _parse_location(parser, at, parameters, notes) for at in locations}
-    return ParsedFiles({None: _concat_files(parts, notes)})
+    structures: list[XmlStructure] = []
+    parts = {
+        Path(at): _parse_location(parser, at, parameters, notes, structures) for at in locations
+    }
+    return ParsedFiles({None: _concat_files(parts, notes)}, structures=structures)
 
 
 def _parse_location(
-    parser: Parser, location: str, parameters: Mapping[str, object], notes: list[str]
+    parser: Parser,
+    location: str,
+    parameters: Mapping[str, object],
+    notes: list[str],
+    structures: list[XmlStructure],
 ) -> pl.LazyFrame:
     files = files_at(location, parser)
     if parser.entry_point is not None:
@@ -58,8 +66,15 @@ def _parse_location(
         parser = msgspec.structs.replace(parser, format="xml")
     if parser.strict:
         frame = _concat_files({path: _strict_csv(parser, path) for path in files}, notes)
-    elif parser.format in ("xml", "fixed", "pattern"):
-        frame = _by_own_reader(parser, files, location, notes)
+    elif parser.format == "xml":
+        with ExitStack() as stack:
+            documents = {path: read_xml(parser, path, stack) for path in files}
+            structures += [document.structure for document in documents.values()]
+            cells = {path: document.cells for path, document in documents.items()}
+            frame = typed_table(parser, cells, partitions(files, location), notes)
+    elif parser.format in ("fixed", "pattern"):
+        cells = {path: _line_cells(parser, path, notes) for path in files}
+        frame = typed_table(parser, cells, partitions(files, location), notes)
     else:
         frame = _by_file_readers(parser, files, location, notes)
     return chosen_columns(parser, frame, f'"{location}"')
@@ -150,19 +165,6 @@ def _by_file_readers(
     if names and len(names) != (found := len(frame.collect_schema())):
         raise InputError(f'"{location}" has {found} columns, but `columns` names {len(names)}.')
     return frame.rename({number: name for name, number in names.items()})
-
-
-def _by_own_reader(
-    parser: Parser, files: list[Path], location: str, notes: list[str]
-) -> pl.LazyFrame:
-    with ExitStack() as stack:
-        parts = {
-            path: read_xml(parser, path, stack).cells
-            if parser.format == "xml"
-            else _line_cells(parser, path, notes)
-            for path in files
-        }
-        return typed_table(parser, parts, partitions(files, location), notes)
 
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:

@@ -14,11 +14,13 @@ from injectlab.flows.chains import mappers, parsers, serializers
 from injectlab.flows.chains.column_parsers import parse_column
 from injectlab.flows.chains.dates import date_columns
 from injectlab.flows.chains.definitions import Mapper, Parser, Serializer, apply_overrides
+from injectlab.flows.chains.deliveries import ParsedFiles
 from injectlab.flows.chains.failures import PlanFragment, drain, explaining, naming, noting
 from injectlab.flows.chains.groups import for_group, groups, require_placeholders, with_keys
 from injectlab.flows.chains.inputs import Files
 from injectlab.flows.chains.resolve import ComponentCall
 from injectlab.flows.chains.serializers import Output, Write
+from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.tables.columns import require_columns
 from injectlab.tables.export.writers import Drafts
 
@@ -43,9 +45,11 @@ class Planner:
 
     Attributes:
         drafts: Where the files go when the plan runs. With None, none is written.
+        structures: Those of the XML files that are the chain's `input`, once they are parsed.
     """
 
     drafts: Drafts | None = None
+    structures: Sequence[XmlStructure] = ()
     stages: list[PlanFragment] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     writing_groups: list[pl.LazyFrame] = field(default_factory=list)
@@ -132,7 +136,7 @@ class Planner:
             require_columns(keys, frame.collect_schema().names(), "its input")
             require_placeholders(scope.outputs, keys)
             no_rows = pl.DataFrame(schema=frame.collect_schema())
-            schema = plan_group(Planner(), no_rows, scope).collect_schema()
+            schema = plan_group(Planner(None, self.structures), no_rows, scope).collect_schema()
         held = replace(
             scope, tables=_cache_in_memory(scope.tables), stored=_cache_in_memory(scope.stored)
         )
@@ -142,7 +146,7 @@ class Planner:
             drafts = unwritten.pop() if unwritten else None
             results = [pl.DataFrame(schema=schema)]
             for key, rows in groups(table, keys):
-                planner = Planner(drafts)
+                planner = Planner(drafts, self.structures)
                 around = replace(held, outputs=for_group(scope.outputs, key))
                 with noting("Group", key):
                     results += planner.run(plan_group(planner, rows, around))
@@ -162,7 +166,7 @@ class Planner:
             return value
         with naming(call.where):
             parser = Parser(schema=dict.fromkeys(as_text, "text"))
-            return self._stage(call, value.parse(parser, {}).tables[None], pl.LazyFrame.lazy)
+            return self._stage(call, self._read(value, parser, {}).tables[None], pl.LazyFrame.lazy)
 
     def _parse(
         self, call: ComponentCall, parser: Parser, source: Value, scope: Scope
@@ -183,11 +187,17 @@ class Planner:
                 text = source.parse(structs.replace(parser, schema={}, columns=names), {})
                 self._stage(call, text.tables[None], partial(parsers.cast_strictly, parser))
             with explaining(self.stages[first:]):
-                parsed = source.parse(parser, scope.parameters)
+                parsed = self._read(source, parser, scope.parameters)
             if parser.rejects_to and parsed.rejects is not None:
                 self._write_rejects(parsed.rejects, scope.outputs.get(parser.rejects_to))
             result = self._stage(call, parsed.tables[parser.layout], pl.LazyFrame.lazy)
             return {"input": result} | {name: parsed.tables[name] for name in parser.layouts}
+
+    def _read(self, files: Files, parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
+        parsed = files.parse(parser, parameters)
+        if files.name == "input":
+            self.structures = parsed.structures
+        return parsed
 
     def _write_rejects(self, rejects: pl.LazyFrame, output: Output | None) -> None:
         """Steps that take different layouts of one file share its rejects."""
@@ -222,7 +232,7 @@ class Planner:
         named = call.component if isinstance(call.component, Serializer) else Serializer()
         with naming(call.where):
             open_sink = serializers.sink_for(
-                apply_overrides(named, scope.parameters), output, scope.parameters
+                apply_overrides(named, scope.parameters), output, scope.parameters, self.structures
             )
         self.writes.append(Write(frame, output, open_sink))
         self.stages.append(

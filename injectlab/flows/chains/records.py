@@ -15,7 +15,8 @@ import polars as pl
 from injectlab.flows.chains.cells import read_options
 from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.lines import data_lines, line_header, split
-from injectlab.flows.chains.xml_records import XmlFile, read_xml
+from injectlab.flows.chains.xml_structure import XmlStructure
+from injectlab.flows.chains.xml_tables import XmlFile, read_xml
 from injectlab.readers.csv.dialect import CsvDialect, detect_dialect, stated_separator
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
@@ -36,6 +37,7 @@ class FileRecords:
         cells: The fields of the records that are still in.
         rejected: The others, as frames of `SOURCE`.
         total: How many there are of both.
+        structures: That of the file, if it is XML.
     """
 
     def __init__(self, stack: ExitStack) -> None:
@@ -45,6 +47,7 @@ class FileRecords:
         self.sources = self._sources.frame
         self.rejected = [SOURCE.to_frame()]
         self.total = 0
+        self.structures: list[XmlStructure] = []
 
     def add(self, sources: pl.DataFrame, fields: pl.DataFrame | None = None) -> None:
         """Add records. Those with a `reason` are malformed, and have no row in `fields`."""
@@ -96,7 +99,7 @@ def _xml_records(file: XmlFile, stack: ExitStack) -> FileRecords:
         lines = file.lines[records.total : records.total + fields.height]
         texts = fields.to_struct().struct.json_encode()
         records.add(pl.DataFrame({"line": list(lines), "reason": None, "record": texts}, SOURCE))
-    records.cells = file.cells
+    records.cells, records.structures = file.cells, [file.structure]
     return records
 
 

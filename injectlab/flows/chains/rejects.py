@@ -11,8 +11,9 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import shorten
 from injectlab.flows.chains.records import FileRecords
 from injectlab.readers import ReadOptions
-from injectlab.readers.inference.conversion import leniently
+from injectlab.readers.inference.dates import chosen_date, readings
 from injectlab.readers.inference.typed_table import Cells, TextTable
+from injectlab.readers.inference.value_patterns import NUMBERS, PATTERNS, Kind, is_kind
 from injectlab.readers.options import data_type
 from injectlab.wording import count
 
@@ -72,10 +73,22 @@ def _bad_values(values: pl.Series, dtype: pl.DataType, options: ReadOptions) -> 
     distinct = values.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty() or _all_fit(distinct, dtype, options):
         return
-    # Sorting out the likely culprits first saves most of the halving.
-    likely = leniently(distinct, pl.Float64() if dtype.is_decimal() else dtype).is_null()
-    yield from search(distinct.filter(likely))
-    yield from search(distinct.filter(~likely))
+    is_plainly_bad = _is_plainly_bad(distinct.str.strip_chars(), dtype, options)
+    yield from distinct.filter(is_plainly_bad)
+    yield from search(distinct.filter(~is_plainly_bad))
+
+
+def _is_plainly_bad(texts: pl.Series, dtype: pl.DataType, options: ReadOptions) -> pl.Series:
+    """Words among numbers, and what is no date at all. Finding these at once saves halving."""
+    if dtype.is_numeric():
+        bad = texts.str.contains("[A-DF-Za-df-z]") & ~is_kind(texts, Kind.NOT_FINITE)
+    elif dtype in (pl.Date, pl.Datetime):
+        days = readings(texts).select(pl.coalesce(chosen_date(True), chosen_date(False)))
+        bad = days.to_series().is_null() & ~is_kind(texts, *NUMBERS & PATTERNS.keys())
+    else:
+        bad = texts.is_null()
+    is_missing = is_kind(texts, Kind.BLANK, Kind.MISSING)
+    return bad & ~is_missing & ~texts.is_in(list(options.get("null_values", ())))
 
 
 def _all_fit(texts: pl.Series, dtype: pl.DataType, options: ReadOptions) -> bool:

@@ -149,3 +149,13 @@ def test_content_never_names_a_file(project):
     assert files_here() == ["in.csv"]
     for name in ("run_chain", "check_chain", "map_chain"):
         assert Role.PATH in COMMANDS[name].others.roles
+
+
+def test_a_magic_overrides_the_tolerance_and_writes_rejects(shell):
+    parser = 'format = "csv"\nschema = { n = "integer" }\noutputs = ["bad"]\nrejects_to = "bad"'
+    shell("%project lab")
+    shell(f"%%add_components\n[parser.p]\n{parser}\nmax_rejects = 0")
+    saved("in.csv", "n,m\n1,a\none,b\n")
+    shell("%run_chain p in.csv output=good.csv bad=bad.csv max_rejects=50%")
+    assert Path("good.csv").read_text() == "n,m\n1,a\n"
+    assert pl.read_csv("bad.csv")["line"].to_list() == [3]

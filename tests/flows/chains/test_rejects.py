@@ -161,3 +161,19 @@ def test_through_a_chain_and_as_content(project):
 def test_faulty_definitions(project, parser, message):
     with pytest.raises(InputError, match=message):
         run(project, "", **{"format": "csv", **parser})
+
+
+@pytest.mark.parametrize("kind", ["integer", "float", "decimal(9,2)", "date", "boolean"])
+def test_a_value_is_rejected_only_if_it_would_fail_a_delivery(project, kind):
+    values = ["7", " 1.5 ", "1e3", "nan", "$5", "1,234", "45000", "none", "t", "x1", "1/2/2026"]
+    options = {"schema": {"v": kind}, "day_first": True, "decimal_comma": False}
+    options |= {"format": "csv", "separator": "|", "skip_rows": 0}
+    project.add_components({"parser": {"plain": options}})
+    failing = []
+    for value in values:
+        try:
+            project.run_chain("plain", f"v|w\n{value}|a\n".encode()).collect()
+        except InputError:
+            failing.append(f"{value}|a")
+    _, bad = run(project, "v|w\n" + "".join(f"{value}|a\n" for value in values), **options)
+    assert bad["record"].to_list() == failing
