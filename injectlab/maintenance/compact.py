@@ -18,6 +18,7 @@ from injectlab.wording import count
 def compact(project: OpenProject, /, table: TableName | None = None) -> Outcome:
     """Merge the small files that appends and upserts left, so that tables read faster.
 
+    Files from before a change to the table's columns or types get the present schema.
     The rows and their order do not change, and no package becomes outdated. Existing package
     versions keep their own files.
 
@@ -50,9 +51,13 @@ def _compact_table(draft: Draft, table: Table) -> Table:
         return table
     columns = len(table.base.columns)
     files: tuple[DataFile, ...] = ()
-    for is_partial, group in groupby(table.base.files, lambda f: f.rows < file_rows(columns) // 2):
+    older = table.base.older_hashes
+    for is_due, group in groupby(
+        table.base.files, lambda f: f.rows < file_rows(columns) // 2 or f.hash in older
+    ):
         run = tuple(group)
-        files += merge_files(draft, run, table) if is_partial and len(run) > 1 else run
+        is_merged = is_due and (len(run) > 1 or run[0].hash in older)
+        files += merge_files(draft, run, table) if is_merged else run
     if files == table.base.files:
         return table
     # A column that has a file for each of the table's gets its new ones.

@@ -30,7 +30,7 @@ def cast_exactly(
     casts = []
     for name, wanted in types.items():
         if (given := schema[name]) != wanted:
-            if fault := _describe_loss(frame, name, given, wanted):
+            if fault := describe_loss(frame, name, given, wanted):
                 raise InputError(
                     f'{doing}: column "{name}" is {given} where the table has {wanted}{fault}. '
                     f"{next_step}"
@@ -147,7 +147,7 @@ def has_text_form(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or isinstance(dtype, pl.Binary | pl.Duration))
 
 
-def _describe_loss(
+def describe_loss(
     frame: pl.LazyFrame, name: str, given: pl.DataType, wanted: pl.DataType
 ) -> str | None:
     """Why the cast is not safe, as the end of a sentence."""

@@ -23,6 +23,7 @@ from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived import formulas
 from injectlab.tables.derived.audit import Audit
+from injectlab.tables.evolution import scan_evolved
 from injectlab.tables.gather import gather_columns
 from injectlab.tables.links.trust import find_distrust
 from injectlab.tables.provenance import mark_origins
@@ -102,21 +103,27 @@ class Scanner:
         self, part: Part, columns: Sequence[Column] | None = None, row_number: str | None = None
     ) -> pl.LazyFrame:
         """Scan a part's own columns, or the given `columns` of its files."""
-        frame = (
-            scan_selections(part, self.whole, self.files) if part.excerpts else self.stored(part)
-        )
-        # Only right after the scan does a row index let filters reach the files.
-        frame = frame.with_row_index(row_number) if row_number else frame
+        frame = self.stored(part, row_number=row_number)
         if columns is None and not part.key and all(c.stored is None for c in part.columns):
             return frame
         named = [col(c.in_files).alias(c.name) for c in columns or part.columns]
         return frame.select([row_number, *named] if row_number else named)
 
-    def stored(self, part: Part, files: Sequence[DataFile] | None = None) -> pl.LazyFrame:
-        """Scan all or some of a part's files, with the column names that those have."""
+    def stored(
+        self, part: Part, files: Sequence[DataFile] | None = None, row_number: str | None = None
+    ) -> pl.LazyFrame:
+        """Scan all or some of a part's files in its present schema, under their column names."""
+        files = part.files if files is None else files
+        if part.evolution:
+            return scan_evolved(part.evolution, files, self.files, row_number)
         if part.link:
-            return linked.scan(self._trusted(part.link), self.what)
-        return self.files(part.files if files is None else files)
+            frame = linked.scan(self._trusted(part.link), self.what)
+        elif part.excerpts:
+            frame = scan_selections(part, self.whole, self.files)
+        else:
+            frame = self.files(files)
+        # Only right after the scan does a row index let filters reach the files.
+        return frame.with_row_index(row_number) if row_number else frame
 
     def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
         """The table that one of this table's row selections reads from."""

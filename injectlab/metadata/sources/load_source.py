@@ -30,7 +30,7 @@ from injectlab.store.records.sources import Source
 from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly, holds
 from injectlab.tables.columns import col, cols, require_columns, unused_name
-from injectlab.tables.load.batches import all_batches
+from injectlab.tables.load.batches import all_batches, with_only_batches
 from injectlab.tables.load.put import Mode, added_column_notes, put_rows
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
@@ -214,7 +214,8 @@ class _TableTransfer:
                 if dtype != present[name] and not holds(str(present[name]), str(dtype))
             }:
                 ours = cast_exactly(ours, wider, *_RETYPED)
-                put_rows(draft, self.name, draft.write(ours), batches=all_batches(draft, old))
+                retyped = put_rows(draft, self.name, draft.write(ours))
+                draft.put(with_only_batches(draft, retyped, all_batches(draft, old)))
             theirs = cast_exactly(theirs, ours.collect_schema(), *_RETYPED)
             files = draft.write(_new_rows(ours, theirs.select(cols(old.base.names)), by, mark))
             mode: Mode = "upsert" if (old.key if self.key is None else self.key) else "append"

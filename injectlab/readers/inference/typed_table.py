@@ -84,6 +84,7 @@ class TextTable:
         habits: Habits | None = None,
     ) -> None:
         self._cells, self._options, self._habits = cells, options, habits or {}
+        self._names = list(like or ())
         self._like = {name: dtype for name, dtype in (like or {}).items() if dtype != pl.Null}
         self._schema = {name: data_type(dtype) for name, dtype in options.get("schema", {}).items()}
         declared = (name for name in self._like if self._habits.get(name, {}).get("schema"))
@@ -164,11 +165,11 @@ class TextTable:
             yield batch
 
     def _batches(self) -> Iterator[Batch]:
-        known = {name.casefold(): name for name in self._like}
+        known = {name.casefold(): name for name in self._names}
         for frame in self._cells.batches():
             names = frame.columns
-            if self._options.get("header") is False and len(names) == len(self._like):
-                names = list(self._like)
+            if self._options.get("header") is False and len(names) == len(self._names):
+                names = self._names
             given = set(names)
             batch = {}
             for name, values in zip(names, frame, strict=True):

@@ -173,7 +173,11 @@ class Package(Receipt):
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
         return replace(
-            table, parts=parts, via=(link, *table.via), batches=(), older_batches=(), data_home=None
+            table.without_batches(),
+            parts=parts,
+            via=(link, *table.via),
+            reading=None,
+            data_home=None,
         )
 
 

@@ -67,7 +67,11 @@ class FilePackage(Package):
 
         return tuple(
             replace(
-                p, files=self._copy_files(p.files), excerpts=tuple(map(copy_selection, p.excerpts))
+                p,
+                files=self._copy_files(p.files),
+                excerpts=tuple(map(copy_selection, p.excerpts)),
+                evolution=p.evolution
+                and replace(p.evolution, schema=self._copy(p.evolution.schema)),
             )
             for p in parts
         )

@@ -178,7 +178,7 @@ def restore_table(project: OpenProject, /, name: TableName, ref: PackageName) ->
         require_kept(draft, [package.ref])
         Scanner.of(project, then).paths()  # Refuses files that are missing or damaged.
         if now:
-            table, notes = _in_place_of(draft, now, then)
+            table, notes = in_place_of(draft, now, then)
         else:
             about = package.state.about.get(then.id, Description())
             table, notes = replace(then, id=new_id(), about=about), []
@@ -199,7 +199,7 @@ def _in_version(package: Package, name: str, now: Table | None) -> Table:
     return next(table for table in tables if table.name == name)
 
 
-def _in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str]]:
+def in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str]]:
     """Give a version's table the current table's name, id and descriptions. Also return notes."""
     former = former_columns(then, now, by_name=True)
     renamed = {name: column.name for name, column in former.items() if name != column.name}

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -182,9 +182,11 @@ def hash_blocks(blocks: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def hash_file(path: str | os.PathLike[str]) -> str:
-    with open(path, "rb", buffering=0) as file:
-        return hash_blocks(iter(partial(file.read, 2**18), b""))
+def hash_file(path: str | os.PathLike[str], size: int | None = None) -> str:
+    """The hash of a file, or of its first `size` bytes."""
+    with open(path, "rb") as file:
+        end = os.fstat(file.fileno()).st_size if size is None else size
+        return hash_blocks(file.read(min(2**18, end - at)) for at in range(0, end, 2**18))
 
 
 def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:

@@ -15,6 +15,7 @@ from injectlab.store.records.base import (
     Segment,
     fingerprint,
 )
+from injectlab.store.records.batches import Batch, ReadSettings
 from injectlab.store.records.links import LinkedData
 from injectlab.store.records.loads import LoadLog, RowRange
 
@@ -100,6 +101,23 @@ class RowSelection(Record, frozen=True):
         return [*(file for part in self.parts for file in part.all_files), *self.updates]
 
 
+class OlderFiles(Record, frozen=True):
+    """The hashes of files that have one earlier schema.
+
+    Their `empty` columns hold only nulls, and have since been given another type.
+    """
+
+    hashes: tuple[str, ...]
+    empty: tuple[str, ...] = ()
+
+
+class Evolution(Record, frozen=True):
+    """Which of a part's files are `older` than its present schema, and a file of just that."""
+
+    schema: DataFile
+    older: tuple[OlderFiles, ...]
+
+
 class Part(Record, frozen=True):
     """Columns that are stored together, with one row for each row of the table, in order.
 
@@ -112,6 +130,7 @@ class Part(Record, frozen=True):
         inputs: If it is computed file by file, a fingerprint of what each was made from.
         excerpts: What a staging table has in place of files of its own.
         link: What a linked table has in place of them.
+        evolution: Set while some of its files lack columns, or have narrower types.
     """
 
     columns: tuple[Column, ...]
@@ -124,6 +143,7 @@ class Part(Record, frozen=True):
     excerpts: tuple[RowSelection, ...] = ()
     inputs: tuple[str, ...] = ()
     link: LinkedData | None = None
+    evolution: Evolution | None = None
 
     @property
     def is_trusted(self) -> bool:
@@ -147,7 +167,24 @@ class Part(Record, frozen=True):
 
     @property
     def all_files(self) -> list[DataFile]:
-        return [*self.files, *dict.fromkeys(file for e in self.excerpts for file in e.files)]
+        selected = dict.fromkeys(file for e in self.excerpts for file in e.files)
+        return [*self.schema_files, *self.files, *selected]
+
+    @property
+    def schema_files(self) -> tuple[DataFile, ...]:
+        """The file of no rows that has its schema, if it needs one."""
+        return (self.evolution.schema,) if self.evolution else ()
+
+    @property
+    def older_hashes(self) -> set[str]:
+        """Those of its files that have an earlier schema."""
+        groups = self.evolution.older if self.evolution else ()
+        return {hash_ for group in groups for hash_ in group.hashes}
+
+    def with_files(self, files: tuple[DataFile, ...]) -> "Part":
+        """The part with these files. Any that it does not have yet are of its present schema."""
+        is_mixed = self.evolution and not self.older_hashes.isdisjoint(f.hash for f in files)
+        return replace(self, files=files, evolution=self.evolution if is_mixed else None)
 
 
 class PackageRef(Record, frozen=True):
@@ -194,8 +231,10 @@ class Table(Item, frozen=True):
         version: Counts the changes to a local table's rows.
         via: The packages that brought it, nearest first. A local table has none.
         aliases: Own names for injected columns, by the name that the package gives them.
-        batches: The most recent of the appended files and batch ids that it holds.
+        recent_batches: The last of the files and batch ids that it holds.
         older_batches: The others, a row each.
+        batches: What format 1 has instead: only their ids.
+        reading: How its first load was read.
         compression: That of the files in which its loaded rows are written.
         derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
@@ -217,6 +256,8 @@ class Table(Item, frozen=True):
     ledger: LoadLog = LoadLog()
     older_batches: tuple[DataFile, ...] = ()
     compression: Compression = "lz4"
+    recent_batches: tuple[Batch, ...] = ()
+    reading: ReadSettings | None = None
 
     @property
     def base(self) -> Part:
@@ -263,7 +304,10 @@ class Table(Item, frozen=True):
 
     def with_base(self, files: tuple[DataFile, ...]) -> "Table":
         """The table with these files for its rows, and with no other part."""
-        return replace(self, parts=(replace(self.base, files=files),))
+        return replace(self, parts=(self.base.with_files(files),))
+
+    def without_batches(self) -> "Table":
+        return replace(self, batches=(), recent_batches=(), older_batches=())
 
     def with_places(self, places: Sequence[int]) -> "Table":
         """The table with only the files at these places in each part. All parts must be aligned."""

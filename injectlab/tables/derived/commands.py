@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from os import PathLike
-from typing import Annotated
+from typing import Annotated, Literal
 
 import polars as pl
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import AddedValues, Column, Formula, KeyedColumns, Part, Table
 from injectlab.tables import keys, sql
 from injectlab.tables.columns import cols, identify, require_columns
+from injectlab.tables.derived.added_values import with_earlier_values
 from injectlab.tables.derived.recompute import keyed_part, with_additions, without_additions
 from injectlab.tables.provenance import origins_in
 from injectlab.tables.scan import Scanner, scan, scan_own
@@ -81,6 +82,8 @@ def add_columns(
     table: TableName,
     frame: Annotated[Data, Role.VALUE, Role.PATH],
     on: Names,
+    *,
+    mode: Literal["replace", "upsert"] = "replace",
 ) -> Outcome:
     """Add columns that were computed elsewhere, such as model scores, or replace them.
 
@@ -91,13 +94,16 @@ def add_columns(
         table: A local or injected table.
         frame: The key and the new columns: a frame or a path.
         on: Columns that tell rows apart, in the table and in the frame.
+        mode: Replace all the values of a column that was added before, or upsert: set those of
+            the frame's keys and keep the others.
 
     Returns:
         A summary, with notes that count the unmatched rows on each side.
 
     Raises:
         NotFoundError: There is no such table, or the table or the frame lacks a column of `on`.
-        InputError: The key is null or repeated, or the frame has no other column.
+        InputError: The key is null or repeated, the frame has no other column, or an upsert
+            has another key or type than the earlier values.
         RefusedError: A loaded or injected column has the name of a new one.
 
     Examples:
@@ -111,6 +117,8 @@ def add_columns(
     key = listed(on)
     if not key:
         raise InputError("Added columns are matched by a key. Name its columns with on=.")
+    if mode not in ("replace", "upsert"):
+        raise InputError(f'{mode!r} is not a mode for added columns. Use "replace" or "upsert".')
 
     def store(draft: Draft, old: Table) -> tuple[DataFile, ...]:
         types = scan(project, old).select(cols(key)).collect_schema()
@@ -134,6 +142,9 @@ def add_columns(
         if not added:
             raise InputError(f"The frame has only the key {quoted(key)}, so nothing to add.")
         check_own(old, added)
+        if mode == "upsert":
+            files = draft.write(with_earlier_values(draft, old, values, key))
+            values = scan_own(project, files)
         part = keyed_part(draft, old, values, KeyedColumns(key, old.version_label), old.columns)
         for earlier in old.additions:
             if earlier.content == part.content and not Scanner.of(project, old).faults(earlier):

@@ -161,7 +161,15 @@ def _build_part(draft: Draft, table: Table, part: Part) -> Part:
         return _with_content(_compute_formula(draft, table, part, recipe))
     if isinstance(recipe, Lookup):
         return _with_content(_compute_labels(draft, table, part, recipe))
+    given, values = given_values(draft, table, part)
     assert recipe is not None
+    return keyed_part(draft, table, values, replace(recipe, given=given), part.columns)
+
+
+def given_values(draft: Draft, table: Table, part: Part) -> tuple[AddedValues, pl.LazyFrame]:
+    """Where an added part's values are as they were given, and those under their present names."""
+    recipe = part.recipe
+    assert isinstance(recipe, KeyedColumns)
     in_files = {column.name: column.in_files for column in part.key}
     # A table that was restored from a package has only the values of its own rows.
     key = tuple(in_files[name] for name in recipe.reads)
@@ -170,8 +178,7 @@ def _build_part(draft: Draft, table: Table, part: Part) -> Part:
     names = [*zip(given.key, recipe.reads, strict=True)]
     names += [(by_id[column.id], column.name) for column in part.columns]
     values = Scanner.of(draft.project, table).files(given.files)
-    values = values.select(col(stored).alias(name) for stored, name in names)
-    return keyed_part(draft, table, values, replace(recipe, given=given), part.columns)
+    return given, values.select(col(stored).alias(name) for stored, name in names)
 
 
 def _with_content(part: Part) -> Part:

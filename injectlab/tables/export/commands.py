@@ -113,7 +113,13 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
     if part.link:
         scanner.check_links()
         return [file.path for file in part.link.files]
-    return scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
+    if part.evolution:
+        notify(
+            "Older files lack columns or have narrower types. The first file has no rows, just the "
+            "present schema. Have your engine merge schemas (DuckDB: union_by_name=True), or let "
+            "the table's owner use %compact."
+        )
+    return scanner.locator.paths(part.all_files, scanner.homes, what=scanner.what)
 
 
 def _refuse_linked_target(project: OpenProject, target: Path) -> None:

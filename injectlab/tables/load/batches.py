@@ -1,58 +1,103 @@
-"""Recording the batches that were loaded into a table, so that none is loaded twice.
+"""Recording the files and batch ids that were loaded into a table, and where their rows are.
 
 The table's record lists the recent ones. The others are in data files that its versions share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import polars as pl
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from injectlab.readers import ReadOptions
 from injectlab.store.files.datafiles import hash_file
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
+from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.scan import scan_own
 
-MAX_RECENT = 500
-MIN_RECENT = 10
+MAX_RECENT = 32
+FORMAT_1_BATCHES = 500
+
+_SCHEMA = pl.Schema(Batch.__annotations__)
 
 
-def all_batches(draft: Draft, table: Table) -> tuple[str, ...]:
+def all_batches(draft: Draft, table: Table) -> list[Batch]:
     """Every batch that a local table holds, oldest first."""
-    if not table.older_batches:
-        return table.batches
-    older = scan_own(draft.project, table.older_batches).collect().to_series()
-    return (*older.to_list(), *table.batches)
+    return _batches(draft, table, pl.lit(True))
 
 
-def with_batches(draft: Draft, table: Table, more: Sequence[str]) -> Table:
-    """Return the table with these batches added to its list."""
-    recent, older = (*table.batches, *more), table.older_batches
-    if len(recent) >= MAX_RECENT:
-        files = draft.write(pl.LazyFrame({"batch": recent[:-MIN_RECENT]}))
-        recent, older = recent[-MIN_RECENT:], append_files(draft, older, files)
-    return replace(table, batches=recent, older_batches=older)
+def find_batches(
+    draft: Draft, table: Table, ids: Collection[str], sources: Collection[str] = ()
+) -> list[Batch]:
+    """The table's batches that have one of these ids or sources, oldest first."""
+    is_wanted = pl.col("id").is_in(list(ids)) | pl.col("source").is_in(list(sources))
+    return [b for b in _batches(draft, table, is_wanted) if b.id in ids or b.source in sources]
+
+
+def with_batches(draft: Draft, table: Table, more: Sequence[Batch]) -> Table:
+    """The table with these batches added to its list."""
+    if not more:
+        return table
+    recent, older = (*map(Batch, table.batches), *table.recent_batches, *more), table.older_batches
+    if len(recent) > MAX_RECENT:
+        files = draft.write(pl.LazyFrame(list(map(astuple, recent)), _SCHEMA, orient="row"))
+        recent, older = (), append_files(draft, older, files)
+    return replace(table, batches=(), recent_batches=recent, older_batches=older)
+
+
+def with_only_batches(draft: Draft, table: Table, batches: Sequence[Batch]) -> Table:
+    """The table with these batches in place of its list."""
+    return with_batches(draft, table.without_batches(), batches)
+
+
+def move_batches_up(draft: Draft, table: Table, removed: pl.Series) -> Table:
+    """Update the table's batches for the removal of the rows at these sorted positions."""
+    if removed.is_empty() or not (table.recent_batches or table.older_batches):
+        return table
+    every = all_batches(draft, table)
+    starts, ends = (
+        (edges - removed.search_sorted(edges)).to_list()
+        for edges in (pl.Series([b.start for b in every]), pl.Series([b.end for b in every]))
+    )
+    moved = [replace(b, start=s, end=e) for b, s, e in zip(every, starts, ends, strict=True)]
+    return with_only_batches(draft, table, moved)
 
 
 def restore_batches(draft: Draft, then: Table, now: Table) -> Table:
     """Give a published table its full list of batches. injectlab 0.1 kept only the last 500."""
-    if len(then.batches) == MAX_RECENT and then.batches[0] in (held := all_batches(draft, now)):
-        start = held.index(then.batches[0])
-        if held[start : start + MAX_RECENT] == then.batches:
-            return with_batches(draft, replace(then, batches=held[:start]), then.batches)
+    if len(then.batches) == FORMAT_1_BATCHES:
+        held = tuple(batch.id for batch in all_batches(draft, now))
+        start = held.index(then.batches[0]) if then.batches[0] in held else 0
+        if held[start : start + FORMAT_1_BATCHES] == then.batches:
+            return replace(then, batches=held[:start] + then.batches)
     return then
 
 
-def batch_of(path: Path, options: ReadOptions) -> str:
-    """A batch id made from the file's content, so that renaming the file does not change it."""
+def batch_of(path: Path, options: ReadOptions, size: int | None = None) -> str:
+    """A batch id made from the file's content, so that renaming the file does not change it.
+
+    With `size`, it is the id that the file would have if it ended after so many bytes.
+    """
     journal = Path(f"{path}-wal")  # SQLite's latest rows may be here alone.
-    contents = [
-        hash_file(file) for file in (path, journal) if file.exists() and file.stat().st_size
-    ]
+    sizes = {path: size, journal: None}
+    contents = [hash_file(f, n) for f, n in sizes.items() if f.exists() and f.stat().st_size]
     partitions = [folder for folder in path.absolute().parent.parts if "=" in folder]
-    selection = [options.get(option) for option in ("sheet", "table", "query")]
-    return fingerprint(contents, partitions, selection)
+    return fingerprint(contents, partitions, _selection(options))
+
+
+def source_of(path: Path, options: ReadOptions) -> str:
+    """A fingerprint of where a file's rows come from, whatever they are."""
+    return fingerprint(bytes(path.parent.resolve() / path.name).hex(), _selection(options))
+
+
+def _selection(options: ReadOptions) -> list[object]:
+    return [options.get(option) for option in ("sheet", "table", "query")]
+
+
+def _batches(draft: Draft, table: Table, older_if: pl.Expr) -> list[Batch]:
+    files = table.older_batches
+    older = scan_own(draft.project, files).filter(older_if).collect().rows() if files else []
+    return [*(Batch(*row) for row in older), *map(Batch, table.batches), *table.recent_batches]

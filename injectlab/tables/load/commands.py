@@ -15,9 +15,9 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import Compression
 from injectlab.store.records.tables import Table
 from injectlab.tables.describe import with_descriptions
-from injectlab.tables.load.batches import all_batches
+from injectlab.tables.load.corrections import IfChanged, new_batch, new_files
 from injectlab.tables.load.load_log import as_asset_date
-from injectlab.tables.load.put import Mode, added_column_notes, load_files, replaceable, writable
+from injectlab.tables.load.put import LoadRequest, Mode, added_column_notes, load_files
 from injectlab.tables.load.rewrite import RowEdit
 from injectlab.tables.load.source import LoadSource
 from injectlab.tables.provenance import origins_in
@@ -35,6 +35,8 @@ def load_table(
     batch: str | int | date | None = None,
     asset_date: date | str | None = None,
     replace_where: str | None = None,
+    if_changed: IfChanged | None = None,
+    evolve: bool = True,
     compression: Compression | None = None,
     **options: Unpack[ReadOptions],
 ) -> RowChanges:
@@ -42,6 +44,7 @@ def load_table(
 
     Rows are streamed, so the table may be larger than memory. Derived columns are computed
     again, and added columns are matched by key. Loading the same rows again changes nothing.
+    Rows that are added to a table are read with the options of its first load.
 
     Args:
         name: The table. It is created if it is missing.
@@ -53,6 +56,11 @@ def load_table(
         asset_date: The day that these rows are for, as subscribers see it. By default, today.
         replace_where: Replace only the rows for which this SQL condition holds, such as one day's.
             The new rows go at the end, and each must meet the condition.
+        if_changed: What to do with a known batch id or file whose rows are now different: replace
+            its earlier rows, append the new ones too, or skip it. By default it is refused. A
+            file that has only grown gives its new rows. A file that you name by itself counts as
+            a new delivery, unless you set this.
+        evolve: Let added rows bring a new column, lack one, or widen a type. False refuses that.
         compression: That of the files which this load and later ones write. By default lz4, which
             reads fastest. zstd makes smaller files, for a slow disk.
 
@@ -62,8 +70,8 @@ def load_table(
 
     Raises:
         NotFoundError: There is no such file, or the data lacks a column of the key.
-        InputError: The data cannot be read, does not fit the table's columns and types, or has a
-            null or duplicate key.
+        InputError: The data cannot be read, does not fit the table's columns and types, has a
+            null or duplicate key, or corrects an earlier load without `if_changed`.
         RefusedError: The table is injected, or a derived column needs a column that the new rows
             lack.
 
@@ -81,47 +89,42 @@ def load_table(
         raise InputError(f"{mode!r} is not a mode. Use one of {quoted(get_args(Mode))}.")
     if replace_where is not None and mode != "replace":
         raise InputError(f"replace_where does not go with mode={mode!r}. Leave one of them out.")
-    by_content = not batch_id and mode != "upsert" and replace_where is None
-    source = LoadSource(name, data, options, by_content, compression)
-    return project.change(partial(_load, source, mode, key, batch_id, day, replace_where))
+    if if_changed not in (None, *get_args(IfChanged)):
+        raise InputError(f"if_changed is one of {quoted(get_args(IfChanged))}, not {if_changed!r}.")
+    source = LoadSource(name, data, options, compression, evolve)
+    request = LoadRequest(mode, key, day, replace_where, evolve)
+    return project.change(partial(_load, source, request, batch_id, if_changed))
 
 
 def _load(
-    source: LoadSource,
-    mode: Mode,
-    key: Names | None,
-    batch: str,
-    day: date | None,
-    replace_where: str | None,
-    draft: Draft,
+    source: LoadSource, request: LoadRequest, batch: str, if_changed: IfChanged | None, draft: Draft
 ) -> RowChanges:
     """Write the rows and put them in the table. This runs again if someone commits first."""
-    name, old = source.name, replaceable(draft, source.name)
-    extends = None if mode == "replace" and replace_where is None else writable(draft, name)
-    held = set(all_batches(draft, extends) if extends else ())
-    if batch in held:
-        return _already_held(name, f'batch "{batch}"')
-    written = source.write(draft, old, held, extends=extends is not None)
-    if written.files is None:
-        return _already_held(name, "this file's content")
-    batches = (batch,) if batch else written.batches
+    name, old = source.name, request.target(draft, source.name)
+    if batch or request.mode == "upsert" or request.replace_where is not None or not source.paths:
+        rows = new_batch(draft, source, old, request, batch, if_changed)
+    else:
+        rows = new_files(draft, source, old, request, if_changed)
+    if rows.written is None:
+        what = f'batch "{batch}"' if batch else "this file's content"
+        again = "To add the rows again, give them a new batch id."
+        return RowChanges(
+            f'Table "{name}" already holds {what}. {again}', rows.notes, tables=[name]
+        )
     if old and source.compression not in (None, old.compression):
-        draft.put(replace(old, compression=source.compression))
-    new, edit = load_files(draft, name, written.files, mode, key, batches, day, replace_where)
-    if old and not extends and new.compression != old.compression:
-        new = replace(new, parts=(replace(new.base, files=written.files), *new.additions))
+        draft.put(replace(draft.require(Table, name), compression=source.compression))
+    new, edit, changes = load_files(draft, name, rows.files, request, rows.batches, rows.replaced)
+    if old and not edit and new.compression != old.compression:
+        new = replace(new, parts=(new.base.with_files(rows.files), *new.additions))
+    if not edit or (new.reading is None and rows.written.rows):
+        new = replace(new, reading=rows.written.settings)
     new = replace(new, compression=source.compression or new.compression)
-    new = with_descriptions(new, written.descriptions)
+    new = with_descriptions(new, rows.written.descriptions)
     draft.put(new.with_origins(origins_in(draft.realm, source.data)))
-    notes = [*written.notes, *added_column_notes(new)]
-    if old and old.key and not new.key and key is None:
+    notes = [*changes, *rows.notes, *rows.written.notes, *added_column_notes(new)]
+    if old and old.key and not new.key and request.key is None:
         notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
     return describe_load(old, new, edit, notes)
-
-
-def _already_held(name: str, what: str) -> RowChanges:
-    again = "To add the rows again, give them a new batch id."
-    return RowChanges(f'Table "{name}" already holds {what}. {again}', tables=[name])
 
 
 def describe_load(

@@ -46,4 +46,4 @@ def merge_files(
         rows = Scanner.of(draft.project, table).stored(table.base, files)
         return draft.write(rows, compression=table.compression)
 
-    return draft.once(("merged", *files), merge)
+    return draft.once(("merged", table and table.base.columns, *files), merge)

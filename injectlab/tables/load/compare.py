@@ -24,9 +24,8 @@ def has_same_rows(scanner: Scanner, one: Part, other: Part) -> bool:
     ours, theirs = _without_common_start(one.files, other.files)
     if not any(file.rows for file in ours):
         return True
-    if ours[0].rows == theirs[0].rows and all(
-        is_comparable(f.digest) for f in (ours[0], theirs[0])
-    ):
+    has_digests = all(is_comparable(file.digest) for file in (ours[0], theirs[0]))
+    if has_digests and ours[0].rows == theirs[0].rows and not (one.evolution or other.evolution):
         return False
     ours, theirs = (files[::-1] for files in _without_common_start(ours[::-1], theirs[::-1]))
     try:

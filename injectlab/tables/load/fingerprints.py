@@ -72,7 +72,7 @@ def _content(draft: Draft, table: Table, part: Part, published: Sequence[Part]) 
 
 
 def _hashes(part: Part) -> list[str]:
-    return [file.hash for file in part.files]
+    return [file.hash for file in part.all_files]
 
 
 def _sizes(part: Part) -> list[int]:

@@ -1,9 +1,12 @@
 """Putting files that a project has written into one of its tables, by each mode of loading."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import polars as pl
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, listed
@@ -14,16 +17,22 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
 from injectlab.tables import keys
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
-from injectlab.tables.load.batches import with_batches
+from injectlab.tables.load.batches import (
+    all_batches,
+    move_batches_up,
+    with_batches,
+    with_only_batches,
+)
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.compare import has_same_rows
 from injectlab.tables.load.load_log import with_load
-from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows
-from injectlab.tables.load.schema import current_names, fit_to_table
+from injectlab.tables.load.rewrite import RowEdit, find_rows, no_positions, remove_rows
+from injectlab.tables.load.schema import Fit, current_names, fit_to_table
 from injectlab.tables.load.upsert import find_taken_key, stored_key, upsert_rows
 from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count, quoted
@@ -33,54 +42,93 @@ Mode = Literal["replace", "append", "upsert"]
 _FIX_KEY = "Nothing was changed. Correct the rows, or choose another key (an empty one for none)."
 
 
+@dataclass(frozen=True)
+class LoadRequest:
+    """How a load is to put its rows in the table. `load_table` describes each field."""
+
+    mode: Mode = "replace"
+    key: Names | None = None
+    asset_date: date | None = None
+    replace_where: str | None = None
+    evolve: bool = False
+
+    @property
+    def extends(self) -> bool:
+        """Whether the rows join those of the table, rather than replacing them all."""
+        return self.mode != "replace" or self.replace_where is not None
+
+    def target(self, state: State, name: str) -> Table | None:
+        """The table of this name, if there is one. Refuse one that cannot take such a load."""
+        return writable(state, name) if self.extends else replaceable(state, name)
+
+
+class Loaded(NamedTuple):
+    """The table after a load. `edit` says what became of its rows, unless all were replaced."""
+
+    table: Table
+    edit: RowEdit | None
+    notes: Sequence[str]
+
+
 def put_rows(
     draft: Draft,
     name: str,
     rows: tuple[DataFile, ...],
     mode: Mode = "replace",
     key: Names | None = None,
-    batches: tuple[str, ...] = (),
     asset_date: date | None = None,
+    *,
+    evolve: bool = False,
 ) -> Table:
     """Make files that this project wrote the rows of a local table, or add them to it."""
-    return load_files(draft, name, rows, mode, key, batches, asset_date)[0]
+    return load_files(draft, name, rows, LoadRequest(mode, key, asset_date, evolve=evolve)).table
 
 
 def load_files(
     draft: Draft,
     name: str,
     rows: tuple[DataFile, ...],
-    mode: Mode,
-    key: Names | None,
-    batches: tuple[str, ...],
-    asset_date: date | None,
-    replace_where: str | None = None,
-) -> tuple[Table, RowEdit | None]:
-    """As `put_rows`. Unless all the rows were replaced, also say what became of the old ones."""
-    is_whole = mode == "replace" and replace_where is None
-    old = replaceable(draft, name) if is_whole else writable(draft, name)
+    request: LoadRequest,
+    batches: Sequence[Batch] = (),
+    replaced: Collection[Batch] = (),
+) -> Loaded:
+    """As `put_rows`. The rows are those of `batches`, and take the place of the `replaced`."""
+    old = request.target(draft, name)
     frame = scan_own(draft.project, rows)
     renames = current_names(old, frame)
     names = frame.rename(renames).collect_schema().names()
     if not names:
         raise InputError(f'Table "{name}" cannot be loaded: the data has no columns.')
-    inherited = old.key if old and (not is_whole or set(old.key) <= set(names)) else ()
-    chosen = inherited if key is None else tuple(renames.get(n, n) for n in listed(key))
-    if mode == "upsert" and not chosen:
+    inherited = old.key if old and (request.extends or set(old.key) <= set(names)) else ()
+    key = (
+        inherited if request.key is None else tuple(renames.get(n, n) for n in listed(request.key))
+    )
+    if request.mode == "upsert" and not key:
         raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
-    if chosen:
-        draft.once((rows, chosen), partial(_check_key, draft, old, name, rows, chosen))
+    if key:
+        draft.once((rows, key), partial(_check_key, draft, old, name, rows, key))
 
-    if old is None or is_whole:
-        new, edit = replace_rows(draft, old, name, rows, chosen), None
-        if replace_where is not None:
-            _check_inside(draft, new, replace_where)
+    if old is None or not request.extends:
+        new, edit, notes, first = replace_rows(draft, old, name, rows, key), None, [], 0
+        if request.replace_where is not None:
+            _check_inside(draft, new, request.replace_where)
     else:
-        fitted = fit_to_table(draft, old, rows)
-        new, edit = _add_rows(draft, old, fitted, mode, chosen, replace_where)
-    new = with_batches(draft, with_load(draft, old, new, rows, asset_date, edit), batches)
+        fit = fit_to_table(draft, old, rows, evolve=request.evolve)
+        new, edit = _add_rows(draft, old, fit, request, key, _positions(replaced))
+        notes, first = (
+            [*fit.notes, *_missing_notes(fit, request.mode)],
+            old.rows - len(edit.removed),
+        )
+        if replaced:
+            new = with_only_batches(
+                draft, new, [b for b in all_batches(draft, new) if b not in replaced]
+            )
+        new = move_batches_up(draft, new, edit.removed)
+    # An upsert adds fewer rows than it is given.
+    placed = [replace(b, start=first + b.start, end=min(first + b.end, new.rows)) for b in batches]
+    new = with_batches(draft, with_load(draft, old, new, rows, request.asset_date, edit), placed)
     draft.put(new)
-    return new, edit
+    return Loaded(new, edit, notes)
 
 
 def writable(state: State, name: str) -> Table | None:
@@ -147,14 +195,14 @@ def replace_rows(
     scanner = Scanner.of(draft.project, old)
     is_same = base.columns == old.base.columns and has_same_rows(scanner, base, old.base)
     if is_same:
-        base = replace(old.base, files=rows) if scanner.faults(old.base) else old.base
+        base = replace(base, content=old.base.content) if scanner.faults(old.base) else old.base
     new = replace(old, parts=(base,), key=key, version=old.version + (not is_same))
-    return with_additions(draft, replace(new, batches=(), older_batches=()), old.additions)
+    return with_additions(draft, new.without_batches(), old.additions)
 
 
 def with_files(draft: Draft, old: Table, files: tuple[DataFile, ...], content: str) -> Table:
     """The table with other rows, and with its derived and added columns brought up to date."""
-    base = replace(old.base, files=files, content=content)
+    base = replace(old.base.with_files(files), content=content)
     return with_additions(
         draft, replace(old, parts=(base,), version=old.version + 1), old.additions
     )
@@ -174,31 +222,51 @@ def _check_key(
         keys.check_key(frame, key, f'the new rows of "{name}"', _FIX_KEY)
 
 
+def _positions(batches: Collection[Batch]) -> pl.Series:
+    ranges = (pl.int_range(batch.start, batch.end, eager=True) for batch in batches)
+    return pl.concat([no_positions(), *ranges]).sort()
+
+
+def _missing_notes(fit: Fit, mode: Mode) -> list[str]:
+    effect = "updated rows keep their values" if mode == "upsert" else "it is null in them"
+    return [f"The new rows lack column {quoted(fit.missing)}: {effect}."] if fit.missing else []
+
+
 def _add_rows(
-    draft: Draft,
-    old: Table,
-    rows: tuple[DataFile, ...],
-    mode: Mode,
-    key: tuple[str, ...],
-    replace_where: str | None,
+    draft: Draft, old: Table, fit: Fit, request: LoadRequest, key: tuple[str, ...], gone: pl.Series
 ) -> tuple[Table, RowEdit]:
-    """The table with rows that were appended, upserted, or put in place of some others."""
-    table = replace(old, key=key)
+    """The table with rows that were appended or upserted, and without those at `gone`."""
+    table, rows, where = replace(fit.table, key=key), fit.rows, request.replace_where
     if key and key != old.key:
-        all_rows = Scanner.of(draft.project, old).part(old.base)
+        all_rows = Scanner.of(draft.project, table).part(table.base)
         keys.check_key(all_rows, key, f'table "{old.name}"', _FIX_KEY)
-    if replace_where is not None:
-        edit = _replace_where(draft, table, rows, replace_where)
-    elif not any(file.rows for file in rows):
-        edit = RowEdit(old.base.files)
-    elif mode == "upsert":
-        edit = upsert_rows(draft, table, rows)
-    else:
-        edit = RowEdit(_append(draft, table, old.base.files, rows))
-    if edit.files == old.base.files:
+    if where is not None:
+        matching, is_same = _find_replaced(draft, table, rows, where)
+        if is_same and gone.is_empty():
+            rows = ()
+        else:
+            gone = pl.concat([gone, matching]).unique().sort()
+    edit = remove_rows(draft, table, gone)
+    if any(file.rows for file in rows):
+        left = table.with_base(edit.files)
+        if request.mode == "upsert":
+            upserted = upsert_rows(draft, left, rows, fit.missing)
+            edit = RowEdit(upserted.files, upserted.matched, upserted.changed, gone)
+        else:
+            edit = edit.with_files(
+                _append(draft, left, tuple(f for f in edit.files if f.rows), rows)
+            )
+    if edit.files == old.base.files and table.base == old.base:
         return with_additions(draft, table.with_base(edit.files), old.additions), edit
-    how = [mode, sorted(stored_key(table))] if mode == "upsert" else replace_where or mode
-    content = fingerprint(old.base.content, how, [file.hash for file in rows])
+    if gone.is_empty():
+        how = (
+            ["upsert", sorted(stored_key(table)), *fit.missing]
+            if request.mode == "upsert"
+            else "append"
+        )
+        content = fingerprint(table.base.content, how, [file.hash for file in rows])
+    else:
+        content = fingerprint([file.hash for file in (*edit.files, *table.base.schema_files)])
     return with_files(draft, table, edit.files, content), edit
 
 
@@ -213,20 +281,18 @@ def _append(
     return append_files(draft, files, rows, table)
 
 
-def _replace_where(draft: Draft, table: Table, rows: tuple[DataFile, ...], where: str) -> RowEdit:
-    """Remove the rows for which a condition holds and append others, unless they are the same."""
+def _find_replaced(
+    draft: Draft, table: Table, rows: tuple[DataFile, ...], where: str
+) -> tuple[pl.Series, bool]:
+    """The positions of the rows for which a condition holds, and whether the new are the same."""
     new, loaded = table.with_base(rows), table.with_base(table.base.files)
     _check_inside(draft, new, where)
     positions, _ = find_rows(draft, loaded, where)
-    if len(positions) == new.rows:
-        _, before = find_rows(draft, loaded, where, loaded.names)
-        after = collect(Scanner.of(draft.project, new).part(new.base))
-        if hash_rows(before[:, 1:]).equals(hash_rows(after)):
-            return RowEdit(table.base.files)
-    edit = remove_rows(draft, table, positions)
-    if not new.rows:
-        return edit
-    return edit.with_files(_append(draft, table, tuple(f for f in edit.files if f.rows), rows))
+    if len(positions) != new.rows:
+        return positions, False
+    _, before = find_rows(draft, loaded, where, loaded.names)
+    after = collect(Scanner.of(draft.project, new).part(new.base))
+    return positions, hash_rows(before[:, 1:]).equals(hash_rows(after))
 
 
 def _check_inside(draft: Draft, new: Table, where: str) -> None:

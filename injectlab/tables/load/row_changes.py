@@ -18,6 +18,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import keys, sql
 from injectlab.tables.cast import cast_for_update
 from injectlab.tables.columns import col, require_columns, unused_name
+from injectlab.tables.load.batches import move_batches_up
 from injectlab.tables.load.load_log import rows_of_dates, with_correction
 from injectlab.tables.load.put import added_column_notes, with_files, writable
 from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows, set_rows
@@ -167,7 +168,10 @@ def _apply(draft: Draft, old: Table, edit: RowEdit, *, is_key_set: bool = False)
         rows = Scanner.of(draft.project, old).part(old.with_base(edit.files).base)
         step = "Nothing was changed. Give each row a key of its own."
         keys.check_key(rows, old.key, f'table "{old.name}"', step)
-    new = with_files(draft, old, edit.files, fingerprint([file.hash for file in edit.files]))
+    new = with_files(
+        draft, old, edit.files, fingerprint([f.hash for f in (*edit.files, *old.base.schema_files)])
+    )
     new = with_correction(draft, old, new, edit)
+    new = move_batches_up(draft, new, edit.removed)
     draft.put(new)
     return new

@@ -1,6 +1,6 @@
 """Matching new rows to a table's by key. Only files whose keys can match are read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -17,14 +17,20 @@ from injectlab.tables.scan import Scanner, scan_own
 MAX_RANGES = 16
 
 
-def upsert_rows(draft: Draft, table: Table, rows: Sequence[DataFile]) -> RowEdit:
-    """Replace the rows that have the key of a new one, in place, and add the others at the end."""
+def upsert_rows(
+    draft: Draft, table: Table, rows: Sequence[DataFile], kept: Collection[str] = ()
+) -> RowEdit:
+    """Update the rows that have the key of a new one, in place, and add the others at the end.
+
+    An updated row keeps its values in the columns `kept`.
+    """
     key, new = stored_key(table), scan_own(draft.project, rows)
     at = unused_name(new.collect_schema())
-    old = Scanner.of(draft.project, table).stored(table.base).with_row_index(at)
+    old = Scanner.of(draft.project, table).stored(table.base, row_number=at)
     old = old.filter(_may_match(draft, rows, key[0])).select(*cols(key), pl.col(at).cast(pl.Int64))
     hits = collect(new.join(old, on=cols(key), coalesce=True)).sort(at)
-    edit = set_rows(draft, table, hits.drop_in_place(at), hits)
+    given = [column.in_files for column in table.base.columns if column.name not in kept]
+    edit = set_rows(draft, table, hits[at], pl.DataFrame([hits[name] for name in given]))
     if hits.height == sum(file.rows for file in rows):
         return edit
     others = keys.join_in_order(new, hits.lazy().select(cols(key)), key, "anti")

@@ -81,7 +81,6 @@ def deliver(project, days, mode="append"):
 @pytest.mark.parametrize("most", [2, 4, 500])
 def test_the_table_holds_the_batches_that_it_held_then(realm, retail, monkeypatch, most):
     monkeypatch.setattr(batches, "MAX_RECENT", most)
-    monkeypatch.setattr(batches, "MIN_RECENT", 1)
     deliver(retail, "abcdef")
     retail.create_package("p", "t")
     deliver(retail, "g", "replace")
@@ -93,13 +92,12 @@ def test_the_table_holds_the_batches_that_it_held_then(realm, retail, monkeypatc
 
 def test_a_version_with_only_its_last_batches_takes_the_rest_from_the_table(retail, monkeypatch):
     def cut(table):
-        return replace(table, batches=table.batches[-3:])
+        return replace(table.without_batches(), batches=("c", "d", "e"))
 
     deliver(retail, "abcde")
     monkeypatch.setattr(publish, "_as_published", cut)
     retail.create_package("p", "t")
-    monkeypatch.setattr(batches, "MAX_RECENT", 3)
-    monkeypatch.setattr(batches, "MIN_RECENT", 1)
+    monkeypatch.setattr(batches, "FORMAT_1_BATCHES", 3)
     deliver(retail, "f")
     retail.restore_table("t", "p@1")
     assert deliver(retail, "abcdef") == "abcdef"
@@ -121,7 +119,6 @@ def test_the_next_transfer_brings_the_restored_column_names(retail, sales, tmp_p
 
 def test_a_consumer_needs_none_of_the_batch_lists(retail, monkeypatch, tmp_path):
     monkeypatch.setattr(batches, "MAX_RECENT", 2)
-    monkeypatch.setattr(batches, "MIN_RECENT", 1)
     deliver(retail, "abc")
     retail.create_package("p", "t", path=tmp_path / "p.zip", with_data=True)
     elsewhere = Realm(tmp_path / "elsewhere")

@@ -64,7 +64,7 @@ def test_an_append_takes_other_column_orders_and_lossless_types(retail):
 )
 def test_rows_that_do_not_fit_change_nothing(realm, retail, rows, cause):
     with unchanged(realm), pytest.raises(InputError, match=cause):
-        retail.load_table("sales", pl.DataFrame(rows), mode="append")
+        retail.load_table("sales", pl.DataFrame(rows), mode="append", evolve="column" not in cause)
 
 
 def test_an_upsert_updates_in_place_and_writes_only_the_files_it_touches(realm, monkeypatch):

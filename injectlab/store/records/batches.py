@@ -1,0 +1,41 @@
+"""What a table remembers of the data that was loaded into it."""
+
+from injectlab.store.records.base import Record
+
+
+class Batch(Record, frozen=True):
+    """The rows that one file, or one load with a batch id, added to a table.
+
+    Attributes:
+        id: The batch id, or a fingerprint of the file's content.
+        source: For a file, a fingerprint of its path.
+        content: For a batch id, a fingerprint of the rows as they were delivered.
+        size: The file's bytes.
+        delivered: How many rows were delivered. Format 1 recorded only the id, which gives -1.
+        skipped: How many of those the table had already, from before the file grew.
+        start: The position of the first row that the table still has of those that it added.
+        end: The position after the last.
+    """
+
+    id: str
+    source: str = ""
+    content: str = ""
+    size: int = 0
+    delivered: int = -1
+    skipped: int = 0
+    start: int = 0
+    end: int = 0
+
+
+class ReadSettings(Record, frozen=True):
+    """How a table's first load was read, so that later ones are read in the same way.
+
+    Attributes:
+        of_files: Whether it read files or a database, rather than a frame.
+        options: The reading options that it was given.
+        habits: What the reader settled for each column, by the name in the table's files.
+    """
+
+    of_files: bool
+    options: dict[str, bool | int | str | list[str]] = {}
+    habits: dict[str, dict[str, bool]] = {}

@@ -1,0 +1,202 @@
+"""Files and batches that arrive a second time, and reading them as the first was read."""
+
+import gzip
+import tempfile
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import injectlab
+from injectlab import InputError
+from injectlab.tables.load import batches
+
+
+@pytest.fixture
+def project(realm):
+    return realm.project("p", create=True)
+
+
+@pytest.fixture
+def feed(tmp_path):
+    (tmp_path / "feed").mkdir()
+    return tmp_path / "feed"
+
+
+def write(path, values):
+    frame = pl.DataFrame({"v": values}, {"v": pl.Int64})
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(frame.write_csv().encode()))
+    else:
+        kind = {".jsonl": "ndjson"}.get(path.suffix, path.suffix[1:])
+        getattr(frame, f"write_{kind}")(path)
+
+
+def values(project):
+    return project["t"].collect()["v"].to_list()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "json", "parquet"])
+def test_a_grown_file_gives_its_new_rows_and_a_corrected_one_needs_a_decision(
+    project, feed, suffix
+):
+    a, b = feed / f"a.{suffix}", feed / f"b.{suffix}"
+    write(a, [1, 2]), write(b, [10])
+    project.load_table("t", feed, "append", key="v")
+    write(a, [1, 2, 3])
+    assert project.load_table("t", feed, "append").added == 1
+    assert values(project) == [1, 2, 10, 3]
+
+    write(a, [1, 5])
+    with pytest.raises(InputError, match=r"holds .*/a\..*other rows.*if_changed"):
+        project.load_table("t", feed, "append")
+    write(feed / f"c.{suffix}", [20])
+    project.load_table("t", feed, "append", if_changed="skip")
+    assert values(project) == [1, 2, 10, 3, 20]
+    result = project.load_table("t", feed, "append", if_changed="replace")
+    assert (result.added, result.removed, values(project)) == (2, 3, [10, 20, 1, 5])
+    assert "already holds" in project.load_table("t", feed, "append").summary
+
+
+def test_a_last_line_that_became_longer_is_a_correction(project, feed):
+    (feed / "a.csv").write_text("v\n1\n2")
+    project.load_table("t", feed, "append")
+    (feed / "a.csv").write_text("v\n1\n25\n3\n")
+    with pytest.raises(InputError, match="if_changed"):
+        project.load_table("t", feed, "append")
+
+
+def test_a_file_may_grow_after_its_rows_were_changed_in_the_table(project, feed):
+    write(feed / "a.csv", [1, 2, 3])
+    project.load_table("t", feed / "*.csv", "append")
+    project.delete_rows("t", "v = 1"), project.update_rows("t", "v = 2", v="7")
+    write(feed / "a.csv", [1, 2, 3, 4])
+    project.load_table("t", feed / "*.csv", "append")
+    assert values(project) == [7, 3, 4]
+
+
+def test_a_rotated_log_is_no_correction(project, feed):
+    write(feed / "log.csv", [1, 2])
+    project.load_table("t", feed, "append")
+    (feed / "log.csv").rename(feed / "log.1.csv")
+    write(feed / "log.csv", [3])
+    project.load_table("t", feed, "append")
+    write(feed / "log.1.csv", [1, 9])
+    project.load_table("t", feed, "append", if_changed="replace")
+    assert values(project) == [3, 1, 9]
+
+
+def test_one_named_file_is_a_new_delivery_each_day(project, feed):
+    for day in [1], [2], [2], [2, 3]:
+        write(feed / "today.csv", day)
+        project.load_table("t", feed / "today.csv", "append")
+    assert values(project) == [1, 2, 2, 3]
+    write(feed / "today.csv", [4])
+    project.load_table("t", feed / "today.csv", "append", if_changed="replace")
+    assert values(project) == [1, 2, 4]
+
+
+def test_a_known_batch_is_skipped_only_if_it_has_the_same_rows(project):
+    def load(rows, batch, **options):
+        return project.load_table("t", pl.DataFrame({"v": rows}), "append", batch=batch, **options)
+
+    load([1, 2], "x"), load([3], "y")
+    assert "already holds" in load([2, 1], "x").summary
+    with pytest.raises(InputError, match=r'batch "x".*if_changed'):
+        load([1, 5], "x")
+    load([1, 5], "x", if_changed="skip")
+    load([6], "x", if_changed="append"), load([6], "x", if_changed="append")
+    assert values(project) == [1, 2, 3, 6]
+    load([1, 5], "x", if_changed="replace")
+    assert values(project) == [3, 1, 5]
+    with pytest.raises(InputError, match="if_changed is one of"):
+        load([1], "z", if_changed="merge")
+
+
+def test_a_corrected_upsert_loses_the_rows_that_it_added(project):
+    def upsert(rows, **options):
+        frame = pl.DataFrame(rows, ["k", "v"], orient="row")
+        return project.load_table("t", frame, "upsert", "k", **options)
+
+    upsert([(1, 1), (2, 2)]), upsert([(2, 20), (3, 30)], batch="x"), upsert([(4, 4)])
+    assert "already holds" in upsert([(3, 30), (2, 20)], batch="x").summary
+    upsert([(2, 21), (5, 50)], batch="x", if_changed="replace")
+    assert project["t"].collect().rows() == [(1, 1), (2, 21), (4, 4), (5, 50)]
+
+
+def test_a_replaced_file_is_found_among_many_large_ones(project, feed, monkeypatch):
+    monkeypatch.setattr(batches, "MAX_RECENT", 2)
+    for day in range(4):
+        write(feed / f"{day}.parquet", range(day * 100_000, (day + 1) * 100_000))
+    project.load_table("t", feed)
+    project.delete_rows("t", "v % 2 = 1")
+    write(feed / "1.parquet", [-1])
+    project.load_table("t", feed, "append", if_changed="replace")
+    assert values(project) == [*range(0, 100_000, 2), *range(200_000, 400_000, 2), -1]
+
+
+STEP = st.tuples(st.sampled_from(["grow", "rewrite", "delete", "load"]), st.integers(0, 2))
+
+
+@settings(max_examples=12)
+@given(st.lists(STEP, min_size=4, max_size=10))
+def test_the_table_follows_its_folder(steps):
+    with tempfile.TemporaryDirectory() as top:
+        (feed := Path(top, "feed")).mkdir()
+        project = injectlab.Realm(Path(top, "realm")).project("p", create=True)
+        files, deleted = {0: [0]}, set()
+        for number, (what, which) in enumerate([("load", 0), *steps, ("load", 0)], 1):
+            if what in ("grow", "rewrite"):
+                files[which] = [*(files.get(which, []) if what == "grow" else []), number]
+            elif what == "delete" and (held := values(project)):
+                deleted.add(victim := held[which % len(held)])
+                project.delete_rows("t", f"v = {victim}")
+            elif what == "load":
+                for name, rows in files.items():
+                    write(feed / f"{name}.csv", rows)
+                project.load_table("t", feed, "append", if_changed="replace")
+                expected = {value for rows in files.values() for value in rows} - deleted
+                assert sorted(values(project)) == sorted(expected)
+
+
+def test_later_loads_are_read_as_the_first_was(project, feed):
+    first = "id;temp;amount;day;fee\n1;-999;1.234,5;25.01.2024;$3\n"
+    (feed / "1.csv").write_text(first)
+    (feed / "2.csv").write_text("id;temp;amount;day;fee\n2;-999;1.250;02.01.2024;$4\n")
+    (feed / "3.csv").write_text("id,temp,amount,day,fee\n3,-999,2.5,01/13/2024,5\n")
+    project.load_table("t", feed / "1.csv", null_values=["-999"], schema={"fee": "Int32"})
+    project.rename_column("t", "amount", "sum")
+    assert "null_values=['-999']" in str(project.load_table("t", feed / "2.csv", "append"))
+    project.load_table("t", feed / "3.csv", "append", null_values=None)
+    assert project["t"].collect().rows() == [
+        (1, None, 1234.5, date(2024, 1, 25), 3),
+        (2, None, 1250.0, date(2024, 1, 2), 4),
+        (3, -999, 2.5, date(2024, 1, 13), 5),
+    ]
+
+
+def test_options_are_remembered_only_where_they_apply_and_until_a_replace(project, feed):
+    (feed / "1.csv").write_text("title\nv\n-9\n")
+    project.load_table("t", feed / "1.csv", skip_rows=1, null_values="-9")
+    write(feed / "2.parquet", [-9])
+    project.load_table("t", feed / "2.parquet", "append")
+    project.load_table("t", pl.DataFrame({"v": [-9]}), "append")
+    assert values(project) == [None, None, -9]
+    project.load_table("t", pl.DataFrame({"v": [1]}))
+    project.load_table("t", feed / "2.parquet", "append")
+    assert values(project) == [1, -9]
+
+
+def test_the_magic(shell):
+    Path("feed").mkdir()
+    write(Path("feed/a.csv"), [1])
+    shell("%project p")
+    shell("%load_table t feed --mode append")
+    write(Path("feed/a.csv"), [2])
+    shell("%load_table t feed --mode append --if-changed replace --no-evolve")
+    assert values(project := injectlab.Realm().project("p")) == [2]
+    shell("%undo t")
+    assert values(project) == [1]
