@@ -1,7 +1,7 @@
 """Stata, SPSS and SAS files, through pyreadstat."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import count as count_from
@@ -87,9 +87,8 @@ class StatisticsFile:
         self.meta = self._read(metadataonly=True)[1]
         labels = dict(self.meta.value_labels)
         if self.program == "sas" and (catalog := _catalog(path)):
-            labels |= _call(pyreadstat.read_sas7bcat, str(catalog), output_format="dict")[
-                1
-            ].value_labels
+            _, found = _call(pyreadstat.read_sas7bcat, str(catalog), output_format="dict")
+            labels |= found.value_labels
         formats = self.meta.variable_to_label
         self.labels = {name: labels[key] for name, key in formats.items() if labels.get(key)}
 
@@ -100,8 +99,8 @@ class StatisticsFile:
 
     def frame(self, notes: list[str], spool: Spool) -> pl.LazyFrame:
         coded: set[str] = set()
-        for batch in self._batches():
-            columns = [self._columns(name, values) for name, values in batch.items()]
+        for batch, tags in self._batches():
+            columns = [self._columns(name, batch[name], tags.get(name, ())) for name in batch]
             spool.add(pl.DataFrame([each for pair in columns for each in pair]))
             coded.update(values.name for values, labels in columns if labels.count())
         frame = spool.frame()
@@ -114,24 +113,25 @@ class StatisticsFile:
             )
         return self._with_times(frame)
 
-    def _batches(self) -> Iterator[dict[str, Any]]:
+    def _batches(self) -> Iterator[tuple[dict[str, Any], dict[str, list[str]]]]:
+        """Columns of values, and the letters among their numbers: Stata's .a or SAS's .A."""
         rows = max(1, BATCH_CELLS // max(1, self.meta.number_columns))
         for offset in count_from(0, rows):
-            yield (batch := self._read(row_offset=offset, row_limit=rows)[0])
+            batch, meta = self._read(row_offset=offset, row_limit=rows)
+            yield batch, meta.missing_user_values
             is_short = len(next(iter(batch.values()), ())) < rows
             if is_short or offset + rows == self.meta.number_rows:
                 return
 
-    def _columns(self, name: str, values: list[Any]) -> tuple[pl.Series, pl.Series]:
+    def _columns(
+        self, name: str, values: list[Any], tags: Iterable[str]
+    ) -> tuple[pl.Series, pl.Series]:
         """A variable's values, and for each its label or the code of a missing value."""
         dtype = _TYPES.get(self.meta.readstat_variable_types[name], pl.Int64)
         labels, ranges = self.labels.get(name, {}), self.meta.missing_ranges.get(name, ())
-        distinct = {value for value in set(values) if value is not None}
-        # Stata's .a to .z and SAS's .A to .Z arrive as letters among the numbers.
-        tags = () if dtype == pl.String else (v for v in distinct if isinstance(v, str))
-        missing = {tag: f".{tag}" for tag in tags}
+        missing: dict[Any, str] = {tag: f".{tag}" for tag in tags}
         for each in ranges:
-            inside = (value for value in distinct if each["lo"] <= value <= each["hi"])
+            inside = (v for v in set(values) - {None} if each["lo"] <= v <= each["hi"])
             missing |= {value: str(value).removesuffix(".0") for value in inside}
         if texts := missing | labels:
             shown = pl.Series(self._label_name(name), list(map(texts.get, values)), pl.String)

@@ -41,27 +41,43 @@ def _read_footer(location: str, entry: tuple[str, FileStatus | None]) -> Footer:
     path, status = entry
     if status is None:
         raise FileNotFoundError(errno.ENOENT, "there is no such file", path)
-    footer = external.read_footer(path, status.size) or b""
+    if (footer := external.read_footer(path, status.size)) is None:
+        raise InputError(
+            f'"{path}" is not a whole Parquet file, so it cannot be linked. If it is being '
+            "written, try again later. Use %load_table for other formats."
+        )
     try:
         parquet = ParquetFile(BytesIO(footer), coerce_int96_timestamp_unit="us")
-    except (ArrowException, OSError) as error:
-        raise InputError(
-            f'"{location}" cannot be linked: "{path}" is not a whole Parquet file. If it is being '
-            "written, try again later. Use %load_table for other formats."
-        ) from error
-    metadata, arrow_schema = parquet.metadata, parquet.schema_arrow
-    if not (metadata.created_by or "").startswith("Polars"):
-        check_arrow_types(arrow_schema)
-    if needs_conversion(arrow_schema):
-        raise NotLinkableError(location, f'"{path}" has a pandas type, or an offset such as +05:30')
-    if with_range_index(pl.LazyFrame(), arrow_schema, metadata.num_rows).collect_schema():
-        raise NotLinkableError(location, f'"{path}" has a pandas index that is not a column')
-    with explained(f'"{path}" cannot be linked', "Copy its rows with %load_table instead."):
-        schema = pl.scan_parquet(BytesIO(footer)).collect_schema()
-    has_int96 = any(column.physical_type == "INT96" for column in parquet.schema)
-    if has_int96 and b"ARROW:schema" not in (metadata.metadata or {}):
-        # Spark's timestamps, which as nanoseconds would cut 9999-12-31 short.
-        schema = pl.DataFrame(arrow_schema.empty_table()).schema
-    rows = sum(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))
+    except (ArrowException, OSError):  # It does not know Polars' 128-bit integers.
+        parquet = None
+    if parquet and (obstacle := _find_obstacle(parquet)):
+        raise NotLinkableError(location, f'"{path}" has {obstacle}')
+    with explained(f'"{path}" cannot be linked', "It may be damaged. Try %load_table."):
+        frame = pl.scan_parquet(BytesIO(footer))
+        schema, rows = frame.collect_schema(), frame.select(pl.len()).collect().item()
+    if parquet and _has_spark_timestamps(parquet):
+        schema = pl.DataFrame(parquet.schema_arrow.empty_table()).schema
     file = LinkedFile(path, rows, status.size, status.stamp, hash_blocks([footer]))
-    return Footer(file, schema, arrow_schema)
+    return Footer(file, schema, parquet.schema_arrow if parquet else ())
+
+
+def _find_obstacle(parquet: Any) -> str | None:
+    """What a plain scan of the file would get wrong, if anything."""
+    metadata, schema = parquet.metadata, parquet.schema_arrow
+    if (metadata.created_by or "").startswith("Polars"):
+        return None
+    check_arrow_types(schema)
+    if needs_conversion(schema):
+        return "a pandas type, or an offset such as +05:30"
+    if schema.pandas_metadata:
+        index = with_range_index(pl.LazyFrame(), schema, metadata.num_rows)
+        if index.collect_schema():
+            return "a pandas index that is not a column"
+    rows = sum(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))
+    return None if rows == metadata.num_rows else "a wrong row count in its footer"
+
+
+def _has_spark_timestamps(parquet: Any) -> bool:
+    """Polars takes these for nanoseconds, which would cut 9999-12-31 short."""
+    has_int96 = any(column.physical_type == "INT96" for column in parquet.schema)
+    return has_int96 and b"ARROW:schema" not in (parquet.metadata.metadata or {})

@@ -79,6 +79,16 @@ def test_partitions_and_unlike_files_are_read_as_duckdb_reads_them(realm, tmp_pa
     assert theirs.select("n, x, day").fetchall() == project["t"].drop("city").collect().rows()
 
 
+def test_the_types_of_polars_are_kept(source, tmp_path):
+    types = [pl.Int128, pl.Float16, pl.Time, pl.Duration("ns"), pl.Datetime("ns", "Europe/Oslo")]
+    columns = {str(dtype): pl.Series([1, None]).cast(dtype) for dtype in types}
+    columns["*"] = pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))
+    write(tmp_path / "t.parquet", **columns)
+    source.link_table("t", tmp_path / "t.parquet")
+    assert source["t"].collect().to_dict().keys() == columns.keys()
+    assert all(c.equals(columns[c.name], check_dtypes=True) for c in source["t"].collect())
+
+
 def test_spark_timestamps_keep_their_whole_range(realm, tmp_path):
     times = [datetime(9999, 12, 31), datetime(1500, 1, 1)]
     options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
