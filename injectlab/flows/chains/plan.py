@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import TypeAlias
 
 import polars as pl
@@ -45,11 +45,11 @@ class Planner:
 
     Attributes:
         drafts: Where the files go when the plan runs. With None, none is written.
-        structures: Those of the XML files that are the chain's `input`, once they are parsed.
+        structure: That of the chain's `input`, if it is XML and has been parsed.
     """
 
     drafts: Drafts | None = None
-    structures: Sequence[XmlStructure] = ()
+    structure: XmlStructure = field(default_factory=XmlStructure)
     stages: list[PlanFragment] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     writing_groups: list[pl.LazyFrame] = field(default_factory=list)
@@ -136,17 +136,18 @@ class Planner:
             require_columns(keys, frame.collect_schema().names(), "its input")
             require_placeholders(scope.outputs, keys)
             no_rows = pl.DataFrame(schema=frame.collect_schema())
-            schema = plan_group(Planner(None, self.structures), no_rows, scope).collect_schema()
+            schema = plan_group(Planner(None, self.structure), no_rows, scope).collect_schema()
         held = replace(
             scope, tables=_cache_in_memory(scope.tables), stored=_cache_in_memory(scope.stored)
         )
+        structure = replace(self.structure, losses=frozenset())  # They were announced just now.
         unwritten = [self.drafts]  # The plan may run again, but its files are written once.
 
         def run_groups(table: pl.DataFrame) -> pl.DataFrame:
             drafts = unwritten.pop() if unwritten else None
             results = [pl.DataFrame(schema=schema)]
             for key, rows in groups(table, keys):
-                planner = Planner(drafts, self.structures)
+                planner = Planner(drafts, structure)
                 around = replace(held, outputs=for_group(scope.outputs, key))
                 with noting("Group", key):
                     results += planner.run(plan_group(planner, rows, around))
@@ -196,14 +197,16 @@ class Planner:
     def _read(self, files: Files, parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
         parsed = files.parse(parser, parameters)
         if files.name == "input":
-            self.structures = parsed.structures
+            self.structure = reduce(XmlStructure.merge, parsed.structures, XmlStructure())
         return parsed
 
     def _write_rejects(self, rejects: pl.LazyFrame, output: Output | None) -> None:
         """Steps that take different layouts of one file share its rejects."""
         if output and not any(w.frame is rejects and w.output == output for w in self.writes):
             self.writes.append(
-                Write(rejects, output, serializers.sink_for(Serializer(), output, {}))
+                Write(
+                    rejects, output, serializers.sink_for(Serializer(), output, {}, XmlStructure())
+                )
             )
 
     def _map(
@@ -232,7 +235,7 @@ class Planner:
         named = call.component if isinstance(call.component, Serializer) else Serializer()
         with naming(call.where):
             open_sink = serializers.sink_for(
-                apply_overrides(named, scope.parameters), output, scope.parameters, self.structures
+                apply_overrides(named, scope.parameters), output, scope.parameters, self.structure
             )
         self.writes.append(Write(frame, output, open_sink))
         self.stages.append(

@@ -11,9 +11,9 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.failures import shorten
 from injectlab.flows.chains.records import FileRecords
 from injectlab.readers import ReadOptions
-from injectlab.readers.inference.dates import chosen_date, readings
+from injectlab.readers.inference.dates import chosen_date, is_ambiguous, readings
 from injectlab.readers.inference.typed_table import Cells, TextTable
-from injectlab.readers.inference.value_patterns import NUMBERS, PATTERNS, Kind, is_kind
+from injectlab.readers.inference.value_patterns import ISO_FORMATS, NUMBERS, PATTERNS, Kind, is_kind
 from injectlab.readers.options import data_type
 from injectlab.wording import count
 
@@ -41,6 +41,27 @@ def reject_bad_values(records: FileRecords, options: ReadOptions, most: int) -> 
         reasons.append(found)
         most -= found.count()
     records.reject(pl.concat(reasons))
+    for name, kind in options.get("schema", {}).items():
+        if most >= 0 and "day_first" not in options and data_type(kind) in (pl.Date, pl.Datetime):
+            _reject_ambiguous_dates(records, name)
+
+
+def _reject_ambiguous_dates(records: FileRecords, name: str) -> None:
+    """A date such as 03/04/2026 stays only if another in its column shows which part is the day."""
+    columns = (
+        batch[name] if name in batch else pl.Series(dtype=pl.String).clear(batch.height)
+        for batch in records.cells.batches()
+    )
+    values = pl.concat([pl.Series(dtype=pl.String), *columns])
+    texts = values.filter(~is_kind(values, *ISO_FORMATS)).unique()
+    found = readings(texts.str.strip_chars()).select(
+        ambiguous=is_ambiguous(),
+        shows_order=pl.col("day_first").is_null() != pl.col("month_first").is_null(),
+    )
+    if found["ambiguous"].any() and not found["shows_order"].any():
+        why = f'in "{name}" may have the day or the month first (day_first)'
+        reasons = {text: f"{shorten(text)} {why}" for text in texts.filter(found["ambiguous"])}
+        records.reject(values.replace_strict(reasons, default=None))
 
 
 def rejected_within(parser: Parser, layouts: Collection[FileRecords]) -> pl.DataFrame:

@@ -1,9 +1,9 @@
 """Serializers: a table to a sink in the plan. XML and fixed-width text are made here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, TypeAlias
@@ -45,11 +45,11 @@ def sink_for(
     serializer: Serializer,
     output: Output,
     parameters: Mapping[str, object],
-    sources: Sequence[XmlStructure] = (),
+    source: XmlStructure,
 ) -> OpenSink:
     """With no format of its own, a serializer follows the file's suffix; a stream gets CSV.
 
-    XML takes its structure from `sources`, the XML files that the chain was given as its input.
+    XML takes its structure from `source`, the chain's input.
     """
     if serializer.entry_point is not None:
         return partial(
@@ -69,7 +69,7 @@ def sink_for(
     elif (format := serializer.format or "csv") in ("csv", "tsv"):
         options.setdefault("escape_formulas", False)  # A program reads it, not a spreadsheet.
     if format == "xml":
-        return partial(_xml_sink, _xml_writer(serializer, sources))
+        return partial(_xml_sink, _xml_writer(serializer, source))
     return partial(SINKS[format], **options)
 
 
@@ -103,10 +103,9 @@ def _xml_sink(writer: XmlWriter, frame: pl.LazyFrame, file: BinaryIO) -> Sink:
     return _lines_sink(lines, file, before=before, after=after)
 
 
-def _xml_writer(serializer: Serializer, sources: Sequence[XmlStructure]) -> XmlWriter:
-    if not (sources and serializer.keep_structure):
+def _xml_writer(serializer: Serializer, source: XmlStructure) -> XmlWriter:
+    if not serializer.keep_structure:
         return XmlWriter(serializer, XmlStructure())
-    source = reduce(XmlStructure.merge, sources)
     if source.losses:
         notify(f"The XML that is written does not keep {'; '.join(sorted(source.losses))}.")
     return XmlWriter(serializer, source)

@@ -189,6 +189,8 @@ class XmlWriter:
         (label, value, dtype), name = column, path.elements[-1]
         if isinstance(dtype, pl.Struct):
             node = self._tree(name, fields(value, dtype), path.fields)
+            if self.source.record:  # Unnesting an empty list and nesting it leaves an empty item.
+                return self._element(node, scope, optional=True)
             return pl.when(value.is_not_null()).then(self._element(node, scope))
         if not isinstance(dtype, pl.List | pl.Array):
             return self._element(_XmlNode(name, {None: column}), scope, optional=True)

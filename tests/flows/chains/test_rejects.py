@@ -103,6 +103,13 @@ def test_good_records_are_read_as_without_the_bad_ones(project):
     assert bad["line"].to_list() == [4, 5]
 
 
+def test_an_ambiguous_date_that_nothing_settles_is_rejected(project):
+    good, bad = run(project, "day,n\n2026-01-31,1\n03/04/2026,2\n,3\n", format="csv")
+    assert good.rows() == [(date(2026, 1, 31), 1), (None, 3)]
+    assert bad["line"].to_list() == [3]
+    assert "day_first" in bad["reason"].item()
+
+
 def test_a_stated_convention_rejects_what_goes_against_it(project):
     text = "day,n\n03/04/2026,1\n01/13/2026,2\n"
     good, bad = run(project, text, format="csv", day_first=True)

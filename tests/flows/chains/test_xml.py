@@ -80,10 +80,17 @@ def test_records_are_regrouped(project):
     )
 
 
-def test_a_file_for_each_group(project):
+def test_repeated_groups_are_reordered_and_none_is_invented(project):
+    source = '<a><r id="1"><l n="2"/><l n="1"/></r><r id="2"/></a>'
+    result = converted(project, source, {"unnest": ["l"], "sort": ["n"], "nest": {"l": ["n"]}})
+    assert canonical(result) == canonical('<a><r id="1"><l n="1"/><l n="2"/></r><r id="2"/></a>')
+
+
+def test_a_file_for_each_group(project, notices):
     steps = [{"run_parser": "xml"}, {"run_serializer": "xml", "for_each": ["id"]}]
     project.add_components({"chain": {"c": {"steps": steps}}})
-    project.run_chain("c", ORDERS.encode(), output="{id}.xml")
+    project.run_chain("c", ORDERS.replace("<cust", "<new/><cust").encode(), output="{id}.xml")
+    assert sum("empty elements" in notice for notice in notices) == 1
     assert canonical(Path("2.xml").read_text()) == canonical(FEED % ORDER_2)
 
 
