@@ -13,10 +13,12 @@ from msgspec.structs import replace
 from injectlab.errors import InjectlabError
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
+from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.recompute import alignment
 from injectlab.tables.load.compare import has_same_rows
+from injectlab.tables.load.load_log import are_same_loads
 from injectlab.tables.scan import Scanner
 
 
@@ -28,8 +30,23 @@ def match_changed_tables(draft: Draft) -> None:
 
 
 def match_versions(draft: Draft, table: Table) -> Table:
-    """Give a part a published fingerprint if, and only if, it has the published values."""
-    published = [part for was in _published(draft, table) for part in was.parts]
+    """Give the parts and the loads published fingerprints if, and only if, they are the same."""
+    published = list(_published(draft, table))
+    table = _match_parts(draft, table, [part for was in published for part in was.parts])
+    for was in published:
+        with suppress(InjectlabError):  # A yanked version's files may have been collected.
+            if _is_loaded_again(draft, was.ledger, table.ledger):
+                return replace(table, ledger=was.ledger)
+    return table
+
+
+def _is_loaded_again(draft: Draft, was: LoadLog, now: LoadLog) -> bool:
+    """Whether the same loads have other fingerprints, as their rows were cut into other files."""
+    marks = [(log.dates, [load.content for load in log.recent]) for log in (was, now)]
+    return was.content == now.content and marks[0] != marks[1] and are_same_loads(draft, was, now)
+
+
+def _match_parts(draft: Draft, table: Table, published: Sequence[Part]) -> Table:
     parts = tuple(
         replace(part, content=_content(draft, table, part, published)) for part in table.parts
     )
