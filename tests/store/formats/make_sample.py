@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from contextlib import chdir
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -74,10 +75,38 @@ def fill(realm):
     shop.restore_table("sales", "core@2")
 
 
+def fill_format_2(realm):
+    """Patches, corrections, files of several schemas, a linked table and a stated freshness."""
+    life = realm.project("life", create=True)
+    for number in range(40):
+        day = pl.DataFrame({"id": pl.Series([number], dtype=pl.Int32), "qty": [number]})
+        life.load_table("days", day, "append", key="id", batch=number)
+    life.derive("days", twice="qty * 2")
+    life.load_table("days", pl.DataFrame({"id": [2**40], "qty": [1], "note": ["new"]}), "append")
+    life.update_rows("days", "id = 1", qty="100")
+    life.delete_rows("days", "id BETWEEN 3 AND 39")
+    life.create_package("days")
+    life.set_freshness("days", timedelta(days=1))
+
+    Path("realm/rates.csv").write_text("id;rate\n1;1,5\n2;-999\n")
+    life.load_table("rates", "realm/rates.csv", null_values=["-999"], compression="zstd")
+    life.schedule("nightly", "create_package", cron="0 2 * * *", name="days")
+
+    mirror = realm.project("mirror", create=True)
+    mirror.subscribe("days")
+    mirror.add_pipeline("copy", "days", target="copy", mode="mirror")
+    mirror.sync()
+    mirror.run_pipeline("copy")
+
+    SALES.write_parquet("outside.parquet")
+    realm.project("linked", create=True).link_table("outside", "outside.parquet")
+
+
 if __name__ == "__main__":
     os.environ["JUPYTERHUB_USER"] = USER
     target = Path(__file__).absolute().with_name(f"format-{FORMAT}.zip")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        fill(injectlab.Realm("realm"))
+        fill(realm := injectlab.Realm("realm"))
+        fill_format_2(realm)
         with target.open("xb") as sample:
             sample.write(Path(shutil.make_archive("sample", "zip", base_dir="realm")).read_bytes())

@@ -1,12 +1,15 @@
 """What a release has stored opens, whole, in every later one."""
 
+import json
 import shutil
 from decimal import Decimal
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import injectlab
+from injectlab import InjectlabError
 from injectlab.store.log.codec import FORMAT
 from tests.store.formats.make_sample import SALES, USER
 from tests.support.snapshots import column, row
@@ -20,8 +23,12 @@ def realm(request, tmp_path, monkeypatch):
 
 
 def test_everything_reads_as_it_was_stored(realm):
-    assert realm.doctor().ok
-    assert realm.packages().select("name", "version", "status").rows() == [
+    # The linked file is outside the realm, so the sample lacks it.
+    assert (
+        realm.doctor().details.filter(~pl.col("mended"), pl.col("subject") != "linked").is_empty()
+    )
+    packages = realm.packages().filter(pl.col("name") != "days")
+    assert packages.select("name", "version", "status").rows() == [
         ("core", 2, "online"),
         ("live", 1, "online"),
         ("onward", 1, "online"),
@@ -56,3 +63,33 @@ def test_work_goes_on_from_there(realm):
     realm.project("stage").transfer("feed")
     assert realm.distribute().ok
     assert column(realm.project("client")["orders"], "id") == [7]
+
+
+@pytest.mark.parametrize("realm", range(2, FORMAT + 1), indirect=True)
+def test_what_format_2_added_reads_and_goes_on(realm):
+    life = realm.project("life")
+    days = [(0, 0, None, 0), (1, 100, None, 200), (2, 2, None, 4), (2**40, 1, "new", 2)]
+    for table in (life["days"], realm.package("days")["days"], realm.project("mirror")["copy"]):
+        assert table.select("id", "qty", "note", "twice").sort("id").collect().rows() == days
+    assert any(b'"days":[' in log.read_bytes() for log in realm.path.glob("projects/*/life/log/*"))
+    assert column(life.tasks(), "name") == ["nightly"]
+
+    first = pl.DataFrame({"id": pl.Series([0], dtype=pl.Int32), "qty": [0]})
+    assert "already holds" in str(life.load_table("days", first, "append", batch=0))
+    assert life.create_package("days").version == 1
+    (more := realm.path / "more.csv").write_text("id;rate\n3;-999\n")
+    life.load_table("rates", more, "append")
+    assert column(life["rates"], "rate") == [1.5, None, None]
+
+    linked = realm.project("linked")
+    assert column(linked.tables(), "rows") == [3]
+    with pytest.raises(InjectlabError, match="outside.parquet"):
+        linked["outside"]
+
+
+def test_pins_are_written_so_that_the_first_release_reads_them(realm):
+    realm.project("new", create=True).inject("core")
+    assert all(
+        json.loads(pin.read_bytes())["format"] == 1
+        for pin in realm.path.glob("hub/packages/*/pins/*/held")
+    )
