@@ -17,7 +17,7 @@ from injectlab import InjectlabError
 NAMES = "abc"
 PICK = st.integers(0, 11)
 KEYS = st.sampled_from([0, 1])
-ROW = st.tuples(st.integers(0, 3), st.integers(100, 103), st.integers(1000, 1001))
+ROW = st.tuples(st.integers(0, 3), st.integers(100, 103), st.integers(1000, 1001), st.none())
 ROWS = st.lists(ROW, max_size=3, unique_by=(lambda row: row[0], lambda row: row[1]))
 FORMULAS = {
     "v + 1": lambda rows: [row[2] + 1 for row in rows],
@@ -27,30 +27,59 @@ FORMULAS = {
 
 @dataclass(frozen=True)
 class Table:
-    """Its columns are k, `second` and v, and then s if it has a `factor` to derive that with."""
+    """Its columns are k, `second` and v, then n if it has `evolved`, and s if it has a `factor`.
+
+    `owners` has the batch that added each row.
+    """
 
     id: int
     rows: tuple = ()
     key: int = 0
     second: str = "j"
     factor: int | None = None
+    evolved: bool = False
+    owners: tuple = field(default=(), compare=False)
     batches: frozenset = field(default=frozenset(), compare=False)
 
     @property
     def columns(self):
-        return ["k", self.second, "v", *["s"] * bool(self.factor)]
+        return ["k", self.second, "v", *["n"] * self.evolved, *["s"] * bool(self.factor)]
 
     @property
     def values(self):
-        return [(*row, row[1] * self.factor) if self.factor else row for row in self.rows]
+        rows = [row[: 3 + self.evolved] for row in self.rows]
+        return [(*row, row[1] * self.factor) if self.factor else row for row in rows]
 
-    def loaded(self, rows, mode, key):
+    def frame(self, rows, has_n=False):
+        """Its types are as narrow as the rows allow, so that large values widen the table's."""
+        frame = pl.DataFrame(
+            rows, dict.fromkeys(["k", self.second, "v", "n"], pl.Int64), orient="row"
+        )
+        is_small = all(row[2] < 2**20 for row in rows)
+        return frame.cast({"v": pl.Int32 if is_small else pl.Int64})[:, : 3 + has_n]
+
+    def without(self, is_gone):
+        kept = [pair for pair in zip(self.rows, self.owners, strict=True) if not is_gone(*pair)]
+        return replace(self, rows=tuple(r for r, _ in kept), owners=tuple(o for _, o in kept))
+
+    def loaded(self, rows, mode, key, batch=None, has_n=False):
         """The table after a load, or None if that would repeat a key."""
-        old = () if mode == "replace" else self.rows
+        start = Table(self.id) if mode == "replace" else self
+        old = start.rows
+        n = {} if has_n else {row[key]: row[3] for row in old}
+        rows = [(*row[:3], n.get(row[key], row[3])) for row in rows]
         by_key = {row[key]: row for row in (*old, *rows)}
         keys = [row[key] for row in (*old, *(rows if mode == "append" else ()))]
-        is_unique = len(set(keys)) == len(keys)
-        return replace(self, rows=tuple(by_key.values()), key=key) if is_unique else None
+        if len(set(keys)) < len(keys):
+            return None
+        return replace(
+            self,
+            rows=tuple(by_key.values()),
+            key=key,
+            evolved=start.evolved or has_n,
+            owners=(*start.owners, *[batch] * (len(by_key) - len(old))),
+            batches=start.batches | {batch} - {None},
+        )
 
 
 @dataclass
@@ -153,19 +182,86 @@ class Sharing(RuleBasedStateMachine):
     )
     def load(self, name, rows, mode, key, batch):
         old = self.tables.get(name) or Table(next(self.ids))
-        batches = frozenset() if mode == "replace" else old.batches
-        new = old if batch in batches else old.loaded(rows, mode, key)
-        frame = pl.DataFrame(rows, dict.fromkeys(old.columns[:3], pl.Int64), orient="row")
-        arguments = name, frame, mode, old.columns[key]
-        if self.expect(new, lambda: self.source.load_table(*arguments, batch=batch)):
-            self.put(name, replace(new, batches=batches | {batch} - {None}))
+        is_known = mode != "replace" and batch in old.batches
+        new = old if is_known else old.loaded(rows, mode, key, batch)
+        self.expect_load(
+            name, new, old.frame(rows), mode, old.columns[key], batch=batch, if_changed="skip"
+        )
+
+    def expect_load(self, name, new, *arguments, **options):
+        if self.expect(new, lambda: self.source.load_table(name, *arguments, **options)):
+            self.put(name, new)
+
+    @precondition(lambda self: self.tables)
+    @rule(which=PICK, row=ROW, batch=st.sampled_from("xy"), how=st.sampled_from([None, "replace"]))
+    def correct_a_batch(self, which, row, batch, how):
+        old = self.tables[name := pick(self.tables, which)]
+        rows = [(*row[:2], 2000 + next(self.ids), None)]
+        new = old.without(lambda _, owner: owner == batch).loaded(rows, "append", old.key, batch)
+        new = new if how or batch not in old.batches else None
+        self.expect_load(name, new, old.frame(rows), "append", batch=batch, if_changed=how)
+
+    @precondition(lambda self: self.tables)
+    @rule(
+        which=PICK,
+        rows=ROWS,
+        mode=st.sampled_from(["append", "upsert"]),
+        v=st.sampled_from([5, 2**40]),
+    )
+    def evolve(self, which, rows, mode, v):
+        old = self.tables[name := pick(self.tables, which)]
+        rows = [(*row[:2], v, row[0]) for row in rows]
+        new = old.loaded(rows, mode, old.key, has_n=True)
+        self.expect_load(name, new, old.frame(rows, has_n=True), mode)
+
+    @precondition(lambda self: self.tables)
+    @rule(which=PICK, rows=ROWS, low=st.integers(0, 3))
+    def replace_where(self, which, rows, low):
+        old = self.tables[name := pick(self.tables, which)]
+        rows = [row for row in rows if row[0] >= low]
+        new = old.without(lambda row, _: row[0] >= low).loaded(rows, "append", old.key)
+        new = old if [row for row in old.rows if row[0] >= low] == rows else new
+        self.expect_load(name, new, old.frame(rows), replace_where=f"k >= {low}")
+
+    @precondition(lambda self: self.tables)
+    @rule(which=PICK, k=st.integers(0, 3))
+    def delete_rows(self, which, k):
+        old = self.tables[name := pick(self.tables, which)]
+        self.source.delete_rows(name, f"k = {k}")
+        self.put(name, old.without(lambda row, _: row[0] == k))
+
+    @precondition(lambda self: self.tables)
+    @rule(which=PICK, low=st.integers(0, 3))
+    def update_rows(self, which, low):
+        old = self.tables[name := pick(self.tables, which)]
+        self.source.update_rows(name, f"k >= {low}", v="k")
+        rows = tuple((k, j, k if k >= low else v, n) for k, j, v, n in old.rows)
+        self.put(name, replace(old, rows=rows))
+
+    @precondition(lambda self: self.tables)
+    @rule(which=PICK, rows=ROWS, change=PICK, publishes=st.booleans())
+    def change_and_undo(self, which, rows, change, publishes):
+        old = self.tables[name := pick(self.tables, which)]
+        changes = [
+            lambda: self.evolve(which, rows, "upsert", 2**40),
+            lambda: self.replace_where(which, rows, 1),
+            lambda: self.update_rows(which, 0),
+            lambda: self.rename_column(which),
+        ]
+        pick(changes, change)()
+        if self.tables[name] != old:
+            if publishes:
+                self.package()
+            self.source.compact()
+            self.source.undo(name)
+            self.put(name, old)
 
     @rule(first=KEYS, second=KEYS)
     def run_all_with_a_corrected_key(self, first, second):
         for key in (first, second):
-            self.load("a", [(0, 100, 1000), (1, 101, 1000)], "replace", 0, None)
-            self.load("a", [(2, 100, 1001)], "upsert", key, None)
-            self.load("a", [(3, 103, 1000)], "append", 0, None)
+            self.load("a", [(0, 100, 1000, None), (1, 101, 1000, None)], "replace", 0, None)
+            self.load("a", [(2, 100, 1001, None)], "upsert", key, None)
+            self.load("a", [(3, 103, 1000, None)], "append", 0, None)
             before = len(self.versions)
             self.package()
         assert first != second or len(self.versions) == before

@@ -155,6 +155,25 @@ def test_consumers_follow(realm, project, evolved, memory_map):
     assert realm.doctor().ok
 
 
+def test_a_subscriber_stages_loads_of_every_schema(realm, project):
+    mart = realm.project("mart", create=True)
+    loads = [
+        ("replace", pl.DataFrame({"a": [1], "late": [None]}, {"a": pl.Int8, "late": pl.String})),
+        ("append", pl.DataFrame({"a": [300], "late": [2], "new": ["x"]})),
+        ("replace", pl.DataFrame({"a": [4]}, {"a": pl.Int8})),
+        ("append", pl.DataFrame({"a": [500], "late": [5], "new": ["y"]})),
+    ]
+    for day, (mode, rows) in enumerate(loads, 1):
+        project.load_table("t", rows, mode, asset_date=date(2026, 1, day))
+        project.create_package("feed")
+        if day == 1:
+            mart.subscribe("feed")
+    mart.add_pipeline("copy", "t", mode="append")
+    assert mart.sync().ok
+    expected = [(1, None, None), (300, 2, "x"), (4, None, None), (500, 5, "y")]
+    assert mart["stg_t"].collect().rows() == expected
+
+
 def test_filters_skip_the_files_of_an_earlier_schema(project, evolved):
     frame, old = project["t"], Path(project.files("t")[1])
     data = old.read_bytes()
@@ -174,6 +193,15 @@ def test_rows_can_be_changed_restored_and_compacted(realm, project, evolved):
     project.compact()
     assert realm.package("core").status == "online"
     assert_frame_equal(duckdb.read_parquet(project.files("t")).pl(), evolved)
+
+
+def test_duckdb_views_and_diff_see_the_present_schema(realm, project, evolved):
+    database = duckdb.connect()
+    database.execute(project.duckdb_views())
+    assert_rows(database.sql("FROM t").pl().lazy(), evolved)
+    project.create_package("core")
+    changes = realm.diff("core@1", "core@2").select("column", "change").rows()
+    assert {("extra", "column added"), ("id", "column retyped")} <= set(changes)
 
 
 def test_other_engines_get_the_present_schema_first(project, notices):
