@@ -158,7 +158,7 @@ def test_consumers_follow(realm, project, evolved, memory_map):
 def test_a_subscriber_stages_loads_of_every_schema(realm, project):
     mart = realm.project("mart", create=True)
     loads = [
-        ("replace", pl.DataFrame({"a": [1], "late": [None]}, {"a": pl.Int8, "late": pl.String})),
+        ("replace", pl.DataFrame({"a": [1]}, {"a": pl.Int8})),
         ("append", pl.DataFrame({"a": [300], "late": [2], "new": ["x"]})),
         ("replace", pl.DataFrame({"a": [4]}, {"a": pl.Int8})),
         ("append", pl.DataFrame({"a": [500], "late": [5], "new": ["y"]})),
@@ -196,10 +196,10 @@ def test_rows_can_be_changed_restored_and_compacted(realm, project, evolved):
 
 
 def test_duckdb_views_and_diff_see_the_present_schema(realm, project, evolved):
-    database = duckdb.connect()
-    database.execute(project.duckdb_views())
-    assert_rows(database.sql("FROM t").pl().lazy(), evolved)
     project.create_package("core")
+    database = duckdb.connect()
+    database.execute(realm.duckdb_views("core"))
+    assert_rows(database.sql("FROM t").pl().lazy(), evolved)
     changes = realm.diff("core@1", "core@2").select("column", "change").rows()
     assert {("extra", "column added"), ("id", "column retyped")} <= set(changes)
 
