@@ -51,12 +51,15 @@ def combine_cells(
         for (path, cells), partition in zip(parts.items(), partitions, strict=True):
             for frame in cells.batches():
                 folded = [name.casefold() for name in frame.columns]
-                if len(set(folded)) == len(folded):
+                if len(set(folded)) == len(folded) and not all(
+                    spelled.setdefault(name.casefold(), name) == name for name in frame.columns
+                ):
                     frame = frame.rename(lambda name: spelled.setdefault(name.casefold(), name))
                 columns[path] = set(frame.columns) - cells.optional
-                numbers.update(column.name for column in frame if column.dtype.is_float())
-                frame = pl.DataFrame({column.name: as_text(column) for column in frame})
-                waiting.append(_with_partition(frame.lazy(), partition).collect())
+                if any(dtype != pl.String for dtype in frame.dtypes):
+                    numbers.update(column.name for column in frame if column.dtype.is_float())
+                    frame = pl.DataFrame({column.name: as_text(column) for column in frame})
+                waiting.append(_with_partition(frame, partition))
                 if sum(map(len, waiting)) >= _BATCH_ROWS:
                     yield pl.concat(waiting, how="diagonal_relaxed")
                     waiting.clear()
@@ -123,13 +126,9 @@ def partition_values(partitions: Sequence[Partition], stored: Container[str]) ->
     return TextTable(Cells(lambda: [text]), {"null_values": []}).frame().collect()
 
 
-def _with_partition(frame: pl.LazyFrame, partition: Partition) -> pl.LazyFrame:
-    present = frame.collect_schema()
-    return frame.with_columns(
-        pl.lit(value, pl.String).alias(key)
-        for key, value in partition.items()
-        if key not in present
-    )
+def _with_partition(frame: pl.DataFrame, partition: Partition) -> pl.DataFrame:
+    added = [pl.lit(v, pl.String).alias(key) for key, v in partition.items() if key not in frame]
+    return frame.with_columns(added) if added else frame
 
 
 def _by_name(name: str) -> pl.Expr:

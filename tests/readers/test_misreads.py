@@ -199,6 +199,29 @@ def test_sparse_objects_stay_json_text(load_text):
     assert list(map(json.loads, frame["v"])) == [record["v"] for record in records]
 
 
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ('{"n":7,"x":0.25,"s":"\\u00e9 \\/"}', {"n": 7, "x": 0.25, "s": "é /"}),
+        ('{"n":7.5,"x":1,"s":5}', {"n": 7.5, "x": 1, "s": "5"}),
+        ('{"n":"a","x":"b","s":true}', {"n": "a", "x": "b", "s": "true"}),
+        ('{"n":7,"n":8,"x":0.5,"s":"a"}', {"n": 7, "x": 0.5, "s": "a", "n_2": 8}),
+        ('{"n":7,"x":0.5,"s":"a","new":1}', {"n": 7, "x": 0.5, "s": "a", "new": 1}),
+        ('{"n":7,"x":0.10000000000000000001,"s":""}', {"x": Decimal("0.10000000000000000001")}),
+        ('{"n":99999999999999999999,"x":0.5,"s":""}', {"n": "99999999999999999999"}),
+    ],
+)
+@pytest.mark.parametrize("block", [2**9, 2**20])
+def test_flat_json_lines_lose_nothing_to_a_late_record(
+    load_text, monkeypatch, block, last, expected
+):
+    monkeypatch.setattr("injectlab.readers.csv.text.BLOCK_BYTES", block)
+    lines = [json.dumps({"n": n, "x": n - 0.5, "s": "a b"}) for n in range(150)]
+    frame, _ = load_text("\n".join([*lines, last]), "a.jsonl")
+    assert frame.row(-1, named=True).items() >= expected.items()
+    assert list(map(float, frame["x"][:-1])) == [n - 0.5 for n in range(150)]
+
+
 def export(column, path):
     with (
         whole_file(path) as file,

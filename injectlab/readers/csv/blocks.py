@@ -6,8 +6,9 @@ ends, so Python's `csv` module, which is slower and stricter, takes them.
 
 import csv
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -61,10 +62,10 @@ class BlockParser:
         self.short_row: int | None = None
         self.swallowing_row: int | None = None
 
-    def frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+    def frames(self, blocks: Iterable[bytes], *, parallel: bool = True) -> Iterator[pl.DataFrame]:
         """A frame for each block of whole lines, with a row for each record, even an empty one."""
         room = self._footer - 1  # For rows below one that is too long.
-        for frame in self._frames(blocks):
+        for frame in self._frames(blocks, parallel):
             if self._overlong:
                 number, error = self._overlong
                 room -= int((~empty_rows(frame.tail(self._row - number))).sum())
@@ -72,14 +73,14 @@ class BlockParser:
                     raise error
             yield frame
 
-    def _frames(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+    def _frames(self, blocks: Iterable[bytes], parallel: bool) -> Iterator[pl.DataFrame]:
         rest = b""
-        parsing: deque[tuple[_Records, Future[pl.DataFrame | None]]] = deque()
+        parsing: deque[tuple[_Records, Callable[[], pl.DataFrame | None]]] = deque()
 
         def finish(*, leave: int) -> Iterator[pl.DataFrame]:
             while len(parsing) > leave:
                 records, frame = parsing.popleft()
-                yield self._finish_block(records, frame.result())
+                yield self._finish_block(records, frame())
 
         threads = ThreadPoolExecutor(_PARSER_THREADS)
         try:
@@ -87,7 +88,8 @@ class BlockParser:
                 block = rest + block
                 self._check_density(block)
                 if records := self._regular_records(block):
-                    parsing.append((records, threads.submit(self._try_polars, records)))
+                    parse = partial(self._try_polars, records)
+                    parsing.append((records, threads.submit(parse).result if parallel else parse))
                     rest = block[len(records.text) - 1 :]
                     yield from finish(leave=_PARSER_THREADS)
                 else:
@@ -183,7 +185,9 @@ class BlockParser:
         except pl.exceptions.PolarsError:
             return None
         is_overlong = any(extra.count() for extra in frame.get_columns()[self._width :])
-        return None if is_overlong else frame[:, : self._width]
+        if is_overlong:
+            return None
+        return frame if frame.width == self._width else frame[:, : self._width]
 
     def _parse_irregular(self, block: bytes) -> tuple[pl.DataFrame, int]:
         lines = block.splitlines(keepends=True)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
 
 from injectlab.readers.csv.blocks import BlockParser
 from injectlab.readers.csv.dialect import detect_dialect, splittings, stated_separator
-from injectlab.readers.csv.text import utf8_blocks
+from injectlab.readers.csv.text import COMPRESSED, utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
 from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, past_preamble
 from injectlab.readers.inference.rows import data_rows
@@ -19,12 +20,14 @@ from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import one_ahead
 
+_SMALL_BYTES = 2**20  # Starting threads would cost more than they save.
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
     blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
+    is_small = path.stat().st_size < _SMALL_BYTES and path.suffix.lower() not in COMPRESSED
     lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
     offset = skipped = 0
     if lines and (stated := stated_separator(lines[0])):
@@ -52,7 +55,10 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     def frames() -> Iterator[pl.DataFrame]:
         footer = options.get("skip_footer", 0)
         parser = BlockParser(dialect, header, extra_fields=extra_fields, footer=footer, plain=plain)
-        yield from one_ahead(parser.frames(_skip_bytes(offset, blocks())))
+        if is_small:
+            yield from parser.frames(_skip_bytes(offset, blocks()), parallel=False)
+        else:
+            yield from one_ahead(parser.frames(_skip_bytes(offset, blocks())))
         if parser.short_row is not None:
             notes.append(f"Rows with too few fields, first row {parser.short_row:,}, were padded.")
         if parser.swallowing_row is not None and "quote" not in options:
@@ -70,8 +76,12 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
 
 
 def _first_lines(blocks: Iterator[bytes], most: int) -> list[bytes]:
-    lines = (line[0] for block in blocks for line in _LINE.finditer(block))
-    return list(islice(lines, most))
+    lines: list[bytes] = []
+    for block in blocks:
+        lines += map(itemgetter(0), islice(_LINE.finditer(block), most - len(lines)))
+        if len(lines) == most:
+            break
+    return lines
 
 
 def _skip_bytes(offset: int, blocks: Iterator[bytes]) -> Iterator[bytes]:

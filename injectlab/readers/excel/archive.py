@@ -26,6 +26,7 @@ class Archive:
         self._content = content
         self._zip = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
         names = self._zip.namelist() if self._zip else []
+        self._last_sheet = -1, b""
         self._members = {name.lower(): name for name in names}  # Their case is free.
 
     def read(self, name: str) -> bytes:
@@ -37,11 +38,16 @@ class Archive:
         """The XML of a sheet, which is empty unless the workbook is xlsx."""
         if not (book := self.read(BOOK)):
             return b""
+        if self._last_sheet[0] != position:
+            self._last_sheet = position, self.read(self._sheet_file(book, position))
+        return self._last_sheet[1]
+
+    def _sheet_file(self, book: bytes, position: int) -> str:
         entry = fromstring(book).findall("{*}sheets/{*}sheet")[position]
         link = next(value for name, value in entry.items() if name.endswith("}id"))
         links = fromstring(self.read(_LINKS))
         target = next(e.attrib["Target"] for e in links if e.get("Id") == link)
-        return self.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
+        return "xl/" + target.removeprefix("/").removeprefix("xl/")
 
     @property
     def counts_from_1904(self) -> bool:
@@ -75,6 +81,13 @@ class Archive:
 def check_xlsx_extent(name: str, xml: bytes) -> None:
     """Refuse a sheet that a stray cell makes huge. Its reader sets memory aside for every cell."""
     text = pl.Series([xml.decode(errors="replace")])
+    # Most sheets pass by the length of their addresses alone, which is quicker to check.
+    room = max(MAX_SPARSE_CELLS, _MAX_CELLS_PER_VALUE * text.str.count_matches("</c>").item())
+    for length, width in (1, 26), (2, 702):
+        digits = len(str(room // width))
+        longer = f"[A-Za-z]{{{length + 1},}}[0-9]|[A-Za-z]+[0-9]{{{digits}}}"
+        if not text.str.contains(rf"""r\s*=\s*["'](?:{longer})""").item():
+            return
     cells = text.str.extract_all(_FILLED_CELL).explode().drop_nulls()
     if len(cells):
         addresses = cells.str.extract("[A-Za-z]+[0-9]+", 0)

@@ -147,7 +147,8 @@ class OpenWorkbook:
         from injectlab.readers.excel.archive import BOOK
 
         header, from_1904 = sheet.header(options, notes), self._archive.counts_from_1904
-        notes += gap_notes(self._archive.read(BOOK), self._xml(sheet.name), rows_above=header.end)
+        xml = self._archive.sheet_xml(self.sheet_names.index(sheet.name))
+        notes += gap_notes(self._archive.read(BOOK), xml, rows_above=header.end)
         shown, load = sheet.shown[header.end :], lambda dtypes: sheet.load(dtypes, header.end)
         typed = interruptible(lambda _: TypedColumns(shown, load, options, from_1904=from_1904))
         rows = list(data_rows([typed.frame], header, options, notes))
@@ -159,14 +160,12 @@ class OpenWorkbook:
             day_zero=DAY_ZERO_1904 if from_1904 else DAY_ZERO,
         )
 
-    def _xml(self, name: str) -> bytes:
-        return self._archive.sheet_xml(self.sheet_names.index(name))
-
     def _read(self, name: str) -> Sheet:
         from injectlab.readers.excel.archive import check_xlsx_extent
 
         with self._explain_errors():
-            check_xlsx_extent(name, self._xml(name))
+            xml = self._archive.sheet_xml(self.sheet_names.index(name))
+            check_xlsx_extent(name, xml)
             loaded = self._load(name, "string")
             batch, errors = loaded.to_arrow_with_errors()
         text = pl.DataFrame(batch) if loaded.width else pl.DataFrame({"0": ""}).clear()

@@ -122,7 +122,9 @@ def _holds(wanted: object, found: object) -> bool:
 def _numbers(
     text: pl.Series, to: ColumnType, kinds: Set[Kind], percents: pl.Series | None = None
 ) -> pl.Series:
-    if to.decimal_comma or not kinds <= _PLAIN:
+    if to.decimal_comma and Kind.TEXT not in kinds and not text.str.contains("[^-0-9,]").any():
+        text = text.str.replace(",", ".", literal=True)
+    elif to.decimal_comma or not kinds <= _PLAIN:
         thousands, decimal = (".", ",") if to.decimal_comma else (",", ".")
         marks = dict.fromkeys([thousands, " ", *GROUP_MARKS], "") | {decimal: ".", "\u2212": "-"}
         # Marks are taken out only of what is known to be a number: "1,2,3" is not 123.
@@ -160,6 +162,18 @@ def _durations(text: pl.Series, dtype: pl.Duration) -> pl.Series:
     return text.str.extract_groups(_ELAPSED).struct.unnest().select(exact.cast(dtype)).to_series()
 
 
+def _numbered_days(text: pl.Series, day_first: bool | None) -> pl.Series | None:
+    """The dates, if all are written as 31.01.2024 is, with one mark. That is quick to parse."""
+    first = text.drop_nulls().first()
+    if day_first is None or not isinstance(first, str) or first[2:3] not in (".", "/", "-"):
+        return None
+    if not text.str.contains("^[0-9]{2}[-./][0-9]{2}[-./][0-9]{4}$").all():
+        return None
+    spelling = first[2].join(("%d", "%m", "%Y") if day_first else ("%m", "%d", "%Y"))
+    days = text.str.to_date(spelling, strict=False, cache=False)
+    return days if days.null_count() == text.null_count() else None
+
+
 def _datetimes(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
     dtype = to.dtype
     if len(kinds) == 1 and (only := next(iter(kinds))) in ISO_FORMATS:
@@ -167,6 +181,8 @@ def _datetimes(text: pl.Series, to: ColumnType, kinds: Set[Kind]) -> pl.Series:
             return text.str.to_date(ISO_FORMATS[only], cache=False)
         if dtype == pl.Datetime("us", "UTC" if only is Kind.ISO_ZONED else None):
             return text.str.to_datetime(ISO_FORMATS[only], time_unit="us", cache=False)
+    if dtype == pl.Date and (days := _numbered_days(text, to.day_first)) is not None:
+        return days
     day, time, offset = dates.chosen_date(to.day_first), pl.col("time"), pl.col("offset")
     nanoseconds = time.to_physical().fill_null(0)
     if not kinds <= DATES:

@@ -68,6 +68,8 @@ def skipped_note(rows: Sequence[Row], start: int) -> str:
 
 def header_position(rows: Sequence[Row]) -> int:
     """The first row that fills the table's width, if only titles and remarks stand above it."""
+    if rows and filled(rows[0]) == max(map(len, rows)) > 0 and not _is_remark(rows[0]):
+        return 0  # No row can be wider.
     counts = list(map(filled, rows))
     used = [number for number, cells in enumerate(counts) if cells]
     if not used:
@@ -129,9 +131,13 @@ def _may_be_title(row: Row, counts: Sequence[int], width: int) -> bool:
 
     `counts` are the filled cells in it and in each row below.
     """
-    is_remark = counts[0] != width and re.match(r"# |//|.*:$", row[0].strip())
+    is_remark = counts[0] != width and _is_remark(row)
     next_unlike = next((cells for cells in counts if not 0 < cells < width), width)
-    return 2 * counts[0] <= width or bool(is_remark) or not next_unlike
+    return 2 * counts[0] <= width or is_remark or not next_unlike
+
+
+def _is_remark(row: Row) -> bool:
+    return re.match(r"# |//|.*:$", row[0].strip()) is not None
 
 
 def _is_outdone(rows: Sequence[Row], width: int) -> bool:
@@ -177,11 +183,12 @@ def _join_header_rows(rows: Sequence[Row]) -> list[str]:
     return [" ".join(filter(None, texts)) for texts in parts]
 
 
-def _header_warnings(names: Row, below: list[Row]) -> list[str]:
+def _header_warnings(names: Row, below: Sequence[Row]) -> list[str]:
     """Notices that the header may be data, or go on in the next row."""
     if not below:
         return []
-    model = max(below[: _MAX_LABEL_ROWS + 1] + below[-1:], key=lambda r: sum(map(is_measure, r)))
+    samples = below[min(_MAX_LABEL_ROWS, len(below) - 1)], below[-1]  # The last may be a note.
+    model = max(samples, key=lambda row: sum(map(is_measure, row)))
     measured = [position for position, cell in enumerate(model) if is_measure(cell)]
 
     def cells(row: Row) -> list[str]:

@@ -45,15 +45,24 @@ def data_rows(
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
     """Which rows hold nothing but spaces."""
-    empty = pl.repeat(True, len(frame), eager=True)
+    if frame.width and _is_full(frame.to_series()):
+        return pl.Series([False]).new_from_index(0, len(frame))
+    empty = pl.Series([True]).new_from_index(0, len(frame))
     for column in frame:
         if column.dtype == pl.String:
-            empty &= (column.alias("").str.strip_chars() == "").fill_null(True)
+            empty &= column.alias("").str.strip_chars().eq_missing("") | column.is_null()
         else:
             empty &= column.alias("").is_null()
         if not empty.any():
             break
     return empty
+
+
+def _is_full(column: pl.Series) -> bool:
+    """Whether a quick look shows a value in every row: no text starts with any kind of space."""
+    if column.has_nulls() or column.dtype != pl.String:
+        return not column.has_nulls()
+    return str(column.min()) >= "!" and str(column.max()) < "\x7f"
 
 
 def _texts(frame: pl.DataFrame) -> list[Row]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -118,10 +118,14 @@ _LIKE_A_QUANTITY = r"^0[.,]0[0-9]"
 @lru_cache(maxsize=4096)
 def kind_of(value: str) -> Kind:
     """Classify one stripped value. `DATE` means only that it looks like a date."""
-    for kind, pattern in PATTERNS.items():
-        if re.fullmatch(pattern, value):
-            return kind
+    if found := _any_kind().fullmatch(value):
+        return Kind[str(found.lastgroup)]
     return Kind.DATE if len(value) > 5 and re.fullmatch(_LIKE_A_DATE, value) else Kind.TEXT
+
+
+@cache
+def _any_kind() -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{kind.name}>{text})" for kind, text in PATTERNS.items()))
 
 
 def is_kind(values: pl.Series, *kinds: Kind) -> pl.Series:
@@ -155,6 +159,7 @@ class Spellings:
     has_percents: bool = False
     # The distinct values with a fraction. None once they are plainly quantities and not codes.
     _codes: set[str] | None = field(default_factory=set)
+    _last: pl.Series | None = None  # The distinct values of the last batch.
     _repeats: bool = True  # Values repeat so often that it pays to look at each only once.
 
     @property
@@ -187,13 +192,15 @@ class Spellings:
         if self._repeats and len(values) > _SAMPLE_SIZE:
             values = values.unique(maintain_order=True)
             self._repeats = 8 * len(values) < len(text)
+            last, self._last = self._last, values if self._repeats else None
+            values = values if last is None else values.filter(~values.is_in(last.implode()))
         rest = values
         while len(rest) and Kind.TEXT not in self.examples:
             if rest[0] != rest[0].strip() and (stripped := rest.str.strip_chars())[0] != rest[0]:
                 self.examples.setdefault(Kind.PADDED, rest[0])
                 values, rest = values.str.strip_chars(), stripped
             rest = self._without_first_kind(rest)
-        if Kind.TEXT not in self.examples and NUMBERS & self.examples.keys():
+        if len(values) and Kind.TEXT not in self.examples and NUMBERS & self.examples.keys():
             self._measure(values)
         if Kind.MISSING in self.examples:
             self.missing += int(is_kind(text.str.strip_chars(), Kind.MISSING).sum())

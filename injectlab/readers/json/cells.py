@@ -14,6 +14,7 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.typed_table import Cells
+from injectlab.readers.json.flat_lines import KINDS
 from injectlab.readers.json.records import Record, record_batches
 from injectlab.readers.limits import MAX_SPARSE_CELLS, is_too_sparse, too_sparse
 from injectlab.readers.options import ReadOptions
@@ -100,7 +101,13 @@ def json_cells(
             yield block
 
     for records in record_batches(blocks(), options, notes, lines=lines):
-        names, rows = dict.fromkeys(chain(shapes, *records)), rows + len(records)
+        rows += len(records)
+        if isinstance(records, pl.DataFrame):
+            for name, dtype in records.schema.items():
+                shapes[name].kinds |= {KINDS[dtype.base_type()]} - {type(None)}
+            spool.add(records)
+            continue
+        names = dict.fromkeys(chain(shapes, *records))
         if len(names) > MAX_COLUMNS:
             raise InputError(f"Its records have more than {MAX_COLUMNS:,} different keys.")
         if is_too_sparse(rows * len(names), size):
@@ -125,7 +132,20 @@ def json_cells(
         notes.append(f"{quoted(irregular)}: kept as JSON text: the values differ in structure.")
     strings = {name for name, shape in shapes.items() if shape.kinds == {str}}
     numbers = {name for name, shape in shapes.items() if Decimal in shape.kinds}
-    return Cells(lambda: spool, strings=strings, numbers=numbers, types=types)
+    plain: dict[str, pl.DataType | None] = {}
+
+    def batches() -> Iterator[pl.DataFrame]:
+        for batch in spool:
+            yield pl.DataFrame(_cells(column, plain.get(column.name)) for column in batch)
+
+    return Cells(batches, strings=strings, numbers=numbers, types=types, plain=plain)
+
+
+def _cells(values: pl.Series, plain: pl.DataType | None) -> pl.Series:
+    """Values as text, unless they are more of the plain numbers that the column has held."""
+    if values.dtype.is_numeric() and values.dtype == plain and values.is_between(-1e13, 1e13).all():
+        return values
+    return values.cast(pl.String)
 
 
 def _text_frame(

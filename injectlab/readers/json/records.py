@@ -9,10 +9,12 @@ from itertools import chain
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from injectlab.errors import InputError, not_found
 from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.inference.headers import distinct_names
+from injectlab.readers.json.flat_lines import flat_frame
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import quoted
 
@@ -24,10 +26,11 @@ _SEARCH_DEPTH = 3
 
 def record_batches(
     blocks: Iterator[bytes], options: ReadOptions, notes: list[str], *, lines: bool
-) -> Iterator[list[Record]]:
+) -> Iterator[list[Record] | pl.DataFrame]:
     """The records in `blocks` of whole lines. With `lines`, an outermost object is one record.
 
-    A file with one value on each line is streamed. Any other is held in memory.
+    A file with one value on each line is streamed. Any other is held in memory. Flat records
+    may come as a frame.
     """
     decoder = _decoder(notes)
     first = next(blocks, b"")
@@ -88,8 +91,14 @@ def _has_value_per_line(block: bytes, decoder: json.JSONDecoder) -> bool:
 
 def _line_batches(
     blocks: Iterator[bytes], decoder: json.JSONDecoder, notes: list[str]
-) -> Iterator[list[Record]]:
+) -> Iterator[list[Record] | pl.DataFrame]:
     lines_above, names = 0, None
+    for block in blocks:
+        if (frame := flat_frame(block)) is None:
+            blocks = chain([block], blocks)
+            break
+        lines_above, names = lines_above + block.count(b"\n"), list[str]()
+        yield frame
     for block in blocks:
         values = _decode_strict_lines(block) or list(_line_values(block, decoder, lines_above))
         lines_above += block.count(b"\n") or block.count(b"\r")

@@ -1,0 +1,41 @@
+"""JSON Lines whose records are flat and alike, which Polars reads many times faster than Python.
+
+Polars drops unknown keys, rounds numbers and forces values into a type, all without a word. So its
+reading counts only if writing it out again gives the text that was read.
+"""
+
+import re
+from decimal import Decimal
+from types import NoneType
+
+import polars as pl
+
+KINDS = {pl.Int64: int, pl.Float64: Decimal, pl.String: str, pl.Boolean: bool, pl.Null: NoneType}
+"""The Python type that the other decoders give for each type of column."""
+
+_SPACES = b" \r\n"
+_ESCAPABLE = b"\\/" + bytes(range(128, 256))
+
+
+def flat_frame(block: bytes) -> pl.DataFrame | None:
+    """The records in a block of whole lines, or None if Polars may have changed any."""
+    if not block.startswith(b"{") or re.search(rb"\\u[dD][89a-fA-F]", block):  # Surrogates.
+        return None
+    try:
+        frame = pl.read_ndjson(block)
+    except pl.exceptions.PolarsError:
+        return None
+    if not frame.width or any(dtype not in KINDS for dtype in frame.dtypes):
+        return None
+    written = frame.write_ndjson().encode()
+    if written == block:
+        return frame
+    has_escapes = b"\\u" in block or b"\\/" in block
+    return frame if _bare(written, has_escapes) == _bare(block, has_escapes) else None
+
+
+def _bare(text: bytes, has_escapes: bool) -> bytes:
+    """Without what writers spell in different ways: spaces, and characters that may be escaped."""
+    if has_escapes:
+        return re.sub(rb"\\u[0-9a-fA-F]{4}", b"", text).translate(None, _SPACES + _ESCAPABLE)
+    return text.translate(None, _SPACES)
