@@ -59,6 +59,7 @@ class ProjectMethods:
     load_workbook = ProjectMethod(Topic.FILES, "tables.workbooks.commands")
     starter_workbook = ProjectMethod(Topic.FILES, "tables.workbooks.starter")
     export_table = ProjectMethod(Topic.FILES, "tables.export.commands")
+    duckdb_views = ProjectMethod(Topic.FILES, "tables.export.duckdb_views")
     files = ProjectMethod(Topic.FILES, "tables.export.commands")
 
     add_source = ProjectMethod(Topic.SOURCES, "metadata.sources.commands")

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.readers.csv.text import COMPRESSED, is_hidden, open_file
 from injectlab.readers.databases.sqlite import SIGNATURE
-from injectlab.readers.lakes.layout import refuse_lake_files
+from injectlab.readers.lakes.layout import lake_format, refuse_lake_files
 from injectlab.readers.statistics import PROGRAMS, reader_for
 from injectlab.wording import count, quoted
 
@@ -130,6 +130,11 @@ def named_format(path: Path) -> str | None:
 
 
 def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Path]:
+    if lake := lake_format(str(folder)):
+        raise InputError(
+            f'"{folder}" is a table in {lake.title()} format, whose files may hold deleted rows. '
+            "Read it with %load_table or %link_table."
+        )
     found = [path for path in folder.rglob("*") if path.is_file() or path.is_symlink()]
     hidden = {path for path in found if is_hidden(path.relative_to(folder))}
     filled = [p for p in found if p not in hidden and p.is_file() and p.stat().st_size]

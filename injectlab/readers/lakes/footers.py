@@ -1,8 +1,8 @@
 """What the footers of Parquet files say, without a look at their rows."""
 
 import errno
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -21,11 +21,16 @@ from injectlab.store.records.links import LinkedFile
 
 @dataclass(frozen=True)
 class Footer:
-    """A file's record, and its schema as Polars and as PyArrow read it."""
+    """A file's record, and its schema as Polars and as PyArrow read it.
+
+    Attributes:
+        constants: The one value of each column that is also a `key=` folder, where it has one.
+    """
 
     file: LinkedFile
     schema: pl.Schema
-    arrow_schema: Any
+    arrow_schema: Any = ()
+    constants: dict[str, object] = field(default_factory=dict)
 
 
 def read_footers(paths: Sequence[str], location: str) -> list[Footer]:
@@ -55,10 +60,32 @@ def _read_footer(location: str, entry: tuple[str, FileStatus | None]) -> Footer:
     with explained(f'"{path}" cannot be linked', "It may be damaged. Try %load_table."):
         frame = pl.scan_parquet(BytesIO(footer))
         schema, rows = frame.collect_schema(), frame.select(pl.len()).collect().item()
-    if parquet and _has_spark_timestamps(parquet):
-        schema = pl.DataFrame(parquet.schema_arrow.empty_table()).schema
     file = LinkedFile(path, rows, status.size, status.stamp, hash_blocks([footer]))
-    return Footer(file, schema, parquet.schema_arrow if parquet else ())
+    if parquet is None:
+        return Footer(file, schema)
+    if _has_spark_timestamps(parquet):
+        schema = pl.DataFrame(parquet.schema_arrow.empty_table()).schema
+    exact = (name for name, t in schema.items() if t.is_integer() or t in (pl.String, pl.Date))
+    keys = {name for name in exact if f"/{name}=" in path}
+    return Footer(file, schema, parquet.schema_arrow, dict(_constants(parquet.metadata, keys)))
+
+
+def _constants(metadata: Any, names: set[str]) -> Iterator[tuple[str, object]]:
+    """Each of these columns that has one value in all rows by its statistics, with that value."""
+    for at in range(metadata.num_columns if names else 0):
+        if (name := metadata.schema.column(at).path) in names:
+            values = set()
+            for group in map(metadata.row_group, range(metadata.num_row_groups)):
+                found = group.column(at).statistics
+                if found and found.null_count == group.num_rows:
+                    values.add(None)
+                elif found and found.has_min_max and found.null_count == 0:
+                    values |= {found.min, found.max}
+                else:
+                    break
+            else:
+                if len(values) == 1:
+                    yield name, values.pop()
 
 
 def _find_obstacle(parquet: Any) -> str | None:

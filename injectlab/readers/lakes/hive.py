@@ -40,7 +40,13 @@ def parquet_files(location: str, paths: list[str], footers: Sequence[Footer]) ->
             cause = f'column "{lacking[0]}" is in some files, and only in the path of others'
             raise NotLinkableError(location, cause)
     values = partition_values(keys, types)
-    return FileSet(paths, pl.Schema(types | dict(values.schema)), values)
+    # A key that is stored too counts as a partition, so that a filter on it opens fewer files.
+    stored = (
+        pl.Series(name, [footer.constants[name] for footer in footers], types[name])
+        for name in footers[0].constants
+        if all(name in footer.constants for footer in footers)
+    )
+    return FileSet(paths, pl.Schema(types | dict(values.schema)), pl.DataFrame([*values, *stored]))
 
 
 def _is_parquet(path: str) -> bool:

@@ -52,12 +52,17 @@ def find_change(link: LinkedData) -> str | None:
     return None if is_same else f"the {link.format.title()} table has a newer version"
 
 
+def find_lake(location: str) -> LinkFormat | None:
+    """The format of the Delta or Iceberg table at a path or URL, if there is one."""
+    with _reaching(location):
+        return lake_format(external.absolute(location)) if location else None
+
+
 def read_lake(location: str) -> pl.LazyFrame | None:
     """The present rows of the Delta or Iceberg table at a location, if there is one."""
-    with _reaching(location := external.absolute(location)):
-        kind = lake_format(location)
-    if kind is None:
+    if (kind := find_lake(location)) is None:
         return None
+    location = external.absolute(location)
     try:
         return linked.scan(take_snapshot(location), f'"{location}"')
     except NotLinkableError:

@@ -162,12 +162,15 @@ def arrow_cache_path(parquet: str) -> str:
     return parquet.removesuffix(".parquet") + ".arrow"
 
 
+def as_sources(paths: Sequence[str]) -> list[str]:
+    """The paths, as URLs on NFS. Polars maps a path, and dies if the server refuses a page."""
+    is_remote = any(map(nfs.holds, paths))
+    return [Path(path).absolute().as_uri() if is_remote else path for path in paths]
+
+
 def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:
-    if any(map(nfs.holds, paths)):
-        # Given a path, Polars maps the file, and the process dies if the server refuses a page.
-        paths = [Path(path).absolute().as_uri() for path in paths]
     return pl.scan_parquet(
-        paths,
+        as_sources(paths),
         glob=False,
         hive_partitioning=False,
         storage_options=storage_options,

@@ -11,7 +11,7 @@ from polars._utils.wrap import wrap_ldf
 
 from injectlab.errors import StorageError, UnreachableError
 from injectlab.store.files import external
-from injectlab.store.files.datafiles import hash_blocks, scan_files
+from injectlab.store.files.datafiles import as_sources, hash_blocks, scan_files
 from injectlab.store.files.external import FileStatus
 from injectlab.store.records.links import LinkedData, LinkedFile
 
@@ -53,7 +53,7 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
     )
     is_partitioned = bool(paths and partitions.width)
     return pl.scan_parquet(
-        list(paths),
+        as_sources(paths),
         schema=schema,
         glob=False,
         hive_partitioning=is_partitioned,
@@ -73,11 +73,11 @@ def file_schema(path: str) -> pl.Schema:
 
 
 def schema_of(link: LinkedData) -> pl.Schema:
-    return pl.scan_parquet(BytesIO(link.schema)).collect_schema()
+    return _decode(link.schema).schema
 
 
 def partitions_of(link: LinkedData) -> pl.DataFrame:
-    return pl.read_parquet(BytesIO(link.partitions)) if link.partitions else pl.DataFrame()
+    return _decode(link.partitions) if link.partitions else pl.DataFrame()
 
 
 def unreachable(location: str, error: OSError) -> UnreachableError:
@@ -101,6 +101,11 @@ class _CheckedDataset:
         require_unchanged(self.link, self.what)
         paths = [file.path for file in self.link.files]
         return scan_parquet(paths, self.schema(), partitions_of(self.link)), self.link.head
+
+
+@lru_cache(maxsize=256)
+def _decode(parquet: bytes) -> pl.DataFrame:
+    return pl.read_parquet(BytesIO(parquet))
 
 
 def _damage(file: LinkedFile, status: FileStatus | None) -> str | None:

@@ -12,6 +12,7 @@ from injectlab.notices import notify
 from injectlab.progress import interruptible, watched
 from injectlab.readers.files import local_path
 from injectlab.results import Outcome
+from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Table
 from injectlab.tables.columns import require_columns
@@ -111,6 +112,8 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
             "%export_table, or ask the owner to publish again and then %refresh."
         )
     if part.link:
+        if keys := linked.partitions_of(part.link).columns:
+            notify(f"The partition column {quoted(keys)} may not be in these files.")
         scanner.check_links()
         return [file.path for file in part.link.files]
     if part.evolution:

@@ -14,6 +14,7 @@ from injectlab.failures import explained
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.readers.databases.connect import is_database_uri
 from injectlab.readers.files import format_of, local_path, source_files
+from injectlab.readers.lakes.snapshot import find_lake
 from injectlab.readers.options import checked
 from injectlab.readers.read_source import reading_file
 from injectlab.readers.result import Reading
@@ -55,11 +56,13 @@ class LoadSource:
 
     @cached_property
     def paths(self) -> list[Path]:
-        """Its files. A frame and a database server have none."""
+        """Its files. A frame, a database server and a Delta or Iceberg table have none."""
         if self._location is None or is_database_uri(self._location):
             return []
         with self._explained():
-            return source_files(self._location, [])
+            if find_lake(self._location):
+                return []
+            return source_files(self._location, [], has_format="format" in self.options)
 
     @property
     def is_one_file(self) -> bool:
@@ -69,7 +72,7 @@ class LoadSource:
     def kind(self) -> str:
         """Its format, as the reading options tell them apart."""
         if not self.paths:
-            return "frame" if self._location is None else "database"
+            return "database" if is_database_uri(self._location or "") else "frame"
         with reading_file(self.paths[0]):
             kind = format_of(self.paths[0], checked(self.options).get("format"))
         return "database" if kind == "sqlite" else kind

@@ -79,6 +79,17 @@ def test_partitions_and_unlike_files_are_read_as_duckdb_reads_them(realm, tmp_pa
     assert theirs.select("n, x, day").fetchall() == project["t"].drop("city").collect().rows()
 
 
+def test_a_stored_column_counts_before_the_folder_of_its_name(source, tmp_path):
+    rows = pl.DataFrame({"k": ["a", None, "007"], "day": date(2026, 1, 2), "n": [1, 2, 3]})
+    rows.write_parquet(folder := tmp_path / "hive", partition_by=["k", "day"])
+    write(folder / "k=x/day=2026-01-01/f.parquet", k=["y"], day=[date(2000, 1, 1)], n=[4])
+    for more in ({"k": ["z", "z"]}, {"k": ["z", None]}, {"k": ["v", "w"]}):
+        write(folder / "k=z/day=2026-01-01/f.parquet", **more, day=[date.min] * 2, n=[5, 6])
+        source.link_table("t", folder)
+        files = list(folder.rglob("*.parquet"))
+        assert_frame_equal(source["t"].collect().sort("n"), pl.read_parquet(files).sort("n"))
+
+
 def test_the_types_of_polars_are_kept(source, tmp_path):
     types = [pl.Int128, pl.Float16, pl.Time, pl.Duration("ns"), pl.Datetime("ns", "Europe/Oslo")]
     columns = {str(dtype): pl.Series([1, None]).cast(dtype) for dtype in types}
