@@ -33,7 +33,7 @@ def is_behind(state: State, pipeline: Pipeline) -> bool:
     def has_changed(target: str) -> bool:
         if (last := state.get(TableSources, target)) is None:
             return state.get(Table, target) is not None
-        now = _inputs(state, pipeline, target, last.lookups), _result(state, target)
+        now = _inputs(state, pipeline, target, last.lookups), last_load(state, target)
         return now != (last.inputs, last.result)
 
     if not pipeline.is_mirror or pipeline.behavior == "ignored":
@@ -55,7 +55,7 @@ def mirror(run: PipelineRun, target: str, again: Dates | None) -> bool:
     new = _with_dates(run, seen, entities)
     needed = [work.what] if work.how == "copy" else pipeline.mandatory
     if not (new.days and all(run.current(entity).by_day for entity in needed)):
-        is_intact = last.result == (result := _result(draft, target))
+        is_intact = last.result == (result := last_load(draft, target))
         draft.put(replace(seen, result=result, basis=last.basis if is_intact else ""))
         return False
 
@@ -63,7 +63,7 @@ def mirror(run: PipelineRun, target: str, again: Dates | None) -> bool:
     contents = [_content(draft, name) for name in lookups]
     new = replace(new, basis=fingerprint(_recipe(draft, pipeline, target), layouts, contents))
     changed = _changed_dates(run, last, new) | {day for day in new.days if again and day in again}
-    is_reusable = (last.basis, last.result) == (new.basis, _result(draft, target))
+    is_reusable = (last.basis, last.result) == (new.basis, last_load(draft, target))
     if not is_reusable or changed >= new.days.keys():
         _make_anew(run, target, sorted(new.days))
     elif _is_by_date(run, work):
@@ -71,7 +71,7 @@ def mirror(run: PipelineRun, target: str, again: Dates | None) -> bool:
         _load_dates(run, target, sorted(changed & new.days.keys()), replaces=False)
     elif changed:
         _make_anew(run, target, sorted(new.days))
-    draft.put(replace(new, result=_result(draft, target)))
+    draft.put(replace(new, result=last_load(draft, target)))
     return True
 
 
@@ -198,7 +198,7 @@ def _content(state: State, name: str) -> object:
     return (entity := state.get(Entity, name)) and entity.content
 
 
-def _result(state: State, target: str) -> str:
+def last_load(state: State, target: str) -> str:
     """The id of the table's last load, which any change to its rows replaces."""
     table = state.get(Table, target)
     is_logged = table and table.ledger.recent and table.ledger.content == table.base.content

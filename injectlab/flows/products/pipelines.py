@@ -1,16 +1,15 @@
 """Defining pipelines and their triggers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, PackageName, Role, TableName, listed
 from injectlab.errors import InputError, RefusedError, not_found
-from injectlab.flows.chains.resolve import accepted_names, link
 from injectlab.flows.products.inventory import find_entity, triggers, update_holds
+from injectlab.flows.products.pipeline_checks import check_mirrors, check_work, missing_tables
 from injectlab.flows.products.provider_sync import has_changed, sync_provider
-from injectlab.flows.products.staging import staging_table
 from injectlab.flows.scheduling.calls import to_json_values
 from injectlab.flows.scheduling.tasks import put_task
 from injectlab.results import Outcome
@@ -23,14 +22,10 @@ from injectlab.store.records.products import (
     Pipeline,
     PipelineMode,
     Provider,
-    TableSources,
     Work,
 )
 from injectlab.store.records.tables import Table
 from injectlab.store.records.tasks import Task
-from injectlab.tables.load.put import writable
-from injectlab.tables.query.commands import Frames
-from injectlab.tables.sql import outline_query
 from injectlab.wording import quoted
 
 Need = Literal["mandatory", "optional"]
@@ -47,7 +42,7 @@ def add_pipeline(
     sql: Annotated[str | Mapping[str, str] | None, Role.BODY] = None,
     chain: str | None = None,
     target: TableName | None = None,
-    mode: PipelineMode = "mirror",
+    mode: PipelineMode | None = None,
     key: Names | None = None,
     parameters: Mapping[str, Any] | None = None,
     date_column: str | None = None,
@@ -71,9 +66,9 @@ def add_pipeline(
         chain: A chain. Its input is the first entity's staging table, and its other inputs are
             named after entities or tables.
         target: The warehouse table. By default it is named after the pipeline.
-        mode: With mirror, the table always equals the work done on the provider's current rows,
-            and only dates that changed are done again. The other modes put each run's rows in the
-            table as load_table does, and keep rows that the provider no longer has.
+        mode: By default mirror: the table equals the work done on the provider's current rows.
+            The other modes put each run's rows in the table as load_table does. A pipeline that
+            has appended rows goes on appending until you name another mode.
         key: Columns that tell the warehouse table's rows apart. A mirrored copy has the entity's.
         parameters: Values for the query's or the chain's parameters.
         date_column: Give the staging tables a column of this name with each row's asset date.
@@ -92,7 +87,7 @@ def add_pipeline(
             mirror would overwrite rows that are not its own.
     """
     _check_choice("behavior", behavior, get_args(Behavior))
-    _check_choice("mode", mode, get_args(PipelineMode))
+    _check_choice("mode", mode or "mirror", get_args(PipelineMode))
     if mode == "upsert" and not key:
         raise InputError(f'Pipeline "{name}" upserts, which needs a key. Name it with key=.')
     if publish is not None:
@@ -109,6 +104,8 @@ def add_pipeline(
             raise InputError(f'Pipeline "{name}" has no entity. %entities lists them.')
         warehouse = _warehouse(name, list(found), sql, chain, target, bool(publish))
         is_copy = any(work.how == "copy" for work in warehouse.values())
+        old = draft.get(Pipeline, name)
+        chosen = mode or _default_mode(draft, old, warehouse)
         pipeline = Pipeline(
             name,
             mandatory=tuple(entity for entity, need in found.items() if need),
@@ -116,16 +113,15 @@ def add_pipeline(
             behavior=behavior,
             warehouse=warehouse,
             parameters=values,
-            mode=mode,
+            mode=chosen,
             key=None if key is None else listed(key),
             date_column=date_column or None,
-            per_date=per_date or mode == "upsert" or (is_copy and mode == "append"),
+            per_date=per_date or chosen == "upsert" or (is_copy and chosen == "append"),
             publish=publish,
             share_with=None if share_with is None else listed(share_with),
         )
-        _check_work(draft, pipeline)
-        _check_mirrors(draft, pipeline)
-        old = draft.get(Pipeline, name)
+        check_work(draft, pipeline)
+        check_mirrors(draft, pipeline)
         verb = "Set" if old else "Added"
         draft.put(pipeline)
         packages = _providers(draft, pipeline)
@@ -141,14 +137,11 @@ def add_pipeline(
         summary = f'{verb} pipeline "{name}": {behavior} of {quoted(found)}{"".join(ends)}.'
         notes = [
             f'Its SQL reads "{t}", which does not exist yet.'
-            for t in _missing_tables(draft, pipeline)
+            for t in missing_tables(draft, pipeline)
         ]
-        if old and old.warehouse and old.mode != "mirror" and pipeline.is_mirror:
-            notes.append(
-                "Its tables now mirror the provider: the next run removes rows that the provider "
-                f'no longer has. To keep them, add it again with mode="{old.mode}".'
-            )
-        elif old and old.warehouse != warehouse and not pipeline.is_mirror:
+        if mode is None and chosen == "append":
+            notes.append('It goes on appending. With mode="mirror" it has just the current rows.')
+        if old and old.warehouse != warehouse and not pipeline.is_mirror:
             notes.append("Rows that it has written stay as they are. %backfill makes them again.")
         if draft.require(Pipeline, name).waiting:
             notes.append("It has assets to import. %run_pipeline runs it now.")
@@ -224,6 +217,12 @@ def add_trigger(
     return project.change(edit)
 
 
+def _default_mode(draft: Draft, old: Pipeline | None, targets: Collection[str]) -> PipelineMode:
+    """Appended rows may be all that is left of a history, so no mirror replaces them unasked."""
+    appended = old.warehouse if old and old.mode == "append" else ()
+    return "append" if any(draft.get(Table, t) for t in appended if t in targets) else "mirror"
+
+
 def _providers(draft: Draft, pipeline: Pipeline) -> tuple[str, ...]:
     return listed([draft.require(Entity, entity).provider for entity in pipeline.entities])
 
@@ -266,63 +265,3 @@ def _warehouse(
         raise InputError(f'Table "{target}" cannot be a copy of several entities. Give sql=.')
     copied = entities if target or publishes else []
     return {target or entity: Work("copy", entity) for entity in copied}
-
-
-def _check_work(draft: Draft, pipeline: Pipeline) -> None:
-    """Refuse work that is sure to fail later, when the pipeline runs unattended."""
-    staging = {entity.staging: entity for entity in draft.all(Entity)}
-    for name in pipeline.entities:
-        staging_table(draft, draft.require(Entity, name))
-    for target, work in pipeline.warehouse.items():
-        if target in staging:
-            raise InputError(f'"{target}" is a staging table. Give the target another name.')
-        writable(draft, target)
-        needed: tuple[str, ...] = ()
-        if work.how == "sql":
-            needed = outline_query(work.what).parameters
-        elif work.how == "chain":
-            chain = link(draft, work.what).component
-            needed = chain.required
-            known = set(accepted_names(chain)) - {*chain.inputs, *chain.outputs}
-            for name in pipeline.parameters.keys() - known:
-                raise not_found("parameter", name, known, where=f'chain "{work.what}"')
-        if missing := set(needed) - {"asset_date", *pipeline.parameters}:
-            raise InputError(
-                f'Pipeline "{pipeline.name}" needs a value for {quoted(sorted(missing))}. Give it '
-                "in parameters."
-            )
-
-
-def _check_mirrors(draft: Draft, pipeline: Pipeline) -> None:
-    """A mirror is made from its inputs alone, so it has no other writer and is not an input."""
-    hint = 'Choose another target, or add to it with mode="append" or mode="upsert".'
-    for other in draft.all(Pipeline):
-        shared = [table for table in other.warehouse if table in pipeline.warehouse]
-        if shared and other.name != pipeline.name and (other.is_mirror or pipeline.is_mirror):
-            raise RefusedError(
-                f'Pipeline "{other.name}" fills {quoted(shared)} too, and a mirror cannot share '
-                'its table. Choose another target, or give both mode="append" or mode="upsert".'
-            )
-    if not pipeline.is_mirror:
-        return
-    old, targets = draft.get(Pipeline, pipeline.name), list(pipeline.warehouse)
-    for number, (target, work) in enumerate(pipeline.warehouse.items()):
-        table = draft.get(Table, target)
-        is_own = draft.get(TableSources, target) or (old and target in old.warehouse)
-        if table and table.rows and not is_own:
-            raise RefusedError(f'Table "{target}" has rows that a mirror would overwrite. {hint}')
-        read = {t.casefold() for t in outline_query(work.what).tables} if work.how == "sql" else ()
-        if unmade := [later for later in targets[number:] if later.casefold() in read]:
-            raise InputError(
-                f'The query for "{target}" reads {quoted(unmade)} before the mirror has made it. '
-                + hint
-            )
-
-
-def _missing_tables(draft: Draft, pipeline: Pipeline) -> list[str]:
-    """The tables that its SQL reads and that nothing provides. They may be loaded later."""
-    staged = (draft.require(Entity, name).staging for name in pipeline.entities)
-    names = [*Frames(draft.project, draft), *draft.names(Entity), *staged, *pipeline.warehouse]
-    known = {name.casefold() for name in names}
-    queries = (work.what for work in pipeline.warehouse.values() if work.how == "sql")
-    return [t for sql in queries for t in outline_query(sql).tables if t.casefold() not in known]

@@ -36,10 +36,12 @@ def stage(
     widened where that changes no value.
     """
     old = staging_table(draft, entity)
-    groups = [
+    current = provider_table(draft, latest, entity.table_id)
+    versions = (
         (provider_table(draft, replace(latest, version=version), table_id), list(group))
         for (version, table_id), group in groupby(places, _table_of)
-    ] or [(provider_table(draft, latest, entity.table_id), [])]
+    )
+    groups = [(_rename_like(t, current), group) for t, group in versions] or [(current, [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
     require_kept(draft, upstream_packages(tables))

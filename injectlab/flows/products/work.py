@@ -9,16 +9,16 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.flows.chains.resolve import link
 from injectlab.flows.products.inventory import Inventory, why_disabled
+from injectlab.flows.products.renames import as_named_in_query, current_name, follow_renames
 from injectlab.flows.products.staging import provider_table
 from injectlab.readers.options import data_type
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
-from injectlab.tables.columns import col, cols
+from injectlab.tables.columns import cols
 from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.query.commands import Frames
-from injectlab.tables.rename import rename_columns
 from injectlab.tables.scan import Scanner
 from injectlab.tables.sql import outline_query, run_query
 
@@ -35,29 +35,14 @@ def load_result(
         read = fingerprint(work, pipeline.parameters, day, [t.content for t in inputs.read])
         files = draft.once(read, lambda: draft.write(frame))
         names = frame.collect_schema().names()
-    if table := draft.get(Table, target):
-        entities = [inventory.entities[name] for name in pipeline.entities]
-        _follow_renames(draft, table, names, entities)
-    key = pipeline.key
+    entities = [inventory.entities[name] for name in pipeline.entities]
+    follow_renames(draft, target, names, entities)
+    key = pipeline.key and [current_name(column, names, entities) for column in pipeline.key]
     if key is None and (pipeline.mode, work.how) == ("mirror", "copy"):
         key = inventory.entities[work.what].key
     table = put_rows(draft, target, files, mode, key, asset_date=day)
     draft.put(table.with_origins(origins_of(inputs.read)))
     return sum(file.rows for file in files)
-
-
-def _follow_renames(draft: Draft, table: Table, names: list[str], entities: list[Entity]) -> None:
-    """Rename the table's columns that the result now has under the provider's new names."""
-    missing, new = set(table.base.names) - set(names), set(names) - set(table.names)
-    moves = {
-        attribute.name: former
-        for entity in entities
-        for attribute in entity.attributes
-        for former in attribute.former
-        if former in missing and attribute.name in new
-    }
-    if moves:
-        rename_columns(draft, table, {former: name for name, former in moves.items()})
 
 
 class _Inputs(Mapping[str, pl.LazyFrame]):
@@ -84,20 +69,13 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         table = self.draft.get(Table, name)
         if name in self._staged:
             entity = self.inventory.entities[self._staged[name]]
-            return self._as_named_in_query(entity, self._staging(entity, table))
+            return as_named_in_query(self._staging(entity, table), entity, self._words)
         if name in self.inventory.entities and name not in self._frames:
             entity = self.inventory.entities[name]
-            return self._as_named_in_query(entity, self._whole(entity))
+            return as_named_in_query(self._whole(entity), entity, self._words)
         # A saved dataset may read any table, so all of them count as read.
         self.read += [table] if table else self.draft.all(Table)
         return self._frames[name]
-
-    def _as_named_in_query(self, entity: Entity, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """A query that knows a column only by a former name gets the column under that name."""
-        renamed = [a for a in entity.attributes if a.former and a.name not in self._words]
-        names = frame.collect_schema().names() if renamed else []
-        used = {a.name: f for a in renamed for f in a.former if f in self._words - set(names)}
-        return frame.select(col(n).alias(used.get(n, n)) for n in names) if used else frame
 
     def _staging(self, entity: Entity, table: Table | None) -> pl.LazyFrame:
         if table is None:  # The provider dropped it. An empty frame lets the run go on.

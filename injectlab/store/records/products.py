@@ -236,6 +236,14 @@ class TableSources(Item, frozen=True):
     result: str = ""
 
 
+class SourceNames(Item, frozen=True):
+    """What the warehouse table of this name calls its providers' columns, by entity and id."""
+
+    kind: ClassVar[str] = "warehouse column names"
+
+    names: dict[str, str] = {}
+
+
 class Template(Item, frozen=True):
     """The arguments for a pipeline, a trigger or both, with `${parameter}` in their texts."""
 
