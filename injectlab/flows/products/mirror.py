@@ -23,6 +23,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.products import Entity, Pipeline, Provider, TableSources, Work
 from injectlab.store.records.tables import Table
+from injectlab.tables.load.fingerprints import match_versions
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.sql import outline_query
 
@@ -71,6 +72,8 @@ def mirror(run: PipelineRun, target: str, again: Dates | None) -> bool:
         _load_dates(run, target, sorted(changed & new.days.keys()), replaces=False)
     elif changed:
         _make_anew(run, target, sorted(new.days))
+    # The commit may put back the load log of an equal version, so do that before recording it.
+    draft.put(match_versions(draft, draft.require(Table, target)))
     draft.put(replace(new, result=last_load(draft, target)))
     return True
 

@@ -16,8 +16,10 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
+from injectlab.tables.cast import cast_exactly, describe_loss
 from injectlab.tables.columns import cols
 from injectlab.tables.load.put import Mode, put_rows
+from injectlab.tables.load.schema import base_schema
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.scan import Scanner
 from injectlab.tables.sql import outline_query, run_query
@@ -29,20 +31,44 @@ def load_result(
     """Load the result for what is staged into a warehouse table, for `day`. Count its rows."""
     work = pipeline.warehouse[target]
     inputs = _Inputs(draft, pipeline, inventory, work)
+    entities = [inventory.entities[name] for name in pipeline.entities]
     with explained(f'Table "{target}" cannot be made', "Correct the pipeline with %add_pipeline."):
         frame = _result(inputs, work, day)
+        names = frame.collect_schema().names()
+        follow_renames(draft, target, names, entities)
+        if mode != "replace" and (table := draft.get(Table, target)):
+            frame = _fit(draft, table, frame)
         # If the commit is retried, reuse the files unless an input has changed.
         read = fingerprint(work, pipeline.parameters, day, [t.content for t in inputs.read])
-        files = draft.once(read, lambda: draft.write(frame))
-        names = frame.collect_schema().names()
-    entities = [inventory.entities[name] for name in pipeline.entities]
-    follow_renames(draft, target, names, entities)
+        files = draft.once((read, *frame.collect_schema().items()), lambda: draft.write(frame))
     key = pipeline.key and [current_name(column, names, entities) for column in pipeline.key]
     if key is None and (pipeline.mode, work.how) == ("mirror", "copy"):
         key = inventory.entities[work.what].key
-    table = put_rows(draft, target, files, mode, key, asset_date=day)
+    table = put_rows(draft, target, files, mode, key, asset_date=day, evolve=True)
     draft.put(table.with_origins(origins_of(inputs.read)))
     return sum(file.rows for file in files)
+
+
+def _fit(draft: Draft, table: Table, frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Make two changes that a load leaves to its user, since a pipeline runs unattended.
+
+    Integers become floats if the new rows need that and no old value changes. Columns that the
+    provider has dropped are null, even if it has added others.
+    """
+    ours, theirs = base_schema(draft, table), frame.collect_schema()
+    floats = {
+        name: pl.Float64()
+        for name, dtype in theirs.items()
+        if dtype.is_float()
+        and ours.get(name, dtype).is_integer()
+        and describe_loss(frame, name, dtype, ours[name])
+    }
+    if floats:
+        rows = Scanner.of(draft.project, table).part(table.base)
+        doing = f'Table "{table.name}" cannot follow its provider'
+        wider = cast_exactly(rows, {**ours, **floats}, doing, "Cast the column in the SQL.")
+        put_rows(draft, table.name, draft.write(wider))
+    return frame.with_columns(pl.lit(None, ours[n]).alias(n) for n in ours if n not in theirs)
 
 
 class _Inputs(Mapping[str, pl.LazyFrame]):

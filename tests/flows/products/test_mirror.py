@@ -135,12 +135,21 @@ def test_renamed_new_and_wider_columns_are_followed(feed, product, mode):
     product.sync()
     product.derive("p", twice="day * 2")
     feed.project.rename_column("orders", "day", "number")
-    frame = pl.DataFrame({"id": [7], "number": [2.5], "note": ["new"]})
-    feed.project.load_table("orders", frame, "append", asset_date=day(2))
-    synced(feed, product)
-    assert product["p"].collect().columns == ["id", "number", "note", "twice"]
-    assert rows(product) == [(1, 1.0, None, 2.0), (7, 2.5, "new", 5.0)]
-    assert product["q"].collect().to_dict(as_series=False) == {"id": [1, 7], "day": [1.0, 2.5]}
+    for number, column in [(2, "note"), (3, "remark")]:
+        frame = pl.DataFrame({"id": [number], "number": [number + 0.5], column: ["new"]})
+        feed.project.load_table("orders", frame, asset_date=day(number))
+        synced(feed, product)
+    history = [(1, 1.0, 2.0, None), (2, 2.5, 5.0, None)] * (mode != "mirror")
+    expected = [*history, (3, 3.5, 7.0, "new")]
+    for _ in range(2):
+        assert (
+            sorted(product["p"].select("id", "number", "twice", "remark").collect().rows())
+            == expected
+        )
+        assert sorted(product["q"].select("id", "day").collect().rows()) == [
+            r[:2] for r in expected
+        ]
+        assert product.backfill("p").ok
 
 
 def test_a_mirror_never_overwrites_rows_that_are_not_its_own(product):

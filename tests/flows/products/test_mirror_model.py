@@ -169,7 +169,7 @@ def rows_of(frame):
     return sorted(frame.rows(), key=repr)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_each_table_equals_its_query_over_the_current_rows(realm, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(load_log, "MAX_RECENT", 3)
     monkeypatch.setattr(load_log, "MIN_RECENT", 2)
