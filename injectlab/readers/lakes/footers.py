@@ -74,7 +74,7 @@ def _constants(metadata: Any, names: set[str]) -> Iterator[tuple[str, object]]:
     """Each of these columns that has one value in all rows by its statistics, with that value."""
     for at in range(metadata.num_columns if names else 0):
         if (name := metadata.schema.column(at).path) in names:
-            values = set()
+            values: set[object] = set()
             for group in map(metadata.row_group, range(metadata.num_row_groups)):
                 found = group.column(at).statistics
                 if found and found.null_count == group.num_rows:

@@ -51,9 +51,9 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         extra_struct_fields="ignore",
         categorical_to_string="allow",
     )
-    is_partitioned = bool(paths and partitions.width)
+    sources, is_partitioned = as_sources(paths), bool(paths and partitions.width)
     return pl.scan_parquet(
-        as_sources(paths),
+        sources,
         schema=schema,
         glob=False,
         hive_partitioning=is_partitioned,
@@ -64,7 +64,7 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         storage_options=external.scan_options(paths[0]) if paths else None,
         credential_provider=None,
         _hive_partitions=partitions if is_partitioned else None,
-        _expand_paths=False,
+        _expand_paths=sources != list(paths),  # Only that step decodes a file:// URL.
     )
 
 

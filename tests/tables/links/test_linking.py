@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 import injectlab
 from injectlab.errors import InputError, NotFoundError, RefusedError, StorageError
+from injectlab.store.backends import nfs
 
 
 def write(path, **columns):
@@ -65,7 +66,9 @@ def test_filters_reach_the_files(consumer):
     assert "SELECTION" in plan.partition("SCAN")[2]
 
 
-def test_partitions_and_unlike_files_are_read_as_duckdb_reads_them(realm, tmp_path):
+@pytest.mark.parametrize("is_nfs", [False, True])
+def test_partitions_are_read_as_duckdb_reads_them(realm, tmp_path, monkeypatch, is_nfs):
+    monkeypatch.setattr(nfs, "holds", lambda _: is_nfs)
     folder = tmp_path / "hive"
     write(folder / "day=2026-01-02/city=S%C3%A3o Paulo/a", n=pl.Series([1], dtype=pl.Int8))
     write(folder / "day=2026-01-03/city=__HIVE_DEFAULT_PARTITION__/b.parquet", n=[2**40], x=["y"])
