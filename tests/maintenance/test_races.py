@@ -3,11 +3,14 @@
 import random
 import time
 from collections import Counter
+from contextlib import suppress
 
+import polars as pl
 import pytest
 
 import injectlab
 from injectlab.errors import RefusedError, StorageError
+from injectlab.store.files import chunking
 from tests.maintenance.helpers import NONE, collected, mark, parquet_files, publish, rows
 from tests.maintenance.processes import child
 
@@ -85,3 +88,50 @@ def test_gc_racing_appends_and_their_compaction(realm):
     realm.gc(NONE)
     assert sorted(source["log"].collect()["mark"]) == list(range(80))
     assert len(parquet_files(realm)) <= 13
+
+
+def change_own_rows(pipe, path, own):
+    """Each writer has ten ids of its own, in a table of several files that both keep sharing."""
+    chunking.MAX_FILE_ROWS = 8
+    project = injectlab.Realm(path).project("source")
+    first, others = own * 10, f"id BETWEEN {own * 10} AND {own * 10 + 9}"
+
+    def reload():
+        with project.transaction():
+            now = project["t"].select("id", "n").collect()
+            project.load_table("t", now.with_columns(pl.col("n") + (pl.col("id") == first + 1)))
+
+    for number in range(8):
+        for change in (
+            lambda: project.update_rows("t", others, n="n + 1"),
+            reload,
+            lambda number=number: project.delete_rows("t", f"id = {first + 2 + number}"),
+        ):
+            for _attempt in range(50):
+                with suppress(RefusedError, StorageError, OSError):  # Its files were collected.
+                    change()
+                    break
+    pipe.send("done")
+
+
+def test_gc_racing_changes_that_share_files(realm, monkeypatch):
+    monkeypatch.setattr(chunking, "MAX_FILE_ROWS", 8)
+    source = realm.project("source", create=True)
+    source.load_table("t", pl.DataFrame({"id": range(40), "n": 0}), key="id")
+    source.derive("t", twice="n * 2")
+    source.create_package("p")
+    with (
+        child(change_own_rows, realm.path, 0) as (_, first),
+        child(change_own_rows, realm.path, 2) as (_, second),
+    ):
+        while not (first.poll() and second.poll()):
+            realm.gc(NONE)
+        assert first.recv() == second.recv() == "done"
+    realm.gc(NONE)
+    changed = {0: 8, 1: 16, 20: 8, 21: 16}
+    left = [id_ for id_ in range(40) if id_ in changed or id_ // 10 % 2]
+    assert source["t"].collect().rows() == [
+        (i, changed.get(i, 0), 2 * changed.get(i, 0)) for i in left
+    ]
+    assert realm.package("p")["t"].collect()["n"].to_list() == [0] * 40
+    assert realm.doctor().ok
