@@ -163,6 +163,10 @@ def _build_part(draft: Draft, table: Table, part: Part) -> Part:
         return _with_content(_compute_labels(draft, table, part, recipe))
     given, values = given_values(draft, table, part)
     assert recipe is not None
+    types, theirs = scan(draft.project, table).collect_schema(), values.collect_schema()
+    for name in recipe.reads:  # A key beyond the range of the table's type matches no row.
+        if types[name] != theirs[name] and types[name].is_integer() and theirs[name].is_integer():
+            values = values.filter(col(name).cast(types[name], strict=False).is_not_null())
     return keyed_part(draft, table, values, replace(recipe, given=given), part.columns)
 
 

@@ -107,6 +107,7 @@ def _load(
         rows = new_files(draft, source, old, request, if_changed)
     if rows.written is None:
         what = f'batch "{batch}"' if batch else "this file's content"
+        what = "earlier rows of these files" if rows.notes and not batch else what
         again = "To add the rows again, give them a new batch id."
         return RowChanges(
             f'Table "{name}" already holds {what}. {again}', rows.notes, tables=[name]

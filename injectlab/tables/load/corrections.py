@@ -7,7 +7,6 @@ correction, which needs `if_changed`.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from pathlib import Path
 from typing import Literal
 
@@ -63,7 +62,7 @@ def new_batch(
     if earlier and (if_changed == "skip" or (is_unknown and not if_changed)):
         unknown = "Its rows cannot be compared, since injectlab 0.1 recorded only the id."
         return NewRows(notes=[] if if_changed else [unknown])
-    written = source.write(draft, old, (), extends=request.extends)
+    written = source.write(draft, old, source.paths, extends=request.extends)
     content = fingerprint([file.hash for file in written.files])
     record = Batch(batch, content=content, delivered=written.rows, end=written.rows)
     new = NewRows(written, written.files, [record] if batch else [])
@@ -87,52 +86,57 @@ def new_files(
 ) -> NewRows:
     """The rows of a load in which each file is a batch."""
     files, new = source.batches(), NewRows()
-    earlier: dict[Path, list[Batch]] = {}
-    held: list[Path] = []
+    skips: dict[Path, int] = dict.fromkeys(files, 0)
     if old and request.extends:
-        known = _follow_moves(draft, old, list(files.values()))
-        ids, deliveries = {batch.id for batch in known}, _last_deliveries(known)
-        if if_changed or not source.is_one_file:
-            earlier = {p: deliveries[b.source] for p, b in files.items() if b.source in deliveries}
-        held = [
-            p
-            for p, b in files.items()
-            if (b.id == earlier[p][-1].id if p in earlier else b.id in ids)
-        ]
-    if len(held) == len(files):
+        skips, new.replaced, new.notes = _compare_files(draft, source, old, if_changed)
+    if not skips:
         return new
-    if held:
-        new.notes.append(
-            f"Left out {quoted([p.name for p in held], most=3)}: already in the table."
+    new.written = source.write(draft, old, skips, extends=request.extends)
+    new.files, spans, start, taken = new.written.files, [], 0, 0
+    for path, rows in new.written.rows_of.items():
+        skipped = min(skips[path], rows)
+        end = taken + rows - skipped
+        new.batches.append(
+            replace(files[path], delivered=rows, skipped=skipped, start=taken, end=end)
         )
-    written = source.write(draft, old, held, extends=request.extends)
-
-    changed: dict[str, list[Batch]] = {}
-    spans: list[tuple[int, int]] = []
-    starts, taken = accumulate(written.rows_of.values(), initial=0), 0
-    for (path, rows), start in zip(written.rows_of.items(), starts, strict=False):
-        skipped = 0
-        if old and (before := earlier.get(path)):
-            if _has_grown(draft, source, old, path, before, written, start):
-                skipped = before[-1].delivered
-                new.notes.append(f'"{path.name}" has {count(rows - skipped, "new row")}.')
-            elif if_changed == "skip":
-                new.notes.append(f'Left out "{path.name}", which has changed (if_changed).')
-                continue
-            elif if_changed != "append":
-                changed[f'"{path}"'] = before
-        spans.append((start + skipped, rows - skipped))
-        place = {"start": taken, "end": (taken := taken + rows - skipped)}
-        new.batches.append(replace(files[path], delivered=rows, skipped=skipped, **place))
-    if old and changed:
-        new.replaced = _replaceable(old, changed, if_changed)
-    if spans:
-        new.written, new.files = written, written.files
-    if old and spans and taken < written.rows:
-        every = scan_own(draft.project, written.files)
+        new.notes += [f'"{path.name}" has {count(end - taken, "new row")}.'] if skipped else []
+        spans.append((start + skipped, end - taken))
+        start, taken = start + rows, end
+    if old and taken < start:
+        every = scan_own(draft.project, new.files)
         wanted = pl.concat([every.slice(*span) for span in spans])
         new.files = draft.write(wanted, compression=source.compression or old.compression)
     return new
+
+
+def _compare_files(
+    draft: Draft, source: LoadSource, table: Table, if_changed: IfChanged | None
+) -> tuple[dict[Path, int], list[Batch], list[str]]:
+    """The files to read, with how many rows to skip in each; the batches to replace; notes."""
+    files = source.batches()
+    known = _follow_moves(draft, table, list(files.values()))
+    ids = {batch.id for batch in known}
+    deliveries = _last_deliveries(known) if if_changed or not source.is_one_file else {}
+    skips, changed, held = dict[Path, int](), dict[Path, list[Batch]](), list[str]()
+    for path, file in files.items():
+        before = deliveries.get(file.source)
+        if file.id in ([before[-1].id] if before else ids):
+            held.append(path.name)
+        elif before and _has_grown(draft, source, table, path, before):
+            skips[path] = before[-1].delivered
+        elif before and if_changed != "append":
+            changed[path] = before
+        else:
+            skips[path] = 0
+    notes, replaced = [], []
+    if changed and if_changed == "skip":
+        notes.append(f"Left out {quoted([p.name for p in changed], most=3)}: changed (if_changed).")
+    elif changed:
+        replaced = _replaceable(table, {f'"{p}"': b for p, b in changed.items()}, if_changed)
+        skips |= dict.fromkeys(changed, 0)
+    if held and skips:
+        notes.append(f"Left out {quoted(held, most=3)}: already in the table.")
+    return skips, replaced, notes
 
 
 def _last_deliveries(batches: Sequence[Batch]) -> dict[str, list[Batch]]:
@@ -153,7 +157,8 @@ def _follow_moves(draft: Draft, table: Table, files: Sequence[Batch]) -> list[Ba
     ids = set(content_at.values())
     known = find_batches(draft, table, ids, content_at)
     last = {source: batches[-1].id for source, batches in _last_deliveries(known).items()}
-    if all(last.get(f.source) == f.id for f in files if f.id in {b.id for b in known}):
+    held = {batch.id for batch in known}
+    if all(last.get(file.source) == file.id for file in files if file.id in held):
         return known
     every = all_batches(draft, table)
     deliveries = _last_deliveries(every)
@@ -205,25 +210,19 @@ def _is_repeat(
         return (
             bool(table.key) and upsert_rows(draft, fit.table, fit.rows, fit.missing).files == files
         )
-    ours, theirs = _row_hashes(draft, fit, [batch], 0)
+    ours, theirs = _row_hashes(draft, fit, [batch])
     return ours.sort().equals(theirs.sort())
 
 
 def _has_grown(
-    draft: Draft,
-    source: LoadSource,
-    table: Table,
-    path: Path,
-    before: Sequence[Batch],
-    written: WrittenRows,
-    start: int,
+    draft: Draft, source: LoadSource, table: Table, path: Path, before: Sequence[Batch]
 ) -> bool:
-    """Whether a file, whose rows are at `start`, begins with all that it had before.
+    """Whether a file begins with all the rows that it had before.
 
     Its bytes tell even if those rows have since been changed in the table.
     """
     last = before[-1]
-    if not 0 <= last.delivered <= written.rows_of[path]:
+    if last.delivered < 0:
         return False
     if source.kind in ("csv", "jsonl") and batch_of(path, source.options, last.size) == last.id:
         with path.open("rb") as file:
@@ -231,16 +230,20 @@ def _has_grown(
             seam = file.read(2)
         if b"\n" in seam or b"\r" in seam:  # Otherwise its last line may have become longer.
             return True
-    fit = fit_to_table(draft, table, written.files, evolve=source.evolve)
-    ours, theirs = _row_hashes(draft, fit, before, start)
-    return ours.equals(theirs)
+    try:
+        written = source.write(draft, table, [path], extends=True)
+        fit = fit_to_table(draft, table, written.files, evolve=source.evolve)
+    except InputError:  # A load that goes on to take the file will say why.
+        return False
+    ours, theirs = _row_hashes(draft, fit, before)
+    return len(ours) == last.delivered and ours.equals(theirs)
 
 
-def _row_hashes(draft: Draft, fit: Fit, batches: Sequence[Batch], start: int) -> list[pl.Series]:
+def _row_hashes(draft: Draft, fit: Fit, batches: Sequence[Batch]) -> list[pl.Series]:
     """Those of the batches' rows in the table, and of as many new rows as they delivered."""
     stored = Scanner.of(draft.project, fit.table).stored(fit.table.base)
     ours = pl.concat([stored.slice(batch.start, batch.end - batch.start) for batch in batches])
-    theirs = scan_own(draft.project, fit.rows).slice(start, batches[-1].delivered)
+    theirs = scan_own(draft.project, fit.rows).head(batches[-1].delivered)
     return [
         pl.concat([pl.Series(dtype=pl.UInt64), *map(hash_rows, rows.collect_batches())])
         for rows in (ours, theirs)

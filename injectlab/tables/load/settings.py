@@ -50,7 +50,7 @@ def expected_schemas(draft: Draft, table: Table, *, has_header: bool) -> Iterato
         former = {c.in_files: types[c.name] for c in table.base.columns if has_header}
         return former | dict(types)
 
-    text = (name for name in free if schema[name] == pl.String)
+    text = (name for name in free if schema[name] in (pl.String, pl.Binary))
     own = schema | dict.fromkeys(empty_columns(draft, table, text), pl.Null())
     yield as_like(own)
     wider = {name: _widest(dtype) for name, dtype in own.items()}

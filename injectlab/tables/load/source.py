@@ -89,15 +89,15 @@ class LoadSource:
         return self._batches
 
     def write(
-        self, draft: Draft, old: Table | None, skip: Collection[Path], *, extends: bool
+        self, draft: Draft, old: Table | None, paths: Collection[Path], *, extends: bool
     ) -> WrittenRows:
-        """Write the rows that are to extend or replace `old`, except those of the files to `skip`.
+        """Write the rows that are to extend or replace `old`, from these of its files if any.
 
         When a commit is retried, the files of the first attempt are used again if they still fit.
         """
-        key = self, frozenset(skip), old and extends and old.base.columns
+        key = self, frozenset(paths), old and extends and old.base.columns
         with self._explained():
-            return draft.once(key, partial(self._write, draft, old, skip, extends))
+            return draft.once(key, partial(self._write, draft, old, paths, extends))
 
     @property
     def _location(self) -> str | None:
@@ -107,12 +107,12 @@ class LoadSource:
         return explained(f'Table "{self.name}" cannot be loaded', "Nothing was changed.")
 
     def _write(
-        self, draft: Draft, old: Table | None, skip: Collection[Path], extends: bool
+        self, draft: Draft, old: Table | None, paths: Collection[Path], extends: bool
     ) -> WrittenRows:
         if not (old and extends):
-            return self._read(draft, old, skip, extends, {}, None)
+            return self._read(draft, old, paths, extends, {}, None)
         remembered = settings.remembered_options(old, self.options, self.kind)
-        attempt = partial(self._read, draft, old, skip, extends, remembered)
+        attempt = partial(self._read, draft, old, paths, extends, remembered)
         if self._location is None:
             return attempt(None)
         has_header = (remembered | self.options).get("header") is not False
@@ -128,13 +128,13 @@ class LoadSource:
         self,
         draft: Draft,
         old: Table | None,
-        skip: Collection[Path],
+        paths: Collection[Path],
         extends: bool,
         remembered: ReadOptions,
         like: pl.Schema | None,
     ) -> WrittenRows:
         habits = settings.remembered_habits(old) if old and extends else None
-        wanted = set(self.paths).difference(skip)  # Files that have arrived since wait their turn.
+        wanted = set(paths)  # A file that arrived after the listing waits for the next load.
         options = remembered | self.options
         with read(
             self.data, like=like, habits=habits, skip=lambda p: p not in wanted, **options

@@ -9,9 +9,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import injectlab
 from injectlab import InputError
+from injectlab.store.records.tables import Table
 from injectlab.tables.load import batches
 
 
@@ -59,6 +61,36 @@ def test_a_grown_file_gives_its_new_rows_and_a_corrected_one_needs_a_decision(
     result = project.load_table("t", feed, "append", if_changed="replace")
     assert (result.added, result.removed, values(project)) == (2, 3, [10, 20, 1, 5])
     assert "already holds" in project.load_table("t", feed, "append").summary
+
+
+@pytest.mark.parametrize("text", ["v,new\n2,2\n", "v\nbroken\n", "other\n1\n"])
+def test_a_skipped_file_has_no_effect(project, feed, text):
+    write(feed / "a.csv", [1])
+    project.load_table("t", feed, "append")
+    (feed / "a.csv").write_text(text)
+    write(feed / "b.csv", [3])
+    project.load_table("t", feed, "append", if_changed="skip")
+    assert project["t"].collect().rows() == [(1,), (3,)]
+
+
+def test_what_format_1_loaded_is_not_loaded_twice(project, feed):
+    write(feed / "a.csv", [1])
+    project.load_table("t", feed, "append")
+    project.load_table("t", pl.DataFrame({"v": [2]}), "append", batch="x")
+
+    def keep_only_ids(draft):
+        table = draft.require(Table, "t")
+        ids = tuple(batch.id for batch in table.recent_batches)
+        draft.put(replace(table.without_batches(), batches=ids))
+
+    project._open.change(keep_only_ids)
+    assert "cannot be compared" in str(project.load_table("t", feed, "append", batch="x"))
+    project.load_table("t", feed, "append")
+    write(feed / "a.csv", [5])
+    for if_changed, cause in (None, "other rows"), ("replace", "delete_rows"):
+        with pytest.raises(InputError, match=cause):
+            project.load_table("t", feed, "append", if_changed=if_changed)
+    assert values(project) == [1, 2]
 
 
 def test_a_last_line_that_became_longer_is_a_correction(project, feed):

@@ -220,6 +220,15 @@ def test_a_package_file_carries_an_evolved_table(project, evolved, tmp_path):
     assert_rows(other["t"], evolved)
 
 
+def test_run_all_makes_no_new_version(project):
+    for _ in range(2):
+        project.load_table("t", column([1], pl.Int8, "id"), key="id")
+        project.load_table("t", pl.DataFrame({"id": [999], "n": [1]}), "append", batch="x")
+        project.add_columns("t", pl.DataFrame({"id": [1], "score": [5]}), "id")
+        project.add_columns("t", pl.DataFrame({"id": [999], "score": [6]}), "id", mode="upsert")
+        assert project.create_package("core").version == 1
+
+
 def test_added_columns_take_a_further_batch(project):
     project.load_table("t", pl.DataFrame({"id": [1, 2, 3]}), key="id")
     project.add_columns("t", pl.DataFrame({"id": [1, 2, 4], "a": [1, 2, 4], "b": "x"}), "id")
