@@ -112,7 +112,7 @@ def _merge_selections(selections: Iterable[RowSelection]) -> list[RowSelection]:
 
     def columns_if_whole(selection: RowSelection) -> object:
         base, *others = selection.parts
-        is_plain = not (others or base.excerpts or base.link or selection.updates)
+        is_plain = not (others or base.excerpts or base.link or base.evolution or selection.updates)
         return base.columns if is_plain and selection.rows == base.rows else object()
 
     joined = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import polars as pl
 from msgspec.structs import replace
@@ -118,17 +118,27 @@ def empty_columns(draft: Draft, table: Table, names: Iterable[str]) -> list[str]
     left = list(names)
     if not table.rows:
         return left if table.version == 1 and table.reading and table.reading.of_files else []
+    in_files = {column.name: column.in_files for column in table.base.columns}
+    filled = _filled_columns(table.base.files[0].hash)
+    left = [name for name in left if in_files[name] not in filled]
+    if not left:
+        return []
     scanner = Scanner.of(draft.project, table)
-    rows = scanner.part(
-        replace(table.base, files=table.base.files[:1])
-    )  # This nearly always tells.
-    sample = collect(rows.select(cols(left)).head(100)) if left else pl.DataFrame()
-    while left := [column.name for column in sample if column.null_count() == sample.height]:
+    first = scanner.part(replace(table.base, files=table.base.files[:1]))
+    sample = collect(first.select(cols(left)).head(100))  # This nearly always settles it.
+    filled.update(in_files[column.name] for column in sample if column.count())
+    while left := [column.name for column in sample if not column.count()]:
         has_value = pl.any_horizontal(column.is_not_null() for column in cols(left))
         sample = collect(scanner.part(table.base).select(cols(left)).filter(has_value).head(100))
         if sample.is_empty():
             break
     return left
+
+
+@lru_cache(maxsize=1024)
+def _filled_columns(_file_hash: str) -> set[str]:
+    """The columns in which a file is known to have a value. Callers add what they find."""
+    return set()
 
 
 def _in_field_order(frame: pl.LazyFrame, like: pl.Schema) -> tuple[pl.LazyFrame, list[str]]:
