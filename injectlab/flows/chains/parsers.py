@@ -1,8 +1,10 @@
 """Parsers: files to a table. Each file is read once, and types are chosen over whole columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -26,8 +28,12 @@ from injectlab.readers.files import SUFFIXES, partitions, source_files
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import data_type
 from injectlab.readers.read_source import as_frame, name_file_in_errors, reading_file
-from injectlab.readers.streams import materialize
+from injectlab.readers.streams import lazy_batches, materialize
 from injectlab.tables.columns import col, require_columns
+
+MAX_MEMORY_BYTES = 256 * 2**20
+
+Keep = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
 def parse(
@@ -35,7 +41,7 @@ def parse(
 ) -> ParsedFiles:
     """Parse files, folders and patterns together. What was assumed is added to `notes`.
 
-    Parquet and strict CSV are scanned by the plan itself. All else is read here, to a spool.
+    Parquet and strict CSV are scanned by the plan itself. All else is read here, once.
     """
     if parser.layouts or parser.rejects_to:
         files: dict[Path, Partition] = {}
@@ -44,8 +50,10 @@ def parse(
             files |= zip(paths, partitions(paths, location), strict=True)
         return (parse_layouts if parser.layouts else parse_with_rejects)(parser, files, notes)
     structures: list[XmlStructure] = []
+    keep = partial(_keep, MAX_MEMORY_BYTES // len(locations))
     parts = {
-        Path(at): _parse_location(parser, at, parameters, notes, structures) for at in locations
+        Path(at): _parse_location(parser, at, parameters, keep, notes, structures)
+        for at in locations
     }
     return ParsedFiles({None: _concat_files(parts, notes)}, structures=structures)
 
@@ -54,6 +62,7 @@ def _parse_location(
     parser: Parser,
     location: str,
     parameters: Mapping[str, object],
+    keep: Keep,
     notes: list[str],
     structures: list[XmlStructure],
 ) -> pl.LazyFrame:
@@ -76,7 +85,7 @@ def _parse_location(
         cells = {path: _line_cells(parser, path, notes) for path in files}
         frame = typed_table(parser, cells, partitions(files, location), notes)
     else:
-        frame = _by_file_readers(parser, files, location, notes)
+        frame = _by_file_readers(parser, files, location, keep, notes)
     return chosen_columns(parser, frame, f'"{location}"')
 
 
@@ -150,7 +159,7 @@ def _strict_csv(parser: Parser, path: Path) -> pl.LazyFrame:
 
 
 def _by_file_readers(
-    parser: Parser, files: list[Path], location: str, notes: list[str]
+    parser: Parser, files: list[Path], location: str, keep: Keep, notes: list[str]
 ) -> pl.LazyFrame:
     options = read_options(parser)
     # The readers number the columns of a file without a header.
@@ -160,11 +169,22 @@ def _by_file_readers(
         options["schema"] = {names.get(name, name): kind for name, kind in parser.schema.items()}
     in_place = all(path.suffix.lower()[1:] in SUFFIXES["parquet"] for path in files)
     with read(location, **options) as reading:
-        frame = reading.frame if in_place and not options else reading.store(materialize)
+        frame = reading.frame if in_place and not options else reading.store(keep)
         notes += reading.notes
     if names and len(names) != (found := len(frame.collect_schema())):
         raise InputError(f'"{location}" has {found} columns, but `columns` names {len(names)}.')
     return frame.rename({number: name for name, number in names.items()})
+
+
+def _keep(memory: int, frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Run `frame` now. Its rows go to a temporary file only if they exceed `memory` bytes."""
+    schema, batches = frame.collect_schema(), iter(frame.collect_batches())
+    held = [schema.to_frame()]
+    for batch in batches:
+        held.append(batch)
+        if (memory := memory - int(batch.estimated_size())) < 0:
+            return materialize(lazy_batches(lambda: chain(held, batches), schema))
+    return pl.concat(held, rechunk=False).lazy()
 
 
 def _line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:

@@ -311,3 +311,12 @@ def test_strict_csv_takes_an_empty_last_field(project, value, header):
     options = {"strict": True, "skip_rows": 1, "header": header, "columns": ["^a$", "*"]}
     rows = project.run_chain("csv", saved("a.csv", text), **options)
     assert rows.collect().rows() == [(value, None), ("z", "1")]
+
+
+@pytest.mark.parametrize("memory", [0, 100_000, 2**30])
+def test_a_late_value_changes_a_type_in_memory_and_on_disk(project, monkeypatch, memory):
+    monkeypatch.setattr("injectlab.flows.chains.parsers.MAX_MEMORY_BYTES", memory)
+    monkeypatch.setattr("injectlab.readers.csv.text.BLOCK_BYTES", 20_000)
+    rows = [f"{n},{n}" for n in range(30_000)]
+    frame = parsed(project, "\n".join(["a,b", *rows, "0.5,7"]), format="csv")
+    assert frame.rows() == [*((n, n) for n in range(30_000)), (0.5, 7)]
