@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
+from urllib.parse import unquote
 
 import polars as pl
 from polars._plr import PyLazyFrame
@@ -51,7 +52,9 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         extra_struct_fields="ignore",
         categorical_to_string="allow",
     )
-    sources, is_partitioned = as_sources(paths), bool(paths and partitions.width)
+    is_partitioned = bool(paths and partitions.width)
+    # Polars decodes a URL only as it expands paths, and that looks at every file.
+    sources = [unquote(each) if each.startswith("file://") else each for each in as_sources(paths)]
     return pl.scan_parquet(
         sources,
         schema=schema,
@@ -64,7 +67,7 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         storage_options=external.scan_options(paths[0]) if paths else None,
         credential_provider=None,
         _hive_partitions=partitions if is_partitioned else None,
-        _expand_paths=sources != list(paths),  # Only that step decodes a file:// URL.
+        _expand_paths=False,
     )
 
 
