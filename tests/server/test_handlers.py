@@ -236,7 +236,7 @@ def test_a_scheduled_call_cannot_name_a_file_either(call, retail, tmp_path):
         "path": str(tmp_path / "p.zip"),
     }
     status, answer = call("schedule", "retail", **arguments)
-    assert (status, "can name a file" in answer["message"]) == (400, True)
+    assert (status, "not accepted from an HTTP request" in answer["message"]) == (403, True)
     assert call("scheduler", duration="1s")[0] == 403
     assert call("run_script", calls=[{"method": "Scheduler", "duration": "1s"}])[0] == 403
 

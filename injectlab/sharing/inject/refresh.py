@@ -18,6 +18,7 @@ from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.package_files import open_package_file, with_file_stamp
 from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.links import Links
 from injectlab.store.records.packages import Input
@@ -180,6 +181,8 @@ def _find_latest(draft: Draft, held: Input) -> tuple[Package, Input]:
     """The version to move to: the one in the dependency's file, or else the hub's latest."""
     if held.file is None:
         return find_package(draft.realm, held.name), held
+    for location in filter(None, [held.file.path, held.home]):
+        approvals.check_location(draft.project, "package file", location, "refresh")
     path = Path(stamped_path(draft.realm.root, held.file))
     package = open_package_file(draft, held.name, path, held.home)
     if package.listed and package.state.exists and package.state.listed:

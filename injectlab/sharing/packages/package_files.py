@@ -18,6 +18,7 @@ from injectlab.store.files.package_archive import (
 )
 from injectlab.store.files.stamps import stamp_file
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm import approvals
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Input, PackageState
 from injectlab.store.records.tables import Description, Part, RowSelection, Table
@@ -106,7 +107,10 @@ def with_file_stamp(
     draft: Draft, held: Input, package: Package, path: Path, home: str | None
 ) -> Input:
     """Record the package file's path, size and time stamp in the dependency."""
-    return replace(held, file=stamp_file(draft.realm.root, path), home=home, listed=package.listed)
+    stamp = stamp_file(draft.realm.root, path)
+    for location in filter(None, [stamp.path, home]):
+        approvals.approve_location(draft.project, "package file", location)
+    return replace(held, file=stamp, home=home, listed=package.listed)
 
 
 def file_path(path: str | os.PathLike[str], package: str) -> Path:

@@ -12,6 +12,7 @@ from injectlab.readers.lakes.snapshot import take_snapshot
 from injectlab.results import Outcome
 from injectlab.store.files import external, linked
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm import approvals
 from injectlab.store.records.base import fingerprint, new_id
 from injectlab.store.records.links import LinkedData, Links
 from injectlab.store.records.loads import LoadLog
@@ -90,6 +91,7 @@ def put_link(draft: Draft, name: str, link: LinkedData, key: Names | None = None
             "another project's table."
         )
     old = replaceable(draft, name)
+    approvals.approve_location(draft.project, "linked table", link.location)
     base = _base_part(link, old)
     chosen = listed(key) if key is not None else old.key if old else ()
     if old is None:

@@ -6,6 +6,7 @@ from functools import partial
 from injectlab.errors import InjectlabError
 from injectlab.readers.lakes.snapshot import take_snapshot
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm import approvals
 from injectlab.store.records.tables import Table
 from injectlab.tables.links.commands import put_link
 from injectlab.tables.links.watch import link_change, linked_tables
@@ -19,6 +20,7 @@ def refresh_links(draft: Draft, only: str | None = None) -> Iterator[Refreshed]:
     for name, link in linked_tables(draft, forgotten=only is not None).items():
         if only not in (None, name) or not link_change(link):
             continue
+        approvals.check_location(draft.project, "linked table", link.location, "refresh")
         try:
             present = draft.once(link, partial(take_snapshot, link.location, link.version))
         except InjectlabError as error:

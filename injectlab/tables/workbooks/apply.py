@@ -17,6 +17,7 @@ from injectlab.readers.options import checked
 from injectlab.readers.read_source import reading_file
 from injectlab.store.files.stamps import stamp_file
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm import approvals
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.tables import Lookup, Part, Table
 from injectlab.store.records.workbooks import (
@@ -62,6 +63,7 @@ class WorkbookSession:
         if not self.path.is_file():
             raise NotFoundError(f'No workbook "{path}". Paths are relative to {Path.cwd()}.')
         self._stamp = stamp_file(draft.realm.root, path)  # First, so that no change goes unseen.
+        approvals.approve_location(draft.project, "workbook", self._stamp.path)
         with reading_file(self.path):
             self._book = sheets.OpenWorkbook(self.path)
         self._uses: list[SheetUse] = []

@@ -7,6 +7,7 @@ from pathlib import Path
 from injectlab.errors import NotFoundError
 from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm import approvals
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
 from injectlab.tables.workbooks.apply import WorkbookSession
@@ -29,6 +30,7 @@ def refresh_workbooks(draft: Draft, only: str | None = None) -> Iterator[Refresh
         record = draft.get(Workbook, name)
         if not record or only not in (None, name) or not file_change(draft.realm.root, record.file):
             continue
+        approvals.check_location(draft.project, "workbook", record.file.path, "refresh")
         path = stamped_path(draft.realm.root, record.file)
         if Path(path).is_file():
             yield _apply_again(draft, record, WorkbookSession(draft, path))

@@ -118,6 +118,24 @@ assert shop.run_task("copy").ok""")
     assert group.alice("shop['daily']") == {"amount": [5]}
 
 
+@pytest.mark.parametrize(
+    ("file", "write", "use"),
+    [
+        ("codes.xlsx", "write_excel", "load_workbook(path)"),
+        ("codes.parquet", "write_parquet", "link_table('codes', path)"),
+    ],
+)
+def test_a_scheduled_refresh_reads_no_file_that_a_colleague_named(group, file, write, use):
+    group.bob(f"""
+pl.DataFrame([pl.Series("code", [1])]).{write}(path := folder / "inbox" / "{file}")
+shop.{use}
+pl.DataFrame([pl.Series("code", [1, 2])]).{write}(path)
+path.chmod(0o644)
+shop.schedule("refresh").ok""")
+    assert "did not give that location" in group.alice("shop.run_task('refresh').summary")
+    assert group.alice("shop.refresh()\nshop.run_task('refresh').ok")
+
+
 def test_a_colleague_s_script_plants_nothing_when_the_owner_runs_it(group, hook):
     schedule = "{'method': 'Schedule', 'task': 't', 'command': 'load_table', 'arguments': stealing}"
     alert = f"{{'method': 'AddAlert', 'name': 'ops', 'address': '{hook.url}'}}"
