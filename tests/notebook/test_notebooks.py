@@ -24,6 +24,17 @@ EVENTS = {
         "In all: 211.0 euros",
     ],
     "distribution": ["CREATE TABLE", "model match", "went to no one", "incremental", "1 failed"],
+    "thirty-nights": [
+        "Messages after night 24: 0",
+        "2026-03-61",
+        "Messages after night 25: 1",
+        'Package "shop_feed" was not published, because check "paid" failed.',
+        "Finance has orders until 2026-03-24",
+        "Messages after night 30: 1",
+        "Open problems: 0",
+        "30 days, 149 orders, 55 with a channel",
+        "Refunded: 465 cents",
+    ],
 }
 
 
