@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, InjectlabError
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import TASK, describe_failure, end_run, start_run
+from injectlab.notices import listening
 from injectlab.results import Outcome, Results, outcome_of, summarize_steps
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.locks import working_on
@@ -59,7 +60,7 @@ def run_task(project: OpenProject, call: Call, name: str, *, if_due: bool) -> Ou
         return task, start_run(draft, name, task.command, cause), latest
 
     def end(draft: Draft) -> None:
-        end_run(draft, run, outcome.summary, ok=outcome.ok)
+        end_run(draft, run, " ".join([outcome.summary, *notices]), ok=outcome.ok)
         if current := draft.get(Task, name):
             seen = {**current.seen, **latest} if outcome.ok else current.seen
             draft.put(replace(current, seen=seen, failed=None if outcome.ok else now()))
@@ -68,14 +69,17 @@ def run_task(project: OpenProject, call: Call, name: str, *, if_due: bool) -> Ou
         if not (is_mine and (started := project.change(start))):
             return None
         task, run, latest = started
+        notices: list[str] = []
         try:
             drop_deleted_tables(project)
-            outcome = _as_outcome(call(project, task))
+            with listening(notices.append):
+                outcome = _as_outcome(call(project, task))
         except Exception as error:  # Unattended, the history is the only place to report to.
             outcome = Outcome(describe_failure(error), ok=False)
         project.change(end)
     verb = "ran" if outcome.ok else "failed"
-    return Outcome(f'Task "{name}" {verb}: {outcome.summary}', outcome.notes, ok=outcome.ok)
+    notes = [*outcome.notes, *(text for text in notices if text not in outcome.notes)]
+    return Outcome(f'Task "{name}" {verb}: {outcome.summary}', notes, ok=outcome.ok)
 
 
 def _may_start(project: OpenProject, task: Task) -> bool:

@@ -57,6 +57,16 @@ def test_a_task_runs_a_chain_on_a_file_or_a_table(shop, given):
     assert shop.runs()["message"].to_list() == ["Done."]
 
 
+def test_a_task_s_notices_are_kept_in_its_history(shop, notices):
+    shop.load_table("sales", "inbox")
+    shop.create_package("feed")
+    shop.load_table("more", "inbox")
+    shop.schedule("t", "create_package", name="feed")
+    assert str(shop.run_task("t")).count("Left out of package") == 1
+    assert "Left out of package" in shop.runs()["message"].item()
+    assert notices == []
+
+
 def test_a_task_frees_files_and_writes_a_package_file(shop, realm):
     shop.load_table("sales", pl.DataFrame({"amount": [1]}))
     (old,) = realm.path.rglob("*.parquet")
