@@ -1,6 +1,5 @@
 """Set-up scripts, which build a project: each runs once, in order."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +8,9 @@ from injectlab.arguments import FilePath
 from injectlab.commands.script_calls import ScriptCall
 from injectlab.commands.scripts import check_script, run_call
 from injectlab.commands.session import Session
-from injectlab.errors import InjectlabError, NotFoundError, RefusedError
-from injectlab.readers.files import local_path
+from injectlab.errors import InjectlabError, RefusedError
+from injectlab.readers.files import local_path, source_files
+from injectlab.readers.patterns import absolute_location
 from injectlab.results import Outcome, result_text, succeeded
 from injectlab.store.log.locks import working_on
 from injectlab.store.log.transactions import OpenProject
@@ -45,10 +45,7 @@ def set_up(project: OpenProject, /, folder: FilePath, *, dry_run: bool = False) 
         RefusedError: A call that has run was changed, or a new script sorts before one that ran.
         InjectlabError: A call failed. The message names it; the calls before it ran.
     """
-    root = local_path(folder).absolute()
-    paths = sorted(root.glob("[!.]*.json"), key=_order)
-    if not paths:
-        raise NotFoundError(f'No .json scripts in "{root}". Check the path.')
+    paths = source_files(absolute_location("*.json", str(local_path(folder))), [])
     with working_on(project.store, SetupProgress.kind, wait=True):
         pending = _pending(project, paths)
         for script in () if dry_run else pending:
@@ -114,8 +111,3 @@ def _fingerprints(calls: Sequence[ScriptCall]) -> tuple[str, ...]:
 
 def _in_script(path: Path, error: InjectlabError) -> InjectlabError:
     return type(error)(f'Set-up script "{path.name}": {error}')
-
-
-def _order(path: Path) -> str:
-    """Numbers sort by value, so 10 comes after 9."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), path.name)
