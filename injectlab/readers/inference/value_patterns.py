@@ -249,13 +249,14 @@ class Spellings:
         return values.filter(~found[Kind.DATE.name])
 
     def _measure(self, numbers: pl.Series) -> None:
+        lengths = numbers.str.len_bytes()  # Much cheaper than a pattern, and rules out most values.
         if _FRACTIONS & self.examples.keys():
-            finer = numbers.filter(numbers.str.contains(f"[.,][0-9]{{{self.scale + 1},}}$"))
+            long = numbers.filter(lengths > self.scale + 1)
+            finer = long.filter(long.str.contains(f"[.,][0-9]{{{self.scale + 1},}}$"))
             self.scale = max(self.scale, _longest(finer.str.extract("[0-9]+$", 0)))
             self._find_twins(numbers)
-        if _longest(numbers) < 14:
-            return
-        precise = numbers.filter(numbers.str.contains(_PRECISE))
+        long = numbers.filter(lengths >= 14)
+        precise = long.filter(long.str.contains(_PRECISE)) if len(long) else long
         if len(precise):
             self.examples.setdefault(Kind.PRECISE, precise[0])
             self.whole_digits = max(self.whole_digits, _longest(precise.str.extract("[0-9]+", 0)))
