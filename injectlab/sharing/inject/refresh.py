@@ -153,7 +153,7 @@ def _follow_all(project: OpenProject) -> list[str]:
                 is_behind = _version_to_follow(project.realm, held)
                 if is_behind and (news := project.change(partial(_follow, name=held.name))):
                     notify(news)
-            except InjectlabError as error:
+            except (InjectlabError, OSError) as error:  # It still opens on a read-only disk.
                 stuck.append(f'Project "{project.name}" stays on {held.ref}. {error}')
     return stuck
 

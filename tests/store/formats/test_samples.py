@@ -1,5 +1,6 @@
 """What a release has stored opens, whole, in every later one."""
 
+import errno
 import json
 import shutil
 from decimal import Decimal
@@ -93,3 +94,15 @@ def test_pins_are_written_so_that_the_first_release_reads_them(realm):
         json.loads(pin.read_bytes())["format"] == 1
         for pin in realm.path.glob("hub/packages/*/pins/*/held")
     )
+
+
+def test_a_follower_that_is_behind_opens_where_nothing_can_be_written(realm, monkeypatch, notices):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    team = realm.project("team")
+    team.refresh()
+    team.create_package("onward")
+    monkeypatch.setattr("injectlab.store.backends.local.Folder._staged", refuse)
+    assert column(injectlab.Realm().project("third")["o_sales"], "id") == [1, 2]
+    assert any("stays on onward@1" in notice for notice in notices)
