@@ -1,7 +1,9 @@
 """A pandas frame as a Polars frame that loses nothing."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from injectlab.readers.inference.headers import distinct_names
 
 # Arrow would take a number among any of these for one of them, and cut a datetime to a date.
 _COERCING = (date, time, timedelta, np.datetime64, np.timedelta64, bool, np.bool_)
+_FAMILIES = (datetime, timedelta, (bool, np.bool_))
 
 
 def from_pandas(data: pd.DataFrame, notes: list[str], existing: Collection[str]) -> pl.DataFrame:
@@ -88,15 +91,45 @@ def _of_one_type(name: str, column: pd.Series, notes: list[str]) -> pd.Series:
         return column.map(lambda shape: shape.wkb, na_action="ignore")
     if types & {pd.Period, pd.Interval}:
         return column.map(str, na_action="ignore")
-    if not any(issubclass(kind, _COERCING) for kind in types) or types <= {bool, np.bool_}:
-        return column
-    zoned = {getattr(value, "tzinfo", None) is not None for value in values}
-    if all(issubclass(kind, date | np.datetime64) for kind in types) and len(zoned) == 1:
-        return column if len(types) == 1 else column.map(_as_datetime, na_action="ignore")
-    if all(issubclass(kind, timedelta) for kind in types) or (len(types) == 1 and zoned == {False}):
-        return column
-    notes.append(f'"{name}": kept as text: no one type holds all its values.')
-    return column.map(str, na_action="ignore")
+    if _would_be_coerced(values):
+        if not all(issubclass(kind, date | np.datetime64) for kind in types) or _mixes_zones(
+            values
+        ):
+            notes.append(f'"{name}": kept as text: no one type holds all its values.')
+            return column.map(str, na_action="ignore")
+        return column.map(_as_datetime, na_action="ignore")
+    return column
+
+
+def _would_be_coerced(values: Collection[Any]) -> bool:
+    """Whether Arrow would change some of the values, or of those inside them."""
+    types = set(map(type, values)) - {type(None), type(pd.NaT), type(pd.NA)}
+    if types and types <= {list, tuple}:
+        return _would_be_coerced(
+            [item for value in values if type(value) in types for item in value]
+        )
+    if types == {dict}:
+        fields = defaultdict(list)
+        for key, item in chain.from_iterable(v.items() for v in values if type(v) is dict):
+            fields[key].append(item)
+        return any(map(_would_be_coerced, fields.values()))
+    if (types <= {bool, date} and len(types) == 1) or not any(
+        issubclass(kind, _COERCING) for kind in types
+    ):
+        return False
+    is_one_family = any(all(issubclass(kind, family) for kind in types) for family in _FAMILIES)
+    return not (is_one_family or len(types) == 1) or _mixes_zones(values)
+
+
+def _mixes_zones(values: Collection[Any]) -> bool:
+    """Whether some times have a zone that Arrow would drop, or would give to the others."""
+    zoned = {
+        value.tzinfo is not None
+        for value in values
+        if isinstance(value, datetime | time) and value is not pd.NaT
+    }
+    has_days = any(type(value) in (date, time) for value in values) if True in zoned else False
+    return len(zoned) > 1 or has_days
 
 
 def _as_datetime(value: date | np.datetime64) -> datetime:

@@ -101,6 +101,24 @@ def test_a_long_preamble(load_text, load_sheet, note, lines, rows):
     assert load_sheet([[note]] * lines + [frame.columns, *frame.rows()])[0].equals(frame)
 
 
+@pytest.mark.parametrize("lines", [1, 3_000])
+def test_comments_above_columns_between_spaces(load_text, lines):
+    frame, _ = load_text("#made on day 3\n" * lines + "x y\n1 2\n3 4\n")
+    assert frame.to_dict(as_series=False) == {"x": [1, 3], "y": [2, 4]}
+
+
+def test_a_header_and_rows_may_start_with_a_hash(load_text):
+    assert load_text("#tag,n\n" + "#a,1\n" * 20 + "b,2\n" * 3)[0].shape == (23, 2)
+
+
+def test_times_among_words_and_durations(load_sheet):
+    rows = [["a", "b"], [(0.5, "hh:mm")] * 2, ["closed", (1.5, "[h]:mm")], [(1, "hh:mm")]]
+    assert load_sheet(rows)[0].to_dict(as_series=False) == {
+        "a": ["12:00:00", "closed", "24:00:00"],
+        "b": [timedelta(0.5), timedelta(1.5), None],
+    }
+
+
 def test_a_sparse_start_is_no_preamble(load_text):
     frame, _ = load_text("a,b\n" + "x,\n" * 60 + "y,z\n" + "w,1\n" * 5)
     assert frame.shape == (66, 2)
@@ -157,6 +175,12 @@ def test_marked_numbers_under_a_schema(load_text, values, dtype, expected):
 def test_marks_that_do_not_fit_are_errors(load_text, value, dtype):
     with pytest.raises(InputError, match="cannot be read as"):
         load_text(f"a,v\nx,{value}\n", schema={"v": dtype})
+
+
+def test_over_a_thousand_columns(load_text, load_sheet):
+    record = {f"c{n}": n for n in range(1_100)}
+    assert load_text(f"{json.dumps(record)}\n" * 2, "a.jsonl")[0].to_dicts() == [record] * 2
+    assert load_sheet([record, record.values()])[0].to_dicts() == [record]
 
 
 def test_a_stray_cell_is_named(load_sheet):

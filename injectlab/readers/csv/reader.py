@@ -1,26 +1,33 @@
 """CSV, TSV and their kin as cells of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
 
 from injectlab.readers.csv.blocks import BlockParser
-from injectlab.readers.csv.dialect import detect_dialect, splittings, stated_separator
+from injectlab.readers.csv.dialect import (
+    NO_SEPARATOR,
+    CsvDialect,
+    detect_dialect,
+    splittings,
+    stated_separator,
+)
 from injectlab.readers.csv.text import COMPRESSED, utf8_blocks
-from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
-from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, past_preamble
+from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header, skipped_note
+from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, table_start
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import one_ahead
 
 _SMALL_BYTES = 2**20  # Starting threads would cost more than they save.
+_MAX_COMMENT_LINES = 100_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -34,13 +41,12 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
         options, offset = {"separator": stated, **options}, len(lines.pop(0))
     remarks: list[str] = []
     dialect = detect_dialect(lines, options, remarks)
-    if "skip_rows" not in options and may_be_preamble(list(dialect.reader(lines, strict=False))):
-        more = _first_lines(_skip_bytes(offset, blocks()), MAX_PREAMBLE_ROWS)
-        options = past_preamble(splittings(more, options), options, notes)
-        if start := options.get("skip_rows"):
-            # The notes are skipped as lines, since a quote in them need not be closed.
-            offset += sum(map(len, more[:start]))
-            lines, remarks, skipped = more[start : start + SAMPLE_ROWS], [], start
+    if "skip_rows" not in options and _may_start_with_notes(lines, dialect):
+        preamble = _preamble(lambda: _skip_bytes(offset, blocks()), options)
+        if skipped := len(preamble):  # As lines, since a quote in a note need not be closed.
+            notes.append(skipped_note([[line.decode()] for line in preamble], skipped))
+            offset += sum(map(len, preamble))
+            lines, remarks = _first_lines(_skip_bytes(offset, blocks()), SAMPLE_ROWS), []
             options = {**options, "skip_rows": 0}
             dialect = detect_dialect(lines, options, remarks)
     notes += remarks
@@ -73,6 +79,29 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
         optional=header.unnamed,
         plain=plain,
     )
+
+
+def _may_start_with_notes(lines: list[bytes], dialect: CsvDialect) -> bool:
+    if dialect.separator == NO_SEPARATOR:
+        return bool(lines)
+    return may_be_preamble(list(dialect.reader(lines, strict=False)))
+
+
+def _preamble(blocks: Callable[[], Iterator[bytes]], options: ReadOptions) -> list[bytes]:
+    """The lines above the table: notes of any form, or else comments."""
+    lines = _first_lines(blocks(), MAX_PREAMBLE_ROWS)
+    for rows in splittings(lines, options):
+        if start := table_start(rows):
+            return lines[:start]
+    if not lines[0].startswith(b"#"):
+        return []
+    lines = _first_lines(blocks(), _MAX_COMMENT_LINES)
+    comments = list(takewhile(lambda line: line.startswith(b"#") or line.isspace(), lines))
+    below = lines[len(comments) :][:SAMPLE_ROWS]
+    if len(below) < 2 or (dialect := detect_dialect(below, options, [])).separator == NO_SEPARATOR:
+        return []
+    mark = dialect.separator.encode()  # A first line that is as wide as the table is its header.
+    return comments if mark == b" " or lines[0].count(mark) != below[0].count(mark) else []
 
 
 def _first_lines(blocks: Iterator[bytes], most: int) -> list[bytes]:

@@ -1,12 +1,13 @@
 """Putting back what is lost when a sheet is read as text: digits, times, and what was text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from injectlab.errors import InputError
 from injectlab.readers.inference.value_patterns import NUMBERS, PATTERNS, Kind, is_kind
 from injectlab.readers.options import ReadOptions
 
@@ -51,10 +52,17 @@ class TypedColumns:
         clocks = {c.name for c in shown if _all_match(c, early)}
         plain = {c.name for c in shown if _all_match(c, uniform)}
         others = {f"__UNNAMED__{n}": "string" for n in set(shown.columns) - clocks - plain}
-        typed = load(others) if clocks or plain else shown
+        try:
+            typed = load(others) if clocks or plain else shown
+        except InputError:  # fastexcel finds no type for times among durations.
+            typed = load(others | dict.fromkeys(self._mixed(clocks, shown.columns), "duration"))
         self.frame = pl.DataFrame(
-            self._clocks(column, cells) if column.name in clocks else self._values(column, cells)
-            for column, cells in zip(shown, typed, strict=True)
+            [
+                self._clocks(column, cells)
+                if column.name in clocks
+                else self._values(column, cells)
+                for column, cells in zip(shown, typed, strict=True)
+            ]
         )
 
     @cached_property
@@ -66,14 +74,31 @@ class TypedColumns:
         """Only number cells and truth values can be read as Booleans."""
         return self._load("boolean")
 
+    def _mixed(self, clocks: set[str], columns: list[str]) -> Iterator[str]:
+        for name in clocks:
+            try:
+                self._load({f"__UNNAMED__{other}": "string" for other in columns if other != name})
+            except InputError:
+                yield f"__UNNAMED__{name}"
+
+    def _clocks_among_words(self, shown: pl.Series) -> pl.Series:
+        """Times as text such as 25:10:00, unless the column holds real dates."""
+        if not shown.str.contains("^(?:1899-12-31|190[04]-01-[0-9]{2} )").any():
+            return shown
+        moments = shown.str.replace("^([0-9-]{10})$", "$1 00:00:00")
+        elapsed = moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False) - self._zero
+        if not elapsed.dt.total_days().is_between(0, 31).all():
+            return shown
+        hours = elapsed.dt.total_hours().cast(pl.String).str.zfill(2)
+        return (hours + moments.str.slice(13)).fill_null(shown).alias(shown.name)
+
     def _values(self, shown: pl.Series, typed: pl.Series) -> pl.Series:
         position = int(shown.name)
         if typed.dtype == pl.Boolean:
             return shown
         if typed.dtype.is_numeric():
             return self._numbers(with_all_digits(shown, typed.cast(pl.Float64)))
-        if shown.str.starts_with("1899-12-31").any():  # Times among words.
-            shown = shown.str.replace(r"^1899-12-31 ([0-9:.]+)$", "$1")
+        shown = self._clocks_among_words(shown)
         stripped = shown.str.strip_chars()
         alike = is_kind(stripped, *_LIKE_TYPED)
         if not alike.any():

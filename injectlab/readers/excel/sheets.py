@@ -16,8 +16,14 @@ from injectlab.progress import interruptible
 from injectlab.readers.excel.cell_types import NUMBER_CELL, TypedColumns, with_all_digits
 from injectlab.readers.excel.merged_cells import gap_notes
 from injectlab.readers.inference.column_types import DAY_ZERO, DAY_ZERO_1904
-from injectlab.readers.inference.headers import SAMPLE_ROWS, TableHeader, filled, find_header
-from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, past_preamble
+from injectlab.readers.inference.headers import (
+    SAMPLE_ROWS,
+    TableHeader,
+    filled,
+    find_header,
+    skipped_note,
+)
+from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, table_start
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import ReadOptions
@@ -58,7 +64,7 @@ class Sheet:
         if not any(column.str.contains(NUMBER_CELL).any() for column in self.shown):
             return self.shown
         numbers = interruptible(lambda _: self.load("float", 0))
-        return pl.DataFrame(map(with_all_digits, self.shown, numbers))
+        return pl.DataFrame(list(map(with_all_digits, self.shown, numbers)))
 
     def rows(self, most: int) -> list[list[str]]:
         return _rows(self.text.head(most))
@@ -68,8 +74,10 @@ class Sheet:
         rows = _rows(self.shown.head(options.get("skip_rows", above) + SAMPLE_ROWS))
         if "skip_rows" not in options and may_be_preamble(rows):
             more = _rows(self.shown.head(above + MAX_PREAMBLE_ROWS))
-            options = past_preamble([more], options, notes)
-            rows = _rows(self.shown.head(options.get("skip_rows", above) + SAMPLE_ROWS))
+            if start := table_start(more):
+                notes.append(skipped_note(more, start))
+                options = {**options, "skip_rows": start}
+                rows = _rows(self.shown.head(start + SAMPLE_ROWS))
         return find_header(rows, options, notes)
 
     def address(self, row: int, column: int) -> str:

@@ -150,7 +150,8 @@ def _is_outdone(rows: Sequence[Row], width: int) -> bool:
 def _is_better_header(rows: Sequence[Row], number: int, used: list[int]) -> bool:
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
-    if filled(first) == 1 and _is_series(cells) and not _is_series(rows[used[-1]]):
+    stands_out = not rows[number][0].strip() or not _is_series(rows[used[-1]])
+    if filled(first) == 1 and _is_series(cells) and stands_out:
         return True
     if is_measure(cells[0]) and not _is_series(cells):
         return False

@@ -1,7 +1,7 @@
 """Finding a table below more lines of notes than the search for a title looks at."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import median_low
 
 from injectlab.readers.inference.headers import (
@@ -10,9 +10,7 @@ from injectlab.readers.inference.headers import (
     filled,
     header_position,
     is_measure,
-    skipped_note,
 )
-from injectlab.readers.options import ReadOptions
 
 MAX_PREAMBLE_ROWS = 2_000
 _MIN_ROWS = 10
@@ -25,18 +23,7 @@ def may_be_preamble(rows: Sequence[Row]) -> bool:
     return len(rows) > _MIN_ROWS and _width(header) <= 2
 
 
-def past_preamble(
-    readings: Iterable[Sequence[Row]], options: ReadOptions, notes: list[str]
-) -> ReadOptions:
-    """The options, with `skip_rows` if some way to split the lines shows a table below notes."""
-    for rows in readings:
-        if start := _table_start(rows):
-            notes.append(skipped_note(rows, start))
-            return {**options, "skip_rows": start}
-    return options
-
-
-def _table_start(rows: Sequence[Row]) -> int | None:
+def table_start(rows: Sequence[Row]) -> int | None:
     """The first row of names that is far wider than the notes, and has rows of data below it."""
     used = [(number, width) for number, row in enumerate(rows) if (width := _width(row))]
     if len(used) <= _MIN_ROWS:

@@ -136,7 +136,7 @@ def json_cells(
 
     def batches() -> Iterator[pl.DataFrame]:
         for batch in spool:
-            yield pl.DataFrame(_cells(column, plain.get(column.name)) for column in batch)
+            yield pl.DataFrame([_cells(column, plain.get(column.name)) for column in batch])
 
     return Cells(batches, strings=strings, numbers=numbers, types=types, plain=plain)
 

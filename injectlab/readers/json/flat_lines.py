@@ -13,6 +13,7 @@ import polars as pl
 KINDS = {pl.Int64: int, pl.Float64: Decimal, pl.String: str, pl.Boolean: bool, pl.Null: NoneType}
 """The Python type that the other decoders give for each type of column."""
 
+_SAMPLE_BYTES, _SAMPLE_LINES, _MAX_KEYS = 2**16, 100, 2_000
 _SPACES = b" \r\n"
 _ESCAPABLE = b"\\/" + bytes(range(128, 256))
 
@@ -22,10 +23,14 @@ def flat_frame(block: bytes) -> pl.DataFrame | None:
     if not block.startswith(b"{") or re.search(rb"\\u[dD][89a-fA-F]", block):  # Surrogates.
         return None
     try:
-        frame = pl.read_ndjson(block)
+        # Types come from few records, since each might add keys that all the others must hold.
+        sample = block[: block.find(b"\n", _SAMPLE_BYTES) + 1 or None].split(b"\n")[:_SAMPLE_LINES]
+        schema = pl.read_ndjson(b"\n".join(sample)).schema
+        is_flat = 0 < len(schema) <= _MAX_KEYS and all(dtype in KINDS for dtype in schema.dtypes())
+        if not is_flat or len(schema) * block.count(b"\n") > len(block):
+            return None
+        frame = pl.read_ndjson(block, schema=schema)
     except pl.exceptions.PolarsError:
-        return None
-    if not frame.width or any(dtype not in KINDS for dtype in frame.dtypes):
         return None
     written = frame.write_ndjson().encode()
     if written == block:
