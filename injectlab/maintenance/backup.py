@@ -35,6 +35,7 @@ from injectlab.store.realm.workspace_registry import all_registries
 from injectlab.store.records.base import now
 from injectlab.store.records.maintenance import ONLY, Handover
 from injectlab.store.records.packages import Output, PackageState
+from injectlab.tables.links.watch import linked_tables
 from injectlab.wording import count, quoted
 
 
@@ -53,9 +54,12 @@ class _Copied:
     projects: int = 0
     size: int = 0
     faults: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
 
     def outcome(self, summary: str, notes: list[str]) -> Outcome:
         amount = f"{count(self.projects, 'project')}, {wording.size(self.size)}"
+        if self.linked:
+            notes = [*notes, f"Linked data stays where it is, with no copy: {quoted(self.linked)}."]
         return Outcome(f"{summary}: {amount}.", [*self.faults, *notes], ok=not self.faults)
 
 
@@ -120,6 +124,8 @@ def _copy_realm(realm: RealmStore, copy: RealmStore) -> _Copied:
         with progress("Copying", unit="projects", total=len(taken)) as advance:
             for index, project in enumerate(taken):
                 taken[index] = _copy_project(realm, project, copy, copied)
+                links = linked_tables(taken[index].state, forgotten=True)
+                copied.linked += (link.location for link in links.values())
                 advance(1)
         _build_hub(realm, taken, copy)
     for registry in all_registries(realm):

@@ -226,7 +226,7 @@ def test_nothing_of_ours_touches_the_files(realm, source, lake, tmp_path):
     realm.gc(grace=timedelta(0))
     assert realm.doctor().ok
     assert realm.verify_package("lake", deep=True).ok
-    realm.backup(tmp_path / "backup")
+    assert str(lake) in realm.backup(tmp_path / "backup").notes[0]
     injectlab.Realm.restore(tmp_path / "backup", tmp_path / "again")
     copy = injectlab.Realm(tmp_path / "again").project("source")
     assert copy["sales"].drop("double").collect().rows() == ROWS
