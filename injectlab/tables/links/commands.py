@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-import polars as pl
 from msgspec.structs import replace
 
 from injectlab.arguments import FilePath, Names, TableName, listed
@@ -22,7 +21,6 @@ from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.links.watch import links_of
 from injectlab.tables.load.put import added_column_notes, replaceable
-from injectlab.tables.load.schema import current_names
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count
 
@@ -98,8 +96,8 @@ def put_link(draft: Draft, name: str, link: LinkedData, key: Names | None = None
         table = Table(name, new_id(), (base,), chosen)
     else:
         version = old.version + (base.content != old.base.content)
-        table = replace(old, parts=(base,), key=chosen, version=version)
-        table = replace(table, batches=(), older_batches=(), ledger=LoadLog())
+        table = replace(old.without_batches(), parts=(base,), key=chosen, version=version)
+        table = replace(table, ledger=LoadLog(), reading=None)
     if chosen and not (old and (old.key, old.base.content) == (chosen, base.content)):
         rows = Scanner.of(draft.project, table).part(base)
         step = "Nothing was changed. Link it with another key (an empty one for none)."
@@ -117,11 +115,17 @@ def _base_part(link: LinkedData, old: Table | None) -> Part:
     schema, partitions = linked.schema_of(link), linked.partitions_of(link)
     if not schema:
         raise InputError(f'"{link.location}" cannot be linked: the data has no columns.')
-    renames = current_names(old, pl.LazyFrame(schema=schema))
-    stored = {present: earlier for earlier, present in renames.items()}
-    named = {renames.get(name, name): dtype for name, dtype in schema.items()}
-    columns = identify(named, old.columns if old else ())
-    content = fingerprint(link.files, str(schema), partitions.rows())
-    return Part(
-        tuple(replace(c, stored=stored.get(c.name)) for c in columns), (), content, link=link
+    renames = {column.in_files: column.name for column in (old.base.columns if old else ())}
+    stored = {renames.get(name, name): name for name in schema}
+    if taken := [name for name in schema if stored[renames.get(name, name)] != name]:
+        raise RefusedError(
+            f'"{link.location}" has a column "{renames.get(taken[0], taken[0])}", and you gave '
+            "that name to another. Nothing was changed. Use %rename_column first."
+        )
+    types = {name: schema[in_files] for name, in_files in stored.items()}
+    columns = tuple(
+        c if stored[c.name] == c.name else replace(c, stored=stored[c.name])
+        for c in identify(types, old.columns if old else ())
     )
+    content = fingerprint(link.files, str(schema), partitions.rows())
+    return Part(columns, (), content, link=link)

@@ -180,6 +180,19 @@ def test_new_files_are_reported_and_taken_on_refresh(realm, source, consumer, la
     assert source.deps().is_empty()
 
 
+def test_columns_that_traded_names_keep_them(source, lake):
+    for old, new in [("id", "x"), ("price", "id"), ("x", "price"), ("year", "note")]:
+        source.rename_column("sales", old, new)
+    write(lake / "year=2027" / "part-0.parquet", id=[4], price=[2.0])
+    source.refresh()
+    assert source["sales"].collect().row(-1, named=True) == {"price": 4, "id": 2.0, "note": 2027}
+    source.undo("sales")
+    assert source["sales"].collect().rows() == ROWS
+    write(lake / "year=2028" / "part-0.parquet", id=[5], note=["new"])
+    with pytest.raises(RefusedError, match='"note", and you gave'):
+        source.refresh()
+
+
 def test_run_all_makes_no_version_and_other_data_does(realm, source, consumer, lake):
     assert "unchanged" in source.link_table("sales", lake).summary
     assert source.create_package("lake").version == 1
