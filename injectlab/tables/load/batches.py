@@ -16,6 +16,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.compact import append_files
+from injectlab.tables.load.rewrite import moved_up
 from injectlab.tables.scan import scan_own
 
 MAX_RECENT = 32
@@ -58,10 +59,8 @@ def move_batches_up(draft: Draft, table: Table, removed: pl.Series) -> Table:
     if removed.is_empty() or not (table.recent_batches or table.older_batches):
         return table
     every = all_batches(draft, table)
-    starts, ends = (
-        (edges - removed.search_sorted(edges)).to_list()
-        for edges in (pl.Series([b.start for b in every]), pl.Series([b.end for b in every]))
-    )
+    starts = moved_up([batch.start for batch in every], removed)
+    ends = moved_up([batch.end for batch in every], removed)
     moved = [replace(b, start=s, end=e) for b, s, e in zip(every, starts, ends, strict=True)]
     return with_only_batches(draft, table, moved)
 

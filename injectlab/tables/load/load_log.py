@@ -17,7 +17,7 @@ from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.load.compact import append_files
-from injectlab.tables.load.rewrite import RowEdit
+from injectlab.tables.load.rewrite import RowEdit, moved_up
 from injectlab.tables.row_ranges import last_updates, owned_rows, owners_of
 from injectlab.tables.scan import Scanner, scan_own
 
@@ -185,13 +185,8 @@ def _without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
         return log
     scan = partial(scan_own, draft.project)
     every = loads(log, scan)
-    starts, ends = (
-        (edges - removed.search_sorted(edges)).to_list()
-        for edges in (
-            pl.Series([k.start for k in every]),
-            pl.Series([k.start + k.rows for k in every]),
-        )
-    )
+    starts = moved_up([k.start for k in every], removed)
+    ends = moved_up([k.start + k.rows for k in every], removed)
     moved = [replace(k, start=a, rows=b - a) for k, a, b in zip(every, starts, ends, strict=True)]
     updates: tuple[DataFile, ...] = ()
     if log.updates:

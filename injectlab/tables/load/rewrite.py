@@ -74,6 +74,12 @@ def remove_rows(draft: Draft, table: Table, positions: pl.Series) -> RowEdit:
     return RowEdit(files, removed=positions)
 
 
+def moved_up(edges: Sequence[int], removed: pl.Series) -> list[int]:
+    """Where these starts or ends of row ranges are, once the rows at sorted positions are gone."""
+    before = pl.Series(edges, dtype=pl.Int64)
+    return (before - removed.search_sorted(before)).to_list()
+
+
 def set_rows(draft: Draft, table: Table, positions: pl.Series, values: pl.DataFrame) -> RowEdit:
     """Give the rows at these sorted positions new `values`, in some or all of their columns.
 

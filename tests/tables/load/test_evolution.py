@@ -165,8 +165,9 @@ def test_a_subscriber_stages_loads_of_every_schema(realm, project):
     ]
     for day, (mode, rows) in enumerate(loads, 1):
         project.load_table("t", rows, mode, asset_date=date(2026, 1, day))
-        project.create_package("feed")
-        if day == 1:
+        if mode == "append":
+            project.create_package("feed")
+        if day == 2:
             mart.subscribe("feed")
     mart.add_pipeline("copy", "t", mode="append")
     assert mart.sync().ok
