@@ -321,3 +321,12 @@ def test_a_run_that_replaces_takes_only_the_last_replacement_of_a_date(feed, pro
     feed.deliver(orders=1)
     staged(product, target="now", mode="replace", behavior=behavior)
     assert values(product, "now", "id") == values(feed.project, "orders", "id") == [3, 4]
+
+
+def test_whole_versions_of_a_table_that_evolved_are_staged_together(feed, product):
+    for number in (2, 3):
+        feed.load("orders", number, "replace")
+        rows = pl.DataFrame({"id": [9], "day": [number], "note": ["new"]})
+        feed.project.load_table("orders", rows, "append", asset_date=day(number))
+        feed.deliver()
+    assert staged(product)["note"].to_list() == [None, None, "new", None, "new"]
