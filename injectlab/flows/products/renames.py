@@ -5,16 +5,19 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from injectlab.store.log.state import State
-from injectlab.store.records.products import Attribute, Entity, SourceNames
+from injectlab.store.records.products import Attribute, Entity, SourceNames, Work
 from injectlab.store.records.tables import Table
 from injectlab.tables.columns import col
 from injectlab.tables.rename import rename_columns
+from injectlab.tables.sql import outline_query
 
 
-def as_named_in_query(frame: pl.LazyFrame, entity: Entity, words: Collection[str]) -> pl.LazyFrame:
+def as_named_in_query(frame: pl.LazyFrame, entity: Entity, work: Work) -> pl.LazyFrame:
     """A query that knows a column only by a former name gets the column under that name."""
-    renamed = [a for a in entity.attributes if a.former and a.name not in words]
-    names = frame.collect_schema().names() if renamed else []
+    if work.how != "sql" or not any(attribute.former for attribute in entity.attributes):
+        return frame
+    words, names = outline_query(work.what).identifiers, frame.collect_schema().names()
+    renamed = (attribute for attribute in entity.attributes if attribute.name not in words)
     used = {a.name: old for a in renamed for old in a.former if old in words and old not in names}
     return frame.select(col(name).alias(used.get(name, name)) for name in names) if used else frame
 

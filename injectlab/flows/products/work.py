@@ -22,7 +22,7 @@ from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.load.schema import base_schema
 from injectlab.tables.query.commands import Frames
 from injectlab.tables.scan import Scanner
-from injectlab.tables.sql import outline_query, run_query
+from injectlab.tables.sql import run_query
 
 
 def load_result(
@@ -80,7 +80,7 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         self._frames = Frames(draft.project, draft)
         self._staged = {inventory.entities[name].staging: name for name in pipeline.entities}
         self._names = dict.fromkeys([*self._frames, *self._staged, *inventory.entities])
-        self._words = outline_query(work.what).identifiers if work.how == "sql" else frozenset()
+        self._work = work
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -95,10 +95,10 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         table = self.draft.get(Table, name)
         if name in self._staged:
             entity = self.inventory.entities[self._staged[name]]
-            return as_named_in_query(self._staging(entity, table), entity, self._words)
+            return as_named_in_query(self._staging(entity, table), entity, self._work)
         if name in self.inventory.entities and name not in self._frames:
             entity = self.inventory.entities[name]
-            return as_named_in_query(self._whole(entity), entity, self._words)
+            return as_named_in_query(self._whole(entity), entity, self._work)
         # A saved dataset may read any table, so all of them count as read.
         self.read += [table] if table else self.draft.all(Table)
         return self._frames[name]
