@@ -45,7 +45,9 @@ def test_kills_at_random_moments(tmp_path):
     while interrupted.total() < KILLS:
         with child(work, lab.realm.path, model, position) as (process, pipe):
             # The first child goes round once, which shows how long each command takes.
-            heard = [pipe.recv() for _ in range(1 + 2 * (chance.randrange(2) if took else 7))]
+            heard = [
+                pipe.recv() for _ in range(1 + 2 * (chance.randrange(2) if took else len(CYCLE)))
+            ]
             time.sleep(chance.uniform(0, took.get(heard[-1][1], 0)))
             process.kill()
             heard += drain(pipe)
@@ -64,7 +66,7 @@ def test_kills_at_random_moments(tmp_path):
     assert_nothing_is_left_over(lab, model)
 
 
-@pytest.mark.parametrize("command", ["package", "refresh", "gc"])
+@pytest.mark.parametrize("command", ["edit", "package", "refresh", "gc"])
 def test_kills_before_each_step(tmp_path, command):
     """The narrowest windows, which random moments can miss."""
     lab = Lab(tmp_path / "realm")

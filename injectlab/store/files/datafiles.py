@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -27,6 +27,7 @@ from injectlab.store.records.base import Compression, DataFile, new_id
 
 ROW_GROUP_ROWS = 2**17
 _WRITERS = 3
+_MIN_THREAD_ROWS = 2**12  # For fewer, a thread costs more than it saves.
 
 WRONG_HASH = "is damaged: its hash is not the recorded one"
 
@@ -116,8 +117,12 @@ class DataFolder:
                 if len(under_way) == _WRITERS:
                     under_way.popleft().result()
                 ids.append(new_id())
-                under_way.append(threads.submit(self._encode, ids[-1], chunk, compression, owners))
-                files.append(under_way[-1])
+                encode = partial(self._encode, ids[-1], chunk, compression, owners)
+                if chunk.rows.height < _MIN_THREAD_ROWS:
+                    files.append(encode())
+                else:
+                    under_way.append(threads.submit(encode))
+                    files.append(under_way[-1])
                 advance(chunk.rows.height)
         whole = tuple(file.result() if isinstance(file, Future) else file for file in files)
         if ids:

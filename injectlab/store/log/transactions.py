@@ -252,9 +252,10 @@ class Transaction:
         if self._read:  # A frame that was handed out may still need them.
             return set()
         unused = set(self.written)
-        for item in self.draft.changes.values():
-            if unused:  # Nearly always the first item names them all.
-                unused -= {file.id for file in data_files(item)}
+        for file in data_files(self.draft.changes) if unused else ():
+            unused.discard(file.id)
+            if not unused:
+                break
         return unused
 
     def _start_again(self) -> None:
