@@ -1,7 +1,7 @@
 # Written by `make generate` from the commands' own functions. Do not edit it.
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Any, BinaryIO, Literal, Unpack
 
 import pandas as pd
@@ -36,7 +36,8 @@ from injectlab.sharing.inject.review import Subject
 from injectlab.sharing.packages.package import Package
 from injectlab.store.records.attachments import Cardinality
 from injectlab.store.records.base import Compression
-from injectlab.store.records.products import Behavior
+from injectlab.store.records.products import Behavior, PipelineMode
+from injectlab.tables.load.corrections import IfChanged
 from injectlab.tables.load.put import Mode
 from injectlab.tables.query.reports import Dashboard
 
@@ -82,6 +83,8 @@ class ProjectMethods:
         batch: str | int | date | None = None,
         asset_date: date | str | None = None,
         replace_where: str | None = None,
+        if_changed: IfChanged | None = None,
+        evolve: bool = True,
         compression: Compression | None = None,
         **options: Unpack[ReadOptions],
     ) -> RowChanges:
@@ -89,6 +92,7 @@ class ProjectMethods:
 
         Rows are streamed, so the table may be larger than memory. Derived columns are computed
         again, and added columns are matched by key. Loading the same rows again changes nothing.
+        Rows that are added to a table are read with the options of its first load.
 
         Args:
             name: The table. It is created if it is missing.
@@ -100,6 +104,11 @@ class ProjectMethods:
             asset_date: The day that these rows are for, as subscribers see it. By default, today.
             replace_where: Replace only the rows for which this SQL condition holds, such as one day's.
                 The new rows go at the end, and each must meet the condition.
+            if_changed: What to do with a known batch id or file whose rows are now different: replace
+                its earlier rows, append the new ones too, or skip it. By default it is refused. A
+                file that has only grown gives its new rows. A file that you name by itself counts as
+                a new delivery, unless you set this.
+            evolve: Let added rows bring a new column, lack one, or widen a type. False refuses that.
             compression: That of the files which this load and later ones write. By default lz4, which
                 reads fastest. zstd makes smaller files, for a slow disk.
 
@@ -109,8 +118,8 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such file, or the data lacks a column of the key.
-            InputError: The data cannot be read, does not fit the table's columns and types, or has a
-                null or duplicate key.
+            InputError: The data cannot be read, does not fit the table's columns and types, has a
+                null or duplicate key, or corrects an earlier load without `if_changed`.
             RefusedError: The table is injected, or a derived column needs a column that the new rows
                 lack.
 
@@ -172,6 +181,71 @@ class ProjectMethods:
         Examples:
             >>> print(realm.project("retail").update_rows("sales", "id = 2", price="price * 2"))
             Changed 1 row of "sales".
+        """
+
+    def undo(self, /, table: TableName, steps: int = 1) -> Outcome:
+        """Bring back a table as it was before its last change, published or not. No data is copied.
+
+        A change is one to its rows, columns or key, or dropping it. A transaction counts as one.
+        So does an undo: a second undo reverses the first. It works until `gc` removes the earlier
+        files, which is not before the grace period is over. Published versions do not change.
+
+        Args:
+            table: A local table, or an injected one whose own columns you changed.
+            steps: How many changes to go back.
+
+        Returns:
+            A summary, with a note for each column that was renamed or removed.
+
+        Raises:
+            NotFoundError: The project has no such table, and no record of one.
+            RefusedError: There is no such earlier state, `gc` has removed it, or the change was to
+                which package version the table comes from.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> _ = retail.delete_rows("sales", "qty > 0")
+            >>> print(retail.undo("sales"))
+            Undid 1 change to "sales": now 3 rows, 3 columns.
+        """
+
+    def link_table(
+        self,
+        /,
+        name: TableName,
+        path: FilePath,
+        key: Names | None = None,
+        *,
+        version: int | None = None,
+    ) -> Outcome:
+        """Make a table of Parquet, Delta or Iceberg data, which is read where it lies.
+
+        Nothing is copied, and the files are never written to. The table is the data as it is now:
+        %deps says when that has moved on, and %refresh takes the new state. If a linked file changes
+        or goes, the table refuses to be read until then.
+
+        Args:
+            name: The table. The rows of one that exists are replaced.
+            path: A Parquet file or folder, a Delta or Iceberg table's folder, or an Iceberg metadata
+                file, on a disk or at an s3:// URL.
+            key: Columns that tell rows apart. They are read to check that, now and at each refresh.
+            version: A Delta version or an Iceberg snapshot id to stay on. By default, the latest.
+
+        Returns:
+            A summary, with the numbers of rows, columns and files.
+
+        Raises:
+            NotFoundError: There is no such data, or it lacks a column of the key.
+            InputError: The data cannot be read, or has a null or duplicate key.
+            RefusedError: The table is injected, or the data cannot be read in place, such as a Delta
+                table with deletion vectors.
+            UnreachableError: The files cannot be reached.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> pl.DataFrame({"id": [1, 2], "city": ["Oslo", "Lima"]}).write_parquet("stores.parquet")
+            >>> print(retail.link_table("stores", "stores.parquet"))
+            Linked table "stores": 2 rows, 2 columns in 1 file.
         """
 
     def tables(self, /) -> pl.DataFrame:
@@ -284,7 +358,13 @@ class ProjectMethods:
         """
 
     def add_columns(
-        self, /, table: TableName, frame: Annotated[Data, Role.VALUE, Role.PATH], on: Names
+        self,
+        /,
+        table: TableName,
+        frame: Annotated[Data, Role.VALUE, Role.PATH],
+        on: Names,
+        *,
+        mode: Literal["replace", "upsert"] = "replace",
     ) -> Outcome:
         """Add columns that were computed elsewhere, such as model scores, or replace them.
 
@@ -295,13 +375,16 @@ class ProjectMethods:
             table: A local or injected table.
             frame: The key and the new columns: a frame or a path.
             on: Columns that tell rows apart, in the table and in the frame.
+            mode: Replace all the values of a column that was added before, or upsert: set those of
+                the frame's keys and keep the others.
 
         Returns:
             A summary, with notes that count the unmatched rows on each side.
 
         Raises:
             NotFoundError: There is no such table, or the table or the frame lacks a column of `on`.
-            InputError: The key is null or repeated, or the frame has no other column.
+            InputError: The key is null or repeated, the frame has no other column, or an upsert
+                has another key or type than the earlier values.
             RefusedError: A loaded or injected column has the name of a new one.
 
         Examples:
@@ -512,7 +595,8 @@ class ProjectMethods:
         """List what this project was built from, as a tree through compound packages.
 
         A package has changed if it has a newer version with other content, was deleted or is not
-        online. A workbook has changed if it is missing or has another size or time stamp.
+        online. A workbook has changed if it is missing or has another size or time stamp. A linked
+        table has changed if its files have, or if its Delta or Iceberg table has a newer version.
 
         Args:
             changed: List only those that have changed.
@@ -537,14 +621,14 @@ class ProjectMethods:
         force: bool = False,
         keep_tables: bool = False,
     ) -> Outcome:
-        """Move injected packages to their latest versions, and apply changed workbooks again.
+        """Move injected packages and linked tables on, and apply changed workbooks again.
 
         Derived columns are computed again, and added columns are matched to the new rows by key. To
         review the changes one by one, use `synchronize`. To update subscriptions to data products,
         use `sync`.
 
         Args:
-            package: One package or workbook. By default, all.
+            package: One package, linked table or workbook. By default, all.
             dry_run: Only say what would change.
             force: Let a join or a report of yours break, and take guessed renames for new columns.
             keep_tables: Refuse a version that lacks a table which the project has injected.
@@ -612,7 +696,7 @@ class ProjectMethods:
         No table or column goes, and a package whose tables are still injected stays pinned.
 
         Args:
-            names: The packages and workbooks to forget. By default, all.
+            names: The packages, workbooks and linked tables to forget. By default, all.
             dry_run: Only say what would happen.
 
         Returns:
@@ -1071,6 +1155,7 @@ class ProjectMethods:
         Raises:
             NotFoundError: There is no such table or dataset.
             InputError: The format is unknown, the path is a folder, or the table is too large for xlsx.
+            RefusedError: A table of the project is linked to that file.
             StorageError: The file cannot be written.
 
         Examples:
@@ -1079,6 +1164,30 @@ class ProjectMethods:
             Wrote "sales" to "...sales.csv" (...).
             >>> pl.read_csv("sales.csv").shape
             (3, 3)
+        """
+
+    def duckdb_views(self, /, tables: TableNames | None = None) -> str:
+        """Write SQL that makes a DuckDB view of each table, which reads its files in place.
+
+        A view has the table's present names and all its columns, derived ones too. It shows the table
+        as it is now, so write the views again after a change.
+
+        Args:
+            tables: The tables. By default, all.
+
+        Returns:
+            A CREATE OR REPLACE VIEW statement for each table. A comment and a notice tell of anything
+            that DuckDB does not read as injectlab does.
+
+        Raises:
+            NotFoundError: There is no such table.
+            StorageError: A file is missing or damaged.
+
+        Examples:
+            >>> import duckdb
+            >>> database = duckdb.connect().execute(realm.project("retail").duckdb_views())
+            >>> database.sql("SELECT count(*) FROM sales").fetchall()
+            [(3,)]
         """
 
     def files(self, /, table: TableName, column: str | None = None) -> list[str]:
@@ -1102,7 +1211,13 @@ class ProjectMethods:
         """
 
     def add_source(
-        self, /, name: str, location: FilePath, **options: Unpack[ReadOptions]
+        self,
+        /,
+        name: str,
+        location: FilePath,
+        *,
+        as_table: str | None = None,
+        **options: Unpack[ReadOptions],
     ) -> Outcome:
         """Add a source and import its metadata. That is also a task, which can be scheduled.
 
@@ -1110,7 +1225,9 @@ class ProjectMethods:
 
         Args:
             name: What to call the source.
-            location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI.
+            location: A folder of files, a workbook, a SQLite file or a PostgreSQL URI; or a pattern.
+            as_table: Read all the files in the folder and below it as one table of this name, as suits
+                daily files. A pattern's files are always one table, by default named as the source.
 
         Returns:
             An outcome that counts tables and columns, with a note for each table that was skipped.
@@ -1323,6 +1440,27 @@ class ProjectMethods:
             InputError: The script or one of its calls is not valid, or it contains a password.
         """
 
+    def set_up(self, /, folder: FilePath, *, dry_run: bool = False) -> Outcome:
+        """Run the folder's JSON scripts that this project has not run yet, in the order of their names.
+
+        Keep them under version control, and they build the same tables, pipelines and triggers in any
+        realm. Each call is committed together with the record that it ran. So after a failure or a
+        crash, the next `set_up` goes on from the call that did not finish.
+
+        Args:
+            folder: Scripts with names such as 1-tables.json.
+            dry_run: Only check the scripts, and say which would run.
+
+        Returns:
+            An outcome with a note for each script that ran.
+
+        Raises:
+            NotFoundError: The folder has no scripts.
+            InputError: A script is not valid. Nothing was run.
+            RefusedError: A call that has run was changed, or a new script sorts before one that ran.
+            InjectlabError: A call failed. The message names it; the calls before it ran.
+        """
+
     def drop_script(self, /, name: str, *, shared: bool = False) -> Outcome:
         """Remove a saved script.
 
@@ -1336,6 +1474,7 @@ class ProjectMethods:
         Raises:
             NotFoundError: There is no such script.
             RefusedError: The shared script belongs to another user.
+            AccessError: A task runs the script, and the project is a colleague's.
         """
 
     def scripts(self, /) -> pl.DataFrame:
@@ -1557,7 +1696,8 @@ class ProjectMethods:
         """Read the providers, run pipelines and due tasks, and update followed packages.
 
         With no project open, it syncs all your projects, which suits a crontab. A failure is recorded
-        and does not stop the other steps. The next sync retries a pipeline that failed.
+        and does not stop the other steps. The next sync retries a pipeline that failed. Last, it sends
+        your alerts.
 
         To move injected tables to a newer version, use `refresh`. To review changes in a source or a
         package, use `synchronize`.
@@ -1669,7 +1809,7 @@ class ProjectMethods:
         sql: Annotated[str | Mapping[str, str] | None, Role.BODY] = None,
         chain: str | None = None,
         target: TableName | None = None,
-        mode: Mode = "append",
+        mode: PipelineMode | None = None,
         key: Names | None = None,
         parameters: Mapping[str, Any] | None = None,
         date_column: str | None = None,
@@ -1689,15 +1829,17 @@ class ProjectMethods:
             behavior: Which dates a run takes.
             optional: Entities whose assets come along, and that no date waits for.
             sql: A query, or one for each warehouse table. It can read the staging tables, the
-                project's tables, each whole entity by its name, and :asset_date, the run's last date.
+                project's tables, each whole entity by its name, and :asset_date.
             chain: A chain. Its input is the first entity's staging table, and its other inputs are
                 named after entities or tables.
             target: The warehouse table. By default it is named after the pipeline.
-            mode: How each run's rows go into the warehouse table.
-            key: Columns that tell the warehouse table's rows apart.
+            mode: By default mirror: the table equals the work done on the provider's current rows.
+                The other modes put each run's rows in the table as load_table does. A pipeline that
+                has appended rows goes on appending until you name another mode.
+            key: Columns that tell the warehouse table's rows apart. A mirrored copy has the entity's.
             parameters: Values for the query's or the chain's parameters.
             date_column: Give the staging tables a column of this name with each row's asset date.
-            per_date: Do the work for each date in turn, not once for the run. An upsert always does.
+            per_date: Do the work for each date in turn, not on all at once. An upsert always does.
             publish: A package that gets the warehouse tables, in a new version after each run.
             share_with: The users and groups that may read that package. A run never widens the
                 audience that the package has: %share_package does that.
@@ -1708,7 +1850,8 @@ class ProjectMethods:
         Raises:
             NotFoundError: An entity, the chain or one of its parameters does not exist.
             InputError: The arguments conflict, a parameter has no value, or an upsert has no key.
-            RefusedError: A staging table's name is taken, or the target cannot be written to.
+            RefusedError: A staging table's name is taken, or the target cannot be written to, or a
+                mirror would overwrite rows that are not its own.
         """
 
     def run_pipeline(self, /, name: str) -> Outcome:
@@ -1723,6 +1866,28 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such pipeline.
+        """
+
+    def backfill(
+        self, /, name: str, start: date | str | None = None, end: date | str | None = None
+    ) -> Outcome:
+        """Run a pipeline again for dates that it has imported, and replace what it wrote for them.
+
+        Use it after you mend the SQL or drop a warehouse table. It is one commit, and doing it twice
+        duplicates nothing. Assets that are waiting are imported too.
+
+        Args:
+            name: The pipeline.
+            start: The first asset date. By default, the earliest.
+            end: The last asset date. By default, the latest.
+
+        Returns:
+            An outcome that says which dates were done. If the run fails, `ok` is false and nothing
+            is changed.
+
+        Raises:
+            NotFoundError: There is no such pipeline.
+            InputError: A date is not valid, or the pipeline has imported nothing in the range.
         """
 
     def drop_pipeline(self, /, name: str) -> Outcome:
@@ -1843,9 +2008,13 @@ class ProjectMethods:
     ) -> Outcome:
         """Store a command call as a task, and say when it runs. With no time, it runs only if asked.
 
+        A task runs with the rights of the project's owner. So only the owner may store or change one
+        that names a path or calls load_table, run_chain, run_script or gc, and not over HTTP. Relative
+        paths start from the folder in which the command was given.
+
         Args:
             task: The task. One that exists keeps its command, unless you give another.
-            command: What to run, such as sync, transfer or distribute. By default, the task's name.
+            command: What to run, such as sync, load_table or run_script. By default, the task's name.
             cron: Minute, hour, day, month and weekday, as in a crontab.
             on_version: Packages whose new versions start it.
             timezone: The schedule's time zone, such as Europe/Berlin. By default, the local one.
@@ -1857,7 +2026,8 @@ class ProjectMethods:
         Raises:
             NotFoundError: The command cannot be scheduled, or the task or a package does not exist.
             InputError: The schedule or time zone is not valid, or the arguments do not fit the command.
-                Arguments may not name a file or hold a password.
+                Arguments may not hold a password.
+            AccessError: Only the project's owner may store or change this task.
         """
 
     def run_task(self, /, name: str) -> Outcome:
@@ -1871,6 +2041,7 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such task.
+            AccessError: The task names a path, and the project is a colleague's.
         """
 
     def pause_task(self, /, name: str) -> Outcome:
@@ -1884,6 +2055,7 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such task or trigger.
+            AccessError: Only the project's owner may change this task.
         """
 
     def resume_task(self, /, name: str) -> Outcome:
@@ -1897,6 +2069,7 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such task or trigger.
+            AccessError: Only the project's owner may change this task.
         """
 
     def drop_task(self, /, name: str) -> Outcome:
@@ -1910,6 +2083,7 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such task or trigger.
+            AccessError: Only the project's owner may change this task.
         """
 
     def tasks(self, /) -> pl.DataFrame:
@@ -1928,6 +2102,77 @@ class ProjectMethods:
 
         Returns:
             One row per run, with its cause, status, start, duration and message.
+        """
+
+    def problems(self, /) -> pl.DataFrame:
+        """List failed tasks, pipelines and checks, and late packages. With no project, of all yours.
+
+        A task or a pipeline is listed until it next succeeds, and a check until its package is
+        published. The packages are those that the project publishes, injects or subscribes to.
+
+        Returns:
+            One row per problem, with its kind, name, time, summary and reason.
+        """
+
+    def set_freshness(self, /, name: PackageName, within: timedelta | None = None) -> Outcome:
+        """State how soon each version of a package follows the last. After that time it is late.
+
+        Its owners and its consumers see that it is late. This makes no new version.
+
+        Args:
+            name: A package of this project.
+            within: The longest time between versions, such as 26h. Leave it out to promise nothing.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: The project has no such package.
+            InputError: `within` is not more than zero.
+        """
+
+    def add_alert(
+        self, /, name: str, address: Annotated[str, Role.PATH], *, test: bool = False
+    ) -> Outcome:
+        """Have your scheduler or sync send this project's problems to a webhook or by mail.
+
+        A message names what failed or is late, and holds no rows and no error text. The address is
+        yours alone: it is kept in your home folder, not in the realm.
+
+        Args:
+            name: What to call the alert. One that exists gets the new address.
+            address: An http(s) URL that takes a POST of JSON, or any Apprise URL, such as
+                mailto://mail.example.org?from=lab@example.org&to=me@example.org.
+            test: First send a trial message.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            InputError: The name or the address is not valid.
+            UnreachableError: The trial message was not delivered. Nothing was saved.
+            AccessError: The call came over HTTP, or from a script that someone else saved.
+        """
+
+    def drop_alert(self, /, name: str) -> Outcome:
+        """Stop sending an alert, and forget its address.
+
+        Args:
+            name: The alert.
+
+        Returns:
+            An outcome that confirms the change.
+
+        Raises:
+            NotFoundError: You have no such alert.
+            AccessError: The call came over HTTP, or from a script that someone else saved.
+        """
+
+    def alerts(self, /) -> pl.DataFrame:
+        """List your alerts for this project. Their addresses may be secret, so they are not shown.
+
+        Returns:
+            One row per alert, with its service and, if its last delivery failed, the time of that.
         """
 
     def define_dataset(
@@ -1998,7 +2243,8 @@ class ProjectMethods:
         You become the workspace's operator: only you can distribute to it, and only as set here.
 
         Args:
-            stage: A project, a SQLite file or a PostgreSQL URI. A password is never stored.
+            stage: A project, a package as name@3 or name@latest, a SQLite file or a PostgreSQL URI. A
+                password is never stored.
             client_id: Whose rows it gets: up to 255 ASCII letters, digits and underscores.
             prefix: What the names of the stage's tables and views begin with, in any letter case.
             product: The set of workspaces that are served together. A client id is unique in it.
@@ -2011,8 +2257,9 @@ class ProjectMethods:
 
         Raises:
             InputError: The stage, the client id or the time zone is not valid.
-            NotFoundError: There is no project of that name.
-            RefusedError: Another workspace of the product has this client id.
+            NotFoundError: There is no project or package version of that name.
+            RefusedError: Another workspace of the product has this client id, or the version is
+                yanked or invalid.
         """
 
     def remove_output_stage(self, /) -> Outcome:
@@ -2080,6 +2327,7 @@ class ProjectMethods:
     def compact(self, /, table: TableName | None = None) -> Outcome:
         """Merge the small files that appends and upserts left, so that tables read faster.
 
+        Files from before a change to the table's columns or types get the present schema.
         The rows and their order do not change, and no package becomes outdated. Existing package
         versions keep their own files.
 

@@ -45,6 +45,7 @@ class RealmMethods:
 
         Returns:
             One row per package, with its version, status, source, number of consumers and size.
+            `late_since` is when its next version was due, if that time has passed.
 
         Examples:
             >>> realm.packages().select("name", "version", "status", "source").rows()
@@ -103,6 +104,21 @@ class RealmMethods:
             >>> _ = forecast.inject("retail_core")
             >>> realm.consumers("retail_core").select("project", "version").rows()
             [('forecast', 1)]
+        """
+
+    def duckdb_views(self, /, package: PackageName | None = None) -> str:
+        """Write SQL that makes a DuckDB view of each table of a package version.
+
+        Args:
+            package: The package, as name or name@3.
+
+        Returns:
+            A CREATE OR REPLACE VIEW statement for each table.
+
+        Raises:
+            NotFoundError: There is no such package or version.
+            AccessError: The package is not shared with you.
+            InputError: No package is named.
         """
 
     def verify_package(
@@ -309,7 +325,8 @@ class RealmMethods:
     ) -> Outcome:
         """Run the tasks and triggers of all your projects when they are due, until it is stopped.
 
-        Several schedulers and syncs may run at once: only one of them starts each run.
+        Several schedulers and syncs may run at once: only one of them starts each run. It also
+        sends your alerts.
 
         Args:
             poll: How often to look for due tasks and new versions.
@@ -339,6 +356,13 @@ class RealmMethods:
 
         Returns:
             One row per run, with its cause, status, start, duration and message.
+        """
+
+    def problems(self, /) -> pl.DataFrame:
+        """List the failures and the late packages of all the projects that you can open.
+
+        Returns:
+            One row per problem, with its project, kind, name, time, summary and reason.
         """
 
     def workspaces(self, /, product: str = "default") -> pl.DataFrame:
