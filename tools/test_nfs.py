@@ -13,6 +13,6 @@ TESTS = [
 
 if __name__ == "__main__":
     os.environ["INJECTLAB_TEST_NFS"] = " ".join(sys.argv[1:3])
-    # The checkout may be read-only there.
-    options = ["-p", "no:cacheprovider", "-k", "not without_acls"]
+    # The checkout may be read-only there, and the machine slow.
+    options = ["-p", "no:cacheprovider", "--timeout=900", "-k", "not without_acls"]
     sys.exit(pytest.main([*options, *TESTS, *sys.argv[3:]]))
