@@ -71,6 +71,7 @@ def prepare(rows: int, others: int) -> None:
     for path in ("delivery.csv", "feed/orders.csv"):
         sales.write_csv(path)
     sales.select("id", score="price").write_csv("scores.csv")
+    sales.write_parquet("linked.parquet")
     with xlsxwriter.Workbook("labels.xlsx") as book:
         stores = sales.select(code="store", label="store").head(20)
         stores.write_excel(book, "store")
