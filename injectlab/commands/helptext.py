@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from injectlab.arguments import Role
 from injectlab.commands.registry import Command, Parameter
+from injectlab.commands.values import as_typed
 
 
 def usage(command: Command, prefix: str) -> str:
@@ -40,7 +41,7 @@ def explanations(command: Command) -> dict[str, str]:
     found = {}
     for parameter in command.parameters.values():
         has_default = not (parameter.required or parameter.is_flag or parameter.default is None)
-        default = f" Default: {parameter.default}." if has_default else ""
+        default = f" Default: {as_typed(parameter.default)}." if has_default else ""
         found[spelling(parameter)] = lines.get(parameter.name, "") + default
     if command.others:
         found["NAME=..."] = lines.get(command.others.name, "")

@@ -26,6 +26,17 @@ _TYPE_NAMES = {
 }
 
 
+def as_typed(value: object) -> str:
+    """A value as a user would type it: a week is `7d`, not `7 days, 0:00:00`."""
+    if not isinstance(value, timedelta):
+        return str(value)
+    for unit in "dhm":
+        number, rest = divmod(value, timedelta(**{_UNITS[unit]: 1}))
+        if not rest:
+            return f"{number}{unit}"
+    return f"{value.total_seconds():g}s"
+
+
 def from_json(parameter: Parameter, value: Any) -> Any:
     """Convert a JSON value to the parameter's type. Text may spell a number or a date."""
     if value is None and parameter.default is None:

@@ -45,6 +45,11 @@ def test_the_command_lines_help_fits_a_screen_and_its_examples_run(
     check_what_the_examples_did(realm, tmp_path)
 
 
+def test_help_gives_a_default_duration_as_it_is_typed(cli):
+    assert "Default: 7d." in " ".join(cli("gc", "--help")[1].split())
+    assert "Default: 5s." in " ".join(cli("scheduler", "--help")[1].split())
+
+
 def test_a_topic_lists_its_commands(shell, cli):
     shell("%injectlab chains")
     assert "%run_chain" in shell.out and "%inject " not in shell.out
