@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterator
 
 from injectlab.errors import AccessError
-from injectlab.sharing.hub_sync import HubSync
+from injectlab.sharing.projects import as_project
 from injectlab.store.access.permissions import folder_owner
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.base import ProjectRef
-from injectlab.store.records.projects import Header
 
 
 def is_confined(realm: RealmStore) -> bool:
@@ -34,11 +32,6 @@ def stores(realm: RealmStore) -> Iterator[tuple[str, str, ProjectStore]]:
         store = realm.project_store(owner, name)
         if folder_owner(store.folder.root) is not None:
             yield owner, name, store
-
-
-def as_project(realm: RealmStore, owner: str, store: ProjectStore, header: Header) -> OpenProject:
-    """Wrap a store as a project. Unlike `open_project`, this writes nothing."""
-    return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), HubSync())
 
 
 def every_project(realm: RealmStore) -> Iterator[OpenProject]:

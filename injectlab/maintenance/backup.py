@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from injectlab import wording
 from injectlab.arguments import FilePath
 from injectlab.errors import RefusedError
-from injectlab.maintenance.admin import as_project, require_all_access, stores
+from injectlab.maintenance.admin import require_all_access, stores
 from injectlab.maintenance.gc.owned_files import own_files, packages_of
 from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.progress import progress
@@ -22,6 +22,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.packages.outputs import all_versions
+from injectlab.sharing.projects import as_project
 from injectlab.store.backends.local import sync
 from injectlab.store.log.history import History
 from injectlab.store.log.leases import leases

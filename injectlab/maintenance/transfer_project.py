@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from injectlab.arguments import ProjectName, destructive
 from injectlab.errors import AccessError, InputError, RefusedError, not_found
-from injectlab.maintenance.admin import as_project, every_project, require_all_access
+from injectlab.maintenance.admin import every_project, require_all_access
 from injectlab.maintenance.doctor.republish import republish
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.access.origins import closed_to, stored_origins
 from injectlab.sharing.hub_sync import sync_hub
-from injectlab.sharing.projects import finish_deletion, output_names
+from injectlab.sharing.projects import as_project, finish_deletion, output_names
 from injectlab.store.access.users import People, check_user_name, covers, named, uid_of, user
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject

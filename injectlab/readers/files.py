@@ -123,9 +123,14 @@ def local_path(location: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(location))  # noqa: PTH111
 
 
+def without_compression(path: Path) -> Path:
+    """The name `sales.csv` for `in/sales.csv.gz`. Any other path is returned as it is."""
+    return Path(path.stem) if path.suffix.lower() in COMPRESSED else path
+
+
 def named_format(path: Path) -> str | None:
     """The format that a file's name claims, if any."""
-    name = Path(path.stem) if path.suffix.lower() in COMPRESSED else path
+    name = without_compression(path)
     return _FORMATS.get(name.suffix.lower().removeprefix("."))
 
 

@@ -43,7 +43,7 @@ def open_project(
     if head and not head.commit.header.deleted:
         if create or head.commit.header.name == short:
             check_same_case("project", short, head.commit.header.name)
-            project = _make_open_project(realm, store, owner, head.commit.header)
+            project = as_project(realm, owner, store, head.commit.header)
             with suppress(InjectlabError):  # Local tables must open while the hub is down.
                 sync_hub(realm, store)
                 follow_origins(project)
@@ -61,7 +61,7 @@ def open_project(
     store = realm.project_store(owner, short)
     header = Header(new_id(), short, now(), container=container, formulas_trusted=True)
     if store.start(header, realm.user, after=head.revision if head else 0):
-        return _make_open_project(realm, store, owner, header), True
+        return as_project(realm, owner, store, header), True
     return open_project(realm, name, create=True, container=container)
 
 
@@ -106,7 +106,7 @@ def all_projects(realm: RealmStore) -> Iterator[OpenProject]:
             notify(f'Project "{owner}/{name}" is left out. {error}')
             continue
         if head and not head.commit.header.deleted:
-            yield _make_open_project(realm, store, owner, head.commit.header)
+            yield as_project(realm, owner, store, head.commit.header)
 
 
 def projects(realm: RealmStore, /) -> pl.DataFrame:
@@ -158,7 +158,6 @@ def _head(realm: RealmStore, store: ProjectStore, owner: str) -> Snapshot | None
     return head
 
 
-def _make_open_project(
-    realm: RealmStore, store: ProjectStore, owner: str, header: Header
-) -> OpenProject:
+def as_project(realm: RealmStore, owner: str, store: ProjectStore, header: Header) -> OpenProject:
+    """Wrap a store as a project. Unlike `open_project`, this writes nothing."""
     return OpenProject(realm, store, ProjectRef(realm.id, header.id, owner, header.name), HubSync())

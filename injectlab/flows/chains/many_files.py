@@ -13,7 +13,7 @@ from injectlab.flows.chains.groups import Outputs, for_group
 from injectlab.flows.chains.inputs import as_input
 from injectlab.flows.chains.resolve import ComponentCall
 from injectlab.progress import progress
-from injectlab.readers.csv.text import COMPRESSED
+from injectlab.readers.files import without_compression
 from injectlab.tables.export.writers import Drafts
 
 
@@ -39,7 +39,10 @@ def run_on_each(
     given = [name for name in component.inputs if arguments.get(name) is not None]
     shared = {**arguments, **{name: as_input(name, arguments[name]) for name in given}}
     stored = {name: stored_table(tables, name) for name in root.all_stored}
-    jobs = [(file.absolute(), for_group(patterns, {"file": _stem(file)})) for file in files]
+    jobs = [
+        (file.absolute(), for_group(patterns, {"file": without_compression(file).stem}))
+        for file in files
+    ]
     drafts = Drafts()
     work = partial(_run_one, root, stored, shared, drafts.prefix)
     try:
@@ -72,7 +75,3 @@ def _run_one(
         drafts.discard()
         raise
     return drafts
-
-
-def _stem(file: Path) -> str:
-    return Path(file.stem).stem if file.suffix.lower() in COMPRESSED else file.stem

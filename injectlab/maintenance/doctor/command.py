@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from injectlab.errors import InjectlabError, RefusedError
-from injectlab.maintenance.admin import as_project, is_confined, stores
+from injectlab.maintenance.admin import is_confined, stores
 from injectlab.maintenance.doctor import checks, owners
 from injectlab.maintenance.doctor.checks import Problem
 from injectlab.maintenance.doctor.republish import why_not_original
@@ -15,7 +15,7 @@ from injectlab.maintenance.doctor.stale_pins import pins_by_consumer
 from injectlab.progress import progress
 from injectlab.results import Outcome, listing
 from injectlab.sharing.access import file_permissions
-from injectlab.sharing.projects import finish_deletion
+from injectlab.sharing.projects import as_project, finish_deletion
 from injectlab.store.access.permissions import can_enforce
 from injectlab.store.access.users import user
 from injectlab.store.backends import nfs

@@ -14,10 +14,10 @@ import polars as pl
 from injectlab.errors import InputError, NotFoundError, UnreachableError
 from injectlab.metadata.profiles import SAMPLE_ROWS, TableProfile, profile_whole
 from injectlab.readers import Reading, ReadOptions, read
-from injectlab.readers.csv.text import COMPRESSED, is_hidden
+from injectlab.readers.csv.text import is_hidden
 from injectlab.readers.databases.connect import Database, connect, quote
 from injectlab.readers.excel.sheets import OpenWorkbook
-from injectlab.readers.files import format_of, named_format, source_files
+from injectlab.readers.files import format_of, named_format, source_files, without_compression
 from injectlab.readers.inference.typed_table import TextTable
 from injectlab.store.records.base import fingerprint
 from injectlab.tables.sql import outline_query, resolve_table, run_query
@@ -221,7 +221,7 @@ def _is_data(path: Path) -> bool:
 
 
 def _stem(path: Path) -> str:
-    return Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem
+    return without_compression(path).stem
 
 
 def _untyped_where_empty(frame: pl.LazyFrame) -> pl.DataFrame:
