@@ -16,8 +16,8 @@ class ReadOptions(TypedDict, total=False):
     """How to read a file or a database. Options that you omit are detected from the data.
 
     Attributes:
-        format: csv, parquet, arrow, json, jsonl, excel, sqlite, stata, spss or sas, where the name
-            does not tell.
+        format: csv, parquet, arrow, json, jsonl, excel, sqlite, stata, spss or sas. By default, it
+            is detected.
         schema: Types of some or all columns, as Polars types or their names: zip=String.
         infer_types: False reads every column of a text file or a sheet as text.
         null_values: The texts that mean a missing value, in every column.
@@ -28,8 +28,8 @@ class ReadOptions(TypedDict, total=False):
         separator: The character between fields; "tab" for a tab.
         quote: The character around fields that hold a separator; "" for none.
         escape: The character before a quote inside a field, where quotes are not doubled.
-        skip_rows: How many rows stand above the header.
-        skip_footer: How many rows stand below the data, not counting empty ones.
+        skip_rows: How many rows to skip above the header.
+        skip_footer: How many rows to skip below the data, not counting empty ones.
         header: False if the first row is data.
         header_rows: How many rows the header has; their texts are joined.
         keep_empty_rows: True keeps rows that hold no value.

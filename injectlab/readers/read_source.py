@@ -49,7 +49,7 @@ def read(
     """Read a path, a folder, a pattern, a database URI or a frame.
 
     Text is read with the types of `like`, the schema of a table that it will be added to.
-    The `habits` of that table's first reading settle the values that are ambiguous.
+    `habits` says how that table's first load read ambiguous values, such as 03/04/2024.
     Files that `skip` accepts are not read; if that is all of them, the frame has no columns.
     """
     options = checked(options)

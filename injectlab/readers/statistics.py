@@ -161,9 +161,9 @@ class StatisticsFile:
         micros = (whole + ((number - number.floor()) * unit).round().cast(pl.Int64)).cast(pl.Int64)
         if dtype == pl.Duration:
             return micros.cast(pl.Duration("us"))
-        moment = (micros.cast(pl.Duration("us")) + _EPOCHS[self.program]).alias(name)
+        timestamp = (micros.cast(pl.Duration("us")) + _EPOCHS[self.program]).alias(name)
         is_date = dtype == pl.Date and frame.select((micros % _DAY == 0).all()).collect().item()
-        return moment.dt.date() if is_date else moment
+        return timestamp.dt.date() if is_date else timestamp
 
 
 def _catalog(path: Path) -> Path | None:

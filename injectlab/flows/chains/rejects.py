@@ -113,7 +113,7 @@ def _is_plainly_bad(texts: pl.Series, dtype: pl.DataType, options: ReadOptions) 
 
 
 def _all_fit(texts: pl.Series, dtype: pl.DataType, options: ReadOptions) -> bool:
-    """A convention that the parser leaves open is tried both ways. The good records settle it."""
+    """A convention that the parser leaves open is tried both ways. The good records decide."""
     ways: list[ReadOptions] = [{"day_first": True}, {"day_first": False}]
     if dtype.is_numeric():
         ways = [{"decimal_comma": False}, {"decimal_comma": True}]

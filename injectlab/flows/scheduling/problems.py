@@ -67,7 +67,7 @@ def all_problems(realm: RealmStore, /) -> pl.DataFrame:
 def set_freshness(
     project: OpenProject, /, name: PackageName, within: timedelta | None = None
 ) -> Outcome:
-    """State how soon each version of a package follows the last. After that time it is late.
+    """Say how often a package should get a new version. If none comes in time, it is late.
 
     Its owners and its consumers see that it is late. This makes no new version.
 
@@ -158,7 +158,7 @@ def _late_packages(project: OpenProject, state: State) -> Iterator[OpenProblem]:
     read = [held.name for held in state.all(Input) if held.listed and not held.forgotten]
     read += [provider.name for provider in state.all(Provider) if provider.is_read]
     for name in read:
-        with suppress(InjectlabError):  # `deps` says that it is out of reach.
+        with suppress(InjectlabError):  # `deps` reports it as unreachable.
             if package := project.realm.hub.state(name):
                 packages[name] = package
     for name, package in packages.items():

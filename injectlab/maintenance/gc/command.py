@@ -61,7 +61,7 @@ def gc(realm: RealmStore, /, grace: timedelta = GRACE, dry_run: bool = False) ->
     `retention` keeps and everything that is pinned. It is safe to run while others work.
 
     Args:
-        grace: Also keep what was still needed this long ago, for frames in live kernels.
+        grace: How long to keep a file after it was last needed, as a kernel may still read it.
         dry_run: Only say what would be freed.
 
     Returns:

@@ -65,7 +65,7 @@ export const detection = (row) =>
   [row.change !== "added" && row.change, row.evidence].filter(Boolean).join(": ");
 export const detected = (row) => h("span.evidence", { title: detection(row) }, detection(row));
 
-/** The buttons that settle a yellow or a red item. */
+/** The buttons that resolve a yellow or a red item. */
 export function verdicts(request, row, address) {
   const act = (label) =>
     button(label, () => request(label.toLowerCase(), address), `${label} ${row.name}`);

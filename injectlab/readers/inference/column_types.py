@@ -27,8 +27,8 @@ _SHOWS_COMMA = {Kind.COMMA, Kind.COMMA_EXPONENT}
 _EXPONENTS = {Kind.EXPONENT, Kind.COMMA_EXPONENT, Kind.BARE_EXPONENT}
 _FLOATS = {*_EXPONENTS, Kind.NOT_FINITE}
 _ZONED = {Kind.ZONED, Kind.ISO_ZONED}
-_ZONELESS = {Kind.ZONELESS, Kind.ISO_DATE, Kind.ISO_MOMENT, Kind.ISO_T_MOMENT}
-_TIMED = {Kind.TIMED, Kind.ISO_MOMENT, Kind.ISO_T_MOMENT, Kind.ISO_ZONED}
+_ZONELESS = {Kind.ZONELESS, Kind.ISO_DATE, Kind.ISO_DATETIME, Kind.ISO_T_DATETIME}
+_TIMED = {Kind.TIMED, Kind.ISO_DATETIME, Kind.ISO_T_DATETIME, Kind.ISO_ZONED}
 _NO_VALUE = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
 _WITH_UNIT = r"-?[$€£¥₹] ?-?[0-9][0-9., ]*|-?[0-9][0-9.,]*(?:\s?[$€£¥₹%]|\s[^\s0-9]{1,3})"
 _SERIAL_DAY = r"[2-5][0-9]{4}(?:\.[0-9]+)?"
@@ -155,8 +155,8 @@ def is_text(dtype: pl.DataType) -> bool:
 def _numbers(seen: Spellings, context: Context) -> ColumnType:
     kinds = seen.examples.keys()
     chosen = _with_decimal_mark(ColumnType(pl.Float64()), seen, context)
-    if seen.twins and not context.has_numbers and "decimal_comma" not in context.options:
-        one, other = seen.twins
+    if seen.collision and not context.has_numbers and "decimal_comma" not in context.options:
+        one, other = seen.collision
         raise _UndecidedError(f'"{one}" and "{other}" would become the same number (schema)')
     comma = seen.examples.get(Kind.COMMA)
     if comma and context.has_points and "decimal_comma" not in context.options:

@@ -30,7 +30,7 @@ _CLOCK_IN_TEXT = (
     r"(?i)[t\s:][0-9]{1,2}(?::[0-9]{2}[0-9:]*(?:[.,][0-9]+)?(?:\s*[ap]\.?m\.?)?|\s*[ap]\.?m\.?)"
     r"(?:\s*(?:z|utc|gmt))?(?:\s*[+-][0-9:]+)?"
 )
-_COMPACT_MOMENT = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})(Z?)$"
+_COMPACT_DATETIME = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})(Z?)$"
 
 
 def readings(text: pl.Series) -> pl.DataFrame:
@@ -84,8 +84,8 @@ def clocks(text: pl.Series) -> pl.DataFrame:
 
 def _readings(text: pl.Series) -> pl.DataFrame:
     text = text.str.strip_chars()
-    if text.str.contains(_COMPACT_MOMENT).any():
-        text = text.str.replace(_COMPACT_MOMENT, "$1 $2:$3:$4$5")
+    if text.str.contains(_COMPACT_DATETIME).any():
+        text = text.str.replace(_COMPACT_DATETIME, "$1 $2:$3:$4$5")
     clock = text.str.extract(_CLOCK_IN_TEXT, 0)
     if clock.null_count() < len(clock):
         text = text.str.replace(_CLOCK_IN_TEXT, " ")
@@ -121,12 +121,12 @@ def _days(text: pl.Series) -> pl.DataFrame:
             right=pl.when(year_leads).then(three).otherwise(two),
             may_lead_with_day=~year_leads | named[2],
             may_lead_with_month=~pl.when(year_leads).then(named[2]).otherwise(named[1]),
-            settled=year_leads | pl.any_horizontal(named),
+            is_certain=year_leads | pl.any_horizontal(named),
         )
     )
     day_leads = pl.when("may_lead_with_day").then(_date(month="right", day="left"))
     month_leads = pl.when("may_lead_with_month").then(_date(month="left", day="right"))
-    only = pl.when("settled").then(pl.coalesce(day_leads, month_leads))
+    only = pl.when("is_certain").then(pl.coalesce(day_leads, month_leads))
     return parts.select(
         day_first=only.otherwise(day_leads),
         month_first=only.otherwise(month_leads),

@@ -130,7 +130,7 @@ class TextTable:
         return [f"{quoted(alike, most=5)}: {remark}." for remark, alike in names.items()]
 
     def habits(self) -> Habits:
-        """What was settled for each column that other rows may leave open."""
+        """The options detected for each column, for later rows that are ambiguous."""
         found: dict[str, dict[str, bool]] = defaultdict(dict)
         for name, chosen in self._plan.items():
             if name in self._schema:

@@ -39,8 +39,8 @@ class Kind(Enum):
     HUGE = auto()  # More than Int64 holds.
 
     ISO_DATE = auto()
-    ISO_MOMENT = auto()
-    ISO_T_MOMENT = auto()
+    ISO_DATETIME = auto()
+    ISO_T_DATETIME = auto()
     ISO_ZONED = auto()
     DATE = auto()  # Any other spelling; the kinds below are its traits.
     DAY_FIRST = auto()
@@ -89,14 +89,14 @@ PATTERNS = {
     Kind.TIME: r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,9})?"
     "|(?:0?[1-9]|1[0-2]):[0-5][0-9](?::[0-5][0-9])? ?(?i:[ap]m)",
     Kind.ISO_DATE: _DAY,
-    Kind.ISO_MOMENT: f"{_DAY} {_CLOCK}",
-    Kind.ISO_T_MOMENT: f"{_DAY}T{_CLOCK}",
+    Kind.ISO_DATETIME: f"{_DAY} {_CLOCK}",
+    Kind.ISO_T_DATETIME: f"{_DAY}T{_CLOCK}",
     Kind.ISO_ZONED: f"{_DAY}T{_CLOCK}(?:Z|[-+][0-9]{{2}}:?[0-9]{{2}})",
 }
 ISO_FORMATS = {
     Kind.ISO_DATE: "%Y-%m-%d",
-    Kind.ISO_MOMENT: "%Y-%m-%d %H:%M:%S%.f",
-    Kind.ISO_T_MOMENT: "%Y-%m-%dT%H:%M:%S%.f",
+    Kind.ISO_DATETIME: "%Y-%m-%d %H:%M:%S%.f",
+    Kind.ISO_T_DATETIME: "%Y-%m-%dT%H:%M:%S%.f",
     Kind.ISO_ZONED: "%Y-%m-%dT%H:%M:%S%.f%#z",
 }
 NUMBERS = {kind for kind in Kind if Kind.INTEGER.value <= kind.value <= Kind.HUGE.value}
@@ -144,7 +144,7 @@ class Spellings:
         scale: The most digits after a decimal mark.
         whole_digits: The most digits before it, among precise values.
         has_far_dates: Whether a date lies beyond the years that nanoseconds can count.
-        twins: Two values such as 1.1 and 1.10, which as numbers would be one.
+        collision: Two values such as 1.1 and 1.10, which as numbers would be one.
         has_percents: Whether a percent sign was set aside.
     """
 
@@ -155,7 +155,7 @@ class Spellings:
     scale: int = 0
     whole_digits: int = 0
     has_far_dates: bool = False
-    twins: tuple[str, str] | None = None
+    collision: tuple[str, str] | None = None
     has_percents: bool = False
     # The distinct values with a fraction. None once they are plainly quantities and not codes.
     _codes: set[str] | None = field(default_factory=set)
@@ -254,7 +254,7 @@ class Spellings:
             long = numbers.filter(lengths > self.scale + 1)
             finer = long.filter(long.str.contains(f"[.,][0-9]{{{self.scale + 1},}}$"))
             self.scale = max(self.scale, _longest(finer.str.extract("[0-9]+$", 0)))
-            self._find_twins(numbers)
+            self._find_collision(numbers)
         long = numbers.filter(lengths >= 14)
         precise = long.filter(long.str.contains(_PRECISE)) if len(long) else long
         if len(precise):
@@ -263,7 +263,7 @@ class Spellings:
             digits = precise.str.replace_all("[^-0-9]", "")
             self._example(Kind.HUGE, precise, digits.cast(pl.Int64, strict=False).is_null())
 
-    def _find_twins(self, numbers: pl.Series) -> None:
+    def _find_collision(self, numbers: pl.Series) -> None:
         if self._codes is None:
             return
         values = numbers.filter(numbers.str.contains("[0-9][.,][0-9]")).unique()
@@ -273,16 +273,16 @@ class Spellings:
             or values.str.contains(_LIKE_A_QUANTITY).any()
             or len(codes := self._codes.union(values.to_list())) > _MAX_CODES
         ):
-            self._codes = self.twins = None
+            self._codes = self.collision = None
             return
-        if len(codes) > len(self._codes) and not self.twins:
+        if len(codes) > len(self._codes) and not self.collision:
             pairs = (
                 (short, code)
                 for code in codes
                 if code.endswith("0") and code.rstrip("0")[-1].isdigit()
                 for short in {code[:-1], code.rstrip("0")} & codes
             )
-            self.twins = min(pairs, default=None)
+            self.collision = min(pairs, default=None)
         self._codes = codes
 
     def _example(self, kind: Kind, values: pl.Series, where: pl.Series) -> None:

@@ -37,7 +37,7 @@ def refresh(
     force: bool = False,
     keep_tables: bool = False,
 ) -> Outcome:
-    """Move injected packages and linked tables on, and apply changed workbooks again.
+    """Move injected packages and linked tables to their latest versions, and reapply workbooks.
 
     Derived columns are computed again, and added columns are matched to the new rows by key. To
     review the changes one by one, use `synchronize`. To update subscriptions to data products,
@@ -46,7 +46,8 @@ def refresh(
     Args:
         package: One package, linked table or workbook. By default, all.
         dry_run: Only say what would change.
-        force: Let a join or a report of yours break, and take guessed renames for new columns.
+        force: Go ahead even if one of your joins or reports breaks. A column that seems to have
+            been renamed is then treated as a new column.
         keep_tables: Refuse a version that lacks a table which the project has injected.
 
     Returns:

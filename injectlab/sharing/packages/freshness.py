@@ -1,4 +1,4 @@
-"""How often a package promises a new version, and whether it is late."""
+"""Whether a package is late with its next version. For `outdated`, see `status.py`."""
 
 from datetime import datetime
 

@@ -33,7 +33,7 @@ class ReadSettings(Record, frozen=True):
     Attributes:
         of_files: Whether it read files or a database, rather than a frame.
         options: The reading options that it was given.
-        habits: What the reader settled for each column, by the name in the table's files.
+        habits: The options detected for each column, by its name in the table's files.
     """
 
     of_files: bool

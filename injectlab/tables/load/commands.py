@@ -61,8 +61,8 @@ def load_table(
             file that has only grown gives its new rows. A file that you name by itself counts as
             a new delivery, unless you set this.
         evolve: Let added rows bring a new column, lack one, or widen a type. False refuses that.
-        compression: That of the files which this load and later ones write. By default lz4, which
-            reads fastest. zstd makes smaller files, for a slow disk.
+        compression: How this load and later ones compress their files. The default, lz4, reads
+            fastest. zstd makes smaller files, for a slow disk.
 
     Returns:
         A summary with notes on how the data was read, and the numbers of rows in `added`,

@@ -125,7 +125,7 @@ def empty_columns(draft: Draft, table: Table, names: Iterable[str]) -> list[str]
         return []
     scanner = Scanner.of(draft.project, table)
     first = scanner.part(replace(table.base, files=table.base.files[:1]))
-    sample = collect(first.select(cols(left)).head(100))  # This nearly always settles it.
+    sample = collect(first.select(cols(left)).head(100))  # This is nearly always enough.
     filled.update(in_files[column.name] for column in sample if column.count())
     while left := [column.name for column in sample if not column.count()]:
         has_value = pl.any_horizontal(column.is_not_null() for column in cols(left))

@@ -114,12 +114,12 @@ export function Packages() {
 
 /** What the server finds inside packages, by package. Names are filtered at once, without it. */
 function useSearch(text: string) {
-  const [settled, setSettled] = useState(text);
+  const [debounced, setDebounced] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    const timer = setTimeout(() => setDebounced(text), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [text]);
-  const { data, error } = useView('search', text && text === settled ? { text } : null);
+  const { data, error } = useView('search', text && text === debounced ? { text } : null);
   const matches = new Map<string, Match[]>();
   for (const match of data?.matches ?? []) {
     matches.set(match.package, [...(matches.get(match.package) ?? []), match]);
