@@ -29,7 +29,7 @@ from injectlab.store.log.leases import leases
 from injectlab.store.log.state import State
 from injectlab.store.realm import backups, copy_project
 from injectlab.store.realm.create import absolute
-from injectlab.store.realm.names import fold
+from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.realm.workspace_registry import all_registries
@@ -206,10 +206,10 @@ def _build_hub(realm: RealmStore, taken: list[_ProjectSnapshot], copy: RealmStor
     by_name: dict[str, dict[str, tuple[PackageState, State | None]]] = defaultdict(dict)
     for package in packages_of(realm):
         if package.source_deleted:  # If the project's name was used again, only the hub knows.
-            by_name[fold(package.name)][package.id] = package, None
+            by_name[fold_package(package.name)][package.id] = package, None
     for project in taken:
         for output in project.state.all(Output):
-            by_name[fold(output.state.name)][output.name] = output.state, project.state
+            by_name[fold_package(output.state.name)][output.name] = output.state, project.state
     for packages in by_name.values():
         _list_packages(copy, [package for package, _ in packages.values()])
         for package, state in packages.values():

@@ -23,7 +23,7 @@ from injectlab.store.access.users import People, check_user_name, covers, named,
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm import copy_project
-from injectlab.store.realm.names import check_folder_name, fold
+from injectlab.store.realm.names import check_folder_name, fold, package_owner
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item, ProjectRef
@@ -63,7 +63,8 @@ def transfer_project(
         InputError: `to` is not a user, or `rename` is not a valid name.
         RefusedError: The new owner has a project of that name, is not in the realm's group, or may
             not read data that the project derived from a package. Also if another transfer of the
-            project is unfinished, or `rename` is given for a container's project.
+            project is unfinished, or `rename` is given for a container's project, or the
+            project has published under a name such as alice/hw1.
     """
     require_all_access(realm, "transfer_project")
     project = _find(realm, name)
@@ -109,6 +110,13 @@ def _check_target(project: OpenProject, target: ProjectRef) -> None:
     if is_taken or (target.owner, fold(target.name)) == (project.ref.owner, fold(project.ref.name)):
         raise RefusedError(
             f'{target.owner} already has a project "{target.name}". Give another name with rename.'
+        )
+    names = {output.state.name for output in project.state().all(Output)}
+    if reserved := sorted(n for n in names if package_owner(n) not in (None, target.owner)):
+        raise RefusedError(
+            f'Project "{project.name}" has published {quoted(reserved)}, which only '
+            f"{project.ref.owner} can own. Nothing was changed. Have {target.owner} load its "
+            "tables into a project of their own, and publish them from there."
         )
     held = stored_origins(project, project.state()) if realm.record.shared else ()
     if closed := closed_to(realm, [target.owner], held):

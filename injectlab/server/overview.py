@@ -50,7 +50,7 @@ def overview(
     found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
     distinct = list(dict.fromkeys(problems))
     about = {"realm": realm.root, "user": realm.user, "mapped": realm.record.memory_map}
-    return {**about, **found, "problems": distinct}, files
+    return {**about, **found, "audience": realm.record.share_with, "problems": distinct}, files
 
 
 def try_listing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | None:

@@ -5,9 +5,10 @@ import re
 from msgspec.structs import replace
 
 from injectlab import wording
-from injectlab.arguments import FilePath
+from injectlab.arguments import FilePath, Names, listed
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.results import Outcome
+from injectlab.sharing.access.audiences import describe_audience, validate_audience
 from injectlab.store.files.cache import Cache, cache_folder
 from injectlab.store.files.mounts import read_record
 from injectlab.store.realm.create import absolute
@@ -40,35 +41,45 @@ def mount(realm: RealmStore, /, path: FilePath) -> Outcome:
             f"{root} is not another realm of a hub folder that the {realm} has, so there is "
             "nothing to read in it. Open both realms with the same hub folder."
         )
-    realm.configure(replace(realm.record, mounts=realm.record.mounts | {other.id: root}))
+    record = read_record(realm.root) or realm.record  # Keeps settings that changed meanwhile.
+    realm.configure(replace(record, mounts=record.mounts | {other.id: root}))
     return Outcome(f"The packages of realm {other.id} are read from {root}.")
 
 
 def realm_settings(
-    realm: RealmStore, /, *, memory_map: bool | None = None, cache: str | int | None = None
+    realm: RealmStore,
+    /,
+    *,
+    memory_map: bool | None = None,
+    cache: str | int | None = None,
+    share_with: Names | None = None,
 ) -> Outcome:
     """Show the realm's settings or, as its administrator, change them.
 
     Args:
         memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
         cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+        share_with: The users and groups that may read a new package, unless its author says
+            otherwise, or "*" for everyone in the realm. Existing packages keep their audiences.
 
     Returns:
         The settings after any change, one per line.
 
     Raises:
         AccessError: You change a setting, but are not the realm's administrator.
-        InputError: `cache` is not a size.
-        RefusedError: `cache` is given, but the hub is a folder.
+        InputError: `cache` is not a size, or a name in `share_with` is not a user or group.
+        RefusedError: `cache` is given but the hub is a folder, or `share_with` cannot be enforced.
     """
-    record = realm.record
+    record = stored = read_record(realm.root) or realm.record
+    if share_with is not None:
+        record = replace(record, share_with=validate_audience(realm, listed(share_with)))
     if memory_map is not None:
         record = replace(record, settings=record.settings | {"memory_map": bool(memory_map)})
     if cache is not None:
         record = replace(record, cache_bytes=_byte_count(cache))
         if not realm.hub.is_remote:
             raise RefusedError(f"The hub {realm.hub} is a folder: it is read in place, uncached.")
-    if record != realm.record:
+    if record != stored:
         realm.configure(record)
     if cache is not None:
         Cache(cache_folder(), record.cache_bytes).trim()
@@ -76,6 +87,7 @@ def realm_settings(
     lines = [
         f"for: {record.members_in_words}",
         f"hub: {realm.hub}",
+        f"share_with: {describe_audience(record.share_with)}",
         f"memory_map: {record.memory_map}",
         f"cache: {f'{wording.size(cap)} in {cache_folder()}' if cap else 'none'}",
         *(f"mount: {path}" for path in record.mounts.values()),

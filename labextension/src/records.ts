@@ -89,6 +89,8 @@ export interface Overview {
   user: string;
   /** Whether a new package is memory-mapped unless its author says otherwise. */
   mapped: boolean;
+  /** Who may read a new package by default. Null is everyone in the realm. */
+  audience: Output['audience'];
   /** Null while the hub cannot be reached. */
   packages: Package[] | null;
   projects: Project[];

@@ -48,7 +48,7 @@ def update_entities(draft: Draft, package: Package) -> list[str]:
 def _free_name(provider: str, table: str, taken: Collection[str]) -> str:
     name = table
     while name.casefold() in taken:
-        name = f"{provider}_{name}"
+        name = f"{provider}_{name}".replace("/", "_")
     return name
 
 

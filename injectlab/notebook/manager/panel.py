@@ -19,6 +19,7 @@ from injectlab.notebook.manager import rows
 from injectlab.notices import listening, notify
 from injectlab.project import Project
 from injectlab.sharing.inject.review import reviewable, select_all
+from injectlab.store.realm.names import split_version
 from injectlab.store.records.packages import Input
 from injectlab.wording import quoted
 
@@ -246,7 +247,7 @@ class MetadataManager(anywidget.AnyWidget):
         self._committed()
         # A package is gone from the project once its last table is detached.
         if names := reviewable(self._project._open.state()):
-            is_left = self._name in names or self._name.partition("@")[0] in names
+            is_left = self._name in names or split_version(self._name)[0] in names
             self._start(self._name if is_left else names[0])
 
     def _on_cancel(self) -> None:

@@ -22,6 +22,7 @@ from injectlab.store.access.users import (
     named,
     user,
 )
+from injectlab.store.files.mounts import read_record
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -39,8 +40,8 @@ def apply_audience(
 ) -> tuple[Output, list[str]]:
     """Set the output's audience. Also return a note if an origin narrowed it.
 
-    Without `share_with`, the audience stays as it was. A new package goes to the whole realm or, if
-    it draws on restricted packages, to those who may read them all. A wider audience is refused.
+    Without `share_with`, the audience stays as it was. A new package goes to the realm's default
+    audience, less those who may not read a package that it draws on. A wider audience is refused.
     """
     realm, state = draft.realm, output.state
     exposure = exposure_of(draft)
@@ -50,7 +51,9 @@ def apply_audience(
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:
-        state = replace(state, audience=_validate_audience(draft, listed(share_with)))
+        state = replace(state, audience=validate_audience(draft.realm, listed(share_with)))
+    elif not state.exists:
+        state = replace(state, audience=_default_audience(realm))
 
     notes = []
     for origin in earlier + added:
@@ -126,7 +129,7 @@ def limit_to_audience(draft: Draft, names: tuple[str, ...], present: Audience) -
     """`names`, without those whom a package's `present` audience leaves out."""
     if present is None:
         return names
-    wanted = people_of(draft.realm, _validate_audience(draft, names))
+    wanted = people_of(draft.realm, validate_audience(draft.realm, names))
     return tuple(sorted(map(name_of, intersect(wanted, named(present)))))
 
 
@@ -170,9 +173,8 @@ def _narrowing_note(state: PackageState, origin: PackageRef) -> str:
     )
 
 
-def _validate_audience(draft: Draft, names: tuple[str, ...]) -> Audience:
+def validate_audience(realm: RealmStore, names: tuple[str, ...]) -> Audience:
     """Check that the realm can enforce this audience, and return the names in stored form."""
-    realm = draft.realm
     if names == _EVERYONE:
         return None
     if realm.hub.is_remote:
@@ -203,6 +205,20 @@ def _validate_audience(draft: Draft, names: tuple[str, ...]) -> Audience:
                 f"{realm}. Nothing was published. Have them added to it first."
             )
     return tuple(dict.fromkeys(map(name_of, parties.values())))
+
+
+def _default_audience(realm: RealmStore) -> Audience:
+    """Read the setting afresh, since it may have been narrowed after this kernel started."""
+    if (names := (read_record(realm.root) or realm.record).share_with) is None:
+        return None
+    try:
+        return validate_audience(realm, names)
+    except (InputError, RefusedError) as error:
+        cause = str(error).partition(" Nothing was published.")[0]
+        raise RefusedError(
+            f"The default audience of the {realm} cannot be used. {cause} Nothing was published. "
+            "Give share_with, or ask the administrator to change %realm_settings."
+        ) from None
 
 
 def _party(name: str) -> Party:

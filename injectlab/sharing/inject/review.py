@@ -17,6 +17,7 @@ from injectlab.sharing.inject.package_review import PackageReview
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.names import split_version
 from injectlab.store.records.packages import Input
 from injectlab.store.records.sources import Source
 from injectlab.tables.columns import quote
@@ -45,7 +46,7 @@ def synchronize(project: OpenProject, /, name: Subject) -> Review:
     subject = _subject(project, name)
     if isinstance(subject, Source):
         return SourceReview(project, subject)
-    return PackageReview(project, subject, by_number="@" in name)
+    return PackageReview(project, subject, by_number=split_version(name)[1] is not None)
 
 
 def commit_metadata(
@@ -143,7 +144,7 @@ def _subject(project: OpenProject, name: str) -> Source | Package:
     state = project.state()
     if source := state.get(Source, name):
         return source
-    if name.partition("@")[0] in (known := reviewable(state)):
+    if split_version(name)[0] in (known := reviewable(state)):
         return find_package(project.realm, name)
     hint = "%sources and %deps list them."
     raise not_found("source or injected package", name, known, where=str(project), next_step=hint)

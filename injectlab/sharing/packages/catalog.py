@@ -1,6 +1,7 @@
 """Looking at the packages on the hub."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 import polars as pl
 
@@ -12,11 +13,15 @@ from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.freshness import late_since
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.status import Inspector, composition
+from injectlab.store.realm.names import fold
 from injectlab.store.realm.realm_store import RealmStore
 
 
-def packages(realm: RealmStore, /) -> pl.DataFrame:
+def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
     """List the latest version of each package that you may see.
+
+    Args:
+        pattern: Only the names that match, such as */hw1. `*` is any text, and `?` one character.
 
     Returns:
         One row per package, with its version, status, source, number of consumers and size.
@@ -47,7 +52,7 @@ def packages(realm: RealmStore, /) -> pl.DataFrame:
         )
 
     return listing(
-        map(row, visible_packages(realm)),
+        map(row, visible_packages(realm, pattern)),
         {
             "name": pl.String,
             "version": pl.Int64,
@@ -95,9 +100,11 @@ def duckdb_views(realm: RealmStore, /, package: PackageName | None = None) -> st
     return find_package(realm, package).duckdb_views()
 
 
-def visible_packages(realm: RealmStore) -> Iterator[Package]:
+def visible_packages(realm: RealmStore, pattern: str = "*") -> Iterator[Package]:
     """The latest version of each listed package that the caller may read."""
     for name in realm.hub.prefetch_packages():
+        if not fnmatchcase(fold(name), fold(str(pattern))):
+            continue
         try:
             state = realm.hub.state(name)
             if state and state.exists and state.listed:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.hub import Hub
-from injectlab.store.realm.names import fold
+from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Output, PackageState, Version
 from injectlab.store.records.tables import PackageRef, Table
@@ -16,7 +16,8 @@ from injectlab.tables.load.fingerprints import match_changed_tables
 
 def find_output(state: State, name: str) -> Output | None:
     """The project's package of this name in any letter case, unless it was deleted."""
-    named = (output for output in state.all(Output) if fold(output.state.name) == fold(name))
+    folded = fold_package(name)
+    named = (output for output in state.all(Output) if fold_package(output.state.name) == folded)
     return next((output for output in named if not output.state.deleted), None)
 
 

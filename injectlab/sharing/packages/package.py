@@ -15,7 +15,7 @@ from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.freshness import describe_lateness, late_since
 from injectlab.sharing.packages.status import Inspector, Status, composition
-from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.names import check_package_name, split_version
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import PackageState, Version
@@ -190,15 +190,15 @@ def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) 
 
 def parse_ref(ref: "str | Package") -> tuple[str, int | None]:
     """Split `name` or `name@3`."""
-    name, at, number = str(ref).partition("@")
-    if at and not re.fullmatch(r"[0-9]{1,18}", number):
+    name, number = split_version(str(ref))
+    if number is not None and not re.fullmatch(r"[0-9]{1,18}", number):
         raise InputError(f'"{ref}" is not a package version. Write it as {name} or {name}@3.')
-    return check_folder_name("package", name), int(number) if at else None
+    return check_package_name(name), int(number) if number else None
 
 
 def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> PackageState:
     """Find a package by name. With `deleted`, also find one that was deleted."""
-    state = realm.hub.state(check_folder_name("package", name))
+    state = realm.hub.state(check_package_name(name))
     if state and state.name == name:
         if state.exists or deleted:
             return state

@@ -19,6 +19,7 @@ from injectlab.store.files.package_archive import (
 from injectlab.store.files.stamps import stamp_file
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm import approvals
+from injectlab.store.realm.names import as_file_name
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Input, PackageState
 from injectlab.store.records.tables import Description, Part, RowSelection, Table
@@ -117,7 +118,7 @@ def file_path(path: str | os.PathLike[str], package: str) -> Path:
     """The package file that `path` names. A folder stands for `<package>.zip` inside it."""
     given = Path(path).expanduser().absolute()
     is_folder = given.is_dir() or os.fspath(path).endswith(os.sep)
-    return given / f"{package}.zip" if is_folder else given
+    return given / f"{as_file_name(package)}.zip" if is_folder else given
 
 
 def write_package_files(

@@ -29,7 +29,7 @@ from injectlab.sharing.packages.package import Package, describe_contents
 from injectlab.sharing.packages.package_files import write_package_files
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.names import check_folder_name, check_same_case
+from injectlab.store.realm.names import check_package_name, check_same_case, package_owner
 from injectlab.store.records.attachments import Attachment, Report, pack
 from injectlab.store.records.base import fingerprint, new_id, now
 from injectlab.store.records.checks import Check, FailedChecks
@@ -87,13 +87,14 @@ def create_package(
 ) -> Package:
     """Publish tables as the next version of a package. No data is copied.
 
-    If the latest version already has this content, none is made. By default the first version
-    gives every table to everyone in the realm. After that, arguments that you omit keep their
-    values from the previous version, so a table that you loaded since stays private. Stored
-    checks must pass, and a notice tells what the version would break for consumers.
+    If the latest version already has this content, none is made. By default the first version gives
+    every table to the realm's default audience, which is everyone unless its administrator changed
+    that. After that, arguments that you omit keep their values from the previous version, so a
+    table that you loaded since stays private. Stored checks must pass, and a notice tells what the
+    version would break for consumers.
 
     Args:
-        name: The package.
+        name: The package. A name such as alice/hw1 is reserved for that user's projects.
         tables: The tables to publish, or "*" for all, now and in later versions.
         reports: The reports to publish, or "*" for all that the tables allow. A new package then
             needs `tables` too, because the tables that a report reads go out whole.
@@ -216,7 +217,13 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
 def _new_output(draft: Draft, name: str) -> Output:
     """Start a new package. Reuse this project's claim on the name from an unfinished attempt."""
     me, realm = draft.project.ref, draft.realm
-    current = realm.hub.state(check_folder_name("package", name))
+    owner, short = package_owner(check_package_name(name)), name.rpartition("/")[2]
+    if owner not in (None, me.owner):
+        raise RefusedError(
+            f'The package name "{name}" is reserved for the projects of {owner}. Use '
+            f'"{me.owner}/{short}".'
+        )
+    current = realm.hub.state(name)
     if current is None or is_free(realm, current):
         first = current.last + 1 if current else 1
         package_id = draft.once(("package id", name, first), new_id)
@@ -226,7 +233,8 @@ def _new_output(draft: Draft, name: str) -> Output:
         check_same_case("package", name, current.name)
         raise RefusedError(
             f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
-            "and only that project can publish it. Choose another name."
+            "and only that project can publish it. Choose another name"
+            + ("." if owner else f', such as "{me.owner}/{short}".')
         )
     mapped = realm.record.memory_map
     return Output(

@@ -98,7 +98,7 @@ def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str
 
 def _holder(realm: RealmStore, container: str) -> str:
     """The name of the hidden project behind a container."""
-    name = holder_name(check_folder_name("package", container))
+    name = holder_name(check_folder_name("container", container))
     state = realm.hub.state(container)
     if state is None or is_free(realm, state):
         return name

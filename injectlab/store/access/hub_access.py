@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 
-from injectlab.errors import UnreachableError
+from injectlab.errors import AccessError, UnreachableError
 from injectlab.store.access.permissions import (
     Expected,
     Owners,
@@ -21,6 +22,7 @@ from injectlab.store.backends import nfs
 from injectlab.store.backends.local import Folder, make_folder, sync
 from injectlab.store.files.locator import FileLocator
 from injectlab.store.realm.homes import speaks_for
+from injectlab.store.realm.names import SEPARATOR, as_file_name, fold_package, package_owner
 from injectlab.store.records.base import ProjectRef, new_id
 from injectlab.store.records.packages import PackageState
 
@@ -58,8 +60,26 @@ class HubAccess:
     def is_authored(self, key: str, author: str) -> bool:
         return speaks_for(os.lstat(self.folder.describe(key)).st_uid, author, admin=self._admin)
 
-    def claim(self, package: str, source: ProjectRef) -> None:
+    def owned_key(self, plain: str, owner: str) -> str:
+        """The folder of the package `owner/name` or, if there is none, where it can be made.
+
+        Anyone can make a folder. If `plain` is another user's, it is `plain=2` or a later one.
+        """
+        if self._belongs_to(plain, owner):
+            return plain
+        present = {f"packages/{name}" for name in self.folder.names("packages")}
+        others = sorted(key for key in present if key.startswith(plain + SEPARATOR))
+        if found := next((key for key in [plain, *others] if self._belongs_to(key, owner)), None):
+            return found
+        keys = (plain if number == 1 else f"{plain}{SEPARATOR}{number}" for number in count(1))
+        return next(key for key in keys if key not in present)
+
+    def claim(self, name: str, source: ProjectRef) -> None:
         """Make the folders of a package. Raises PermissionError if they are another user's."""
+        package, owner = package_key(name, self), package_owner(name)
+        is_new = folder_owner(self.folder.describe(package)) is None
+        if owner and is_new and not speaks_for(os.geteuid(), owner, admin=self._admin):
+            raise AccessError(f'Only the Unix user {owner} can take the package name "{name}".')
         self._record_membership(source)
         for path, rights in self.package_folders(package, source):
             with suppress(FileExistsError):
@@ -114,6 +134,10 @@ class HubAccess:
     def owners(self, project: ProjectRef) -> Owners:
         return Owners.of(nfs.stat(self.locator.root(project)))
 
+    def _belongs_to(self, key: str, owner: str) -> bool:
+        uid = folder_owner(self.folder.describe(key))
+        return uid is not None and speaks_for(uid, owner, admin=self._admin)
+
     def _record_membership(self, project: ProjectRef) -> None:
         """Leave a file that proves the caller co-owned the project, even after leaving it."""
         if os.geteuid() not in (0, self.owners(project).uid):
@@ -127,6 +151,12 @@ class HubAccess:
     def _has_acls(self) -> bool:
         two_users = frozenset({user(0), user(1)})
         return can_enforce(self.folder.describe("packages"), two_users)
+
+
+def package_key(name: str, access: HubAccess | None) -> str:
+    """The folder of a package on the hub."""
+    plain, owner = f"packages/{as_file_name(fold_package(name))}", package_owner(name)
+    return access.owned_key(plain, owner) if access and owner else plain
 
 
 def _member_file(uid: int) -> str:

@@ -105,7 +105,8 @@ class State:
     def put(self, item: Item) -> None:
         """Add an item, or replace the one with its name. A new name is validated."""
         if self.get(type(item), item.name) is None:
-            check_new_name(item.kind, item.name, self.names(type(item)))
+            taken = self.names(type(item))
+            check_new_name(item.kind, item.name, taken, has_owner=item.named_after_package)
         self._set(type(item), item.name, item)
 
     def remove(self, kind: type[Item], name: str) -> None:

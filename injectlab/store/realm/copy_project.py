@@ -97,7 +97,7 @@ def leave_symlinks(source: ProjectStore, target: ProjectStore, project_id: str) 
 
 def chown_package_to_root(hub: Hub, package: str) -> None:
     """Give a package's folder to root. Readers trust root's records for any owner."""
-    path = hub.objects.describe(f"packages/{fold(package)}")
+    path = hub.objects.describe(hub.package_key(package))
     if hub.access and os.geteuid() == 0 and folder_owner(path) is not None:
         os.chown(path, 0, -1, follow_symlinks=False)
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
-from injectlab.store.access.hub_access import HubAccess
+from injectlab.store.access.hub_access import HubAccess, package_key
 from injectlab.store.access.permissions import Expected, Rights, readers
 from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.backends import request_cache
@@ -23,7 +23,7 @@ from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import HINT, Log
-from injectlab.store.realm.names import fold
+from injectlab.store.realm.names import fold, fold_package, package_in, package_owner
 from injectlab.store.realm.pins import PinStore
 from injectlab.store.records.base import Id, Record, new_id
 from injectlab.store.records.exposure import Provenance
@@ -36,7 +36,7 @@ R = TypeVar("R")
 MARKER = "hub.json"
 _PROVENANCE = ".provenance"
 
-_NAME = re.compile(r"\w[^\s/\ud800-\udfff]*")
+_NAME = re.compile(r"([\w.@+%~-]+/)?\w[^\s/\ud800-\udfff]*")
 _NOT_A_FILE = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
 _MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
 
@@ -81,11 +81,12 @@ class Hub:
         folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
         if not (self.access and folder in ("packages", "scripts") and rest):
             return AccessError(f"You may not use {path or self}. Ask its owner for access.")
-        name = rest.partition("/")[0]
-        owner = self.access.owner_name(f"{folder}/{name}")
+        entry = rest.partition("/")[0]
+        name, owner = package_in(entry), self.access.owner_name(f"{folder}/{entry}")
+        hint = " Names of the form YOU/name are yours alone." if folder == "packages" else ""
         return AccessError(
             f'{folder[:-1].capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask '
-            f"{owner} to share it with you or, to publish your own, choose another name."
+            f"{owner} to share it with you or, to publish your own, choose another name.{hint}"
         )
 
     @translate_os_errors
@@ -106,7 +107,7 @@ class Hub:
     @translate_os_errors
     def names(self) -> list[str]:
         """Every name that was ever claimed, folded."""
-        return self._listing("packages")
+        return self._listing("packages", package_in)
 
     def prefetch_packages(self) -> list[str]:
         """Like `names`, but on S3 it also fetches the packages' records in parallel."""
@@ -118,7 +119,7 @@ class Hub:
     @translate_os_errors
     def state(self, name: str) -> PackageState | None:
         """The package that has this name or, if it was deleted, had it last."""
-        return self._cached(f"state/{fold(name)}", lambda: self._latest(name)[1])
+        return self._cached(f"state/{fold_package(name)}", lambda: self._latest(name)[1])
 
     @translate_os_errors
     def state_of(self, ref: PackageRef) -> PackageState | None:
@@ -126,7 +127,7 @@ class Hub:
 
         Raises AccessError if the caller is not in that package's own audience.
         """
-        key = _former_key(ref.name, ref.id)
+        key = self._former_key(ref.name, ref.id)
         try:
             current = self.state(ref.name)
         except AccessError:
@@ -151,13 +152,13 @@ class Hub:
             if wanted is None or wanted == current:
                 break
             if self.access and (current is None or current.id != wanted.id):
-                self.access.claim(_package_key(name), wanted.source)
+                self.access.claim(name, wanted.source)
             if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
                 touch(self.objects)
                 break
         for old in current.former if current and wanted and self.access else ():
-            key, data = _former_key(name, old.id), codec.seal(old)
+            key, data = self._former_key(name, old.id), codec.seal(old)
             if self.objects.read(key) != data:
                 self.objects.replace(key, data, readers=self._audience(old))
         return current
@@ -168,15 +169,15 @@ class Hub:
 
     @translate_os_errors
     def has_version(self, name: str, number: int) -> bool:
-        return self.objects.stamp(_version_key(name, number)) is not None
+        return self.objects.stamp(self._version_key(name, number)) is not None
 
     @translate_os_errors
     def add_version(self, version: Version, state: PackageState) -> None:
         """Write a version, for the audience that `state` has."""
         self._check_present()
-        if self.access and self.objects.stamp(_package_key(state.name)) is None:
-            self.access.claim(_package_key(state.name), state.source)
-        key = _version_key(version.ref.name, version.ref.version)
+        if self.access and self.objects.stamp(self.package_key(state.name)) is None:
+            self.access.claim(state.name, state.source)
+        key = self._version_key(version.ref.name, version.ref.version)
         if self.access and (provenance := Provenance.of(version, state)).origins:
             self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
         self.objects.create(key, codec.seal(version), readers=self._audience(state))
@@ -184,7 +185,7 @@ class Hub:
     @translate_os_errors
     def provenances(self, name: str) -> list[Provenance]:
         """The provenance of each version that draws on other packages. Anyone may read these."""
-        folder = f"{_package_key(name)}/versions"
+        folder = f"{self.package_key(name)}/versions"
         keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(_PROVENANCE)]
         return [
             codec.unseal(data, Provenance, self.objects.describe(key))
@@ -195,7 +196,7 @@ class Hub:
     @translate_os_errors
     def put_summary(self, ref: PackageRef, text: str) -> str:
         """Write a version's summary beside its record, for the same readers. Return its path."""
-        key = _version_key(ref.name, ref.version) + ".txt"
+        key = self._version_key(ref.name, ref.version) + ".txt"
         state = self.state_of(ref)
         self.objects.replace(key, text.encode(), readers=self._audience(state) if state else NOBODY)
         return self.objects.describe(key)
@@ -210,7 +211,7 @@ class Hub:
         if not self.access:
             return EVERYONE
         with suppress(FileNotFoundError):
-            return readers(self.objects.describe(_version_key(ref.name, ref.version)))
+            return readers(self.objects.describe(self._version_key(ref.name, ref.version)))
         self._check_present()
         return unknown
 
@@ -223,7 +224,9 @@ class Hub:
         """
         if released:
             return self._pins(name, released=True)
-        return list(self._cached(f"pins/{fold(name)}", lambda: self._pins(name, released=False)))
+        return list(
+            self._cached(f"pins/{fold_package(name)}", lambda: self._pins(name, released=False))
+        )
 
     @translate_os_errors
     def put_pin(self, pin: Pin) -> None:
@@ -266,7 +269,7 @@ class Hub:
         """The rights that the records of a package must have, given the source's own `state`."""
         if not self.access or (current := self.state(state.name)) is None:
             return
-        package, path = _package_key(state.name), self.objects.describe
+        package, path = self.package_key(state.name), self.objects.describe
         owners = self.access.owners(state.source)
         rights, public = Rights(owners, self._audience(state)), Rights(owners, EVERYONE)
         if current.id == state.id:
@@ -274,7 +277,7 @@ class Hub:
             yield path(f"{package}/state/{HINT}"), public
             for number in sorted(self._log(state.name).numbers(), reverse=True):
                 yield path(f"{package}/state/{number}"), rights
-        yield path(_former_key(state.name, state.id)), rights
+        yield path(self._former_key(state.name, state.id)), rights
         for name in self.objects.names(f"{package}/versions"):
             stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
             if stem.isdecimal() and state.first <= int(stem) <= state.last:
@@ -284,6 +287,15 @@ class Hub:
     def pin_rights(self, pin: Pin) -> Iterator[Expected]:
         return self._pin_store.rights(pin)
 
+    def package_key(self, name: str) -> str:
+        return package_key(name, self.access)
+
+    def _version_key(self, name: str, number: int) -> str:
+        return f"{self.package_key(name)}/versions/{number}"
+
+    def _former_key(self, name: str, package_id: str) -> str:
+        return f"{self.package_key(name)}/former/{package_id}"
+
     def _cached(self, key: str, fetch: Callable[[], R]) -> R:
         """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""
         return request_cache.once((self, key), fetch) if self.is_remote else fetch()
@@ -292,23 +304,23 @@ class Hub:
         return self.access.audience(state) if self.access else NOBODY
 
     def _log(self, name: str) -> Log[PackageState]:
-        key = fold(name)
+        key = self.package_key(name)
         if key not in self._states:
-            self._states[key] = Log(
-                self.objects, f"packages/{key}/state", PackageState, hint_for=EVERYONE
-            )
+            self._states[key] = Log(self.objects, f"{key}/state", PackageState, hint_for=EVERYONE)
         return self._states[key]
 
     def _latest(self, name: str) -> tuple[int, PackageState | None]:
         if (latest := self._log(name).latest()) is None:
             self._check_present()
             return 0, None
-        package, state = _package_key(name), latest[1]
+        package, state = self.package_key(name), latest[1]
         if not 0 <= state.first - 1 <= state.last < _MAX_VERSIONS:
             where = self.objects.describe(f"{package}/state/{latest[0]}")
             raise codec.damaged(where, "its version numbers cannot be right")
         if self.access and not (
-            _package_key(state.name) == package and self.access.is_by(package, state.source)
+            fold_package(state.name) == fold_package(name)
+            and package_owner(name) in (None, state.source.owner)
+            and self.access.is_by(package, state.source)
         ):
             raise _forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
@@ -319,7 +331,7 @@ class Hub:
         return found
 
     def _read_version(self, ref: PackageRef) -> Version:
-        key = _version_key(ref.name, ref.version)
+        key = self._version_key(ref.name, ref.version)
         if (version := codec.load(self.objects, key, Version)) is None:
             self._check_present()
             raise codec.damaged(self.objects.describe(key), "it is missing")
@@ -337,11 +349,12 @@ class Hub:
             self.version(state.ref(state.latest or state.last))
             self.pins(name)
 
-    def _listing(self, prefix: str) -> list[str]:
+    def _listing(self, prefix: str, name_in: Callable[[str], str] = str) -> list[str]:
         """The sorted names under `prefix`, skipping any that injectlab could not have made."""
         if not (names := self.objects.names(prefix)):
             self._check_present()
-        return sorted(name for name in names if _NAME.fullmatch(name) and name == fold(name))
+        found = set(map(name_in, names))
+        return sorted(n for n in found if _NAME.fullmatch(n) and n == fold_package(n))
 
     def _check_present(self) -> None:
         stamp = self._cached(MARKER, lambda: self.objects.stamp(MARKER))
@@ -384,15 +397,3 @@ def _forgery_error(where: str, writer: str) -> StorageError:
         f"{where} was written by {writer} but claims to be another's, so it is not used. Ask "
         f"{writer} or the administrator to remove it."
     )
-
-
-def _package_key(name: str) -> str:
-    return f"packages/{fold(name)}"
-
-
-def _version_key(name: str, number: int) -> str:
-    return f"{_package_key(name)}/versions/{number}"
-
-
-def _former_key(name: str, package_id: str) -> str:
-    return f"{_package_key(name)}/former/{package_id}"

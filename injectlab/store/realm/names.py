@@ -7,7 +7,11 @@ from collections.abc import Iterable
 from injectlab.errors import InputError, RefusedError
 
 _FOLDER_NAME = re.compile(r"\w[\w.-]{0,59}")
+_OWNER = re.compile(r"(?!\.)[\w.@+%~-]{1,100}", re.ASCII)
 _ITEM_NAME = re.compile(r"(?![. ])[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,200}(?<! )")
+
+SEPARATOR = "="
+"""Stands for the slash of `alice/hw1` in a file name. No user's or package's name has one."""
 
 
 def fold(name: str) -> str:
@@ -16,7 +20,7 @@ def fold(name: str) -> str:
 
 
 def check_folder_name(kind: str, name: str) -> str:
-    """Return the name of a project or a package, or refuse it."""
+    """Return the name of a project, a script or the like, or refuse it."""
     if not (isinstance(name, str) and _FOLDER_NAME.fullmatch(name)):
         raise InputError(
             f"{name!r} cannot name a {kind}. Use up to 60 letters, digits and underscores, with "
@@ -25,9 +29,47 @@ def check_folder_name(kind: str, name: str) -> str:
     return name
 
 
-def check_new_name(kind: str, name: str, taken: Iterable[str]) -> None:
+def check_package_name(name: str) -> str:
+    """Return a package's name, `hw1` or `alice/hw1`, or refuse it."""
+    owner = package_owner(name) if isinstance(name, str) else None
+    if owner is not None and not _OWNER.fullmatch(owner):
+        raise InputError(f"{name!r} cannot name a package. Write it as name or as owner/name.")
+    check_folder_name("package", name.removeprefix(f"{owner}/") if owner else name)
+    return name
+
+
+def package_owner(name: str) -> str | None:
+    """The user for whom a package name is reserved: `alice` for `alice/hw1`."""
+    owner, slash, _ = name.partition("/")
+    return owner if slash else None
+
+
+def fold_package(name: str) -> str:
+    """Like `fold`, for a package's name. Letter case tells two users apart."""
+    owner, slash, short = name.rpartition("/")
+    return owner + slash + fold(short)
+
+
+def as_file_name(package: str) -> str:
+    return package.replace("/", SEPARATOR)
+
+
+def package_in(folder: str) -> str:
+    """The package that a hub's folder is for: `alice/hw1` for `alice=hw1` or `alice=hw1=2`."""
+    return "/".join(folder.split(SEPARATOR)[:2])
+
+
+def split_version(ref: str) -> tuple[str, str | None]:
+    """Split `name@3` into its name and its version, unchecked. An owner's name may have an @."""
+    owner, slash, rest = ref.rpartition("/")
+    short, at, number = rest.partition("@")
+    return owner + slash + short, number if at else None
+
+
+def check_new_name(kind: str, name: str, taken: Iterable[str], *, has_owner: bool = False) -> None:
     """Refuse an item's name if it is unusable, or differs only in case from one that is `taken`."""
-    if not (isinstance(name, str) and _ITEM_NAME.fullmatch(name)):
+    short = name.rpartition("/")[2] if has_owner else name
+    if not (isinstance(name, str) and _ITEM_NAME.fullmatch(short)):
         raise InputError(
             f"{name!r} cannot name a {kind}. Use up to 200 characters, with no slash, no dot at "
             "the start and no space at either end."

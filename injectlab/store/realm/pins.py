@@ -13,13 +13,12 @@ from msgspec.structs import replace
 
 from injectlab.errors import StorageError
 from injectlab.notices import notify
-from injectlab.store.access.hub_access import HubAccess
+from injectlab.store.access.hub_access import HubAccess, package_key
 from injectlab.store.access.permissions import Expected, Rights
 from injectlab.store.access.users import EVERYONE, NOBODY
 from injectlab.store.backends.base import ObjectStore
 from injectlab.store.backends.local import Folder
 from injectlab.store.log import codec
-from injectlab.store.realm.names import fold
 from injectlab.store.records.packages import ColumnUse, Pin
 
 _NAME = re.compile(r"[0-9a-f]{24}(-[0-9a-f]{24}){2}")
@@ -31,12 +30,12 @@ class PinStore:
         self.objects, self.access = objects, access
 
     def all(self, package: str, *, released: bool) -> list[Pin]:
-        folder = _folder(package)
+        folder = self._folder(package)
         keys = [f"{folder}/{n}" for n in sorted(self.objects.names(folder)) if _NAME.fullmatch(n)]
         return list(filter(None, map(self._read_for_gc if released else self._read_held, keys)))
 
     def put(self, pin: Pin) -> None:
-        key, access = _key(pin), self.access
+        key, access = self._key(pin), self.access
         if access and not access.make_pin(key, pin.consumer):
             return
         if access and pin.uses and not pin.released:
@@ -53,7 +52,7 @@ class PinStore:
             self.objects.delete(f"{key}/{_HELD}")
 
     def remove(self, pin: Pin) -> None:
-        key = _key(pin)
+        key = self._key(pin)
         if self.access:
             return self.access.remove_pin(key)
         for record in (_HELD, _RELEASED):
@@ -64,7 +63,7 @@ class PinStore:
         return None
 
     def rights(self, pin: Pin) -> Iterator[Expected]:
-        key = _key(pin)
+        key = self._key(pin)
         if self.access and self.objects.stamp(key):
             path, rights = self.objects.describe(key), self.access.pin_rights(key, pin.consumer)
             yield path, rights
@@ -103,9 +102,17 @@ class PinStore:
 
     def _read(self, key: str, record: str) -> Pin | None:
         pin = codec.load(self.objects, where := f"{key}/{record}", Pin)
-        if pin and _key(pin) != key:
+        if pin and self._key(pin) != key:
             raise codec.damaged(self.objects.describe(where), "it is the record of another pin")
         return pin
+
+    def _folder(self, package: str) -> str:
+        return f"{package_key(package, self.access)}/pins"
+
+    def _key(self, pin: Pin) -> str:
+        if not _NAME.fullmatch(pin.name):
+            raise codec.damaged(f"of pin {pin.name!r:.100}", "that is not a pin's name")
+        return f"{self._folder(pin.package.name)}/{pin.name}"
 
 
 def _seal(record: object) -> bytes:
@@ -114,13 +121,3 @@ def _seal(record: object) -> bytes:
     injectlab 0.1 skips a pin that it cannot read, and would delete a pinned table unasked.
     """
     return codec.seal(record, format=1)
-
-
-def _folder(package: str) -> str:
-    return f"packages/{fold(package)}/pins"
-
-
-def _key(pin: Pin) -> str:
-    if not _NAME.fullmatch(pin.name):
-        raise codec.damaged(f"of pin {pin.name!r:.100}", "that is not a pin's name")
-    return f"{_folder(pin.package.name)}/{pin.name}"

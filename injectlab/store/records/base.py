@@ -8,9 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 import xxhash
 
-# Paths are built from these two, and records may come from other people: decoding checks them.
+# Paths are built from these, and records may come from other people: decoding checks them.
 Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 Segment = Annotated[str, msgspec.Meta(pattern=r"\A[^./\\\x00][^/\\\x00]*\Z")]
+OwnedName = Annotated[
+    str, msgspec.Meta(pattern=r"\A([^./\\\x00][^/\\\x00]*/)?[^./\\\x00][^/\\\x00]*\Z")
+]
 
 Compression = Literal["lz4", "zstd", "snappy", "uncompressed"]
 
@@ -70,13 +73,15 @@ class Item(Record, frozen=True):
 
     A subclass that sets `kind` can be put in a project's state. The kind is stored, and is also
     the word that messages use. `listed_by` is the magic that lists the kind. One that
-    `outlasts_rebuild` says how the project is to be built, rather than what it holds.
+    `outlasts_rebuild` says how the project is to be built, rather than what it holds. One that
+    is `named_after_package` may have `owner/` before its name.
     """
 
     kind: ClassVar[str]
     kinds: ClassVar[dict[str, type["Item"]]] = {}
     listed_by: ClassVar[str] = ""
     outlasts_rebuild: ClassVar[bool] = False
+    named_after_package: ClassVar[bool] = False
 
     name: str
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import ClassVar, Literal
 
 from injectlab.store.records.attachments import Packed
-from injectlab.store.records.base import Id, Item, ProjectRef, Record, Segment
+from injectlab.store.records.base import Id, Item, OwnedName, ProjectRef, Record
 from injectlab.store.records.tables import Description, PackageRef, Table
 
 
@@ -19,6 +19,7 @@ class Version(Item, frozen=True):
     """
 
     kind: ClassVar[str] = "version"
+    named_after_package: ClassVar[bool] = True
 
     ref: PackageRef
     created: datetime
@@ -52,7 +53,7 @@ class PackageState(Record, frozen=True):
     """
 
     id: Id
-    name: Segment
+    name: OwnedName
     source: ProjectRef
     first: int
     last: int
@@ -157,6 +158,7 @@ class Input(Item, frozen=True):
     """
 
     kind: ClassVar[str] = "injected package"
+    named_after_package: ClassVar[bool] = True
     listed_by: ClassVar[str] = "%deps"
 
     ref: PackageRef
@@ -179,6 +181,7 @@ class Kept(Item, frozen=True):
     """A version that this project keeps readable, and those that it reads from."""
 
     kind: ClassVar[str] = "kept version"
+    named_after_package: ClassVar[bool] = True
     listed_by: ClassVar[str] = "%deps"
     outlasts_rebuild: ClassVar[bool] = True
 

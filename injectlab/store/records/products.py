@@ -27,6 +27,7 @@ class Provider(Item, frozen=True):
     """
 
     kind: ClassVar[str] = "provider"
+    named_after_package: ClassVar[bool] = True
     listed_by: ClassVar[str] = "%providers"
     outlasts_rebuild: ClassVar[bool] = True
 
@@ -53,6 +54,7 @@ class Bookmark(Item, frozen=True):
     """
 
     kind: ClassVar[str] = "bookmark"
+    named_after_package: ClassVar[bool] = True
 
     last: int = 0
     yanked: tuple[int, ...] = ()
@@ -264,6 +266,7 @@ class Hold(Item, frozen=True):
     """
 
     kind: ClassVar[str] = "held version"
+    named_after_package: ClassVar[bool] = True
 
     ref: PackageRef
     upstream: tuple[PackageRef, ...] = ()

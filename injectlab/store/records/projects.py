@@ -17,6 +17,7 @@ class RealmRecord(Record, frozen=True):
         shared: Whether other Unix users may enter: those of `group`, or else all.
         mounts: Where other realms of the hub are on this side, by their ids.
         cache_bytes: How much of an S3 hub's data each user may keep on the local disk.
+        share_with: The audience of a new package whose author names none. None is everyone.
     """
 
     format: int
@@ -28,6 +29,7 @@ class RealmRecord(Record, frozen=True):
     group: str | None = None
     mounts: dict[Id, str] = {}
     cache_bytes: int = 0
+    share_with: tuple[str, ...] | None = None
 
     @property
     def memory_map(self) -> bool:

@@ -10,9 +10,9 @@ from injectlab.store.records.base import (
     DataFile,
     Id,
     Item,
+    OwnedName,
     ProjectRef,
     Record,
-    Segment,
     fingerprint,
 )
 from injectlab.store.records.batches import Batch, ReadSettings
@@ -190,7 +190,7 @@ class Part(Record, frozen=True):
 class PackageRef(Record, frozen=True):
     """One version of one package. A name that is made again has another `id`."""
 
-    name: Segment
+    name: OwnedName
     id: Id
     version: int
 

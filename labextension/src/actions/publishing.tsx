@@ -152,7 +152,8 @@ function asSaid({ project, ticks }: Said, changes: Partial<Draft>): Partial<Said
 function drafted(said: Said, realm: Overview): Draft {
   const last = said.project.outputs.find(output => output.name === said.name.trim());
   const present = said.project.tables.map(({ name }) => name);
-  const { tables = present, reports = null, audience = null, mapped = realm.mapped } = last ?? {};
+  const { tables = present, reports = null } = last ?? {};
+  const { audience, mapped } = last ?? realm;
   return {
     ...{ tables, reports, mapped, message: '', readers: audience?.join(', ') ?? '' },
     audience: AUDIENCES[!audience ? 0 : audience.length ? 1 : 2],
