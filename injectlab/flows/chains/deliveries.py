@@ -14,6 +14,7 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.layouts import LayoutFile, with_keys
 from injectlab.flows.chains.records import read_records
 from injectlab.flows.chains.rejects import reject_bad_values, rejected_within, tolerated
+from injectlab.flows.chains.xml_spellings import TypedCells
 from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.readers.combining import Partition
 from injectlab.readers.read_source import reading_file
@@ -30,11 +31,13 @@ class ParsedFiles:
         tables: The table of each layout. A parser without layouts has one, under None.
         rejects: The file, line, reason and text of each bad record.
         structures: That of each XML file.
+        typed: The text of the XML files, with the values that were made of it.
     """
 
     tables: Mapping[str | None, pl.LazyFrame]
     rejects: pl.LazyFrame | None = None
     structures: Sequence[XmlStructure] = ()
+    typed: Sequence[TypedCells] = ()
 
     def then(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "ParsedFiles":
         return replace(self, tables={name: change(table) for name, table in self.tables.items()})
@@ -53,9 +56,9 @@ def parse_with_rejects(
                 reject_bad_values(records, read_options(parser), tolerated(parser, [records]))
                 parts[path], rejected[path] = records.cells, rejected_within(parser, [records])
         table = typed_table(parser, parts, list(files.values()), notes)
-    return ParsedFiles(
-        {None: chosen_columns(parser, table, "its input")}, _report(rejected, notes), structures
-    )
+        typed = [TypedCells(parts.values(), table, parser.schema, stack)] if structures else []
+    table = chosen_columns(parser, table, "its input")
+    return ParsedFiles({None: table}, _report(rejected, notes), structures, typed)
 
 
 def parse_layouts(parser: Parser, files: Mapping[Path, Partition], notes: list[str]) -> ParsedFiles:

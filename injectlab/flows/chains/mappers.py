@@ -1,7 +1,7 @@
 """Mappers: SQL, regrouping, reordering and nesting, each as a piece of a lazy plan."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import polars as pl
@@ -12,7 +12,7 @@ from injectlab.flows.chains.registry import load_entry_point
 from injectlab.readers.read_source import as_frame
 from injectlab.tables.columns import col, cols, quote, require_columns, unused_name
 from injectlab.tables.export.cells import fields
-from injectlab.tables.sql import outline_query, run_query
+from injectlab.tables.sql import outline_query, parse_tree, run_query
 
 
 def tables_read(mapper: Mapper) -> tuple[str, ...]:
@@ -25,6 +25,18 @@ def tables_read(mapper: Mapper) -> tuple[str, ...]:
 def reads_twice(mapper: Mapper, table: str) -> bool:
     """Whether the mapper's SQL may read a table twice. A false positive only costs speed."""
     return len(re.findall(rf"(?<![\w.]){re.escape(table)}(?!\w|\"?\.)", mapper.sql or "")) > 1
+
+
+def columns_made(mapper: Mapper) -> Iterator[dict[str, str | None]]:
+    """For each operation, its new columns, with the column that each copies unless it computes."""
+    from sqlglot import exp
+
+    if mapper.sql is not None:
+        for select in reversed(list(parse_tree(mapper.sql).find_all(exp.Select))):
+            named = [item for item in select.expressions if isinstance(item, exp.Alias)]
+            yield {n.alias: n.this.name if isinstance(n.this, exp.Column) else None for n in named}
+    yield dict.fromkeys(mapper.aggregate)
+    yield {new: old for old, new in mapper.rename.items()}
 
 
 def apply(

@@ -19,6 +19,7 @@ from injectlab.flows.chains.failures import BadValueError
 from injectlab.flows.chains.lines import line_cells
 from injectlab.flows.chains.registry import load_entry_point
 from injectlab.flows.chains.strict_csv import scan_strict
+from injectlab.flows.chains.xml_spellings import TypedCells
 from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.flows.chains.xml_tables import read_xml
 from injectlab.readers import read
@@ -50,12 +51,13 @@ def parse(
             files |= zip(paths, partitions(paths, location), strict=True)
         return (parse_layouts if parser.layouts else parse_with_rejects)(parser, files, notes)
     structures: list[XmlStructure] = []
+    typed: list[TypedCells] = []
     keep = partial(_keep, MAX_MEMORY_BYTES // len(locations))
     parts = {
-        Path(at): _parse_location(parser, at, parameters, keep, notes, structures)
+        Path(at): _parse_location(parser, at, parameters, keep, notes, structures, typed)
         for at in locations
     }
-    return ParsedFiles({None: _concat_files(parts, notes)}, structures=structures)
+    return ParsedFiles({None: _concat_files(parts, notes)}, structures=structures, typed=typed)
 
 
 def _parse_location(
@@ -65,6 +67,7 @@ def _parse_location(
     keep: Keep,
     notes: list[str],
     structures: list[XmlStructure],
+    typed: list[TypedCells],
 ) -> pl.LazyFrame:
     files = files_at(location, parser)
     if parser.entry_point is not None:
@@ -81,6 +84,7 @@ def _parse_location(
             structures += [document.structure for document in documents.values()]
             cells = {path: document.cells for path, document in documents.items()}
             frame = typed_table(parser, cells, partitions(files, location), notes)
+            typed.append(TypedCells(cells.values(), frame, parser.schema, stack))
     elif parser.format in ("fixed", "pattern"):
         cells = {path: _line_cells(parser, path, notes) for path in files}
         frame = typed_table(parser, cells, partitions(files, location), notes)

@@ -20,6 +20,7 @@ from injectlab.flows.chains.groups import for_group, groups, require_placeholder
 from injectlab.flows.chains.inputs import Files
 from injectlab.flows.chains.resolve import ComponentCall
 from injectlab.flows.chains.serializers import Output, Write
+from injectlab.flows.chains.xml_spellings import XmlSpellings
 from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.tables.columns import require_columns
 from injectlab.tables.export.writers import Drafts
@@ -140,7 +141,7 @@ class Planner:
         held = replace(
             scope, tables=_cache_in_memory(scope.tables), stored=_cache_in_memory(scope.stored)
         )
-        structure = replace(self.structure, losses=frozenset())  # They were announced just now.
+        structure = replace(self.structure, is_announced=True)
         unwritten = [self.drafts]  # The plan may run again, but its files are written once.
 
         def run_groups(table: pl.DataFrame) -> pl.DataFrame:
@@ -197,7 +198,8 @@ class Planner:
     def _read(self, files: Files, parser: Parser, parameters: Mapping[str, object]) -> ParsedFiles:
         parsed = files.parse(parser, parameters)
         if files.name == "input":
-            self.structure = reduce(XmlStructure.merge, parsed.structures, XmlStructure())
+            merged = reduce(XmlStructure.merge, parsed.structures, XmlStructure())
+            self.structure = replace(merged, spellings=XmlSpellings(tuple(parsed.typed)))
         return parsed
 
     def _write_rejects(self, rejects: pl.LazyFrame, output: Output | None) -> None:
@@ -223,11 +225,15 @@ class Planner:
             }
             tables |= {n: _fork(tables[n]) for n in tables if mappers.reads_twice(mapper, n)}
             first = next(iter(tables), "input")
-            return self._stage(
+            result = self._stage(
                 call,
                 tables.get(first, pl.LazyFrame()),
                 lambda rows: mappers.apply(mapper, tables | {first: rows}, scope.parameters),
             )
+        if self.structure.record:
+            for made in (dict.fromkeys(as_text), *mappers.columns_made(mapper)):
+                self.structure = self.structure.with_columns(made)
+        return result
 
     def _serialize(
         self, call: ComponentCall, frame: pl.LazyFrame, output: Output, scope: Scope

@@ -14,12 +14,14 @@ import polars as pl
 from injectlab.flows.chains.definitions import Serializer, Widths, field_positions
 from injectlab.flows.chains.failures import check_rows, shorten
 from injectlab.flows.chains.registry import load_entry_point
+from injectlab.flows.chains.xml_spellings import as_text
 from injectlab.flows.chains.xml_structure import XmlStructure
-from injectlab.flows.chains.xml_writer import XmlWriter, as_text
+from injectlab.flows.chains.xml_writer import XmlWriter
 from injectlab.notices import notify
 from injectlab.readers.streams import scan_temporary, sink_temporary
 from injectlab.tables.columns import col, require_columns
 from injectlab.tables.export.writers import SINKS, Drafts, Sink, format_of
+from injectlab.wording import quoted
 
 Output: TypeAlias = Path | BinaryIO
 OpenSink: TypeAlias = Callable[[pl.LazyFrame, BinaryIO], Sink]
@@ -106,8 +108,13 @@ def _xml_sink(writer: XmlWriter, frame: pl.LazyFrame, file: BinaryIO) -> Sink:
 def _xml_writer(serializer: Serializer, source: XmlStructure) -> XmlWriter:
     if not serializer.keep_structure:
         return XmlWriter(serializer, XmlStructure())
-    if source.losses:
-        notify(f"The XML that is written does not keep {'; '.join(sorted(source.losses))}.")
+    losses = sorted(source.losses)
+    if inexact := [
+        name for name, found in source.spellings.by_column.items() if not found.is_exact
+    ]:
+        losses.append(f"every spelling in {quoted(inexact, most=5)} (verbatim)")
+    if losses and not source.is_announced:
+        notify(f"The XML that is written does not keep {'; '.join(losses)}.")
     return XmlWriter(serializer, source)
 
 

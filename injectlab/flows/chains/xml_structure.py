@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from injectlab.flows.chains.xml_spellings import ColumnSpelling, XmlSpellings
+
 
 class XmlName(NamedTuple):
     local: str
@@ -41,6 +43,8 @@ class XmlStructure:
         ancestors: The elements that enclose all the records, from the root down.
         namespaces: The first URI that each prefix was given.
         losses: What the document had that neither this nor the table holds.
+        origins: For a column that a step made, the input's column that it copies, if any.
+        is_announced: Whether the user has been told what will not be kept.
     """
 
     ancestors: tuple[StartTag, ...] = (StartTag(XmlName("rows"), {}),)
@@ -48,6 +52,18 @@ class XmlStructure:
     paths: Mapping[str, XmlPath] = field(default_factory=dict)
     namespaces: Mapping[str, str] = field(default_factory=dict)
     losses: frozenset[str] = frozenset()
+    spellings: XmlSpellings = field(default_factory=XmlSpellings)
+    origins: Mapping[str, str | None] = field(default_factory=dict)
+    is_announced: bool = False
+
+    def with_columns(self, made: Mapping[str, str | None]) -> "XmlStructure":
+        """The structure after a step made these columns, each a copy of another or computed."""
+        origins = {new: old and self.origins.get(old, old) for new, old in made.items()}
+        return replace(self, origins={**self.origins, **origins})
+
+    def spelling(self, column: str) -> ColumnSpelling | None:
+        origin = self.origins.get(column, column)
+        return self.spellings.by_column.get(origin) if origin else None
 
     def merge(self, later: "XmlStructure") -> "XmlStructure":
         """One structure for two files. Where they differ, the first decides."""

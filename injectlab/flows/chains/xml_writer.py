@@ -12,9 +12,10 @@ import polars as pl
 from injectlab.errors import InputError
 from injectlab.flows.chains.definitions import Serializer
 from injectlab.flows.chains.failures import check_rows
+from injectlab.flows.chains.xml_spellings import as_text
 from injectlab.flows.chains.xml_structure import StartTag, XmlName, XmlPath, XmlStructure
 from injectlab.tables.columns import require_columns
-from injectlab.tables.export.cells import cell, fields
+from injectlab.tables.export.cells import fields
 
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
@@ -160,11 +161,11 @@ class XmlWriter:
         """An `optional` element is null if nothing in it has a value."""
         start, scope = self._open(node.name, filter(None, node.values), scope)
         attributes = [
-            f' {name}="' + _escaped(column, _ATTRIBUTE_ESCAPES) + '"'
+            f' {name}="' + self._escaped(column, _ATTRIBUTE_ESCAPES) + '"'
             for name, column in node.values.items()
             if name is not None
         ]
-        text = [_escaped(node.values[None], _ESCAPES)] if None in node.values else []
+        text = [self._escaped(node.values[None], _ESCAPES)] if None in node.values else []
         if optional and text and not (attributes or node.children):
             return pl.concat_str(pl.lit(f"{start}>"), *text, pl.lit(f"</{node.name}>"))
         children = [
@@ -201,6 +202,17 @@ class XmlWriter:
         items = self._nested(path, (label, item, kind), scope)
         return value.cast(pl.List(inner)).list.eval(items).list.join("")
 
+    def _escaped(self, column: Column, escapes: Mapping[str, str]) -> pl.Expr:
+        name, value, dtype = column
+        spelling = self.source.spelling(name)
+        text = spelling.spell(value, dtype) if spelling else as_text(value, dtype)
+        return check_rows(
+            text.str.replace_many(escapes),
+            faulty=text.str.contains(_NOT_IN_XML),
+            culprit=text,
+            explain=lambda _: f'"{name}" holds a control character, which XML cannot. Remove it.',
+        )
+
     def _open(
         self, name: XmlName, attributes: Iterable[XmlName], scope: Namespaces
     ) -> tuple[str, Namespaces]:
@@ -218,12 +230,6 @@ class XmlWriter:
         return f"<{name}{''.join(declarations)}", {**scope, **needed}
 
 
-def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.Datetime:
-        return value.dt.to_string("iso:strict")
-    return cell(value, dtype).cast(pl.String)
-
-
 def _has_value(node: _XmlNode) -> pl.Expr:
     def is_filled(column: Column) -> pl.Expr:
         _, value, dtype = column
@@ -231,17 +237,6 @@ def _has_value(node: _XmlNode) -> pl.Expr:
 
     below = (_has_value(c) if isinstance(c, _XmlNode) else is_filled(c[1]) for c in node.children)
     return pl.any_horizontal(*map(is_filled, node.values.values()), *below)
-
-
-def _escaped(column: Column, escapes: Mapping[str, str]) -> pl.Expr:
-    name, value, dtype = column
-    text = as_text(value, dtype)
-    return check_rows(
-        text.str.replace_many(escapes),
-        faulty=text.str.contains(_NOT_IN_XML),
-        culprit=text,
-        explain=lambda _: f'"{name}" holds a control character, which XML cannot. Remove it.',
-    )
 
 
 def _escape_name(name: str) -> str:

@@ -171,6 +171,46 @@ def test_verbatim_keeps_what_typed_columns_cannot(project, notices):
     assert 'xmlns:t="urn:t"' in result
 
 
+SPELLED = """<r at="2026-03-01T10:00:00+02:00" ok="TRUE"><p>9.50</p><d>31/01/2026</d></r>
+<r at="2026-03-01T11:00:00Z" ok="false"><p>10</p><d>01/02/2026</d></r>"""
+
+
+@pytest.mark.parametrize("bad", ["", '<r n="x"><p>1.250</p></r>'])
+def test_typed_values_keep_their_spelling(project, notices, bad):
+    rejecting = {"schema": {"n": "integer"}, "outputs": ["bad"], "rejects_to": "bad"}
+    options = rejecting | {"max_rejects": 1} if bad else {}
+    steps = [{"sql": "select * from input where p > 9 order by p"}]
+    project.add_components({"parser": {"p": {"format": "xml", "steps": steps, **options}}})
+    source = saved("in.xml", f"<a>{bad}{SPELLED}</a>")
+    project.run_chain("p", source, output="out.xml", **({"bad": None} if bad else {}))
+    assert canonical(Path("out.xml").read_text()) == canonical(f"<a>{SPELLED}</a>")
+    assert not any("does not keep" in notice for notice in notices)
+
+
+def test_a_spelling_follows_a_copied_column_but_not_a_computed_one(project):
+    sql = "select p as q, p + 0.5 as p, cast(d + interval '1 day' as date) as d from input"
+    nest = {"nest": {"l": ["q"]}}
+    result = converted(project, f"<a>{SPELLED}</a>", {"sql": sql}, nest, {"rename": {"p": "s"}})
+    assert canonical(result) == canonical(
+        """<a><r><s>10.0</s><d>2026-02-01</d><l><q>9.50</q></l></r>
+        <r><s>10.5</s><d>2026-02-02</d><l><q>10</q></l></r></a>"""
+    )
+
+
+def test_spellings_of_several_large_files(project):
+    texts = [[f"{n}" for n in range(9)], [f"{n}.{n % 10}0" for n in range(9, 30_000)]]
+    records = ["".join(f"<r><p>{text}</p></r>" for text in part) for part in texts]
+    paths = [saved(f"{n}.xml", f"<a>{part}</a>") for n, part in enumerate(records)]
+    assert re.findall("<p>(.*)</p>", converted(project, paths)) == texts[0] + texts[1]
+
+
+@pytest.mark.parametrize("other", ["9.5", "N/A"])
+def test_a_spelling_that_is_lost_is_announced(project, notices, other):
+    result = converted(project, f'<a><r p="9.50"/><r p="{other}"/><r p="0.05"/></a>')
+    assert '<r p="9.50">' in result
+    assert 'does not keep every spelling in "p" (verbatim)' in notices[-1]
+
+
 NAMES = ["a", "b", "{urn:1}a", "{urn:2}a", "{urn:1}c.d"]
 TEXT = st.text('1.0 <&"\né', max_size=3)
 
