@@ -47,6 +47,11 @@ def clear_dates(run: PipelineRun, dates: Dates) -> list[list[Asset]]:
         dates = Dates(dates.start, date.max)
     batches = _batches(run, dates)
     if pipeline.mode == "replace":
+        if (last := max(asset.day for asset in run.imported)) > batches[-1][-1].day:
+            raise RefusedError(
+                f"Its table holds only the last run, so these dates would replace {last}. "
+                "Leave out the range's end."
+            )
         batches = batches[-1:]
     for asset in (asset for batch in batches for asset in batch):
         if asset.gone and not asset.off:

@@ -227,6 +227,16 @@ def test_a_backfill_does_dates_again_exactly_once(feed, product, options, expect
     assert product.backfill("p").ok and rows(product) == [(1,), (2,), (3,), (4,), (5,)]
 
 
+def test_a_backfill_never_puts_an_earlier_date_in_place_of_the_last(feed, product):
+    product.add_pipeline("p", "orders", sql="SELECT day FROM stg_orders", mode="replace")
+    for numbers in ([], [2]):
+        synced(feed, product, orders=numbers)
+    outcome = product.backfill("p", day(1), day(1))
+    assert not outcome.ok and "would replace 2026-03-02" in str(outcome)
+    assert rows(product) == [(2,)]
+    assert product.backfill("p", day(1)).ok and rows(product) == [(2,)]
+
+
 def test_a_backfill_that_cannot_read_an_asset_changes_nothing(realm, feed, product):
     product.add_pipeline("p", "orders", target="p", mode="append")
     with pytest.raises(InjectlabError, match="imported nothing yet"):
