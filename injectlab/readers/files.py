@@ -107,15 +107,20 @@ def format_of(path: Path, given: str | None = None) -> str:
 
 def partitions(files: Sequence[Path], location: str) -> list[dict[str, str | None]]:
     """For each file, the values in the `key=value` folders between `location` and it."""
-    root = local_path(location)
-    fixed = root.parts if root.exists() else list(takewhile(_is_literal, root.parts))
     found = []
-    for file in files:
-        pairs = (part.split("=", 1) for part in file.parts[len(fixed) : -1] if "=" in part)
+    for parts in parts_below(files, location):
+        pairs = (part.split("=", 1) for part in parts[:-1] if "=" in part)
         found.append(
             {key: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for key, v in pairs}
         )
     return found
+
+
+def parts_below(files: Sequence[Path], location: str) -> list[tuple[str, ...]]:
+    """For each file, its path below the folder that `location` names or its pattern starts in."""
+    root = local_path(location)
+    fixed = root.parts if root.exists() else list(takewhile(_is_literal, root.parts))
+    return [file.parts[len(fixed) :] for file in files]
 
 
 def local_path(location: str | os.PathLike[str]) -> Path:

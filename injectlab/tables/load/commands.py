@@ -16,6 +16,7 @@ from injectlab.store.records.base import Compression
 from injectlab.store.records.tables import Table
 from injectlab.tables.describe import with_descriptions
 from injectlab.tables.load.corrections import IfChanged, new_batch, new_files
+from injectlab.tables.load.file_dates import deliveries_of, file_dates
 from injectlab.tables.load.load_log import as_asset_date
 from injectlab.tables.load.put import LoadRequest, Mode, added_column_notes, load_files
 from injectlab.tables.load.rewrite import RowEdit
@@ -53,7 +54,9 @@ def load_table(
         key: Columns that tell rows apart. They are checked, and remembered for later loads.
         batch: An id for these rows. A table takes each batch only once. Without an id, each
             file's content counts as a batch.
-        asset_date: The day that these rows are for, as subscribers see it. By default, today.
+        asset_date: The day that these rows are for, as subscribers see it, or "today". By default
+            it is today, but a file that is appended from a folder or a pattern has the date in
+            its path, such as 2026-03-01.
         replace_where: Replace only the rows for which this SQL condition holds, such as one day's.
             The new rows go at the end, and each must meet the condition.
         if_changed: What to do with a known batch id or file whose rows are now different: replace
@@ -114,7 +117,12 @@ def _load(
         )
     if old and source.compression not in (None, old.compression):
         draft.put(replace(draft.require(Table, name), compression=source.compression))
-    new, edit, changes = load_files(draft, name, rows.files, request, rows.batches, rows.replaced)
+    deliveries = []
+    if not batch and (dates := file_dates(source, request)):
+        deliveries = deliveries_of(zip(rows.written.rows_of, rows.batches, strict=True), dates)
+    new, edit, changes = load_files(
+        draft, name, rows.files, request, rows.batches, rows.replaced, deliveries
+    )
     if old and not edit and new.compression != old.compression:
         new = replace(new, parts=(new.base.with_files(rows.files), *new.additions))
     if not edit or (new.reading is None and rows.written.rows):
@@ -123,6 +131,8 @@ def _load(
     new = with_descriptions(new, rows.written.descriptions)
     draft.put(new.with_origins(origins_in(draft.realm, source.data)))
     notes = [*changes, *rows.notes, *rows.written.notes, *added_column_notes(new)]
+    if days := sorted({str(delivery.day) for delivery in deliveries if delivery.day}):
+        notes.append(f"Dated by the files' paths: {quoted(days, most=3)} (asset_date).")
     if old and old.key and not new.key and request.key is None:
         notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
     return describe_load(old, new, edit, notes)

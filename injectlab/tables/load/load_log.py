@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 from msgspec.structs import astuple, replace
@@ -27,8 +28,18 @@ MIN_RECENT = 8
 _SCHEMA = pl.Schema(Load.__annotations__)
 
 
+class Delivery(NamedTuple):
+    """Consecutive rows of a load that share an asset date, and a fingerprint of them."""
+
+    day: date | None
+    content: str
+    rows: int
+
+
 def as_asset_date(given: date | str | None) -> date | None:
     """The day that a date, a time or ISO text names."""
+    if given == "today":
+        return date.today()
     if isinstance(given, str):
         with suppress(ValueError):
             given = datetime.fromisoformat(given)
@@ -60,18 +71,27 @@ def with_load(
             return replace(new, ledger=old.ledger)
     if old and replaces and _keeps_date(log, day) and _has_same_values(draft, old, new):
         return replace(new, ledger=replace(log, content=new.base.content))
-    start = old.rows - len(edit.removed) if old and edit else 0
-    log = _without_rows(draft, log, edit.removed) if edit else LoadLog()
-    number = log.recent[-1].number + 1 if log.recent else 0
-    load = Load(new_id(), number, day or date.today(), bool(day), content, start, new.rows - start)
-    log = replace(
-        log,
-        content=new.base.content,
-        dates=fingerprint(log.dates, number, day, content) if day else log.dates,
-        recent=(*log.recent, load),
-    )
+    kept = old.rows - len(edit.removed) if old and edit else 0
+    return with_deliveries(draft, old, new, [Delivery(day, content, new.rows - kept)], edit)
+
+
+def with_deliveries(
+    draft: Draft, old: Table | None, new: Table, added: Sequence[Delivery], edit: RowEdit | None
+) -> Table:
+    """Return `new`, with a load for each of the deliveries that its last rows came from."""
+    log = LoadLog()
+    if old and edit:
+        log = _without_rows(draft, load_log_of(old, date.today()), edit.removed)
+    recent, dates = list(log.recent), log.dates
+    start = new.rows - sum(delivery.rows for delivery in added)
+    for day, content, rows in added:
+        number = recent[-1].number + 1 if recent else 0
+        recent.append(Load(new_id(), number, day or date.today(), bool(day), content, start, rows))
+        dates = fingerprint(dates, number, day, content) if day else dates
+        start += rows
+    log = replace(log, content=new.base.content, dates=dates, recent=tuple(recent))
     if edit and len(edit.matched):
-        log = _with_updates(draft, log, edit.matched, number, new.rows)
+        log = _with_updates(draft, log, edit.matched, recent[-1].number, new.rows)
     return replace(new, ledger=_archive_old_loads(draft, log))
 
 

@@ -30,7 +30,7 @@ from injectlab.tables.load.batches import (
 )
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.compare import has_same_rows
-from injectlab.tables.load.load_log import with_load
+from injectlab.tables.load.load_log import Delivery, with_deliveries, with_load
 from injectlab.tables.load.rewrite import RowEdit, find_rows, no_positions, remove_rows
 from injectlab.tables.load.schema import Fit, current_names, fit_to_table
 from injectlab.tables.load.upsert import find_taken_key, stored_key, upsert_rows
@@ -91,8 +91,12 @@ def load_files(
     request: LoadRequest,
     batches: Sequence[Batch] = (),
     replaced: Collection[Batch] = (),
+    deliveries: Sequence[Delivery] = (),
 ) -> Loaded:
-    """As `put_rows`. The rows are those of `batches`, and take the place of the `replaced`."""
+    """As `put_rows`. The rows are those of `batches`, and take the place of the `replaced`.
+
+    With `deliveries`, each of those counts as a load of its own.
+    """
     old = request.target(draft, name)
     frame = scan_own(draft.project, rows)
     renames = current_names(old, frame)
@@ -126,7 +130,11 @@ def load_files(
         new = move_batches_up(draft, new, edit.removed)
     # An upsert adds fewer rows than it is given.
     placed = [replace(b, start=first + b.start, end=min(first + b.end, new.rows)) for b in batches]
-    new = with_batches(draft, with_load(draft, old, new, rows, request.asset_date, edit), placed)
+    if deliveries:
+        new = with_deliveries(draft, old, new, deliveries, edit)
+    else:
+        new = with_load(draft, old, new, rows, request.asset_date, edit)
+    new = with_batches(draft, new, placed)
     draft.put(new)
     return Loaded(new, edit, notes)
 
