@@ -14,11 +14,12 @@ from injectlab.errors import InputError
 from injectlab.readers.bad_content import BadContentError
 from injectlab.readers.columnar import arrow_file_frame, parquet_frame
 from injectlab.readers.combining import FileNotes, combine_cells, combine_frames
-from injectlab.readers.csv.text import wrong_encoding
+from injectlab.readers.csv.text import shows_utf8, wrong_encoding
 from injectlab.readers.databases.connect import connect, is_database_uri
 from injectlab.readers.excel.sheets import OpenWorkbook
 from injectlab.readers.files import format_of, partitions, source_files
 from injectlab.readers.frames import from_frame
+from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.typed_table import Cells, TextTable
 from injectlab.readers.lakes.snapshot import read_lake
 from injectlab.readers.options import Habits, ReadOptions, checked, refuse_unused
@@ -26,6 +27,8 @@ from injectlab.readers.result import Reading, Shape
 from injectlab.readers.statistics import StatisticsFile
 from injectlab.readers.streams import MAX_MEMORY_BYTES, Spool, materialize
 from injectlab.wording import count
+
+_TEXT_FORMATS = ("csv", "json", "jsonl")
 
 
 class ArrowStream(Protocol):
@@ -43,6 +46,7 @@ def read(
     *,
     like: pl.Schema | None = None,
     habits: Habits | None = None,
+    margins: Margins | None = None,
     skip: Callable[[Path], bool] = lambda _: False,
     **options: Unpack[ReadOptions],
 ) -> Iterator[Reading]:
@@ -50,6 +54,7 @@ def read(
 
     Text is read with the types of `like`, the schema of a table that it will be added to.
     `habits` says how that table's first load read ambiguous values, such as 03/04/2024.
+    `margins` says which options are that load's, so that they yield to a file that differs.
     Files that `skip` accepts are not read; if that is all of them, the frame has no columns.
     """
     options = checked(options)
@@ -75,7 +80,7 @@ def read(
         else:
             file_notes = FileNotes(notes, files)
             shapes: dict[Path, Shape] = {}
-            rows = _read_files(location, options, file_notes, shapes, stack)
+            rows = _read_files(location, options, margins or Margins(), file_notes, shapes, stack)
             typed = (
                 TextTable(rows, options, like, habits)
                 if isinstance(rows, Cells)
@@ -146,6 +151,7 @@ def _format(path: Path, options: ReadOptions) -> str:
 def _read_files(
     location: str,
     options: ReadOptions,
+    margins: Margins,
     file_notes: FileNotes,
     shapes: dict[Path, Shape],
     stack: ExitStack,
@@ -153,7 +159,11 @@ def _read_files(
     files, notes = list(file_notes.by_file), file_notes.general
     parts = {
         path: _read_file(
-            path, options, file_notes, stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files)))
+            path,
+            options,
+            margins,
+            file_notes,
+            stack.enter_context(Spool(MAX_MEMORY_BYTES / len(files))),
         )
         for path in file_notes.by_file
     }
@@ -192,12 +202,15 @@ def _measured(
 
 
 def _read_file(
-    path: Path, options: ReadOptions, file_notes: FileNotes, spool: Spool
+    path: Path, options: ReadOptions, margins: Margins, file_notes: FileNotes, spool: Spool
 ) -> Cells | pl.LazyFrame:
     """Read one file. The readers for text formats are imported on first use."""
     kind, notes = _format(path, options), file_notes.by_file[path]
     refuse_unused(options, kind)
     with reading_file(path):
+        if "encoding" in margins.remembered and kind in _TEXT_FORMATS and shows_utf8(path):
+            notes.append("Read as UTF-8, as its bytes show (encoding).")
+            options = {**options, "encoding": "utf-8"}
         match kind:
             case "parquet":
                 return parquet_frame(path)
@@ -210,13 +223,13 @@ def _read_file(
             case "csv":
                 from injectlab.readers.csv.reader import csv_cells
 
-                cells = csv_cells(path, options, notes)
+                cells = csv_cells(path, options, notes, margins)
             case "json" | "jsonl":
                 from injectlab.readers.json.cells import json_cells
 
                 cells = json_cells(path, options, notes, spool, lines=kind == "jsonl")
             case "excel":
-                cells = OpenWorkbook(path).cells(options, notes)
+                cells = OpenWorkbook(path).cells(options, notes, margins)
             case _:
                 raise InputError("Databases are loaded one at a time.")
 

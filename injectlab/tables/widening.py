@@ -9,18 +9,22 @@ from injectlab.tables.cast import holds
 MAX_DIGITS = 38
 
 
-def wider_type(ours: Any, theirs: Any) -> pl.DataType | None:
+def wider_type(ours: Any, theirs: Any, *, or_nearest: bool = False) -> pl.DataType | None:
     """The narrowest type that holds every value of both, if there is one.
 
-    The exception is a decimal that would need more than 38 digits: it gets 38.
+    The exception is a decimal that would need more than 38 digits: it gets 38. With
+    `or_nearest`, numbers that no type holds get Float64 or Int64. The caller checks their values.
     """
     both = (ours, theirs)
     if all(isinstance(dtype, pl.List) for dtype in both):
-        inner = wider_type(ours.inner, theirs.inner)
+        inner = wider_type(ours.inner, theirs.inner, or_nearest=or_nearest)
         return None if inner is None else pl.List(inner)
     if all(isinstance(dtype, pl.Struct) for dtype in both):
         other = theirs.to_schema()
-        fields = {f.name: wider_type(f.dtype, other.get(f.name, pl.Null())) for f in ours.fields}
+        fields = {
+            f.name: wider_type(f.dtype, other.get(f.name, pl.Null()), or_nearest=or_nearest)
+            for f in ours.fields
+        }
         known = {name: dtype for name, dtype in fields.items() if dtype is not None}
         return pl.Struct(known) if list(known) == list(fields) == list(other) else None
     if any(t.is_decimal() for t in both) and all(t.is_decimal() or t.is_integer() for t in both):
@@ -33,7 +37,8 @@ def wider_type(ours: Any, theirs: Any) -> pl.DataType | None:
     for wide in candidates:
         if all(dtype == wide or holds(str(wide), str(dtype)) for dtype in both):
             return wide
-    return None
+    is_plain = all(dtype.is_integer() or dtype.is_float() for dtype in both)
+    return candidates[-1] if or_nearest and is_plain else None
 
 
 def in_field_order(values: pl.Expr, given: Any, like: Any) -> pl.Expr:

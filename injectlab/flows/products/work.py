@@ -16,7 +16,6 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
-from injectlab.tables.cast import cast_exactly, describe_loss
 from injectlab.tables.columns import cols
 from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.load.schema import base_schema
@@ -37,7 +36,7 @@ def load_result(
         names = frame.collect_schema().names()
         follow_renames(draft, target, names, entities)
         if mode != "replace" and (table := draft.get(Table, target)):
-            frame = _fit(draft, table, frame)
+            frame = _with_dropped_columns(draft, table, frame)
         # If the commit is retried, reuse the files unless an input has changed.
         read = fingerprint(work, pipeline.parameters, day, [t.content for t in inputs.read])
         files = draft.once((read, *frame.collect_schema().items()), lambda: draft.write(frame))
@@ -49,25 +48,12 @@ def load_result(
     return sum(file.rows for file in files)
 
 
-def _fit(draft: Draft, table: Table, frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Make two changes that a load leaves to its user, since a pipeline runs unattended.
+def _with_dropped_columns(draft: Draft, table: Table, frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Fill the columns that the provider has dropped with null, even if it has added others.
 
-    Integers become floats if the new rows need that and no old value changes. Columns that the
-    provider has dropped are null, even if it has added others.
+    A load would refuse that as a likely rename, but a pipeline runs unattended.
     """
     ours, theirs = base_schema(draft, table), frame.collect_schema()
-    floats = {
-        name: pl.Float64()
-        for name, dtype in theirs.items()
-        if dtype.is_float()
-        and ours.get(name, dtype).is_integer()
-        and describe_loss(frame, name, dtype, ours[name])
-    }
-    if floats:
-        rows = Scanner.of(draft.project, table).part(table.base)
-        doing = f'Table "{table.name}" cannot follow its provider'
-        wider = cast_exactly(rows, {**ours, **floats}, doing, "Cast the column in the SQL.")
-        put_rows(draft, table.name, draft.write(wider))
     return frame.with_columns(pl.lit(None, ours[n]).alias(n) for n in ours if n not in theirs)
 
 

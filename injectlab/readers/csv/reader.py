@@ -20,6 +20,7 @@ from injectlab.readers.csv.dialect import (
 )
 from injectlab.readers.csv.text import COMPRESSED, utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header, skipped_note
+from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, table_start
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
@@ -31,7 +32,9 @@ _MAX_COMMENT_LINES = 100_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
+def csv_cells(
+    path: Path, options: ReadOptions, notes: list[str], margins: Margins | None = None
+) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
     blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
     is_small = path.stat().st_size < _SMALL_BYTES and path.suffix.lower() not in COMPRESSED
@@ -52,7 +55,10 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
     notes += remarks
     reader = dialect.reader(lines, strict=False)
     sample = [(row, reader.line_num) for row in reader]
-    header = find_header([row for row, _ in sample], options, notes)
+    rows = [row for row, _ in sample]
+    if margins:
+        margins.check_title(rows, options)
+    header = find_header(rows, options, notes)
     offset += sum(map(len, lines[: sample[header.end - 1][1]])) if header.end else 0
     extra_fields = any(len(row) > len(header.names) for row, _ in sample[header.end :])
     header = replace(header, end=header.end + skipped)
@@ -74,7 +80,7 @@ def csv_cells(path: Path, options: ReadOptions, notes: list[str]) -> Cells:
             )
 
     return Cells(
-        lambda: data_rows(frames(), header, options, notes),
+        lambda: data_rows(frames(), header, options, notes, margins),
         point_is_usual=dialect.separator != ";",
         optional=header.unnamed,
         plain=plain,

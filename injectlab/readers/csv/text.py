@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
@@ -83,6 +83,15 @@ def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
         raise AccessError(f'You may not read "{path}". Ask its owner.') from None
     except tuple(damage) as error:
         raise InputError(f"It is damaged or cut short ({error}). Fetch it again.") from error
+
+
+def shows_utf8(path: Path) -> bool:
+    """Whether the file has more than ASCII, and is UTF-8 where that starts."""
+    blocks = dropwhile(bytes.isascii, _read_blocks(path))
+    try:
+        return bool(codecs.getincrementaldecoder("utf-8")().decode(b"".join(islice(blocks, 2))))
+    except UnicodeDecodeError:
+        return False
 
 
 def wrong_encoding(encoding: str, error: UnicodeError) -> str:

@@ -23,6 +23,7 @@ from injectlab.readers.inference.headers import (
     find_header,
     skipped_note,
 )
+from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, table_start
 from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
@@ -143,7 +144,9 @@ class OpenWorkbook:
         if not any_found:
             yield from (sheet for sheet in self._sheets.values() if not sheet.is_empty)
 
-    def cells(self, options: ReadOptions, notes: list[str]) -> Cells:
+    def cells(
+        self, options: ReadOptions, notes: list[str], margins: Margins | None = None
+    ) -> Cells:
         """The table on the chosen sheet, or on the first that holds data."""
         if "sheet" in options:
             sheet: Sheet | None = self.sheet(options["sheet"])
@@ -154,12 +157,15 @@ class OpenWorkbook:
             raise InputError("It has no rows at all.")
         from injectlab.readers.excel.archive import BOOK
 
+        if margins and "skip_rows" in options:
+            sample = sheet.shown.head(options["skip_rows"] + SAMPLE_ROWS)
+            margins.check_title(_rows(sample), options)
         header, from_1904 = sheet.header(options, notes), self._archive.counts_from_1904
         xml = self._archive.sheet_xml(self.sheet_names.index(sheet.name))
         notes += gap_notes(self._archive.read(BOOK), xml, rows_above=header.end)
         shown, load = sheet.shown[header.end :], lambda dtypes: sheet.load(dtypes, header.end)
         typed = interruptible(lambda _: TypedColumns(shown, load, options, from_1904=from_1904))
-        rows = list(data_rows([typed.frame], header, options, notes))
+        rows = list(data_rows([typed.frame], header, options, notes, margins))
         return Cells(
             lambda: rows,
             strings={header.names[position] for position in typed.strings},

@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property
 
 import polars as pl
+from polars.datatypes.classes import NumericType
 
 from injectlab.readers.bad_content import unreadable
 from injectlab.readers.inference.value_patterns import (
@@ -118,9 +119,16 @@ def infer_type(name: str, seen: Spellings, context: Context, *, only_dates: bool
 def declared_type(
     name: str, dtype: pl.DataType, seen: Spellings, context: Context, *, inherited: bool
 ) -> ColumnType:
-    """How to read a column as `dtype`. An `inherited` type, a table's own, may lose no digit."""
+    """How to read a column as `dtype`. An `inherited` type, a table's own, may lose no digit.
+
+    `NumericType` means Int64, or Float64 if the column has fractions.
+    """
     chosen = ColumnType(dtype)
     try:
+        if dtype.base_type() is NumericType:
+            is_comma = _with_decimal_mark(chosen, seen, context).decimal_comma
+            has_fractions = _fractional(seen, is_comma=is_comma) - {Kind.BARE_EXPONENT}
+            dtype = pl.Float64() if has_fractions else pl.Int64()
         if dtype.is_numeric():
             lossy = [Kind.CODE, Kind.PRECISE] if dtype.is_float() else [Kind.CODE]
             if inherited and (example := _example(seen, lossy)):
@@ -143,7 +151,8 @@ def declared_type(
             if inherited and number and len(number.partition(".")[0]) == 5:
                 chosen = chosen.remarking(f'"{number}" was read as a spreadsheet\'s day number')
     except _UndecidedError as reason:
-        raise unreadable(name, dtype, str(reason)) from None
+        wanted = "a number" if dtype.base_type() is NumericType else dtype
+        raise unreadable(name, wanted, str(reason)) from None
     return chosen if is_text(dtype) else _with_missing(chosen, seen)
 
 
@@ -161,8 +170,7 @@ def _numbers(seen: Spellings, context: Context) -> ColumnType:
     comma = seen.examples.get(Kind.COMMA)
     if comma and context.has_points and "decimal_comma" not in context.options:
         raise _UndecidedError(f'"{comma}" may be a list, as other columns have points (schema)')
-    marked = Kind.ONE_COMMA if chosen.decimal_comma else Kind.ONE_POINT
-    fractional = kinds & {marked, Kind.POINT, Kind.GROUPED_POINT, Kind.COMMA, *_FLOATS}
+    fractional = _fractional(seen, is_comma=chosen.decimal_comma)
     if fractional == {Kind.BARE_EXPONENT} or kinds - _NO_VALUE == {Kind.SPACED}:
         example = _example(seen, [Kind.BARE_EXPONENT, Kind.SPACED])
         raise _UndecidedError(f'"{example}" may be a number or a code (schema)')
@@ -175,6 +183,12 @@ def _numbers(seen: Spellings, context: Context) -> ColumnType:
     if kinds & _FLOATS and (seen.whole_digits < 16 or Kind.INTEGER not in kinds):
         return chosen
     raise _UndecidedError(f'no type of number holds "{seen.examples[Kind.PRECISE]}" (schema)')
+
+
+def _fractional(seen: Spellings, *, is_comma: bool) -> set[Kind]:
+    """The kinds of value in the column that are not written as whole numbers."""
+    marked = Kind.ONE_COMMA if is_comma else Kind.ONE_POINT
+    return seen.examples.keys() & {marked, Kind.POINT, Kind.GROUPED_POINT, Kind.COMMA, *_FLOATS}
 
 
 def _with_decimal_mark(chosen: ColumnType, seen: Spellings, context: Context) -> ColumnType:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from injectlab.readers.inference.headers import Row, TableHeader, filled, is_measure
+from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.value_patterns import Kind, kind_of
 from injectlab.readers.options import ReadOptions
 from injectlab.wording import count
@@ -15,7 +16,11 @@ _LAST_ROWS = 20
 
 
 def data_rows(
-    frames: Iterable[pl.DataFrame], header: TableHeader, options: ReadOptions, notes: list[str]
+    frames: Iterable[pl.DataFrame],
+    header: TableHeader,
+    options: ReadOptions,
+    notes: list[str],
+    margins: Margins | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Name the columns of `frames` and keep the rows of data, in at least one batch."""
     footer = options.get("skip_footer", 0)
@@ -33,6 +38,12 @@ def data_rows(
             first = frame.head(1) if first is None else first
             last = frame.tail(_LAST_ROWS)
             yield frame
+    if margins and len(held):
+        above, below = _texts(last), _texts(held)
+        stands_out = bool(_footer_notes(above + below))
+        if not margins.is_footer(above, below[0], footer, stands_out=stands_out):
+            notes.append("No footer like the first load's, so every row was kept (skip_footer).")
+            yield held
     if first is None:
         yield last
     if left_out:

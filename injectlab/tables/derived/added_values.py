@@ -31,7 +31,10 @@ def with_earlier_values(
             raise InputError(f"{doing}: {quoted(shared)} was not added on {quoted(key)}. {_FIX}")
         own = given_values(draft, table, part)[1].select(cols([*key, *shared]))
         ours = own.collect_schema()
-        types |= {name: wider_type(ours[name], given[name]) or ours[name] for name in shared}
+        types |= {
+            name: wider_type(ours[name], given[name], or_nearest=True) or ours[name]
+            for name in shared
+        }
         own = cast_exactly(own, {name: types[name] for name in ours}, doing, _FIX)
         earlier = own if earlier is None else keys.join_in_order(earlier, own, key, "full")
     if earlier is None:

@@ -163,19 +163,24 @@ def _new_types(
     }
     empty = [name for name in unfit if ours[name] == pl.Null]
     empty += empty_columns(draft, table, (name for name in unfit if name not in empty))
-    types = {}
-    for name, dtype in unfit.items():
-        if wider := dtype if name in empty else wider_type(ours[name], dtype):
-            types[name] = wider
+    types = {
+        name: dtype if name in empty else _wider(draft, table, name, ours[name], dtype)
+        for name, dtype in unfit.items()
+    }
+    return {n: t for n, t in types.items() if t is not None and t != ours[n]}, empty
+
+
+def _wider(
+    draft: Draft, table: Table, name: str, ours: pl.DataType, theirs: pl.DataType
+) -> pl.DataType | None:
+    """A type for a column's stored values and for new ones, if no stored value would change."""
+    wider = wider_type(ours, theirs, or_nearest=True)
     # A decimal has at most 38 digits, so more places may leave too few for an earlier value.
-    if full := {n: t for n, t in types.items() if n not in empty and "precision=38" in str(t)}:
-        earlier = Scanner.of(draft.project, table).part(table.base)
-        types = {
-            name: dtype
-            for name, dtype in types.items()
-            if name not in full or describe_loss(earlier, name, ours[name], dtype) is None
-        }
-    return types, empty
+    is_certain = wider_type(ours, theirs) is not None and "precision=38" not in str(wider)
+    if wider is None or is_certain:
+        return wider
+    earlier = Scanner.of(draft.project, table).part(table.base)
+    return None if describe_loss(earlier, name, ours, wider) else wider
 
 
 def _with_schema(

@@ -1,9 +1,10 @@
 """Reading later loads of a table as its first load was read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
+from polars.datatypes.classes import NumericType
 
 from injectlab.readers import ReadOptions
 from injectlab.readers.options import Habits, applies, checked
@@ -16,11 +17,17 @@ from injectlab.tables.load.schema import base_schema, empty_columns
 _NOT_REMEMBERED = {"format", "sheet", "table", "query", "schema"}
 
 
-def settings_of(options: ReadOptions, habits: Habits, *, of_files: bool) -> ReadSettings | None:
+def settings_of(
+    options: ReadOptions, habits: Habits, footer_words: Iterable[str], *, of_files: bool
+) -> ReadSettings | None:
     """What to remember of a load."""
     kept: Any = {n: value for n, value in checked(options).items() if n not in _NOT_REMEMBERED}
     found = {name: dict(habit) for name, habit in habits.items()}
-    return ReadSettings(of_files, kept, found) if of_files or kept else None
+    return (
+        ReadSettings(of_files, kept, found, tuple(sorted(footer_words)))
+        if of_files or kept
+        else None
+    )
 
 
 def remembered_options(table: Table, given: Mapping[str, object], kind: str) -> ReadOptions:
@@ -40,7 +47,8 @@ def remembered_habits(table: Table) -> Habits:
 def expected_schemas(draft: Draft, table: Table, *, has_header: bool) -> Iterator[pl.Schema]:
     """The types to read text with: the table's own and then, if that fails, wider ones.
 
-    A column that is still empty has the type Null, which lets the reader choose one.
+    A column that is still empty has the type Null, which lets the reader choose one. With
+    `NumericType` it chooses between Int64 and Float64.
     """
     schema, habits = dict(base_schema(draft, table)), remembered_habits(table)
     free = [name for name in schema if "schema" not in habits.get(name, {})]
@@ -54,6 +62,7 @@ def expected_schemas(draft: Draft, table: Table, *, has_header: bool) -> Iterato
     own = schema | dict.fromkeys(empty_columns(draft, table, text), pl.Null())
     yield as_like(own)
     wider = {name: _widest(dtype) for name, dtype in own.items()}
+    wider |= {name: NumericType for name in free if wider[name] == pl.Int64}
     wider |= dict.fromkeys(empty_columns(draft, table, free), pl.Null())
     if str(wider) != str(own):
         yield as_like(wider)

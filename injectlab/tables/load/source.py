@@ -14,6 +14,7 @@ from injectlab.failures import explained
 from injectlab.readers import Data, ReadOptions, read
 from injectlab.readers.databases.connect import is_database_uri
 from injectlab.readers.files import format_of, local_path, source_files
+from injectlab.readers.inference.margins import Margins
 from injectlab.readers.lakes.snapshot import find_lake
 from injectlab.readers.options import checked
 from injectlab.readers.read_source import reading_file
@@ -136,8 +137,14 @@ class LoadSource:
         habits = settings.remembered_habits(old) if old and extends else None
         wanted = set(paths)  # A file that arrived after the listing waits for the next load.
         options = remembered | self.options
+        margins = Margins(remembered, old.reading.footer_words if old and old.reading else ())
         with read(
-            self.data, like=like, habits=habits, skip=lambda p: p not in wanted, **options
+            self.data,
+            like=like,
+            habits=habits,
+            margins=margins,
+            skip=lambda p: p not in wanted,
+            **options,
         ) as rows:
             files = rows.store(partial(self._write_frame, draft, old, extends))
             if old and extends:
@@ -151,7 +158,9 @@ class LoadSource:
                 {p: rows.shapes[p].rows if rows.shapes else total for p in rows.files},
                 notes,
                 rows.descriptions,
-                settings.settings_of(options, rows.habits, of_files=self._location is not None),
+                settings.settings_of(
+                    options, rows.habits, margins.found, of_files=self._location is not None
+                ),
             )
 
     def _write_frame(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -220,6 +221,56 @@ def test_options_are_remembered_only_where_they_apply_and_until_a_replace(projec
     project.load_table("t", pl.DataFrame({"v": [1]}))
     project.load_table("t", feed / "2.parquet", "append")
     assert values(project) == [1, -9]
+
+
+def write_lines(path, text):
+    if path.suffix == ".csv":
+        path.write_text(text)
+        return
+    with xlsxwriter.Workbook(path, {"strings_to_numbers": True}) as book:
+        sheet = book.add_worksheet()
+        for number, line in enumerate(text.splitlines()):
+            sheet.write_row(number, 0, line.split(","))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("footer", ["Total,{}", "{} total,9", ",{}", "Made at {}\nEnd"])
+def test_a_remembered_footer_is_skipped_only_where_there_is_one(project, feed, suffix, footer):
+    write_lines(feed / f"1.{suffix}", f"town,v\nHove,1\n{footer.format(8)}")
+    project.load_table("t", feed, skip_footer=len(footer.splitlines()))
+    write_lines(feed / f"2.{suffix}", "town,v\nBath,2\nYork,3\nEly,4")
+    write_lines(feed / f"3.{suffix}", f"town,v\nBath,5\n{footer.format(9)}")
+    write_lines(feed / f"4.{suffix}", "town,v\nBath,6")
+    assert "every row was kept" in str(project.load_table("t", feed, "append"))
+    assert values(project) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("first", "later", "option"),
+    [
+        ("1,1\n9,9", "2,2\n3,3", "skip_footer"),
+        ("a,1\nEnd,9", "b,2\nTotal,3", "skip_footer"),
+        ("Title\n1,1", "2,2\n3,3", "skip_rows"),
+    ],
+)
+def test_a_remembered_option_drops_no_row_in_doubt(project, feed, suffix, first, later, option):
+    write_lines(path := feed / f"day.{suffix}", first)
+    project.load_table("t", path, header=False, **{option: 1})
+    write_lines(path, later)
+    with pytest.raises(InputError, match=f"{option}=0 to keep it"):
+        project.load_table("t", path, "append")
+    project.load_table("t", path, "append", **{option: 0})
+    assert project["t"].collect()[:, 1].to_list() == [1, 2, 3]
+
+
+def test_a_remembered_encoding_yields_to_utf8(project, feed):
+    (feed / "1.csv").write_text("v\nHélène\n", "cp1252")
+    project.load_table("t", feed, encoding="cp1252")
+    (feed / "2.csv").write_text("v\nZoë\n", "utf-8")
+    (feed / "3.csv").write_text("v\nNoël\n", "cp1252")
+    project.load_table("t", feed, "append")
+    assert values(project) == ["Hélène", "Zoë", "Noël"]
 
 
 def test_the_magic(shell):

@@ -31,6 +31,9 @@ WIDENINGS = [
     ([1], pl.Int32, [2**40], pl.Int64, pl.Int64),
     ([200], pl.UInt8, [-1], pl.Int8, pl.Int16),
     ([1], pl.Int32, [2.5], pl.Float64, pl.Float64),
+    ([2**53], pl.Int64, [2.5], pl.Float64, pl.Float64),
+    ([[1]], pl.List(pl.Int64), [[2.5]], None, pl.List(pl.Float64)),
+    ([1], pl.UInt64, [-1], pl.Int64, pl.Int64),
     ([0.5], pl.Float32, [0.1], pl.Float64, pl.Float64),
     ([Decimal("12.5")], pl.Decimal(3, 1), [Decimal("1.125")], pl.Decimal(4, 3), pl.Decimal(5, 3)),
     ([Decimal("1.5")], pl.Decimal(38, 1), [Decimal("1.25")], pl.Decimal(38, 2), pl.Decimal(38, 2)),
@@ -60,6 +63,7 @@ def test_a_type_changes_without_a_rewrite(project, old, old_type, new, new_type,
     ("old", "new"),
     [
         (column([2**53 + 1]), column([0.5])),
+        (column([2**63], pl.UInt64), column([-1])),
         (column([1]), column(["a"])),
         (column([date(2024, 1, 1)]), column([datetime(2024, 1, 1, 12)])),
         (column([10**36], pl.Decimal(38, 0)), column([Decimal("0.125")], pl.Decimal(38, 3))),
@@ -123,6 +127,47 @@ def test_text_files_evolve_too(project, tmp_path):
     (feed / "4.csv").write_text("n,cost,refund,zip,note\n1,1,1,1,1\n")
     with pytest.raises(InputError, match=r"4\.csv.*rename_column"):
         project.load_table("t", feed, "append")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("2.csv", "id,amount\n9007199254740993,2.5\n"),
+        ("2.csv", "id;amount\n9007199254740993;2,5\n"),
+        ("2.jsonl", '{"id": 9007199254740993, "amount": 2.5}\n'),
+    ],
+)
+def test_whole_amounts_get_fractions(realm, project, tmp_path, name, text):
+    (first := tmp_path / "1.csv").write_text("id,amount\n1,3\n")
+    (second := tmp_path / name).write_text(text)
+    project.load_table("t", first, key="id")
+    project.derive("t", twice="amount * 2")
+    project.create_package("core")
+    (team := realm.project("team", create=True)).inject("core")
+    with pytest.raises(InputError, match="cannot be read as Int64"):
+        project.load_table("t", second, "append", evolve=False)
+    assert "is now Float64" in str(project.load_table("t", second, "append"))
+    project.create_package("core")
+    team.refresh()
+    assert team["t"].collect().rows() == [(1, 3.0, 6.0), (2**53 + 1, 2.5, 5.0)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "schema"),
+    [
+        (2**53 + 1, "2.5", {}),
+        (1, f"2.5\n{2**53 + 1}", {}),
+        (1, "007", {}),
+        (1, "2.5", {"v": "int"}),
+    ],
+)
+def test_integers_stay_if_floats_would_be_wrong(project, tmp_path, old, new, schema):
+    (path := tmp_path / "day.csv").write_text(f"v\n{old}\n")
+    project.load_table("t", path, schema=schema)
+    path.write_text(f"v\n{new}\n")
+    with pytest.raises(InputError):
+        project.load_table("t", path, "append")
+    assert_frame_equal(project["t"].collect(), pl.DataFrame({"v": [old]}))
 
 
 @pytest.fixture

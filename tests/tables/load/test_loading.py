@@ -54,7 +54,6 @@ def test_an_append_takes_other_column_orders_and_lossless_types(retail):
     [
         ({"id": [9], "price": [1.0]}, 'lack column "qty"'),
         ({"id": [9], "price": [1.0], "qty": [1], "x": [1]}, 'extra column "x"'),
-        ({"id": [9], "price": [1.0], "qty": [2.5]}, "would change the value 2.5"),
         ({"id": [9], "price": [1.0], "qty": ["2"]}, "is String where the table has Int64"),
         ({"id": [9], "price": [2**53 + 1], "qty": [1]}, "would change the value"),
         ({"id": [1], "price": [1.0], "qty": [1]}, "already has the key id=1"),
