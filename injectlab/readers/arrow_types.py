@@ -11,6 +11,7 @@ from injectlab.readers.inference.headers import YEARS
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
 
 _PANDAS_TYPES = ("pandas.period", "pandas.interval")
 
@@ -19,10 +20,22 @@ def check_arrow_types(schema: "pa.Schema") -> None:
     """Refuse the types that Polars has no place for."""
     for field in schema:
         if re.search(r"decimal256\(|nano_interval|_union<|run_end_encoded<", str(field.type)):
-            raise InputError(
-                f'Column "{field.name}" is of the type {field.type}, which cannot be stored. '
-                "Cast it to text or to another type first."
-            )
+            raise _unstorable(field.name, field.type)
+
+
+def check_parquet_types(file: "ParquetFile") -> None:
+    """The same for a Parquet file, whose intervals PyArrow shows as bytes."""
+    check_arrow_types(file.schema_arrow)
+    for column in file.schema:
+        if column.converted_type == "INTERVAL":
+            raise _unstorable(column.path, "INTERVAL")
+
+
+def _unstorable(name: str, dtype: object) -> InputError:
+    return InputError(
+        f'Column "{name}" is of the type {dtype}, which cannot be stored. '
+        "Cast it to text or to another type first."
+    )
 
 
 def needs_conversion(schema: "pa.Schema") -> bool:

@@ -8,6 +8,7 @@ import polars as pl
 
 from injectlab.readers.arrow_types import (
     check_arrow_types,
+    check_parquet_types,
     needs_conversion,
     to_polars,
     with_range_index,
@@ -31,7 +32,7 @@ def parquet_frame(path: Path) -> pl.LazyFrame:
     with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         if (file.metadata.created_by or "").startswith("Polars"):
             return frame
-        check_arrow_types(file.schema_arrow)
+        check_parquet_types(file)
         schema = to_polars(file.schema_arrow.empty_table()).schema
         if needs_conversion(file.schema_arrow) or not _suits_polars(file, frame, schema):
             frame = lazy_batches(lambda: _arrow_batches(path), schema)

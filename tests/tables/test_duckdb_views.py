@@ -5,6 +5,7 @@ from pathlib import Path
 import deltalake
 import duckdb
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from injectlab import Realm
@@ -37,11 +38,12 @@ VALUES = {
     pl.Array(pl.Int8, 2): [1, 2],
     pl.Struct({"n": pl.Int128, "it's": pl.String}): {"n": -1, "it's": "x"},
     pl.Map(pl.String, pl.Int64): {"a": 1},
+    pl.Map(pl.Int128, pl.Duration("ms")): {-1: SPAN},
 }
 
 
 def view(source, table):
-    database = duckdb.connect()
+    database = duckdb.connect().execute("SET TimeZone = 'Asia/Tokyo'")
     database.execute(source.duckdb_views())
     return database.sql(f'FROM "{table}"')
 
@@ -101,6 +103,26 @@ def test_linked_tables(project, tmp_path):
     assert_agree(project, "t")
     deltalake.DeltaTable(path).delete()
     project.refresh()
+    assert_agree(project, "t")
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_sparks_timestamps_are_the_same_instants_in_any_zone(project, tmp_path, store_schema):
+    noon = datetime(2026, 1, 1, 12, tzinfo=UTC)
+    rows = pl.DataFrame({"at": [noon, None], "nested": [[{"at": noon}], None]})
+    for _ in range(2):
+        deltalake.write_deltalake(tmp_path / "delta", rows, mode="append")
+    path = deltalake.DeltaTable(tmp_path / "delta").file_uris()[0]
+    settings = {"use_deprecated_int96_timestamps": True, "store_schema": store_schema}
+    pq.write_table(rows.to_arrow(), path, **settings)
+    project.link_table("t", tmp_path / "delta")
+    assert view(project, "t").fetchall() == rows.rows() * 2
+
+
+def test_bytes_as_partition_values(project, tmp_path):
+    rows = pl.DataFrame({"id": [1, 2], "code": [b"a'", None]})
+    deltalake.write_deltalake(tmp_path / "delta", rows, partition_by=["code"])
+    project.link_table("t", tmp_path / "delta")
     assert_agree(project, "t")
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.failures import explained
-from injectlab.readers.arrow_types import check_arrow_types, needs_conversion, with_range_index
+from injectlab.readers.arrow_types import check_parquet_types, needs_conversion, with_range_index
 from injectlab.readers.lakes.layout import NotLinkableError
 from injectlab.store.files import external
 from injectlab.store.files.datafiles import hash_blocks
@@ -25,12 +25,14 @@ class Footer:
 
     Attributes:
         constants: The one value of each column that is also a `key=` folder, where it has one.
+        has_int96: Whether its timestamps are in Spark's old form, which holds no time zone.
     """
 
     file: LinkedFile
     schema: pl.Schema
     arrow_schema: Any = ()
     constants: dict[str, object] = field(default_factory=dict)
+    has_int96: bool = False
 
 
 def read_footers(paths: Sequence[str], location: str) -> list[Footer]:
@@ -63,11 +65,14 @@ def _read_footer(location: str, entry: tuple[str, FileStatus | None]) -> Footer:
     file = LinkedFile(path, rows, status.size, status.stamp, hash_blocks([footer]))
     if parquet is None:
         return Footer(file, schema)
-    if _has_spark_timestamps(parquet):
+    has_int96 = any(column.physical_type == "INT96" for column in parquet.schema)
+    if has_int96 and b"ARROW:schema" not in (parquet.metadata.metadata or {}):
+        # Polars takes these for nanoseconds, which would cut 9999-12-31 short.
         schema = pl.DataFrame(parquet.schema_arrow.empty_table()).schema
     exact = (name for name, t in schema.items() if t.is_integer() or t in (pl.String, pl.Date))
     keys = {name for name in exact if f"/{name}=" in path}
-    return Footer(file, schema, parquet.schema_arrow, dict(_constants(parquet.metadata, keys)))
+    constants = dict(_constants(parquet.metadata, keys))
+    return Footer(file, schema, parquet.schema_arrow, constants, has_int96)
 
 
 def _constants(metadata: Any, names: set[str]) -> Iterator[tuple[str, object]]:
@@ -93,7 +98,9 @@ def _find_obstacle(parquet: Any) -> str | None:
     metadata, schema = parquet.metadata, parquet.schema_arrow
     if (metadata.created_by or "").startswith("Polars"):
         return None
-    check_arrow_types(schema)
+    check_parquet_types(parquet)
+    if _has_split_bytes(metadata):
+        return "decimals or bytes in the encoding BYTE_STREAM_SPLIT"
     if needs_conversion(schema):
         return "a pandas type, or an offset such as +05:30"
     if schema.pandas_metadata:
@@ -104,7 +111,10 @@ def _find_obstacle(parquet: Any) -> str | None:
     return None if rows == metadata.num_rows else "a wrong row count in its footer"
 
 
-def _has_spark_timestamps(parquet: Any) -> bool:
-    """Polars takes these for nanoseconds, which would cut 9999-12-31 short."""
-    has_int96 = any(column.physical_type == "INT96" for column in parquet.schema)
-    return has_int96 and b"ARROW:schema" not in (parquet.metadata.metadata or {})
+def _has_split_bytes(metadata: Any) -> bool:
+    """Polars decodes BYTE_STREAM_SPLIT only for integers and floats."""
+    return metadata.num_row_groups > 0 and any(
+        "BYTE_STREAM_SPLIT" in metadata.row_group(0).column(at).encodings
+        for at, column in enumerate(metadata.schema)
+        if column.physical_type == "FIXED_LEN_BYTE_ARRAY" and column.logical_type.type != "FLOAT16"
+    )

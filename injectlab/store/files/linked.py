@@ -12,7 +12,7 @@ from polars._utils.wrap import wrap_ldf
 
 from injectlab.errors import StorageError, UnreachableError
 from injectlab.store.files import external
-from injectlab.store.files.datafiles import as_sources, hash_blocks, scan_files
+from injectlab.store.files.datafiles import as_sources, hash_blocks
 from injectlab.store.files.external import FileStatus
 from injectlab.store.records.links import LinkedData, LinkedFile
 
@@ -69,10 +69,6 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         _hive_partitions=partitions if is_partitioned else None,
         _expand_paths=False,
     )
-
-
-def file_schema(path: str) -> pl.Schema:
-    return scan_files([path], external.scan_options(path)).collect_schema()
 
 
 def schema_of(link: LinkedData) -> pl.Schema:

@@ -10,7 +10,8 @@ import polars as pl
 
 from injectlab.arguments import TableNames, listed
 from injectlab.notices import notify
-from injectlab.store.files import external, linked
+from injectlab.readers.lakes.footers import read_footers
+from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.columns import quote
@@ -132,7 +133,12 @@ def _select(scanner: Scanner, part: Part, schema: pl.Schema) -> str:
 def _files(scanner: Scanner, part: Part) -> Sequence[_File]:
     if part.link:
         paths = [file.path for file in part.link.files]
-        schemas = external.for_each(linked.file_schema, paths, part.link.location)
+        schemas = [  # DuckDB, like PyArrow and unlike Polars, gives an INT96 no time zone.
+            pl.DataFrame(footer.arrow_schema.empty_table()).schema
+            if footer.has_int96
+            else footer.schema
+            for footer in read_footers(paths, part.link.location)
+        ]
     else:
         paths = scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
         schemas = [scanner.files([file]).collect_schema() for file in part.files]
@@ -145,7 +151,7 @@ def _columns(types: dict[str, pl.DataType], stored: pl.Schema, partitions: pl.Da
 
     def value(name: str, dtype: pl.DataType) -> str:
         if name in partitions.columns:
-            texts = ", ".join(map(_literal, partitions[name].cast(pl.String)))
+            texts = ", ".join(map(_literal, _as_text(partitions[name])))
             return f"CAST([{texts}][file_index::BIGINT + 1] AS {_sql_type(dtype)})"
         if name not in stored:
             return f"CAST(NULL AS {_sql_type(dtype)})"
@@ -155,8 +161,15 @@ def _columns(types: dict[str, pl.DataType], stored: pl.Schema, partitions: pl.Da
     return ", ".join(f"{value(*column)} AS c{at}" for at, column in enumerate(types.items()))
 
 
+def _as_text(values: pl.Series) -> pl.Series:
+    """Text that DuckDB casts back to these values."""
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex").str.replace_all("..", r"\x$0")
+    return values.cast(pl.String)
+
+
 def _decoded(value: str, stored: Any, wanted: Any) -> str:
-    """Parquet has no 128-bit integers or durations, so Polars stores bytes and plain numbers."""
+    """Restore what a file does not say: 128-bit integers, durations, and that a time is in UTC."""
     if stored in (pl.Int128, pl.UInt128):
         pairs = f"list_reverse(regexp_extract_all(hex({value}), '..'))"
         return f"unhex(array_to_string({pairs}, ''))::BIT::{_sql_type(stored)}"
@@ -165,6 +178,14 @@ def _decoded(value: str, stored: Any, wanted: Any) -> str:
         if wanted.time_unit == "ns":
             return f"{value} * {scale}"
         return f"to_microseconds({value} * {scale // 1000})"
+    if stored == pl.Datetime and wanted == pl.Datetime:
+        is_alike = bool(stored.time_zone) == bool(wanted.time_zone)
+        return value if is_alike else f"timezone('UTC', {value})"  # A cast would use local time.
+    if stored == pl.Map and wanted == pl.Map:
+        plain = f"map_keys({value})", f"map_values({value})"
+        keys = _decoded(plain[0], pl.List(stored.key), pl.List(wanted.key))
+        values = _decoded(plain[1], pl.List(stored.value), pl.List(wanted.value))
+        return value if (keys, values) == plain else f"map({keys}, {values})"
     if stored in (pl.List, pl.Array) and wanted in (pl.List, pl.Array):
         inner = _decoded("item", stored.inner, wanted.inner)
         return value if inner == "item" else f"list_transform({value}, lambda item: {inner})"
@@ -199,6 +220,8 @@ def _sql_type(dtype: Any) -> str:
 def _has_nanosecond_durations(dtype: Any) -> bool:
     if dtype == pl.Struct:
         return any(_has_nanosecond_durations(field.dtype) for field in dtype.fields)
+    if dtype == pl.Map:
+        return any(map(_has_nanosecond_durations, (dtype.key, dtype.value)))
     if dtype in (pl.List, pl.Array):
         return _has_nanosecond_durations(dtype.inner)
     return bool(dtype == pl.Duration("ns"))
