@@ -15,6 +15,7 @@ from injectlab.store.records.links import LinkFormat
 
 _ICEBERG_METADATA = re.compile(r"/v?([0-9]+)(?:[-.][^/]*)?\.metadata\.json\Z")
 _DELTA_COMMIT = re.compile(r"/_delta_log/[0-9]{20}\.json\Z")
+_HUDI_FILE = re.compile(r"_[0-9]+-[0-9]+-[0-9]+_[0-9]{14,17}\.parquet\Z")
 
 
 class NotLinkableError(RefusedError):
@@ -50,13 +51,15 @@ def lake_format(location: str) -> LinkFormat | None:
 
 
 def refuse_lake_files(paths: Iterable[str], location: str) -> None:
-    """Refuse files that lie in a Delta or Iceberg table, since they may hold deleted rows.
+    """Refuse files that lie in a Delta, Iceberg or Hudi table, since they may hold deleted rows.
 
     One file that is named as the `location` itself is taken to be meant.
     """
     if (paths := list(paths)) == [location]:
         return
-    folders = sorted(_folders_above(map(external.resolve, paths)))
+    paths = list(map(external.resolve, paths))
+    _refuse_hudi_files(paths, location)
+    folders = sorted(_folders_above(paths))
     for folder, kind in zip(
         folders, external.for_each(_known_format, folders, location), strict=True
     ):
@@ -102,6 +105,16 @@ def library_errors(location: str, kind: LinkFormat) -> Iterator[None]:
             f'The {kind.title()} table "{location}" cannot be read: {cause}. Check it with the '
             "program that wrote it."
         ) from error
+
+
+def _refuse_hudi_files(paths: list[str], location: str) -> None:
+    for folder in sorted(_folders_above(filter(_HUDI_FILE.search, paths)), reverse=True):
+        with suppress(OSError):
+            if any(external.statuses([f"{folder}/.hoodie/hoodie.properties"])):
+                raise InputError(
+                    f'"{location}" takes files from the Hudi table "{folder}", and those may hold '
+                    "deleted or replaced rows. Export it as Parquet from the program that wrote it."
+                )
 
 
 def _known_format(folder: str) -> LinkFormat | None:

@@ -29,15 +29,15 @@ def take_snapshot(location: str, version: int | None = None) -> LinkedData:
     with _reaching(location):
         kind = lake_format(location) or "parquet"
         if kind == "parquet":
-            head, (files, footers) = "", _read_parquet(location, version)
+            commit, (files, footers) = "", _read_parquet(location, version)
         else:
-            head = head_of(location, kind)
+            commit = _commit_id(head := head_of(location, kind))
             files, footers = _read_lake(location, kind, head, version)
         _check_readable(location, files, footers)
     schema = _as_parquet(pl.DataFrame(schema=files.schema))
     partitions = _as_parquet(files.partitions) if files.partitions.width else b""
     records = tuple(footer.file for footer in footers)
-    return LinkedData(location, kind, records, schema, partitions, head, version)
+    return LinkedData(location, kind, records, schema, partitions, commit, version)
 
 
 def find_change(link: LinkedData) -> str | None:
@@ -48,8 +48,9 @@ def find_change(link: LinkedData) -> str | None:
         if link.format == "parquet":
             present = list(map(external.resolve, parquet_paths(link.location)))
             return None if present == [file.path for file in link.files] else "it has other files"
-        is_same = link.version is not None or head_of(link.location, link.format) == link.head
-    return None if is_same else f"the {link.format.title()} table has a newer version"
+        if link.version is not None or _commit_id(head_of(link.location, link.format)) == link.head:
+            return None
+    return f"the {link.format.title()} table has a newer version"
 
 
 def find_lake(location: str) -> LinkFormat | None:
@@ -70,6 +71,12 @@ def read_lake(location: str) -> pl.LazyFrame | None:
             if kind == "delta":
                 return scan_delta(location)
             return IcebergSnapshot(location, head_of(location, kind)).merged()
+
+
+def _commit_id(head: str) -> str:
+    """A commit's name is not enough: the table may be made again, or a symbolic link be moved."""
+    (status,) = external.statuses([path := external.resolve(head)]) if head else (None,)
+    return f"{path} {status.stamp}" if status else ""
 
 
 def _read_parquet(location: str, version: int | None) -> tuple[FileSet, list[Footer]]:

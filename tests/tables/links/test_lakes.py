@@ -7,6 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 import deltalake
+import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -108,6 +109,45 @@ def test_files_inside_a_table_are_not_taken_for_its_rows(project, delta, iceberg
     for path in [inside[0], inside[2], delta / "**/*.parquet", delta.parent / "*/*/*/*.parquet"]:
         with pytest.raises(InputError, match="deleted or replaced rows"):
             project.load_table("t", path)
+
+
+def test_another_table_in_the_same_place_is_a_change(project, tmp_path):
+    for number in (1, 2):
+        deltalake.write_deltalake(tmp_path / f"v{number}", pa.table({"n": [number]}))
+    (current := tmp_path / "current").symlink_to("v1")
+    project.link_table("t", current)
+    current.unlink()
+    current.symlink_to("v2")
+    project.refresh()
+    assert project["t"].collect().rows() == [(2,)]
+    (current / "_delta_log").rename(tmp_path / "old log")
+    deltalake.write_deltalake(current, pa.table({"n": [3]}))
+    project.refresh()
+    assert project["t"].collect().rows() == [(3,)]
+    assert project.deps(changed=True).is_empty()
+
+
+def test_the_files_of_a_hudi_table_are_not_taken_for_its_rows(project, tmp_path):
+    (part := tmp_path / "hudi/city=Oslo").mkdir(parents=True)
+    for day in (1, 2):
+        pq.write_table(ROWS, part / f"a1-0_0-21-34_2026010{day}120000000.parquet")
+    (tmp_path / "hudi/.hoodie").mkdir()
+    (tmp_path / "hudi/.hoodie/hoodie.properties").touch()
+    for command in (project.link_table, project.load_table):
+        for path in (part, part.parent):
+            with pytest.raises(InputError, match="Hudi table"):
+                command("t", path)
+
+
+def test_what_polars_cannot_decode_is_refused_at_once(project, tmp_path):
+    path, rows = tmp_path / "t.parquet", pa.table({"code": pa.array([b"ab"], pa.binary(2))})
+    pq.write_table(rows, path, use_dictionary=False, column_encoding="BYTE_STREAM_SPLIT")
+    with pytest.raises(RefusedError, match="BYTE_STREAM_SPLIT"):
+        project.link_table("t", path)
+    duckdb.sql("SELECT INTERVAL 1 MONTH AS wait").write_parquet(str(path))
+    for command in (project.link_table, project.load_table):
+        with pytest.raises(InputError, match='"wait" is of the type INTERVAL'):
+            command("t", path)
 
 
 def test_deletion_vectors_are_applied_by_a_load_and_refused_by_a_link(project, tmp_path):
