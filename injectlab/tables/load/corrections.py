@@ -5,8 +5,9 @@ correction, which needs `if_changed`.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,7 @@ from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.batches import all_batches, batch_of, find_batches, with_only_batches
+from injectlab.tables.load.file_dates import file_dates
 from injectlab.tables.load.put import LoadRequest
 from injectlab.tables.load.schema import Fit, fit_to_table
 from injectlab.tables.load.source import LoadSource, WrittenRows
@@ -28,6 +30,8 @@ from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count, quoted
 
 IfChanged = Literal["replace", "append", "skip"]
+Days = Mapping[str, date]
+"""The date of each file that has one in its path, by the file's `source`."""
 
 
 @dataclass
@@ -88,7 +92,8 @@ def new_files(
     files, new = source.batches(), NewRows()
     skips: dict[Path, int] = dict.fromkeys(files, 0)
     if old and request.extends:
-        skips, new.replaced, new.notes = _compare_files(draft, source, old, if_changed)
+        days = {files[path].source: day for path, day in file_dates(source, request).items()}
+        skips, new.replaced, new.notes = _compare_files(draft, source, old, if_changed, days)
     if not skips:
         return new
     new.written = source.write(draft, old, skips, extends=request.extends)
@@ -110,17 +115,19 @@ def new_files(
 
 
 def _compare_files(
-    draft: Draft, source: LoadSource, table: Table, if_changed: IfChanged | None
+    draft: Draft, source: LoadSource, table: Table, if_changed: IfChanged | None, days: Days
 ) -> tuple[dict[Path, int], list[Batch], list[str]]:
     """The files to read, with how many rows to skip in each; the batches to replace; notes."""
     files = source.batches()
-    known = _follow_moves(draft, table, list(files.values()))
-    ids = {batch.id for batch in known}
+    known = _follow_moves(draft, table, list(files.values()), days)
+    by_id = defaultdict(list)
+    for batch in known:
+        by_id[batch.id].append(batch)
     deliveries = _last_deliveries(known) if if_changed or not source.is_one_file else {}
     skips, changed, held = dict[Path, int](), dict[Path, list[Batch]](), list[str]()
     for path, file in files.items():
         before = deliveries.get(file.source)
-        if file.id in ([before[-1].id] if before else ids):
+        if any(_is_same_file(b, file, days) for b in (before[-1:] if before else by_id[file.id])):
             held.append(path.name)
         elif before and _has_grown(draft, source, table, path, before):
             skips[path] = before[-1].delivered
@@ -139,6 +146,11 @@ def _compare_files(
     return skips, replaced, notes
 
 
+def _is_same_file(batch: Batch, file: Batch, days: Days) -> bool:
+    """Files with equal content are one, unless they lie side by side under different dates."""
+    return batch.id == file.id and len({days.get(batch.source), days.get(file.source)} - {None}) < 2
+
+
 def _last_deliveries(batches: Sequence[Batch]) -> dict[str, list[Batch]]:
     """For each path, the last whole file that came from it, followed by what that has grown by."""
     found: dict[str, list[Batch]] = defaultdict(list)
@@ -148,7 +160,7 @@ def _last_deliveries(batches: Sequence[Batch]) -> dict[str, list[Batch]]:
     return dict(found)
 
 
-def _follow_moves(draft: Draft, table: Table, files: Sequence[Batch]) -> list[Batch]:
+def _follow_moves(draft: Draft, table: Table, files: Sequence[Batch], days: Days) -> list[Batch]:
     """The table's batches that concern these files, once those of moved files have the new paths.
 
     So a file that takes a moved one's name, as when logs are rotated, is no correction of it.
@@ -166,8 +178,9 @@ def _follow_moves(draft: Draft, table: Table, files: Sequence[Batch]) -> list[Ba
     movable |= {d[-1].id: d for s, d in deliveries.items() if content_at.get(s) != d[-1].id}
     moves: dict[int, Batch] = {}
     for file in files:
-        if last.get(file.source) != file.id:
-            moves |= {id(b): replace(b, source=file.source) for b in movable.pop(file.id, ())}
+        earlier = movable.get(file.id)
+        if last.get(file.source) != file.id and earlier and _is_same_file(earlier[-1], file, days):
+            moves |= {id(b): replace(b, source=file.source) for b in movable.pop(file.id)}
     if not moves:
         return known
     touched = {b.source for b in moves.values()} | {b.source for b in every if id(b) in moves}
