@@ -19,7 +19,7 @@ from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
-from injectlab.tables import keys
+from injectlab.tables import keys, sql
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.load.batches import (
@@ -294,6 +294,12 @@ def _find_replaced(
 ) -> tuple[pl.Series, bool]:
     """The positions of the rows for which a condition holds, and whether the new are the same."""
     new, loaded = table.with_base(rows), table.with_base(table.base.files)
+    named = sql.outline_expression(where).identifiers
+    if own := [name for name in table.names if name in named and name not in loaded.names]:
+        raise InputError(
+            f"replace_where cannot use column {quoted(own)}, which was derived or added: the new "
+            "rows do not have it. Nothing was changed. Write the condition on loaded columns."
+        )
     _check_inside(draft, new, where)
     positions, _ = find_rows(draft, loaded, where)
     if len(positions) != new.rows:

@@ -53,6 +53,8 @@ def find_rows(
     """
     scanner = Scanner.of(draft.project, table)
     at, step = scanner.unused_column(), "Nothing was changed. Correct the condition."
+    if not sql.outline_expression(where).identifiers.issubset(table.names):
+        sql.where(scanner.frame(), where, step)  # It must not be able to name the positions.
     rows = sql.where(scanner.frame(at), where, step).select(
         pl.col(at).cast(pl.Int64), *cols(columns)
     )

@@ -150,9 +150,13 @@ def _new_values(
     positions, rows = find_rows(draft, table, where, [n for n in table.names if n in reads])
     types, columns = base_schema(draft, table), []
     for column in (column for column in table.base.columns if column.name in formulas):
-        formula, value = formulas[column.name], unused_name(rows.columns, "value")
+        formula, value = formulas[column.name], unused_name([*rows.columns, *table.names], "value")
         doing = f'Column "{column.name}" of "{table.name}" cannot be set to {formula}'
         with explained(doing, "Nothing was changed. Correct the expression."):
+            if not reads.issubset(table.names):  # It must not be able to name the positions.
+                sql.with_column(
+                    Scanner.of(draft.project, table).frame(), value, formula
+                ).collect_schema()
             given = collect(sql.with_column(rows.lazy(), value, formula).select(col(value)))
             fitted = cast_for_update(
                 given.to_series().alias(column.name), types[column.name], doing

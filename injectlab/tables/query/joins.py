@@ -182,17 +182,20 @@ def join_on_keys(
     other_key: Sequence[str],
     how: "pl._typing.JoinStrategy",
 ) -> pl.LazyFrame:
-    """Join in the order of `rows`. Text matches text, whether or not it is categorical."""
-
-    def comparable(frame: pl.LazyFrame, names: Sequence[str]) -> list[pl.Expr]:
-        types = frame.collect_schema()
-        coded = {name for name in names if isinstance(types[name], pl.Categorical | pl.Enum)}
-        return [col(name).cast(pl.String) if name in coded else col(name) for name in names]
-
-    on, other_on = comparable(rows, key), comparable(others, other_key)
+    """Join in the order of `rows`. Text matches categories, and an integer an equal float."""
+    ours, theirs = rows.collect_schema(), others.collect_schema()
+    pairs = list(zip(key, other_key, strict=True))
+    on = [_comparable(col(a), ours[a], theirs[b]) for a, b in pairs]
+    other_on = [_comparable(col(b), theirs[b], ours[a]) for a, b in pairs]
     return rows.join(
         others, left_on=on, right_on=other_on, how=how, maintain_order="left", coalesce=False
     )
+
+
+def _comparable(values: pl.Expr, dtype: pl.DataType, other: pl.DataType) -> pl.Expr:
+    if dtype.is_float() and other.is_integer():  # Large integers would be rounded as floats.
+        return pl.when(values == values.floor()).then(values.cast(other, strict=False))
+    return values.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else values
 
 
 def _keys(project: OpenProject, table: Table, key: Sequence[str]) -> pl.LazyFrame:

@@ -170,6 +170,15 @@ def test_integers_stay_if_floats_would_be_wrong(project, tmp_path, old, new, sch
     assert_frame_equal(project["t"].collect(), pl.DataFrame({"v": [old]}))
 
 
+def test_a_join_outlasts_its_column_becoming_float(project):
+    project.load_table("t", pl.DataFrame({"k": [1, 2**53]}))
+    project.load_table("names", pl.DataFrame({"k": [1, 2**53 + 1], "name": ["one", "odd"]}))
+    project.add_join("t", "names", on="k", cardinality="many_to_one")
+    project.load_table("t", pl.DataFrame({"k": [1.5, float("nan"), 1e300]}), "append")
+    names = project.select(["t.k", "name"]).collect()["name"]
+    assert names.to_list() == ["one", None, None, None, None]
+
+
 @pytest.fixture
 def evolved(project):
     """The table `t`, of several row groups, and its rows. Version 1 of `core` came before."""

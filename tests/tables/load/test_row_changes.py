@@ -211,3 +211,17 @@ def test_the_magics_and_the_command_line(retail, shell, cli):
     assert cli("update-rows", "sales", "id = 3", "qty = 7", "-p", "retail")[0] == 0
     assert cli("delete-rows", "sales", "id = 1", "-p", "retail")[0] == 0
     assert retail["sales"].collect().rows() == [(3, 2.5, 7)]
+
+
+def test_an_expression_can_name_only_the_columns_that_it_may_use(realm):
+    project = realm.project("p", create=True)
+    project.load_table("t", rows := pl.DataFrame({"v": [5, 6]}))
+    project.derive("t", twice="v * 2")
+    unknown = r'unable to find column "row"; valid columns: \["v", "twice"\]'
+    with pytest.raises(InputError, match=unknown):
+        project.delete_rows("t", "row > 0")
+    with pytest.raises(InputError, match=unknown):
+        project.update_rows("t", "v = 5", v="row")
+    with pytest.raises(InputError, match="derived or added"):
+        project.load_table("t", rows, replace_where="twice > 0")
+    assert project["t"].collect().rows() == [(5, 10), (6, 12)]
