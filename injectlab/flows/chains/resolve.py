@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -19,7 +19,7 @@ from injectlab.flows.chains.failures import naming
 from injectlab.flows.chains.mappers import tables_read
 from injectlab.flows.chains.registry import RegisteredComponent, find
 from injectlab.store.log.state import State
-from injectlab.tables.sql import outline_expression, outline_query
+from injectlab.tables.sql import Outline, outline_expression, outline_query
 
 MAX_DEPTH, MAX_STEPS = 20, 300
 
@@ -132,6 +132,28 @@ def accepted_names(component: Component) -> list[str]:
     return [*declared, *component.options]
 
 
+def names_in(root: ComponentCall, arguments: Mapping[str, object]) -> Iterator[str]:
+    """All that may name a column in a component, in those that it calls, or in its arguments."""
+    yield from _texts(list(arguments.values()))
+    for call in root.walk():
+        own = call.component
+        yield from _texts([call.step.for_each, call.step.column, *call.values.values()])
+        yield from _texts(list(own.parameters.values()))
+        if isinstance(own, Mapper):
+            yield from _texts([own.unnest, own.group_by, own.select, [*own.sort, *own.rename]])
+            yield from _texts(list(own.nest.values()))
+            for outline in _outlines(own):
+                yield from outline.identifiers
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+
+
 def _link_steps(state: State, caller: ComponentCall, path: list[str], steps: Iterator[int]) -> None:
     component = caller.component
     names = _VisibleNames(
@@ -219,9 +241,13 @@ def _declare(variable: str | None, names: _VisibleNames) -> None:
         names.tables.append(variable)
 
 
-def _check_sql(mapper: Mapper, names: _VisibleNames) -> None:
+def _outlines(mapper: Mapper) -> list[Outline]:
     outlines = [outline_expression(sql) for sql in mapper.aggregate.values()]
-    for outline in outlines + ([outline_query(mapper.sql)] if mapper.sql else []):
+    return outlines + ([outline_query(mapper.sql)] if mapper.sql else [])
+
+
+def _check_sql(mapper: Mapper, names: _VisibleNames) -> None:
+    for outline in _outlines(mapper):
         for table in outline.tables:
             names.table(table)
         for parameter in outline.parameters:

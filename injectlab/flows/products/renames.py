@@ -1,22 +1,29 @@
-"""Following a provider's renamed columns in a pipeline's query, key and warehouse tables."""
+"""Following a provider's renamed columns in a pipeline's work, key and warehouse tables."""
 
 from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from injectlab.flows.chains.resolve import link, names_in
 from injectlab.store.log.state import State
-from injectlab.store.records.products import Attribute, Entity, SourceNames, Work
+from injectlab.store.records.products import Attribute, Entity, Pipeline, SourceNames, Work
 from injectlab.store.records.tables import Table
 from injectlab.tables.columns import col
 from injectlab.tables.rename import rename_columns
 from injectlab.tables.sql import outline_query
 
 
-def as_named_in_query(frame: pl.LazyFrame, entity: Entity, work: Work) -> pl.LazyFrame:
-    """A query that knows a column only by a former name gets the column under that name."""
-    if work.how != "sql" or not any(attribute.former for attribute in entity.attributes):
+def as_named_in_work(
+    state: State, frame: pl.LazyFrame, entity: Entity, pipeline: Pipeline, work: Work
+) -> pl.LazyFrame:
+    """A query or a chain that knows a column only by a former name gets it under that name."""
+    if work.how == "copy" or not any(attribute.former for attribute in entity.attributes):
         return frame
-    words, names = outline_query(work.what).identifiers, frame.collect_schema().names()
+    if work.how == "sql":
+        words = set(outline_query(work.what).identifiers)
+    else:
+        words = set(names_in(link(state, work.what), pipeline.parameters))
+    names = frame.collect_schema().names()
     renamed = (attribute for attribute in entity.attributes if attribute.name not in words)
     used = {a.name: old for a in renamed for old in a.former if old in words and old not in names}
     return frame.select(col(name).alias(used.get(name, name)) for name in names) if used else frame

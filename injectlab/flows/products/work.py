@@ -9,7 +9,7 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.flows.chains.resolve import link
 from injectlab.flows.products.inventory import Inventory, why_disabled
-from injectlab.flows.products.renames import as_named_in_query, current_name, follow_renames
+from injectlab.flows.products.renames import as_named_in_work, current_name, follow_renames
 from injectlab.flows.products.staging import provider_table
 from injectlab.readers.options import data_type
 from injectlab.store.log.transactions import Draft
@@ -81,13 +81,16 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         table = self.draft.get(Table, name)
         if name in self._staged:
             entity = self.inventory.entities[self._staged[name]]
-            return as_named_in_query(self._staging(entity, table), entity, self._work)
+            return self._as_named(self._staging(entity, table), entity)
         if name in self.inventory.entities and name not in self._frames:
             entity = self.inventory.entities[name]
-            return as_named_in_query(self._whole(entity), entity, self._work)
+            return self._as_named(self._whole(entity), entity)
         # A saved dataset may read any table, so all of them count as read.
         self.read += [table] if table else self.draft.all(Table)
         return self._frames[name]
+
+    def _as_named(self, frame: pl.LazyFrame, entity: Entity) -> pl.LazyFrame:
+        return as_named_in_work(self.draft, frame, entity, self.pipeline, self._work)
 
     def _staging(self, entity: Entity, table: Table | None) -> pl.LazyFrame:
         if table is None:  # The provider dropped it. An empty frame lets the run go on.

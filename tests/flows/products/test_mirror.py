@@ -152,6 +152,25 @@ def test_renamed_new_and_wider_columns_are_followed(feed, product, mode):
         assert product.backfill("p").ok
 
 
+@pytest.mark.parametrize(
+    "mapper",
+    [
+        {"sql": "SELECT day FROM input"},
+        {"select": ["day"]},
+        {"group_by": ["id"], "aggregate": {"n": "max(day)"}, "select": ["n"]},
+    ],
+)
+def test_a_chain_goes_on_when_its_column_is_renamed(feed, product, mapper):
+    product.add_components(
+        {"mapper": {"m": mapper}, "chain": {"c": {"steps": [{"run_mapper": "m"}]}}}
+    )
+    product.add_pipeline("p", "orders", chain="c")
+    synced(feed, product, orders=2)
+    feed.project.rename_column("orders", "day", "number")
+    synced(feed, product, orders=3)
+    assert rows(product) == [(1,), (2,), (3,)]
+
+
 def test_a_mirror_never_overwrites_rows_that_are_not_its_own(product):
     product.load_table("own", pl.DataFrame({"id": [1]}))
     product.add_pipeline("a", "stock", target="shared", mode="append")
