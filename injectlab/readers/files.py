@@ -28,6 +28,7 @@ SUFFIXES = {
     "sas": ("sas7bdat", "xpt"),
 }
 _FORMATS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in (kind, *suffixes)}
+_CODEC_SUFFIXES = (".snappy", ".gzip", ".zstd", ".brotli")  # As in sales.parquet.gzip.
 _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "arrow",
@@ -171,7 +172,7 @@ def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Pat
 
 def is_part_name(path: Path) -> bool:
     """Whether a name such as Hive's `000000_0` leaves the format open. A .bak or .tmp does not."""
-    return not path.suffix[1:].isalpha() or path.suffix == ".snappy"
+    return not path.suffix[1:].isalpha() or path.suffix in _CODEC_SUFFIXES
 
 
 def _part_format(path: Path) -> str | None:

@@ -92,6 +92,18 @@ def test_a_title_over_years(load_sheet, corner, gap):
     assert frame.rows() == [("n", 1, 2), ("s", 5, 6)]
 
 
+def test_a_title_in_two_cells_over_years(load_text):
+    frame, _ = load_text("GDP,in euros,,\nland,2019,2020,2021\nFR,1.5,2,3\nDE,3.5,4,5\n")
+    assert frame.columns == ["land", "2019", "2020", "2021"]
+    _, notes = load_text("GDP,in euros,\nland,2019,2020\nFR,1.5,2\nDE,3.5,4\n")
+    assert "may be the header (skip_rows=1" in notes
+
+
+def test_a_long_list_of_settings_above_a_narrow_table(load_text):
+    settings = "".join(f"key {number},on\n" for number in range(120))
+    assert load_text(f"{settings}\na,b,c\n1,2,3\n4,5,6\n")[0].rows() == [(1, 2, 3), (4, 5, 6)]
+
+
 @pytest.mark.parametrize("note", ['# a, b, c, d and 5" more', "Measured on site", "Site: 7, north"])
 @pytest.mark.parametrize(("lines", "rows"), [(51, 2), (99, 300), (700, 5)])
 def test_a_long_preamble(load_text, load_sheet, note, lines, rows):

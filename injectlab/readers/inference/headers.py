@@ -51,7 +51,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
     )
     check_width(len(texts))
     if height and not is_told:
-        notes += _header_warnings(texts, below)
+        notes += _header_warnings(texts, below, start)
     names = distinct_names(texts, notes)
     unnamed = frozenset(
         name for name, text in zip(names, texts, strict=True) if height and not text
@@ -151,7 +151,7 @@ def _is_better_header(rows: Sequence[Row], number: int, used: list[int]) -> bool
     """Whether row `number` is a better header than the first of the narrow rows above it."""
     first, cells = rows[used[0]], [cell for cell in rows[number] if cell.strip()]
     stands_out = not rows[number][0].strip() or not _is_series(rows[used[-1]])
-    if filled(first) == 1 and _is_series(cells) and stands_out:
+    if 2 * filled(first) <= len(cells) and _is_series(cells) and stands_out:
         return True
     if is_measure(cells[0]) and not _is_series(cells):
         return False
@@ -184,10 +184,14 @@ def _join_header_rows(rows: Sequence[Row]) -> list[str]:
     return [" ".join(filter(None, texts)) for texts in parts]
 
 
-def _header_warnings(names: Row, below: Sequence[Row]) -> list[str]:
-    """Notices that the header may be data, or go on in the next row."""
+def _header_warnings(names: Row, below: Sequence[Row], start: int) -> list[str]:
+    """Notices that the header, which is row `start`, may be a title or data, or go on below."""
     if not below:
         return []
+    if not all(names) and _is_series(below[0]) and not _is_series(below[-1]):
+        return [
+            f"The first row of data may be the header (skip_rows={start + 1} or header_rows=2)."
+        ]
     samples = below[min(_MAX_LABEL_ROWS, len(below) - 1)], below[-1]  # The last may be a note.
     model = max(samples, key=lambda row: sum(map(is_measure, row)))
     measured = [position for position, cell in enumerate(model) if is_measure(cell)]

@@ -24,13 +24,17 @@ def may_be_preamble(rows: Sequence[Row]) -> bool:
 
 
 def table_start(rows: Sequence[Row]) -> int | None:
-    """The first row of names that is far wider than the notes, and has rows of data below it."""
+    """The first row of names that is wider than the notes, and has rows of data below it.
+
+    Unless an empty row sets it apart, it must be twice as wide.
+    """
     used = [(number, width) for number, row in enumerate(rows) if (width := _width(row))]
     if len(used) <= _MIN_ROWS:
         return None
     usual = median_low(width for _, width in used[:_MIN_ROWS])
     for place, (number, width) in enumerate(used[:-1]):
-        if width < 2 * usual or not are_names(rows[number]):
+        after_gap = place > 0 and used[place - 1][0] < number - 1
+        if width < (usual + 1 if after_gap else 2 * usual) or not are_names(rows[number]):
             continue
         if place == 0:
             return None

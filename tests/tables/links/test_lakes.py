@@ -139,6 +139,13 @@ def test_the_files_of_a_hudi_table_are_not_taken_for_its_rows(project, tmp_path)
                 command("t", path)
 
 
+def test_parts_that_are_named_for_their_codec_are_not_left_out(project, tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    for name in ("a.parquet", "b.parquet.gzip", "c.zstd"):
+        pq.write_table(ROWS, folder / name)
+    assert_both_ways(project, folder, pa.concat_tables([ROWS] * 3))
+
+
 def test_what_polars_cannot_decode_is_refused_at_once(project, tmp_path):
     path, rows = tmp_path / "t.parquet", pa.table({"code": pa.array([b"ab"], pa.binary(2))})
     pq.write_table(rows, path, use_dictionary=False, column_encoding="BYTE_STREAM_SPLIT")
