@@ -104,7 +104,7 @@ def _load(
 ) -> RowChanges:
     """Write the rows and put them in the table. This runs again if someone commits first."""
     name, old = source.name, request.target(draft, source.name)
-    if batch or request.mode == "upsert" or request.replace_where is not None or not source.paths:
+    if batch or request.mode == "upsert" or not source.paths:
         rows = new_batch(draft, source, old, request, batch, if_changed)
     else:
         rows = new_files(draft, source, old, request, if_changed)

@@ -91,7 +91,7 @@ def new_files(
     """The rows of a load in which each file is a batch."""
     files, new = source.batches(), NewRows()
     skips: dict[Path, int] = dict.fromkeys(files, 0)
-    if old and request.extends:
+    if old and request.mode == "append":
         days = {files[path].source: day for path, day in file_dates(source, request).items()}
         skips, new.replaced, new.notes = _compare_files(draft, source, old, if_changed, days)
     if not skips:

@@ -24,6 +24,7 @@ from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.load.batches import (
     all_batches,
+    find_batches,
     move_batches_up,
     with_batches,
     with_only_batches,
@@ -130,6 +131,8 @@ def load_files(
         new = move_batches_up(draft, new, edit.removed)
     # An upsert adds fewer rows than it is given.
     placed = [replace(b, start=first + b.start, end=min(first + b.end, new.rows)) for b in batches]
+    if old and edit and request.replace_where is not None and first == new.rows:
+        placed = _at_matching_rows(draft, new, batches, request.replace_where)
     if deliveries:
         new = with_deliveries(draft, old, new, deliveries, edit)
     else:
@@ -232,7 +235,22 @@ def _check_key(
 
 def _positions(batches: Collection[Batch]) -> pl.Series:
     ranges = (pl.int_range(batch.start, batch.end, eager=True) for batch in batches)
-    return pl.concat([no_positions(), *ranges]).sort()
+    return pl.concat([no_positions(), *ranges]).unique().sort()
+
+
+def _at_matching_rows(
+    draft: Draft, table: Table, batches: Sequence[Batch], where: str
+) -> list[Batch]:
+    """What to record of batches whose rows the table had already, where a condition holds."""
+    if not batches:
+        return []
+    positions, _ = find_rows(draft, table, where)
+    first = positions[0] if len(positions) else table.rows
+    if len(positions) and positions[-1] - first >= len(positions):  # A batch is one range of rows.
+        first, batches = table.rows, [replace(b, start=0, end=0) for b in batches if not b.source]
+    known = find_batches(draft, table, [batch.id for batch in batches])
+    placed = (replace(b, start=first + b.start, end=first + b.end) for b in batches)
+    return [batch for batch in placed if batch not in known]
 
 
 def _missing_notes(fit: Fit, mode: Mode) -> list[str]:

@@ -223,6 +223,22 @@ def test_options_are_remembered_only_where_they_apply_and_until_a_replace(projec
     assert values(project) == [1, -9]
 
 
+@pytest.mark.parametrize("reloaded", ["v\n21\n", "v\r\n20\r\n"])
+def test_a_file_that_replace_where_loaded_is_not_appended_again(project, feed, reloaded):
+    write(feed / "1.csv", [20])
+    write(feed / "2.csv", [1])
+    project.load_table("t", feed, "append")
+    (feed / "1.csv").write_text(reloaded)
+    write(feed / "3.csv", [-1])
+    for _ in range(2):
+        project.load_table("t", feed / "1.csv", replace_where="v > 10")
+        project.load_table("t", feed / "3.csv", replace_where="v < 0")
+    assert "already holds" in str(project.load_table("t", feed, "append"))
+    write(feed / "1.csv", [22])
+    project.load_table("t", feed, "append", if_changed="replace")
+    assert values(project) == [1, -1, 22]
+
+
 def write_lines(path, text):
     if path.suffix == ".csv":
         path.write_text(text)
