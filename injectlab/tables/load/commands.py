@@ -16,7 +16,7 @@ from injectlab.store.records.base import Compression
 from injectlab.store.records.tables import Table
 from injectlab.tables.describe import with_descriptions
 from injectlab.tables.load.corrections import IfChanged, new_batch, new_files
-from injectlab.tables.load.file_dates import deliveries_of, file_dates
+from injectlab.tables.load.file_dates import by_date, file_dates
 from injectlab.tables.load.load_log import as_asset_date
 from injectlab.tables.load.put import LoadRequest, Mode, added_column_notes, load_files
 from injectlab.tables.load.rewrite import RowEdit
@@ -117,11 +117,11 @@ def _load(
         )
     if old and source.compression not in (None, old.compression):
         draft.put(replace(draft.require(Table, name), compression=source.compression))
-    deliveries = []
+    dated = []
     if not batch and (dates := file_dates(source, request)):
-        deliveries = deliveries_of(zip(rows.written.rows_of, rows.batches, strict=True), dates)
+        dated = by_date(zip(rows.written.rows_of, rows.batches, strict=True), dates)
     new, edit, changes = load_files(
-        draft, name, rows.files, request, rows.batches, rows.replaced, deliveries
+        draft, name, rows.files, request, rows.batches, rows.replaced, dated
     )
     if old and not edit and new.compression != old.compression:
         new = replace(new, parts=(new.base.with_files(rows.files), *new.additions))
@@ -131,7 +131,7 @@ def _load(
     new = with_descriptions(new, rows.written.descriptions)
     draft.put(new.with_origins(origins_in(draft.realm, source.data)))
     notes = [*changes, *rows.notes, *rows.written.notes, *added_column_notes(new)]
-    if days := sorted({str(delivery.day) for delivery in deliveries if delivery.day}):
+    if days := sorted({str(part.day) for part in dated if part.day}):
         notes.append(f"Dated by the files' paths: {quoted(days, most=3)} (asset_date).")
     if old and old.key and not new.key and request.key is None:
         notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from injectlab.readers.files import parts_below
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.batches import Batch
-from injectlab.tables.load.load_log import Delivery
+from injectlab.tables.load.load_log import DatedRows
 from injectlab.tables.load.put import LoadRequest
 from injectlab.tables.load.source import LoadSource
 
@@ -31,15 +31,13 @@ def file_dates(source: LoadSource, request: LoadRequest) -> dict[Path, date]:
     return {path: day for path, day in zip(source.paths, days, strict=True) if day}
 
 
-def deliveries_of(
-    files: Iterable[tuple[Path, Batch]], dates: Mapping[Path, date]
-) -> list[Delivery]:
-    """A delivery for each run of files with one date."""
+def by_date(files: Iterable[tuple[Path, Batch]], dates: Mapping[Path, date]) -> list[DatedRows]:
+    """The rows of each run of files with one date."""
     found = []
     for day, alike in groupby(files, lambda file: dates.get(file[0])):
         batches = [batch for _, batch in alike]
         content = fingerprint([(batch.id, batch.skipped) for batch in batches])
-        found.append(Delivery(day, content, sum(batch.end - batch.start for batch in batches)))
+        found.append(DatedRows(day, content, sum(batch.end - batch.start for batch in batches)))
     return found
 
 

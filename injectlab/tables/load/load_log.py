@@ -28,7 +28,7 @@ MIN_RECENT = 8
 _SCHEMA = pl.Schema(Load.__annotations__)
 
 
-class Delivery(NamedTuple):
+class DatedRows(NamedTuple):
     """Consecutive rows of a load that share an asset date, and a fingerprint of them."""
 
     day: date | None
@@ -72,18 +72,18 @@ def with_load(
     if old and replaces and _keeps_date(log, day) and _has_same_values(draft, old, new):
         return replace(new, ledger=replace(log, content=new.base.content))
     kept = old.rows - len(edit.removed) if old and edit else 0
-    return with_deliveries(draft, old, new, [Delivery(day, content, new.rows - kept)], edit)
+    return with_loads(draft, old, new, [DatedRows(day, content, new.rows - kept)], edit)
 
 
-def with_deliveries(
-    draft: Draft, old: Table | None, new: Table, added: Sequence[Delivery], edit: RowEdit | None
+def with_loads(
+    draft: Draft, old: Table | None, new: Table, added: Sequence[DatedRows], edit: RowEdit | None
 ) -> Table:
-    """Return `new`, with a load for each of the deliveries that its last rows came from."""
+    """Return `new`, with a load for each of the parts that were `added` at its end."""
     log = LoadLog()
     if old and edit:
         log = _without_rows(draft, load_log_of(old, date.today()), edit.removed)
     recent, dates = list(log.recent), log.dates
-    start = new.rows - sum(delivery.rows for delivery in added)
+    start = new.rows - sum(part.rows for part in added)
     for day, content, rows in added:
         number = recent[-1].number + 1 if recent else 0
         recent.append(Load(new_id(), number, day or date.today(), bool(day), content, start, rows))

@@ -31,7 +31,7 @@ from injectlab.tables.load.batches import (
 )
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.compare import has_same_rows
-from injectlab.tables.load.load_log import Delivery, with_deliveries, with_load
+from injectlab.tables.load.load_log import DatedRows, with_load, with_loads
 from injectlab.tables.load.rewrite import RowEdit, find_rows, no_positions, remove_rows
 from injectlab.tables.load.schema import Fit, current_names, fit_to_table
 from injectlab.tables.load.upsert import find_taken_key, stored_key, upsert_rows
@@ -92,11 +92,11 @@ def load_files(
     request: LoadRequest,
     batches: Sequence[Batch] = (),
     replaced: Collection[Batch] = (),
-    deliveries: Sequence[Delivery] = (),
+    dated: Sequence[DatedRows] = (),
 ) -> Loaded:
     """As `put_rows`. The rows are those of `batches`, and take the place of the `replaced`.
 
-    With `deliveries`, each of those counts as a load of its own.
+    With `dated`, each of those counts as a load of its own.
     """
     old = request.target(draft, name)
     frame = scan_own(draft.project, rows)
@@ -133,8 +133,8 @@ def load_files(
     placed = [replace(b, start=first + b.start, end=min(first + b.end, new.rows)) for b in batches]
     if old and edit and request.replace_where is not None and first == new.rows:
         placed = _at_matching_rows(draft, new, batches, request.replace_where)
-    if deliveries:
-        new = with_deliveries(draft, old, new, deliveries, edit)
+    if dated:
+        new = with_loads(draft, old, new, dated, edit)
     else:
         new = with_load(draft, old, new, rows, request.asset_date, edit)
     new = with_batches(draft, new, placed)
