@@ -53,9 +53,12 @@ class IcebergSnapshot:
             for name, field_id in wanted.items()
             if field_id in sources or schema.find_field(field_id or 0).initial_default is not None
         }
+        by_name = dict(_mapped_ids(self.table.name_mapping() or ()))
+        if not by_name and len(self.table.schemas()) == 1:
+            by_name = wanted
         for stored in (dict(_field_ids(footer.arrow_schema)) for footer in footers):
-            if None in stored.values() and len(self.table.schemas()) == 1:
-                stored = {name: wanted.get(name) for name in stored}
+            if None in stored.values():
+                stored = {name: by_name.get(name) for name in stored}
             for name, field_id in wanted.items():
                 is_elsewhere = name not in stored and field_id in stored.values()
                 if is_elsewhere or stored.get(name, field_id) != field_id:
@@ -102,6 +105,16 @@ def _path(url: str) -> str:
     if scheme in ("s3a", "s3n"):
         return f"s3:{rest}"
     return "/" + rest.lstrip("/") if scheme == "file" else url
+
+
+def _mapped_ids(
+    fields: Any, above: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], int | None]]:
+    """The ids that a table gives to the fields of files that were added without any, by path."""
+    for field in fields:
+        for name in field.names:
+            yield (path := (*above, name)), field.field_id
+            yield from _mapped_ids(field.fields, path)
 
 
 def _field_ids(

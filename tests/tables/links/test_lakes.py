@@ -222,6 +222,16 @@ def test_iceberg_columns_are_found_by_id_or_refused(project, iceberg, change):
     assert_rows(project["t"], iceberg.scan().to_arrow())
 
 
+def test_files_without_ids_follow_the_tables_name_mapping(project, iceberg, tmp_path):
+    pq.write_table(ROWS[:1], tmp_path / "added.parquet")
+    iceberg.add_files([str(tmp_path / "added.parquet")])
+    iceberg.update_schema().add_column("new", StringType()).commit()
+    assert_both_ways(project, folder_of(iceberg), iceberg.scan().to_arrow())
+    iceberg.update_schema().rename_column("day", "other").commit()
+    with pytest.raises(RefusedError, match='"other" was renamed'):
+        project.link_table("t", folder_of(iceberg))
+
+
 class DeleteManifestWriter(manifest.ManifestWriterV2):
     """PyIceberg reads delete files, but does not write them."""
 
