@@ -33,6 +33,7 @@ class Verification(Result):
     ok: bool
     problems: pl.DataFrame
     deep: bool
+    has_links: bool = False
 
     def as_outcome(self) -> Outcome:
         return Outcome(repr(self).partition("\n")[0], ok=self.ok)
@@ -44,6 +45,8 @@ class Verification(Result):
                 if self.deep
                 else "sizes and time stamps were checked"
             )
+            if self.deep and self.has_links:
+                how += ". Of linked files, only the footers were hashed"
             return f"{self.package} is whole: {how}."
         return display.as_text(self.problems, display.Card(f"{self.package} has problems:"))
 
@@ -69,7 +72,8 @@ def verify_package(
     columns = dict.fromkeys(["kind", "table", "name", "problem"], pl.String)
     with workers_of(engine, realm.root) as workers:
         problems = listing(_problems(package, deep, workers), columns)
-    return Verification(str(package.ref), problems.is_empty(), problems, deep)
+    has_links = any(table.links for table in package.incoming())
+    return Verification(str(package.ref), problems.is_empty(), problems, deep, has_links)
 
 
 def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Problem]:

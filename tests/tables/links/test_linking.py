@@ -238,7 +238,8 @@ def test_nothing_of_ours_touches_the_files(realm, source, lake, tmp_path):
     source.compact()
     realm.gc(grace=timedelta(0))
     assert realm.doctor().ok
-    assert realm.verify_package("lake", deep=True).ok
+    verified = realm.verify_package("lake", deep=True)
+    assert verified.ok and "only the footers" in repr(verified)
     assert str(lake) in realm.backup(tmp_path / "backup").notes[0]
     injectlab.Realm.restore(tmp_path / "backup", tmp_path / "again")
     copy = injectlab.Realm(tmp_path / "again").project("source")
