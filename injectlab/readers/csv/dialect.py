@@ -87,7 +87,8 @@ def detect_dialect(lines: Sequence[bytes], options: ReadOptions, notes: list[str
     header = rows[header_position(rows)] if rows else []
     if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
         dialect = replace(dialect, spaced=True)
-    if not _is_well_quoted(dialect, lines) and not {"quote", "escape"} & options.keys():
+    may_differ = dialect.quote in sample and not {"quote", "escape"} & options.keys()
+    if may_differ and not _is_well_quoted(dialect, lines):
         for other, note in _other_quotings(dialect, sample):
             if _is_well_quoted(other, lines):
                 notes.append(note)

@@ -17,6 +17,7 @@ from injectlab.readers.inference.value_patterns import (
 )
 
 _PLAIN = {Kind.INTEGER, Kind.POINT, Kind.ONE_POINT, Kind.EXPONENT, Kind.NOT_FINITE, Kind.PRECISE}
+_PLAIN_COMMA = {Kind.INTEGER, Kind.COMMA, Kind.ONE_COMMA, Kind.PRECISE}
 _UNTIDY = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
@@ -122,9 +123,11 @@ def _holds(wanted: object, found: object) -> bool:
 def _numbers(
     text: pl.Series, to: ColumnType, kinds: Set[Kind], percents: pl.Series | None = None
 ) -> pl.Series:
-    if to.decimal_comma and Kind.TEXT not in kinds and not text.str.contains("[^-0-9,]").any():
-        text = text.str.replace(",", ".", literal=True)
-    elif to.decimal_comma or not kinds <= _PLAIN:
+    if to.decimal_comma and to.dtype.is_float() and kinds <= _PLAIN_COMMA and percents is None:
+        values = text.str.replace(",", ".", literal=True).cast(to.dtype, strict=False)
+        if values.null_count() == text.null_count():  # It fails on 1.234,5.
+            return values
+    if to.decimal_comma or not kinds <= _PLAIN:
         thousands, decimal = (".", ",") if to.decimal_comma else (",", ".")
         marks = dict.fromkeys([thousands, " ", *GROUP_MARKS], "") | {decimal: ".", "\u2212": "-"}
         # Marks are taken out only of what is known to be a number: "1,2,3" is not 123.
@@ -167,7 +170,7 @@ def _numbered_days(text: pl.Series, day_first: bool | None) -> pl.Series | None:
     first = text.drop_nulls().first()
     if day_first is None or not isinstance(first, str) or first[2:3] not in (".", "/", "-"):
         return None
-    if not text.str.contains("^[0-9]{2}[-./][0-9]{2}[-./][0-9]{4}$").all():
+    if not text.unique().str.contains("^[0-9]{2}[-./][0-9]{2}[-./][0-9]{4}$").all():
         return None
     spelling = first[2].join(("%d", "%m", "%Y") if day_first else ("%m", "%d", "%Y"))
     days = text.str.to_date(spelling, strict=False, cache=False)

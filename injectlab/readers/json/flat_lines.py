@@ -6,36 +6,41 @@ reading counts only if writing it out again gives the text that was read.
 
 import re
 from decimal import Decimal
+from io import BytesIO
 from types import NoneType
 
 import polars as pl
+
+from injectlab.readers.csv.byte_checks import line_count
 
 KINDS = {pl.Int64: int, pl.Float64: Decimal, pl.String: str, pl.Boolean: bool, pl.Null: NoneType}
 """The Python type that the other decoders give for each type of column."""
 
 _SAMPLE_BYTES, _SAMPLE_LINES, _MAX_KEYS = 2**16, 100, 2_000
+_SURROGATE = rb"\\u[dD][89a-fA-F]"
 _SPACES = b" \r\n"
 _ESCAPABLE = b"\\/" + bytes(range(128, 256))
 
 
 def flat_frame(block: bytes) -> pl.DataFrame | None:
     """The records in a block of whole lines, or None if Polars may have changed any."""
-    if not block.startswith(b"{") or re.search(rb"\\u[dD][89a-fA-F]", block):  # Surrogates.
+    has_backslash = b"\\" in block  # One byte is found much faster than two.
+    if not block.startswith(b"{") or (has_backslash and re.search(_SURROGATE, block)):
         return None
     try:
         # Types come from few records, since each might add keys that all the others must hold.
         sample = block[: block.find(b"\n", _SAMPLE_BYTES) + 1 or None].split(b"\n")[:_SAMPLE_LINES]
         schema = pl.read_ndjson(b"\n".join(sample)).schema
         is_flat = 0 < len(schema) <= _MAX_KEYS and all(dtype in KINDS for dtype in schema.dtypes())
-        if not is_flat or len(schema) * block.count(b"\n") > len(block):
+        if not is_flat or len(schema) * line_count(block) > len(block):
             return None
         frame = pl.read_ndjson(block, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    written = frame.write_ndjson().encode()
-    if written == block:
+    frame.write_ndjson(file := BytesIO())
+    if (written := file.getvalue()) == block:
         return frame
-    has_escapes = b"\\u" in block or b"\\/" in block
+    has_escapes = has_backslash and (b"\\u" in block or b"\\/" in block)
     return frame if _bare(written, has_escapes) == _bare(block, has_escapes) else None
 
 

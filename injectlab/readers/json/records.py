@@ -13,6 +13,7 @@ import polars as pl
 
 from injectlab.errors import InputError, not_found
 from injectlab.readers.bad_content import BadContentError
+from injectlab.readers.csv.byte_checks import line_count
 from injectlab.readers.inference.headers import distinct_names
 from injectlab.readers.json.flat_lines import flat_frame
 from injectlab.readers.options import ReadOptions
@@ -97,7 +98,7 @@ def _line_batches(
         if (frame := flat_frame(block)) is None:
             blocks = chain([block], blocks)
             break
-        lines_above, names = lines_above + block.count(b"\n"), list[str]()
+        lines_above, names = lines_above + line_count(block), list[str]()
         yield frame
     for block in blocks:
         values = _decode_strict_lines(block) or list(_line_values(block, decoder, lines_above))
