@@ -48,6 +48,7 @@ def combine_cells(
         spelled: dict[str, str] = {}
         columns: dict[Path, set[str]] = {}
         waiting: list[pl.DataFrame] = []
+        rows = 0
         for (path, cells), partition in zip(parts.items(), partitions, strict=True):
             for frame in cells.batches():
                 folded = [name.casefold() for name in frame.columns]
@@ -60,9 +61,9 @@ def combine_cells(
                     numbers.update(column.name for column in frame if column.dtype.is_float())
                     frame = pl.DataFrame({column.name: as_text(column) for column in frame})
                 waiting.append(_with_partition(frame, partition))
-                if sum(map(len, waiting)) >= _BATCH_ROWS:
+                if (rows := rows + len(frame)) >= _BATCH_ROWS:
                     yield pl.concat(waiting, how="diagonal_relaxed")
-                    waiting.clear()
+                    waiting, rows = [], 0
         if waiting:
             yield pl.concat(waiting, how="diagonal_relaxed")
         notes.extend(_missing_columns(columns))

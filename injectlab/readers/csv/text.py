@@ -61,8 +61,8 @@ def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
     import zipfile
     import zlib
 
-    import filetype
     import xopen
+    from filetype.types.archive import Zip
 
     # Each decompressor has an error class of its own.
     damage = [OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError]
@@ -72,7 +72,7 @@ def open_file(path: Path, *, unzip: bool = True) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             # xopen trusts a file's name, which may be wrong, so it gets a file without one.
             file = stack.enter_context(os.fdopen(os.open(path, os.O_RDONLY), "rb"))
-            if unzip and filetype.get_type(ext="zip").match(file.peek()):
+            if unzip and Zip().match(file.peek()):
                 archive = stack.enter_context(zipfile.ZipFile(file))
                 yield stack.enter_context(archive.open(_only_member(archive)))
             elif re.match(_NOT_BZIP2, file.peek()):

@@ -191,9 +191,9 @@ class OpenWorkbook:
         for column, cells in unread.items():
             patched = text.to_series(column).scatter(list(cells), list(cells.values()))
             text.replace_column(column, patched)
-        text = text.select(
-            pl.all().replace("", None).str.replace(r"^([0-9-]{10})[ T]00:00:00$", "$1")
-        )
+        cell = pl.all().replace("", None)
+        is_midnight = cell.str.contains("^[0-9-]{10}[ T]00:00:00$")
+        text = text.select(pl.when(is_midnight).then(cell.str.head(10)).otherwise(cell))
         first = loaded.selected_columns[0].absolute_index if loaded.width else 0
         return Sheet(name, text, first, loaded.visible == "visible", partial(self._frame, name))
 
