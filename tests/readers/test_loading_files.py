@@ -56,8 +56,8 @@ def test_a_late_change_of_type_leaves_one_set_of_files(project, tmp_path, small_
 def test_a_late_fault_changes_nothing(project, tmp_path, small_blocks):
     project.load_table("t", pl.DataFrame({"qty": [1]}))
     before = stored_files(tmp_path)
-    (path := tmp_path / "late.csv").write_text("qty\n" + "1\n" * 200 + "2.5\n")
-    with pytest.raises(InputError, match='row 201 holds "2.5"'):
+    (path := tmp_path / "late.csv").write_text("qty\n" + "1\n" * 200 + "two\n")
+    with pytest.raises(InputError, match='row 201 holds "two"'):
         project.load_table("t", path, "append")
     assert project["t"].collect().height == 1 and stored_files(tmp_path) == before
 
