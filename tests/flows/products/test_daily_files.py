@@ -15,6 +15,11 @@ from tests.flows.products.feed import day
 TOTALS = "SELECT day, sum(n) AS total FROM stg_sales GROUP BY day"
 
 
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def write(path, *numbers):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text("".join(f"{line}\n" for line in ("n", *numbers)))
