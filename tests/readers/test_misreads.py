@@ -163,7 +163,24 @@ def test_columns_between_spaces(load_text, text):
     assert load_text(text, "a.txt")[0].rows() == [("a b", 1, 2.5), ("c", 30, 4)]
 
 
-@pytest.mark.parametrize("text", ["full name\nAna Li\n", "the start\n2024-01-01 10:00:00\n"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(1958, 3, 315.7), (1958, 4, 317.4)],
+        [(1, "ann", 35), (2, "bob", 45)],
+        [(99, 40, 50), (10, 11, 12)],
+        [(1, 2, 3), (100, 200, 300)],
+    ],
+)
+def test_three_columns_between_spaces_are_not_one_value(load_text, rows):
+    text = "".join(" ".join(map(str, row)) + "\n" for row in ["abc", *rows])
+    assert load_text(text, "a.txt")[0].rows() == rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["full name\nAna Li\n", "the start\n2024-01-01 10:00:00\n", "day of birth\n31 Jan 2024\n"],
+)
 def test_one_column_may_hold_spaces(load_text, text):
     assert load_text(text)[0].width == 1
 

@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from injectlab.errors import InputError
 from injectlab.readers.csv.text import MAX_ROW_BYTES
+from injectlab.readers.inference.dates import readings
 from injectlab.readers.inference.headers import are_names, header_position, is_measure
+from injectlab.readers.inference.value_patterns import Kind, kind_of
 from injectlab.readers.limits import MAX_COLUMNS, check_width
 from injectlab.readers.options import ReadOptions
 
@@ -136,13 +140,23 @@ def _with_spaces(
     if "separator" in options:
         return replace(dialect, spaced=is_aligned and dialect.separator == " ")
     figures = sum(2 * sum(map(is_measure, c)) > len(c) for c in zip(*rows[1:], strict=True))
-    if not figures or is_measure(" ".join(rows[-1])) or any(map(_is_grouped, rows[1:])):
+    if not figures or _are_single_values(rows[1:]) or any(map(_is_grouped, rows[1:])):
         return dialect
     if figures == 1 and not (is_aligned and are_names(rows[0])):
         notes.append('Read as one column, but spaces may separate fields (separator="space").')
         return dialect
     notes.append("Fields are separated by spaces (separator).")
     return replace(spaced, spaced=is_aligned)
+
+
+def _are_single_values(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows are numbers or dates that hold spaces. `1 2 3.5` only looks like a date."""
+    texts = [" ".join(row) for row in rows]
+    misfits = len(texts) - sum(map(is_measure, texts))
+    if doubtful := [text for text in texts if kind_of(text) is Kind.DATE]:
+        days = readings(pl.Series(doubtful)).select(pl.coalesce("day_first", "month_first"))
+        misfits += days.to_series().null_count()
+    return 2 * misfits < len(texts)
 
 
 def _is_grouped(row: Sequence[str]) -> bool:
