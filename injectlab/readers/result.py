@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from injectlab.readers.bad_content import BadCellError
 from injectlab.readers.inference.typed_table import TextTable
 from injectlab.readers.options import Habits
 
@@ -49,7 +50,18 @@ class Reading:
         `write` must run its frame once and let errors through, leaving nothing behind: when a late
         value changes a type, the frame raises and `write` is called again.
         """
-        return self._rows.store(write) if isinstance(self._rows, TextTable) else write(self._rows)
+        if not isinstance(self._rows, TextTable):
+            return write(self._rows)
+        try:
+            return self._rows.store(write)
+        except BadCellError as error:
+            before = 0
+            for path in self.files:
+                shape = self.shapes.get(path)  # A file that was not read to its end has none.
+                if shape is None or error.row < before + shape.rows:
+                    raise error.in_file(path, before) from None
+                before += shape.rows
+            raise
 
     @property
     def notes(self) -> list[str]:

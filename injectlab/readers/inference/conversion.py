@@ -4,7 +4,7 @@ from collections.abc import Set
 
 import polars as pl
 
-from injectlab.readers.bad_content import BadContentError, unreadable
+from injectlab.readers.bad_content import BadCellError, unreadable
 from injectlab.readers.inference import dates
 from injectlab.readers.inference.column_types import ColumnType, is_text
 from injectlab.readers.inference.value_patterns import (
@@ -46,13 +46,7 @@ def convert(name: str, text: pl.Series, to: ColumnType, seen: Spellings, *, row:
         raise unreadable(name, to.dtype, cause) from error
     if values.null_count() > text.null_count():
         position = (values.is_null() & text.is_not_null()).arg_true()[0]
-        raise BadContentError(
-            f'Column "{name}" cannot be read as {to.dtype}: data row {row + position + 1:,} holds ',
-            f'"{text[position]:.60}"',
-            ". Correct the value, name it in null_values, or give the column another type with "
-            "schema.",
-            name,
-        )
+        raise BadCellError(name, to.dtype, text[position], row + position)
     return values
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from injectlab.errors import InputError
 from injectlab.store.records.base import new_id
 from injectlab.tables.load.file_dates import date_in
 from tests.flows.products.feed import day
@@ -101,3 +102,15 @@ def test_a_file_that_equals_another_days_is_loaded_but_a_copy_is_not(realm):
         shop.load_table("sales", "in", "append")
     totals = subscriber(realm, shop)["totals"].collect()
     assert dict(totals.rows()) == {day(1): 5, day(2): 5, day(3): 5}
+
+
+@pytest.mark.parametrize("rows", [0, 120_000])
+def test_a_bad_value_is_reported_with_its_file_and_its_row_there(realm, rows):
+    shop = realm.project("shop", create=True)
+    write("in/1.csv", 1)
+    shop.load_table("sales", "in", "append")
+    if rows:
+        write("in/2.csv", *range(rows))
+    write("in/3.csv", *range(rows), 7, "oops", *range(rows))
+    with pytest.raises(InputError, match=f'3.csv" cannot be read.* row {rows + 2:,} holds "oops"'):
+        shop.load_table("sales", "in", "append")
