@@ -82,7 +82,7 @@ def check_xlsx_extent(name: str, xml: bytes) -> None:
     """Refuse a sheet that a stray cell makes huge. Its reader sets memory aside for every cell."""
     text = pl.Series([xml.decode(errors="replace")])
     # Most sheets pass by the length of their addresses alone, which is quicker to check.
-    room = max(MAX_SPARSE_CELLS, _MAX_CELLS_PER_VALUE * xml.count(b"</c>"))
+    room = max(MAX_SPARSE_CELLS, _MAX_CELLS_PER_VALUE * text.str.count_matches("</c>").item())
     for length, width in (1, 26), (2, 702):
         digits = len(str(room // width))
         longer = f"[A-Za-z]{{{length + 1},}}[0-9]|[A-Za-z]+[0-9]{{{digits}}}"
