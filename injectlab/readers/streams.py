@@ -27,7 +27,7 @@ def lazy_batches(batches: Callable[[], Iterable[pl.DataFrame]], schema: pl.Schem
                 batch, limit = batch.head(limit), limit - len(batch)
             if where is not None:
                 batch = batch.filter(where)
-            yield batch if columns is None else pl.DataFrame([batch[name] for name in columns])
+            yield batch if columns is None else pl.DataFrame({n: batch[n] for n in columns})
             if limit is not None and limit <= 0:
                 return
 

@@ -1,6 +1,7 @@
 """Tab and the interrupt, by real keys in JupyterLab."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -148,6 +149,10 @@ def test_an_interrupt_stops_a_write_and_says_so_in_a_line(lab, line):
     interrupt(lab)
     expect(output).to_have_text(STOPPED)
     assert project.tables().equals(before[0])
+    # A file that was being encoded goes when its thread ends.
+    deadline = time.monotonic() + 60
+    while set(lab.server.realm.rglob("*.parquet")) != before[1] and time.monotonic() < deadline:
+        lab.page.wait_for_timeout(100)
     assert set(lab.server.realm.rglob("*.parquet")) == before[1]
 
 

@@ -30,7 +30,7 @@ def upsert_rows(
     old = old.filter(_may_match(draft, rows, key[0])).select(*cols(key), pl.col(at).cast(pl.Int64))
     hits = collect(new.join(old, on=cols(key), coalesce=True)).sort(at)
     given = [column.in_files for column in table.base.columns if column.name not in kept]
-    edit = set_rows(draft, table, hits[at], pl.DataFrame([hits[name] for name in given]))
+    edit = set_rows(draft, table, hits[at], hits.select(cols(given)))
     if hits.height == sum(file.rows for file in rows):
         return edit
     others = keys.join_in_order(new, hits.lazy().select(cols(key)), key, "anti")

@@ -56,7 +56,7 @@ def test_a_provider_in_another_realm_on_an_s3_hub(tmp_path, s3):  # noqa: F811
     feed.deliver(orders=[1, 2])
     product = Realm(tmp_path / "south", s3).project("mart", create=True)
     product.subscribe("shop")
-    product.add_pipeline("p", "orders", target="all")
+    product.add_pipeline("p", "orders", target="all", mode="append")
     feed.deliver(orders=3, mode="replace")
     outcome = product.sync()
     assert outcome.ok, outcome
