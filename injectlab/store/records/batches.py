@@ -8,7 +8,7 @@ class Batch(Record, frozen=True):
 
     Attributes:
         id: The batch id, or a fingerprint of the file's content.
-        source: For a file, a fingerprint of its path.
+        source: For a file, a fingerprint of its path, then @ and the last date in it, if any.
         content: For a batch id, a fingerprint of the rows as they were delivered.
         size: The file's bytes.
         delivered: How many rows were delivered. Format 1 recorded only the id, which gives -1.

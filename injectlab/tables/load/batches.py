@@ -16,6 +16,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.compact import append_files
+from injectlab.tables.load.path_dates import dates_in
 from injectlab.tables.load.rewrite import moved_up
 from injectlab.tables.scan import scan_own
 
@@ -88,8 +89,18 @@ def batch_of(path: Path, options: ReadOptions, size: int | None = None) -> str:
 
 
 def source_of(path: Path, options: ReadOptions) -> str:
-    """A fingerprint of where a file's rows come from, whatever they are."""
-    return fingerprint(bytes(path.parent.resolve() / path.name).hex(), _selection(options))
+    """A fingerprint of where a file's rows come from, whatever they are.
+
+    The last date in the path follows it, after an @, so that it is known when the file is gone.
+    """
+    real = path.parent.resolve() / path.name
+    days = [day.isoformat() for day in dates_in(str(real))]
+    return "@".join([fingerprint(bytes(real).hex(), _selection(options)), *days[-1:]])
+
+
+def day_of(source: str) -> str:
+    """The date in what `source_of` gave, or empty text."""
+    return source.partition("@")[2]
 
 
 def _selection(options: ReadOptions) -> list[object]:

@@ -20,8 +20,15 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
-from injectlab.tables.load.batches import all_batches, batch_of, find_batches, with_only_batches
+from injectlab.tables.load.batches import (
+    all_batches,
+    batch_of,
+    day_of,
+    find_batches,
+    with_only_batches,
+)
 from injectlab.tables.load.file_dates import file_dates
+from injectlab.tables.load.path_dates import date_in
 from injectlab.tables.load.put import LoadRequest
 from injectlab.tables.load.schema import Fit, fit_to_table
 from injectlab.tables.load.source import LoadSource, WrittenRows
@@ -92,7 +99,8 @@ def new_files(
     files, new = source.batches(), NewRows()
     skips: dict[Path, int] = dict.fromkeys(files, 0)
     if old and request.mode == "append":
-        days = {files[path].source: day for path, day in file_dates(source, request).items()}
+        dated = {path: day for path in files if (day := date_in(path.name))}
+        days = {files[p].source: day for p, day in (dated | file_dates(source, request)).items()}
         skips, new.replaced, new.notes = _compare_files(draft, source, old, if_changed, days)
     if not skips:
         return new
@@ -147,8 +155,12 @@ def _compare_files(
 
 
 def _is_same_file(batch: Batch, file: Batch, days: Days) -> bool:
-    """Files with equal content are one, unless they lie side by side under different dates."""
-    return batch.id == file.id and len({days.get(batch.source), days.get(file.source)} - {None}) < 2
+    """Files with equal content are one, unless their paths give them different dates."""
+    if batch.id != file.id or file.source not in days:
+        return batch.id == file.id
+    if batch.source in days and days[batch.source] != days[file.source]:
+        return False
+    return day_of(batch.source) in ("", day_of(file.source))  # The earlier file may be gone.
 
 
 def _last_deliveries(batches: Sequence[Batch]) -> dict[str, list[Batch]]:

@@ -1,9 +1,7 @@
 """The asset dates that the paths of daily files state."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from datetime import date
 from itertools import groupby
 from pathlib import Path
@@ -12,14 +10,9 @@ from injectlab.readers.files import parts_below
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.tables.load.load_log import DatedRows
+from injectlab.tables.load.path_dates import date_in
 from injectlab.tables.load.put import LoadRequest
 from injectlab.tables.load.source import LoadSource
-
-_DATE = re.compile(
-    r"""(?<![0-9]) (?: (?:19|20)[0-9]{2} ([-_./]?) [0-9]{2} \1 [0-9]{2} (?:[0-9]{2}){0,3}
-                     | year=[0-9]{4}/month=[0-9]{1,2}/day=[0-9]{1,2} ) (?![0-9])""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 def file_dates(source: LoadSource, request: LoadRequest) -> dict[Path, date]:
@@ -39,12 +32,3 @@ def by_date(files: Iterable[tuple[Path, Batch]], dates: Mapping[Path, date]) -> 
         content = fingerprint([(batch.id, batch.skipped) for batch in batches])
         found.append(DatedRows(day, content, sum(batch.end - batch.start for batch in batches)))
     return found
-
-
-def date_in(path: str) -> date | None:
-    """The first date in a path. It must be written with the year first."""
-    for found in _DATE.finditer(path):
-        digits = "".join(number.zfill(2) for number in re.findall("[0-9]+", found[0]))
-        with suppress(ValueError):
-            return date.fromisoformat(digits[:8])
-    return None

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from injectlab.errors import InputError
 from injectlab.store.records.base import new_id
-from injectlab.tables.load.file_dates import date_in
+from injectlab.tables.load.path_dates import date_in
 from tests.flows.products.feed import day
 
 TOTALS = "SELECT day, sum(n) AS total FROM stg_sales GROUP BY day"

@@ -299,3 +299,16 @@ def test_the_magic(shell):
     assert values(project := injectlab.Realm().project("p")) == [2]
     shell("%undo t")
     assert values(project) == [1]
+
+
+@pytest.mark.parametrize("name", ["2026-03-0{}.csv", "2026-03-0{}/a.csv"])
+def test_an_equal_file_of_another_date_is_new_although_the_first_is_gone(project, feed, name):
+    for day in 1, 2:
+        path = feed / name.format(day)
+        path.parent.mkdir(exist_ok=True)
+        write(path, [7])
+        project.load_table("t", feed, "append")
+        path.unlink()
+    write(feed / "resent 2026-03-02.csv", [7])
+    project.load_table("t", feed, "append")
+    assert values(project) == [7, 7]
