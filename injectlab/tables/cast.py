@@ -44,7 +44,15 @@ def cast_for_update(values: pl.Series, wanted: pl.DataType, doing: str) -> pl.Se
     name, values = values.name, values.alias("value")
     is_iso = values.dtype == pl.String and values.str.contains(r"^(\d{4}-|\d\d:)").all()
     if is_iso and isinstance(wanted, pl.Date | pl.Datetime | pl.Time):
+        places = {"ms": 3, "us": 6, "ns": 9}[getattr(wanted, "time_unit", "ns")]
+        if len(finer := values.filter(values.str.contains(rf"\.\d{{{places}}}0*[1-9]"))):
+            raise InputError(
+                f"{doing}: {finer[0]!r:.60} would lose digits, as the column holds {places} "
+                "decimal places of a second. Nothing was changed. Give a time with no more."
+            )
         return values.str.strptime(wanted)
+    if values.dtype == pl.Date and isinstance(wanted, pl.Datetime):  # Midnight, in its own zone.
+        return values.cast(pl.String).str.strptime(wanted, "%Y-%m-%d")
     if wanted.is_float() and values.dtype.is_decimal():  # A literal such as 0.1 is a decimal.
         return values.cast(pl.String).cast(wanted)
     next_step = "Nothing was changed. Use round() or CAST in the expression."

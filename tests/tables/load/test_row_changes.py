@@ -225,3 +225,17 @@ def test_an_expression_can_name_only_the_columns_that_it_may_use(realm):
     with pytest.raises(InputError, match="derived or added"):
         project.load_table("t", rows, replace_where="twice > 0")
     assert project["t"].collect().rows() == [(5, 10), (6, 12)]
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
+def test_a_datetime_takes_a_date_but_loses_no_digit(realm, zone):
+    project = realm.project("times", create=True)
+    project.load_table("t", pl.DataFrame({"v": [None]}, {"v": pl.Datetime("us", zone)}))
+    with pytest.raises(InputError, match="would lose digits"):
+        project.update_rows("t", "true", v="'2024-05-01 10:00:00.1234567'")
+    for formula, stored in [
+        ("'2024-05-01 10:00:00.1234560'", "2024-05-01 10:00:00.123456"),
+        ("DATE '2024-02-02'", "2024-02-02 00:00:00"),
+    ]:
+        project.update_rows("t", "true", v=formula)
+        assert str(project["t"].collect().item().replace(tzinfo=None)) == stored
