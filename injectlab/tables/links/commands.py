@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -65,6 +66,8 @@ def link_table(
         >>> print(retail.link_table("stores", "stores.parquet"))
         Linked table "stores": 2 rows, 2 columns in 1 file.
     """
+    if local := re.fullmatch(r"file://(?:localhost)?(/.*)", str(path)):
+        path = unquote(local[1])
     if not str(path) or ("://" in str(path) and not external.is_remote(str(path))):
         raise InputError("Only a path or an s3:// URL can be linked. Use %load_table for others.")
     link = take_snapshot(external.absolute(path), version)
