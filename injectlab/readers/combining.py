@@ -10,6 +10,7 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.progress import collect
+from injectlab.readers.inference.conversion import leniently
 from injectlab.readers.inference.typed_table import Cells, TextTable, as_text, has_text_form
 from injectlab.wording import count, quoted
 
@@ -36,6 +37,22 @@ class FileNotes:
             (path, note), *others = found.items()
             likewise = f" (and likewise {count(len(others), 'other file')})" if others else ""
             yield note if len(self.by_file) == 1 else f'"{path.name}"{likewise}: {note}'
+
+
+class MissingColumnsNote(str):
+    """The note that some files lack some columns, which can be told of fewer columns."""
+
+    columns: Sequence[str]
+    files: Sequence[str]
+
+    @classmethod
+    def about(cls, columns: Sequence[str], files: Sequence[str]) -> list[str]:
+        note = cls(f"{quoted(columns)}: missing, so null, in {quoted(files, most=3)}.")
+        note.columns, note.files = columns, files
+        return [note] if columns else []
+
+    def limited_to(self, columns: Container[str]) -> list[str]:
+        return self.about([name for name in self.columns if name in columns], self.files)
 
 
 def combine_cells(
@@ -98,6 +115,10 @@ def combine_frames(
     """
     parts = dict(parts)
     schemas = {path: frame.collect_schema() for path, frame in parts.items()}
+    for (path, frame), partition in zip(parts.items(), partitions, strict=True):
+        for key in partition.keys() & schemas[path].keys():
+            stored = collect(frame.select(_by_name(key).unique())).to_series()
+            check_stored_key(path, stored, partition[key])
     types: dict[str, dict[Path, pl.DataType]] = defaultdict(dict)
     for path, schema in schemas.items():
         for name, dtype in schema.items():
@@ -125,6 +146,20 @@ def partition_values(partitions: Sequence[Partition], stored: Container[str]) ->
         {k: pl.Series([p.get(k) for p in partitions], dtype=pl.String) for k in keys}
     )
     return TextTable(Cells(lambda: [text]), {"null_values": []}).frame().collect()
+
+
+def check_stored_key(path: Path | str, stored: pl.Series, folder: str | None) -> None:
+    """Refuse a file whose whole numbers, texts or dates contradict its `key=value` folder."""
+    if not (stored.dtype.is_integer() or stored.dtype in (pl.String, pl.Date)):
+        return
+    named = leniently(pl.Series([folder], dtype=pl.String), stored.dtype).item()
+    if named is None and folder is not None:  # As in month=2026-01, over a column of dates.
+        return
+    if others := [value for value in stored if value not in (named, None, "")]:
+        raise InputError(
+            f'"{path}" has {others[0]!s:.40} in column "{stored.name}", but its folder says '
+            f"{'null' if folder is None else folder}. Correct the file, or rename the folder."
+        )
 
 
 def _with_partition(frame: pl.DataFrame, partition: Partition) -> pl.DataFrame:
@@ -219,6 +254,4 @@ def _missing_columns(columns: Mapping[Path, set[str]]) -> list[str]:
             )
     lacking = [path.name for path, names in columns.items() if names != every]
     missing = sorted(every - set.intersection(*columns.values()))
-    return (
-        [f"{quoted(missing)}: missing, so null, in {quoted(lacking, most=3)}."] if lacking else []
-    )
+    return MissingColumnsNote.about(missing, lacking)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import polars as pl
 
 from injectlab.readers.bad_content import BadCellError
+from injectlab.readers.combining import MissingColumnsNote
 from injectlab.readers.inference.typed_table import TextTable
 from injectlab.readers.options import Habits
 
@@ -77,7 +78,15 @@ class Reading:
     def notes_on(self, columns: Collection[str]) -> list[str]:
         """As `notes`, but with no value from any other column."""
         own = tuple(f'"{name}": ' for name in columns)
-        # A note on the whole file may quote any of its cells.
-        general = (n if n.startswith(own) else _QUOTED_VALUES.sub('"…"', n) for n in self._notes)
+        files = [f'"{path.name}"' for path in self.files] if len(self.files) > 1 else []
+        general: list[str] = []
+        for note in self._notes:
+            if isinstance(note, MissingColumnsNote):
+                general += note.limited_to(columns)
+            elif note.startswith(own):
+                general.append(note)
+            else:  # A note on a whole file may quote any of its cells.
+                file = next(filter(note.startswith, files), "")
+                general.append(file + _QUOTED_VALUES.sub('"…"', note.removeprefix(file)))
         about_columns = self._rows.notes(columns) if isinstance(self._rows, TextTable) else []
         return list(dict.fromkeys([*general, *about_columns]))

@@ -56,6 +56,13 @@ _TIME_FORMATS: dict[str, list[tuple[str, type[pl.DataType], int]]] = {
         (r"TIME|TIMEAMPM|TOD|HHMM|MMSS|([EB]|IS)8601TM", pl.Duration, _SECOND),
     ],
 }
+_STATA_PERIODS = {
+    "w": "weeks (52 a year)",
+    "m": "months",
+    "q": "quarters",
+    "h": "half-years",
+    "C": "milliseconds (with leap seconds)",
+}
 
 
 def reader_for(start: bytes) -> str | None:
@@ -111,6 +118,11 @@ class StatisticsFile:
                 f"Value labels and the codes of missing values are in "
                 f"{quoted(map(self._label_name, labelled), most=3)}."
             )
+        formats = self.meta.original_variable_types if self.program == "stata" else {}
+        for name, shown in formats.items():
+            if found := re.match(f"%-?t([{''.join(_STATA_PERIODS)}])", shown or ""):
+                unit = _STATA_PERIODS[found[1]]
+                notes.append(f'"{name}": kept as numbers, which count {unit} from 0 in 1960.')
         return self._with_times(frame)
 
     def _batches(self) -> Iterator[tuple[dict[str, Any], dict[str, list[str]]]]:

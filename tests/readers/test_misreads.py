@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from injectlab.errors import InputError
+from injectlab.readers.read_source import read
 from injectlab.tables.export.writers import SINKS, whole_file
 
 
@@ -293,3 +294,18 @@ def test_exports_of_extension_types_and_far_dates(load, tmp_path, suffix):
     assert load(path)[0].item() == "YQ=="
     with pytest.raises(InputError, match="too far away"):
         export(pl.Series([2**31 - 1], dtype=pl.Int32).cast(pl.Date), path)
+
+
+def test_quantities_that_merge_get_a_notice(load_text):
+    frame, notes = load_text("icd\n250.1\n250.10\n0.05\n")
+    assert frame["icd"].to_list() == [250.1, 250.1, 0.05]
+    assert '"250.1" and "250.10" were read as one number' in notes
+
+
+def test_a_note_on_missing_columns_names_only_those_asked_for(tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    (tmp_path / "b.csv").write_text("n,x,y\n1,2,3\n")
+    with read(tmp_path) as reading:
+        reading.frame.collect()
+        assert reading.notes_on(["n"]) == ["Read 2 files."]
+        assert reading.notes_on(["n", "y"])[1:] == ['"y": missing, so null, in "a.csv".']

@@ -91,3 +91,11 @@ def test_a_damaged_file_is_refused(load, tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="t.dta"):
             load(path)
+
+
+def test_statas_months_get_a_notice(realm, tmp_path):
+    frame = pd.DataFrame({"m": [datetime(1961, 2, 1)]})
+    frame.to_stata(tmp_path / "t.dta", write_index=False, convert_dates={"m": "tm"})
+    project = realm.project("months", create=True)
+    assert "count months from 0 in 1960" in str(project.load_table("t", tmp_path / "t.dta"))
+    assert project["t"].collect().item() == 13

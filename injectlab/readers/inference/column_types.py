@@ -164,7 +164,11 @@ def is_text(dtype: pl.DataType) -> bool:
 def _numbers(seen: Spellings, context: Context) -> ColumnType:
     kinds = seen.examples.keys()
     chosen = _with_decimal_mark(ColumnType(pl.Float64()), seen, context)
-    if seen.collision and not context.has_numbers and "decimal_comma" not in context.options:
+    may_be_codes = not context.has_numbers and "decimal_comma" not in context.options
+    if seen.merged and may_be_codes:
+        one, other = seen.merged
+        chosen = chosen.remarking(f'"{one}" and "{other}" were read as one number (schema: String)')
+    if seen.collision and may_be_codes:
         one, other = seen.collision
         raise _UndecidedError(f'"{one}" and "{other}" would become the same number (schema)')
     comma = seen.examples.get(Kind.COMMA)

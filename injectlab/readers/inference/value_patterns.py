@@ -145,6 +145,8 @@ class Spellings:
         whole_digits: The most digits before it, among precise values.
         has_far_dates: Whether a date lies beyond the years that nanoseconds can count.
         collision: Two values such as 1.1 and 1.10, which as numbers would be one.
+        merged: The same, among values that look like quantities. It is sought only as far as the
+            batch that shows them to be so, since later ones may be parsed with no look at the text.
         has_percents: Whether a percent sign was set aside.
     """
 
@@ -156,6 +158,7 @@ class Spellings:
     whole_digits: int = 0
     has_far_dates: bool = False
     collision: tuple[str, str] | None = None
+    merged: tuple[str, str] | None = None
     has_percents: bool = False
     # The distinct values with a fraction. None once they are plainly quantities and not codes.
     _codes: set[str] | None = field(default_factory=set)
@@ -273,16 +276,11 @@ class Spellings:
             or values.str.contains(_LIKE_A_QUANTITY).any()
             or len(codes := self._codes.union(values.to_list())) > _MAX_CODES
         ):
+            self.merged = _twins(pl.Series(list(self._codes), dtype=pl.String).append(values))
             self._codes = self.collision = None
             return
         if len(codes) > len(self._codes) and not self.collision:
-            pairs = (
-                (short, code)
-                for code in codes
-                if code.endswith("0") and code.rstrip("0")[-1].isdigit()
-                for short in {code[:-1], code.rstrip("0")} & codes
-            )
-            self.collision = min(pairs, default=None)
+            self.collision = _twins(pl.Series(list(codes)))
         self._codes = codes
 
     def _example(self, kind: Kind, values: pl.Series, where: pl.Series) -> None:
@@ -293,6 +291,16 @@ class Spellings:
 def is_far(datetimes: pl.Series) -> bool:
     """Whether any value lies outside the years that a nanosecond timestamp can hold."""
     return not datetimes.dt.year().is_between(1678, 2261).all()
+
+
+def _twins(numbers: pl.Series) -> tuple[str, str] | None:
+    """Two of the numbers that differ only by zeros after a fraction, as 1.1 and 1.10 do."""
+    padded = numbers.filter(numbers.str.ends_with("0"))
+    padded = padded.filter(padded.str.contains("[.,][0-9]*[1-9]0+$"))
+    for short in padded.str.strip_chars_end("0"), padded.str.strip_suffix("0"):
+        if len(found := padded.filter(short.is_in(numbers.implode())).sort()):
+            return short.filter(padded == found[0])[0], found[0]
+    return None
 
 
 def _longest(text: pl.Series) -> int:

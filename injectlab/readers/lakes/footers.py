@@ -24,15 +24,20 @@ class Footer:
     """A file's record, and its schema as Polars and as PyArrow read it.
 
     Attributes:
-        constants: The one value of each column that is also a `key=` folder, where it has one.
+        bounds: The lowest and highest values of each column that is also a `key=` folder.
         has_int96: Whether its timestamps are in Spark's old form, which holds no time zone.
     """
 
     file: LinkedFile
     schema: pl.Schema
     arrow_schema: Any = ()
-    constants: dict[str, object] = field(default_factory=dict)
+    bounds: dict[str, set[object]] = field(default_factory=dict)
     has_int96: bool = False
+
+    @property
+    def constants(self) -> dict[str, object]:
+        """The value of each of those columns that has just one."""
+        return {name: next(iter(ends)) for name, ends in self.bounds.items() if len(ends) == 1}
 
 
 def read_footers(paths: Sequence[str], location: str) -> list[Footer]:
@@ -71,12 +76,12 @@ def _read_footer(location: str, entry: tuple[str, FileStatus | None]) -> Footer:
         schema = pl.DataFrame(parquet.schema_arrow.empty_table()).schema
     exact = (name for name, t in schema.items() if t.is_integer() or t in (pl.String, pl.Date))
     keys = {name for name in exact if f"/{name}=" in path}
-    constants = dict(_constants(parquet.metadata, keys))
-    return Footer(file, schema, parquet.schema_arrow, constants, has_int96)
+    bounds = dict(_bounds(parquet.metadata, keys))
+    return Footer(file, schema, parquet.schema_arrow, bounds, has_int96)
 
 
-def _constants(metadata: Any, names: set[str]) -> Iterator[tuple[str, object]]:
-    """Each of these columns that has one value in all rows by its statistics, with that value."""
+def _bounds(metadata: Any, names: set[str]) -> Iterator[tuple[str, set[object]]]:
+    """Each of these columns that has statistics, with its row groups' bounds, and None if null."""
     for at in range(metadata.num_columns if names else 0):
         if (name := metadata.schema.column(at).path) in names:
             values: set[object] = set()
@@ -84,13 +89,14 @@ def _constants(metadata: Any, names: set[str]) -> Iterator[tuple[str, object]]:
                 found = group.column(at).statistics
                 if found and found.null_count == group.num_rows:
                     values.add(None)
-                elif found and found.has_min_max and found.null_count == 0:
+                elif found and found.has_min_max:
                     values |= {found.min, found.max}
+                    if found.null_count != 0:
+                        values.add(None)
                 else:
                     break
             else:
-                if len(values) == 1:
-                    yield name, values.pop()
+                yield name, values
 
 
 def _find_obstacle(parquet: Any) -> str | None:

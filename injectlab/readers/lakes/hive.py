@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from injectlab.readers.combining import partition_values
+from injectlab.readers.combining import check_stored_key, partition_values
 from injectlab.readers.csv.text import is_hidden
 from injectlab.readers.files import is_part_name, named_format, natural_sort_key, partitions
 from injectlab.readers.lakes.footers import Footer
@@ -39,6 +39,9 @@ def parquet_files(location: str, paths: list[str], footers: Sequence[Footer]) ->
         if lacking := [key for key in found if key in types and key not in footer.schema]:
             cause = f'column "{lacking[0]}" is in some files, and only in the path of others'
             raise NotLinkableError(location, cause)
+        for key in found.keys() & footer.bounds.keys():
+            ends = pl.Series(key, list(footer.bounds[key]), footer.schema[key])
+            check_stored_key(footer.file.path, ends, found[key])
     values = partition_values(keys, types)
     # A key that is stored too counts as a partition, so that a filter on it opens fewer files.
     stored = (

@@ -85,9 +85,8 @@ def test_partitions_are_read_as_duckdb_reads_them(realm, tmp_path, monkeypatch, 
 def test_a_stored_column_counts_before_the_folder_of_its_name(source, tmp_path):
     rows = pl.DataFrame({"k": ["a", None, "007"], "day": date(2026, 1, 2), "n": [1, 2, 3]})
     rows.write_parquet(folder := tmp_path / "hive", partition_by=["k", "day"])
-    write(folder / "k=x/day=2026-01-01/f.parquet", k=["y"], day=[date(2000, 1, 1)], n=[4])
-    for more in ({"k": ["z", "z"]}, {"k": ["z", None]}, {"k": ["v", "w"]}):
-        write(folder / "k=z/day=2026-01-01/f.parquet", **more, day=[date.min] * 2, n=[5, 6])
+    for more in ({"k": ["z", "z"]}, {"k": ["z", None]}):
+        write(folder / "k=z/day=2026-01/f.parquet", **more, day=[date(2026, 1, 9)] * 2, n=[5, 6])
         source.link_table("t", folder)
         files = list(folder.rglob("*.parquet"))
         assert_frame_equal(source["t"].collect().sort("n"), pl.read_parquet(files).sort("n"))
@@ -321,3 +320,21 @@ def test_the_magic(shell, realm, tmp_path):
     shell("%project p")
     shell("%link_table t t.parquet")
     assert 'Linked table "t": 2 rows' in shell.out
+
+
+@pytest.mark.parametrize("command", ["link_table", "load_table"])
+@pytest.mark.parametrize("stored", [[2], [1, 2, None]])
+def test_a_file_that_contradicts_its_folder_is_refused(realm, tmp_path, command, stored):
+    take = getattr(realm.project("p", create=True), command)
+    write(tmp_path / "hive/y=01/a.parquet", y=stored)
+    with pytest.raises(InputError, match=r'a\.parquet" has 2 in column "y"'):
+        take("t", tmp_path / "hive")
+    write(tmp_path / "hive/y=01/a.parquet", y=[1])
+    assert "1 row" in take("t", tmp_path / "hive").summary
+
+
+def test_a_file_url_is_linked(realm, tmp_path):
+    write(tmp_path / "a b/c.parquet", n=[1])
+    project = realm.project("p", create=True)
+    project.link_table("t", (tmp_path / "a b").as_uri())
+    assert project["t"].collect().rows() == [(1,)]
