@@ -74,6 +74,7 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     expect(dialog(lab).get_by_label("Container", exact=True)).to_be_focused()
     lab.page.keyboard.press("Enter")
     expect(dialog(lab).get_by_role("alert")).to_have_text("Choose the package to point it at.")
+    expect(dialog(lab).get_by_label("Container", exact=True)).to_be_focused()
 
     pick(dialog(lab).get_by_label("Point it at"), "airport")
     press(lab, "Switch")
