@@ -93,7 +93,7 @@ class Delta:
 
 
 class Iceberg:
-    """Its upsert is left out: with a key of two columns it does not end within minutes."""
+    """With a SQLite catalog. Its upsert is not measured."""
 
     name = "pyiceberg"
     upsert = None
