@@ -47,7 +47,7 @@ class Injectlab(Store):
 
     @property
     def source(self) -> injectlab.Project:
-        self._source = self._source or injectlab.Realm(self.folder).project("source", create=True)
+        self._source = self._source or injectlab.Realm.init(self.folder).project("source", True)
         return self._source
 
     def write(self, table: str, frame: pl.DataFrame) -> None:

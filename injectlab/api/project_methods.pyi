@@ -101,7 +101,9 @@ class ProjectMethods:
             key: Columns that tell rows apart. They are checked, and remembered for later loads.
             batch: An id for these rows. A table takes each batch only once. Without an id, each
                 file's content counts as a batch.
-            asset_date: The day that these rows are for, as subscribers see it. By default, today.
+            asset_date: The day that these rows are for, as subscribers see it, or "today". By default
+                it is today, but a file that is appended from a folder or a pattern has the date in
+                its path, such as 2026-03-01.
             replace_where: Replace only the rows for which this SQL condition holds, such as one day's.
                 The new rows go at the end, and each must meet the condition.
             if_changed: What to do with a known batch id or file whose rows are now different: replace
@@ -109,8 +111,8 @@ class ProjectMethods:
                 file that has only grown gives its new rows. A file that you name by itself counts as
                 a new delivery, unless you set this.
             evolve: Let added rows bring a new column, lack one, or widen a type. False refuses that.
-            compression: That of the files which this load and later ones write. By default lz4, which
-                reads fastest. zstd makes smaller files, for a slow disk.
+            compression: How this load and later ones compress their files. The default, lz4, reads
+                fastest. zstd makes smaller files, for a slow disk.
 
         Returns:
             A summary with notes on how the data was read, and the numbers of rows in `added`,
@@ -497,13 +499,14 @@ class ProjectMethods:
     ) -> Package:
         """Publish tables as the next version of a package. No data is copied.
 
-        If the latest version already has this content, none is made. By default the first version
-        gives every table to everyone in the realm. After that, arguments that you omit keep their
-        values from the previous version, so a table that you loaded since stays private. Stored
-        checks must pass, and a notice tells what the version would break for consumers.
+        If the latest version already has this content, none is made. By default the first version gives
+        every table to the realm's default audience, which is everyone unless its administrator changed
+        that. After that, arguments that you omit keep their values from the previous version, so a
+        table that you loaded since stays private. Stored checks must pass, and a notice tells what the
+        version would break for consumers.
 
         Args:
-            name: The package.
+            name: The package. A name such as alice/hw1 is reserved for that user's projects.
             tables: The tables to publish, or "*" for all, now and in later versions.
             reports: The reports to publish, or "*" for all that the tables allow. A new package then
                 needs `tables` too, because the tables that a report reads go out whole.
@@ -621,7 +624,7 @@ class ProjectMethods:
         force: bool = False,
         keep_tables: bool = False,
     ) -> Outcome:
-        """Move injected packages and linked tables on, and apply changed workbooks again.
+        """Move injected packages and linked tables to their latest versions, and reapply workbooks.
 
         Derived columns are computed again, and added columns are matched to the new rows by key. To
         review the changes one by one, use `synchronize`. To update subscriptions to data products,
@@ -630,7 +633,8 @@ class ProjectMethods:
         Args:
             package: One package, linked table or workbook. By default, all.
             dry_run: Only say what would change.
-            force: Let a join or a report of yours break, and take guessed renames for new columns.
+            force: Go ahead even if one of your joins or reports breaks. A column that seems to have
+                been renamed is then treated as a new column.
             keep_tables: Refuse a version that lacks a table which the project has injected.
 
         Returns:
@@ -2115,13 +2119,14 @@ class ProjectMethods:
         """
 
     def set_freshness(self, /, name: PackageName, within: timedelta | None = None) -> Outcome:
-        """State how soon each version of a package follows the last. After that time it is late.
+        """Say how often a package should get a new version. If none comes in time, it is late.
 
         Its owners and its consumers see that it is late. This makes no new version.
 
         Args:
             name: A package of this project.
-            within: The longest time between versions, such as 26h. Leave it out to promise nothing.
+            within: The longest time between versions, such as 26h in a magic or
+                `timedelta(hours=26)` in Python. Leave it out to promise nothing.
 
         Returns:
             An outcome that confirms the change.

@@ -40,8 +40,11 @@ class RealmMethods:
             RefusedError: The project is locked, or it has consumers and `force` is not set.
         """
 
-    def packages(self, /) -> pl.DataFrame:
+    def packages(self, /, pattern: str = "*") -> pl.DataFrame:
         """List the latest version of each package that you may see.
+
+        Args:
+            pattern: Only the names that match, such as */hw1. `*` is any text, and `?` one character.
 
         Returns:
             One row per package, with its version, status, source, number of consumers and size.
@@ -446,21 +449,28 @@ class RealmMethods:
         """
 
     def realm_settings(
-        self, /, *, memory_map: bool | None = None, cache: str | int | None = None
+        self,
+        /,
+        *,
+        memory_map: bool | None = None,
+        cache: str | int | None = None,
+        share_with: Names | None = None,
     ) -> Outcome:
         """Show the realm's settings or, as its administrator, change them.
 
         Args:
             memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
             cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+            share_with: The users and groups that may read a new package, unless its author says
+                otherwise, or "*" for everyone in the realm. Existing packages keep their audiences.
 
         Returns:
             The settings after any change, one per line.
 
         Raises:
             AccessError: You change a setting, but are not the realm's administrator.
-            InputError: `cache` is not a size.
-            RefusedError: `cache` is given, but the hub is a folder.
+            InputError: `cache` is not a size, or a name in `share_with` is not a user or group.
+            RefusedError: `cache` is given but the hub is a folder, or `share_with` cannot be enforced.
         """
 
     def gc(self, /, grace: timedelta = GRACE, dry_run: bool = False) -> Outcome:
@@ -470,7 +480,7 @@ class RealmMethods:
         `retention` keeps and everything that is pinned. It is safe to run while others work.
 
         Args:
-            grace: Also keep what was still needed this long ago, for frames in live kernels.
+            grace: How long to keep a file after it was last needed, as a kernel may still read it.
             dry_run: Only say what would be freed.
 
         Returns:
@@ -589,7 +599,8 @@ class RealmMethods:
             InputError: `to` is not a user, or `rename` is not a valid name.
             RefusedError: The new owner has a project of that name, is not in the realm's group, or may
                 not read data that the project derived from a package. Also if another transfer of the
-                project is unfinished, or `rename` is given for a container's project.
+                project is unfinished, or `rename` is given for a container's project, or the
+                project has published under a name such as alice/hw1.
         """
 
     def backup(self, /, path: FilePath) -> Outcome:

@@ -135,7 +135,7 @@ def remove_cache(parquet: str) -> int:
     return 0
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=512)  # A large table has hundreds of files.
 def mapped(parquet: str, _changed: int) -> pl.DataFrame:
     """The cache's rows. Nothing is copied except the codes of categorical columns.
 
