@@ -14,7 +14,7 @@ from injectlab.flows.scheduling.calls import to_json_values
 from injectlab.flows.scheduling.tasks import put_task
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.names import check_package_name
+from injectlab.store.realm.names import check_own_package_name
 from injectlab.store.realm.tasks import forget_tasks
 from injectlab.store.records.products import (
     Behavior,
@@ -91,7 +91,7 @@ def add_pipeline(
     if mode == "upsert" and not key:
         raise InputError(f'Pipeline "{name}" upserts, which needs a key. Name it with key=.')
     if publish is not None:
-        check_package_name(publish)
+        check_own_package_name(publish, project.ref.owner)
     needs = _needs(entities) | dict.fromkeys(listed(optional), False)
     values = to_json_values(parameters or {}, f'parameters of pipeline "{name}"')
 

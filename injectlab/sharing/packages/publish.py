@@ -29,7 +29,10 @@ from injectlab.sharing.packages.package import Package, describe_contents
 from injectlab.sharing.packages.package_files import write_package_files
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.names import check_package_name, check_same_case, package_owner
+from injectlab.store.realm.names import (
+    check_own_package_name,
+    check_same_case,
+)
 from injectlab.store.records.attachments import Attachment, Report, pack
 from injectlab.store.records.base import fingerprint, new_id, now
 from injectlab.store.records.checks import Check, FailedChecks
@@ -217,12 +220,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
 def _new_output(draft: Draft, name: str) -> Output:
     """Start a new package. Reuse this project's claim on the name from an unfinished attempt."""
     me, realm = draft.project.ref, draft.realm
-    owner, short = package_owner(check_package_name(name)), name.rpartition("/")[2]
-    if owner not in (None, me.owner):
-        raise RefusedError(
-            f'The package name "{name}" is reserved for the projects of {owner}. Use '
-            f'"{me.owner}/{short}".'
-        )
+    check_own_package_name(name, me.owner)
     current = realm.hub.state(name)
     if current is None or is_free(realm, current):
         first = current.last + 1 if current else 1
@@ -234,7 +232,7 @@ def _new_output(draft: Draft, name: str) -> Output:
         raise RefusedError(
             f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
             "and only that project can publish it. Choose another name"
-            + ("." if owner else f', such as "{me.owner}/{short}".')
+            + ("." if "/" in name else f', such as "{me.owner}/{name}".')
         )
     mapped = realm.record.memory_map
     return Output(

@@ -38,6 +38,15 @@ def check_package_name(name: str) -> str:
     return name
 
 
+def check_own_package_name(name: str, user: str) -> None:
+    """Refuse a name that a project of `user` cannot publish under."""
+    if (owner := package_owner(check_package_name(name))) not in (None, user):
+        raise RefusedError(
+            f'The package name "{name}" is reserved for the projects of {owner}. Use '
+            f'"{user}/{name.partition("/")[2]}".'
+        )
+
+
 def package_owner(name: str) -> str | None:
     """The user for whom a package name is reserved: `alice` for `alice/hw1`."""
     owner, slash, _ = name.partition("/")

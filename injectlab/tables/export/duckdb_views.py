@@ -10,7 +10,6 @@ import polars as pl
 
 from injectlab.arguments import TableNames, listed
 from injectlab.notices import notify
-from injectlab.readers.lakes.footers import read_footers
 from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Part, Table
@@ -131,6 +130,8 @@ def _select(scanner: Scanner, part: Part, schema: pl.Schema) -> str:
 
 
 def _files(scanner: Scanner, part: Part) -> Sequence[_File]:
+    from injectlab.readers.lakes.footers import read_footers  # The readers are slow to import.
+
     if part.link:
         paths = [file.path for file in part.link.files]
         schemas = [  # DuckDB, like PyArrow and unlike Polars, gives an INT96 no time zone.

@@ -149,7 +149,8 @@ def test_each_pipeline_has_its_own_status(feed, product):
         ({"target": "stg_stock"}, "is a staging table"),
         ({"entities": ["orders", "stock"], "target": "t"}, "several entities"),
         ({"entities": "stock"}, "another table of that name"),
-        ({"publish": "a/b"}, "cannot name a package"),
+        ({"publish": "a b"}, "cannot name a package"),
+        ({"publish": "someone/b"}, "is reserved"),
     ],
 )
 def test_a_pipeline_that_cannot_work_is_refused(product, options, cause):
