@@ -80,6 +80,7 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     press(lab, "Switch")
     expect(dialog(lab)).to_contain_text("The target changes from core@1 to airport@1.")
     expect(dialog(lab).get_by_text('"reader", the injected table "sales"')).to_have_count(1)
+    expect(dialog(lab).locator("button:focus")).to_have_text("Cancel")
     lab.page.keyboard.press("Enter")
     expect(dialog(lab).get_by_label("Point it at")).to_have_value("airport")
     assert realm.package("live").version == 1
