@@ -1,0 +1,121 @@
+import asyncio
+import os
+import socket
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from http.client import HTTPConnection
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+from tornado.web import Application
+
+from injectlab.service.downloads import BLOCK_BYTES, DownloadHandler, LinkSigner
+
+DATA = os.urandom(3 * BLOCK_BYTES + 17)
+SIZE = len(DATA)
+
+
+@pytest.fixture
+def signer(tmp_path):
+    (tmp_path / "a file").write_bytes(DATA)
+    return LinkSigner(str(tmp_path))
+
+
+@pytest.fixture
+def port(signer):
+    sockets, loop, stop = bind_sockets(0, "127.0.0.1"), asyncio.new_event_loop(), asyncio.Event()
+
+    async def serve():
+        route = (f"/{DownloadHandler.ROUTE}", DownloadHandler, {"signer": signer})
+        server = HTTPServer(Application([route]))
+        server.add_sockets(sockets)
+        await stop.wait()
+        server.stop()
+        await server.close_all_connections()
+
+    thread = threading.Thread(target=loop.run_until_complete, args=[serve()])
+    thread.start()
+    yield sockets[0].getsockname()[1]
+    loop.call_soon_threadsafe(stop.set)
+    thread.join()
+
+
+def fetch(port, path, method="GET", **headers):
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request(method, f"/{path}", headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.headers, response.read()
+
+
+@pytest.mark.parametrize(
+    ("header", "status", "wanted"),
+    [
+        ("bytes=0-0", 206, slice(0, 1)),
+        ("bytes=5-", 206, slice(5, SIZE)),
+        ("bytes=-8", 206, slice(SIZE - 8, SIZE)),
+        (f"bytes=-{SIZE + 1}", 206, slice(0, SIZE)),
+        (f"bytes=3-{BLOCK_BYTES + 3}", 206, slice(3, BLOCK_BYTES + 4)),
+        (f"bytes={SIZE - 1}-{10**19}", 206, slice(SIZE - 1, SIZE)),
+        (f"bytes={SIZE}-", 416, slice(0)),
+        ("bytes=-0", 416, slice(0)),
+        *(
+            (ignored, 200, slice(SIZE))
+            for ignored in ["bytes=9-1", "bytes=0-1,4-5", "bytes=-", "x"]
+        ),
+    ],
+)
+def test_ranges(signer, port, header, status, wanted):
+    found, headers, body = fetch(port, signer.sign("a file").path, Range=header)
+    assert (found, body) == (status, DATA[wanted])
+    spans = {206: f"bytes {wanted.start}-{wanted.stop - 1}/{SIZE}", 416: f"bytes */{SIZE}"}
+    assert headers["Content-Range"] == spans.get(status)
+
+
+def test_head_gives_the_size(signer, port):
+    status, headers, body = fetch(port, signer.sign("a file").path, "HEAD")
+    assert (status, headers["Content-Length"], body) == (200, str(SIZE), b"")
+
+
+def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
+    path, expires = signer.sign("a file")
+    assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
+    assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403
+    expired = LinkSigner(signer.root, timedelta(0)).sign("a file").path
+    assert fetch(port, expired)[::2] == (403, b"The link has expired.\n")
+    assert fetch(port, LinkSigner(signer.root).sign("a file").path)[2] == DATA
+    (tmp_path / "a file").unlink()
+    assert fetch(port, path)[0] == 404
+    assert "403" in caplog.text
+    assert path.split("/")[2] not in caplog.text
+
+
+def test_sixty_read_at_once(signer, port):
+    path = signer.sign("a file").path
+    with ThreadPoolExecutor(60) as threads:
+        assert all(threads.map(lambda _: fetch(port, path)[2] == DATA, range(60)))
+
+
+def test_a_stalled_reader_holds_up_nobody_and_fills_no_memory(signer, port, tmp_path):
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(2**30)
+    tracemalloc.start()
+    with socket.create_connection(("127.0.0.1", port)) as stalled:
+        stalled.sendall(f"GET /{signer.sign('large').path} HTTP/1.0\r\n\r\n".encode())
+        for _ in range(200):
+            assert fetch(port, signer.sign("a file").path, Range="bytes=0-3")[2] == DATA[:4]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * BLOCK_BYTES
+
+
+def test_polars_scans_a_link(signer, port, tmp_path):
+    frame = pl.select(n=pl.int_range(300_000))
+    frame.write_parquet(tmp_path / "t.parquet", row_group_size=50_000)
+    url = f"http://127.0.0.1:{port}/{signer.sign('t.parquet').path}"
+    scan = pl.scan_parquet(url, credential_provider=None)
+    assert_frame_equal(scan.filter(pl.col("n") >= 270_000).collect(), frame[270_000:])
