@@ -21,7 +21,7 @@ MAX_COLUMNS = 80
 MAX_CHARACTERS = 240
 
 # These stop JupyterLab from typesetting text between dollar signs.
-_CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
+CLASSES = "injectlab tex2jax_ignore mathjax_ignore"
 _GREEN = "background:color-mix(in srgb, var(--jp-success-color1, green) 20%, transparent)"
 _RED = "background:var(--jp-rendermime-error-background, #fdd)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-weight:normal"
@@ -82,7 +82,7 @@ def draw_first(frame: pl.LazyFrame, card: Card, most: int = PREVIEW_ROWS) -> Bun
 def failure(title: str, error: Exception) -> Bundle:
     """Text and HTML for an error that stands in the place of a result."""
     html = (
-        f'<div class="{_CLASSES}"><b>{escape(title)}</b>'
+        f'<div class="{CLASSES}"><b>{escape(title)}</b>'
         f'<div style="{_RED};white-space:pre-wrap;padding:4px 8px">{escape(str(error))}</div></div>'
     )
     return {"text/plain": "\n".join(filter(None, [title, str(error)])), "text/html": html}
@@ -90,7 +90,7 @@ def failure(title: str, error: Exception) -> Bundle:
 
 def heading(title: str, line: str | None) -> Bundle:
     """Text and HTML for a title."""
-    html = f'<div class="{_CLASSES}"><h3>{escape(title)}</h3>{escape(line or "")}</div>'
+    html = f'<div class="{CLASSES}"><h3>{escape(title)}</h3>{escape(line or "")}</div>'
     return {"text/plain": "\n".join(filter(None, [title, line])), "text/html": html}
 
 
@@ -110,7 +110,9 @@ def as_text(
     lines = [line for line in [grid.names, *grid.subtitles, *grid.cells] if any(line)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-    return "\n".join(filter(None, [card.title, *card.lines, *table, grid.remainder]))
+    return "\n".join(
+        filter(None, [card.title, *map(printable, card.lines), *table, grid.remainder])
+    )
 
 
 def as_html(rows: pl.DataFrame, card: Card, *, types: bool = False) -> str:
@@ -143,7 +145,7 @@ def as_html(rows: pl.DataFrame, card: Card, *, types: bool = False) -> str:
     )
     above = "".join(f'<div style="{_QUIET}">{escape(line)}</div>' for line in card.lines)
     return (
-        f'<div class="{_CLASSES}"><b>{escape(card.title)}</b>{above}'
+        f'<div class="{CLASSES}"><b>{escape(card.title)}</b>{above}'
         f'<div style="overflow-x:auto"><table style="margin:4px 0;table-layout:auto"><thead><tr>'
         f"{head}</tr></thead><tbody>{body}</tbody></table></div>"
         f'<div style="{_QUIET}">{escape(grid.remainder)}</div></div>'
@@ -202,6 +204,11 @@ def _text(value: object, spec: str, brief: bool) -> str:
         return format(value, spec or ("f" if isinstance(value, Decimal) else ""))
     except (TypeError, ValueError):
         return str(value)
+
+
+def printable(text: str) -> str:
+    """The text without control characters, which a terminal would obey. Its layout stays."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
 def _clipped(text: str) -> str:

@@ -22,7 +22,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
-from injectlab.store.records.packages import Output, PackageState, Pin, Version
+from injectlab.store.records.packages import Output, PackageInfo, PackageState, Pin, Readme, Version
 
 
 class HubSync:
@@ -85,6 +85,9 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
                     except TooNarrowError:  # Former readers may still be on the files' ACLs.
                         is_closing = True
                     hub.add_version(version, output.state)
+            for readme in head.changed_since(done, Readme):
+                if output := head.get(Output, readme.name):
+                    hub.put_readme(readme, output.state)
             for output in outputs:
                 state = replace(output.state, revision=head.index(Output.kind)[output.name])
                 hub.update_state(state.name, partial(_merge_state, store, state))
@@ -125,7 +128,7 @@ def _merge_state(
 
 def _retire(state: PackageState) -> PackageState:
     """Reduce a package to what its successor's record may hold, as their audiences can differ."""
-    return replace(state, deleted=True, about={}, former=())
+    return replace(state, deleted=True, about={}, info=PackageInfo(), deprecation=None, former=())
 
 
 def _claim(draft: Draft, state: PackageState) -> bool:

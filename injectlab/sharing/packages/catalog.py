@@ -25,7 +25,8 @@ def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
 
     Returns:
         One row per package, with its version, status, source, number of consumers and size.
-        `late_since` is when its next version was due, if that time has passed.
+        `late_since` is when its next version was due, if that time has passed. `deprecated` has the
+        reason, and what to use instead.
 
     Examples:
         >>> realm.packages().select("name", "version", "status", "source").rows()
@@ -49,6 +50,7 @@ def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
             state.memory_map,
             version.created,
             late_since(realm, state),
+            *(package.description, package.deprecated),
         )
 
     return listing(
@@ -61,6 +63,7 @@ def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
             "mapped": pl.Boolean,
             "created": TIME,
             "late_since": TIME,
+            **dict.fromkeys(["description", "deprecated"], pl.String),
         },
     )
 

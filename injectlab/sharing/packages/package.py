@@ -73,6 +73,35 @@ class Package(Receipt):
         return describe_audience(self.state.audience)
 
     @property
+    def description(self) -> str | None:
+        return self.state.info.description
+
+    @property
+    def licence(self) -> str | None:
+        return self.state.info.licence
+
+    @property
+    def contact(self) -> str | None:
+        return self.state.info.contact
+
+    @property
+    def deprecated(self) -> str | None:
+        """Why it is deprecated and what to use instead, if it is."""
+        return str(self.state.deprecation) if self.state.deprecation else None
+
+    @property
+    def readme(self) -> str | None:
+        """Its README, in Markdown."""
+        return self.realm.hub.readme(self.state)
+
+    @property
+    def readme_html(self) -> str | None:
+        """Its README as HTML that is safe to show."""
+        from injectlab.safe_markdown import to_html  # Slow to import.
+
+        return to_html(text) if (text := self.readme) else None
+
+    @property
     def table_names(self) -> list[str]:
         return [table.name for table in self.record.tables]
 
@@ -144,12 +173,20 @@ class Package(Receipt):
             f"{status.code}{f' ({status.reason})' if status.reason else ''} · "
             f"{composition(self.record, status)} · from {self.source} · for {self.audience}",
             f"Late: {describe_lateness(due)}." if (due := self.late_since) else None,
+            self.deprecated and f"Deprecated: {self.deprecated}",
+            self.description,
+            self.licence and f"Licence: {self.licence}",
+            self.contact and f"Contact: {self.contact}",
             self.record.message,
             ", ".join(f'{item.kind} "{item.name}"' for item in self.attachments()),
         ]
         rows = self.tables().select("name", "rows", "columns", "key", "description")
         card = display.Card(f"Package {self.ref}", tuple(filter(None, lines)))
-        return display.draw(rows, card, types=False)
+        bundle = display.draw(rows, card, types=False)
+        if readme := None if self.news else self.readme:  # A command's result stays short.
+            bundle["text/plain"] += "\n\n" + display.printable(readme)
+            bundle["text/html"] += self.readme_html
+        return bundle
 
     def as_json(self) -> dict[str, object]:
         status = self.inspect()
@@ -163,6 +200,11 @@ class Package(Receipt):
             "source": self.source,
             "owner": self.state.source.owner,
             "audience": self.state.audience,
+            "description": self.description,
+            "licence": self.licence,
+            "contact": self.contact,
+            "readme": self.readme,
+            "deprecated": self.deprecated,
             "message": self.record.message,
             "tables": self.tables(),
             "attachments": [{"kind": a.kind, "name": a.name} for a in self.attachments()],

@@ -1,11 +1,12 @@
 """Finding packages, tables and columns across the hub."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
 from injectlab.arguments import Body
-from injectlab.errors import InputError
+from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.results import listing
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.package import Package
@@ -14,19 +15,21 @@ from injectlab.store.records.tables import Description
 from injectlab.tables.describe import listed_about
 
 _Entry = tuple[str, str | None, str | None, Description]
+"""A kind, a table or an attached file, a column, and the texts to search."""
 
 
 def search(realm: RealmStore, /, text: Body) -> pl.DataFrame:
     """Find packages, tables and columns by their names, descriptions, labels, units and tags.
 
-    It looks in the latest version of each package that you may see. Matches in names come first.
+    It looks in the latest version of each package that you may see, and in its README, licence,
+    contact and the names of its attached files. Matches in names come first.
 
     Args:
         text: Words that must all occur, in any letter case. A word may name the package or the
             table to look in, also as in planes.tailnum.
 
     Returns:
-        One row per match: its kind, package, version, table, column and description.
+        One row per match: its kind, package, version, table or file, column and description.
 
     Raises:
         InputError: `text` is empty.
@@ -72,7 +75,13 @@ def _rank(words: list[str], path: list[str], about: Description) -> int | None:
 
 
 def _entries(package: Package) -> Iterator[_Entry]:
-    yield "package", None, None, Description(package.record.message)
+    texts = [package.record.message, package.licence, package.contact, package.deprecated]
+    with suppress(AccessError, StorageError):  # One bad README must not stop the search.
+        texts.append(package.readme)
+    description = package.description or package.record.message
+    yield "package", None, None, Description(description, tags=tuple(filter(None, texts)))
+    for attached in package.record.attached:
+        yield "file", attached.name, None, Description()
     for table in package.incoming():
         about = listed_about(package.realm, table)
         yield "table", table.name, None, about

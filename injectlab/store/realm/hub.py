@@ -27,7 +27,7 @@ from injectlab.store.realm.names import fold, fold_package, package_in, package_
 from injectlab.store.realm.pins import PinStore
 from injectlab.store.records.base import Id, Record, new_id
 from injectlab.store.records.exposure import Provenance
-from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.packages import PackageState, Pin, Readme, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import PackageRef
 
@@ -202,6 +202,27 @@ class Hub:
         return self.objects.describe(key)
 
     @translate_os_errors
+    def readme(self, state: PackageState) -> str | None:
+        """A package's README, if it has one."""
+        if state.info.readme is None:
+            return None
+        key = self._readme_key(state)
+        if (readme := self._cached(key, lambda: codec.load(self.objects, key, Readme))) is None:
+            self._check_present()
+        return readme.text if readme else None
+
+    @translate_os_errors
+    def put_readme(self, readme: Readme, state: PackageState) -> None:
+        """Write a README for the audience that `state` has, or remove it if it is empty."""
+        self._check_present()
+        request_cache.forget()
+        key = self._readme_key(state)
+        if readme.text:
+            self.objects.replace(key, codec.seal(readme), readers=self._audience(state))
+        else:
+            self.objects.delete(key)
+
+    @translate_os_errors
     def readers(self, ref: PackageRef, unknown: People = NOBODY) -> People:
         """Who may read a version, according to its file permissions. On S3, everyone may.
 
@@ -278,6 +299,7 @@ class Hub:
             for number in sorted(self._log(state.name).numbers(), reverse=True):
                 yield path(f"{package}/state/{number}"), rights
         yield path(self._former_key(state.name, state.id)), rights
+        yield path(self._readme_key(state)), rights
         for name in self.objects.names(f"{package}/versions"):
             stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
             if stem.isdecimal() and state.first <= int(stem) <= state.last:
@@ -292,6 +314,9 @@ class Hub:
 
     def _version_key(self, name: str, number: int) -> str:
         return f"{self.package_key(name)}/versions/{number}"
+
+    def _readme_key(self, state: PackageState) -> str:
+        return f"{self.package_key(state.name)}/readme-{state.id}"
 
     def _former_key(self, name: str, package_id: str) -> str:
         return f"{self.package_key(name)}/former/{package_id}"
@@ -386,9 +411,10 @@ def touch(hub: ObjectStore) -> None:
 def _is_valid(version: Version) -> bool:
     """Whether a version is complete and its sizes are in range, so listings can show it."""
     tables = version.tables
-    if not all(table.parts and table.id in version.contents for table in tables):
+    is_listed = all(member.id in version.contents for member in version.members)
+    if not (is_listed and all(table.parts for table in tables)):
         return False
-    amounts = [t.rows for t in tables] + [file.size for t in tables for file in t.files]
+    amounts = [t.rows for t in tables] + [file.size for file in version.files]
     return sum(map(abs, amounts)) < _MAX_BYTES_OR_ROWS
 
 

@@ -1,11 +1,43 @@
 """Packages, as the hub lists them and as the projects at both ends remember them."""
 
 from datetime import datetime, timedelta
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
 
 from injectlab.store.records.attachments import Packed
-from injectlab.store.records.base import Id, Item, OwnedName, ProjectRef, Record
-from injectlab.store.records.tables import Description, PackageRef, Table
+from injectlab.store.records.base import DataFile, Id, Item, OwnedName, ProjectRef, Record
+from injectlab.store.records.tables import Description, Link, PackageRef, Table
+
+MAX_LINE_CHARACTERS = 500
+MAX_README_CHARACTERS = 100_000
+
+_Line = Annotated[str, Meta(max_length=MAX_LINE_CHARACTERS)]
+
+
+class AttachedFile(Item, frozen=True):
+    """A file of any format, such as a model, that is shared on the same terms as a table.
+
+    Attributes:
+        data: Its bytes, which are stored like a table's file of no rows, and never parsed.
+        suffix: That of the file that was attached, such as `.tar.gz`.
+        via: The packages that brought it, nearest first. Each link's `table_id` is its `id`.
+        data_home: As for a table.
+    """
+
+    kind: ClassVar[str] = "attached file"
+    listed_by: ClassVar[str] = "%attached_files"
+
+    id: Id
+    data: DataFile
+    suffix: Annotated[str, Meta(pattern=r"\A(\.\w{1,20}){0,2}\Z")] = ""
+    via: tuple[Link, ...] = ()
+    derived_from: tuple[PackageRef, ...] = ()
+    data_home: str | None = None
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [self.data]
 
 
 class Version(Item, frozen=True):
@@ -14,8 +46,8 @@ class Version(Item, frozen=True):
     Attributes:
         generation: How often the source had been rebuilt.
         content: A fingerprint, equal for two versions with the same content.
-        contents: Each table's content, by table id.
-        upstream: The packages that its injected tables came from.
+        contents: The content of each table and attached file, by id.
+        upstream: The packages that its injected tables and files came from.
     """
 
     kind: ClassVar[str] = "version"
@@ -31,6 +63,46 @@ class Version(Item, frozen=True):
     attachments: tuple[Packed, ...] = ()
     upstream: tuple[PackageRef, ...] = ()
     message: str | None = None
+    attached: tuple[AttachedFile, ...] = ()
+
+    @property
+    def members(self) -> tuple[Table | AttachedFile, ...]:
+        """Its tables and attached files. Each has an `id`, a `name`, `via` and `files`."""
+        return (*self.tables, *self.attached)
+
+    @property
+    def files(self) -> list[DataFile]:
+        """Every data file that it names, whichever project holds it."""
+        return [file for member in self.members for file in member.files]
+
+
+class PackageInfo(Record, frozen=True):
+    """What a package says of itself. `readme` is only a fingerprint of its `Readme`'s text."""
+
+    description: _Line | None = None
+    licence: _Line | None = None
+    contact: _Line | None = None
+    readme: str | None = None
+
+
+class Readme(Item, frozen=True):
+    """A package's README, named by the package's id. It is apart so that states stay small."""
+
+    kind: ClassVar[str] = "readme"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    text: Annotated[str, Meta(max_length=MAX_README_CHARACTERS)]
+
+
+class Deprecation(Record, frozen=True):
+    """Why consumers should leave a package, and which one to `use` instead."""
+
+    reason: _Line
+    use: _Line | None = None
+
+    def __str__(self) -> str:
+        stop = "" if self.reason.endswith((".", "!", "?")) else "."
+        return self.reason + stop + (f' Use "{self.use}" instead.' if self.use else "")
 
 
 class PackageState(Record, frozen=True):
@@ -72,6 +144,8 @@ class PackageState(Record, frozen=True):
     collected: tuple[tuple[int, int], ...] = ()
     former: "tuple[PackageState, ...]" = ()
     freshness: timedelta | None = None
+    info: PackageInfo = PackageInfo()
+    deprecation: Deprecation | None = None
 
     @property
     def latest(self) -> int | None:

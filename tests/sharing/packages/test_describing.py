@@ -1,0 +1,123 @@
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from injectlab import InputError, Realm
+from injectlab.safe_markdown import to_html
+
+README = "# Tills\n\nOne row per *receipt*, from the Zanzibar shops.\n"
+
+
+@pytest.fixture
+def described(realm, retail):
+    realm.describe_package("core", "Till data.", readme=README, licence="ODbL", contact="ana@lab")
+
+
+def test_a_description_is_live_and_makes_no_version(realm, retail, team, described):
+    package = realm.package("core@1")
+    assert (package.description, package.readme) == ("Till data.", README)
+    assert (package.licence, package.contact) == ("ODbL", "ana@lab")
+    assert (package.status, retail.create_package("core").version) == ("online", 1)
+    assert realm.packages()["description"].to_list() == ["Till data."]
+    assert "<em>receipt</em>" in package._repr_mimebundle_()["text/html"]
+    assert "Licence: ODbL" in repr(package) and "Zanzibar" in repr(package)
+
+
+def test_what_is_omitted_stays_and_an_empty_text_removes(realm, described, tmp_path):
+    realm.describe_package("core", contact="", readme="")
+    package = realm.package("core")
+    assert (package.licence, package.contact, package.readme) == ("ODbL", None, None)
+    assert holders(tmp_path / "realm/hub", "Zanzibar") == []
+
+
+@pytest.mark.parametrize("word", ["till", "zanzibar", "odbl", "ana@lab"])
+def test_every_text_is_searched(realm, described, word):
+    found = realm.search(word).select("kind", "package", "description")
+    assert found.rows() == [("package", "core", "Till data.")]
+
+
+def holders(folder, text):
+    return [p for p in folder.rglob("*") if p.is_file() and text.encode() in p.read_bytes()]
+
+
+def test_a_readme_is_stored_once_however_often_the_state_changes(
+    realm, retail, described, sales, tmp_path
+):
+    for rows in (1, 2):
+        retail.load_table("sales", sales.head(rows), mode="replace")
+        retail.create_package("core")
+    realm.describe_package("core", readme=README)
+    assert len(holders(tmp_path / "realm", "Zanzibar")) == 2  # In the project and on the hub.
+
+
+def test_a_successor_gets_nothing_of_it(realm, retail, team, described, tmp_path):
+    realm.deprecate("core", "Wrong tills")
+    realm.delete_package("core", force=True)
+    retail.create_package("core")
+    for package in (realm.package("core"), realm.package("core@1")):
+        assert (package.description, package.readme, package.deprecated) == (None, None, None)
+    states = (tmp_path / "realm/hub/packages/core/state").glob("[0-9]*")
+    assert "ill" not in max(states, key=lambda path: int(path.name)).read_text()
+
+
+def test_it_outlasts_a_rebuild_and_a_restore(realm, retail, described, sales, tmp_path):
+    retail.rebuild()
+    retail.load_table("sales", sales)
+    retail.create_package("core", ["sales"])
+    realm.backup(tmp_path / "backup")
+    Realm.restore(tmp_path / "backup", tmp_path / "restored")
+    assert Realm(tmp_path / "restored").package("core").readme == README
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "message"),
+    [
+        ("core", {"readme": "x" * 100_001}, "limit is 100,000"),
+        ("core", {"licence": "x" * 501}, "limit is 500"),
+        ("core", {"readme": "\udc80"}, "not valid Unicode"),
+        ("core", {}, "Give a description"),
+        ("core@1", {"licence": "MIT"}, "all versions"),
+    ],
+)
+def test_bad_input_changes_nothing(realm, described, name, texts, message):
+    with pytest.raises(InputError, match=message):
+        realm.describe_package(name, **texts)
+    assert (realm.package("core").licence, realm.package("core").readme) == ("ODbL", README)
+
+
+class Elements(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.found.append((tag, dict(attrs)))
+
+
+PIECES = [
+    *("<script>x</script>", "<img src=x onerror=x>", "<style>", "<!--", "![a]", "[a]", "[a]: "),
+    *("(javascript:x)", "(JaVa&#x73;cript:x)", "(data:image/png;base64,AA)", "(/logout)", "()"),
+    *("(//example.org)", '(https://example.org/"x=" "t")', "<vbscript:x>", "https://example.org"),
+    *("[", "]", "\n", "\n\n", '```"><b ', "`", "*", "|a|\n|:-|\n", " "),
+]
+TEXT_TAGS = {"div", "p", "a", "em", "strong", "code", "pre", "ul", "li", "hr", "br", "table"}
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+@example("\n\n".join(f"{start}{piece}" for start in ("", "[a]", "![a]") for piece in PIECES))
+def test_a_readme_runs_nothing_and_fetches_nothing(text):
+    for tag, attributes in Elements(to_html(text)).found:
+        assert tag in TEXT_TAGS | {"thead", "tbody", "tr", "th", "td"}
+        assert attributes.keys() <= {"class", "href", "target", "rel", "style"}
+        assert attributes.get("href", "https://").startswith("https://")
+        assert attributes.get("style") in (None, "text-align:left")
+
+
+def test_an_image_becomes_a_link_and_a_badge_keeps_its_own():
+    html = to_html("![plot](https://a.org/p.png) [![ci](https://b.org/b.svg)](https://c.org)")
+    links = [attributes["href"] for tag, attributes in Elements(html).found if tag == "a"]
+    assert links == ["https://a.org/p.png", "https://c.org"]
+    assert "[image: plot]" in html
