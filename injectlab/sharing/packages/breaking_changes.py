@@ -5,7 +5,7 @@ from functools import cache
 
 from injectlab.metadata.matching.types import is_same_kind, short
 from injectlab.metadata.review.reconcile import ColumnItem, TableItem, reconcile
-from injectlab.sharing.packages.containers import container_of, holder_name
+from injectlab.sharing.packages.containers import container_of, is_holder
 from injectlab.sharing.packages.schema_drift import compare
 from injectlab.store.realm.hub import Hub
 from injectlab.store.records.packages import ColumnUse, PackageState, Pin, Version
@@ -39,12 +39,13 @@ def find_breaking_changes(hub: Hub, state: PackageState, new: Version, user: str
 
     kept = {*new.contents, *state.deleted_tables}  # Consumers lose deleted tables in any case.
     pins = [pin for pin in hub.pins(state.name) if pin.package.id == state.id and not pin.pending]
-    projects = {pin.consumer.name for pin in pins}
+    compounds = {pin.through for pin in pins if pin.through}
+    containers = {name for name in compounds if any(is_holder(pin.consumer, name) for pin in pins)}
     lines = []
     for pin in pins:
         missing = set(pin.tables) - kept
         # A container passes the change on as it is. Another compound package's owner may not.
-        if (missing or pin.uses) and (pin.through is None or holder_name(pin.through) in projects):
+        if (missing or pin.uses) and (pin.through is None or pin.through in containers):
             changes = items(pin.package)
             found = [*_describe_losses(missing, changes), *describe_broken_uses(pin.uses, changes)]
             lines += [f"in {_describe_consumer(pin, user)}, {line}" for line in found]

@@ -15,13 +15,13 @@ from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
-from injectlab.sharing.packages.containers import display_name, holder_name
+from injectlab.sharing.packages.containers import display_name, holder_name, is_holder
 from injectlab.sharing.packages.outputs import find_output
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
 from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
-from injectlab.sharing.projects import open_project
+from injectlab.sharing.projects import open_project, output_names
 from injectlab.store.log.transactions import Draft
-from injectlab.store.realm.names import check_folder_name
+from injectlab.store.realm.names import check_own_package_name, check_package_name, fold_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import Input
@@ -38,7 +38,7 @@ def switch(
     work would break. Switching back is the rollback.
 
     Args:
-        container: The stable name that consumers inject.
+        container: The stable name that consumers inject, such as live or alice/live.
         to: The package that is to be live, as name or name@3.
         dry_run: Only say what would be published, and what it would break.
 
@@ -47,8 +47,8 @@ def switch(
 
     Raises:
         NotFoundError: There is no package or version `to`.
-        RefusedError: `container` is an ordinary package, or `to` is invalid, yanked or built on the
-            container.
+        RefusedError: `container` is an ordinary package or a name that is reserved for another
+            user, or `to` is invalid, yanked or built on the container.
     """
     target = find_package(realm, to)
     if yanked := target.inspect().yanked:
@@ -56,6 +56,7 @@ def switch(
     project, _ = open_project(realm, _holder(realm, container), create=True, container=True)
 
     def edit(draft: Draft) -> Package:
+        _check_holder(draft, container)
         incoming = target.incoming()
         check_injectable(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
         notes = list(_consequences(draft, container, target))
@@ -98,13 +99,24 @@ def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str
 
 def _holder(realm: RealmStore, container: str) -> str:
     """The name of the hidden project behind a container."""
-    name = holder_name(check_folder_name("container", container))
-    state = realm.hub.state(container)
+    state = realm.hub.state(check_package_name(container))
     if state is None or is_free(realm, state):
-        return name
-    if state.source.name != name:
+        check_own_package_name(container, realm.user)
+        return holder_name(container)
+    if not is_holder(state.source, container):
         raise RefusedError(
             f'"{container}" is an ordinary package of project "{state.source.name}", not a '
             "container. Choose another name for the container."
         )
     return state.source.seen_by(realm.user)
+
+
+def _check_holder(draft: Draft, container: str) -> None:
+    """A switch replaces all of the project's tables, so it must serve nothing else."""
+    others = [name for name in output_names(draft) if fold_package(name) != fold_package(container)]
+    if others or not draft.header.container:
+        user = f'the container "{others[0]}"' if draft.header.container else "an ordinary project"
+        raise RefusedError(
+            f'The container "{container}" needs the project name "{draft.header.name}", which '
+            f"{user} has. Choose another name for the container."
+        )

@@ -32,6 +32,11 @@ def check_folder_name(kind: str, name: str) -> str:
 def check_package_name(name: str) -> str:
     """Return a package's name, `hw1` or `alice/hw1`, or refuse it."""
     owner = package_owner(name) if isinstance(name, str) else None
+    if isinstance(name, str) and "*" in name:
+        raise InputError(
+            f"{name!r} is a pattern, and cannot name a package. %packages {name} lists the names "
+            "that match it. Use them one at a time."
+        )
     if owner is not None and not _OWNER.fullmatch(owner):
         raise InputError(f"{name!r} cannot name a package. Write it as name or as owner/name.")
     check_folder_name("package", name.removeprefix(f"{owner}/") if owner else name)

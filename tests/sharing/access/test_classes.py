@@ -31,6 +31,29 @@ def test_only_the_teacher_reads_the_submissions(shared, people, sees):
     assert shared.doctor(dry_run=True).details.rows() == []
 
 
+def test_each_user_has_a_container_of_one_name(shared, people):
+    for person in (people.bob, people.carol):
+        person("realm.switch(f'{by}/live', to=name)", name=submit(person), by=person.name)
+    with pytest.raises(RefusedError, match=f'Use "{people.bob.name}/next"'):
+        people.bob("realm.switch(f'{carol}/next', to=f'{bob}/hw1')")
+    with pytest.raises(AccessError):
+        people.bob("realm.switch(f'{carol}/live', to=f'{bob}/hw1')")
+    people.bob("realm.switch('live', to=f'{carol}/hw1')")
+
+    assert people.alice("mine.inject(f'{bob}/live')\nmine['t']") == {"by": [people.bob.name]}
+    for name in (f"{people.carol.name}/live", "live"):
+        assert people.alice("realm.package(name)['t']", name=name) == {"by": [people.carol.name]}
+    consumers = people.bob("realm.consumers(f'{bob}/hw1')['project'].to_list()")
+    assert f"{people.bob.name}/live (container)" in consumers
+    people.bob("mine.load_table('u', pl.select(x=1))\nmine.create_package(f'{bob}/hw1', 'u')")
+    assert f'(through "{people.bob.name}/live")' in people.bob.notices[-1]
+
+
+def test_a_pattern_is_for_listing(team):
+    with pytest.raises(InputError, match=r"is a pattern.* %packages \*/hw1 lists"):
+        team.inject("*/hw1")
+
+
 def test_the_default_is_for_new_packages_and_the_administrator_sets_it(shared, people, sees):
     people.alice("hr.create_package('pay', 'pay')")
     with pytest.raises(AccessError, match="administrator"):

@@ -129,3 +129,16 @@ def test_a_breakage_notice_names_the_projects_behind_a_container(realm, reader, 
         'in container "live", the injected table "a" (it is gone)',
         'in project "reader" (through "live"), the injected table "a" (it is gone)',
     ]
+
+
+def test_a_switch_takes_over_no_other_project(realm, retail, sales):
+    ordinary = realm.project("live.container", create=True)
+    ordinary.load_table("mine", sales)
+    with pytest.raises(RefusedError, match="an ordinary project"):
+        realm.switch("live", to="core")
+    assert list(ordinary) == ["mine"]
+
+    first, second = ("x" * 50 + end for end in "ab")
+    realm.switch(first, to="core")
+    with pytest.raises(RefusedError, match=f'the container "{first}"'):
+        realm.switch(second, to="core")
