@@ -59,9 +59,9 @@ class ReadOptions(TypedDict, total=False):
     query: str
 
 
-Habits: TypeAlias = Mapping[str, Mapping[str, bool]]
-"""For each column, what a reading found for `decimal_comma` and `day_first`, and whether `schema`
-named it."""
+Habits: TypeAlias = Mapping[str, Mapping[str, bool | int]]
+"""For each column, what a reading found for `decimal_comma` and `day_first`, the fields of its
+`Places`, and whether `schema` named it."""
 
 _FOR_ALL = {"format", "schema", "infer_types", "null_values", "trim", "decimal_comma", "day_first"}
 _FOR_GRIDS = {"skip_rows", "skip_footer", "header", "header_rows", "keep_empty_rows"}

@@ -9,6 +9,8 @@ from decimal import Decimal
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from injectlab.errors import InputError
 from injectlab.readers.read_source import read
@@ -32,20 +34,54 @@ def load_sheet(load, tmp_path):
     return load_sheet
 
 
-@pytest.mark.parametrize("twins", [("1.1", "1.10"), ("250.10", "250.1"), ("2,1", "2,100")])
-def test_values_that_would_merge_stay_text_however_far_apart(load_text, small_blocks, twins):
-    values = [twins[0], *["3.5".replace(".", "," if "," in twins[0] else ".")] * 200, twins[1]]
+@pytest.mark.parametrize(
+    ("first", "others", "last"),
+    [
+        ("1.1", "3.5", "1.10"),
+        ("250.10", "3.5", "250.1"),
+        ("2,1", "3,5", "2,100"),
+        ("250.10", "0.05", "250.1"),
+        ("250.1", "0.05", "250.10"),
+        ("250.0", "-1.0", "250.00"),
+        ("8471.3000", "8471.4125", "8471.30"),
+    ],
+)
+def test_values_that_would_merge_stay_text_however_far_apart(
+    load_text, small_blocks, first, others, last
+):
+    values = [*[others] * 100, first, *[others] * 200, last]
     frame, notes = load_text("a\tv\n" + "".join(f"x\t{value}\n" for value in values))
     assert frame["v"].to_list() == values
     assert "would become the same number" in notes
 
 
-@pytest.mark.parametrize(
-    "values",
-    [["2", "2.0", "2.00"], ["1.10", "1.20"], ["1.1", "1.10", "-2.5"], ["0.1", "0.10", "0.05"]],
-)
-def test_quantities_stay_numbers(load_text, values):
-    assert load_text("\n".join(["v", *values]))[0]["v"].to_list() == list(map(float, values))
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(["7", "1.0", "1.00", "1.1", "1.10", "1.25", "1.250", "2.50"])))
+def test_a_column_is_text_just_when_two_of_its_fractions_are_equal(load_text, small_blocks, runs):
+    values = [value for value in ["3.75", *runs[:5]] for _ in range(40)]
+    fractions = {value for value in values if "." in value}
+    has_twins = len(set(map(float, fractions))) < len(fractions)
+    found = load_text("a,v\n" + "".join(f"x,{value}\n" for value in values))[0]["v"].to_list()
+    assert found == (values if has_twins else list(map(float, values)))
+
+
+def test_twins_are_found_among_many_different_values(load_text):
+    values = [f"{n // 100}.{n % 100:02}" for n in range(300_000)] + ["250.1"]
+    assert load_text("\n".join(["v", *values]))[0]["v"].to_list() == values
+
+
+@pytest.mark.parametrize("values", [["2", "2.0"], ["1.10", "1.20"], ["1.10", "1.2"]])
+def test_fractions_with_no_twins_are_numbers(load_text, values):
+    frame, notes = load_text("\n".join(["v", *values]))
+    assert (frame["v"].to_list(), notes) == (list(map(float, values)), "")
+
+
+@pytest.mark.parametrize(("proof", "number"), [("-2.5", -2.5), ("1,234.5", 1234.5)])
+def test_twins_among_quantities_are_numbers_with_a_notice(load_text, small_blocks, proof, number):
+    values = ["1.1", *["3.5"] * 100, proof, *["3.5"] * 100, "1.10"]
+    frame, notes = load_text("a\tv\n" + "".join(f"x\t{value}\n" for value in values))
+    assert frame["v"].to_list() == [1.1, *[3.5] * 100, number, *[3.5] * 100, 1.1]
+    assert '"1.1" and "1.10" were read as one number' in notes
 
 
 def test_json_numbers_are_numbers_however_spelled(load_text):
@@ -294,12 +330,6 @@ def test_exports_of_extension_types_and_far_dates(load, tmp_path, suffix):
     assert load(path)[0].item() == "YQ=="
     with pytest.raises(InputError, match="too far away"):
         export(pl.Series([2**31 - 1], dtype=pl.Int32).cast(pl.Date), path)
-
-
-def test_quantities_that_merge_get_a_notice(load_text):
-    frame, notes = load_text("icd\n250.1\n250.10\n0.05\n")
-    assert frame["icd"].to_list() == [250.1, 250.1, 0.05]
-    assert '"250.1" and "250.10" were read as one number' in notes
 
 
 def test_a_note_on_missing_columns_names_only_those_asked_for(tmp_path):

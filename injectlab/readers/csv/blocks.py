@@ -21,6 +21,7 @@ from injectlab.readers.csv.dialect import CsvDialect, is_unfinished
 from injectlab.readers.csv.text import MAX_ROW_BYTES
 from injectlab.readers.inference.headers import TableHeader
 from injectlab.readers.inference.rows import empty_rows
+from injectlab.readers.inference.trailing_zeros import Places
 from injectlab.readers.limits import MAX_CELLS_PER_BYTE, is_too_sparse, too_sparse
 
 _PARSER_THREADS = 2
@@ -36,7 +37,8 @@ class _Records(NamedTuple):
 class BlockParser:
     """Parses the rows below `header`. A row may end in up to `extra_fields` empty fields.
 
-    Columns in `plain` may be returned typed instead of as text. The caller may update `plain`.
+    Columns in `plain` may be returned typed instead of as text, floats only if they are written
+    with their `places`. The caller may update both.
     The last `footer` rows that hold anything may have too many fields.
 
     Attributes:
@@ -52,11 +54,12 @@ class BlockParser:
         extra_fields: int,
         footer: int,
         plain: Mapping[str, pl.DataType | None],
+        places: Mapping[str, Places],
     ) -> None:
         self._dialect, self._names, self._plain = dialect, header.names, plain
         self._width, self._row = len(header.names), header.end
         self._schema = {str(position): pl.String for position in range(self._width + extra_fields)}
-        self._footer = footer
+        self._footer, self._places = footer, places
         self._inexact: set[str] = set()  # The columns that had to be parsed again as text.
         self._overlong: tuple[int, InputError] | None = None
         self.short_row: int | None = None
@@ -157,18 +160,27 @@ class BlockParser:
         self, records: bytes, quote: str | None, plain: Mapping[str, pl.DataType]
     ) -> pl.DataFrame | None:
         """Parse the plain columns directly into their types. Return None if that may lose data."""
-        numbers = {name: dtype for name, dtype in plain.items() if dtype.is_numeric()}
-        if (frame := self._parse(records, quote, numbers)) is None:
+        integers = {name: dtype for name, dtype in plain.items() if dtype.is_integer()}
+        if (frame := self._parse(records, quote, integers)) is None:
             return None
-        exact = frame.select(_is_exact(pl.col(name), dtype) for name, dtype in plain.items())
-        if inexact := {column.name for column in exact if column[0] is False}:
-            self._inexact |= inexact
-            return None
-        days = pl.col([name for name in plain if name not in numbers])
+        floats = [name for name in plain if plain[name].is_float() and self._is_usual(frame[name])]
+        days = [name for name in plain if plain[name] == pl.Date]
         try:
-            return frame.with_columns(days.str.to_date("%Y-%m-%d", cache=False))
+            frame = frame.with_columns(pl.col(floats).cast(pl.Float64))
+            exact = frame.select(
+                _is_exact(pl.col(n), plain[n]) for n in (*integers, *floats, *days)
+            )
+            if inexact := {column.name for column in exact if column[0] is False}:
+                self._inexact |= inexact
+                return None
+            return frame.with_columns(pl.col(days).str.to_date("%Y-%m-%d", cache=False))
         except pl.exceptions.PolarsError:
             return None
+
+    def _is_usual(self, numbers: pl.Series) -> bool:
+        """Whether their trailing zeros tell nothing new about their column."""
+        places = self._places[self._names[int(numbers.name)]]
+        return places.including(numbers, ".") == places
 
     def _parse(
         self, records: bytes, quote: str | None, types: Mapping[str, pl.DataType]

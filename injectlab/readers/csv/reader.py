@@ -23,6 +23,7 @@ from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header, skippe
 from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.preamble import MAX_PREAMBLE_ROWS, may_be_preamble, table_start
 from injectlab.readers.inference.rows import data_rows
+from injectlab.readers.inference.trailing_zeros import Places
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.options import ReadOptions
 from injectlab.readers.streams import one_ahead
@@ -63,10 +64,13 @@ def csv_cells(
     extra_fields = any(len(row) > len(header.names) for row, _ in sample[header.end :])
     header = replace(header, end=header.end + skipped)
     plain: dict[str, pl.DataType | None] = {}
+    places: dict[str, Places] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
         footer = options.get("skip_footer", 0)
-        parser = BlockParser(dialect, header, extra_fields=extra_fields, footer=footer, plain=plain)
+        parser = BlockParser(
+            dialect, header, extra_fields=extra_fields, footer=footer, plain=plain, places=places
+        )
         if is_small:
             yield from parser.frames(_skip_bytes(offset, blocks()), parallel=False)
         else:
@@ -84,6 +88,7 @@ def csv_cells(
         point_is_usual=dialect.separator != ";",
         optional=header.unnamed,
         plain=plain,
+        places=places,
     )
 
 

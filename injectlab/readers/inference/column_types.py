@@ -33,6 +33,10 @@ _TIMED = {Kind.TIMED, Kind.ISO_DATETIME, Kind.ISO_T_DATETIME, Kind.ISO_ZONED}
 _NO_VALUE = {Kind.BLANK, Kind.MISSING, Kind.PADDED}
 _WITH_UNIT = r"-?[$€£¥₹] ?-?[0-9][0-9., ]*|-?[0-9][0-9.,]*(?:\s?[$€£¥₹%]|\s[^\s0-9]{1,3})"
 _SERIAL_DAY = r"[2-5][0-9]{4}(?:\.[0-9]+)?"
+_TEXT_OR_SCHEMA = (
+    ". Load the table again with this column as text, or accept the loss by giving its type in "
+    "schema"
+)
 _MIXED = 'as only some of the files are separated by ";"'
 
 
@@ -45,6 +49,10 @@ class ColumnType:
     day_first: bool | None = None
     day_zero: date | None = DAY_ZERO
     remarks: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def mark(self) -> str:
+        return "," if self.decimal_comma else "."
 
     def remarking(self, remark: str) -> "ColumnType":
         return replace(self, remarks=(*self.remarks, remark))
@@ -132,13 +140,11 @@ def declared_type(
         if dtype.is_numeric():
             lossy = [Kind.CODE, Kind.PRECISE] if dtype.is_float() else [Kind.CODE]
             if inherited and (example := _example(seen, lossy)):
-                raise _UndecidedError(
-                    f'"{example}" would lose digits. Load the table again with this column as '
-                    "text, or accept the loss by giving its type in schema"
-                )
+                raise _UndecidedError(f'"{example}" would lose digits{_TEXT_OR_SCHEMA}')
             scale = seen.scale + 2 * seen.has_percents
             exact = pl.Decimal(MAX_DIGITS, scale) if isinstance(dtype, type) else dtype
             chosen = _with_decimal_mark(ColumnType(exact), seen, context)
+            chosen = _with_twins(chosen, seen, context, _TEXT_OR_SCHEMA)
             if seen.has_percents:
                 chosen = chosen.remarking("percentages were read as fractions, 12% as 0.12")
         elif dtype in (pl.Date, pl.Datetime):
@@ -164,13 +170,7 @@ def is_text(dtype: pl.DataType) -> bool:
 def _numbers(seen: Spellings, context: Context) -> ColumnType:
     kinds = seen.examples.keys()
     chosen = _with_decimal_mark(ColumnType(pl.Float64()), seen, context)
-    may_be_codes = not context.has_numbers and "decimal_comma" not in context.options
-    if seen.merged and may_be_codes:
-        one, other = seen.merged
-        chosen = chosen.remarking(f'"{one}" and "{other}" were read as one number (schema: String)')
-    if seen.collision and may_be_codes:
-        one, other = seen.collision
-        raise _UndecidedError(f'"{one}" and "{other}" would become the same number (schema)')
+    chosen = _with_twins(chosen, seen, context, " (schema)")
     comma = seen.examples.get(Kind.COMMA)
     if comma and context.has_points and "decimal_comma" not in context.options:
         raise _UndecidedError(f'"{comma}" may be a list, as other columns have points (schema)')
@@ -187,6 +187,17 @@ def _numbers(seen: Spellings, context: Context) -> ColumnType:
     if kinds & _FLOATS and (seen.whole_digits < 16 or Kind.INTEGER not in kinds):
         return chosen
     raise _UndecidedError(f'no type of number holds "{seen.examples[Kind.PRECISE]}" (schema)')
+
+
+def _with_twins(chosen: ColumnType, seen: Spellings, context: Context, advice: str) -> ColumnType:
+    """Let 1.1 and 1.10 be one number only if something shows that they are not codes."""
+    if not seen.twins:
+        return chosen
+    both = f'"{seen.twins.short}" and "{seen.twins.long}"'
+    is_given = "decimal_comma" in context.options
+    if is_given or seen.twins.is_signed or Kind.GROUPED_POINT in seen.examples:
+        return chosen.remarking(f"{both} were read as one number (schema: String)")
+    raise _UndecidedError(f"{both} would become the same number{advice}")
 
 
 def _fractional(seen: Spellings, *, is_comma: bool) -> set[Kind]:

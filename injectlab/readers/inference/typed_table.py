@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from functools import cache, cached_property
 from itertools import chain, islice
@@ -27,6 +27,7 @@ from injectlab.readers.inference.conversion import (
     without_accounting_marks,
     without_percent,
 )
+from injectlab.readers.inference.trailing_zeros import Places, TwinFinder
 from injectlab.readers.inference.value_patterns import Kind, Spellings
 from injectlab.readers.options import Habits, ReadOptions, data_type
 from injectlab.readers.streams import lazy_batches
@@ -56,6 +57,7 @@ class Cells:
         day_zero: What a spreadsheet's day numbers count from. None if the files differ in that.
         plain: Kept up to date by the table: the type of each column that has held nothing but
             plain values so far. A reader may deliver more of the same in that type, to save time.
+        places: Likewise. Floats are more of the same only if they were written with these places.
     """
 
     batches: Callable[[], Iterable[pl.DataFrame]]
@@ -67,6 +69,7 @@ class Cells:
     optional: Set[str] = frozenset()
     day_zero: date | None = DAY_ZERO
     plain: dict[str, pl.DataType | None] = field(default_factory=dict)
+    places: dict[str, Places] = field(default_factory=dict)
 
 
 class _TypeChangedError(Exception):
@@ -125,13 +128,17 @@ class TextTable:
         names = defaultdict(list)
         for name in self._plan if columns is None else filter(self._plan.__contains__, columns):
             chosen = self._plan[name]
-            for remark in (*chosen.remarks, *self._text_remarks(name, chosen)):
+            for remark in (
+                *chosen.remarks,
+                *self._text_remarks(name, chosen),
+                *self._zero_remarks(name),
+            ):
                 names[remark].append(name)
         return [f"{quoted(alike, most=5)}: {remark}." for remark, alike in names.items()]
 
     def habits(self) -> Habits:
         """The options detected for each column, for later rows that are ambiguous."""
-        found: dict[str, dict[str, bool]] = defaultdict(dict)
+        found: dict[str, dict[str, bool | int]] = defaultdict(dict)
         for name, chosen in self._plan.items():
             if name in self._schema:
                 found[name]["schema"] = True
@@ -142,13 +149,40 @@ class TextTable:
                 is_odd_point = not self._cells.point_is_usual and seen.scale
                 if chosen.decimal_comma or is_odd_point or seen.examples.keys() & _THOUSANDS_COMMAS:
                     found[name]["decimal_comma"] = chosen.decimal_comma
+        for name, places in self._places(self._plan).items():
+            found[name] |= asdict(places | (self._earlier_places(name) or places))
         return dict(found)
 
     @cached_property
     def _plan(self) -> Plan:
         for _ in self._survey:
             pass
+        plan = self._decide()
+        suspects = [name for name, places in self._places(plan).items() if places.may_twin(places)]
+        if not suspects:
+            return plan
+        finders = {name: TwinFinder(plan[name].mark) for name in suspects}
+        self._cells.plain.update(dict.fromkeys(suspects))
+        for batch in self._first if len(self._first) < 2 else self._batches():
+            for name in finders.keys() & batch.keys():
+                finders[name].add(batch[name].cast(pl.String))
+        for name, finder in finders.items():
+            self._seen[name].twins = finder.result()
         return self._decide()
+
+    def _places(self, plan: Plan) -> dict[str, Places]:
+        """Those of each column of fractions that was text, and so might have been one of codes."""
+        certain = {*self._schema, *self._types, *self._via_text, *self._cells.numbers}
+        return {
+            name: self._seen[name].places[chosen.mark]
+            for name, chosen in plan.items()
+            if name in self._seen and name not in certain
+            if chosen.dtype.is_float() or (chosen.dtype.is_decimal() and name not in self._like)
+        }
+
+    def _earlier_places(self, name: str) -> Places | None:
+        habit = self._habits.get(name, {})
+        return Places(habit["fewest"], habit["padded"]) if "fewest" in habit else None
 
     def _guess(self) -> Plan | None:
         try:
@@ -163,6 +197,8 @@ class TextTable:
             if self._guess() != guess:
                 raise _TypeChangedError
             yield batch
+        if self._plan != guess:
+            raise _TypeChangedError
 
     def _batches(self) -> Iterator[Batch]:
         known = {name.casefold(): name for name in self._names}
@@ -216,6 +252,7 @@ class TextTable:
                 plain = self._seen[name].plain_type
                 as_written = not self._options.keys() & {"null_values", "decimal_comma"}
                 as_written &= not self._habits.get(name, {}).get("decimal_comma")
+                self._cells.places[name] = self._seen[name].places["."]
                 self._cells.plain[name] = plain if as_written and wanted in (None, plain) else None
 
         for name, values in batch.items():
@@ -263,7 +300,8 @@ class TextTable:
         usual: Any = {
             option: value
             for option, value in self._habits.get(name, {}).items()
-            if option != "schema" and getattr(context, option, None) in (None, value)
+            if option in ("decimal_comma", "day_first")
+            and getattr(context, option) in (None, value)
         }
         if usual and not context.has_numbers:
             with suppress(InputError):
@@ -284,6 +322,17 @@ class TextTable:
         for batch in batches:
             yield pl.DataFrame(_map_columns(column, plan, rows=_height(batch)))
             row += _height(batch)
+
+    def _zero_remarks(self, name: str) -> Iterator[str]:
+        """Earlier rows have lost their spelling, so twins among them can only be suspected."""
+        places = self._places({name: self._plan[name]}).get(name)
+        if not places or name not in self._like or self._seen[name].twins:
+            return
+        if places.may_twin(self._earlier_places(name) or Places(fewest=1)):
+            yield (
+                "earlier rows may differ from these in trailing zeros, and values such as 1.1 and "
+                "1.10 are one number. If they are codes, load the table again (schema: String)"
+            )
 
     def _text_remarks(self, name: str, chosen: ColumnType) -> Iterator[str]:
         values = self._first[0].get(name) if self._first else None

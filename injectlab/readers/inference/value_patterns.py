@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 import polars as pl
 
 from injectlab.readers.inference import dates
+from injectlab.readers.inference.trailing_zeros import Places, Twins
 
 
 class Kind(Enum):
@@ -108,11 +109,11 @@ _LIKE_A_DATE = (
     r"|[0-9]{1,2}[A-Za-z]{3}[0-9]{4}.{0,20}|[0-9]{8}T[0-9]{6}Z?"
 )
 _PRECISE = r"^[^0-9]?[0-9]{14,}(?:[.,][0-9]+)?$|(?:[^0-9][0-9]{3}){4}|[1-9](?:[^0-9eE]?[0-9]){17,}$"
-_FRACTIONS = {Kind.ONE_POINT, Kind.ONE_COMMA, Kind.POINT, Kind.GROUPED_POINT, Kind.COMMA}
+_FRACTIONS = {
+    ".": {Kind.ONE_POINT, Kind.POINT, Kind.GROUPED_POINT},
+    ",": {Kind.ONE_COMMA, Kind.COMMA},
+}
 _SAMPLE_SIZE = 50
-_MAX_CODES = 20_000
-_LIKE_A_CODE = "^[0-9]+[.,][0-9]{1,3}$"
-_LIKE_A_QUANTITY = r"^0[.,]0[0-9]"
 
 
 @lru_cache(maxsize=4096)
@@ -144,9 +145,8 @@ class Spellings:
         scale: The most digits after a decimal mark.
         whole_digits: The most digits before it, among precise values.
         has_far_dates: Whether a date lies beyond the years that nanoseconds can count.
-        collision: Two values such as 1.1 and 1.10, which as numbers would be one.
-        merged: The same, among values that look like quantities. It is sought only as far as the
-            batch that shows them to be so, since later ones may be parsed with no look at the text.
+        places: The places that follow a point, and those that follow a comma.
+        twins: Two values such as 1.1 and 1.10. The table sets it, as that takes a second pass.
         has_percents: Whether a percent sign was set aside.
     """
 
@@ -157,11 +157,9 @@ class Spellings:
     scale: int = 0
     whole_digits: int = 0
     has_far_dates: bool = False
-    collision: tuple[str, str] | None = None
-    merged: tuple[str, str] | None = None
+    places: dict[str, Places] = field(default_factory=lambda: dict.fromkeys(".,", Places()))
+    twins: Twins | None = None
     has_percents: bool = False
-    # The distinct values with a fraction. None once they are plainly quantities and not codes.
-    _codes: set[str] | None = field(default_factory=set)
     _last: pl.Series | None = None  # The distinct values of the last batch.
     _repeats: bool = True  # Values repeat so often that it pays to look at each only once.
 
@@ -173,8 +171,6 @@ class Spellings:
             return pl.Date()
         if kinds == {Kind.INTEGER}:
             return pl.Int64()
-        if self._codes is not None:  # Their spelling still matters.
-            return None
         return pl.Float64() if kinds - {Kind.INTEGER, Kind.ONE_POINT} == {Kind.POINT} else None
 
     def observe(self, text: pl.Series) -> None:
@@ -253,11 +249,11 @@ class Spellings:
 
     def _measure(self, numbers: pl.Series) -> None:
         lengths = numbers.str.len_bytes()  # Much cheaper than a pattern, and rules out most values.
-        if _FRACTIONS & self.examples.keys():
+        if marks := [mark for mark, kinds in _FRACTIONS.items() if kinds & self.examples.keys()]:
             long = numbers.filter(lengths > self.scale + 1)
             finer = long.filter(long.str.contains(f"[.,][0-9]{{{self.scale + 1},}}$"))
             self.scale = max(self.scale, _longest(finer.str.extract("[0-9]+$", 0)))
-            self._find_collision(numbers)
+            self.places |= {mark: self.places[mark].including(numbers, mark) for mark in marks}
         long = numbers.filter(lengths >= 14)
         precise = long.filter(long.str.contains(_PRECISE)) if len(long) else long
         if len(precise):
@@ -265,23 +261,6 @@ class Spellings:
             self.whole_digits = max(self.whole_digits, _longest(precise.str.extract("[0-9]+", 0)))
             digits = precise.str.replace_all("[^-0-9]", "")
             self._example(Kind.HUGE, precise, digits.cast(pl.Int64, strict=False).is_null())
-
-    def _find_collision(self, numbers: pl.Series) -> None:
-        if self._codes is None:
-            return
-        values = numbers.filter(numbers.str.contains("[0-9][.,][0-9]")).unique()
-        if (
-            len(values) > _MAX_CODES
-            or not values.str.contains(_LIKE_A_CODE).all()
-            or values.str.contains(_LIKE_A_QUANTITY).any()
-            or len(codes := self._codes.union(values.to_list())) > _MAX_CODES
-        ):
-            self.merged = _twins(pl.Series(list(self._codes), dtype=pl.String).append(values))
-            self._codes = self.collision = None
-            return
-        if len(codes) > len(self._codes) and not self.collision:
-            self.collision = _twins(pl.Series(list(codes)))
-        self._codes = codes
 
     def _example(self, kind: Kind, values: pl.Series, where: pl.Series) -> None:
         if kind not in self.examples and where.any():
@@ -291,16 +270,6 @@ class Spellings:
 def is_far(datetimes: pl.Series) -> bool:
     """Whether any value lies outside the years that a nanosecond timestamp can hold."""
     return not datetimes.dt.year().is_between(1678, 2261).all()
-
-
-def _twins(numbers: pl.Series) -> tuple[str, str] | None:
-    """Two of the numbers that differ only by zeros after a fraction, as 1.1 and 1.10 do."""
-    padded = numbers.filter(numbers.str.ends_with("0"))
-    padded = padded.filter(padded.str.contains("[.,][0-9]*[1-9]0+$"))
-    for short in padded.str.strip_chars_end("0"), padded.str.strip_suffix("0"):
-        if len(found := padded.filter(short.is_in(numbers.implode())).sort()):
-            return short.filter(padded == found[0])[0], found[0]
-    return None
 
 
 def _longest(text: pl.Series) -> int:

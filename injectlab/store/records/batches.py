@@ -33,11 +33,12 @@ class ReadSettings(Record, frozen=True):
     Attributes:
         of_files: Whether it read files or a database, rather than a frame.
         options: The reading options that it was given.
-        habits: The options detected for each column, by its name in the table's files.
+        habits: The options detected for each column, by its name in the table's files. Also the
+            decimal places that it has had in all loads.
         footer_words: What set the rows that `skip_footer` left out apart from the data.
     """
 
     of_files: bool
     options: dict[str, bool | int | str | list[str]] = {}
-    habits: dict[str, dict[str, bool]] = {}
+    habits: dict[str, dict[str, bool | int]] = {}
     footer_words: tuple[str, ...] = ()

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 from polars.datatypes.classes import NumericType
 
 from injectlab.readers import ReadOptions
+from injectlab.readers.inference.trailing_zeros import Places
 from injectlab.readers.options import Habits, applies, checked
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.batches import ReadSettings
@@ -28,6 +30,18 @@ def settings_of(
         if of_files or kept
         else None
     )
+
+
+def with_places(table: Table, later: ReadSettings | None) -> Table:
+    """The table, remembering the decimal places that a later load has found in its columns."""
+    if table.reading is None or later is None:
+        return table
+    habits = dict(table.reading.habits)
+    for column in table.base.columns:
+        found = later.habits.get(column.name) or later.habits.get(column.in_files, {})
+        if places := {name: found[name] for name in Places.__annotations__ if name in found}:
+            habits[column.in_files] = habits.get(column.in_files, {}) | places
+    return replace(table, reading=replace(table.reading, habits=habits))
 
 
 def remembered_options(table: Table, given: Mapping[str, object], kind: str) -> ReadOptions:
