@@ -1,7 +1,7 @@
 """What commands return: a listing, or a result that says what was done."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -111,6 +111,15 @@ class Results(list[Any], Result):
 def outcome_of(result: object) -> Outcome | None:
     """What any command's result says was done. Frames and plain values say nothing."""
     return result.as_outcome() if isinstance(result, Result) else None
+
+
+def with_notes(result: object, notes: Sequence[str]) -> object:
+    """Any command's result, with more notes if it says what was done."""
+    if isinstance(result, Outcome):
+        return replace(result, notes=[*result.notes, *notes])
+    if isinstance(result, Result) and result.news:
+        result.news = replace(result.news, notes=[*result.news.notes, *notes])
+    return result
 
 
 def succeeded(result: object) -> bool:

@@ -20,6 +20,7 @@ class ProjectMethods:
     query = ProjectMethod(Topic.TABLES, "tables.query.commands")
     to_pandas = ProjectMethod(Topic.TABLES, "tables.query.commands")
     derive = ProjectMethod(Topic.TABLES, "tables.derived.commands")
+    derive_table = ProjectMethod(Topic.TABLES, "tables.derived_tables.commands")
     add_columns = ProjectMethod(Topic.TABLES, "tables.derived.commands")
     drop_columns = ProjectMethod(Topic.TABLES, "tables.derived.commands")
     describe_table = ProjectMethod(Topic.TABLES, "tables.describe")

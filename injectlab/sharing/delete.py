@@ -18,8 +18,10 @@ from injectlab.sharing.projects import finish_deletion, open_project, open_sourc
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Kept, Output, Pin, Version
 from injectlab.store.records.tables import Table
+from injectlab.tables.derived_tables.update import readers_of, stop_following
 from injectlab.wording import count, quoted
 
 _BOOKKEEPING = (Output, Pin, Version)
@@ -33,7 +35,7 @@ def drop_table(
 
     Args:
         name: The local table.
-        force: Do so even if it has consumers.
+        force: Do so even if it has consumers, or derived tables read it. Those keep their rows.
         dry_run: Only say what would happen.
 
     Returns:
@@ -41,8 +43,8 @@ def drop_table(
 
     Raises:
         NotFoundError: There is no such table.
-        RefusedError: The table is injected, the project is locked, or the table has consumers and
-            `force` is not set.
+        RefusedError: The table is injected, the project is locked, or the table has consumers or
+            derived tables and `force` is not set.
 
     Examples:
         >>> _ = forecast.load_table("scratch", pl.DataFrame({"n": [1, 2]}))
@@ -58,7 +60,16 @@ def drop_table(
                 f"%detach_table {name} takes it out of this project."
             )
         _check_unlocked(draft)
+        if (readers := readers_of(draft, name)) and not (force or dry_run):
+            raise RefusedError(
+                f'Will not drop table "{name}", which derived table {quoted(readers)} reads. '
+                "Nothing was changed. Drop or redefine that first, or use force to keep its rows "
+                "as a local table."
+            )
+        notes = stop_following(draft, readers)
+        notes += ["This needs force."] if readers and not force else []
         draft.remove(Table, name)
+        draft.remove(Derivation, name)
         pins, packages, table_ids = [], [], []
         for output in draft.all(Output):
             if ids := [*output.published.keys() & {table.id}, *earlier_builds(output, table)]:
@@ -70,7 +81,9 @@ def drop_table(
                 draft.put(_without_tables(output, ids))
         what = f'table "{name}" ({count(table.rows, "row")})'
         downstream = invalid_downstream(draft.realm, packages, table_ids)
-        deletion = _Deletion("drop", what, "lose it", [p.name for p in packages], downstream)
+        deletion = _Deletion(
+            "drop", what, "lose it", [p.name for p in packages], [*downstream, *notes]
+        )
         return deletion.report(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)

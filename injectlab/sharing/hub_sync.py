@@ -23,12 +23,18 @@ from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import Output, PackageInfo, PackageState, Pin, Readme, Version
+from injectlab.tables.derived_tables.update import update_derived_tables
+from injectlab.tables.derived_tables.version_inputs import forget_unneeded_inputs
 
 
 class HubSync:
     """The `HubLink` of every project."""
 
+    def finish_edit(self, draft: Draft) -> list[str]:
+        return update_derived_tables(draft)
+
     def prepare(self, draft: Draft) -> bool:
+        forget_unneeded_inputs(draft)
         inherit_origins(draft)
         new_pins = update_pins(draft)
         update_outputs(draft)

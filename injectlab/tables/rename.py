@@ -12,6 +12,7 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.store.log.state import State
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.checks import Check
+from injectlab.store.records.derivations import Derivation, QueryInput
 from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Column, Formula, Part, Table
 from injectlab.tables.checks import move_checks
@@ -38,6 +39,7 @@ def rename_tables(state: State, names: Mapping[str, str]) -> None:
     for item in state.attachments():
         state.put(replace(item, tables={own: names.get(t, t) for own, t in item.tables.items()}))
     move_checks(state, names)
+    _move_derivations(state, names)
     for output in state.all(Output):
         # Earlier builds of a table have other ids. Only their name ties them to it.
         published = {
@@ -68,6 +70,12 @@ def follow_columns(state: State, table: str, names: Mapping[str, str]) -> None:
     """Tell the joins, reports, checks and the like on a table that its columns have other names."""
     for item in state.attachments() if names else ():
         state.put(with_renamed_columns(item, table, names))
+    for derivation in state.all(Derivation) if names else ():
+        inputs = {
+            own: _with_renamed_input(read, names) if read.table == table else read
+            for own, read in derivation.inputs.items()
+        }
+        state.put(replace(derivation, inputs=inputs))
     for check in state.all(Check) if names else ():
         if check.table == table and check.rule == "condition":
             state.put(replace(check, subject=(_rename_in_sql(check.subject[0], names),)))
@@ -98,6 +106,24 @@ def with_names(table: Table, names: Mapping[str, str]) -> Table:
         return table
     parts = tuple(_rename_in_part(part, names) for part in table.parts)
     return replace(table, parts=parts, key=tuple(names.get(name, name) for name in table.key))
+
+
+def _move_derivations(state: State, names: Mapping[str, str]) -> None:
+    derivations = state.all(Derivation)
+    for name in names:
+        state.remove(Derivation, name)
+    for each in derivations:
+        inputs = {
+            own: replace(r, table=names.get(r.table, r.table)) for own, r in each.inputs.items()
+        }
+        state.put(replace(each, name=names.get(each.name, each.name), inputs=inputs))
+
+
+def _with_renamed_input(read: QueryInput, names: Mapping[str, str]) -> QueryInput:
+    """A query goes on calling every column what it did, so that even `*` gives the same result."""
+    first = {old: new for old, new in names.items() if old not in read.renamed.values()}
+    renamed = first | {own: names.get(here, here) for own, here in read.renamed.items()}
+    return replace(read, renamed={own: here for own, here in renamed.items() if own != here})
 
 
 def _rename_in_part(part: Part, names: Mapping[str, str]) -> Part:

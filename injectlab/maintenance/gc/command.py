@@ -94,7 +94,9 @@ def gc(realm: RealmStore, /, grace: timedelta = GRACE, dry_run: bool = False) ->
                     _list_freed(surveyor, survey) if dry_run else _clean(surveyor, survey)
                 )
                 advance(1)
-    return _summarize([freed for freed in results if freed.files], surveys, dry_run)
+    return _summarize(
+        [freed for freed in results if freed.files or freed.versions], surveys, dry_run
+    )
 
 
 def condemn(draft: Draft, refs: Collection[PackageRef]) -> None:
@@ -111,7 +113,8 @@ def _list_freed(surveyor: Surveyor, survey: Survey, garbage: Garbage | None = No
 
 def _clean(surveyor: Surveyor, survey: Survey) -> _Freed:
     project, garbage = surveyor.project, survey.garbage()
-    if garbage.files or any(output.state.condemned for output in project.state().all(Output)):
+    is_unfinished = any(output.state.condemned for output in project.state().all(Output))
+    if garbage.files or garbage.versions or is_unfinished:
         try:
             project.change(lambda draft: condemn(draft, garbage.versions))
             survey, garbage = project.change(lambda draft: _decide(draft, surveyor))

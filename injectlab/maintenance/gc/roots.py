@@ -81,15 +81,17 @@ def select_garbage(
     holds: Iterable[Holding],
     unheld: Mapping[PackageRef, frozenset[str]],
     may_collect: Collection[PackageRef],
+    pinning: Collection[PackageRef] = (),
 ) -> Garbage:
     """Choose which of the `stored` files to delete.
 
     `unheld` has the files of each version that nobody holds. Such a version is not collected if all
-    its files must stay for other reasons.
+    its files must stay for other reasons, unless it is `pinning` versions of other packages.
     """
     protected = (files for ref, files in unheld.items() if ref not in may_collect)
     files = frozenset(stored).difference(*(hold.files for hold in holds), *protected)
-    return Garbage(files, tuple(ref for ref, named in unheld.items() if named & files))
+    freeing = {ref for ref in pinning if ref in may_collect}
+    return Garbage(files, tuple(r for r, named in unheld.items() if named & files or r in freeing))
 
 
 def add_to_ranges(

@@ -1,7 +1,7 @@
 """Finding out from the disk, the log and the hub why each of a project's files is kept."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -19,15 +19,17 @@ from injectlab.maintenance.gc.roots import (
     version_claims,
 )
 from injectlab.sharing.hub_sync import sync_hub
+from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.store.files.disk_usage import StoredFile, stored_files
 from injectlab.store.log.history import History, Past, files_in
 from injectlab.store.log.leases import busy_since
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.base import ProjectRef
+from injectlab.store.records.derivations import VersionInputs
 from injectlab.store.records.maintenance import ONLY, GcMark, Retention
 from injectlab.store.records.packages import Output, PackageState, Pin
-from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.tables import PackageRef, Table
 
 GRACE = timedelta(days=7)
 _FOREVER = timedelta(days=36_500)
@@ -42,6 +44,7 @@ class Survey:
         uploaded: The ids of the files that an S3 hub has.
         unheld: The files of each version that nobody holds and that is not yet collected.
         expired_pins: Released pins whose grace is over.
+        pinning: The versions whose derived tables were computed from injected ones.
     """
 
     cutoff: datetime
@@ -50,12 +53,12 @@ class Survey:
     holds: list[Holding]
     unheld: dict[PackageRef, frozenset[str]]
     expired_pins: list[Pin]
+    pinning: set[PackageRef]
 
     def garbage(self, may_collect: Collection[PackageRef] | None = None) -> Garbage:
         allowed = self.unheld if may_collect is None else may_collect
-        return select_garbage(
-            {*self.uploaded, *(f.id for f in self.files)}, self.holds, self.unheld, allowed
-        )
+        stored = {*self.uploaded, *(file.id for file in self.files)}
+        return select_garbage(stored, self.holds, self.unheld, allowed, self.pinning)
 
     def stored(self, ids: Collection[str]) -> list[StoredFile]:
         return [file for file in self.files if file.id in ids]
@@ -91,10 +94,12 @@ class Surveyor:
         holds = [
             Holding("current", f'{k} "{name}"', ids) for (k, name), ids in current.items() if ids
         ]
-        survey = Survey(cutoff, files, uploaded, holds, {}, [])
+        inputs = {each.ref: each.tables for each in state.all(VersionInputs)}
+        pinning = {ref for ref, tables in inputs.items() if upstream_packages(tables)}
+        survey = Survey(cutoff, files, uploaded, holds, {}, [], pinning)
         for output in state.all(Output):
             retention = state.get(Retention, output.name) or Retention(output.name)
-            self._add_package(survey, output.state, retention, past, now)
+            self._add_package(survey, output.state, retention, inputs, past, now)
         mark = state.get(GcMark, ONLY)
         doomed = mark.doomed if mark else frozenset()
         young = frozenset(file.id for file in files if file.written >= cutoff)
@@ -104,7 +109,13 @@ class Surveyor:
         return survey
 
     def _add_package(
-        self, survey: Survey, state: PackageState, retention: Retention, past: Past, now: datetime
+        self,
+        survey: Survey,
+        state: PackageState,
+        retention: Retention,
+        inputs: Mapping[PackageRef, Sequence[Table]],
+        past: Past,
+        now: datetime,
     ) -> None:
         hub = self.project.realm.hub
         pins = [pin for pin in hub.pins(state.name, released=True) if pin.package.id == state.id]
@@ -120,6 +131,7 @@ class Surveyor:
             ref = state.ref(number)
             parts = self._version(ref)[1]
             files = frozenset().union(*(ids for table, ids in parts.items() if table not in gone))
+            files |= files_in(msgspec.json.encode(inputs.get(ref)))
             if number not in claims:
                 survey.unheld[ref] = files
             for why, consumers in claims.get(number, {}).items():

@@ -27,6 +27,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import new_id
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Formula, Table
 from injectlab.tables.derived.recompute import with_additions
@@ -202,13 +203,13 @@ def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
 
 
 def _check_own_work(draft: Draft, package: Package, items: Sequence[TableItem]) -> None:
-    attachments = draft.attachments()
+    attachments, derivations = draft.attachments(), draft.all(Derivation)
     lines: list[str] = []
     for item in items:
-        if item.kept and attachments:
+        if item.kept and (attachments or derivations):
             table = draft.require(Table, item.kept.name)
             injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
-            lines += describe_broken_uses(uses(injected, attachments), [item])
+            lines += describe_broken_uses(uses(injected, attachments, derivations), [item])
     if lines:
         raise RefusedError(
             f"Moving to {package.ref} would break {', '.join(lines)}. Nothing was changed. Change "

@@ -12,9 +12,11 @@ from injectlab.results import Outcome, Preview
 from injectlab.sharing.packages.attachments import prune_attachments, tables_from
 from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input, Pin
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived.recompute import remainder
+from injectlab.tables.derived_tables.update import readers_of, stop_following
 from injectlab.tables.scan import lineage
 from injectlab.wording import count, quoted
 
@@ -23,8 +25,11 @@ from injectlab.wording import count, quoted
 def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = False) -> Outcome:
     """Take out an injected table. Columns that you derived or added stay, as a local table.
 
+    Derived tables that read it keep their rows, and become ordinary local tables. So does a
+    derived table that you name here.
+
     Args:
-        name: The injected table.
+        name: The injected or derived table.
         dry_run: Only say what would happen.
 
     Returns:
@@ -32,7 +37,7 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
 
     Raises:
         NotFoundError: There is no such table.
-        RefusedError: The table is local.
+        RefusedError: The table was loaded.
     """
 
     def chosen(draft: Draft) -> list[Table]:
@@ -47,6 +52,13 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
             _forget(draft, held.name)
         return [table]
 
+    def forget_query(draft: Draft) -> Outcome:
+        draft.require(Derivation, name)
+        summary = f'{"Would detach" if dry_run else "Detached"} "{name}" from its inputs.'
+        return Outcome(summary, stop_following(draft, [name]))
+
+    if project.state().get(Derivation, name):
+        return project.change(forget_query, dry_run=dry_run)
     return _detach(project, chosen, dry_run)
 
 
@@ -111,7 +123,7 @@ def _remove_deleted(draft: Draft) -> list[str]:
                     held = draft.require(Input, table.package.name)
                     draft.put(replace(held, removed=held.removed | {table.name: reason}))
                 said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
-                notices.append(" ".join([said, *_take_out(draft, table)]))
+                notices.append(" ".join([said, *take_out(draft, table)]))
     prune_attachments(draft)
     return notices
 
@@ -122,7 +134,8 @@ def _detach(
     def edit(draft: Draft) -> Outcome:
         already_broken = unusable_attachments(draft)
         tables = choose(draft)
-        notes = [note for table in tables for note in _take_out(draft, table)]
+        is_read = any(readers_of(draft, table.name) for table in tables)
+        notes = [note for table in tables for note in take_out(draft, table)]
         prune_attachments(draft)
         names = f" ({quoted(table.name for table in tables)})" if tables else ""
         what = f"{count(len(tables), 'table')}{names}"
@@ -133,7 +146,7 @@ def _detach(
         ]
         harms += outputs_losing(draft, tables)
         if dry_run:
-            return Preview(f"Would detach {what}.", notes + harms, harmless=not harms)
+            return Preview(f"Would detach {what}.", notes + harms, harmless=not (harms or is_read))
         return Outcome(f"Detached {what}.", notes + harms)
 
     return project.change(edit, dry_run=dry_run)
@@ -148,9 +161,14 @@ def _forget(draft: Draft, package: str) -> list[Table]:
     return tables_from(draft, package)
 
 
-def _take_out(draft: Draft, table: Table) -> list[str]:
+def take_out(draft: Draft, table: Table) -> list[str]:
+    """Remove an injected table, but keep what the project derived from it. Return notes."""
+    notes = stop_following(draft, readers_of(draft, table.name))
     if rest := remainder(draft, table):
         draft.put(rest)
-        return [f'Your columns stay as the local table "{rest.name}": {quoted(rest.names)}.']
+        return [
+            f'Your columns stay as the local table "{rest.name}": {quoted(rest.names)}.',
+            *notes,
+        ]
     draft.remove(Table, table.name)
-    return []
+    return notes

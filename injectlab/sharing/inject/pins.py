@@ -9,6 +9,7 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import new_id, now
+from injectlab.store.records.derivations import Derivation, VersionInputs
 from injectlab.store.records.packages import ColumnUse, Input, Kept, Output, Pin
 from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
@@ -32,7 +33,9 @@ def update_pins(draft: Draft) -> list[Pin]:
     return new
 
 
-def uses(table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]:
+def uses(
+    table: Table, attachments: Iterable[Attachment], derivations: Iterable[Derivation]
+) -> Iterator[ColumnUse]:
     """What a project has built on an injected table, in the package's own names."""
     injected = {name for part in table.parts if part.injected for name in part.names}
     theirs = {own: name for name, own in table.aliases.items()}
@@ -47,6 +50,10 @@ def uses(table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]
         for own, name in item.tables.items():
             if name == table.name and item.package is None:
                 yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
+    for derivation in derivations:
+        for read in derivation.inputs.values():
+            if read.table == table.name:
+                yield use(f'{derivation.kind} "{derivation.name}"', read.columns_here)
 
 
 def upstream_packages(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
@@ -56,11 +63,14 @@ def upstream_packages(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
 
 
 def _may_differ(state: State) -> bool:
+    if any(not (old and new) or old.inputs != new.inputs for old, new in state.changed(Derivation)):
+        return True
     return any(
         isinstance(item, Input | Kept | Hold | Attachment)
         or (isinstance(item, Table) and item.via)
         or (isinstance(item, Output) and item.upstream)
-        for kind in (Input, Kept, Hold, Attachment, Table, Output)
+        or (isinstance(item, VersionInputs) and upstream_packages(item.tables))
+        for kind in (Input, Kept, Hold, Attachment, Table, Output, VersionInputs)
         for change in state.changed(kind)
         for item in change
     )
@@ -82,7 +92,7 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
                 through = None if link.staged and link.package.name == through else through
                 tables[link.package, through].append(link.table_id)
         if table.package:
-            built[table.package] += uses(table, attachments)
+            built[table.package] += uses(table, attachments, draft.all(Derivation))
     brought = {item.package for item in attachments}
     for ref in inputs:
         if ref.name in brought:
@@ -100,7 +110,9 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
             uses=tuple(built[ref]) if direct else (),
             follow=bool(direct and direct.follow),
         )
-    for ref in dict.fromkeys(ref for output in draft.all(Output) for ref in output.upstream):
+    packaged = [ref for output in draft.all(Output) for ref in output.upstream]
+    packaged += upstream_packages(t for each in draft.all(VersionInputs) for t in each.tables)
+    for ref in dict.fromkeys(packaged):
         yield replace(pin(ref), purpose="packaged")
     kept = [(k.ref, None) for k in draft.all(Kept)]
     for ref, through in dict.fromkeys(

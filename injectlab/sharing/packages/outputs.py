@@ -87,7 +87,7 @@ def with_table_changes(output: Output, tables: Mapping[str, Table | None]) -> Ou
         if (table := tables[table_id]) is None:
             contents.pop(table_id, None)
             continue
-        contents[table_id] = table.content
+        contents[table_id] = "stale" if table.stale else table.content
         published[table_id] = replace(published[table_id], name=table.name)
         if output.metadata:
             shared = published[table_id].columns

@@ -40,6 +40,8 @@ from injectlab.store.records.packages import Output, PackageState, Published, Ve
 from injectlab.store.records.tables import Description, Table
 from injectlab.tables.checks import failures
 from injectlab.tables.derived.recompute import without_given
+from injectlab.tables.derived_tables.update import update_derived_tables
+from injectlab.tables.derived_tables.version_inputs import record_inputs
 from injectlab.tables.load.fingerprints import match_changed_tables
 from injectlab.tables.scan import Scanner
 from injectlab.wording import quoted, size
@@ -169,6 +171,7 @@ def create_package(
 
 def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
+    updates = update_derived_tables(draft)
     match_changed_tables(draft)
     before = find_output(draft, name) or _new_output(draft, name)
     output = _apply_options(before, options)
@@ -178,13 +181,14 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     inherit_origins(draft)
     names = chosen_tables(draft.realm, draft, output)
     tables = [draft.require(Table, name) for name in sorted(names)]
+    _refuse_stale(output, tables)
     attachments, notes = _attachments(draft, output, tables)
     output, narrowings = apply_audience(draft, output, tables, options.share_with)
     left_out = _left_out_notes(draft, output, names) if options.tables is None else []
     if not tables and not attachments:
         next_step = left_out[0] if left_out else "Use %load_table first."
         raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
-    notes += left_out + narrowings
+    notes += updates + left_out + narrowings
     if left_out and output.tables is None:
         draft.once(left_out[0], lambda: notify(left_out[0]))
 
@@ -198,6 +202,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         state = replace(output.state, last=version.ref.version, generation=version.generation)
         output = replace(output, state=state, upstream=upstream_packages(tables))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
+    record_inputs(draft, version)
     if output.state.memory_map:
         notes += write_arrow_caches(draft.project, version.tables, dry_run)
     elif before.state.memory_map and before.state.exists and not dry_run:
@@ -270,7 +275,15 @@ def _refuse_reports_alone(draft: Draft, output: Output) -> None:
             f'Package "{output.state.name}" would give out every row and column of '
             f"{quoted(names, most=50)}, not only what its reports show. Nothing was published. "
             "Name the tables that may go out whole with tables=. To share only a report's "
-            "result, load it as a table and publish that."
+            "result, store it with %derive_table and publish that."
+        )
+
+
+def _refuse_stale(output: Output, tables: Sequence[Table]) -> None:
+    if stale := [table.name for table in tables if table.stale]:
+        raise RefusedError(
+            f'Package "{output.state.name}" was not published: derived table {quoted(stale)} is '
+            f"stale. Bring it up to date with %refresh {stale[0]}, or leave it out."
         )
 
 

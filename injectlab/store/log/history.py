@@ -18,6 +18,7 @@ from injectlab.store.log.commits import Address, Commits
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.base import Item
+from injectlab.store.records.derivations import VersionInputs
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.projects import Commit
 
@@ -144,7 +145,7 @@ class History:
         return _CommitSummary(commit.header.id, commit.time, items)
 
     def _read_files(self, number: int, address: Address) -> frozenset[str]:
-        if address[0] == Version.kind:  # Versions are tracked through the hub instead.
+        if address[0] in (Version.kind, VersionInputs.kind):  # Their files last as a version does.
             return frozenset()
         return files_in(self._commits.item(number, address).value())
 

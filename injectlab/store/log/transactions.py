@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 import polars as pl
 
 from injectlab.errors import NotFoundError, RefusedError
-from injectlab.results import Receipt
+from injectlab.results import Receipt, with_notes
 from injectlab.store.backends import nfs
 from injectlab.store.log import disk_reserve
 from injectlab.store.log.leases import lease
@@ -74,7 +74,10 @@ class Draft(State):
 
 
 class HubLink(Protocol):
-    """Keeps the hub up to date before and after a project commits."""
+    """Completes each edit, and keeps the hub up to date before and after a project commits."""
+
+    def finish_edit(self, draft: Draft) -> Sequence[str]:
+        """Make the changes that follow from an edit's. Return notes for its result."""
 
     def prepare(self, draft: Draft) -> bool:
         """Complete the draft and reserve what it needs. False asks for the edits to run again."""
@@ -152,9 +155,11 @@ class _Edit:
         self.edit = edit
         self.result: Any = None
 
-    def run(self, draft: Draft) -> None:
+    def run(self, draft: Draft, *, is_outermost: bool) -> None:
         """Run the edit. On a retry, update the result that the caller may already hold."""
         result = self.edit(draft)
+        if is_outermost and (notes := draft.project.link.finish_edit(draft)):
+            result = with_notes(result, notes)
         if isinstance(self.result, Receipt) and type(result) is type(self.result):
             self.result.correct(result)
         else:
@@ -273,7 +278,7 @@ class Transaction:
     def _run(self, step: _Edit) -> None:
         was_editing, self._editing = self._editing, True
         try:
-            step.run(self.draft)
+            step.run(self.draft, is_outermost=not was_editing)
         finally:
             self._editing = was_editing
 

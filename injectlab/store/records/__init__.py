@@ -8,6 +8,7 @@ from injectlab.store.records import (  # noqa: F401 - imported to register their
     attachments,
     checks,
     components,
+    derivations,
     exposure,
     links,
     maintenance,

@@ -238,6 +238,7 @@ class Table(Item, frozen=True):
         compression: That of the files in which its loaded rows are written.
         derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
+        stale: Whether it is a derived table that waits to catch up with its inputs.
     """
 
     kind: ClassVar[str] = "table"
@@ -258,6 +259,7 @@ class Table(Item, frozen=True):
     compression: Compression = "lz4"
     recent_batches: tuple[Batch, ...] = ()
     reading: ReadSettings | None = None
+    stale: bool = False
 
     @property
     def base(self) -> Part:

@@ -10,19 +10,10 @@ from injectlab.tables.columns import col, cols, unused_name
 # Names what computes a formula. The suffix counts the changes to injectlab's own SQL rules.
 ENGINE = f"{pl.__version__}+1"
 
-_VOLATILE = {
-    "rand",
-    "currentdate",
-    "currenttime",
-    "currenttimestamp",
-    "localtime",
-    "localtimestamp",
-}
-
 
 def is_volatile(formula: str) -> bool:
     """Whether the same rows may give other values next time, as with random() and now()."""
-    return not _VOLATILE.isdisjoint(sql.outline_expression(formula).operations)
+    return sql.outline_expression(formula).is_volatile
 
 
 def evaluate(

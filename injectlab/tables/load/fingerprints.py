@@ -24,9 +24,17 @@ from injectlab.tables.scan import Scanner
 
 def match_changed_tables(draft: Draft) -> None:
     """Apply `match_versions` to each table whose parts the draft has changed."""
-    for old, new in draft.changed(Table):
-        if new and (old is None or old.parts != new.parts):
-            draft.put(match_versions(draft, new))
+    for _, new in draft.changed(Table):
+        if new:
+            match_changed_table(draft, new.name)
+
+
+def match_changed_table(draft: Draft, name: str) -> Table:
+    """The same for one table, which is returned."""
+    old, new = draft.base.get(Table, name), draft.require(Table, name)
+    if old is None or old.parts != new.parts:
+        draft.put(new := match_versions(draft, new))
+    return new
 
 
 def match_versions(draft: Draft, table: Table) -> Table:

@@ -1,6 +1,6 @@
 """Putting files that a project has written into one of its tables, by each mode of loading."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -18,6 +18,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.batches import Batch
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
 from injectlab.tables import keys, sql
 from injectlab.tables.columns import identify
@@ -111,7 +112,7 @@ def load_files(
     if request.mode == "upsert" and not key:
         raise InputError(f'An upsert into "{name}" needs a key. Name its columns with key=.')
     if key:
-        draft.once((rows, key), partial(_check_key, draft, old, name, rows, key))
+        draft.once((rows, key), partial(check_new_key, draft, old, name, rows, key, renames))
 
     if old is None or not request.extends:
         new, edit, notes, first = replace_rows(draft, old, name, rows, key), None, [], 0
@@ -154,7 +155,10 @@ def writable(state: State, name: str) -> Table | None:
 
 
 def replaceable(state: State, name: str) -> Table | None:
-    """Return the local table of this name, or None if the name is free. Refuse an injected one."""
+    """Return the local table of this name, or None if the name is free. Refuse an injected one.
+
+    A derived table is refused too.
+    """
     table = state.get(Table, name)
     if table is None:
         check_new_name(Table.kind, name, state.names(Table))
@@ -162,6 +166,12 @@ def replaceable(state: State, name: str) -> Table | None:
         raise RefusedError(
             f'Table "{name}" was injected from {table.package} and is read-only. Load the rows '
             "under another name, or use %detach_table first."
+        )
+    elif derivation := state.get(Derivation, name):
+        raise RefusedError(
+            f'Table "{name}" is derived from {quoted(derivation.reads) or "a query"}, so its rows '
+            "cannot be changed directly. Change its inputs, or redefine it with %derive_table. "
+            f"%detach_table {name} makes it an ordinary table."
         )
     return table
 
@@ -191,16 +201,25 @@ def reusable_files(draft: Draft, table: Table | None) -> tuple[DataFile, ...]:
 
 
 def replace_rows(
-    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+    draft: Draft,
+    old: Table | None,
+    name: str,
+    rows: tuple[DataFile, ...],
+    key: tuple[str, ...],
+    renames: Mapping[str, str] | None = None,
 ) -> Table:
-    """The table with these rows in place of its own. The key is taken to have been checked."""
+    """The table with these rows in place of its own. The key is taken to have been checked.
+
+    `renames` has the table's names for columns of the files. By default they are worked out.
+    """
     frame = scan_own(draft.project, rows)
-    renames = current_names(old, frame)
+    if renames is None:
+        renames = current_names(old, frame)
+        key = tuple(renames.get(name, name) for name in key)
     stored = {present: earlier for earlier, present in renames.items()}
     columns = identify(frame.rename(renames).collect_schema(), old.columns if old else ())
     content = fingerprint([file.hash for file in rows])
     base = Part(tuple(replace(c, stored=stored.get(c.name)) for c in columns), rows, content)
-    key = tuple(renames.get(name, name) for name in key)
     if old is None:
         return Table(name, new_id(), (base,), key)
     scanner = Scanner.of(draft.project, old)
@@ -219,8 +238,13 @@ def with_files(draft: Draft, old: Table, files: tuple[DataFile, ...], content: s
     )
 
 
-def _check_key(
-    draft: Draft, old: Table | None, name: str, rows: tuple[DataFile, ...], key: tuple[str, ...]
+def check_new_key(
+    draft: Draft,
+    old: Table | None,
+    name: str,
+    rows: tuple[DataFile, ...],
+    key: tuple[str, ...],
+    renames: Mapping[str, str],
 ) -> None:
     """Check the new rows' key. Files that the table has already are known to have no duplicates."""
     known = set(old.base.files) if old and old.key == key else set()
@@ -228,8 +252,7 @@ def _check_key(
     if old and fresh and find_taken_key(draft, old, kept, fresh):
         fresh = list(rows)  # For the whole account of the duplicates.
     if fresh:
-        frame = scan_own(draft.project, fresh)
-        frame = frame.rename(current_names(old, frame))
+        frame = scan_own(draft.project, fresh).rename(renames)
         keys.check_key(frame, key, f'the new rows of "{name}"', _FIX_KEY)
 
 

@@ -36,6 +36,7 @@ _ROWWISE = re.compile(
     "lt|lte|mod|mul|neg|neq|not|null|nullif|or|paren|pow|right|round|sqrt|startswith|sub|"
     "substring|trim|upper|var"
 )
+_VOLATILE = re.compile("rand|currentdate|(current|local)time(stamp)?")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class Outline:
     def rowwise(self) -> bool:
         """Whether an expression's value surely depends on its own row alone."""
         return all(map(_ROWWISE.fullmatch, self.operations))
+
+    @property
+    def is_volatile(self) -> bool:
+        return any(map(_VOLATILE.fullmatch, self.operations))
 
     def columns_of(self, table: str, columns: Sequence[str]) -> tuple[str, ...]:
         """Those of a table's columns that the query may read by name."""
@@ -281,8 +286,7 @@ def _outline(tree: "exp.Expr") -> Outline:
     sources = list(tree.find_all(exp.Table))
     if any(table.this.sql().lower().startswith("read_") and not table.name for table in sources):
         raise InputError(_NO_FILES)
-    own = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
-    tables = [table.name for table in sources if table.name and table.name.casefold() not in own]
+    tables = [table.name for table in sources if table.name and not _names_cte(table)]
     parameters = [node.name for node in tree.find_all(exp.Placeholder, exp.Parameter)]
     aliases = {table.alias_or_name: table.name for table in sources if table.name in tables}
     owners: dict[str, set[str | None]] = defaultdict(set)
@@ -296,6 +300,20 @@ def _outline(tree: "exp.Expr") -> Outline:
         {name: set(filter(None, found)) for name, found in owners.items() if None not in found},
         frozenset(_operations(tree)),
     )
+
+
+def _names_cte(table: "exp.Table") -> bool:
+    """Whether a WITH defines the name. Unless it is recursive, its parts see only earlier ones."""
+    node: exp.Expr = table
+    while parent := node.parent:
+        if parent.key == "with":
+            visible = parent.expressions[: None if parent.args.get("recursive") else node.index]
+        else:
+            visible = getattr(parent, "ctes", []) if node.key != "with" else []
+        if any(cte.alias.casefold() == table.name.casefold() for cte in visible):
+            return True
+        node = parent
+    return False
 
 
 def _operations(tree: "exp.Expr") -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Stored query results that follow their inputs."""

@@ -1,0 +1,115 @@
+"""Bringing derived tables up to date. Every edit of a project ends with this."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from injectlab.errors import InputError, NotFoundError, RefusedError
+from injectlab.store.log.state import State
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.derivations import Derivation, inputs_first
+from injectlab.store.records.tables import Table
+from injectlab.tables.derived_tables.compute import (
+    compute_table,
+    source_fingerprint,
+    with_input_origins,
+    with_result,
+)
+from injectlab.tables.derived_tables.version_inputs import published_result
+from injectlab.tables.load.fingerprints import match_changed_table, match_versions
+from injectlab.tables.load.load_log import with_load
+from injectlab.tables.load.put import added_column_notes
+from injectlab.wording import count, quoted
+
+
+def update_derived_tables(draft: Draft, due: Collection[str] = ()) -> list[str]:
+    """Compute each derived table whose inputs the draft has changed, or mark it stale if it waits.
+
+    Those named in `due` do not wait. Returns a line for each table that changed.
+    """
+    notes = []
+    for derivation in inputs_first(draft.all(Derivation)):
+        name = derivation.name
+        items = [(Derivation, name), *((Table, each) for each in [name, *derivation.reads])]
+        if name in due or any(item in draft.changes for item in items):
+            notes += _update(draft, derivation, is_due=name in due)
+    return notes
+
+
+def current_inputs(draft: Draft, derivation: Derivation) -> dict[str, Table]:
+    """The tables that a query reads, with the fingerprints that they will be committed with."""
+    if missing := [name for name in derivation.reads if not draft.get(Table, name)]:
+        raise RefusedError(
+            f'Derived table "{derivation.name}" reads table {quoted(missing)}, which would be '
+            f"gone. {_next_step(derivation.name)}"
+        )
+    return {name: match_changed_table(draft, name) for name in derivation.reads}
+
+
+def put_result(
+    draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
+) -> Table:
+    """Compute the table and put it in the draft.
+
+    A published result of the same query and inputs is taken as it is, because a sum of floats
+    has other last digits on each run.
+    """
+    source = source_fingerprint(derivation, inputs)
+    if old and (rows := published_result(draft, old, source)):
+        new = with_result(draft, derivation, inputs, old, rows)
+    else:
+        new = compute_table(draft, derivation, inputs, old)
+    new = match_versions(draft, with_load(draft, old, new, new.base.files, None, None))
+    draft.put(new)
+    draft.put(replace(derivation, computed_from=source))
+    return new
+
+
+def readers_of(state: State, table: str) -> list[str]:
+    """The derived tables whose queries name this one."""
+    return [each.name for each in state.all(Derivation) if table in each.reads]
+
+
+def stop_following(draft: Draft, names: Collection[str]) -> list[str]:
+    """Make derived tables ordinary local ones, with the rows that they have. Return notes."""
+    for name in names:
+        draft.remove(Derivation, name)
+        draft.put(replace(draft.require(Table, name), stale=False))
+    return [
+        f'Derived table "{name}" stays as a local table, and forgets its query.' for name in names
+    ]
+
+
+def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
+    name, inputs = derivation.name, current_inputs(draft, derivation)
+    old = draft.require(Table, name)
+    is_behind = derivation.computed_from != source_fingerprint(derivation, inputs)
+    has_stale_input = any(table.stale for table in inputs.values())
+    if not is_behind:
+        new = with_input_origins(old, derivation, inputs)
+    elif derivation.wait and not is_due:
+        new = old
+    else:
+        try:
+            new, is_behind = put_result(draft, derivation, inputs, old), False
+        except (InputError, NotFoundError, RefusedError) as error:
+            cause = str(error).partition("Nothing was changed.")[0].strip()
+            raise RefusedError(
+                f'Derived table "{name}" cannot be computed from its new inputs. {cause} '
+                + _next_step(name)
+            ) from error
+    draft.put(new := replace(new, stale=is_behind or has_stale_input))
+    notes = []
+    if new.base.content != old.base.content:
+        notes.append(f'Derived table "{name}": {old.rows:,} → {count(new.rows, "row")}.')
+        notes += added_column_notes(new)
+    if new.stale and not old.stale:
+        notes.append(f'Derived table "{name}" is stale until you run %refresh {name}.')
+    return notes
+
+
+def _next_step(name: str) -> str:
+    return (
+        f"Nothing was changed. Redefine it with %derive_table, or use %detach_table {name} to keep "
+        "its rows as they are."
+    )

@@ -1,0 +1,65 @@
+"""Remembering what a package version's derived tables were computed from, while it has its data."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from injectlab.store.log.transactions import Draft
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.derivations import (
+    Derivation,
+    VersionInputs,
+    inputs_first,
+    upstream_tables,
+)
+from injectlab.store.records.packages import Output, Version
+from injectlab.store.records.tables import PackageRef, Table
+from injectlab.tables.load.put import reusable_files
+
+
+def record_inputs(draft: Draft, version: Version) -> None:
+    """Remember the queries and inputs of a version whose tables are the draft's own."""
+    if draft.get(VersionInputs, version.name) is None:
+        derivations = {each.name: each for each in draft.all(Derivation)}
+        names = upstream_tables(derivations, (table.name for table in version.tables))
+        _put(draft, version.ref, derivations, [draft.require(Table, name) for name in names])
+
+
+def forget_unneeded_inputs(draft: Draft) -> None:
+    """Forget those of versions that the draft collects, and of tables that it deletes."""
+    for old, new in draft.changed(Output):
+        if not (old and new):
+            continue
+        state, has_deleted = new.state, old.state.deleted_tables != new.state.deleted_tables
+        if not has_deleted and old.state.collected == state.collected:
+            continue
+        for kept in (each for each in draft.all(VersionInputs) if each.ref.id == state.id):
+            if state.is_collected(kept.ref.version):
+                draft.remove(VersionInputs, kept.name)
+            elif has_deleted:
+                version = draft.get(Version, kept.name) or draft.realm.hub.version(kept.ref)
+                left = version.contents.keys() - state.deleted_tables.keys()
+                derivations = {each.name: each for each in kept.derivations}
+                names = upstream_tables(derivations, (t.name for t in kept.tables if t.id in left))
+                _put(draft, kept.ref, derivations, [t for t in kept.tables if t.name in names])
+
+
+def published_result(draft: Draft, table: Table, source: str) -> tuple[DataFile, ...]:
+    """The table's files in a package's latest version, if they were computed from `source`."""
+    for state in (output.state for output in draft.all(Output) if table.id in output.published):
+        if state.latest and (kept := draft.get(VersionInputs, str(state.ref(state.latest)))):
+            for derivation in kept.derivations:
+                was = kept.tables_by_name[derivation.name]
+                if was.id == table.id and derivation.computed_from == source:
+                    return reusable_files(draft, was)
+    return ()
+
+
+def _put(
+    draft: Draft, ref: PackageRef, derivations: Mapping[str, Derivation], tables: Iterable[Table]
+) -> None:
+    held = tuple(replace(table.without_batches(), reading=None) for table in tables)
+    if ordered := inputs_first(derivations[t.name] for t in held if t.name in derivations):
+        draft.put(VersionInputs(str(ref), ref, tuple(ordered), held))
+    else:
+        draft.remove(VersionInputs, str(ref))
