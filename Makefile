@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
+DELTA := .venv-delta
 PROJECT := --reinstall-package injectlab --editable ".[dask,delta,iceberg,pandas,postgres,s3,stats]"
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -9,11 +10,11 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this folder.
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
 
-test: .venv/.test
+test: .venv/.test $(DELTA)/.client
 	$(BIN)/pytest -n auto $(ARGS)
 
 # The test tools have no bounds. They are installed second, and may not move what is there.
-test-lowest: | $(BIN)/uv  ## Run the tests on the oldest dependencies that pyproject.toml allows.
+test-lowest: $(DELTA)/.client | $(BIN)/uv  ## Run the tests on the oldest dependencies that pyproject.toml allows.
 	$(BIN)/uv venv --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct $(PROJECT)
 	$(BIN)/uv pip freeze --python $(LOWEST) --exclude-editable > $(LOWEST)/constraints.txt
@@ -56,6 +57,12 @@ SIDEBAR := $(shell find labextension/src labextension/style labextension/schema 
 .venv/.project: pyproject.toml labextension/package.json $(SIDEBAR) | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python $(PROJECT)
 	$(BIN)/python -m compileall -q injectlab
+	touch $@
+
+# The stock Delta Sharing client holds pandas and PyArrow back, so it has its own environment.
+$(DELTA)/.client: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --allow-existing --python $(BIN)/python $(DELTA)
+	$(BIN)/uv pip install --python $(DELTA) --group delta-client
 	touch $@
 
 # One marker for each dependency group of pyproject.toml.
