@@ -1,9 +1,12 @@
 """How values are spelled in formats that lack their type."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
+
+Convert = Callable[[pl.Expr, pl.DataType], pl.Expr]
 
 # Spreadsheets also run text that starts with +, - or @. Such text can do harm only by a call, a
 # link or a reference, so "-", "+44 20 7946 0000" and "@anna" are left as they are.
@@ -56,44 +59,40 @@ def fields(value: pl.Expr, dtype: pl.Struct) -> list[tuple[str, pl.Expr, pl.Data
     ]
 
 
-def _json_value(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.Binary:
-        return value.bin.encode("base64")
-    if "Binary" not in repr(dtype):
-        return value
-    if isinstance(dtype, pl.List | pl.Array):
-        items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
-        return items.list.eval(_json_value(pl.element(), dtype.inner))  # type: ignore[arg-type]
-    if isinstance(dtype, pl.Struct):
-        spelled = [
-            _json_value(field, kind).alias(name) for name, field, kind in fields(value, dtype)
-        ]
-        return pl.when(value.is_not_null()).then(pl.struct(spelled))
-    return value
+def map_leaves(value: pl.Expr, dtype: Any, convert: Convert) -> pl.Expr:
+    """Convert each value that is not nested, at any depth.
 
-
-def _without_extensions(value: pl.Expr, dtype: Any) -> tuple[pl.Expr, pl.DataType]:
-    """The values that an extension type, such as a geometry, is stored as, and their type."""
+    Arrays become lists, and an extension type, such as a geometry, becomes what it is stored as.
+    `convert` returns the expression that it was given to leave a value alone.
+    """
     if isinstance(dtype, pl.BaseExtension):
-        return _without_extensions(value.ext.storage(), dtype.ext_storage())
-    if "Extension" not in repr(dtype):
-        return value, dtype
-    if isinstance(dtype, pl.List | pl.Array):
-        items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
-        item, inner = _without_extensions(pl.element(), dtype.inner)
-        return items.list.eval(item), pl.List(inner)
+        return map_leaves(value.ext.storage(), dtype.ext_storage(), convert)
+    if isinstance(dtype, pl.Array):
+        return map_leaves(value.arr.to_list(), pl.List(dtype.inner), convert)
+    if isinstance(dtype, pl.Map):
+        entries, entry = value.map.entries(), pl.Struct({"key": dtype.key, "value": dtype.value})
+        converted = map_leaves(entries, pl.List(entry), convert)
+        return value if converted is entries else converted.list.to_map()
+    if isinstance(dtype, pl.List):
+        converted = map_leaves(element := pl.element(), dtype.inner, convert)
+        return value if converted is element else value.list.eval(converted)
     if isinstance(dtype, pl.Struct):
-        parts = {name: _without_extensions(part, kind) for name, part, kind in fields(value, dtype)}
-        plain = pl.struct(part.alias(name) for name, (part, _) in parts.items())
-        kinds = pl.Struct({name: kind for name, (_, kind) in parts.items()})
-        return pl.when(value.is_not_null()).then(plain), kinds
-    return value, dtype
+        parts = [(name, old, map_leaves(old, t, convert)) for name, old, t in fields(value, dtype)]
+        if all(new is old for _, old, new in parts):
+            return value
+        return pl.when(value.is_not_null()).then(pl.struct(new.alias(n) for n, _, new in parts))
+    return convert(value, dtype)
 
 
-def _each_column(
-    frame: pl.LazyFrame, convert: Callable[[pl.Expr, pl.DataType], pl.Expr]
-) -> pl.LazyFrame:
-    return frame.select(
-        convert(*_without_extensions(pl.nth(position), dtype)).alias(name)
-        for position, (name, dtype) in enumerate(frame.collect_schema().items())
-    )
+def _json_value(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return map_leaves(value, dtype, lambda v, t: v.bin.encode("base64") if t == pl.Binary else v)
+
+
+def _each_column(frame: pl.LazyFrame, convert: Convert) -> pl.LazyFrame:
+    """Convert each column, once it has no extension type at any depth."""
+    for step in (partial(map_leaves, convert=lambda value, _: value), convert):
+        frame = frame.select(
+            step(pl.nth(position), dtype).alias(name)
+            for position, (name, dtype) in enumerate(frame.collect_schema().items())
+        )
+    return frame
