@@ -20,16 +20,16 @@ def to_html(markdown: str) -> str:
     Raw HTML stays text, and so does a link to anything but a web or mail address. An image becomes
     a link, because fetching it would tell its server who reads the text.
     """
-    html = _Parser("js-default", renderer_cls=_Renderer).render(markdown)
+    html = _SafeMarkdown("js-default", renderer_cls=_SafeRenderer).render(markdown)
     return f'<div class="{CLASSES}">{html}</div>'
 
 
-class _Parser(MarkdownIt):
+class _SafeMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return _SAFE_URL.fullmatch(url) is not None
 
 
-class _Renderer(RendererHTML):
+class _SafeRenderer(RendererHTML):
     is_in_link = False
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: object) -> str:

@@ -9,7 +9,7 @@ from injectlab.errors import AccessError, RefusedError, UnreachableError, not_fo
 from injectlab.maintenance.doctor.stale_pins import pins_unknown_to, release_stale_pins
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing
-from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.sharing.packages.package import find_state, resolve_ref
 from injectlab.sharing.projects import open_source
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -46,7 +46,7 @@ def unpin(
         AccessError: The project needs the pin, and you do not own the package.
         RefusedError: The project may still be reading, and `force` is not set.
     """
-    name, number = parse_ref(package)
+    name, number = resolve_ref(realm, package)
     state = find_state(realm, name, deleted=True)
     pins = [pin for pin in realm.hub.pins(name) if number in (None, pin.package.version)]
     names = [pin.consumer.seen_by(realm.user) for pin in pins]

@@ -25,6 +25,7 @@ from injectlab.tables.derived import formulas
 from injectlab.tables.derived.audit import Audit
 from injectlab.tables.evolution import scan_evolved
 from injectlab.tables.gather import gather_columns
+from injectlab.tables.last_use import note_use
 from injectlab.tables.links.trust import find_distrust
 from injectlab.tables.provenance import mark_origins
 from injectlab.tables.row_ranges import scan_selections
@@ -196,6 +197,7 @@ class Scanner:
 
 def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
     """Scan a project's table, as of this record."""
+    note_use(project, table)
     return Scanner.of(project, table).frame()
 
 

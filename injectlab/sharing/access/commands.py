@@ -13,7 +13,7 @@ from injectlab.sharing.access.audiences import apply_audience, describe_audience
 from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import check_new_group
 from injectlab.sharing.hub_sync import sync_hub
-from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.sharing.packages.package import find_state, resolve_ref
 from injectlab.sharing.projects import all_projects, open_source
 from injectlab.store.access.permissions import folder_owner
 from injectlab.store.access.users import covers, gid_of, named, user
@@ -123,7 +123,7 @@ def share_project(project: OpenProject, /, group: str | None = None) -> Outcome:
 
 def _find_any(realm: RealmStore, ref: str) -> PackageState:
     """The package that has a name, or the deleted namesake that had a version."""
-    name, number = parse_ref(ref)
+    name, number = resolve_ref(realm, ref)
     state = find_state(realm, name, deleted=True)
     if number is None:
         return state

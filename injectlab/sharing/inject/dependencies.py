@@ -9,10 +9,13 @@ from injectlab.arguments import PackageNames, destructive, listed
 from injectlab.errors import InjectlabError, not_found
 from injectlab.results import Outcome
 from injectlab.sharing.packages.attachments import tables_from
+from injectlab.sharing.packages.dates import parse_moment
+from injectlab.sharing.packages.package import find_package
 from injectlab.sharing.packages.status import Inspector, Status
 from injectlab.store.files.stamps import file_change
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.names import split_version
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Input, Kept, PackageState
 from injectlab.store.records.tables import PackageRef, Table
@@ -36,6 +39,11 @@ class Dependency:
     follow: bool = False
     depth: int = 0
     through: str | None = None
+    deprecated: str | None = None
+
+
+def describe_deprecation(package: str, why: str) -> str:
+    return f'Package "{package}" is deprecated: {why}'
 
 
 @destructive
@@ -61,7 +69,7 @@ def delete_dependencies(
         inputs = {held.name: held for held in draft.all(Input) if not held.forgotten}
         linked = linked_tables(draft)
         known = [*inputs, *draft.names(Workbook), *draft.names(Kept), *linked]
-        chosen = known if names is None else listed(names)
+        chosen = known if names is None else [_numbered(draft, n, known) for n in listed(names)]
         notes = []
         for name in chosen:
             if name not in known:
@@ -85,6 +93,13 @@ def delete_dependencies(
         return Outcome(f"{verb} {quoted(chosen)}." if chosen else "No dependencies.", notes)
 
     return project.change(edit, dry_run=dry_run)
+
+
+def _numbered(draft: Draft, name: str, known: list[str]) -> str:
+    """The name of a dependency. A kept version may be given by its date."""
+    if name not in known and parse_moment(split_version(name)[1] or ""):
+        return str(find_package(draft.realm, name))
+    return name
 
 
 def is_in_use(state: State, package: str) -> bool:
@@ -167,9 +182,10 @@ def _hub_dependency(inspector: Inspector, ref: PackageRef) -> Dependency:
         newer = None
     reason = _explain_change(ref, state, newer, status)
     source = state.source.seen_by(realm.user) if state else None
-    return Dependency(
+    row = Dependency(
         ref.name, "package", ref.version, latest, status.code, bool(reason), reason, source
     )
+    return replace(row, deprecated=str(state.deprecation)) if state and state.deprecation else row
 
 
 def _upstream_dependencies(

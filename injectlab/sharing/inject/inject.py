@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from injectlab.arguments import FilePath, Names, Role, TableNames, listed
 from injectlab.errors import InputError, NotFoundError, RefusedError, StorageError, not_found
+from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.inject.change_version import add_tables, move_pin
-from injectlab.sharing.inject.dependencies import package_change
+from injectlab.sharing.inject.dependencies import describe_deprecation, package_change
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
 from injectlab.sharing.packages.package import (
@@ -20,6 +21,7 @@ from injectlab.sharing.packages.package import (
     find_package,
     parse_ref,
     pinned_package,
+    resolve_ref,
 )
 from injectlab.sharing.packages.package_files import (
     FilePackage,
@@ -74,7 +76,7 @@ def inject(
     move to another one, give `name@3` or use `refresh`.
 
     Args:
-        ref: The package, as name or name@3.
+        ref: The package, as name, name@3 or name@2026-03-01.
         tables: The tables to inject. By default all, and those that later versions add.
         prefix: Text to put before the name of each table and report.
         follow: Move to the latest version whenever the project is opened, if nothing breaks.
@@ -105,7 +107,8 @@ def inject(
         >>> forecast["sales"].collect()["qty"].to_list()
         [2, 1, 10]
     """
-    name, number = parse_ref(ref)
+    name, number = resolve_ref(project.realm, ref)
+    ref = name if number is None else f"{name}@{number}"
     options = InjectOptions(
         tables, prefix, follow, reports, metadata, source_name, templates, require_data
     )
@@ -126,9 +129,7 @@ def inject(
                 raise
 
 
-def _inject_from_hub(
-    ref: str | Package, pull: bool | None, options: InjectOptions, draft: Draft
-) -> Outcome:
+def _inject_from_hub(ref: str, pull: bool | None, options: InjectOptions, draft: Draft) -> Outcome:
     name, number = parse_ref(ref)
     held = draft.get(Input, name)
     if held and held.listed and number in (None, held.ref.version):
@@ -205,6 +206,9 @@ def inject_into(
 
     if reason := package_change(Inspector(draft.realm), replace(held, file=None)).reason:
         notes.append(f"Note: {reason}.")
+    if package.deprecated:
+        text = describe_deprecation(package.name, package.deprecated)
+        draft.once(text, lambda: notify(text))
     brought = [item for item in draft.attachments() if item.package == package.name]
     verb = "Kept" if before and before.ref == package.ref and not added else "Injected"
     summary = f"{verb} {package.ref}: {describe_contents(names, brought)}."

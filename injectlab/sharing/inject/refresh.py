@@ -11,7 +11,12 @@ from injectlab.errors import AccessError, InjectlabError, NotFoundError, Refused
 from injectlab.notices import notify
 from injectlab.results import Outcome
 from injectlab.sharing.inject.change_version import move_pin
-from injectlab.sharing.inject.dependencies import Dependency, dependencies, has_same_content
+from injectlab.sharing.inject.dependencies import (
+    Dependency,
+    dependencies,
+    describe_deprecation,
+    has_same_content,
+)
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package, find_package
@@ -104,8 +109,11 @@ def catch_up(project: OpenProject) -> None:
     }:
         return
     follow(project)
-    changed = [d for d in dependencies(project.realm, project.state()) if d.changed]
-    if changed:
+    found = list(dependencies(project.realm, project.state()))
+    for dependency in found:
+        if dependency.deprecated and dependency.kind == "package":
+            notify(describe_deprecation(dependency.name, dependency.deprecated))
+    if changed := [dependency for dependency in found if dependency.changed]:
         lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
         step = (
             "%deps lists them and %refresh takes the changes."

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import Annotated, Any
 
 import polars as pl
 
-from injectlab.arguments import PackageName
+from injectlab.arguments import Body, PackageName, Role
 from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.notices import notify
 from injectlab.results import TIME, listing
@@ -15,6 +16,7 @@ from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.status import Inspector, composition
 from injectlab.store.realm.names import fold
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.tables.query.reports import Dashboard
 
 
 def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
@@ -72,7 +74,8 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
     """Look at a package. `package[table]` reads one of its tables with no project and no pin.
 
     Args:
-        ref: The package, as name or name@3.
+        ref: The package, as name or name@3. A date, as in name@2026-03-01, names the version that
+            was the latest at the end of that day in UTC, wherever a version can be named.
 
     Returns:
         That version, or the latest one if `ref` has no version.
@@ -82,6 +85,54 @@ def package(realm: RealmStore, /, ref: PackageName) -> Package:
         AccessError: The package is not shared with you.
     """
     return find_package(realm, ref)
+
+
+def package_query(
+    realm: RealmStore, ref: PackageName, sql: Body, /, **parameters: Annotated[Any, Role.VALUE]
+) -> pl.LazyFrame:
+    """Plan a SQL query over any version of a package, with no project and no pin.
+
+    Args:
+        ref: The package, as name, name@3 or name@2026-03-01.
+        sql: A SELECT over its tables and datasets.
+        parameters: A value for each `:name` in the query.
+
+    Returns:
+        A LazyFrame, as `package.query` gives it.
+
+    Raises:
+        NotFoundError: There is no such package, version or table.
+        AccessError: The package is not shared with you.
+        InputError: The SQL is not one valid query, or a parameter has no value.
+        StorageError: The version's data was collected, or is damaged.
+
+    Examples:
+        >>> realm.package_query("retail_core@1", "SELECT sum(qty) FROM sales").collect().item()
+        13
+    """
+    return find_package(realm, ref).query(sql, **parameters)
+
+
+def package_report(
+    realm: RealmStore, ref: PackageName, name: str, /, **parameters: Annotated[Any, Role.VALUE]
+) -> pl.LazyFrame | Dashboard:
+    """Run a report as any version of a package has it, with no project and no pin.
+
+    Args:
+        ref: The package, as name, name@3 or name@2026-03-01.
+        name: The report, template, dataset or dashboard.
+        parameters: A value for each of its parameters.
+
+    Returns:
+        A LazyFrame or a dashboard, as `package.report` gives it.
+
+    Raises:
+        NotFoundError: There is no such package, version, report or parameter.
+        AccessError: The package is not shared with you.
+        InputError: A parameter has no value.
+        StorageError: The version's data was collected, or is damaged.
+    """
+    return find_package(realm, ref).report(name, **parameters)
 
 
 def duckdb_views(realm: RealmStore, /, package: PackageName | None = None) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from injectlab.arguments import PackageName
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.containers import display_name
-from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.sharing.packages.package import find_state, resolve_ref
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Pin
 
@@ -20,7 +20,8 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
 
     Returns:
         One row per pin: the project, its owner, the pinned version, and the compound package that
-        it comes through, if any. A container is listed as `NAME (container)`.
+        it comes through, if any. A container is listed as `NAME (container)`. `last_used` is when
+        the project last read a table or a file of that version, to within an hour.
 
     Raises:
         NotFoundError: There is no such package.
@@ -31,7 +32,7 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
         >>> realm.consumers("retail_core").select("project", "version").rows()
         [('forecast', 1)]
     """
-    name, number = parse_ref(package)
+    name, number = resolve_ref(realm, package)
     pins = consumer_pins(realm, find_state(realm, name, deleted=True))
     return consumer_listing(realm, (p for p in pins if number in (None, p.package.version)))
 
@@ -60,6 +61,7 @@ def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
             pin.purpose,
             pin.follow,
             pin.created,
+            realm.hub.last_use(pin),
         )
         for pin in pins
     ]
@@ -70,6 +72,6 @@ def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
             "version": pl.Int64,
             **dict.fromkeys(["through", "purpose"], pl.String),
             "follow": pl.Boolean,
-            "since": TIME,
+            **dict.fromkeys(["since", "last_used"], TIME),
         },
     )

@@ -2,26 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
 
 from injectlab import display
-from injectlab.errors import InputError, NotFoundError, not_found
+from injectlab.errors import InputError, NotFoundError, StorageError, not_found
 from injectlab.failures import explained
 from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
+from injectlab.sharing.packages.dates import parse_moment, version_at
 from injectlab.sharing.packages.freshness import describe_lateness, late_since
 from injectlab.sharing.packages.status import Inspector, Status, composition
 from injectlab.store.realm.names import check_package_name, split_version
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.attachments import Attachment, unpack
+from injectlab.store.records.attachments import Attachment, Report, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.listing import column_listing, table_listing, with_preview
+from injectlab.tables.query.commands import FrameSet
+from injectlab.tables.query.reports import Dashboard, run_report
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
 
@@ -137,6 +142,30 @@ class Package(Receipt):
         """
         return views_sql(Scanner(self.realm, table) for table in self.incoming())
 
+    def query(self, /, sql: str, **parameters: Any) -> pl.LazyFrame:
+        """Plan a SQL query over its tables and datasets, with a value for each `:name` in it.
+
+        Returns:
+            A LazyFrame, as a project's `query` gives it.
+
+        Raises:
+            NotFoundError: The query names a table that the version does not have.
+            InputError: The SQL is not one valid query, or a parameter has no value.
+        """
+        return _VersionFrames(self).query(sql, parameters)
+
+    def report(self, name: str, /, **parameters: Any) -> pl.LazyFrame | Dashboard:
+        """Run one of its reports, with a value for each parameter.
+
+        Returns:
+            A LazyFrame or a dashboard, as a project's `report` gives it.
+
+        Raises:
+            NotFoundError: There is no such report or parameter.
+            InputError: A parameter has no value.
+        """
+        return run_report(_VersionFrames(self), name, parameters)
+
     def attachments(self) -> list[Attachment]:
         """Its joins, reports and the like."""
         return list(unpack(self.record.attachments))
@@ -154,7 +183,7 @@ class Package(Receipt):
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
-        with explained(f'Table "{name}" of {self.ref} cannot be read', "Tell its owner."):
+        with self._reading(f'Table "{name}"'):
             return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:
@@ -211,6 +240,20 @@ class Package(Receipt):
             "news": self.news,
         }
 
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        problem = f"{what} of {self.ref} cannot be read"
+        try:
+            with explained(problem, "Tell its owner."):
+                yield
+        except StorageError as error:
+            if not self.state.is_collected(self.version):
+                raise
+            raise StorageError(
+                f"{problem}: a clean-up collected the version, as nobody had pinned it. "
+                f"%versions {self.name} lists those that are left."
+            ) from error
+
     def _as_injected(self, table: Table) -> Table:
         link = Link(self.ref, self.state.source, table.id, table.name)
         parts = tuple(replace(part, injected=True) for part in table.parts)
@@ -223,6 +266,29 @@ class Package(Receipt):
         )
 
 
+class _VersionFrames(FrameSet):
+    def __init__(self, package: Package) -> None:
+        self._package, self.where = package, f"package {package.ref}"
+        self._reports = {r.name: r for r in package.attachments() if isinstance(r, Report)}
+
+    def table_names(self) -> list[str]:
+        return self._package.table_names
+
+    def reports(self) -> list[Report]:
+        return list(self._reports.values())
+
+    def report(self, name: str) -> Report:
+        if name not in self._reports:
+            has = f"It has {quoted(self._reports) or 'none'}."
+            raise not_found("report", name, self._reports, where=self.where, next_step=has)
+        return self._reports[name]
+
+    def __getitem__(self, name: str) -> pl.LazyFrame:
+        if name not in self._package and (report := self._reports.get(name)) and report.dataset:
+            return self.result(report, {})
+        return self._package[name]
+
+
 def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
     """Describe tables and attachments, as in `2 tables ("a", "b"), 1 join`."""
     others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
@@ -230,12 +296,25 @@ def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) 
     return ", ".join(named + others) or "nothing"
 
 
-def parse_ref(ref: "str | Package") -> tuple[str, int | None]:
-    """Split `name` or `name@3`."""
-    name, number = split_version(str(ref))
-    if number is not None and not re.fullmatch(r"[0-9]{1,18}", number):
-        raise InputError(f'"{ref}" is not a package version. Write it as {name} or {name}@3.')
-    return check_package_name(name), int(number) if number else None
+def parse_ref(ref: "str | Package") -> tuple[str, int | datetime | None]:
+    """Split `name`, `name@3` or `name@2026-03-01`."""
+    name, version = split_version(str(ref))
+    if version is None or re.fullmatch(r"[0-9]{1,18}", version):
+        return check_package_name(name), int(version) if version else None
+    if (moment := parse_moment(version)) is None:
+        raise InputError(
+            f'"{ref}" is not a package version. Write it as {name} or {name}@3, or give a date or '
+            f"a time, as in {name}@2026-03-01 or {name}@2026-03-01T09:30+01:00."
+        )
+    return check_package_name(name), moment
+
+
+def resolve_ref(realm: RealmStore, ref: "str | Package") -> tuple[str, int | None]:
+    """Like `parse_ref`, but a date becomes the number of the version that it names."""
+    name, version = parse_ref(ref)
+    if isinstance(version, datetime):
+        return name, version_at(realm.hub, find_state(realm, name, deleted=True), version)
+    return name, version
 
 
 def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> PackageState:
@@ -254,8 +333,8 @@ def find_state(realm: RealmStore, name: str, *, deleted: bool = False) -> Packag
 
 
 def find_package(realm: RealmStore, ref: "str | Package") -> Package:
-    """The version that `name@3` names, or the latest of `name`."""
-    name, number = parse_ref(ref)
+    """The version that `name@3` or `name@2026-03-01` names, or the latest of `name`."""
+    name, number = resolve_ref(realm, ref)
     state = find_state(realm, name, deleted=number is not None)
     if number is not None:  # Numbers are never reused, so a kept version outlasts its package.
         state = next((old for old in state.former if old.first <= number <= old.last), state)

@@ -1,6 +1,7 @@
 """A package's history: listing, withdrawing, keeping and going back."""
 
 from collections import Counter
+from datetime import datetime
 
 import polars as pl
 from msgspec.structs import replace
@@ -225,10 +226,13 @@ def in_place_of(draft: Draft, now: Table, then: Table) -> tuple[Table, list[str]
 
 
 def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[PackageRef, PackageState]:
-    name, number = parse_ref(ref)
-    if number is None:
+    name, version = parse_ref(ref)
+    if version is None:
         raise InputError(f"Name the version, as {name}@3. %versions {name} lists them.")
+    if isinstance(version, datetime) and reason is None:
+        raise InputError(f"A date passes over yanked versions. Give the number, as {name}@3.")
     package = find_package(realm, ref)
+    number = package.version
 
     def edit(draft: Draft) -> PackageState:
         output = draft.require(Output, package.ref.id)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from typing import TypeVar
 
@@ -260,6 +261,16 @@ class Hub:
     def remove_pin(self, pin: Pin) -> None:
         self._pin_store.remove(pin)
         touch(self.objects)
+
+    @translate_os_errors
+    def last_use(self, pin: Pin) -> datetime | None:
+        """When the pin's project last read from it, if that was recorded."""
+        return self._pin_store.last_use(pin)
+
+    @translate_os_errors
+    def note_use(self, pin: Pin, time: datetime) -> None:
+        """Record a use. The write is not durable, and watchers are not told."""
+        self._pin_store.note_use(pin, time)
 
     @translate_os_errors
     def scripts(self) -> list[str]:

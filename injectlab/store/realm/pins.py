@@ -1,14 +1,18 @@
 """Pins on the hub: `packages/<package>/pins/<pin>/held`, or `released` once the need has ended.
 
 Where users are kept apart, the column names in `Pin.uses` are in a record of their own, which only
-the owners at both ends can read.
+the owners at both ends can read. `used` has the time of the last use. It too is apart, so that
+writing it can never undo a change of the pin.
 """
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from injectlab.errors import StorageError
@@ -22,7 +26,8 @@ from injectlab.store.log import codec
 from injectlab.store.records.packages import ColumnUse, Pin
 
 _NAME = re.compile(r"[0-9a-f]{24}(-[0-9a-f]{24}){2}")
-_HELD, _RELEASED, _USES = "held", "released", "uses"
+_HELD, _RELEASED, _USES, _USED = "held", "released", "uses", "used"
+_Time: Any = Annotated[datetime, Meta(tz=True)]
 
 
 class PinStore:
@@ -50,12 +55,23 @@ class PinStore:
         )
         if pin.released:
             self.objects.delete(f"{key}/{_HELD}")
+            self.objects.delete(f"{key}/{_USED}")
+
+    def last_use(self, pin: Pin) -> datetime | None:
+        with suppress(PermissionError, StorageError):  # A power cut may have emptied the record.
+            return codec.load(self.objects, f"{self._key(pin)}/{_USED}", _Time)
+        return None
+
+    def note_use(self, pin: Pin, time: datetime) -> None:
+        key, readers = self._key(pin), EVERYONE if self.access else NOBODY
+        if self.objects.stamp(f"{key}/{_HELD}"):  # The package's owner may have removed the pin.
+            self.objects.replace(f"{key}/{_USED}", _seal(time), readers=readers, durable=False)
 
     def remove(self, pin: Pin) -> None:
         key = self._key(pin)
         if self.access:
             return self.access.remove_pin(key)
-        for record in (_HELD, _RELEASED):
+        for record in (_HELD, _RELEASED, _USED):
             self.objects.delete(f"{key}/{record}")
         if isinstance(self.objects, Folder):
             with suppress(OSError):
@@ -68,6 +84,7 @@ class PinStore:
             path, rights = self.objects.describe(key), self.access.pin_rights(key, pin.consumer)
             yield path, rights
             yield f"{path}/{_HELD}", Rights(rights.owners, EVERYONE)
+            yield f"{path}/{_USED}", Rights(rights.owners, EVERYONE)
             yield f"{path}/{_USES}", Rights(rights.owners, rights.write)
 
     def _read_held(self, key: str) -> Pin | None:

@@ -1,6 +1,8 @@
 """Reading a project's tables: by name, as pandas, or with SQL."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
@@ -68,8 +70,7 @@ def query(
         >>> retail.query(sql, least=2).collect().rows()
         [(1,), (2,)]
     """
-    frames = Frames(project, project.state())
-    return previewed(sql_engine.run_query(sql, frames, parameters, where=str(project)))
+    return Frames(project, project.state()).query(sql, parameters)
 
 
 def to_pandas(
@@ -123,21 +124,69 @@ def _to_pandas_series(column: pl.Series) -> "pd.Series":
     return column.alias("values").to_pandas(use_pyarrow_extension_array=is_at_risk)
 
 
-class Frames(Mapping[str, pl.LazyFrame]):
-    """The tables and datasets of one state of a project, each scanned when it is asked for."""
+class FrameSet(Mapping[str, pl.LazyFrame]):
+    """Tables and datasets by name, each scanned when it is asked for.
 
-    def __init__(self, project: OpenProject, state: State, depth: int = 0) -> None:
-        self.project, self.state, self._depth = project, state, depth
+    Attributes:
+        where: Whose they are, for messages.
+    """
+
+    where: str
+    _depth = 0
+
+    @abstractmethod
+    def table_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def reports(self) -> list[Report]: ...
+
+    @abstractmethod
+    def report(self, name: str) -> Report: ...
 
     def __iter__(self) -> Iterator[str]:
-        yield from self.state.names(Table)
-        yield from (report.name for report in self.state.all(Report) if report.dataset)
+        yield from self.table_names()
+        yield from (report.name for report in self.reports() if report.dataset)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
         return name in set(self)
+
+    def query(self, sql: str, parameters: Mapping[str, object]) -> pl.LazyFrame:
+        return previewed(sql_engine.run_query(sql, self, parameters, where=self.where))
+
+    def result(self, report: Report, parameters: Mapping[str, object]) -> pl.LazyFrame:
+        """Plan a report's SQL over the tables and datasets that its names stand for here."""
+        if self._depth > MAX_NESTING:
+            raise InputError(
+                f'Dataset "{report.name}" is built on itself, or on more than {MAX_NESTING} '
+                "others in a row. Redefine it with %add_dataset."
+            )
+        inner = copy(self)
+        inner._depth += 1
+        frames = {own: inner[name] for own, name in (report.tables | report.needs).items()}
+        for own, names in report.renamed.items():
+            copies = (col(here).alias(name) for name, here in names.items())
+            unused = pl.selectors.by_name(set(names.values()) - set(names))
+            frames[own] = frames[own].with_columns(copies).drop(unused)
+        return sql_engine.run_query(report.sql or "", frames, parameters, where=self.where)
+
+
+class Frames(FrameSet):
+    """The tables and datasets of one state of a project."""
+
+    def __init__(self, project: OpenProject, state: State) -> None:
+        self.project, self.state, self.where = project, state, str(project)
+
+    def table_names(self) -> list[str]:
+        return self.state.names(Table)
+
+    def reports(self) -> list[Report]:
+        return self.state.all(Report)
+
+    def report(self, name: str) -> Report:
+        return self.state.require(Report, name)
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         if not self.state.get(Table, name):
@@ -151,18 +200,3 @@ class Frames(Mapping[str, pl.LazyFrame]):
                     )
         self.project.note_read(name)
         return scan(self.project, self.state.require(Table, name))
-
-    def result(self, report: Report, parameters: Mapping[str, object]) -> pl.LazyFrame:
-        """Plan a report's SQL over the tables and datasets that its names stand for here."""
-        if self._depth > MAX_NESTING:
-            raise InputError(
-                f'Dataset "{report.name}" is built on itself, or on more than {MAX_NESTING} '
-                "others in a row. Redefine it with %add_dataset."
-            )
-        inner = Frames(self.project, self.state, self._depth + 1)
-        frames = {own: inner[name] for own, name in (report.tables | report.needs).items()}
-        for own, names in report.renamed.items():
-            copies = (col(here).alias(name) for name, here in names.items())
-            unused = pl.selectors.by_name(set(names.values()) - set(names))
-            frames[own] = frames[own].with_columns(copies).drop(unused)
-        return sql_engine.run_query(report.sql or "", frames, parameters, where=str(self.project))

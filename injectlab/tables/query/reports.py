@@ -18,7 +18,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import sql as sql_engine
 from injectlab.tables.columns import quote, require_columns
 from injectlab.tables.query.charts import draw_chart
-from injectlab.tables.query.commands import Frames
+from injectlab.tables.query.commands import Frames, FrameSet
 from injectlab.tables.query.joins import drop_own, put_own
 from injectlab.wording import quoted
 
@@ -167,13 +167,18 @@ def report(
         NotFoundError: There is no such report or parameter.
         InputError: A parameter has no value, or the SQL no longer runs.
     """
-    state = project.state()
-    found = state.require(Report, name)
-    members = [found] if found.sql else [state.require(Report, n) for n in found.needs.values()]
+    return run_report(Frames(project, project.state()), name, parameters)
+
+
+def run_report(
+    frames: FrameSet, name: str, parameters: Mapping[str, Any]
+) -> "pl.LazyFrame | Dashboard":
+    found = frames.report(name)
+    members = [found] if found.sql else list(map(frames.report, found.needs.values()))
     known = {parameter for member in members for parameter in member.parameters}
     for given in parameters.keys() - known:
         raise not_found("parameter", given, known, where=f'report "{name}"')
-    results = {m.name: _result(Frames(project, state), m, parameters) for m in members}
+    results = {m.name: _result(frames, m, parameters) for m in members}
     return results[name] if found.sql else Dashboard(found, results)
 
 
@@ -289,7 +294,7 @@ def _chart(
     return chart
 
 
-def _result(frames: Frames, saved: Report, given: Mapping[str, Any]) -> pl.LazyFrame:
+def _result(frames: FrameSet, saved: Report, given: Mapping[str, Any]) -> pl.LazyFrame:
     if lacking := [
         n for n, default in saved.parameters.items() if default is None and n not in given
     ]:

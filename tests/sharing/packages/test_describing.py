@@ -121,3 +121,34 @@ def test_an_image_becomes_a_link_and_a_badge_keeps_its_own():
     links = [attributes["href"] for tag, attributes in Elements(html).found if tag == "a"]
     assert links == ["https://a.org/p.png", "https://c.org"]
     assert "[image: plot]" in html
+
+
+def test_a_deprecation_is_told_everywhere_and_stops_nothing(realm, retail, team, sales, notices):
+    outcome = realm.deprecate("core", "Tills changed", use="core2")
+    assert outcome.notes == ['There is no package "core2" yet.']
+    why = 'Tills changed. Use "core2" instead.'
+    realm.project("team")
+    realm.project("late", create=True).inject("core")
+    assert notices == [f'Package "core" is deprecated: {why}'] * 2
+    assert team.deps().select("status", "changed", "deprecated").rows() == [("online", False, why)]
+    assert realm.packages().select("status", "deprecated").rows() == [("online", why)]
+    retail.load_table("sales", sales.head(1), mode="replace")
+    retail.create_package("core")
+    team.refresh()
+    assert (team["sales"].collect().height, realm.package("core").deprecated) == (1, why)
+
+    realm.undeprecate("core")
+    notices.clear()
+    assert realm.project("team").deps()["deprecated"].to_list() == [None]
+    assert notices == []
+
+
+def test_magics_and_the_command_line(realm, retail, shell, cli):
+    shell('%%describe_package core "Till data." --licence MIT\n# $HOME {x}\n\nSee *this*.')
+    assert "<h1>$HOME {x}</h1>" in shell.shown("%package core")["text/html"]
+    shell('%deprecate core "Tills changed" --use core2')
+    assert cli("describe-package", "core", "--contact", "ana@lab")[0] == 0
+    out = cli("package", "core")[1]
+    assert all(text in out for text in ("Till data.", "MIT", "ana@lab", "Deprecated: Tills"))
+    assert cli("undeprecate", "core")[0] == 0
+    assert realm.package("core").deprecated is None
