@@ -2,7 +2,7 @@
 
 Polars computes in the type of the operands, and integers wrap. So an operation is computed in a
 type that holds every result that its operands allow, and is then cast to the type of its result.
-That cast fails if the value does not fit. Decimals need no help: Polars checks them itself.
+That cast fails if the value does not fit. Polars checks decimals itself, except in sums.
 """
 
 import operator
@@ -18,6 +18,7 @@ import polars as pl
 from injectlab.errors import InputError
 
 MAX_ROWS = 2**32  # Of a frame in Polars, and so of the terms of a sum.
+_SUMMABLE_DIGITS = 28  # MAX_ROWS such numbers add up to less than 39 digits.
 
 Bounds = tuple[int, int]
 
@@ -32,6 +33,7 @@ _SPELLINGS: dict[pl.DataType, str] = {
 }
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _MOVING = re.compile(r"\b(ROWS|RANGE|GROUPS) .*(?<!UNBOUNDED) (PRECEDING|FOLLOWING)\b", re.I)
+_WINDOW = re.compile(r"\bOVER\b", re.I)
 _IN_DOUBLE = re.compile(r"pow|power|total")
 _ACCUMULATING = re.compile(r"avg|corr|covar\w*|exp|std\w+|sum|var(_\w+|iance)?")
 
@@ -120,8 +122,8 @@ def has_rule(function: str) -> bool:
     return bool(is_float) or function in ("abs", "array_sum", "div")
 
 
-def called(function: str, arguments: Sequence[Term], call: Call, *, guarded: bool) -> Term | str:
-    """A call that `has_rule`. A sum of decimals is left to Polars' own check unless `guarded`."""
+def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
+    """A call that `has_rule`."""
     first = arguments[0]
     if _IN_DOUBLE.fullmatch(function):
         return Term(call([_double(t) if t.is_number else t.sql for t in arguments]), _DOUBLE)
@@ -133,15 +135,24 @@ def called(function: str, arguments: Sequence[Term], call: Call, *, guarded: boo
         if function == "abs" and first.is_integer:
             return _computed((0, max(map(abs, first.bounds))), [first], call)
         if function == "sum":
-            return _sum(first, call, guarded=guarded)
+            return _sum(first, call)
         if function == "avg" and _is_longer_than_double(first):
-            total = _sum(first, partial(call, function="sum"), guarded=guarded)
+            total = _sum(first, partial(call, function="sum"))
             total = total if isinstance(total, str) else total.uncast or total
             count = call([first.sql], function="count")
             return Term(f"({_cast(sql_of(total), _DOUBLE)} / {count})", _DOUBLE)
         if function == "array_sum" and isinstance(first.dtype, pl.List | pl.Array):
             return _array_sum(first, Term("", first.dtype.inner), call)  # type: ignore[arg-type]
     return call([_widened(term) for term in arguments])
+
+
+def summable(term: Term) -> str:
+    """The term in a type whose sums cannot wrap, for a place where a sum can have no guard."""
+    if isinstance(term.dtype, pl.Decimal):
+        return f"CAST({term.sql} AS DECIMAL({_SUMMABLE_DIGITS}, {term.dtype.scale}))"
+    if term.is_integer:
+        return _cast(f"CAST({term.sql} AS DECIMAL({_SUMMABLE_DIGITS}, 0))", _HUGEINT)
+    return term.sql
 
 
 def compared(term: Term, other: Term) -> str:
@@ -210,7 +221,7 @@ def _is_result(term: Term) -> bool:
     return term.known is not None and term.constant is None
 
 
-def _sum(term: Term, call: Call, *, guarded: bool = True) -> Term | str:
+def _sum(term: Term, call: Call) -> Term | str:
     if term.is_integer:
         low, high = term.bounds
         bounds = (min(low, 0) * MAX_ROWS, max(high, 0) * MAX_ROWS)
@@ -222,7 +233,7 @@ def _sum(term: Term, call: Call, *, guarded: bool = True) -> Term | str:
         if _MOVING.search(call([])):  # Polars has these for integers alone.
             units = call([_cast(f"({term.sql}) * {10**scale}", _HUGEINT)])
             total = f"({_cast(units, _DIGITS)} * {Decimal(1).scaleb(-scale):f})"
-        may_wrap = guarded and not _fits((0, 10**term.dtype.precision * MAX_ROWS), _HUGEINT)
+        may_wrap = term.dtype.precision > _SUMMABLE_DIGITS
         return _estimated(total, term, scale, call) if may_wrap else total
     if term.dtype == pl.Duration:
         return _guarded(call([term.sql]), _sum(_ticks(term), call))
@@ -238,7 +249,11 @@ def _is_longer_than_double(term: Term) -> bool:
 
 def _estimated(total: str, term: Term, scale: int, call: Call) -> str:
     """A sum that nothing is wider than. It has not wrapped if an estimate of it has 38 digits."""
-    return _guarded(total, f"CAST({call([_double(term)])} AS DECIMAL(38, {scale}))")
+    if _WINDOW.search(call([])) or not term.dtype.is_decimal():
+        estimate = call([_double(term)])
+    else:  # Polars averages in floats, at a fifth of the cost of a cast to them.
+        estimate = f"{call([term.sql], function='avg')} * {call([term.sql], function='count')}"
+    return _guarded(total, f"CAST({estimate} AS DECIMAL(38, {scale}))")
 
 
 def _array_sum(array: Term, item: Term, call: Call) -> Term | str:

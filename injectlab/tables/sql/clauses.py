@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from injectlab.tables.sql.syntax import SET_OPERATORS, SyntaxNode, spell, split
+from injectlab.tables.sql.syntax import SET_OPERATORS, SyntaxNode, last_name, spell, split
 
 _JOIN_WORDS = re.compile("ANTI|ASOF|CROSS|FULL|INNER|JOIN|LEFT|NATURAL|OUTER|POSITIONAL|RIGHT|SEMI")
 
@@ -87,6 +87,12 @@ def from_parts(nodes: Sequence[SyntaxNode]) -> Iterator[list[SyntaxNode]]:
         part.append(node)
     if part:
         yield part
+
+
+def table_name(part: Sequence[SyntaxNode]) -> str | None:
+    """What one of the `from_parts` is called in its query: its alias, or else its own name."""
+    names = [node.text for node in part if node.kind in ("name", "alias", "call")]
+    return last_name(names[-1]) if names else None
 
 
 def is_joining(node: SyntaxNode) -> bool:

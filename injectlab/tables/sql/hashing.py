@@ -4,7 +4,6 @@ The table that the text comes from is replaced by one with a further column of d
 call by that column. So it works in any clause, and the rows keep their order.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,11 +11,12 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.tables.columns import quote, unused_name
+from injectlab.tables.sql.clauses import table_name
 from injectlab.tables.sql.engine import Hashed, execute, sha256
 from injectlab.tables.sql.scopes import NameScope, Piece
-from injectlab.tables.sql.syntax import SyntaxNode, is_aggregate, last_name, walk
+from injectlab.tables.sql.stars import excluding
+from injectlab.tables.sql.syntax import SyntaxNode, is_aggregate, walk
 
-_STAR = re.compile(r'((?:[\w$]+\.|"(?:[^"]|"")+"\.)?\*)(?: (?:EXCLUDE|EXCEPT) ?(\( ?)?)?', re.I)
 _REFUSAL = (
     "sha256 takes one text that is made from the columns of one table, row by row. Compute the "
     "text in a subquery, and hash its column."
@@ -47,8 +47,8 @@ class Sources:
         self._parts.append(sql)
 
     def add_table(self, sql: str, nodes: Sequence[SyntaxNode]) -> None:
-        names = [node.text for node in nodes if node.kind in ("name", "alias", "call")]
-        self._parts.append(_QueryTable(sql, f"AS {quote(last_name(names[-1]))}" if names else ""))
+        name = table_name(nodes)
+        self._parts.append(_QueryTable(sql, "" if name is None else f"AS {quote(name)}"))
 
     def sql(self) -> str:
         return " ".join(["FROM", *map(str, self._parts)]) if self._parts else ""
@@ -66,17 +66,7 @@ class Sources:
 
     def hiding(self, item: str) -> str:
         """A select item that, if it is a star, leaves out the columns of digests."""
-        if not (self._hidden and (star := _STAR.match(item))):
-            return item
-        rest, names = item[star.end() :], ", ".join(self._hidden)
-        if star[2]:
-            return f"{star[1]} EXCLUDE ({names}, {rest}"
-        is_one = star[0] != star[1]
-        return (
-            f"{star[1]} EXCLUDE ({names}, {rest})"
-            if is_one
-            else f"{star[1]} EXCLUDE ({names}){rest}"
-        )
+        return excluding(item, self._hidden)
 
     def hashed(self, call: SyntaxNode, arguments: Sequence[Piece], scope: NameScope) -> str:
         """SQL for the value of this call."""

@@ -19,6 +19,7 @@ from injectlab.tables.sql.engine import Hashed, Parameters
 from injectlab.tables.sql.hashing import Sources
 from injectlab.tables.sql.ordering import SortKeys
 from injectlab.tables.sql.scopes import ANY_CONDITION, Lookup, NameScope, Piece, TypeResolver
+from injectlab.tables.sql.stars import UsingKey, using_keys, with_keys_once
 from injectlab.tables.sql.syntax import (
     SyntaxNode,
     is_aggregate,
@@ -27,7 +28,6 @@ from injectlab.tables.sql.syntax import (
     spell,
     split,
     unquote,
-    walk,
 )
 
 MAX_CHARACTERS = 5_000_000
@@ -46,23 +46,8 @@ class Rewritten:
 def rewrite(sql: str, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> Rewritten:
     """Raises Polars' error if an operand has no type, as when its column does not exist."""
     nodes = [node for node in parse(sql) if node.word != ";"]
-    planner = TypeResolver(schemas, parameters, guards_sums=_sums_may_wrap(nodes, schemas))
+    planner = TypeResolver(schemas, parameters)
     return Rewritten(_query(nodes, NameScope(planner))[0], tuple(planner.hashed))
-
-
-def _sums_may_wrap(nodes: Sequence[SyntaxNode], schemas: Mapping[str, pl.Schema]) -> bool:
-    """Whether sums of decimals need a guard, which can take a third of a query's time.
-
-    Polars' streaming engine checks them. Its in-memory engine does not, and gets the windows and
-    the less common aggregates. Sums over the widest columns are guarded for either engine.
-    """
-    types = (dtype for schema in schemas.values() for dtype in schema.values())
-    calls = {node.text.lower() for node in walk(nodes) if node.kind == "call"}
-    return (
-        any(map(is_aggregate, calls - {"avg", "count", "max", "min", "sum"}))
-        or any(node.word == "OVER" for node in walk(nodes))
-        or any(isinstance(dtype, pl.Decimal) and dtype.precision > 18 for dtype in types)
-    )
 
 
 def _query(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Lookup]:
@@ -137,6 +122,7 @@ class _Select:
     def __init__(self, nodes: Sequence[SyntaxNode], scope: NameScope) -> None:
         self.sources = Sources(scope)
         self._clauses = clauses.select_clauses(nodes)
+        self._using: list[UsingKey] = []
         self._from(self._clauses.get("FROM", [])[1:])
         head, listed = clauses.select_list(self._clauses.get("SELECT", []))
         items = [*map(clauses.aliased, listed)]
@@ -148,6 +134,7 @@ class _Select:
         self._items: list[tuple[Piece, Sequence[SyntaxNode]]] = []
         for item, alias in items:
             piece = _Expressions(scope, self.sources).sequence(item)
+            piece = replace(piece, sql=with_keys_once(piece.sql, self._using, scope))
             self._items.append((piece, alias))
             if alias:  # The items after it can use the name too.
                 named = {unquote(alias[-1].text): cache(partial(scope.planner.type_of, piece))}
@@ -181,8 +168,9 @@ class _Select:
         return " ".join(parts[word] for word in self._clauses)
 
     def _from(self, nodes: Sequence[SyntaxNode]) -> None:
-        sources = self.sources
-        for part in clauses.from_parts(nodes):
+        sources, parts = self.sources, list(clauses.from_parts(nodes))
+        self._using += using_keys(parts)
+        for part in parts:
             if clauses.is_joining(part[0]):
                 sources.add(part[0].word)
             elif clauses.starts_condition(part[0]):
@@ -254,10 +242,16 @@ class _Expressions:
             total = self.node(item[0])
             sql = (total.term.uncast or total.term).sql if total.term else total.sql
             if not sql.lower().startswith(item[0].text.lower()):
-                sql = str(item[0])
+                sql = self._unguarded(item[0])
             name = quote(item[0].label)
             done.append(f"{sql} {spell(item[1:]) or (f'AS {name}' if len(items) > 1 else '')}")
         return f"PIVOT ({', '.join(done)} {spell(inside[end:])})"
+
+    def _unguarded(self, call: SyntaxNode) -> str:
+        if not clauses.is_call(call, "sum"):
+            return str(call)
+        term = self.planner.term(self._operand(call.children[0].children))
+        return f"{call.text}({arithmetic.summable(term)})"
 
     def _name(self, sql: str) -> Piece:
         name = last_name(sql)
@@ -362,7 +356,7 @@ class _Expressions:
             over = f"WITHIN GROUP {within.probe} {over}"
         if arithmetic.has_rule(function) and group.children:
             terms = [*map(self.planner.term, arguments)]
-            result = arithmetic.called(function, terms, call, guarded=self.planner.guards_sums)
+            result = arithmetic.called(function, terms, call)
             form = call(["{}"] * len(arguments), ending=over)
             return self._rule_result(result, arguments, form)
         piece = replace(

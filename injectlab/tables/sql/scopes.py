@@ -56,13 +56,10 @@ class Piece:
 class TypeResolver:
     """Plans queries over empty tables."""
 
-    def __init__(
-        self, schemas: Mapping[str, pl.Schema], parameters: Parameters, *, guards_sums: bool
-    ) -> None:
+    def __init__(self, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> None:
         self.schemas, self.parameters = schemas, parameters
         self.has_uint128 = any(pl.UInt128 in schema.values() for schema in schemas.values())
         self.hashed: list[Hashed] = []
-        self.guards_sums = guards_sums
         self.schema = cache(lambda sql: self.frame(sql).collect_schema())
         self._numbers = count()
 

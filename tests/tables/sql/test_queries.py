@@ -251,3 +251,61 @@ def test_sha256_refuses_what_it_cannot_hash(project, sql):
 def test_an_operand_may_be_an_earlier_alias_or_a_pattern(project, items, wanted):
     rows = project.query(f"SELECT {items} FROM t WHERE id < 3 ORDER BY id").collect()
     assert rows.rows() == wanted
+
+
+@pytest.mark.parametrize("join", ["JOIN", "LEFT JOIN", "RIGHT OUTER JOIN", "FULL JOIN"])
+def test_a_star_has_each_key_of_using_once(project, join):
+    left, right = "(SELECT s, id, b FROM t) AS l", '(SELECT n, id, mail FROM r) "R r"'
+    both = f"{left} {join} {right} USING (id)"
+    third = "(SELECT id + 1 AS id, id AS z FROM t) third"
+    for sql in [
+        f"SELECT * FROM {both}",
+        f"SELECT * FROM ({both})",
+        f"SELECT DISTINCT *, n + 1 AS m FROM {both} WHERE id > 1 ORDER BY id",
+        f'SELECT * FROM {both} {join} {third} USING ("id")',
+        f"SELECT * FROM (SELECT id, s AS mail FROM t) q {join} r USING (id, mail)",
+        f"SELECT l.*, n FROM {both}",
+        f"SELECT * EXCLUDE (id) FROM {both}",
+        f"SELECT * EXCLUDE s RENAME (id AS k) FROM {both}",
+        f"SELECT * REPLACE (id * 2 AS id) FROM {both}",
+        f"SELECT * EXCLUDE (s) REPLACE (id AS n) FROM {both}",
+        f"SELECT *, sha256(mail) AS h FROM {both}",
+        f"WITH w AS (SELECT * FROM {both}) SELECT * FROM w",
+    ]:
+        assert comparable(project.query(sql).collect().rows()) == comparable(in_duckdb(sql)), sql
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT g, sum(x * x) FROM big GROUP BY g",
+        "SELECT g, avg(-x * x) FROM big GROUP BY g",
+        "SELECT g FROM big GROUP BY g HAVING sum(x * x) FILTER (WHERE x > 0) > 0",
+        "SELECT g, sum(y) FROM (SELECT g, x * x AS y FROM big) q GROUP BY g",
+        "SELECT sum(x * x) OVER (PARTITION BY g) FROM big",
+    ],
+)
+def test_a_sum_of_decimal_products_never_wraps(project, sql, engine):
+    def total(rows):
+        x = pl.Series([9 * 10**17] * (rows + 1), dtype=pl.Decimal(18, 0))
+        project.load_table("big", pl.DataFrame({"g": [1] * rows + [2], "x": x}))
+        return project.query(sql).collect(engine=engine)
+
+    assert max(map(abs, total(100)[:, -1])) in (2, 81 * 10**36, pytest.approx(81e34))
+    with pytest.raises((InjectlabError, pl.exceptions.PolarsError)):
+        total(450)
+
+
+@pytest.mark.parametrize("dtype", [pl.Decimal(38, 0), pl.Int128])
+def test_a_sum_in_a_pivot_never_wraps(project, dtype):
+    def total(value):
+        project.load_table(
+            "big", pl.DataFrame({"g": 1, "k": 1, "x": [value] * 4}).cast({"x": dtype})
+        )
+        pivot = project.query("SELECT * FROM big PIVOT (sum(x) FOR k IN (1))")
+        return pivot.collect(engine="in-memory")[0, 1]
+
+    assert total(9 * 10**27) == 36 * 10**27
+    with pytest.raises((InjectlabError, pl.exceptions.PolarsError)):
+        total(9 * 10**37)
