@@ -39,11 +39,16 @@ def is_small(file: DataFile, columns: int) -> bool:
     return file.rows < file_rows(columns) // 4
 
 
+def max_file_rows(columns: int) -> int:
+    """A few rows more than a full file stay together, so that an insertion leaves no tiny file."""
+    return file_rows(columns) * 5 // 4
+
+
 def split_size(rows: int, columns: int) -> list[int]:
     """The sizes of the files for so many rows."""
-    full, sizes = file_rows(columns), []
+    sizes = []
     while rows:
-        sizes.append(full if rows > full + full // 4 else rows)
+        sizes.append(_next_size(rows, columns))
         rows -= sizes[-1]
     return sizes
 
@@ -71,25 +76,28 @@ def cut_around(
 
     No rows give one empty chunk, whose file holds the schema.
     """
-    buffer, full = _Buffer(batches, schema), file_rows(len(schema))
+    buffer, window = _Buffer(batches, schema), max_file_rows(len(schema))
     candidates: dict[int, list[DataFile]] = defaultdict(list)
     for file in existing:
         if is_comparable(file.digest) and not is_small(file, len(schema)):
             candidates[file.first_row].append(file)
-    # A few rows more than a full file stay together, so that an insertion leaves no tiny file.
-    window = full + full // 4
     if not buffer.fill(1):
         yield buffer.take(0)
-    while buffer.fill(window):
+    while buffer.fill(window + 1):
         start, found = _first_match(buffer, candidates, window)
         if found is None:
-            yield buffer.take(full if len(buffer.hashes) >= window else window)
+            yield buffer.take(_next_size(len(buffer.hashes), len(schema)))
             continue
         if start:
             yield buffer.take(start)
         buffer.take(found.rows)
         candidates[found.first_row].remove(found)
         yield found
+
+
+def _next_size(rows: int, columns: int) -> int:
+    """How many of the rows that are left go in the next file."""
+    return file_rows(columns) if rows > max_file_rows(columns) else rows
 
 
 class _Buffer:
