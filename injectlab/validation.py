@@ -1,7 +1,9 @@
 """Checking a value against a parameter's annotation, for every way of calling a command."""
 
+import re
 import reprlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import IO, Annotated, Any, BinaryIO, Literal, Union, get_args, get_origin
@@ -17,7 +19,9 @@ TYPE_NAMES: Mapping[object, str] = {
     str: "text",
     Sequence: "a list",
     Mapping: "a dict",
+    timedelta: "a duration such as 7d, 12h or 0",
 }
+DURATION_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _WIDER: dict[object, type] = {int: Integral, float: Real, IO: object, BinaryIO: object}
 
 
@@ -27,6 +31,13 @@ def check_type(name: str, value: object, annotation: Any) -> None:
         names = {**TYPE_NAMES, str: "SQL as text"} if Role.FORMULAS in members else TYPE_NAMES
         types = [m for m in members if m is not NoneType and not isinstance(m, Role)]
         raise wrong_type(name, value, types, names)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """The duration that text such as 7d or 1.5h stands for, if any."""
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])|0", text):
+        return timedelta(**{DURATION_UNITS[found[2] or "s"]: float(found[1] or 0)})
+    return None
 
 
 def wrong_type(

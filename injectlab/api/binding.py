@@ -5,6 +5,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cached_property, wraps
 from importlib import import_module
 from typing import Any
@@ -16,7 +17,7 @@ from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.failures import cause, shorten
 from injectlab.sharing.packages.package import Package
 from injectlab.store.backends.request_cache import request_scope
-from injectlab.validation import check_type, fits
+from injectlab.validation import check_type, fits, members_of, parse_duration
 
 
 class Method(ABC):
@@ -59,7 +60,15 @@ class Method(ABC):
         return inspect.signature(self.function)
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Check the arguments' types, then call. A `Package` may stand for its name."""
+        """Check the arguments' types, then call.
+
+        A `Package` may stand for its name, and text such as "7d" for a duration. A parameter that
+        is positional-only, to leave its name free for `**keywords`, may still be given by name.
+        """
+        for name, parameter in list(self._signature.parameters.items())[len(args) :]:
+            if parameter.kind is not parameter.POSITIONAL_ONLY or name not in kwargs:
+                break
+            args = (*args, kwargs.pop(name))
         try:
             call = self._signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -68,7 +77,9 @@ class Method(ABC):
             parameter = self._signature.parameters[name]
             if isinstance(value, Package) and not fits(value, parameter.annotation):
                 value = value.name if name in ("name", "package") else str(value)
-                call.arguments[name] = value
+            elif isinstance(value, str) and timedelta in members_of(parameter.annotation):
+                value = value if (duration := parse_duration(value)) is None else duration
+            call.arguments[name] = value
             given = value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
             for key, each in given.items():
                 check_type(key, each, parameter.annotation)

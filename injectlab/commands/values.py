@@ -1,7 +1,6 @@
 """From the text or JSON that a front end was given to the value that a parameter takes."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -11,9 +10,8 @@ import msgspec
 
 from injectlab.commands.registry import Parameter
 from injectlab.commands.tokenize import Word
-from injectlab.validation import TYPE_NAMES, wrong_type
+from injectlab.validation import DURATION_UNITS, TYPE_NAMES, parse_duration, wrong_type
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TYPE_NAMES = {
     **TYPE_NAMES,
     os.PathLike: "text",
@@ -22,7 +20,6 @@ _TYPE_NAMES = {
     Mapping: "name=value pairs",
     date: "a date such as 2026-03-31",
     datetime: "a time such as 2026-03-31T12:00:00Z",
-    timedelta: "a duration such as 7d, 12h or 0",
 }
 
 
@@ -31,7 +28,7 @@ def as_typed(value: object) -> str:
     if not isinstance(value, timedelta):
         return str(value)
     for unit in "dhm":
-        number, rest = divmod(value, timedelta(**{_UNITS[unit]: 1}))
+        number, rest = divmod(value, timedelta(**{DURATION_UNITS[unit]: 1}))
         if not rest:
             return f"{number}{unit}"
     return f"{value.total_seconds():g}s"
@@ -97,8 +94,8 @@ def _entry(parameter: Parameter, item: Word, variables: Mapping[str, Any]) -> tu
 def _as(kind: Any, value: Any) -> Any:
     origin = get_origin(kind)
     if kind is timedelta:
-        if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])|0", str(value)):
-            return timedelta(**{_UNITS[found[2] or "s"]: float(found[1] or 0)})
+        if (duration := parse_duration(str(value))) is not None:
+            return duration
         return msgspec.convert(value, kind)  # Strictly, or 7 would be taken for seconds.
     if kind in (Any, object):
         return value

@@ -73,8 +73,8 @@ def set_freshness(
 
     Args:
         name: A package of this project.
-        within: The longest time between versions, such as 26h in a magic or
-            `timedelta(hours=26)` in Python. Leave it out to promise nothing.
+        within: The longest time between versions, such as "26h" or `timedelta(hours=26)`.
+            Leave it out to promise nothing.
 
     Returns:
         An outcome that confirms the change.

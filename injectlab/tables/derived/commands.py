@@ -25,7 +25,7 @@ from injectlab.wording import count, quoted
 
 
 def derive(
-    project: OpenProject, /, table: TableName, **columns: Annotated[str, Role.FORMULAS]
+    project: OpenProject, table: TableName, /, **columns: Annotated[str, Role.FORMULAS]
 ) -> Outcome:
     """Add columns that SQL expressions compute, or redefine them.
 

@@ -22,7 +22,7 @@ from injectlab.tables.load.batches import move_batches_up
 from injectlab.tables.load.load_log import rows_of_dates, with_correction
 from injectlab.tables.load.put import added_column_notes, with_files, writable
 from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows, set_rows
-from injectlab.tables.load.schema import base_schema
+from injectlab.tables.load.schema import base_schema, with_first_types
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
 
@@ -61,15 +61,16 @@ def delete_rows(
 
 def update_rows(
     project: OpenProject,
-    /,
     table: TableName,
     where: str,
+    /,
     **columns: Annotated[str, Role.FORMULAS],
 ) -> RowChanges:
     """Give new values to the rows for which a condition holds. A null condition does not hold.
 
     Rows keep their places, and only the files that hold them are written again. Every expression
-    sees the row as it was before the update. Derived columns are computed again.
+    sees the row as it was before the update. Derived columns are computed again. A column of the
+    type Null takes the type of its new values.
 
     Args:
         table: A local table.
@@ -126,8 +127,10 @@ def _update(name: str, where: str, formulas: dict[str, str], draft: Draft) -> Ro
             "changed. Redefine it with %derive or %add_columns."
         )
     positions, values = _new_values(draft, old, where, formulas)
-    edit = set_rows(draft, old, positions, values)
-    new = _apply(draft, old, edit, is_key_set=not formulas.keys().isdisjoint(old.key))
+    typed = with_first_types(draft, old, values.schema)
+    in_files = {c.name: c.in_files for c in old.base.columns if c.name in formulas}
+    edit = set_rows(draft, typed, positions, values.rename(in_files))
+    new = _apply(draft, old, edit, typed, is_key_set=not formulas.keys().isdisjoint(old.key))
     same = len(positions) - edit.changed
     notes = [f"{count(same, 'other row')} matched, and had those values already."] if same else []
     summary = f'Changed {count(edit.changed, "row")} of "{name}".'
@@ -143,7 +146,7 @@ def _local_table(draft: Draft, name: str) -> Table:
 def _new_values(
     draft: Draft, table: Table, where: str, formulas: dict[str, str]
 ) -> tuple[pl.Series, pl.DataFrame]:
-    """The positions of the matching rows, and their new values as the files are to hold them."""
+    """The positions of the matching rows, and their new values in the columns' types."""
     reads = {
         name for text in formulas.values() for name in sql.outline_expression(text).identifiers
     }
@@ -158,23 +161,32 @@ def _new_values(
                     Scanner.of(draft.project, table).frame(), value, formula
                 ).collect_schema()
             given = collect(sql.with_column(rows.lazy(), value, formula).select(col(value)))
-            fitted = cast_for_update(
-                given.to_series().alias(column.name), types[column.name], doing
-            )
-        columns.append(fitted.alias(column.in_files))
+            values, wanted = given.to_series().alias(column.name), types[column.name]
+            wanted = _first_type(formula, values.dtype) if wanted == pl.Null else wanted
+            columns.append(cast_for_update(values, wanted, doing).alias(column.name))
     return positions, pl.DataFrame(columns)
 
 
-def _apply(draft: Draft, old: Table, edit: RowEdit, *, is_key_set: bool = False) -> Table:
+def _first_type(formula: str, given: pl.DataType) -> pl.DataType:
+    """The type for a column that had none. A number's own type would hold little besides it."""
+    if given.is_numeric() and sql.outline_expression(formula).operations <= {"literal", "neg"}:
+        return pl.Int64() if given.is_integer() else pl.Float64()
+    return given
+
+
+def _apply(
+    draft: Draft, old: Table, edit: RowEdit, typed: Table | None = None, *, is_key_set: bool = False
+) -> Table:
+    """Put the edited table in the draft. `typed` is `old` with any types that the edit brought."""
     if edit.files == old.base.files:
         return old
+    table = typed or old
     if is_key_set:
-        rows = Scanner.of(draft.project, old).part(old.with_base(edit.files).base)
+        rows = Scanner.of(draft.project, table).part(table.with_base(edit.files).base)
         step = "Nothing was changed. Give each row a key of its own."
         keys.check_key(rows, old.key, f'table "{old.name}"', step)
-    new = with_files(
-        draft, old, edit.files, fingerprint([f.hash for f in (*edit.files, *old.base.schema_files)])
-    )
+    content = fingerprint([file.hash for file in (*edit.files, *table.base.schema_files)])
+    new = with_files(draft, table, edit.files, content)
     new = with_correction(draft, old, new, edit)
     new = move_batches_up(draft, new, edit.removed)
     draft.put(new)

@@ -67,6 +67,13 @@ def fit_to_table(draft: Draft, table: Table, rows: tuple[DataFile, ...], *, evol
     return Fit(table, rows, tuple(missing), tuple(notes))
 
 
+def with_first_types(draft: Draft, table: Table, types: Mapping[str, pl.DataType]) -> Table:
+    """The table with these types for those of its columns that have the type Null."""
+    schema = base_schema(draft, table)
+    first = {name: dtype for name, dtype in types.items() if schema[name] == pl.Null != dtype}
+    return _with_schema(draft, table, {**schema, **first}, list(first)) if first else table
+
+
 def check_columns(
     table: Table, frame: pl.LazyFrame, *, evolve: bool
 ) -> tuple[list[str], list[str]]:

@@ -129,7 +129,9 @@ def test_consumers_see_that_a_package_is_late(realm, retail, team, hook, later, 
     mart = realm.project("mart", create=True)
     mart.subscribe("core")
     team.add_alert("ops", hook.url)
-    retail.set_freshness("core", timedelta(hours=26))
+    with pytest.raises(InputError, match="a duration such as 7d"):
+        retail.set_freshness("core", "soon")
+    retail.set_freshness("core", "26h")
     later(hours=25)
     assert realm.problems().is_empty()
 

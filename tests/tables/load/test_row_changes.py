@@ -239,3 +239,42 @@ def test_a_datetime_takes_a_date_but_loses_no_digit(realm, zone):
     ]:
         project.update_rows("t", "true", v=formula)
         assert str(project["t"].collect().item().replace(tzinfo=None)) == stored
+
+
+@pytest.mark.parametrize("name", ["where", "table", "dry_run", "project", "columns"])
+def test_a_column_may_have_the_name_of_a_parameter(retail, shell, name):
+    retail.load_table("t", pl.DataFrame({"id": [1, 2, 3], name: [0, 0, 0]}))
+    retail.update_rows("t", "id = 1", **{name: "5"})
+    shell("%project retail")
+    shell(f'%update_rows t "id = 2" {name} = 6')
+    retail.update_rows(table="t", where="id = 3", id="4")
+    assert retail["t"].collect().rows() == [(1, 5), (2, 6), (4, 0)]
+    retail.load_table("u", pl.DataFrame({"id": [1]}))
+    retail.derive("u", **{name: "id + 1"})
+    retail.derive(table="u", more="id + 2")
+    assert retail["u"].collect().rows(named=True) == [{"id": 1, name: 2, "more": 3}]
+
+
+@pytest.mark.parametrize(
+    ("formula", "value", "dtype"),
+    [
+        ("'a'", "a", pl.String),
+        ("-7", -7, pl.Int64),
+        ("1.5", 1.5, pl.Float64),
+        ("id > 0", True, pl.Boolean),
+        ("DATE '2026-01-02'", date(2026, 1, 2), pl.Date),
+        ("NULL", None, pl.Null),
+    ],
+)
+def test_a_column_of_type_null_takes_the_type_of_its_first_values(realm, formula, value, dtype):
+    project, rows = realm.project("p", create=True), 2 * chunking.file_rows(2)
+    project.load_table("t", pl.select(id=pl.int_range(rows), was=None))
+    project.rename_column("t", "was", "v")
+    project.derive("t", has="v IS NOT NULL")
+    project.update_rows("t", "id < 0", v=formula)
+    assert project["t"].collect_schema()["v"] == pl.Null
+    project.update_rows("t", "id = 1", v=formula)
+    found = project["t"].collect()
+    assert found.schema["v"] == dtype
+    assert found[:3].rows() == [(0, None, False), (1, value, value is not None), (2, None, False)]
+    assert (found.height, found["v"].count()) == (rows, value is not None)
