@@ -14,11 +14,13 @@ from injectlab.sharing.packages.versions import in_place_of
 from injectlab.store.log.state import Snapshot
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import data_files, new_id
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived.repair import repair_table
+from injectlab.tables.derived_tables.update import refuse_cycle
 from injectlab.tables.load.put import added_column_notes
 from injectlab.tables.scan import Scanner
-from injectlab.wording import count
+from injectlab.wording import count, quoted
 
 _INSTEAD = "Nothing was changed. %restore_table brings back a version that was published."
 
@@ -31,7 +33,8 @@ def undo(project: OpenProject, /, table: TableName, steps: int = 1) -> Outcome:
     files, which is not before the grace period is over. Published versions do not change.
 
     Args:
-        table: A local table, or an injected one whose own columns you changed.
+        table: A local table, an injected one whose own columns you changed, or a derived one
+            whose query or own columns you changed.
         steps: How many changes to go back.
 
     Returns:
@@ -40,7 +43,7 @@ def undo(project: OpenProject, /, table: TableName, steps: int = 1) -> Outcome:
     Raises:
         NotFoundError: The project has no such table, and no record of one.
         RefusedError: There is no such earlier state, `gc` has removed it, or the change was to
-            which package version the table comes from.
+            which package version the table comes from, or to a derived table's inputs.
 
     Examples:
         >>> retail = realm.project("retail")
@@ -63,7 +66,7 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
             f'The log has {count(len(states), "earlier state")} of table "{name}": it is new, or '
             f"%gc has cleared its history. {_INSTEAD}"
         )
-    then = states[-1]
+    then, snapshot = states[-1]
     if draft.once(call, lambda: _state(then)) != _state(then):
         raise RefusedError(
             f'Someone else has just changed table "{name}", so nothing was undone. Look at it, '
@@ -79,33 +82,57 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
         raise RefusedError(
             f'The earlier files of "{name}" were removed by %gc, or are damaged. {_INSTEAD}'
         )
+    query_notes = _restore_query(draft, name, then, snapshot)
     # A dropped table stays deleted for its consumers, so it comes back as a new one.
     table, notes = in_place_of(draft, now, then) if now else (replace(then, id=new_id()), [])
-    draft.put(table := replace(table, parts=then.parts))
-    notes += [*repair_table(draft, table), *added_column_notes(table)]
+    draft.put(table := replace(table, parts=then.parts, stale=False))
+    notes += [*query_notes, *repair_table(draft, table), *added_column_notes(table)]
     size = f"{count(table.rows, 'row')}, {count(len(table.columns), 'column')}"
     return Outcome(f'Undid {count(steps, "change")} to "{name}": now {size}.', notes, tables=[name])
 
 
-def _earlier_states(draft: Draft, name: str, now: Table | None) -> Iterator[Table]:
-    """What the table was before each of its changes, latest first."""
+def _restore_query(draft: Draft, name: str, then: Table, snapshot: Snapshot) -> list[str]:
+    """Give a derived table the query that it had, unless its inputs are no longer the same ones."""
+    now, current = draft.get(Table, name), draft.get(Derivation, name)
+    earlier = snapshot.get(Derivation, then.name)
+    if now and current and earlier and current.sql == earlier.sql:
+        if now.base.content != then.base.content:
+            raise RefusedError(
+                f'Table "{name}" is derived, and that change followed one to its inputs. Nothing '
+                f"was changed. Undo it in {quoted(current.reads)}."
+            )
+        return []
+    draft.remove(Derivation, name)
+    if not earlier or (now and not current):
+        return []
+    for each in earlier.reads:
+        was, present = snapshot.get(Table, each), draft.get(Table, each)
+        if not (was and present and was.id == present.id and {*was.columns} <= {*present.columns}):
+            return [f'It no longer follows "{each}", which has changed. Its query: {earlier.sql}']
+    draft.put(replace(earlier, name=name))
+    refuse_cycle(draft.all(Derivation))
+    return []
+
+
+def _earlier_states(draft: Draft, name: str, now: Table | None) -> Iterator[tuple[Table, Snapshot]]:
+    """What the table was before each of its changes, and in which commit, latest first."""
     last = now
-    for table in _records(draft, name, now):
+    for table, snapshot in _records(draft, name, now):
         if last is None and any(other.id == table.id for other in draft.all(Table)):
             return  # It was renamed, not dropped.
         if last is None or _state(table) != _state(last):
-            yield table
+            yield table, snapshot
         last = table
 
 
-def _records(draft: Draft, name: str, table: Table | None) -> Iterator[Table]:
+def _records(draft: Draft, name: str, table: Table | None) -> Iterator[tuple[Table, Snapshot]]:
     """The table's committed records, latest first, as far back as the log still has them."""
     snapshot = draft.base
     with suppress(StorageError):  # gc has emptied the older commits.
         while snapshot.commit.header.id == draft.header.id:
             revision = snapshot.revision
             if found := _find(snapshot, name, table):
-                yield found
+                yield found, snapshot
                 table, name = found, found.name
                 revision = snapshot.index(Table.kind)[name]
             elif table:

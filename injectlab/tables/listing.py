@@ -11,19 +11,21 @@ from injectlab.results import listing
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Description, Part, Table
 from injectlab.tables.describe import listed_about
-from injectlab.wording import count
+from injectlab.wording import count, quoted
 
 _TEXTS = pl.List(pl.String)
 
 
 def tables(project: OpenProject, /) -> pl.DataFrame:
-    """List the project's tables, local and injected.
+    """List the project's tables, local, derived and injected.
 
     Returns:
-        One row per table, with its origin, size, package, version, key and description.
+        One row per table, with its origin, size, package, version, key and description. The
+        source of a derived table is its query.
 
     Examples:
         >>> retail = realm.project("retail")
@@ -62,7 +64,7 @@ def table_listing(
         package, text = table.package, listed_about(realm, table, state)
         return (
             table.name,
-            "injected" if package else "linked" if table.links else "local",
+            _kind(table, state),
             table.rows,
             len(table.columns),
             package.name if package else None,
@@ -133,7 +135,9 @@ def with_preview(
 def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     text = listed_about(realm, table, state)
     origin = f"local, version {table.version}"
-    if table.package:
+    if state and (derivation := state.get(Derivation, table.name)):
+        origin = f"{_kind(table, state)} from {quoted(derivation.reads) or 'a query'}"
+    elif table.package:
         how = "injected from" if state else "in package"
         origin = f"{how} {table.package} (source: {_source(realm, table, state)}), read-only"
     size = f"{count(table.rows, 'row')} × {count(len(table.columns), 'column')}"
@@ -151,11 +155,19 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     return Card(title, tuple(map(str, lines)), headings, table.rows)
 
 
+def _kind(table: Table, state: State | None) -> str:
+    if state and state.get(Derivation, table.name):
+        return "derived (stale)" if table.stale else "derived"
+    return "injected" if table.package else "linked" if table.links else "local"
+
+
 def _origin(part: Part) -> str:
     return "injected" if part.injected else "local, derived" if part.recipe else "local"
 
 
 def _source(realm: RealmStore, table: Table, state: State | None) -> str | None:
+    if state and (derivation := state.get(Derivation, table.name)):
+        return derivation.sql
     if not table.package:
         return table.base.link.location if table.base.link else None
     held = state and state.get(Input, table.package.name)

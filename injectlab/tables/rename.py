@@ -122,7 +122,9 @@ def _move_derivations(state: State, names: Mapping[str, str]) -> None:
 def _with_renamed_input(read: QueryInput, names: Mapping[str, str]) -> QueryInput:
     """A query goes on calling every column what it did, so that even `*` gives the same result."""
     first = {old: new for old, new in names.items() if old not in read.renamed.values()}
-    renamed = first | {own: names.get(here, here) for own, here in read.renamed.items()}
+    dropped = set(names.values()) - names.keys()  # Or another column could not take the name.
+    kept = {own: here for own, here in read.renamed.items() if here not in dropped}
+    renamed = first | {own: names.get(here, here) for own, here in kept.items()}
     return replace(read, renamed={own: here for own, here in renamed.items() if own != here})
 
 

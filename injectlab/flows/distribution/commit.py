@@ -10,6 +10,7 @@ from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import new_id
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workspaces import Delivery
@@ -54,7 +55,8 @@ def put_shared(draft: Draft, package: Package) -> None:
 
 
 def _put(draft: Draft, old: Table | None, new: Table) -> None:
-    draft.put(new)
+    draft.remove(Derivation, new.name)  # A full reload replaces any table of the dataset's name.
+    draft.put(replace(new, stale=False))
     if old and old.package and not tables_from(draft, old.package.name):
         draft.remove(Input, old.package.name)
 

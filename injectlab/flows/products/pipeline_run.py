@@ -10,9 +10,11 @@ from injectlab.flows.products.current_rows import CurrentRows, current_rows
 from injectlab.flows.products.inventory import Inventory
 from injectlab.flows.products.staging import stage, staging_table
 from injectlab.flows.products.work import load_result
+from injectlab.notices import notify
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.products import Asset, Pipeline, Place
 from injectlab.store.records.tables import Table
+from injectlab.tables.derived_tables.update import readers_of, stop_following
 from injectlab.tables.load.put import Mode
 from injectlab.tables.load.row_changes import remove_dates
 
@@ -57,6 +59,8 @@ class PipelineRun:
                 if self._staged.get(name) != own:
                     stage(self.draft, entity, latest, own, self.pipeline.date_column)
             elif staging_table(self.draft, entity):
+                for text in stop_following(self.draft, readers_of(self.draft, entity.staging)):
+                    notify(text)
                 self.draft.remove(Table, entity.staging)
             self._staged[name] = own
 

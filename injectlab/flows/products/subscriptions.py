@@ -9,13 +9,13 @@ from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.flows.products.inventory import find_entity, put_assets, update_holds
 from injectlab.flows.products.provider_sync import sync_provider
 from injectlab.results import Outcome
+from injectlab.sharing.inject.detach import take_out
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
 from injectlab.store.log.pages import Pages
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.products import Asset, AssetPage, Entity, Provider
 from injectlab.store.records.tables import Table
-from injectlab.tables.derived.recompute import remainder
 from injectlab.wording import count, quoted
 
 Kind = Literal["provider", "entity", "asset"]
@@ -85,13 +85,12 @@ def unsubscribe(project: OpenProject, /, package: PackageName) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         provider = draft.require(Provider, package)
         draft.put(replace(provider, subscribed=False, latest=None, gone="you unsubscribed"))
+        notes = []
         for table in draft.all(Table):
             if table.via and table.via[0].staged and table.via[0].package.name == package:
-                draft.remove(Table, table.name)
-                if rest := remainder(draft, table):
-                    draft.put(rest)
+                notes += take_out(draft, table)
         update_holds(draft)
-        return Outcome(f'Unsubscribed from "{package}".')
+        return Outcome(f'Unsubscribed from "{package}".', notes)
 
     return project.change(edit)
 

@@ -17,6 +17,7 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
 from injectlab.tables.columns import cols
+from injectlab.tables.derived_tables.update import update_derived_tables
 from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.load.schema import base_schema
 from injectlab.tables.query.commands import Frames
@@ -78,6 +79,8 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         return name in self._names
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
+        if name not in self._staged:  # It may follow from a table that this run has changed.
+            update_derived_tables(self.draft)
         table = self.draft.get(Table, name)
         if name in self._staged:
             entity = self.inventory.entities[self._staged[name]]

@@ -180,6 +180,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         _refuse_reports_alone(draft, output)
     inherit_origins(draft)
     names = chosen_tables(draft.realm, draft, output)
+    _refuse_datasets(draft, names)
     tables = [draft.require(Table, name) for name in sorted(names)]
     _refuse_stale(output, tables)
     attachments, notes = _attachments(draft, output, tables)
@@ -279,6 +280,16 @@ def _refuse_reports_alone(draft: Draft, output: Output) -> None:
         )
 
 
+def _refuse_datasets(draft: Draft, tables: Sequence[str]) -> None:
+    for name in tables:
+        if not draft.get(Table, name) and (report := draft.get(Report, name)) and report.dataset:
+            raise RefusedError(
+                f'"{name}" is a saved dataset, which has no rows of its own. Nothing was published. '
+                "To share just its rows and columns, store them with %derive_table under another "
+                f"name, and publish that table. Its query: {report.sql}"
+            )
+
+
 def _refuse_stale(output: Output, tables: Sequence[Table]) -> None:
     if stale := [table.name for table in tables if table.stale]:
         raise RefusedError(
@@ -311,7 +322,8 @@ def _attachments(
         fault = f'Report "{name}" needs {cause}, which the package lacks'
         if kind == Report.kind and name in (output.reports or ()):
             raise RefusedError(
-                f"{fault}. Nothing was published. Add that, or leave the report out."
+                f"{fault}. Nothing was published. Add that, or leave the report out. To share "
+                "only its result, store that with %derive_table."
             )
         if kind == Report.kind:
             notes.append(f"{fault}, so it is left out.")

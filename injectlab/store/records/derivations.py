@@ -1,6 +1,6 @@
 """The queries behind derived tables. They stay in their project, and never reach a hub."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from graphlib import TopologicalSorter
 from typing import ClassVar
 
@@ -15,11 +15,13 @@ class QueryInput(Record, frozen=True):
         table: The table's present name.
         columns: The columns that the query names, as it calls them.
         renamed: The present name of each column that was renamed since, by its name then.
+        has_wildcard: Whether it may read columns that it does not name, as with `*`.
     """
 
     table: str
     columns: tuple[str, ...] = ()
     renamed: dict[str, str] = {}
+    has_wildcard: bool = False
 
     @property
     def columns_here(self) -> tuple[str, ...]:
@@ -79,10 +81,10 @@ def inputs_first(derivations: Iterable[Derivation]) -> list[Derivation]:
     return [by_name[name] for name in order if name in by_name]
 
 
-def upstream_tables(derivations: Mapping[str, Derivation], names: Iterable[str]) -> list[str]:
+def upstream_tables(derivations: Iterable[Derivation], names: Iterable[str]) -> list[str]:
     """Those of these tables that are derived, and all that they read at any distance."""
-    found = [name for name in names if name in derivations]
+    reads = {derivation.name: derivation.reads for derivation in derivations}
+    found = [name for name in names if name in reads]
     for name in found:
-        if name in derivations:
-            found += [each for each in derivations[name].reads if each not in found]
+        found += [each for each in reads.get(name, ()) if each not in found]
     return found

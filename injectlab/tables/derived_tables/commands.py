@@ -1,7 +1,5 @@
 """`derive_table`: storing a query's result, and remembering the query."""
 
-from graphlib import CycleError
-
 from msgspec.structs import replace
 
 from injectlab.arguments import Body, Names, TableName, listed
@@ -12,7 +10,6 @@ from injectlab.store.records.attachments import Report
 from injectlab.store.records.derivations import (
     Derivation,
     QueryInput,
-    inputs_first,
     upstream_tables,
 )
 from injectlab.store.records.tables import Table
@@ -20,7 +17,12 @@ from injectlab.tables import keys
 from injectlab.tables import sql as sql_engine
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.derived_tables.compute import source_fingerprint
-from injectlab.tables.derived_tables.update import current_inputs, put_result, update_derived_tables
+from injectlab.tables.derived_tables.update import (
+    current_inputs,
+    put_result,
+    refuse_cycle,
+    update_derived_tables,
+)
 from injectlab.tables.load.put import added_column_notes, replaceable, reusable_files
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, quoted
@@ -65,8 +67,8 @@ def derive_table(
         >>> print(retail.derive_table("totals", "SELECT sum(qty) AS sold FROM sales"))
         Derived table "totals": 1 row, 1 column.
         >>> print(retail.delete_rows("sales", "id = 1"))
-        Deleted 1 row from "sales": now 2 rows.
-          Derived table "totals": 1 → 1 row.
+        Removed 1 row from "sales": now 2 rows.
+          Updated derived table "totals": 1 row.
     """
     outline = sql_engine.outline_query(sql)
     if outline.parameters:
@@ -90,9 +92,9 @@ def derive_table(
         derivation = replace(
             derivation, inputs=reads, wait=derivation.wait if wait is None else wait
         )
-        derivations = {each.name: each for each in draft.all(Derivation)}
-        _refuse_cycle(derivations | {name: derivation})
-        notes = update_derived_tables(draft, due=upstream_tables(derivations, derivation.reads))
+        others = [each for each in draft.all(Derivation) if each.name != name]
+        refuse_cycle([*others, derivation])
+        notes = update_derived_tables(draft, due=upstream_tables(others, derivation.reads))
         new = _put(draft, derivation, old, None if key is None else listed(key))
         size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
         did = " is unchanged" if before and old and old.content == new.content else ""
@@ -127,24 +129,15 @@ def _find_input(
             f"your query: {dataset.sql}"
         )
     table = draft.require(Table, sql_engine.resolve_table(spelled, names, str(draft.project)))
-    if known and known.table == table.name:
-        return known
-    return QueryInput(table.name, outline.columns_of(spelled, table.names))
+    earlier = known.renamed if known and known.table == table.name else {}
+    renamed = {own: here for own, here in earlier.items() if own not in table.names}
+    columns = outline.columns_of(spelled, [*table.names, *renamed])
+    return QueryInput(table.name, tuple(sorted(columns)), renamed, outline.has_wildcard)
 
 
 def _dataset(draft: Draft, name: str) -> Report | None:
     named = (report for report in draft.all(Report) if report.name.casefold() == name.casefold())
     return next((report for report in named if report.dataset), None)
-
-
-def _refuse_cycle(derivations: dict[str, Derivation]) -> None:
-    try:
-        inputs_first(derivations.values())
-    except CycleError as error:
-        raise RefusedError(
-            f"A derived table cannot be built on itself: {' → '.join(error.args[1])}. Nothing was "
-            "changed. Give the result a new name."
-        ) from None
 
 
 def _put(

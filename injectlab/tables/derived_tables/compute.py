@@ -10,9 +10,9 @@ from injectlab.failures import explained
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.derivations import Derivation, QueryInput
-from injectlab.store.records.tables import Table, origins_of
+from injectlab.store.records.tables import Part, Table, origins_of
 from injectlab.tables import sql
-from injectlab.tables.columns import unused_name
+from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived_tables.row_order import in_stable_order, is_reshuffled
 from injectlab.tables.load.put import check_new_key, replace_rows, reusable_files
 from injectlab.tables.load.schema import current_names
@@ -45,7 +45,7 @@ def with_result(
     if key:
         check_new_key(draft, old, name, rows, key, renames)
     table = replace_rows(draft, old, name, rows, key, renames)
-    return replace(with_input_origins(table, derivation, inputs), stale=False)
+    return replace(with_input_origins(table, derivation, inputs), stale=False, reading=None)
 
 
 def with_input_origins(table: Table, derivation: Derivation, inputs: Mapping[str, Table]) -> Table:
@@ -58,7 +58,10 @@ def source_fingerprint(derivation: Derivation, inputs: Mapping[str, Table]) -> s
     def content(read: QueryInput) -> object:
         table = inputs[read.table]
         names = _names_in_query(read, table)
-        return [(p.content, [(c.in_files, names[c.name]) for c in p.columns]) for p in table.parts]
+        return [
+            (p.content, [(c.in_files, names[c.name]) for c in p.columns])
+            for p in _parts_read(read, table)
+        ]
 
     return fingerprint(derivation.sql, {own: content(r) for own, r in derivation.inputs.items()})
 
@@ -69,12 +72,19 @@ def _write_result(
     frames = {}
     for own, read in derivation.inputs.items():
         names = _names_in_query(read, table := inputs[read.table])
-        frames[own] = scan(draft.project, table).rename({a: b for a, b in names.items() if a != b})
+        columns = (name for part in _parts_read(read, table) for name in part.names)
+        frames[own] = scan(draft.project, table).select(col(c).alias(names[c]) for c in columns)
     frame = in_stable_order(sql.run_query(derivation.sql, frames), derivation.sql)
     earlier = reusable_files(draft, old)
     with explained("The query failed", "Nothing was changed."):
         rows = draft.write(frame, reuse=earlier, compression=old.compression if old else "lz4")
     return earlier if is_reshuffled(draft.project, derivation.sql, earlier, rows) else rows
+
+
+def _parts_read(read: QueryInput, table: Table) -> list[Part]:
+    """The table's rows, and those of its derived and added columns that the query may read."""
+    named = set(table.names if read.has_wildcard else read.columns_here)
+    return [table.base, *(part for part in table.parts[1:] if named.intersection(part.names))]
 
 
 def _names_in_query(read: QueryInput, table: Table) -> dict[str, str]:

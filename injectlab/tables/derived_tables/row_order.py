@@ -17,7 +17,16 @@ from injectlab.tables.columns import cols
 from injectlab.tables.scan import scan_own
 
 _GROUPING = frozenset({"group", "distinct"})
-_SHUFFLING = _GROUPING | {"join", "union", "intersect", "except", "window", "subquery", "order"}
+_SHUFFLING = _GROUPING | {
+    "join",
+    "union",
+    "intersect",
+    "except",
+    "window",
+    "subquery",
+    "exists",
+    "order",
+}
 
 
 def in_stable_order(result: pl.LazyFrame, query: str) -> pl.LazyFrame:

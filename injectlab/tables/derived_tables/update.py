@@ -1,13 +1,14 @@
 """Bringing derived tables up to date. Every edit of a project ends with this."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError
 
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.derivations import Derivation, inputs_first
+from injectlab.store.records.derivations import Derivation, inputs_first, upstream_tables
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived_tables.compute import (
     compute_table,
@@ -65,6 +66,21 @@ def put_result(
     return new
 
 
+def refuse_cycle(derivations: Iterable[Derivation]) -> None:
+    try:
+        inputs_first(derivations)
+    except CycleError as error:
+        raise RefusedError(
+            f"A derived table cannot be built on itself: {' → '.join(error.args[1])}. Nothing was "
+            "changed. Give the result a new name."
+        ) from None
+
+
+def catch_up_table(draft: Draft, name: str) -> list[str]:
+    """Compute a derived table that waits, after any that it reads."""
+    return update_derived_tables(draft, due=upstream_tables(draft.all(Derivation), [name]))
+
+
 def readers_of(state: State, table: str) -> list[str]:
     """The derived tables whose queries name this one."""
     return [each.name for each in state.all(Derivation) if table in each.reads]
@@ -101,7 +117,8 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
     draft.put(new := replace(new, stale=is_behind or has_stale_input))
     notes = []
     if new.base.content != old.base.content:
-        notes.append(f'Derived table "{name}": {old.rows:,} → {count(new.rows, "row")}.')
+        before = f"{old.rows:,} → " if old.rows != new.rows else ""
+        notes.append(f'Updated derived table "{name}": {before}{count(new.rows, "row")}.')
         notes += added_column_notes(new)
     if new.stale and not old.stale:
         notes.append(f'Derived table "{name}" is stale until you run %refresh {name}.')

@@ -1,8 +1,7 @@
 """Remembering what a package version's derived tables were computed from, while it has its data."""
 
-from collections.abc import Iterable, Mapping
-
-from msgspec.structs import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
@@ -20,9 +19,8 @@ from injectlab.tables.load.put import reusable_files
 def record_inputs(draft: Draft, version: Version) -> None:
     """Remember the queries and inputs of a version whose tables are the draft's own."""
     if draft.get(VersionInputs, version.name) is None:
-        derivations = {each.name: each for each in draft.all(Derivation)}
-        names = upstream_tables(derivations, (table.name for table in version.tables))
-        _put(draft, version.ref, derivations, [draft.require(Table, name) for name in names])
+        shared = [table.name for table in version.tables]
+        _put(draft, version.ref, shared, draft.all(Derivation), partial(draft.require, Table))
 
 
 def forget_unneeded_inputs(draft: Draft) -> None:
@@ -39,9 +37,8 @@ def forget_unneeded_inputs(draft: Draft) -> None:
             elif has_deleted:
                 version = draft.get(Version, kept.name) or draft.realm.hub.version(kept.ref)
                 left = version.contents.keys() - state.deleted_tables.keys()
-                derivations = {each.name: each for each in kept.derivations}
-                names = upstream_tables(derivations, (t.name for t in kept.tables if t.id in left))
-                _put(draft, kept.ref, derivations, [t for t in kept.tables if t.name in names])
+                shared = [table.name for table in kept.tables if table.id in left]
+                _put(draft, kept.ref, shared, kept.derivations, kept.tables_by_name.__getitem__)
 
 
 def published_result(draft: Draft, table: Table, source: str) -> tuple[DataFile, ...]:
@@ -56,10 +53,16 @@ def published_result(draft: Draft, table: Table, source: str) -> tuple[DataFile,
 
 
 def _put(
-    draft: Draft, ref: PackageRef, derivations: Mapping[str, Derivation], tables: Iterable[Table]
+    draft: Draft,
+    ref: PackageRef,
+    shared: Sequence[str],
+    derivations: Sequence[Derivation],
+    table: Callable[[str], Table],
 ) -> None:
-    held = tuple(replace(table.without_batches(), reading=None) for table in tables)
-    if ordered := inputs_first(derivations[t.name] for t in held if t.name in derivations):
-        draft.put(VersionInputs(str(ref), ref, tuple(ordered), held))
+    """Keep just what the `shared` tables follow from."""
+    if names := upstream_tables(derivations, shared):
+        ordered = inputs_first(each for each in derivations if each.name in names)
+        tables = (table(name).without_batches() for name in names)
+        draft.put(VersionInputs(str(ref), ref, tuple(ordered), tuple(tables)))
     else:
         draft.remove(VersionInputs, str(ref))

@@ -49,7 +49,8 @@ class Outline:
         identifiers: Every name in it, among which are the columns that it reads.
         owners: For each name that only ever follows a table's, as in `s.price`, those tables.
         operations: sqlglot's names for what it does, such as "add" and "window". Also
-            "partition" for PARTITION BY, and "aggregate" for a total outside any window.
+            "partition" for PARTITION BY, "aggregate" for a total outside any window, and
+            "wildcard" for whatever reads columns without naming them.
     """
 
     tables: tuple[str, ...]
@@ -66,6 +67,10 @@ class Outline:
     @property
     def is_volatile(self) -> bool:
         return any(map(_VOLATILE.fullmatch, self.operations))
+
+    @property
+    def has_wildcard(self) -> bool:
+        return "wildcard" in self.operations
 
     def columns_of(self, table: str, columns: Sequence[str]) -> tuple[str, ...]:
         """Those of a table's columns that the query may read by name."""
@@ -325,3 +330,13 @@ def _operations(tree: "exp.Expr") -> Iterator[str]:
             yield "partition"
         if isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window):
             yield "aggregate"
+        is_all = node.key == "star" and not isinstance(node.parent, exp.Count)
+        is_pattern = node.key == "identifier" and node.name.startswith(("^", "*"))
+        is_natural = isinstance(node, exp.Join) and node.method == "NATURAL"
+        if (
+            is_all
+            or is_natural
+            or node.key == "columns"
+            or (is_pattern and node.find_ancestor(exp.Query))
+        ):
+            yield "wildcard"
