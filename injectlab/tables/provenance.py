@@ -14,6 +14,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.tables import PackageRef
 
 _PREFIX = "injectlab_origins_"
+_QUERY_RESULT = "_injectlab_query_result"
 
 
 def mark_origins(frame: pl.LazyFrame, origins: Sequence[PackageRef]) -> pl.LazyFrame:
@@ -21,6 +22,16 @@ def mark_origins(frame: pl.LazyFrame, origins: Sequence[PackageRef]) -> pl.LazyF
         return frame
     name = _PREFIX + msgspec.json.encode(origins).hex()
     return frame.with_columns(pl.lit(None).alias(name)).drop(name)
+
+
+def mark_query_result(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Mark this very object. A frame that is built on it is no longer what the SQL gives."""
+    vars(frame)[_QUERY_RESULT] = True
+    return frame
+
+
+def is_query_result(data: object) -> bool:
+    return isinstance(data, pl.LazyFrame) and _QUERY_RESULT in vars(data)
 
 
 def read_origins(frame: pl.LazyFrame) -> list[PackageRef]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import InjectlabError, NotFoundError, RefusedError, UnreachableError
 from injectlab.failures import cause
+from injectlab.notices import notify
 from injectlab.store.files import linked
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS
 from injectlab.store.files.locator import ExternalFileLocator
@@ -199,6 +200,17 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
     """Scan a project's table, as of this record."""
     note_use(project, table)
     return Scanner.of(project, table).frame()
+
+
+def note_read(project: OpenProject, table: Table) -> None:
+    """Call this when a user is given a table's rows. It warns if they are stale."""
+    project.note_read(table.name)
+    if table.stale:
+        notify(describe_stale(table.name))
+
+
+def describe_stale(name: str) -> str:
+    return f'Derived table "{name}" is stale. %refresh {name} brings it up to date.'
 
 
 def scan_own(project: OpenProject, files: Sequence[DataFile]) -> pl.LazyFrame:

@@ -25,11 +25,18 @@ from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import approvals
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.links import Links
 from injectlab.store.records.packages import Input
 from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.derived_tables.update import (
+    catch_up_table,
+    stale_tables,
+    update_derived_tables,
+)
 from injectlab.tables.links.refresh import refresh_links
 from injectlab.tables.links.watch import linked_tables
+from injectlab.tables.scan import describe_stale
 from injectlab.tables.workbooks.refresh import refresh_workbooks
 
 
@@ -44,12 +51,13 @@ def refresh(
 ) -> Outcome:
     """Move injected packages and linked tables to their latest versions, and reapply workbooks.
 
-    Derived columns are computed again, and added columns are matched to the new rows by key. To
-    review the changes one by one, use `synchronize`. To update subscriptions to data products,
-    use `sync`.
+    Derived columns and tables are computed again, and added columns are matched to the new rows by
+    key. To review the changes one by one, use `synchronize`. To update subscriptions to data
+    products, use `sync`.
 
     Args:
-        package: One package, linked table or workbook. By default, all.
+        package: One package, linked table or workbook. By default, all. A derived table that
+            waits is computed only if you name it here.
         dry_run: Only say what would change.
         force: Go ahead even if one of your joins or reports breaks. A column that seems to have
             been renamed is then treated as a new column.
@@ -60,8 +68,8 @@ def refresh(
 
     Raises:
         NotFoundError: `package` is not a dependency, or was deleted.
-        RefusedError: Your own columns, joins or reports would break, a rename needs a review, or
-            the latest version of `package` is invalid. Nothing is changed.
+        RefusedError: Your own columns, tables, joins or reports would break, a rename needs a
+            review, or the latest version of `package` is invalid. Nothing is changed.
 
     Examples:
         >>> _ = forecast.inject("retail_core")
@@ -74,6 +82,7 @@ def refresh(
     def edit(draft: Draft) -> Outcome:
         inputs = {held.name: held for held in draft.all(Input)}
         known = [*inputs, *draft.names(Workbook), *linked_tables(draft, forgotten=True)]
+        known += draft.names(Derivation)
         if package is not None and package not in known:
             hint = "%deps lists them."
             raise not_found("dependency", package, known, where=str(project), next_step=hint)
@@ -91,6 +100,11 @@ def refresh(
             moves += [done.what] if done.what else []
             notes += done.notes
             tables += done.tables
+        if package is None:
+            notes += [describe_stale(name) for name in stale_tables(draft)]
+        elif package in stale_tables(draft):
+            moves.append(f'derived table "{package}"')
+            notes += catch_up_table(draft, package)
         if not moves:
             return Outcome("Nothing to refresh.", notes)
         verb = "Would refresh" if dry_run else "Refreshed"
@@ -183,7 +197,9 @@ def _follow(draft: Draft, name: str) -> str | None:
     changes = move_pin(draft, held, latest, keep_tables=not is_withdrawn)
     if has_same_content(draft.realm, held.ref, latest.ref):
         return None
-    return "\n  ".join([f"Followed {held.ref} → {latest.ref}.", *changes])
+    return "\n  ".join(
+        [f"Followed {held.ref} → {latest.ref}.", *changes, *update_derived_tables(draft)]
+    )
 
 
 def _find_latest(draft: Draft, held: Input) -> tuple[Package, Input]:

@@ -284,9 +284,9 @@ def _refuse_datasets(draft: Draft, tables: Sequence[str]) -> None:
     for name in tables:
         if not draft.get(Table, name) and (report := draft.get(Report, name)) and report.dataset:
             raise RefusedError(
-                f'"{name}" is a saved dataset, which has no rows of its own. Nothing was published. '
-                "To share just its rows and columns, store them with %derive_table under another "
-                f"name, and publish that table. Its query: {report.sql}"
+                f'"{name}" is a saved dataset, which has no rows of its own. Nothing was '
+                "published. To share just its rows and columns, store them with %derive_table "
+                f"under another name, and publish that table. Its query: {report.sql}"
             )
 
 

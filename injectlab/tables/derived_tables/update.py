@@ -20,6 +20,7 @@ from injectlab.tables.derived_tables.version_inputs import published_result
 from injectlab.tables.load.fingerprints import match_changed_table, match_versions
 from injectlab.tables.load.load_log import with_load
 from injectlab.tables.load.put import added_column_notes
+from injectlab.tables.scan import describe_stale
 from injectlab.wording import count, quoted
 
 
@@ -81,6 +82,10 @@ def catch_up_table(draft: Draft, name: str) -> list[str]:
     return update_derived_tables(draft, due=upstream_tables(draft.all(Derivation), [name]))
 
 
+def stale_tables(state: State) -> list[str]:
+    return [name for name in state.names(Derivation) if state.require(Table, name).stale]
+
+
 def readers_of(state: State, table: str) -> list[str]:
     """The derived tables whose queries name this one."""
     return [each.name for each in state.all(Derivation) if table in each.reads]
@@ -121,7 +126,7 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
         notes.append(f'Updated derived table "{name}": {before}{count(new.rows, "row")}.')
         notes += added_column_notes(new)
     if new.stale and not old.stale:
-        notes.append(f'Derived table "{name}" is stale until you run %refresh {name}.')
+        notes.append(describe_stale(name))
     return notes
 
 

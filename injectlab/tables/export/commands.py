@@ -20,7 +20,7 @@ from injectlab.tables.export.cells import formula_proof
 from injectlab.tables.export.writers import SINKS, format_of, whole_file
 from injectlab.tables.links.trust import local_paths
 from injectlab.tables.query import commands
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import Scanner, note_read
 from injectlab.wording import count, quoted, size
 
 
@@ -94,7 +94,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
         StorageError: A file is missing or damaged.
     """
     found = project.state().require(Table, table)
-    project.note_read(table)
+    note_read(project, found)
     require_columns([] if column is None else [column], found.names, f'table "{table}"')
     part = next(part for part in found.parts if column is None or column in part.names)
     if part.excerpts:

@@ -14,7 +14,7 @@ from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.columns import quote
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import Scanner, note_read
 
 _SQL_TYPES: dict[object, str] = {
     pl.Boolean: "BOOLEAN",
@@ -69,7 +69,7 @@ def duckdb_views(project: OpenProject, /, tables: TableNames | None = None) -> s
     state = project.state()
     chosen = [state.require(Table, name) for name in listed(tables) or state.names(Table)]
     for table in chosen:
-        project.note_read(table.name)
+        note_read(project, table)
     return views_sql(Scanner.of(project, table) for table in chosen)
 
 

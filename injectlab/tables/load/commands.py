@@ -22,7 +22,7 @@ from injectlab.tables.load.put import LoadRequest, Mode, added_column_notes, loa
 from injectlab.tables.load.rewrite import RowEdit
 from injectlab.tables.load.settings import with_places
 from injectlab.tables.load.source import LoadSource
-from injectlab.tables.provenance import origins_in
+from injectlab.tables.provenance import is_query_result, origins_in
 from injectlab.wording import count, quoted
 
 
@@ -76,8 +76,8 @@ def load_table(
         NotFoundError: There is no such file, or the data lacks a column of the key.
         InputError: The data cannot be read, does not fit the table's columns and types, has a
             null or duplicate key, or corrects an earlier load without `if_changed`.
-        RefusedError: The table is injected, or a derived column needs a column that the new rows
-            lack.
+        RefusedError: The table is injected or derived, or a derived column or table cannot be
+            computed from the new rows.
 
     Examples:
         >>> retail = realm.project("retail")
@@ -138,6 +138,8 @@ def _load(
         notes.append(f"Dated by the files' paths: {quoted(days, most=3)} (asset_date).")
     if old and old.key and not new.key and request.key is None:
         notes.append(f"The table no longer has a key: the new rows lack {quoted(old.key)}.")
+    if not request.extends and is_query_result(source.data):
+        notes.append("This is a copy of the query's result. %derive_table keeps one up to date.")
     return describe_load(old, new, edit, notes)
 
 

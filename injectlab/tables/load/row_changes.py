@@ -18,6 +18,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import keys, sql
 from injectlab.tables.cast import cast_for_update
 from injectlab.tables.columns import col, require_columns, unused_name
+from injectlab.tables.derived_tables.update import readers_of
 from injectlab.tables.load.batches import move_batches_up
 from injectlab.tables.load.load_log import rows_of_dates, with_correction
 from injectlab.tables.load.put import added_column_notes, with_files, writable
@@ -111,6 +112,8 @@ def _delete(name: str, where: str, dry_run: bool, draft: Draft) -> RowChanges:
     positions, _ = find_rows(draft, old, where)
     rows, left = count(len(positions), "row"), count(old.rows - len(positions), "row")
     if dry_run:
+        if readers_of(draft, name):  # So that the result tells what becomes of those.
+            _apply(draft, old, remove_rows(draft, old, positions))
         summary = f'Would remove {rows} from "{name}", leaving {left}.'
         return RowChanges(summary, removed=len(positions))
     new = _apply(draft, old, remove_rows(draft, old, positions))

@@ -19,7 +19,8 @@ from injectlab.store.records.tables import Table
 from injectlab.tables import sql as sql_engine
 from injectlab.tables.columns import col, cols, require_columns
 from injectlab.tables.listing import with_preview
-from injectlab.tables.scan import scan
+from injectlab.tables.provenance import mark_query_result
+from injectlab.tables.scan import note_read, scan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +71,8 @@ def query(
         >>> retail.query(sql, least=2).collect().rows()
         [(1,), (2,)]
     """
-    return Frames(project, project.state()).query(sql, parameters)
+    result = Frames(project, project.state()).query(sql, parameters)
+    return mark_query_result(result)
 
 
 def to_pandas(
@@ -198,5 +200,5 @@ class Frames(FrameSet):
                         f'Table "{name}" of {held.ref} is gone: {held.removed[name]}. '
                         "Ask its owner, or %refresh if a newer version has it."
                     )
-        self.project.note_read(name)
-        return scan(self.project, self.state.require(Table, name))
+        note_read(self.project, found := self.state.require(Table, name))
+        return scan(self.project, found)

@@ -1,0 +1,76 @@
+"""What a derived table costs, beside its bare query and a write of the result by Polars.
+
+Usage: derived_tables [SCALE] [RUNS]. Both read the same files, write LZ4 and sync. "Again" is what
+the derived table adds to an update of one row of its input.
+"""
+
+import sys
+from itertools import count
+from pathlib import Path
+
+from benchmarks.harness import print_table, race, scratch, tpch
+from injectlab import Project, Realm
+
+_LINE = "l_orderkey = 1 AND l_linenumber = 4"  # Every query reads it.
+QUERIES = {
+    "a slice: 1 row in 7, 5 columns": """
+        SELECT l_orderkey, l_linenumber, l_quantity, l_extendedprice, l_shipdate
+        FROM lineitem WHERE l_shipmode = 'AIR'""",
+    "a slice: half the rows, all columns": "SELECT * FROM lineitem WHERE l_returnflag = 'N'",
+    "4 groups": """
+        SELECT l_returnflag, l_linestatus, sum(l_quantity) AS quantity,
+            sum(l_extendedprice * (1 - l_discount)) AS revenue, count(*) AS lines
+        FROM lineitem GROUP BY l_returnflag, l_linestatus""",
+    "a group for each order": """
+        SELECT l_orderkey, sum(l_quantity) AS quantity, count(*) AS lines
+        FROM lineitem GROUP BY l_orderkey""",
+    "a join with orders": """
+        SELECT l_orderkey, l_linenumber, l_quantity, o_custkey, o_orderdate
+        FROM lineitem JOIN orders ON l_orderkey = o_orderkey""",
+}
+
+
+def main(scale: float = 1, runs: float = 5) -> None:
+    with scratch() as folder:
+        project = Realm.init(folder / "realm").project("bench", create=True)
+        for name in ("lineitem", "orders"):
+            project.load_table(name, tpch(scale, name))
+        rows = [
+            (title, *_measure(project, folder, sql, int(runs))) for title, sql in QUERIES.items()
+        ]
+    print_table(
+        f"TPC-H at scale {scale:g}, ms",
+        ["query", "bare query and write", "derive_table", "ratio", "again", "ratio"],
+        [
+            (title, bare, first, first / bare, again, again / bare)
+            for title, bare, first, again in rows
+        ],
+    )
+
+
+def _measure(project: Project, folder: Path, sql: str, runs: int) -> tuple[float, float, float]:
+    numbers = count()
+
+    def bare() -> None:
+        path = folder / f"{next(numbers)}.parquet"
+        project.query(sql).sink_parquet(path, compression="lz4", sync_on_close="all")
+
+    def update() -> None:
+        project.update_rows("lineitem", _LINE, l_quantity="l_quantity + 1")
+
+    bare()
+    times = race(
+        {"bare": bare, "first": lambda: project.derive_table(f"d{next(numbers)}", sql)},
+        runs,
+        flush=True,
+    )
+    *others, kept = project.tables().filter(origin="derived")["name"]
+    for name in others:
+        project.drop_table(name)
+    with_table = race({"": update}, runs, flush=True)[""]
+    project.drop_table(kept)
+    return times["bare"], times["first"], with_table - race({"": update}, runs, flush=True)[""]
+
+
+if __name__ == "__main__":
+    main(*map(float, sys.argv[1:]))
