@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,6 +15,16 @@ from injectlab.store.records.base import DataFile, ProjectRef
 
 Homes = Mapping[str, ProjectRef]
 """The projects that some files belong to, by project id."""
+
+
+class CheckedFile(NamedTuple):
+    """Where a data file is, and what is wrong with it, if anything."""
+
+    path: str
+    damage: str | None
+
+    def describe(self) -> str | None:
+        return self.damage and f"data file {self.path} {self.damage}"
 
 
 class FileLocator:
@@ -43,26 +54,21 @@ class FileLocator:
 
     def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
         """Describe what is wrong with a file, if anything, as a clause for a message."""
-        try:
-            path = self._path(file, homes)
-            found = datafiles.find_damage(path, file, deep=deep)
-            found = found or (arrow_cache.find_damage(path, file) if deep else None)
-        except OSError as error:
-            raise unreachable(homes[file.project], error.strerror or str(error)) from error
-        return found and f"data file {path} {found}"
+        return self._check(file, homes, deep=deep).describe()
 
     def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
         """Check the files and return their paths, or URLs for another realm's files on an S3 hub.
 
         Raises StorageError, which names `what`, if a file is missing or damaged.
         """
-        for file in files:
-            if found := self.find_damage(file, homes):
+        checked = [self._check(file, homes) for file in files]
+        for each in checked:
+            if found := each.describe():
                 raise StorageError(
                     f"{what} cannot be read: {found}. Its owner can restore the file from a "
                     "backup, or load the table again and make a new version."
                 )
-        return [self._path(file, homes) for file in files]
+        return [each.path for each in checked]
 
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
         """The checked files as one frame."""
@@ -70,6 +76,15 @@ class FileLocator:
 
     def is_cached(self, files: Sequence[DataFile], homes: Homes) -> bool:
         return all(arrow_cache.can_map(self._path(file, homes), file) for file in files)
+
+    def _check(self, file: DataFile, homes: Homes, *, deep: bool = False) -> CheckedFile:
+        try:
+            path = self._path(file, homes)
+            found = datafiles.find_damage(path, file, deep=deep)
+            found = found or (arrow_cache.find_damage(path, file) if deep else None)
+        except OSError as error:
+            raise unreachable(homes[file.project], error.strerror or str(error)) from error
+        return CheckedFile(path, found)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         return data_folder(self.root(home_of(file, homes)), file.project).path(file.id)

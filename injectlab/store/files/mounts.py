@@ -7,7 +7,7 @@ from contextlib import suppress
 from injectlab.errors import StorageError
 from injectlab.store.access.users import EVERYONE
 from injectlab.store.backends.local import Folder
-from injectlab.store.files.locator import FileLocator, Homes
+from injectlab.store.files.locator import CheckedFile, FileLocator, Homes
 from injectlab.store.log import codec
 from injectlab.store.realm.homes import HomeFolders
 from injectlab.store.records.base import DataFile, ProjectRef
@@ -46,11 +46,11 @@ class MountedFileLocator(FileLocator):
     def exists(self, project: ProjectRef) -> bool:
         return super().exists(project) or (self._has_moved(project) and super().exists(project))
 
-    def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
-        found = super().find_damage(file, homes, deep=deep)
-        if found and self._has_moved(homes[file.project]):
-            return super().find_damage(file, homes, deep=deep)
-        return found
+    def _check(self, file: DataFile, homes: Homes, *, deep: bool = False) -> CheckedFile:
+        checked = super()._check(file, homes, deep=deep)
+        if checked.damage and self._has_moved(homes[file.project]):
+            return super()._check(file, homes, deep=deep)
+        return checked
 
     def locate(self, realm_id: str) -> str | None:
         """The folder in which a realm is now, if any is known."""

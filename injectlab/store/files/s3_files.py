@@ -7,7 +7,7 @@ import polars as pl
 from injectlab.store.backends import request_cache
 from injectlab.store.files import datafiles
 from injectlab.store.files.cache import Cache
-from injectlab.store.files.locator import FileLocator, Homes, home_of
+from injectlab.store.files.locator import CheckedFile, FileLocator, Homes, home_of
 from injectlab.store.files.s3_uploads import Uploads
 from injectlab.store.records.base import DataFile, ProjectRef
 
@@ -23,12 +23,6 @@ class S3FileLocator(FileLocator):
         """A project in another realm counts as existing. Its packages' states record a deletion."""
         return project.realm not in self.realms or super().exists(project)
 
-    def find_damage(self, file: DataFile, homes: Homes, *, deep: bool = False) -> str | None:
-        if not self._is_remote(file, homes):
-            return super().find_damage(file, homes, deep=deep)
-        found = self.uploads.find_damage(file, deep=deep)
-        return found and f"data file {self._path(file, homes)} {found}"
-
     @request_cache.request_scope()
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
         if not any(self._is_remote(file, homes) for file in files):
@@ -41,6 +35,11 @@ class S3FileLocator(FileLocator):
         if cached := self._cached(files):
             return datafiles.scan_files(cached)
         return datafiles.scan_files(urls, self.uploads.bucket.scan_options)
+
+    def _check(self, file: DataFile, homes: Homes, *, deep: bool = False) -> CheckedFile:
+        if not self._is_remote(file, homes):
+            return super()._check(file, homes, deep=deep)
+        return CheckedFile(self._path(file, homes), self.uploads.find_damage(file, deep=deep))
 
     def _cached(self, files: Sequence[DataFile]) -> list[str] | None:
         """The copies of all the files, or None: one scan cannot mix paths and URLs."""
