@@ -16,7 +16,7 @@ from injectlab.readers.arrow_types import (
 from injectlab.readers.frames import arrow_frame
 from injectlab.readers.inference.value_patterns import is_far
 from injectlab.readers.streams import Spool, lazy_batches
-from injectlab.store.files.datafiles import as_sources, scan_files
+from injectlab.store.files.datafiles import as_source, scan_files
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -58,7 +58,7 @@ def arrow_file_frame(path: Path, spool: Spool) -> pl.LazyFrame:
         check_arrow_types(file.schema)
         is_ordered = any(getattr(field.type, "ordered", False) for field in file.schema)
         if not is_ordered and not needs_conversion(file.schema):
-            frame = pl.scan_ipc(as_sources([str(path)]), glob=False)
+            frame = pl.scan_ipc(as_source(path), glob=False)
             if file.schema.pandas_metadata:
                 return with_range_index(frame, file.schema, frame.select(pl.len()).collect().item())
             return frame

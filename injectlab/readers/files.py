@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from injectlab.readers.csv.text import COMPRESSED, is_hidden, open_file
 from injectlab.readers.databases.sqlite import SIGNATURE
 from injectlab.readers.lakes.layout import lake_format, refuse_lake_files
 from injectlab.readers.statistics import PROGRAMS, reader_for
+from injectlab.store.backends import nfs
 from injectlab.wording import count, quoted
 
 SUFFIXES = {
@@ -55,7 +57,7 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
             "Iceberg tables on S3. "
             "Download the file, or read it with its own library and load the frame."
         )
-    path = local_path(location)
+    nfs.revalidate(path := local_path(location))
     if not location or (path.exists() and not path.is_file() and not path.is_dir()):
         raise InputError(f'"{location}" is not a file or a folder. Save the data to a file first.')
     if path.is_file():
@@ -63,7 +65,7 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
     if path.is_dir():
         files = _data_files(path, notes, has_format=has_format)
     elif not _is_literal(location):
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        matches = _revalidated(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
         files = [match for match in matches if match.is_file() and match.name[:2] != "~$"]
     else:
         siblings = [str(path.with_name(other.name)) for other in path.parent.glob("*")]
@@ -73,6 +75,17 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
         raise NotFoundError(f'No data files at "{location}". Paths are relative to {Path.cwd()}.')
     refuse_lake_files((str(f) for f in files if named_format(f) in (None, "parquet")), str(path))
     return sorted(files, key=natural_sort_key)
+
+
+@contextmanager
+def refuse_replaced(files: Sequence[Path]) -> Iterator[None]:
+    """Raise if a file on NFS is replaced during the block. Polars reopens it for every read."""
+    inodes = {path: path.stat().st_ino for path in files if nfs.holds(str(path))}
+    yield
+    for path, inode in inodes.items():
+        with suppress(FileNotFoundError):
+            if nfs.stat(str(path)).st_ino != inode:
+                raise InputError(f'"{path}" was replaced while it was being read. Try again.')
 
 
 def format_of(path: Path, given: str | None = None) -> str:
@@ -140,13 +153,22 @@ def named_format(path: Path) -> str | None:
     return _FORMATS.get(name.suffix.lower().removeprefix("."))
 
 
+def _revalidated(paths: Iterable[Path]) -> Iterator[Path]:
+    """With an old size from an NFS client's cache, a file that has grown would count as loaded."""
+    for path in paths:
+        nfs.revalidate(path)
+        yield path
+
+
 def _data_files(folder: Path, notes: list[str], *, has_format: bool) -> list[Path]:
     if lake := lake_format(str(folder)):
         raise InputError(
             f'"{folder}" is a table in {lake.title()} format, whose files may hold deleted rows. '
             "Read it with %load_table or %link_table."
         )
-    found = [path for path in folder.rglob("*") if path.is_file() or path.is_symlink()]
+    found = [
+        path for path in _revalidated(folder.rglob("*")) if path.is_file() or path.is_symlink()
+    ]
     hidden = {path for path in found if is_hidden(path.relative_to(folder))}
     filled = [p for p in found if p not in hidden and p.is_file() and p.stat().st_size]
     known = {path: kind for path in filled if (kind := named_format(path) or _part_format(path))}

@@ -17,7 +17,7 @@ from injectlab.readers.combining import FileNotes, combine_cells, combine_frames
 from injectlab.readers.csv.text import shows_utf8, wrong_encoding
 from injectlab.readers.databases.connect import connect, is_database_uri
 from injectlab.readers.excel.sheets import OpenWorkbook
-from injectlab.readers.files import format_of, partitions, source_files
+from injectlab.readers.files import format_of, partitions, refuse_replaced, source_files
 from injectlab.readers.frames import from_frame
 from injectlab.readers.inference.margins import Margins
 from injectlab.readers.inference.typed_table import Cells, TextTable
@@ -78,6 +78,7 @@ def read(
             reading.files = files
             yield reading
         else:
+            stack.enter_context(refuse_replaced(files))
             file_notes = FileNotes(notes, files)
             shapes: dict[Path, Shape] = {}
             rows = _read_files(location, options, margins or Margins(), file_notes, shapes, stack)

@@ -4,7 +4,9 @@ import errno
 import fcntl
 import os
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from injectlab import Realm
 from injectlab.errors import RefusedError, StorageError
@@ -58,6 +60,28 @@ def test_nfs_is_found_in_the_mount_table(tmp_path, monkeypatch, sales, kind, is_
     frame = realm.package("p")["t"]
     assert (b"file://" in frame.serialize()) == is_nfs
     assert frame.collect().equals(sales)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda rows: rows,
+        lambda rows: rows.select(pl.len()),
+        lambda rows: rows.select("part", pl.nth(0)).head(70_000),
+        lambda rows: rows.slice(59_990, 20).filter(pl.col("n") % 2 == 0),
+        lambda rows: rows.filter(part=2).head(3),
+        lambda rows: rows.filter(pl.col("n") < 0),
+        lambda rows: rows.join(rows.select("n", twice=pl.col("n") * 2), on="n").sort("n"),
+    ],
+)
+def test_a_linked_table_on_nfs_gives_what_polars_does(realm, tmp_path, monkeypatch, query):
+    monkeypatch.setattr(nfs, "holds", lambda _: True)
+    n = pl.int_range(150_000)
+    rows = pl.select(n.cast(pl.String).alias("^n$"), n=n, part=n // 60_000)
+    rows.write_parquet(tmp_path / "lake", partition_by="part", row_group_size=10_000)
+    project = realm.project("p", create=True)
+    project.link_table("t", tmp_path / "lake")
+    assert_frame_equal(query(project["t"]).collect(), query(rows.lazy()).collect())
 
 
 def test_nfs4_entries_are_taken_in_order(tmp_path):

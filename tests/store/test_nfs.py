@@ -1,17 +1,23 @@
 """Two hosts on one NFS export, with default mount options. `make test-nfs` runs these."""
 
 import itertools
+import os
+import re
 import subprocess
+import sys
+from contextlib import chdir, suppress
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from injectlab import Realm
-from injectlab.errors import AccessError, NotFoundError, RefusedError
+from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError, StorageError
 from injectlab.store.backends.local import Folder
+from injectlab.store.files.datafiles import DataFolder
 from injectlab.store.realm.change_token import change_token
-from tests.maintenance.helpers import NONE, mark, publish, rows
+from tests.maintenance.helpers import NONE, before_call, mark, publish, rows
 from tests.maintenance.processes import child, die_at_step, drain
 from tests.support.accounts import NFS_MOUNTS, public_folder
 from tests.support.needs import program
@@ -73,6 +79,37 @@ def test_a_load_is_compared_with_the_present_state(hosts):
     near.load_table("t", rows(2))
     far.load_table("t", rows(1))
     assert mark(near["t"]) == 1
+
+
+def test_a_file_that_was_seen_half_written_is_not_damaged(hosts, monkeypatch):
+    near, far = hosts[0].project("p", create=True), hosts[1].project("p")
+    before_call(monkeypatch, pl.LazyFrame, "sink_parquet", hosts[1].usage)
+    near.load_table("t", rows(1))
+    assert mark(far["t"]) == 1
+
+
+@pytest.mark.parametrize("name", ["in/a.csv", "in", "in/*.csv"])
+def test_a_source_file_is_loaded_as_it_is_now(hosts, paths, name):
+    near, far = hosts[0].project("p", create=True), hosts[1].project("p")
+    written, seen = (path / "in/a.csv" for path in paths)
+    written.parent.mkdir()
+    written.write_text("n\n1\n")
+    near.load_table("t", written)
+    assert seen.stat().st_size == 4
+    written.write_text("n\n1\n2\n")
+    with chdir(paths[1]):
+        far.load_table("t", name, mode="append")
+    assert near["t"].collect()["n"].to_list() == [1, 1, 2]
+
+
+def test_a_new_source_file_is_found(hosts, paths):
+    project = hosts[1].project("p", create=True)
+    for command in (project.load_table, project.link_table):
+        near, far = (path / f"{command.__name__}.parquet" for path in paths)
+        assert not far.exists()
+        rows(1).write_parquet(near)
+        command(far.stem, far)
+        assert mark(project[far.stem]) == 1
 
 
 def replace_often(pipe, path):
@@ -150,20 +187,80 @@ def test_a_publisher_killed_at_any_step_leaves_a_whole_version(hosts, paths):
     assert near.doctor(dry_run=True).details.rows() == []
 
 
-def test_a_scan_maps_no_file(hosts):
-    source = hosts[0].project("source", create=True)
-    source.load_table("t", pl.select(x=pl.int_range(1_000_000).hash(1)))
-    source.create_package("p", memory_map=True)
-    mapped = []
+READ_EVERYTHING = """
+import sys, injectlab, polars as pl
+project = injectlab.Realm(sys.argv[1]).project("reader", create=True)
+project.inject("p")
+project.link_table("linked", sys.argv[2] + "/x.parquet")
+for kind in ("parquet", "arrow"):
+    project.load_table(kind, f"{sys.argv[2]}/x.{kind}")
+for frame in (*(project[name] for name in project), pl.scan_parquet(sys.argv[2] + "/bare.parquet")):
+    print(frame.collect().height)
+"""
 
-    def look(batch):
-        mapped.append("/data/" in Path("/proc/self/maps").read_text())
+
+def test_no_file_is_mapped(hosts, paths, tmp_path):
+    """Polars maps a Parquet file only while it reads the footer, so the calls are traced."""
+    numbers = pl.select(x=pl.int_range(100_000))
+    source = hosts[0].project("source", create=True)
+    source.load_table("t", numbers)
+    source.create_package("p", memory_map=True)
+    near, far = (path.with_name("my files é") for path in paths)
+    near.mkdir()
+    for name in ("x.parquet", "bare.parquet"):
+        numbers.write_parquet(near / name)
+    numbers.write_ipc(near / "x.arrow")
+
+    tracer = [program("strace"), "-fy", "--seccomp-bpf", "-e", "trace=mmap", "-o", tmp_path / "log"]
+    command = [*tracer, sys.executable, "-c", READ_EVERYTHING, paths[1], far]
+    assert subprocess.check_output(command, text=True).split() == ["100000"] * 5
+    mapped = re.findall(r"(\w+\.(?:parquet|arrow))>", (tmp_path / "log").read_text())
+    assert set(mapped) == {"bare.parquet"}
+
+
+def write_marked(path, number):
+    """Files with different marks have one layout, so Polars would read on without an error."""
+    layout = {"row_group_size": 1000, "compression": "uncompressed", "statistics": False}
+    rows(number, 200_000).write_parquet(path, **layout)
+
+
+@pytest.mark.parametrize("change", ["replace", "truncate", "delete"])
+def test_a_linked_file_changes_under_its_reader(hosts, paths, change):
+    old, new = paths[0] / "old.parquet", paths[0] / "new.parquet"
+    write_marked(old, 1)
+    write_marked(new, 2)
+    (project := hosts[1].project("p", create=True)).link_table("t", paths[1] / old.name)
+    held = project["t"]
+    assert mark(held) == 1
+    changes = {
+        "replace": partial(new.replace, old),
+        "truncate": partial(os.truncate, old, 0),
+        "delete": old.unlink,
+    }
+    todo = [changes[change]]
+
+    def passing(batch):
+        with suppress(IndexError):
+            todo.pop()()
         return batch
 
-    frame = hosts[1].package("p")["t"]
-    assert b"file://" in frame.serialize()
-    assert frame.map_batches(look, streamable=True).collect(engine="streaming").height == 1_000_000
-    assert not any(mapped)
+    with suppress(StorageError, OSError, pl.exceptions.PolarsError):
+        found = held.map_batches(passing, streamable=True).collect(engine="streaming")
+        assert found.equals(rows(1, 200_000))
+    assert not todo
+    with pytest.raises(StorageError, match=r"has changed|is missing"):
+        held.collect()
+
+
+def test_a_file_that_is_replaced_during_its_load_is_refused(hosts, paths, monkeypatch):
+    old, new = paths[0] / "old.parquet", paths[0] / "new.parquet"
+    write_marked(old, 1)
+    write_marked(new, 2)
+    project = hosts[1].project("p", create=True)
+    before_call(monkeypatch, DataFolder, "write", partial(new.replace, old))
+    with pytest.raises(InputError, match="replaced while it was being read"):
+        project.load_table("t", paths[1] / old.name)
+    assert list(project) == []
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from injectlab.readers.csv import byte_checks
 from injectlab.readers.csv.dialect import CsvDialect, separator_of
 from injectlab.readers.csv.text import open_file, utf8_blocks
 from injectlab.readers.read_source import reading_file
-from injectlab.store.files.datafiles import as_sources
+from injectlab.store.files.datafiles import as_source
 from injectlab.wording import count
 
 
@@ -35,12 +35,11 @@ def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) ->
         "decimal_comma": bool(parser.decimal_comma),
     }
     given = list(parser.columns) if parser.header is False and parser.columns else None
-    source = as_sources([str(path)])
     with reading_file(path):
-        header = pl.scan_csv(source, infer_schema=False, new_columns=given, **options)
+        header = pl.scan_csv(as_source(path), infer_schema=False, new_columns=given, **options)
         names = header.collect_schema().names()
     schema = {name: types.get(name, pl.String) for name in names}
-    rows = pl.scan_csv(source, schema=schema, **options)
+    rows = pl.scan_csv(path, schema=schema, **options)
     # Polars refuses a long line only if every column is read, so the check is given them all.
     check = _Lines(path, CsvDialect(separator, '"'), options["skip_lines"], len(names)).check
     fields = pl.struct(pl.all()).alias("fields")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from injectlab.store.access import acl
 from injectlab.store.access.users import OTHERS, Party, People, covers, user
+from injectlab.store.backends import nfs
 
 _ROOT = user(0)
 
@@ -59,7 +60,7 @@ def _ways(paths: Iterable[str]) -> Iterator[list[_Gate]]:
 
 
 def _gate(path: str, needed: int) -> _Gate:
-    status = os.stat(path)
+    status = nfs.stat(path)
     owner = user(status.st_uid)
     bits = acl.read(path, status) | {owner: status.st_mode >> 6}
     allowed = frozenset(party for party, given in bits.items() if given & needed)

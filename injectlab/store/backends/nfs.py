@@ -51,10 +51,10 @@ def open_uncached(path: str, flags: int) -> int:
     return os.open(path, flags)
 
 
-def revalidate(path: str) -> None:
+def revalidate(path: str | os.PathLike[str]) -> None:
     """Make the next use of `path` see whether it exists now, and its present attributes."""
     if _devices():
-        _revalidate(path)
+        _revalidate(os.path.abspath(path))
 
 
 def holds(path: str) -> bool:

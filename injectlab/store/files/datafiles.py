@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Event
@@ -168,18 +169,29 @@ def arrow_cache_path(parquet: str) -> str:
 
 
 def as_sources(paths: Sequence[str]) -> list[str]:
-    """The paths, as URLs on NFS. Polars maps a path, and dies if the server refuses a page."""
+    """The paths, as URLs on NFS. Polars maps a path, and dies if the server refuses a page.
+
+    The URLs are not escaped, as Polars turns one that it has to decode back into a path. It decodes
+    only while it expands paths, so scan them with `_expand_paths=False`.
+    """
     is_remote = any(map(nfs.holds, paths))
-    return [Path(path).absolute().as_uri() if is_remote else path for path in paths]
+    return [f"file://{Path(path).absolute()}" if is_remote else path for path in paths]
+
+
+def as_source(path: Path) -> str:
+    """Like `as_sources`, for the scans that always expand paths."""
+    absolute = str(path.absolute())
+    return absolute if "%" in absolute else as_sources([absolute])[0]
 
 
 def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:
     return pl.scan_parquet(
-        as_sources(paths),
+        sources := as_sources(paths),
         glob=False,
         hive_partitioning=False,
         storage_options=storage_options,
         credential_provider=None,
+        _expand_paths=sources == paths,
     )
 
 
@@ -203,7 +215,7 @@ def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
     It is hashed if `deep`, or once if its time stamp is not the recorded one.
     """
     try:
-        status = os.lstat(path)
+        status = _status(path, file)
     except (FileNotFoundError, NotADirectoryError):
         return "is missing"
     if not stat.S_ISREG(status.st_mode):
@@ -217,6 +229,15 @@ def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
     else:
         return None
     return None if found == file.hash else WRONG_HASH
+
+
+def _status(path: str, file: DataFile) -> os.stat_result:
+    """Ask an NFS server only if the client's answer is wrong: it may date from during the write."""
+    with suppress(OSError):
+        status = os.lstat(path)
+        if status.st_size == file.size and status.st_mtime_ns == file.mtime * 10**9:
+            return status
+    return nfs.lstat(path)
 
 
 def wrong_size(size: int, file: DataFile) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from injectlab.store.backends import nfs
 from injectlab.store.files.datafiles import DataFolder
 from injectlab.store.log import disk_reserve
 from injectlab.store.realm.project_store import ProjectStore
@@ -54,7 +55,7 @@ def remove(files: Iterable[StoredFile]) -> None:
 
 def is_restamped(data: DataFolder, file: DataFile) -> bool:
     with suppress(FileNotFoundError):
-        return os.lstat(data.path(file.id)).st_mtime_ns != file.mtime * 10**9
+        return nfs.lstat(data.path(file.id)).st_mtime_ns != file.mtime * 10**9
     return False
 
 

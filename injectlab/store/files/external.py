@@ -49,6 +49,7 @@ def list_files(location: str) -> list[str]:
     """The files in a folder and its visible subfolders, or just `location` if that is a file."""
     if is_remote(location):
         return list(_objects(location))
+    nfs.revalidate(location)
     if not os.path.isdir(location):
         return [location] if os.path.exists(location) else []
 

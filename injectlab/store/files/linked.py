@@ -1,20 +1,24 @@
 """Reading linked files, and checking that they are still the ones that were linked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
-from urllib.parse import unquote
 
 import polars as pl
+from msgspec.structs import replace
 from polars._plr import PyLazyFrame
 from polars._utils.wrap import wrap_ldf
+from polars.io.plugins import register_io_source
 
 from injectlab.errors import StorageError, UnreachableError
+from injectlab.store.backends import nfs
 from injectlab.store.files import external
 from injectlab.store.files.datafiles import as_sources, hash_blocks
 from injectlab.store.files.external import FileStatus
 from injectlab.store.records.links import LinkedData, LinkedFile
+
+_FILE_NUMBER = "\0file"
 
 
 def find_damage(link: LinkedData) -> str | None:
@@ -39,6 +43,8 @@ def require_unchanged(link: LinkedData, what: str) -> None:
 def scan(link: LinkedData, what: str) -> pl.LazyFrame:
     """The rows, in a frame that checks the files again each time that it is run."""
     require_unchanged(link, what)
+    if any(nfs.holds(file.path) for file in link.files):
+        return register_io_source(partial(_checked_batches, link, what), schema=schema_of(link))
     return wrap_ldf(PyLazyFrame.new_from_dataset_object(_CheckedDataset(link, what)))
 
 
@@ -53,10 +59,8 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         categorical_to_string="allow",
     )
     is_partitioned = bool(paths and partitions.width)
-    # Polars decodes a URL only as it expands paths, and that looks at every file.
-    sources = [unquote(each) if each.startswith("file://") else each for each in as_sources(paths)]
     return pl.scan_parquet(
-        sources,
+        as_sources(paths),
         schema=schema,
         glob=False,
         hive_partitioning=is_partitioned,
@@ -100,6 +104,38 @@ class _CheckedDataset:
         require_unchanged(self.link, self.what)
         paths = [file.path for file in self.link.files]
         return scan_parquet(paths, self.schema(), partitions_of(self.link)), self.link.head
+
+
+def _checked_batches(
+    link: LinkedData,
+    what: str,
+    columns: list[str] | None,
+    where: pl.Expr | None,
+    limit: int | None,
+    _size: int | None,
+) -> Iterator[pl.DataFrame]:
+    """A Polars IO source that checks each file again after reading it, before it yields the rows.
+
+    On NFS, Polars reopens a file for every read, so it would carry on in a file's replacement.
+    """
+    require_unchanged(link, what)
+    paths, schema = [file.path for file in link.files], schema_of(link)
+    numbers = pl.int_range(len(paths), eager=True).alias(_FILE_NUMBER)
+    partitions = pl.DataFrame([*partitions_of(link), numbers])
+    frame = scan_parquet(paths, pl.Schema({**schema, _FILE_NUMBER: numbers.dtype}), partitions)
+    frame = frame if limit is None else frame.head(limit)
+    frame = frame if where is None else frame.filter(where)
+    names = list(schema) if columns is None else columns
+    wanted = {*names, _FILE_NUMBER}
+    positions = [at for at, name in enumerate(frame.collect_schema()) if name in wanted]
+    first = 0
+    for batch in frame.select(pl.nth(positions)).collect_batches():
+        if batch.height:
+            last = batch[_FILE_NUMBER][-1]
+            require_unchanged(replace(link, files=link.files[first : last + 1]), what)
+            first = last
+            yield pl.DataFrame([batch[name] for name in names], height=batch.height)
+    require_unchanged(replace(link, files=link.files[first:]), what)
 
 
 @lru_cache(maxsize=256)

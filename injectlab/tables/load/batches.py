@@ -10,6 +10,7 @@ import polars as pl
 from msgspec.structs import astuple, replace
 
 from injectlab.readers import ReadOptions
+from injectlab.store.backends import nfs
 from injectlab.store.files.datafiles import hash_file
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
@@ -82,6 +83,7 @@ def batch_of(path: Path, options: ReadOptions, size: int | None = None) -> str:
     With `size`, it is the id that the file would have if it ended after so many bytes.
     """
     journal = Path(f"{path}-wal")  # SQLite's latest rows may be here alone.
+    nfs.revalidate(journal)
     sizes = {path: size, journal: None}
     contents = [hash_file(f, n) for f, n in sizes.items() if f.exists() and f.stat().st_size]
     partitions = [folder for folder in path.absolute().parent.parts if "=" in folder]
