@@ -16,6 +16,11 @@ def hash_rows(rows: pl.DataFrame) -> pl.Series:
     return rows.hash_rows()
 
 
+def hash_all_rows(rows: pl.LazyFrame) -> pl.Series:
+    """As `hash_rows`, with only a batch of the rows in memory at a time."""
+    return pl.concat([pl.Series(dtype=pl.UInt64), *map(hash_rows, rows.collect_batches())])
+
+
 def digest(schema: pl.Schema, hashes: pl.Series) -> str:
     """A fingerprint of rows in their order, made from their `hash_rows`."""
     total = xxhash.xxh3_128(repr(schema).encode())

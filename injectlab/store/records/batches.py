@@ -2,6 +2,8 @@
 
 from injectlab.store.records.base import Record
 
+UNPLACED = -1
+
 
 class Batch(Record, frozen=True):
     """The rows that one file, or one load with a batch id, added to a table.
@@ -14,6 +16,7 @@ class Batch(Record, frozen=True):
         delivered: How many rows were delivered. Format 1 recorded only the id, which gives -1.
         skipped: How many of those the table had already, from before the file grew.
         start: The position of the first row that the table still has of those that it added.
+            `UNPLACED` if those rows are scattered, or if it is not known where they are.
         end: The position after the last.
     """
 
@@ -25,6 +28,10 @@ class Batch(Record, frozen=True):
     skipped: int = 0
     start: int = 0
     end: int = 0
+
+    @property
+    def is_placed(self) -> bool:
+        return self.delivered >= 0 and self.start != UNPLACED
 
 
 class ReadSettings(Record, frozen=True):

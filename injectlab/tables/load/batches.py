@@ -3,10 +3,11 @@
 The table's record lists the recent ones. The others are in data files that its versions share.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
+import xxhash
 from msgspec.structs import astuple, replace
 
 from injectlab.readers import ReadOptions
@@ -86,8 +87,19 @@ def batch_of(path: Path, options: ReadOptions, size: int | None = None) -> str:
     nfs.revalidate(journal)
     sizes = {path: size, journal: None}
     contents = [hash_file(f, n) for f, n in sizes.items() if f.exists() and f.stat().st_size]
-    partitions = [folder for folder in path.absolute().parent.parts if "=" in folder]
-    return fingerprint(contents, partitions, _selection(options))
+    return fingerprint(contents, *_setting(path, options))
+
+
+def earlier_ids(path: Path, options: ReadOptions) -> Iterator[tuple[int, str]]:
+    """Each size at which a line of a text file ends, and what `batch_of` gives for that size."""
+    digest, size, setting = xxhash.xxh3_128(), 0, _setting(path, options)
+    with path.open("rb") as file:
+        for line in file:
+            text = line.rstrip(b"\r\n")  # What was once the last line may have had no ending.
+            for piece in text, line[len(text) :]:
+                digest.update(piece)
+                size += len(piece)
+                yield size, fingerprint([digest.hexdigest()], *setting)
 
 
 def source_of(path: Path, options: ReadOptions) -> str:
@@ -103,6 +115,11 @@ def source_of(path: Path, options: ReadOptions) -> str:
 def day_of(source: str) -> str:
     """The date in what `source_of` gave, or empty text."""
     return source.partition("@")[2]
+
+
+def _setting(path: Path, options: ReadOptions) -> tuple[list[str], list[object]]:
+    """What besides its bytes decides a file's rows: its key=value folders, and the options."""
+    return [part for part in path.absolute().parent.parts if "=" in part], _selection(options)
 
 
 def _selection(options: ReadOptions) -> list[object]:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError
-from injectlab.store.files.row_hashes import hash_rows
+from injectlab.store.files.row_hashes import hash_all_rows
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.batches import Batch
@@ -28,6 +29,7 @@ from injectlab.tables.load.batches import (
     with_only_batches,
 )
 from injectlab.tables.load.file_dates import file_dates
+from injectlab.tables.load.old_batches import recognise_files
 from injectlab.tables.load.path_dates import date_in
 from injectlab.tables.load.put import LoadRequest
 from injectlab.tables.load.schema import Fit, fit_to_table
@@ -127,11 +129,22 @@ def _compare_files(
 ) -> tuple[dict[Path, int], list[Batch], list[str]]:
     """The files to read, with how many rows to skip in each; the batches to replace; notes."""
     files = source.batches()
-    known = _follow_moves(draft, table, list(files.values()), days)
+    follows_paths = bool(if_changed) or not source.is_one_file
+    find = partial(
+        find_batches,
+        draft,
+        ids={f.id for f in files.values()},
+        sources={f.source for f in files.values()},
+    )
+    known, notes = find(table), list[str]()
+    if follows_paths:
+        recognised, notes = recognise_files(draft, source, table, known)
+        table, known = recognised, known if recognised is table else find(recognised)
+    known = _follow_moves(draft, table, list(files.values()), known, days)
     by_id = defaultdict(list)
     for batch in known:
         by_id[batch.id].append(batch)
-    deliveries = _last_deliveries(known) if if_changed or not source.is_one_file else {}
+    deliveries = _last_deliveries(known) if follows_paths else {}
     skips, changed, held = dict[Path, int](), dict[Path, list[Batch]](), list[str]()
     for path, file in files.items():
         before = deliveries.get(file.source)
@@ -143,7 +156,7 @@ def _compare_files(
             changed[path] = before
         else:
             skips[path] = 0
-    notes, replaced = [], []
+    replaced = []
     if changed and if_changed == "skip":
         notes.append(f"Left out {quoted([p.name for p in changed], most=3)}: changed (if_changed).")
     elif changed:
@@ -172,14 +185,15 @@ def _last_deliveries(batches: Sequence[Batch]) -> dict[str, list[Batch]]:
     return dict(found)
 
 
-def _follow_moves(draft: Draft, table: Table, files: Sequence[Batch], days: Days) -> list[Batch]:
-    """The table's batches that concern these files, once those of moved files have the new paths.
+def _follow_moves(
+    draft: Draft, table: Table, files: Sequence[Batch], known: list[Batch], days: Days
+) -> list[Batch]:
+    """The `known` batches of these files, once those of moved files have the new paths.
 
     So a file that takes a moved one's name, as when logs are rotated, is no correction of it.
     """
     content_at = {file.source: file.id for file in files}
     ids = set(content_at.values())
-    known = find_batches(draft, table, ids, content_at)
     last = {source: batches[-1].id for source, batches in _last_deliveries(known).items()}
     held = {batch.id for batch in known}
     if all(last.get(file.source) == file.id for file in files if file.id in held):
@@ -208,17 +222,21 @@ def _replaceable(
     first, *others = changed
     what = f"{first} and {count(len(others), 'other file')}" if others else first
     if if_changed is None:
+        is_guess = any(batch.id == batch.source for batch in changed[first])
+        held = f"rows of {what}, which may have changed since injectlab 0.1 appended it"
+        held = held if is_guess else f"{what}, but with other rows"
         raise InputError(
-            f'Table "{table.name}" already holds {what}, but with other rows. Nothing was changed. '
-            'Use if_changed="replace" to swap the earlier rows for these, "append" to keep both, '
-            'or "skip" to keep just the earlier ones.'
+            f'Table "{table.name}" already holds {held}. Nothing was changed. Use '
+            'if_changed="replace" to swap the earlier rows for these, "append" to keep both, or '
+            '"skip" to keep just the earlier ones.'
         )
     for name, batches in changed.items():
-        if any(batch.delivered < 0 for batch in batches):
+        if not all(batch.is_placed for batch in batches):
             raise InputError(
-                f'Table "{table.name}" got {name} from injectlab 0.1, which did not record where '
-                "its rows are. Nothing was changed. Remove them with %delete_rows and use "
-                'if_changed="append", or load the whole table again.'
+                f'Table "{table.name}" has no record of where the rows of {name} are: injectlab '
+                "0.1 loaded them, or replace_where found them scattered. Nothing was changed. "
+                'Remove them with %delete_rows and use if_changed="append", or load the whole '
+                "table again."
             )
     return [batch for batches in changed.values() for batch in batches]
 
@@ -269,7 +287,4 @@ def _row_hashes(draft: Draft, fit: Fit, batches: Sequence[Batch]) -> list[pl.Ser
     stored = Scanner.of(draft.project, fit.table).stored(fit.table.base)
     ours = pl.concat([stored.slice(batch.start, batch.end - batch.start) for batch in batches])
     theirs = scan_own(draft.project, fit.rows).head(batches[-1].delivered)
-    return [
-        pl.concat([pl.Series(dtype=pl.UInt64), *map(hash_rows, rows.collect_batches())])
-        for rows in (ours, theirs)
-    ]
+    return [hash_all_rows(ours), hash_all_rows(theirs)]

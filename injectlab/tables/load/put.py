@@ -17,7 +17,7 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import check_new_name
 from injectlab.store.records.base import DataFile, fingerprint, new_id
-from injectlab.store.records.batches import Batch
+from injectlab.store.records.batches import UNPLACED, Batch
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import KeyedColumns, Lookup, Part, Table
 from injectlab.tables import keys, sql
@@ -270,7 +270,7 @@ def _at_matching_rows(
     positions, _ = find_rows(draft, table, where)
     first = positions[0] if len(positions) else table.rows
     if len(positions) and positions[-1] - first >= len(positions):  # A batch is one range of rows.
-        first, batches = table.rows, [replace(b, start=0, end=0) for b in batches if not b.source]
+        first, batches = 0, [replace(b, start=UNPLACED, end=UNPLACED) for b in batches]
     known = find_batches(draft, table, [batch.id for batch in batches])
     placed = (replace(b, start=first + b.start, end=first + b.end) for b in batches)
     return [batch for batch in placed if batch not in known]

@@ -74,17 +74,75 @@ def test_a_skipped_file_has_no_effect(project, feed, text):
     assert project["t"].collect().rows() == [(1,), (3,)]
 
 
+def as_format_1(project):
+    def keep_only_ids(draft):
+        table = draft.require(Table, "t")
+        ids = tuple(batch.id for batch in table.recent_batches)
+        draft.put(replace(table.without_batches(), batches=ids, reading=None))
+
+    project._open.change(keep_only_ids)
+
+
+@pytest.mark.parametrize("is_seen_first", [False, True])
+@pytest.mark.parametrize(
+    ("name", "start", "more"),
+    [
+        ("a.csv", b"v\n1\n2\n", b"2\n3\n"),
+        ("a.csv", b"v\r\n1\r\n2", b"\r\n2\r\n3"),
+        ("a.jsonl", b'{"v":1}\n{"v":2}\n', b'{"v":2}\n{"v":3}\n'),
+    ],
+)
+def test_a_file_that_format_1_loaded_may_grow(project, feed, name, start, more, is_seen_first):
+    (feed / name).write_bytes(start)
+    project.load_table("t", feed, "append")
+    as_format_1(project)
+    if is_seen_first:
+        project.load_table("t", feed, "append")
+    (feed / name).write_bytes(start + more)
+    write((feed / name).with_stem("b"), [10])
+    for _ in range(2):
+        project.load_table("t", feed, "append")
+        assert values(project) == [1, 2, 2, 3, 10]
+    write(feed / name, [7])
+    with pytest.raises(InputError, match="no record of where"):
+        project.load_table("t", feed, "append", if_changed="replace")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet"])
+def test_a_file_that_changed_since_format_1_needs_a_decision(project, feed, suffix):
+    write(feed / f"a.{suffix}", [1, 2]), write(feed / f"b.{suffix}", [10])
+    project.load_table("t", feed, "append")
+    as_format_1(project)
+    write(feed / f"a.{suffix}", [5, 2, 6]), write(feed / f"c.{suffix}", [20])
+    for if_changed, cause in (None, r"/a\..*may have changed"), ("replace", "delete_rows"):
+        with pytest.raises(InputError, match=cause):
+            project.load_table("t", feed, "append", if_changed=if_changed)
+    project.load_table("t", feed, "append", if_changed="skip")
+    with pytest.raises(InputError, match="may have changed"):
+        project.load_table("t", feed, "append")
+    project.delete_rows("t", "v < 10")
+    project.load_table("t", feed, "append", if_changed="append")
+    project.load_table("t", feed, "append")
+    assert values(project) == [10, 20, 5, 2, 6]
+
+
+def test_a_new_file_may_take_the_place_of_one_that_format_1_loaded(project, feed):
+    write(feed / "a.csv", [1])
+    project.load_table("t", feed, "append")
+    as_format_1(project)
+    (feed / "a.csv").unlink()
+    write(feed / "b.csv", [2])
+    assert "0.1 appended 1 file" in str(project.load_table("t", feed, "append"))
+    write(feed / "c.csv", [1, 3])
+    assert not project.load_table("t", feed / "c*", "append").notes
+    assert values(project) == [1, 2, 1, 3]
+
+
 def test_what_format_1_loaded_is_not_loaded_twice(project, feed):
     write(feed / "a.csv", [1])
     project.load_table("t", feed, "append")
     project.load_table("t", pl.DataFrame({"v": [2]}), "append", batch="x")
-
-    def keep_only_ids(draft):
-        table = draft.require(Table, "t")
-        ids = tuple(batch.id for batch in table.recent_batches)
-        draft.put(replace(table.without_batches(), batches=ids))
-
-    project._open.change(keep_only_ids)
+    as_format_1(project)
     assert "cannot be compared" in str(project.load_table("t", feed, "append", batch="x"))
     project.load_table("t", feed, "append")
     write(feed / "a.csv", [5])
@@ -237,6 +295,35 @@ def test_a_file_that_replace_where_loaded_is_not_appended_again(project, feed, r
     write(feed / "1.csv", [22])
     project.load_table("t", feed, "append", if_changed="replace")
     assert values(project) == [1, -1, 22]
+
+
+@pytest.mark.parametrize("batch", [None, "x"])
+def test_scattered_rows_that_replace_where_found_are_not_added_again(project, feed, batch):
+    project.load_table("t", pl.DataFrame({"v": [0, 20, 1, 21]}))
+    write(feed / "a.csv", [20, 21])
+    assert "unchanged" in str(project.load_table("t", feed, replace_where="v > 9", batch=batch))
+    project.delete_rows("t", "v = 0")
+    assert "already holds" in str(project.load_table("t", feed, "append", batch=batch))
+    write(feed / "a.csv", [20, 22])
+    with pytest.raises(InputError, match="scattered"):
+        project.load_table("t", feed, "append", batch=batch, if_changed="replace")
+    assert values(project) == [20, 1, 21]
+
+
+def test_a_float_column_takes_no_codes_that_would_merge(project, feed):
+    def append(name, *rows, **options):
+        (feed / name).write_text("\n".join(["v", *rows]))
+        return str(project.load_table("t", feed, "append", **options))
+
+    append("a.csv", "1.25", "1.35")
+    assert "zeros" not in append("b.csv", "1.10") + append("c.csv", "2.50")
+    assert "trailing zeros" in append("d.csv", "1.1")
+    with pytest.raises(InputError, match=r'"3.1" and "3.10" would become the same.*schema'):
+        append("e.csv", "3.1", "3.10")
+    append("e.csv", "3.1", "3.10", schema={"v": pl.Float64})
+    assert values(project) == [1.25, 1.35, 1.1, 2.5, 1.1, 3.1, 3.1]
+    project.load_table("t", feed / "d.csv")
+    assert "trailing zeros" in str(project.load_table("t", feed / "b.csv", "append"))
 
 
 def write_lines(path, text):
