@@ -52,6 +52,7 @@ _PROBE = "probe"
 # obstore gives the status and S3's error code only in its message.
 _BUSY = re.compile(r"status code: (429|500|503)")
 _BAD_REQUEST = "status code: 400"
+_NOT_IMPLEMENTED = "status code: 501"
 _BAD_TOKEN = re.compile(r"<Code>(ExpiredToken|InvalidToken|TokenRefreshRequired)</Code>")
 _WRONG_CLOCK = "<Code>RequestTimeTooSkewed</Code>"
 
@@ -98,11 +99,17 @@ class Bucket:
         return self._put_if_absent(key, value)
 
     def check_conditional_writes(self) -> None:
-        """Refuse a server that lets two writers create one key."""
-        if self._put_if_absent(_PROBE, b"") and self._put_if_absent(_PROBE, b""):
+        """Refuse a server that lets two writers create one key, or rejects the condition."""
+        try:
+            is_unsafe = self._put_if_absent(_PROBE, b"") and self._put_if_absent(_PROBE, b"")
+        except OSError as error:
+            if not (is_unsafe := _NOT_IMPLEMENTED in str(error)):
+                raise
+        if is_unsafe:
             raise RefusedError(
-                f"The server of the hub {self.url} ignores conditional writes (If-None-Match), so "
-                "one publication could overwrite another. Upgrade the server, or use another."
+                f"The server of the hub {self.url} does not support conditional writes "
+                "(If-None-Match), so one publication could overwrite another. Upgrade the server, "
+                "or use another."
             )
         self._is_checked = True
 

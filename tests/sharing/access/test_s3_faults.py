@@ -134,6 +134,31 @@ def test_a_server_that_ignores_conditions_is_refused(realm, retail, s3, tmp_path
     assert "If-None-Match" in realm.doctor().details["problem"].item()
 
 
+def test_a_server_that_rejects_conditions_is_no_outage(s3, proxy, tmp_path, monkeypatch):
+    monkeypatch.setitem(bucket._TRANSFER_RETRIES, "max_retries", 0)
+    proxy.fault = lambda request: "If-None-Match" in request.headers and (501, "NotImplemented")
+    with pytest.raises(RefusedError, match="If-None-Match"):
+        Realm.init(tmp_path / "new", hub=s3)
+
+
+def test_a_write_whose_answer_is_lost_is_made_once(realm, retail, south, sales, monkeypatch):
+    forward, answered = Relay.forward, set()
+
+    def lose_the_first_answer(request, body):
+        answer = forward(request, body)
+        if request.command != "PUT" or "/packages/" not in request.path or request.path in answered:
+            return answer
+        answered.add(request.path)
+        return 500, [("Content-Length", 0)], b""
+
+    monkeypatch.setattr(Relay, "forward", lose_the_first_answer)
+    retail.load_table("sales", sales.head(1))
+    retail.create_package("core")
+    assert south.versions("core")["version"].to_list() == [1, 2]
+    assert_frame_equal(south.package("core")["sales"].collect(), sales.head(1))
+    assert realm.doctor(dry_run=True).details.rows() == []
+
+
 def test_doctor_restores_a_lost_version(realm, retail, south, s3_server, s3, sales):
     retail.load_table("sales", sales.head(1))
     retail.create_package("core")
