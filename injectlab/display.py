@@ -27,6 +27,7 @@ _RED = "background:var(--jp-rendermime-error-background, #fdd)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-weight:normal"
 # Formats come from other people's packages, so a width cannot be as large as it likes.
 FORMAT = re.compile(r"[+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[deEfFgG%]?|(%[a-zA-Z]|[-/:., ]){1,20}")
+_OUT_OF_RANGE = (OverflowError, ValueError, pl.exceptions.PanicException)
 
 Bundle = dict[str, Any]
 """What a notebook shows, by MIME type."""
@@ -180,12 +181,27 @@ class _Grid:
 def texts(column: pl.Series, spec: str | None = None, *, brief: bool = False) -> list[str | None]:
     """Each value in full, unless it has a format or ends in "…". `brief` drops seconds."""
     spec = spec if spec and FORMAT.fullmatch(spec) else ""
-    values = column.to_list()
-    if not spec and column.dtype == pl.Float32:  # Widening it would add digits.
+    try:
+        values = column.to_list()
+    except _OUT_OF_RANGE:
+        if not column.dtype.is_temporal():
+            raise
+        if len(column) == 1:
+            return [_distant_time(column)]
+        return [texts(column.slice(at, 1), spec, brief=brief)[0] for at in range(len(column))]
+    if not spec and column.dtype in (pl.Float16, pl.Float32):  # Widening it would add digits.
         values = column.cast(pl.String).cast(pl.Float64).to_list()
     elif not (spec or brief) and _has_nanoseconds(column):  # Python's own types drop them.
         values = column.dt.to_string("polars" if column.dtype == pl.Duration else "iso").to_list()
     return [None if value is None else _clipped(_text(value, spec, brief)) for value in values]
+
+
+def _distant_time(value: pl.Series) -> str:
+    """A date or a duration that Python's own types cannot hold, such as DuckDB's `infinity`."""
+    try:
+        return str(value.cast(pl.String).item())
+    except (pl.exceptions.PolarsError, *_OUT_OF_RANGE):
+        return f"{value.to_physical().item()} {getattr(value.dtype, 'time_unit', 'days')}"
 
 
 def _has_nanoseconds(column: pl.Series) -> bool:

@@ -17,6 +17,7 @@ class ProjectMethods:
     tables = ProjectMethod(Topic.TABLES, "tables.listing")
     table = ProjectMethod(Topic.TABLES, "tables.query.commands")
     columns = ProjectMethod(Topic.TABLES, "tables.listing")
+    profile_table = ProjectMethod(Topic.TABLES, "tables.profiling.commands")
     query = ProjectMethod(Topic.TABLES, "tables.query.commands")
     to_pandas = ProjectMethod(Topic.TABLES, "tables.query.commands")
     derive = ProjectMethod(Topic.TABLES, "tables.derived.commands")

@@ -8,6 +8,8 @@ class RealmMethods:
     projects = RealmMethod(Topic.PROJECTS, "sharing.projects")
     delete_project = RealmMethod(Topic.PROJECTS, "sharing.delete")
 
+    profile_table = RealmMethod(Topic.TABLES, "sharing.packages.profiling")
+
     packages = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     package = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     search = RealmMethod(Topic.PACKAGES, "sharing.packages.search")

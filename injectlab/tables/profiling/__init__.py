@@ -1,0 +1,1 @@
+"""Profiles of columns: nulls, distinct values, range and distribution."""
