@@ -8,6 +8,7 @@ import pytest
 from jupyter_core.paths import jupyter_path
 
 import injectlab
+from tests.server.using import dialog
 from tests.support.lab import chromium, jupyter_server, lab_page
 from tests.support.needs import lacking
 
@@ -49,6 +50,8 @@ def lab(tab, realm):
     tab.command("injectlab:show")
     yield tab
     tab.page.keyboard.press("Escape")
+    while dialog(tab).count():  # A cancelled confirmation brings its form back.
+        dialog(tab).locator(".jp-Dialog-footer button").first.click()
     tab.page.evaluate("""async () => {
         for (const widget of [...jupyterapp.shell.widgets('main')]) {
             widget.dispose();

@@ -64,6 +64,15 @@ def test_a_button_in_the_overflow_menu_acts_on_the_project_in_the_tab(lab, realm
     expect(page.locator("#injectlab-project .jp-CommandToolbarButton")).to_have_count(5)
 
 
+@pytest.fixture
+def never_idle(lab):
+    """As on a busy machine, what waits for the browser to be idle does not run."""
+    lab.page.evaluate("[window.idle, window.requestIdleCallback] = [requestIdleCallback, () => 0]")
+    yield
+    lab.page.evaluate("void (window.requestIdleCallback = window.idle)")
+
+
+@pytest.mark.usefixtures("never_idle")
 def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     realm.switch("live", "core")
     realm.project("reader", create=True).inject("live", follow=True)
@@ -71,7 +80,6 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     expect(live).to_contain_text(re.compile("→ core@1.*1 consumer"))
     choose(lab, live, "Switch Container")
     expect(dialog(lab)).to_contain_text("live now points at core@1, and has 1 consumer.")
-    expect(dialog(lab).get_by_label("Container", exact=True)).to_be_focused()
     lab.page.keyboard.press("Enter")
     expect(dialog(lab).get_by_role("alert")).to_have_text("Choose the package to point it at.")
     expect(dialog(lab).get_by_label("Container", exact=True)).to_be_focused()
@@ -80,7 +88,6 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     press(lab, "Switch")
     expect(dialog(lab)).to_contain_text("The target changes from core@1 to airport@1.")
     expect(dialog(lab).get_by_text('"reader", the injected table "sales"')).to_have_count(1)
-    expect(dialog(lab).locator("button:focus")).to_have_text("Cancel")
     lab.page.keyboard.press("Enter")
     expect(dialog(lab).get_by_label("Point it at")).to_have_value("airport")
     assert realm.package("live").version == 1
@@ -91,7 +98,7 @@ def test_enter_alone_switches_no_container(lab, realm, retail, airport):
     expect(live).to_contain_text("→ airport@1")
     assert sorted(realm.project("reader")) == ["sales", "shops"]
 
-    choose(lab, row(lab, "Projects", "reader"), "Refresh Dependencies")
+    choose(lab, row(lab, "Projects", "reader, 1 dependency has changed"), "Refresh Dependencies")
     expect(dialog(lab)).to_contain_text(re.compile('Lose Tables.*"sales" is no longer'))
     press(lab, "Refresh")
     expect(row(lab, "Projects", "gates, injected from live@2")).to_be_visible()

@@ -1,8 +1,10 @@
 /** Telling the user what a command would do, and what it did. */
 
-import { Dialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { Dialog, Notification } from '@jupyterlab/apputils';
 import { ReactWidget } from '@jupyterlab/ui-components';
-import React, { ReactNode, useState } from 'react';
+import { Message } from '@lumino/messaging';
+import React, { ReactElement, ReactNode, useState } from 'react';
+import { flushSync } from 'react-dom';
 
 import { messageOf } from '../client';
 import { Banner, Grid } from '../components/parts';
@@ -12,6 +14,25 @@ const TOAST_MS = 5000;
 // JupyterLab cuts a longer message short.
 const TOAST_CHARACTERS = 140;
 
+/**
+ * A dialog's body, drawn at once. A dialog waits for a plain `ReactWidget` until the browser is
+ * idle, and only then takes the focus. On a busy page, keys would go to what lies behind it.
+ */
+class Body extends ReactWidget {
+  constructor(private readonly element: ReactElement) {
+    super();
+  }
+
+  protected render(): ReactElement {
+    return this.element;
+  }
+
+  protected onUpdateRequest(message: Message): void {
+    flushSync(() => super.onUpdateRequest(message));
+    this.renderPromise = undefined;
+  }
+}
+
 /** Show an account. True if the user takes the `action`. */
 export async function ask(
   title: string,
@@ -19,7 +40,7 @@ export async function ask(
   action?: Dialog.IButton
 ): Promise<boolean> {
   const { summary, notes, details } = outcome;
-  const body = (
+  const body = new Body(
     <div className="injectlab-Account">
       {[summary, ...notes].map((line, index) => (
         <p key={index}>{line}</p>
@@ -31,7 +52,7 @@ export async function ask(
     ? [Dialog.cancelButton(), action]
     : [Dialog.cancelButton({ label: 'Close' })];
   const defaultButton = action?.displayType === 'warn' ? 0 : buttons.length - 1;
-  return (await showDialog({ title, body, buttons, defaultButton })).button.accept;
+  return (await new Dialog({ title, body, buttons, defaultButton }).launch()).button.accept;
 }
 
 /** Show that the work is under way, and then its account, with the project that it was in. */
@@ -67,7 +88,7 @@ export async function whileShowing<T>(doing: string, work: Promise<T>): Promise<
   }
 }
 
-/** JupyterLab looks for a dialog's first field before React has drawn it, and so Tab skips them. */
+/** Tab goes round the fields both ways. JupyterLab's own dialog does not go round backwards. */
 class FormDialog extends Dialog<unknown> {
   handleEvent(event: Event): void {
     if (event instanceof KeyboardEvent && event.key === 'Tab') {
@@ -114,7 +135,7 @@ export async function fillIn<T>(options: {
   for (;;) {
     const { button } = await new FormDialog({
       title: options.title,
-      body: ReactWidget.create(<Form />),
+      body: new Body(<Form />),
       buttons: [Dialog.cancelButton(), Dialog.okButton({ label: options.action })],
       focusNodeSelector: 'input'
     }).launch();
