@@ -92,15 +92,23 @@ def _detail(node: Node) -> str:
 def _node(node: Node, number: int, place: Point, bounds: list[_Bounds], lit: str) -> str:
     (left, right), top = bounds[place[0]], round(place[1] * _ROW - _NODE_HEIGHT / 2)
     name = escape(node.name)
-    # The sidebar finds by these attributes what a context menu is for.
-    subject = "" if node.foreign else f' data-injectlab="{node.kind}" data-{node.kind}="{name}"'
     return (
-        f'<label class="node {node.kind} {node.status or ""}{lit}"{subject} '
+        f'<label class="node {node.kind} {node.status or ""}{lit}"{_subject(node)} '
         f'title="{escape(_describe_node(node))}" '
         f'style="left:{left}px;top:{top}px;width:{right - left}px;height:{_NODE_HEIGHT}px">'
         f'<input type="radio" name="node" value="{number}" aria-label="{node.kind} {name}">'
         f"<b>{name}</b> <small>{escape(_detail(node))}</small></label> "
     )
+
+
+def _subject(node: Node) -> str:
+    """The attributes by which the sidebar finds what a context menu is for."""
+    if node.foreign:
+        return ""
+    named = f'data-{node.kind}="{escape(node.name)}"'
+    if node.kind == "table":
+        return f' data-injectlab="local-table" data-project="{escape(node.project)}" {named}'
+    return f' data-injectlab="{node.kind}" {named}'
 
 
 def _edge(edge: Edge, layout: GraphLayout, bounds: list[_Bounds], lit: str) -> str:
@@ -125,7 +133,7 @@ def _caption(graph: Graph, ids: list[str]) -> str:
     node, *below = (graph.nodes[node] for node in ids)
     groups = [
         f"{count(len(names), kind)} ({quoted(names, most=20)})"
-        for kind in ("package", "project")
+        for kind in ("table", "package", "project")
         if (names := [other.name for other in below if other.kind == kind])
     ]
     downstream = " and ".join(groups) or "nothing"

@@ -8,20 +8,23 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Node:
-    """A project, a package or a workbook.
+    """A project, a package, a workbook or a derived table.
 
     Attributes:
-        status: A package's status, or `changed` for a project or a workbook that needs a look.
+        status: A package's status, `changed` for a project or a workbook that needs a look, or
+            `stale` for a table.
         detail: A few words, such as the version.
         foreign: Whether it is known only by name, so that the caller cannot open it.
+        project: The name of the project that holds a table.
     """
 
-    kind: Literal["project", "package", "workbook"]
+    kind: Literal["project", "package", "workbook", "table"]
     name: str
     status: str | None = None
     reason: str | None = None
     detail: str = ""
     foreign: bool = False
+    project: str = ""
 
 
 @dataclass(frozen=True)

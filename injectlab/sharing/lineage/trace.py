@@ -11,11 +11,14 @@ from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.package import Package, pinned_package
 from injectlab.sharing.packages.status import Inspector
 from injectlab.sharing.projects import all_projects, output_names
+from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
-from injectlab.store.records.packages import Input, Kept, PackageState
-from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.packages import Input, Kept, Output, PackageState
+from injectlab.store.records.tables import PackageRef, Table
+from injectlab.wording import quoted
 
 
 def trace(realm: RealmStore) -> Graph:
@@ -37,6 +40,7 @@ class _Tracer:
         self.nodes: dict[str, Node] = {}
         self.edges: dict[tuple[str, str], Edge] = {}
         self._states: dict[str, PackageState] = {}
+        self._tables: dict[str, set[str]] = {}
 
     def add_package(self, package: Package) -> None:
         state = package.state
@@ -46,6 +50,7 @@ class _Tracer:
             "package", package.name, status.code, status.reason, detail, foreign=not state.exists
         )
         self._states[state.id] = state
+        self._tables[state.id] = {table.id for table in package.record.tables}
         self._link(Edge(self._mention(state.source, state.source_deleted), state.id))
         with suppress(AccessError, StorageError):
             for pin in consumer_pins(self.realm, state):
@@ -74,6 +79,26 @@ class _Tracer:
                     "workbook", book.name, book.reason and "changed", book.reason
                 )
             self._link(Edge(key, id_, stale=book.changed))
+        self._add_derived_tables(id_, state)
+
+    def _add_derived_tables(self, project: str, state: State) -> None:
+        """Each follows the derived tables that it reads, and its project if it reads others."""
+        keys = {name: f"table {project} {name}" for name in state.names(Derivation)}
+        for derivation in state.all(Derivation):
+            table, key = state.require(Table, derivation.name), keys[derivation.name]
+            self.nodes[key] = Node(
+                "table",
+                table.name,
+                "stale" if table.stale else None,
+                f"it reads {quoted(derivation.reads) or 'no table'}",
+                "derived table",
+                project=self.nodes[project].name,
+            )
+            for source in [keys.get(name, project) for name in derivation.reads] or [project]:
+                self._link(Edge(source, key, stale=table.stale))
+            for output in state.all(Output):
+                if table.id in self._tables.get(output.state.id, ()):
+                    self._link(Edge(key, output.state.id))
 
     def _add_unlisted(self, ref: PackageRef) -> None:
         """A package that is pinned, but was deleted, is no longer shared or came as a file."""
