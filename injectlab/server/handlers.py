@@ -1,6 +1,8 @@
 """The HTTP handlers: authorization, worker threads, and errors as status codes."""
 
+import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
@@ -60,12 +62,22 @@ class OverviewHandler(_ReadHandler):
 
 
 class ViewHandler(_ReadHandler):
+    # Slow views take turns, so that they cannot use up the server's threads and memory.
+    _turn = asyncio.Lock()
+    _is_wanted = True
+
+    def on_connection_close(self) -> None:
+        self._is_wanted = False
+
     @web.authenticated
     @authorized
     async def get(self, name: str) -> None:
         # This drops parameters with no value, such as JupyterLab's cache-busting time stamp.
         query = {key: value for key, value in parse_qsl(self.request.query) if key != "token"}
-        self.write(await self.in_thread(lambda: views.view(self.watcher.realm(), name, query)))
+        async with self._turn if name in views.SLOW_VIEWS else nullcontext():
+            if self._is_wanted:
+                body = await self.in_thread(lambda: views.view(self.watcher.realm(), name, query))
+                self.write(body)
 
 
 class CommandHandler(_Handler):

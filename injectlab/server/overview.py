@@ -21,6 +21,7 @@ from injectlab.store.records.attachments import Report
 from injectlab.store.records.packages import FileStamp, Input, Output
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.listing import table_kind
 
 T = TypeVar("T")
 
@@ -68,8 +69,8 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
         "role": role(state),
         "locked": state.header.locked,
         "tables": [
-            {"name": table.name, "rows": table.rows, "package": table.package}
-            for table in state.all(Table)
+            {"name": t.name, "origin": table_kind(t, state), "rows": t.rows, "package": t.package}
+            for t in state.all(Table)
         ],
         "reports": state.names(Report),
         "dependencies": list(dependencies(project.realm, state)),

@@ -12,6 +12,7 @@ from injectlab.flows.scheduling.history import runs
 from injectlab.metadata.sources.commands import sources
 from injectlab.notices import listening
 from injectlab.realm import Realm
+from injectlab.server import comparing
 from injectlab.server.overview import try_listing
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
@@ -19,11 +20,17 @@ from injectlab.sharing.packages.package import Package, find_state, parse_ref
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
 from injectlab.store.records.attachments import Join, Report
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.tables import Table
 from injectlab.tables import listing
+from injectlab.tables.profiling.commands import profile_table
 from injectlab.tables.query import commands
+from injectlab.tables.scan import lineage
 
 MAX_VERSIONS = 100
 MAX_MATCHES = 2000
+# These read every row of a table.
+SLOW_VIEWS = {"profile", "diff", "rows"}
 
 
 def view(realm: Realm, name: str, query: Mapping[str, str]) -> bytes:
@@ -53,6 +60,8 @@ def _package(realm: Realm, /, ref: str) -> object:
         versions = try_listing(realm.versions, package.name)
         consumers = try_listing(realm.consumers, package.name)
     return package.as_json() | {
+        "readme": package.readme_html,
+        "stamp": fingerprint(package.state, package.record),
         "created": package.record.created,
         "closed": closed_reason(package.record, package.state),
         "mapped": package.state.memory_map,
@@ -85,17 +94,29 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
     if project:
         opened, _ = open_project(realm._store, project)
         columns = listing.columns(opened, table)
-        return {"columns": columns} | _preview(lambda: commands.table(opened, table))
+        record = opened.state().require(Table, table)
+        return {"columns": columns} | _preview(realm, record, lambda: commands.table(opened, table))
     found = _find(realm, package)
-    return {"columns": found.columns(table)} | _preview(lambda: found[table])
+    record = found.require(table)
+    return {"columns": found.columns(table)} | _preview(realm, record, lambda: found[table])
 
 
-def _preview(take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
-    """The table as a notebook shows it. Columns are worth showing even if rows cannot be read."""
+def _preview(realm: Realm, table: Table, take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
+    """The table as a notebook shows it. Columns are worth showing even if rows cannot be read.
+
+    The stamp changes whenever the rows may have. A page then drops what it has computed from them.
+    """
     try:
-        return {"preview": previews.draw(take(), in_notebook=False)["text/html"]}
+        stamp = fingerprint(table, [state for _, state in lineage(realm._store, table)])
+        return {"preview": previews.draw(take(), in_notebook=False)["text/html"], "stamp": stamp}
     except InjectlabError as error:
         return {"problem": error}
+
+
+def _profile(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
+    if project:
+        return profile_table(open_project(realm._store, project)[0], table)
+    return realm.profile_table(table, package=str(_find(realm, package)))
 
 
 def _search(realm: Realm, /, text: str) -> object:
@@ -119,6 +140,9 @@ _VIEWS: dict[str, Callable[..., object]] = {
     "package": _package,
     "project": _project,
     "table": _table,
+    "profile": _profile,
+    "diff": comparing.differences,
+    "rows": comparing.changed_rows,
     "search": _search,
     "lineage": _lineage,
 }

@@ -64,7 +64,7 @@ def table_listing(
         package, text = table.package, listed_about(realm, table, state)
         return (
             table.name,
-            _kind(table, state),
+            table_kind(table, state),
             table.rows,
             len(table.columns),
             package.name if package else None,
@@ -136,7 +136,7 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     text = listed_about(realm, table, state)
     origin = f"local, version {table.version}"
     if state and (derivation := state.get(Derivation, table.name)):
-        origin = f"{_kind(table, state)} from {quoted(derivation.reads) or 'a query'}"
+        origin = f"{table_kind(table, state)} from {quoted(derivation.reads) or 'a query'}"
     elif table.package:
         how = "injected from" if state else "in package"
         origin = f"{how} {table.package} (source: {_source(realm, table, state)}), read-only"
@@ -155,7 +155,7 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     return Card(title, tuple(map(str, lines)), headings, table.rows)
 
 
-def _kind(table: Table, state: State | None) -> str:
+def table_kind(table: Table, state: State | None) -> str:
     if state and state.get(Derivation, table.name):
         return "derived (stale)" if table.stale else "derived"
     return "injected" if table.package else "linked" if table.links else "local"

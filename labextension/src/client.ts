@@ -32,9 +32,9 @@ export class Client {
     return { overview, etag: response.headers.get('ETag') ?? '' };
   }
 
-  async view<K extends keyof Views>(name: K, query: Query): Promise<Views[K]> {
+  async view<K extends keyof Views>(name: K, query: Query, signal: AbortSignal): Promise<Views[K]> {
     const given = Object.entries(query).filter((pair): pair is [string, string] => !!pair[1]);
-    const response = await this.request(`views/${name}?${new URLSearchParams(given)}`, {});
+    const response = await this.request(`views/${name}?${new URLSearchParams(given)}`, { signal });
     return (await response.json()) as Views[K];
   }
 

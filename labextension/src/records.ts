@@ -17,6 +17,9 @@ export interface Edition {
   created: string;
   /** When the package's next version was due, if that time has passed. */
   late_since: string | null;
+  description: string | null;
+  /** Why it is deprecated, and what to use instead. */
+  deprecated: string | null;
 }
 
 export interface Package extends Edition {
@@ -35,6 +38,7 @@ export type Dependency = {
   reason: string | null;
   source: string | null;
   follow: boolean;
+  deprecated?: string | null;
 };
 
 /** The choices that a package's next version starts from. Null is all, now and later, or everyone. */
@@ -55,11 +59,18 @@ export interface Problem {
   reason: string | null;
 }
 
+export type Origin = 'local' | 'linked' | 'injected' | 'derived' | 'derived (stale)';
+
 export interface Project {
   name: string;
   role: string;
   locked: boolean;
-  tables: { name: string; rows: number; package: { name: string; version: number } | null }[];
+  tables: {
+    name: string;
+    origin: Origin;
+    rows: number;
+    package: { name: string; version: number } | null;
+  }[];
   reports: string[];
   dependencies: Dependency[];
   problems: Problem[];
@@ -101,7 +112,9 @@ export interface Overview {
 
 export type TableSummary = {
   name: string;
-  origin: 'local' | 'linked' | 'injected';
+  origin: Origin;
+  /** For a derived table, its query. */
+  source: string | null;
   rows: number;
   columns: number;
   bytes: number;
@@ -112,20 +125,77 @@ export type TableSummary = {
 };
 
 export interface Match {
+  kind: 'package' | 'file' | 'table' | 'column';
   package: string;
+  /** Or an attached file. */
   table: string | null;
   column: string | null;
   description: string | null;
+}
+
+/** Values as text, each with a number of rows. */
+export type Counts = [string, number][];
+
+export type ColumnProfile = {
+  name: string;
+  nulls: number;
+  distinct: number;
+  /** Whether `distinct` is an estimate, and `frequent` was chosen from a sample. */
+  approximate: boolean;
+  min: string | null;
+  max: string | null;
+  nan: number;
+  infinite: number;
+  /** By the value at which each bin starts. */
+  histogram: Counts;
+  frequent: Counts;
+};
+
+export type Difference = {
+  table: string;
+  column: string | null;
+  change: string;
+  old: string | null;
+  new: string | null;
+  rows: number | null;
+};
+
+export interface ComparedTable {
+  name: string;
+  key: string[];
+  columns: string[];
+}
+
+/** The first of the rows that were added, removed or changed. */
+export interface ChangedRows {
+  change: 'added' | 'removed' | 'changed';
+  count: number;
+  columns: string[];
+  more_columns: number;
+  /** A cell has one value or, if that changed, the old and the new one. */
+  rows: [value: string | null, changedTo?: string | null][][];
 }
 
 export interface Views {
   package: Edition & {
     audience: string[] | null;
     message: string | null;
+    licence: string | null;
+    contact: string | null;
+    /** As safe HTML. */
+    readme: string | null;
+    files?: Row[];
+    /** Changes whenever the rows of any of its versions may have. */
+    stamp: string;
     /** Why nobody new may inject this version, if so. */
     closed: string | null;
     tables: TableSummary[];
-    versions: (Row & { version: number; latest: boolean; yanked: string | null })[];
+    versions: (Row & {
+      version: number;
+      latest: boolean;
+      yanked: string | null;
+      amended: string | null;
+    })[];
     /** Null if the pins cannot be read, which `problems` explains. */
     consumers: Row[] | null;
     problems: string[];
@@ -133,7 +203,10 @@ export interface Views {
     reports: Row[];
   };
   project: { tables: TableSummary[]; sources: (Row & { name: string })[]; runs: Run[] };
-  table: { columns: Row[]; preview?: string; problem?: string };
+  table: { columns: Row[]; preview?: string; stamp?: string; problem?: string };
+  profile: { rows: number; columns: ColumnProfile[] };
+  diff: { changes: Difference[]; tables: ComparedTable[] };
+  rows: ChangedRows[];
   search: { matches: Match[]; complete: boolean };
   lineage: { html: string | null };
 }

@@ -55,21 +55,29 @@ export interface Loaded<T> {
 /**
  * A view, asked for again whenever the realm changes or can be reached again. Until the answer
  * comes, the last one stays if it is for the same query. A null query asks for nothing.
+ *
+ * A slow view has a `stamp`. It is asked for again only when that changes, and then dropped at once.
  */
-export function useView<K extends keyof Views>(name: K, query: Query | null): Loaded<Views[K]> {
+export function useView<K extends keyof Views>(
+  name: K,
+  query: Query | null,
+  stamp?: string
+): Loaded<Views[K]> {
   const { client, overview, error: outage } = useServices().model;
-  const key = JSON.stringify(query);
+  const key = JSON.stringify([query, stamp]);
+  const edition = stamp ?? overview;
   const [loaded, setLoaded] = useState<Loaded<Views[K]> & { key?: string }>({});
   useEffect(() => {
-    let isWanted = true;
-    const asked = JSON.parse(key) as Query | null;
-    if (asked && overview && !outage) {
-      client.view(name, asked).then(
-        data => isWanted && setLoaded({ key, data }),
-        error => isWanted && setLoaded({ key, error: messageOf(error) })
+    const wanted = new AbortController();
+    const { signal } = wanted;
+    const [asked] = JSON.parse(key) as [Query | null];
+    if (asked && edition && !outage) {
+      client.view(name, asked, signal).then(
+        data => signal.aborted || setLoaded({ key, data }),
+        error => signal.aborted || setLoaded({ key, error: messageOf(error) })
       );
     }
-    return () => void (isWanted = false);
-  }, [client, name, key, overview, outage]);
+    return () => wanted.abort();
+  }, [client, name, key, edition, outage]);
   return loaded.key === key ? loaded : { error: (query && outage) ?? undefined };
 }

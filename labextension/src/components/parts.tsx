@@ -1,21 +1,33 @@
 /** Small parts that the sidebar, the views and the dialogs share. */
 
 import { Time } from '@jupyterlab/coreutils';
-import { Button, LabIcon } from '@jupyterlab/ui-components';
+import { Button, LabIcon, caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import React, { ReactNode, useEffect, useReducer } from 'react';
 
-import { Row } from '../records';
+import { Origin, Row } from '../records';
 import { Subject } from '../subject';
 import { size } from '../wording';
-import { Loaded, useServices } from './live';
+import { useServices } from './live';
 
-const HEADINGS: Record<string, string> = { bytes: 'size', sql: 'SQL' };
+const HEADINGS: Record<string, string> = { bytes: 'size', sql: 'SQL', hash: 'checksum' };
+// Enough for any number or time.
+const MAX_UNBROKEN_CHARACTERS = 42;
 
 export function Badge({ status, title }: { status: string; title?: string | null }) {
   return (
     <span className="injectlab-Badge" data-status={status} title={title ?? undefined}>
       {status}
     </span>
+  );
+}
+
+/** Marks a derived table, and a stale one. */
+export function OriginBadges({ origin }: { origin: Origin }) {
+  return (
+    <>
+      {origin.startsWith('derived') && <Badge status="derived" title="Computed by a query" />}{' '}
+      {origin === 'derived (stale)' && <Badge status="stale" title="Its inputs have changed" />}
+    </>
   );
 }
 
@@ -31,6 +43,15 @@ export function Age({ time, narrow }: { time: string; narrow?: boolean }) {
       {isRecent ? 'just now' : Time.formatHuman(time, narrow ? 'narrow' : 'long')}
     </time>
   );
+}
+
+/** A value from a table, which can be told from a null and from an empty text. */
+export function Value({ text }: { text: string | null }) {
+  if (!text) {
+    return <i className="injectlab-Quiet">{text === null ? 'null' : 'empty'}</i>;
+  }
+  const long = text.length > MAX_UNBROKEN_CHARACTERS ? 'injectlab-mod-long' : '';
+  return <bdi className={`injectlab-Value ${long}`}>{text}</bdi>;
 }
 
 export function Banner({
@@ -57,8 +78,23 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
 }
 
 /** Stands in for a view that has not come, or has failed. */
-export function Pending({ error }: Loaded<unknown>) {
-  return error ? <Banner tone="error">{error}</Banner> : <p className="injectlab-Wait">Loading…</p>;
+export function Pending({ error, doing = 'Loading' }: { error?: string; doing?: string }) {
+  return error ? <Banner tone="error">{error}</Banner> : <p className="injectlab-Wait">{doing}…</p>;
+}
+
+/** Shows and hides a part of a page that is computed only on demand. */
+export function Disclosure(props: { label: string; isOpen: boolean; toggle: () => void }) {
+  const icon = props.isOpen ? caretDownIcon : caretRightIcon;
+  return (
+    <button
+      className="injectlab-Link injectlab-Disclosure"
+      aria-expanded={props.isOpen}
+      onClick={props.toggle}
+    >
+      <icon.react tag={null} />
+      {props.label}
+    </button>
+  );
 }
 
 export function ActionButton(props: { command: string; subject?: Subject; children: ReactNode }) {
@@ -111,7 +147,9 @@ export function Grid<R extends Row>(props: {
   const columns = (props.columns ?? Object.keys(rows[0] ?? {})).filter(
     column => column in cells || rows.some(row => !isBlank(row[column]))
   );
-  const numeric = new Set(columns.filter(column => typeof rows[0]?.[column] === 'number'));
+  const numeric = new Set(
+    columns.filter(column => rows.some(row => typeof row[column] === 'number'))
+  );
   const classOf = (column: string) => (numeric.has(column) ? 'injectlab-mod-number' : undefined);
   return (
     <table className="injectlab-Grid" aria-label={props.label}>
@@ -151,11 +189,11 @@ function cell(column: string, value: unknown): ReactNode {
     return column === 'bytes' ? size(value) : value.toLocaleString('en');
   }
   const text = Array.isArray(value) ? value.join(', ') : value === true ? 'yes' : String(value);
-  if (['created', 'since', 'started'].includes(column)) {
+  if (['created', 'since', 'started', 'amended', 'last_used'].includes(column)) {
     return <Age time={text} />;
   }
   if (column === 'status') {
     return <Badge status={text} />;
   }
-  return ['sql', 'formula', 'type'].includes(column) ? <code>{text}</code> : text;
+  return ['sql', 'formula', 'type', 'hash'].includes(column) ? <code>{text}</code> : text;
 }

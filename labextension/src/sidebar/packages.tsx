@@ -1,4 +1,4 @@
-import { FilterBox, HTMLSelect } from '@jupyterlab/ui-components';
+import { FilterBox, HTMLSelect, fileIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useMemo, useState } from 'react';
 
 import { gainsFromMapping, isUsable, nothingToPublish } from '../actions/obstacles';
@@ -129,15 +129,23 @@ function useSearch(text: string) {
 
 function packageRow(services: Services, found: Package): TreeRow {
   const subject = { package: found.name };
-  const { consumers, reason, late_since: late } = found;
+  const { consumers, reason, description, deprecated, late_since: late } = found;
   const target = services.model.container(found.name)?.target;
   const hint = gainsFromMapping(found) && 'would gain from a memory map';
   return {
     ...handling(services, subject, found),
     key: found.name,
-    label: `${found.name}, version ${found.version}, ${found.status}${late ? ', late' : ''}`,
+    label: [
+      found.name,
+      `version ${found.version}`,
+      found.status,
+      late && 'late',
+      deprecated && 'deprecated'
+    ]
+      .filter(Boolean)
+      .join(', '),
     level: 1,
-    lines: 3 + Number(!!reason) + Number(!!hint),
+    lines: 3 + [description, deprecated, reason, hint].filter(Boolean).length,
     draw: () => (
       <div className="injectlab-Card">
         <div>
@@ -146,6 +154,7 @@ function packageRow(services: Services, found: Package): TreeRow {
           <Badge status={found.status} title={reason} />
           {late && <Badge status="late" title="Its next version is overdue" />}
         </div>
+        {description && <small title={description}>{description}</small>}
         <div>
           <small title={target ? `Points at ${target}` : `From project ${origin(found)}`}>
             {target ? `→ ${target}` : origin(found)}
@@ -164,6 +173,12 @@ function packageRow(services: Services, found: Package): TreeRow {
           </small>
           <Actions subject={subject} found={found} />
         </div>
+        {deprecated && (
+          <div>
+            <Badge status="deprecated" />
+            <small title={deprecated}>{deprecated}</small>
+          </div>
+        )}
         {reason && <small title={reason}>{reason}</small>}
         {hint && <small title={hint}>{hint}</small>}
       </div>
@@ -172,13 +187,14 @@ function packageRow(services: Services, found: Package): TreeRow {
 }
 
 function matchRow(services: Services, found: Package, match: Match): TreeRow {
-  const subject = { package: found.name, table: match.table! };
-  const name = match.column === null ? subject.table : `${subject.table}.${match.column}`;
-  const icon = match.column === null ? tableIcon : columnIcon;
+  const isFile = match.kind === 'file';
+  const subject = isFile ? { package: found.name } : { package: found.name, table: match.table! };
+  const name = match.column === null ? match.table! : `${match.table}.${match.column}`;
+  const icon = isFile ? fileIcon : match.column === null ? tableIcon : columnIcon;
   return {
     ...handling(services, subject, found),
-    key: JSON.stringify([found.name, match.table, match.column]),
-    label: name,
+    key: JSON.stringify([found.name, match.kind, match.table, match.column]),
+    label: isFile ? `${name}, attached file` : name,
     level: 2,
     lines: 1,
     draw: () => (

@@ -2,7 +2,7 @@ import { bellIcon, folderIcon, launchIcon, lockIcon } from '@jupyterlab/ui-compo
 import React, { useState } from 'react';
 
 import { Services, useServices } from '../components/live';
-import { ActionButton, Empty, RowButton } from '../components/parts';
+import { ActionButton, Empty, OriginBadges, RowButton } from '../components/parts';
 import { MenuButton, Tree, TreeRow } from '../components/tree';
 import { tableIcon } from '../icons';
 import { Commands } from '../ids';
@@ -82,7 +82,7 @@ function tableRow({ commands }: Services, project: Project, table: Project['tabl
   const { name, version } = table.package ?? {};
   const subject = { project: project.name, table: table.name, package: name, version };
   const from = table.package && refOf(subject);
-  const label = `${table.name}, ${from ? `injected from ${from}` : 'local'}`;
+  const label = `${table.name}, ${from ? `injected from ${from}` : table.origin}`;
   return {
     key: `${project.name}\n${table.name}`,
     label,
@@ -94,6 +94,7 @@ function tableRow({ commands }: Services, project: Project, table: Project['tabl
       <>
         <tableIcon.react tag={null} />
         <span title={`${label}, ${count(table.rows, 'row')}`}>{table.name}</span>
+        <OriginBadges origin={table.origin} />
         <small>{from ?? count(table.rows, 'row')}</small>
       </>
     )

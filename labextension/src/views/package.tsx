@@ -7,6 +7,7 @@ import { Commands } from '../ids';
 import { Package, Views } from '../records';
 import { refOf } from '../subject';
 import { count, origin, size } from '../wording';
+import { Diff } from './diff';
 import { Section, Tables, ViewProps } from './tables';
 
 export function PackageView({ subject, go }: ViewProps) {
@@ -20,7 +21,7 @@ export function PackageView({ subject, go }: ViewProps) {
   if (!data) {
     return <Pending error={error} />;
   }
-  const yanked = data.versions.find(row => row.version === data.version)?.yanked;
+  const { yanked, amended } = data.versions.find(row => row.version === data.version) ?? {};
   // The list calls a package invalid once every version is yanked, and the two must agree.
   const { status } = yanked && listed?.version === data.version ? listed : data;
   const consumers = data.consumers ?? [];
@@ -29,9 +30,14 @@ export function PackageView({ subject, go }: ViewProps) {
       <h1>
         {data.name}
         <small>@{data.version}</small> <Badge status={status} />
+        {data.deprecated && <Badge status="deprecated" />}
       </h1>
-      {data.message && <p>{data.message}</p>}
+      {data.description && <p>{data.description}</p>}
+      {data.message && <p className="injectlab-Quiet">{data.message}</p>}
       <Facts edition={data} />
+      {data.deprecated && (
+        <Banner tone="warn">This package is deprecated: {data.deprecated}</Banner>
+      )}
       {data.reason && (
         <Banner tone={data.status === 'invalid' ? 'error' : 'warn'}>
           This version is {data.status}: {data.reason}
@@ -43,13 +49,30 @@ export function PackageView({ subject, go }: ViewProps) {
         </Banner>
       )}
       {yanked && <Banner tone="error">This version was yanked: {yanked}</Banner>}
+      {amended && (
+        <Banner tone="info">
+          This version was amended <Age time={amended} />: rows were erased from it.
+        </Banner>
+      )}
       {data.problems.map(problem => (
         <Banner key={problem} tone="warn">
           {problem}
         </Banner>
       ))}
       {listed && gainsFromMapping(listed) && <MappingAdvice found={listed} />}
+      {data.readme && (
+        // The server draws the Markdown so that it runs nothing and fetches nothing.
+        <section
+          className="injectlab-Readme jp-RenderedHTMLCommon"
+          aria-label="README"
+          tabIndex={0}
+          dangerouslySetInnerHTML={{ __html: data.readme }}
+        />
+      )}
       <Tables tables={data.tables} subject={subject} go={go} />
+      <Section title="Attached files" items={data.files ?? []}>
+        <Grid label="Attached files" rows={data.files ?? []} />
+      </Section>
       <Section title="Joins" items={data.joins}>
         <Grid label="Joins" rows={data.joins} columns={['name', 'left', 'right', 'cardinality']} />
       </Section>
@@ -64,7 +87,16 @@ export function PackageView({ subject, go }: ViewProps) {
         <Grid
           label="Consumers"
           rows={consumers}
-          columns={['project', 'owner', 'version', 'through', 'purpose', 'follow', 'since']}
+          columns={[
+            'project',
+            'owner',
+            'version',
+            'through',
+            'purpose',
+            'follow',
+            'since',
+            'last_used'
+          ]}
         />
       </Section>
       <Section title="Latest versions" items={data.versions}>
@@ -78,6 +110,7 @@ export function PackageView({ subject, go }: ViewProps) {
             'rows',
             'consumers',
             'message',
+            'amended',
             'yanked',
             'collected'
           ]}
@@ -94,6 +127,7 @@ export function PackageView({ subject, go }: ViewProps) {
           })}
         />
       </Section>
+      {data.versions.length > 1 && <Diff key={`${data.name}@${data.version}`} edition={data} />}
     </article>
   );
 }
@@ -106,16 +140,20 @@ function Facts({ edition }: { edition: Views['package'] }) {
     Size: size(tables.reduce((bytes, table) => bytes + table.bytes, 0)),
     Composition: edition.composition,
     Audience: audience ? audience.join(', ') || 'its owner alone' : 'everyone in the realm',
-    'Memory-mapped': edition.mapped ? 'yes' : 'no'
+    'Memory-mapped': edition.mapped ? 'yes' : 'no',
+    Licence: edition.licence,
+    Contact: edition.contact
   };
   return (
     <dl className="injectlab-Facts">
-      {Object.entries(facts).map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
+      {Object.entries(facts)
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
     </dl>
   );
 }

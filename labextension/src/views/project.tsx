@@ -49,7 +49,16 @@ export function ProjectView({ subject, go }: ViewProps) {
         <Grid
           label="Dependencies"
           rows={dependencies}
-          columns={['name', 'kind', 'version', 'latest', 'status', 'source', 'follow']}
+          columns={[
+            'name',
+            'kind',
+            'version',
+            'latest',
+            'status',
+            'source',
+            'follow',
+            'deprecated'
+          ]}
           cells={{ name: link }}
         />
       </Section>

@@ -1,9 +1,10 @@
 import React, { ReactNode, useEffect, useRef } from 'react';
 
 import { useView } from '../components/live';
-import { Banner, Grid, Pending } from '../components/parts';
+import { Banner, Grid, OriginBadges, Pending } from '../components/parts';
 import { TableSummary } from '../records';
 import { Subject, carrying, refOf } from '../subject';
+import { Profile } from './profile';
 
 export interface ViewProps {
   subject: Subject;
@@ -59,7 +60,14 @@ export function Tables({ tables, subject, go }: ViewProps & { tables: TableSumma
               'key',
               'description'
             ]}
-            cells={{ name: table => <button className="injectlab-Link">{table.name}</button> }}
+            cells={{
+              name: table => (
+                <>
+                  <button className="injectlab-Link">{table.name}</button>{' '}
+                  <OriginBadges origin={table.origin} />
+                </>
+              )
+            }}
             rowProps={table => ({
               ...carrying(subjectOf(table)),
               'aria-current': table === chosen,
@@ -68,14 +76,30 @@ export function Tables({ tables, subject, go }: ViewProps & { tables: TableSumma
           />
         </div>
       </Section>
+      {chosen?.origin.startsWith('derived') && <Derivation table={chosen} />}
       {chosen && <Table subject={{ ...subject, table: chosen.name }} />}
     </>
   );
 }
 
+function Derivation({ table }: { table: TableSummary }) {
+  return (
+    <section>
+      <h2>Query of {table.name}</h2>
+      {table.origin === 'derived (stale)' && (
+        <Banner tone="warn">
+          This table is stale: its inputs have changed since it was computed.
+        </Banner>
+      )}
+      <pre>{table.source}</pre>
+    </section>
+  );
+}
+
 function Table({ subject }: { subject: Subject }) {
   const { project, table } = subject;
-  const { data, error } = useView('table', { project, table, package: refOf(subject) });
+  const query = { project, table, package: refOf(subject) };
+  const { data, error } = useView('table', query);
   if (!data) {
     return <Pending error={error} />;
   }
@@ -93,6 +117,7 @@ function Table({ subject }: { subject: Subject }) {
           <Banner tone="error">{data.problem}</Banner>
         )}
       </section>
+      {data.stamp && <Profile query={query} stamp={data.stamp} />}
       <Section title={`Columns of ${table}`} items={data.columns}>
         <Grid label="Columns" rows={data.columns} columns={COLUMNS} />
       </Section>
