@@ -8,7 +8,7 @@ from injectlab.notices import listening
 from tests.support.needs import ROOT
 from tests.support.shell import Shell
 
-pytest_plugins = ["tests.support.accounts", "tests.support.s3"]
+pytest_plugins = ["tests.support.accounts", "tests.support.s3", "tests.support.service"]
 
 settings.register_profile(
     "quick",
@@ -27,7 +27,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("INJECTLAB_REALM", str(tmp_path / "realm"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    for name in ("INJECTLAB_PROJECT", "JUPYTERHUB_USER"):
+    for name in ("INJECTLAB_PROJECT", "INJECTLAB_TOKEN", "JUPYTERHUB_USER"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import polars as pl
@@ -63,6 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str], as_json: bool) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
+    if words[:1] in (["serve"], ["serve-token"]):
+        import_module("injectlab.service.cli").main(words)  # The layer above, loaded by name.
+        return OK
     if words[:1] == ["topics"]:
         print(_topics([word for word in words[1:] if not word.startswith("-")]))
         return OK
@@ -181,4 +185,6 @@ def _topics(names: list[str]) -> str:
     sections = [overview.topic_commands(name, _spelled) for name in names or overview.TOPICS]
     options = [f"  {option:<23} {text}" for option, text in _COMMON_HELP.items()]
     exit_codes = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes."
+    if not names:
+        sections.append("The hub service: injectlab serve --help, injectlab serve-token --help")
     return "\n\n".join([*sections, "\n".join(["Options of every command:", *options]), exit_codes])

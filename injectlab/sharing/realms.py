@@ -76,7 +76,7 @@ def realm_settings(
     if memory_map is not None:
         record = replace(record, settings=record.settings | {"memory_map": bool(memory_map)})
     if cache is not None:
-        record = replace(record, cache_bytes=_byte_count(cache))
+        record = replace(record, cache_bytes=byte_count(cache))
         if not realm.hub.is_remote:
             raise RefusedError(f"The hub {realm.hub} is a folder: it is read in place, uncached.")
     if record != stored:
@@ -95,7 +95,7 @@ def realm_settings(
     return Outcome(f"Settings of {realm}:", lines)
 
 
-def _byte_count(size: str | int) -> int:
+def byte_count(size: str | int) -> int:
     if not (found := _SIZE.fullmatch(str(size).strip())):
         raise InputError(f'"{size}" is not a size. Write it as 500MB or 20GB, or as 0 for none.')
     power = "kmgt".index(found[2].lower()) + 1 if found[2] else 0

@@ -4,7 +4,7 @@ import grp
 import os
 import pwd
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
@@ -13,10 +13,11 @@ from injectlab.errors import InputError
 
 
 class Party(NamedTuple):
-    """A uid, a gid, or all users of the machine."""
+    """A uid, a gid, or all users. The hub service's users and groups have a `name`, and no id."""
 
     kind: Literal["user", "group", "others"]
     id: int = 0
+    name: str = ""
 
 
 People = frozenset[Party]
@@ -46,7 +47,12 @@ def current_user(*, shared: bool = False) -> str:
         is_anothers = uid_of(name) not in (None, os.geteuid())
         if is_anothers or account == f"jupyter-{name}":  # The Littlest JupyterHub's accounts.
             name = None
-    return quote(name or account, safe="@+").lstrip(".")
+    return as_owner(name or account)
+
+
+def as_owner(name: str) -> str:
+    """A user's name in the form that records and folders have."""
+    return quote(name, safe="@+").lstrip(".")
 
 
 def uid_of(name: str) -> int | None:
@@ -74,6 +80,8 @@ def find_party(name: str) -> Party | None:
 
 def name_of(party: Party) -> str:
     """The name that `find_party` takes. Containers often run under a uid that has none."""
+    if party.name:
+        return party.name
     with suppress(*_UNKNOWN):
         if party.kind == "user":
             return pwd.getpwuid(party.id).pw_name
@@ -86,16 +94,21 @@ def named(names: Iterable[str]) -> People:
     return frozenset(filter(None, map(find_party, names)))
 
 
-def covers(people: People, party: Party) -> bool:
+def unix_groups(party: Party) -> People:
+    with suppress(*_UNKNOWN):
+        account = pwd.getpwuid(party.id)
+        return frozenset(map(group, os.getgrouplist(account.pw_name, account.pw_gid)))
+    return NOBODY
+
+
+def covers(
+    people: People, party: Party, groups_of: Callable[[Party], People] = unix_groups
+) -> bool:
     """Whether the party is among the people. A list of users never covers a group."""
     if OTHERS in people or party in people:
         return True
-    if party.kind == "user" and any(other.kind == "group" for other in people):
-        with suppress(*_UNKNOWN):
-            account = pwd.getpwuid(party.id)
-            gids = os.getgrouplist(account.pw_name, account.pw_gid)
-            return not people.isdisjoint(map(group, gids))
-    return False
+    may_be_member = party.kind == "user" and any(other.kind == "group" for other in people)
+    return may_be_member and not people.isdisjoint(groups_of(party))
 
 
 def check_user_name(user: str, project: str) -> str:

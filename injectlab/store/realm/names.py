@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from injectlab.errors import InputError, RefusedError
+from injectlab.errors import AccessError, InputError, RefusedError
 
 _FOLDER_NAME = re.compile(r"\w[\w.-]{0,59}")
 _OWNER = re.compile(r"(?!\.)[\w.@+%~-]{1,100}", re.ASCII)
 _ITEM_NAME = re.compile(r"(?![. ])[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,200}(?<! )")
+_HUB_NAME = re.compile(r"([\w.@+%~-]+/)?\w[^\s/\x00\ud800-\udfff]*")
+_MAX_FILE_NAME_BYTES = 255
 
 SEPARATOR = "="
 """Stands for the slash of `alice/hw1` in a file name. No user's or package's name has one."""
@@ -50,6 +52,21 @@ def check_own_package_name(name: str, user: str) -> None:
             f'The package name "{name}" is reserved for the projects of {owner}. Use '
             f'"{user}/{name.partition("/")[2]}".'
         )
+
+
+def is_hub_name(name: str) -> bool:
+    """Whether a hub could hold a package or a script of this name."""
+    is_good = _HUB_NAME.fullmatch(name) and not name.startswith(".")
+    return bool(is_good) and len(fold(name).encode()) <= _MAX_FILE_NAME_BYTES
+
+
+def not_yours(kind: str, name: str, owner: str) -> AccessError:
+    """The error for another user's package or script."""
+    hint = " Names of the form YOU/name are yours alone." if kind == "package" else ""
+    return AccessError(
+        f'{kind.capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask {owner} to '
+        f"share it with you or, to publish your own, choose another name.{hint}"
+    )
 
 
 def package_owner(name: str) -> str | None:

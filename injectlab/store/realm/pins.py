@@ -27,7 +27,7 @@ from injectlab.store.records.packages import ColumnUse, Pin
 
 _NAME = re.compile(r"[0-9a-f]{24}(-[0-9a-f]{24}){2}")
 _HELD, _RELEASED, _USES, _USED = "held", "released", "uses", "used"
-_Time: Any = Annotated[datetime, Meta(tz=True)]
+UseTime: Any = Annotated[datetime, Meta(tz=True)]
 
 
 class PinStore:
@@ -45,12 +45,12 @@ class PinStore:
             return
         if access and pin.uses and not pin.released:
             parties = access.pin_parties(key, pin.consumer)
-            self.objects.replace(f"{key}/{_USES}", _seal(pin.uses), readers=parties)
+            self.objects.replace(f"{key}/{_USES}", seal_pin(pin.uses), readers=parties)
         elif access:
             self.objects.delete(f"{key}/{_USES}")
         self.objects.replace(
             f"{key}/{_RELEASED if pin.released else _HELD}",
-            _seal(replace(pin, uses=()) if access else pin),
+            seal_pin(replace(pin, uses=()) if access else pin),
             readers=EVERYONE if access else NOBODY,
         )
         if pin.released:
@@ -59,13 +59,13 @@ class PinStore:
 
     def last_use(self, pin: Pin) -> datetime | None:
         with suppress(PermissionError, StorageError):  # A power cut may have emptied the record.
-            return codec.load(self.objects, f"{self._key(pin)}/{_USED}", _Time)
+            return codec.load(self.objects, f"{self._key(pin)}/{_USED}", UseTime)
         return None
 
     def note_use(self, pin: Pin, time: datetime) -> None:
         key, readers = self._key(pin), EVERYONE if self.access else NOBODY
         if self.objects.stamp(f"{key}/{_HELD}"):  # The package's owner may have removed the pin.
-            self.objects.replace(f"{key}/{_USED}", _seal(time), readers=readers, durable=False)
+            self.objects.replace(f"{key}/{_USED}", seal_pin(time), readers=readers, durable=False)
 
     def remove(self, pin: Pin) -> None:
         key = self._key(pin)
@@ -132,7 +132,12 @@ class PinStore:
         return f"{self._folder(pin.package.name)}/{pin.name}"
 
 
-def _seal(record: object) -> bytes:
+def consumer_id(pin_name: str) -> str:
+    """The id of the project whose pin has this name."""
+    return pin_name.split("-")[1]
+
+
+def seal_pin(record: object) -> bytes:
     """Pins stay in format 1, so that a source that has not upgraded still knows its consumers.
 
     injectlab 0.1 skips a pin that it cannot read, and would delete a pinned table unasked.

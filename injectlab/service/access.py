@@ -1,0 +1,123 @@
+"""What one caller may read. It follows from the stored records alone, anew for each request."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, NotFoundError, StorageError
+from injectlab.service.accounts import Caller
+from injectlab.service.store import Store
+from injectlab.store.access.directory import service_group, service_people, service_user
+from injectlab.store.access.users import EVERYONE, People, covers
+from injectlab.store.realm.names import is_hub_name, not_yours
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.tables import PackageRef
+
+
+def readers(state: PackageState) -> People:
+    """A package's owner and its audience. With none named, that is all who can sign in."""
+    audience = EVERYONE if state.audience is None else service_people(state.audience)
+    return audience | {service_user(state.source.owner)}
+
+
+class Access:
+    """The hub as `caller` may see it. Every method may block."""
+
+    def __init__(self, store: Store, caller: Caller) -> None:
+        self.store, self.caller, self.user = store, caller, caller.user
+        self._groups = frozenset(map(service_group, caller.groups))
+
+    def may_read(self, state: PackageState) -> bool:
+        """Whether the caller owns a package, or may read it and all that it draws on."""
+        if state.source.owner == self.user:
+            return True
+        me = service_user(self.user)
+        return all(covers(readers(s), me, lambda _: self._groups) for s in self._lineage(state))
+
+    def check(self, state: PackageState) -> None:
+        if not self.may_read(state):
+            raise not_yours("package", state.name, state.source.owner)
+
+    def namesakes(self, name: str) -> list[PackageState]:
+        """Every package that has had a name, the present one first. Nothing is checked."""
+        current = self.store.hub.state(name) if is_hub_name(name) else None
+        return [current, *current.former] if current else []
+
+    def find(self, name: str, package_id: str) -> PackageState | None:
+        """The one of `namesakes` that has this id."""
+        return next((state for state in self.namesakes(name) if state.id == package_id), None)
+
+    def state(self, name: str) -> PackageState | None:
+        """The package that has a name. Raises AccessError if it is not open to the caller."""
+        states = self.namesakes(name)
+        return self.shown(states[0]) if states else None
+
+    def shown(self, state: PackageState) -> PackageState:
+        """A state without the former packages that are closed to the caller. Raises if it is."""
+        self.check(state)
+        return replace(state, former=tuple(filter(self.may_read, state.former)))
+
+    def packages(self) -> Iterator[PackageState]:
+        """The present state under each name that is open to the caller, deleted ones too."""
+        for name in self.store.hub.names():
+            with suppress(AccessError, StorageError):
+                if state := self.state(name):
+                    yield state
+
+    def version(self, state: PackageState, number: int) -> Version:
+        self.check(state)
+        if not state.first <= number <= state.last:
+            raise NotFoundError(f'Package "{state.name}" has no version {number}.')
+        return self.store.hub.version(state.ref(number))
+
+    def files(self, project: str) -> dict[str, DataFile]:
+        """The files of a project, by id, that a version which the caller may read holds."""
+        claim, found = self.store.project(project), dict[str, DataFile]()
+        for name in claim.packages if claim else ():
+            with suppress(StorageError):  # A damaged package opens nothing.
+                for state in self.namesakes(name):
+                    if state.source.id == project and self.may_read(state):
+                        found |= self.store.held(state)
+        return found
+
+    def file_ids(self, project: str) -> list[str]:
+        """Like `files`. The project's owner also gets the uploads that no version holds."""
+        if self.store.owner_of_project(project) == self.user:
+            return self.store.file_ids(project)
+        return list(self.files(project))
+
+    def pins(self, name: str, *, released: bool = False) -> list[Pin]:
+        """The pins under a name that the caller may know of."""
+        pins = self.store.hub.pins(name, released=released) if is_hub_name(name) else []
+        states = {state.id: state for state in self.namesakes(name) if self.may_read(state)}
+        return list(filter(None, (self._shown_pin(p, states.get(p.package.id)) for p in pins)))
+
+    def pin(self, pin: Pin) -> Pin | None:
+        """A pin as the caller may see it, if at all."""
+        state = self.find(pin.package.name, pin.package.id)
+        return self._shown_pin(pin, state if state and self.may_read(state) else None)
+
+    def _shown_pin(self, pin: Pin, readable: PackageState | None) -> Pin | None:
+        """The audience sees a pin, but only its two ends see the columns that it uses."""
+        if self.user in (pin.consumer.owner, readable and readable.source.owner):
+            return pin
+        return replace(pin, uses=()) if readable else None
+
+    def _lineage(self, state: PackageState) -> Iterator[PackageState]:
+        """A package, and those of this hub that it draws on at any distance."""
+        pending, seen = [state], {(state.name, state.id)}
+        for each in pending:
+            yield each
+            for origin in self.store.origins(each.name, each.id):
+                if (origin.name, origin.id) not in seen:
+                    seen.add((origin.name, origin.id))
+                    pending += filter(None, [self.find(origin.name, origin.id)])
+
+
+def draws_on(version: Version) -> list[PackageRef]:
+    """Every package that a version names as a source of its values."""
+    links = [link.package for member in version.members for link in member.via if link.listed]
+    derived = [ref for member in version.members for ref in member.derived_from]
+    return [*links, *derived, *version.upstream]

@@ -1,0 +1,108 @@
+"""The routes that a realm uses for records. Keys and names are query arguments."""
+
+from contextlib import suppress
+
+import msgspec
+
+from injectlab.errors import AccessError, NotFoundError, StorageError
+from injectlab.service.access import Access, readers
+from injectlab.service.accounts import look_up
+from injectlab.service.handlers import ServiceHandler
+from injectlab.service.records import KeyedRecord, find_entry, known_packages, list_names
+from injectlab.store.access.users import OTHERS, name_of
+from injectlab.store.realm.names import is_hub_name
+from injectlab.store.records.service import Failure, PackageCatalog, PackageView, SignIn
+
+MAX_RECORD_BYTES = 2**25
+
+
+class SignInHandler(ServiceHandler):
+    def get(self) -> None:
+        self.send(SignIn(self.caller.user, self.site.share_with))
+
+
+class DirectoryHandler(ServiceHandler):
+    async def get(self) -> None:
+        self.send(await self.run(look_up, self.site.accounts, self.get_query_argument("name")))
+
+
+class RecordHandler(ServiceHandler):
+    """An `ObjectStore`'s read, create (POST), replace (PUT) and delete."""
+
+    max_body_bytes = MAX_RECORD_BYTES
+
+    async def get(self) -> None:
+        if (value := await self.run(self._entry.read)) is None:
+            raise NotFoundError("The hub has no such record.")
+        self.set_header("Content-Type", "application/octet-stream")
+        self.finish(value)
+
+    async def post(self) -> None:
+        self.send(await self.change(self._entry.create, self.body))
+
+    async def put(self) -> None:
+        await self.change(self._entry.replace, self.body)
+
+    async def delete(self) -> None:
+        await self.change(self._entry.delete)
+
+    @property
+    def _entry(self) -> KeyedRecord:
+        return find_entry(self.access, self.site.quota, self.get_query_argument("key"))
+
+
+class NamesHandler(ServiceHandler):
+    async def get(self) -> None:
+        self.send(await self.run(list_names, self.access, self.get_query_argument("prefix")))
+
+
+class PackageViewHandler(ServiceHandler):
+    async def get(self) -> None:
+        self.send(await self.run(view, self.access, self.get_query_argument("name")))
+
+
+class CatalogHandler(ServiceHandler):
+    async def get(self) -> None:
+        self.send(await self.run(lambda: msgspec.Raw(msgspec.json.encode(catalog(self.access)))))
+
+
+class ReadersHandler(ServiceHandler):
+    """Who may read a package. Like a file's permissions, that is no secret.
+
+    The owner of a package that draws on it must know, even after leaving its audience.
+    """
+
+    async def get(self) -> None:
+        name, package_id = map(self.get_query_argument, ("name", "id"))
+        if (state := await self.run(self.access.find, name, package_id)) is None:
+            raise NotFoundError("The hub has no such package.")
+        people = readers(state)
+        self.send(None if OTHERS in people else sorted(map(name_of, people)))
+
+
+def view(access: Access, name: str) -> PackageView:
+    if not is_hub_name(name):
+        return PackageView()
+    pins = tuple(access.pins(name))
+    try:
+        number, state = access.store.hub.latest(name)
+        return PackageView(number, state and access.shown(state), pins=pins)
+    except AccessError as error:
+        return PackageView(refusal=Failure(type(error).__name__, str(error)), pins=pins)
+
+
+def catalog(access: Access) -> PackageCatalog:
+    packages, projects = {}, set()
+    for name in known_packages(access):
+        try:
+            packages[name] = found = view(access, name)
+        except StorageError as error:
+            packages[name] = PackageView(refusal=Failure(type(error).__name__, str(error)))
+            continue
+        if (state := found.state) and state.exists:
+            projects.add(state.source.id)
+            with suppress(StorageError):  # The client meets it when it asks for the version.
+                version = access.version(state, state.latest or state.last)
+                packages[name] = msgspec.structs.replace(found, version=version)
+    files = {p: access.store.copies(p, access.file_ids(p)) for p in projects}
+    return PackageCatalog(packages, files)

@@ -1,0 +1,168 @@
+"""The routes for a project's data files: listing, uploading, removing, and links to read them."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import msgspec
+import xxhash
+
+from injectlab.errors import AccessError, InjectlabError, InputError
+from injectlab.service.handlers import ServiceHandler, Site
+from injectlab.service.records import claim_project
+from injectlab.service.store import Store
+from injectlab.store.backends.local import make_folder, sync
+from injectlab.store.records.base import DataFile, Id, new_id
+
+MAX_FILE_BYTES = 2**34
+MAX_ID_LIST_BYTES = 2**24
+
+_INCOMING = "incoming"
+_WRITE_BYTES = 2**20
+
+
+def discard_unfinished(store: Store) -> None:
+    """Remove the uploads that a killed service left."""
+    shutil.rmtree(store.folder.describe(_INCOMING), ignore_errors=True)
+    make_folder(store.folder.describe(_INCOMING))
+
+
+class FilesHandler(ServiceHandler):
+    """The files of one project that the caller may read. POST removes those that it lists."""
+
+    max_body_bytes = MAX_ID_LIST_BYTES
+
+    async def get(self, project: str) -> None:
+        ids = await self.run(self.access.file_ids, project)
+        self.send(await self.run(self.site.store.copies, project, ids))
+
+    async def post(self, project: str) -> None:
+        await self.change(self._remove, project, self.decode(list[Id]))
+
+    def _remove(self, project: str, ids: list[str]) -> None:
+        if self.site.store.owner_of_project(project) != self.caller.user:
+            raise AccessError("Only a project's owner can remove its files.")
+        self.site.store.remove_files(project, ids)
+        self.site.store.changed()
+
+
+class LinksHandler(ServiceHandler):
+    """Signed links to the files in a list of `[project id, file id]`."""
+
+    max_body_bytes = MAX_ID_LIST_BYTES
+
+    async def post(self) -> None:
+        self.send(await self.run(self._sign))
+
+    def _sign(self) -> list[str]:
+        files = self.decode(list[tuple[Id, Id]])
+        allowed = {project: set(self.access.file_ids(project)) for project in dict(files)}
+        if not all(file_id in allowed[project] for project, file_id in files):
+            raise AccessError(
+                "These data files are no longer open to you: their package was narrowed, or they "
+                "were deleted or cleaned up. Get the table again, and ask its owner if that fails."
+            )
+        return [self.site.signer.sign(f"data/{p}/{file_id}.parquet").path for p, file_id in files]
+
+
+class IncomingFile:
+    """An upload under way. It takes its place only when it is whole, checked and durable."""
+
+    def __init__(self, store: Store, file: DataFile) -> None:
+        self.store, self.file = store, file
+        self.path = Path(store.root, _INCOMING, f"{file.project}-{new_id()}")
+        self._hash, self._written = xxhash.xxh3_128(), 0
+        self.path.touch(0o600)
+        os.truncate(self.path, file.size)  # So that all of it counts toward the quota.
+
+    def write(self, block: bytes) -> None:
+        with self.path.open("r+b") as output:
+            output.seek(self._written)
+            output.write(block)
+        self._hash.update(block)
+        self._written += len(block)
+
+    def finish(self) -> None:
+        file = self.file
+        if (self._written, self._hash.hexdigest()) != (file.size, file.hash):
+            raise InputError(
+                f"Data file {file.id} did not arrive with its recorded size and hash. Run %doctor "
+                "in its project, and publish again."
+            )
+        os.utime(self.path, (file.mtime, file.mtime))
+        sync(str(self.path))
+        target = Path(self.store.data_path(file.project, file.id))
+        make_folder(str(target.parent))
+        with self.store.lock:
+            if target.exists():
+                self.store.remove_files(file.project, [file.id])
+            self.path.replace(target)
+        sync(str(target.parent))
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+class UploadHandler(ServiceHandler):
+    """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record."""
+
+    max_body_bytes = MAX_FILE_BYTES
+
+    def initialize(self, site: Site) -> None:
+        super().initialize(site)
+        self._incoming: IncomingFile | None = None
+        self._failure: Exception | None = None
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        file = self._described()
+        self.limit_body(file.size)
+        try:
+            self._incoming = await self.change(self._begin, file)
+        except InjectlabError as error:
+            self._failure = error  # A client hears an answer only once it has sent the whole file.
+
+    async def data_received(self, chunk: bytes) -> None:
+        self._body += chunk
+        if len(self._body) >= _WRITE_BYTES:
+            await self._write()
+
+    async def put(self, *_: str) -> None:
+        await self._write()
+        if self._failure:
+            raise self._failure
+        assert self._incoming
+        await self.run(self._incoming.finish)
+
+    def on_finish(self) -> None:
+        if self._incoming:
+            asyncio.get_running_loop().run_in_executor(None, self._incoming.discard)
+
+    def on_connection_close(self) -> None:
+        super().on_connection_close()
+        self.on_finish()
+
+    def _described(self) -> DataFile:
+        fields = {name: self.get_query_argument(name) for name in ("size", "mtime", "hash")}
+        fields |= {"project": self.path_args[0], "id": self.path_args[1], "rows": "0"}
+        try:
+            file = msgspec.convert(fields, DataFile, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"The upload is not described well: {error}.") from None
+        if not (0 <= file.size <= MAX_FILE_BYTES and 0 <= file.mtime < 2**32):
+            raise InputError(f"A file needs a time, and can have at most {MAX_FILE_BYTES} bytes.")
+        return file
+
+    def _begin(self, file: DataFile) -> IncomingFile:
+        self.site.quota.charge(self.caller.user, file.size)
+        claim_project(self.access, file.project)
+        return IncomingFile(self.site.store, file)
+
+    async def _write(self) -> None:
+        block, self._body = self.body, bytearray()
+        if self._incoming and not self._failure:
+            try:
+                await self.run(self._incoming.write, block)
+            except OSError as error:
+                self._failure = error

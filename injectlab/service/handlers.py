@@ -1,0 +1,166 @@
+"""What every route shares: signing in, limits, threads, and errors as HTTP."""
+
+import asyncio
+import errno
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any, ClassVar, TypeVar, TypeVarTuple
+
+import msgspec
+from tornado.http1connection import HTTP1Connection
+from tornado.web import HTTPError, RequestHandler, stream_request_body
+
+from injectlab.errors import (
+    AccessError,
+    InjectlabError,
+    InputError,
+    NotFoundError,
+    RefusedError,
+    UnreachableError,
+)
+from injectlab.service.access import Access
+from injectlab.service.accounts import Accounts, Caller, SignInError
+from injectlab.service.downloads import LinkSigner
+from injectlab.service.quota import Quota, QuotaError
+from injectlab.service.store import Store
+from injectlab.store.records.service import USER_HEADER, Failure
+
+R = TypeVar("R")
+Ts = TypeVarTuple("Ts")
+
+MAX_BODY_BYTES = 2**20
+
+_STATUSES: list[tuple[type[InjectlabError], int]] = [
+    (SignInError, 401),
+    (AccessError, 403),
+    (NotFoundError, 404),
+    (InputError, 400),
+    (QuotaError, 507),
+    (RefusedError, 403),
+    (UnreachableError, 503),
+    (InjectlabError, 500),
+]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A running service.
+
+    Attributes:
+        prefix: The path of its URL, with a slash at each end.
+        share_with: The audience of a new package whose author names none. None is everyone.
+        public_url: Its URL as readers reach it, if a proxy hides that.
+    """
+
+    store: Store
+    accounts: Accounts
+    quota: Quota
+    signer: LinkSigner
+    prefix: str = "/"
+    share_with: tuple[str, ...] | None = None
+    public_url: str | None = None
+
+
+@stream_request_body
+class ServiceHandler(RequestHandler):
+    """A route for callers with a token. No body is read until the caller has signed in.
+
+    Only the Authorization header signs in. No cookie does, so another site can forge no request.
+    """
+
+    max_body_bytes: ClassVar[int] = MAX_BODY_BYTES
+
+    caller: Caller
+    access: Access
+
+    def initialize(self, site: Site) -> None:
+        self.site, self._body = site, bytearray()
+
+    def set_default_headers(self) -> None:
+        self.set_header("Cache-Control", "no-store")
+        self.set_header("X-Content-Type-Options", "nosniff")
+
+    async def prepare(self) -> None:
+        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() not in ("bearer", "token") or not token.strip():
+            raise SignInError("the request has no token")
+        self.caller = await self.run(self.site.accounts.sign_in, token.strip())
+        if (expected := self.request.headers.get(USER_HEADER)) not in (None, self.caller.user):
+            raise SignInError(f"the realm is {expected}'s, but the token is {self.caller.user}'s")
+        self.access = Access(self.site.store, self.caller)
+        self.limit_body(self.max_body_bytes)
+
+    def limit_body(self, limit: int) -> None:
+        length = self.request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > limit:
+            raise HTTPError(413, reason=f"The request is larger than {limit} bytes")
+        assert isinstance(self.request.connection, HTTP1Connection)
+        self.request.connection.set_max_body_size(limit)
+
+    async def data_received(self, chunk: bytes) -> None:
+        self._body += chunk
+
+    @property
+    def body(self) -> bytes:
+        return bytes(self._body)
+
+    @property
+    def public_url(self) -> str:
+        """The service's URL as this caller reaches it, with no slash at the end."""
+        seen = f"{self.request.protocol}://{self.request.host}{self.site.prefix}"
+        return (self.site.public_url or seen).rstrip("/")
+
+    async def run(self, work: Callable[[*Ts], R], *args: *Ts) -> R:
+        """Do blocking work in a thread."""
+        return await asyncio.to_thread(work, *args)
+
+    async def change(self, work: Callable[[*Ts], R], *args: *Ts) -> R:
+        """Like `run`, for work that checks and then writes. One such is done at a time."""
+
+        def locked() -> R:
+            with self.site.store.lock:
+                return work(*args)
+
+        return await self.run(locked)
+
+    def decode(self, kind: type[R]) -> R:
+        """The request's JSON body."""
+        try:
+            return msgspec.json.decode(self._body, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"The request's body is not as expected: {error}.") from None
+
+    def send(self, value: object) -> None:
+        self.set_header("Content-Type", "application/json")
+        self.finish(msgspec.json.encode(value))
+
+    def compute_etag(self) -> None:
+        return None
+
+    def error_body(self, status: int, kind: str, message: str) -> object:
+        return Failure(kind, message)
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        error = kwargs["exc_info"][1] if "exc_info" in kwargs else None
+        kind, message = "HTTPError", self._reason
+        if isinstance(error, InjectlabError):
+            status_code = next(status for type_, status in _STATUSES if isinstance(error, type_))
+            kind, message = type(error).__name__, str(error)
+        elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            status_code, message = 507, "its disk is full"
+        if status_code == 401:
+            self.set_header("WWW-Authenticate", "Bearer")
+        if not self.request._body_future.done():  # Tornado hangs up rather than read the rest.
+            self.set_header("Connection", "close")
+        self.set_status(status_code)
+        self.send(self.error_body(status_code, kind, message))
+
+    def log_exception(
+        self,
+        typ: type[BaseException] | None,
+        value: BaseException | None,
+        tb: TracebackType | None,
+    ) -> None:
+        if not isinstance(value, InjectlabError):
+            super().log_exception(typ, value, tb)

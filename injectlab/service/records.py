@@ -1,0 +1,422 @@
+"""The hub's records under their keys, and who may read and write each kind.
+
+Nothing that a client sends is trusted. A key must be one of these kinds, a value must decode, and
+an owner's name in it must be the caller's.
+"""
+
+import re
+import shutil
+from contextlib import suppress
+from typing import ClassVar, TypeVar
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, InjectlabError, InputError, StorageError
+from injectlab.service.access import Access, draws_on
+from injectlab.service.quota import Quota
+from injectlab.store.backends.local import sync
+from injectlab.store.log import codec
+from injectlab.store.realm.hub import MARKER
+from injectlab.store.realm.names import (
+    as_file_name,
+    check_folder_name,
+    fold,
+    fold_package,
+    is_hub_name,
+    not_yours,
+    package_in,
+    package_owner,
+)
+from injectlab.store.realm.pins import UseTime, consumer_id, seal_pin
+from injectlab.store.realm.validity import has_valid_numbers, is_whole
+from injectlab.store.records.base import ProjectRef, fingerprint
+from injectlab.store.records.packages import PackageState, Pin, Readme, Version
+from injectlab.store.records.scripts import Script
+from injectlab.store.records.tables import distinct_packages
+
+R = TypeVar("R")
+
+_ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>[1-9][0-9]{0,9})"
+_PACKAGE = "packages/(?P<folder>[^/]+)"
+_PIN = f"{_PACKAGE}/pins/(?P<pin>{_ID}-{_ID}-{_ID})"
+
+
+def claim_project(access: Access, project: str, package: str | None = None) -> None:
+    """A project id belongs to the first user who uses it."""
+    if access.store.owner_of_project(project) not in (None, access.user):
+        raise AccessError(f"The project with the id {project} belongs to another user.")
+    access.store.claim_project(project, access.user, package)
+
+
+class KeyedRecord:
+    """One key, for one caller. Unless a kind says otherwise, it can only be read."""
+
+    pattern: ClassVar[str]
+
+    def __init__(self, access: Access, quota: Quota, key: str, parts: dict[str, str]) -> None:
+        self.access, self.quota, self.key, self.parts = access, quota, key, parts
+        self.store, self.folder, self.user = access.store, access.store.folder, access.user
+
+    def read(self) -> bytes | None:
+        return self.folder.read(self.key)
+
+    def create(self, value: bytes) -> bool:
+        raise self._refusal("created")
+
+    def replace(self, value: bytes) -> None:
+        raise self._refusal("replaced")
+
+    def delete(self) -> None:
+        raise self._refusal("deleted")
+
+    def _decode(self, value: bytes, kind: type[R]) -> R:
+        try:
+            return codec.unseal(value, kind, self.key)
+        except StorageError as error:
+            cause = str(error).partition(" Nothing was changed.")[0]
+            raise InputError(f"The hub service refuses a record. {cause}") from None
+
+    def _require(self, holds: object, what: str) -> None:
+        if not holds:
+            raise InputError(f"The hub service refuses the record {self.key}: {what}.")
+
+    def _require_own(self, project: ProjectRef) -> None:
+        if project.owner != self.user:
+            raise AccessError(
+                f'You are signed in as {self.user}, so you cannot act for "{project.owner}/'
+                f'{project.name}". Use a project of your own.'
+            )
+
+    def _charge(self, value: bytes) -> None:
+        self.quota.charge(self.user, len(value), is_record=True)
+
+    def _refusal(self, verb: str) -> InjectlabError:
+        return AccessError(f"The record {self.key} cannot be {verb} on a hub service.")
+
+
+class MarkerEntry(KeyedRecord):
+    pattern = re.escape(MARKER)
+
+
+class PulseEntry(KeyedRecord):
+    pattern = "pulse"
+
+    def read(self) -> bytes:
+        """It also changes with the caller's groups, as what they may see does."""
+        return fingerprint(self.store.pulse, sorted(self.access.caller.groups)).encode()
+
+
+class ScriptEntry(KeyedRecord):
+    """Everyone may read a script, and only its author may change it."""
+
+    pattern = r"scripts/(?P<name>[^/.\x00][^/\x00]{0,59})"
+
+    def replace(self, value: bytes) -> None:
+        script = self._decode(value, Script)
+        self._require(fold(check_folder_name("script", script.name)) == self.name, "wrong name")
+        self._require(script.author == self.user, f"its author is not {self.user}")
+        self._check_author()
+        self._charge(value)
+        self.folder.replace(self.key, value)
+
+    def delete(self) -> None:
+        self._check_author()
+        self.folder.delete(self.key)
+
+    @property
+    def name(self) -> str:
+        return self.parts["name"]
+
+    def _check_author(self) -> None:
+        if (stored := codec.load(self.folder, self.key, Script)) and stored.author != self.user:
+            raise not_yours("script", stored.name, stored.author)
+
+
+class PackageEntry(KeyedRecord):
+    """A record of a package. A name belongs to the first user who writes under it, for good."""
+
+    @property
+    def name(self) -> str:
+        return package_in(self.parts["folder"])
+
+    @property
+    def is_mine(self) -> bool:
+        return self.store.owner_of_package(self.name) == self.user
+
+    def _check_may_write(self) -> None:
+        owner = package_owner(self.name) or self.store.owner_of_package(self.name)
+        if owner and owner != self.user:
+            raise not_yours("package", self.name, owner)
+
+    def _claim(self, value: bytes) -> None:
+        """Call this last, once the write is known to be good."""
+        self._charge(value)
+        if not self.is_mine:
+            self.store.claim_package(self.name, self.user)
+
+    def _read_for(self, state: PackageState | None) -> bytes | None:
+        """Read a record that is for the audience of `state`. With none, it is for the owner."""
+        if state:
+            self.access.check(state)
+        return self.folder.read(self.key) if state or self.is_mine else None
+
+
+class StateEntry(PackageEntry):
+    """An earlier state may hold what is no longer shared, so only the owner reads these."""
+
+    pattern = f"{_PACKAGE}/state/{_NUMBER}"
+
+    def read(self) -> bytes | None:
+        return self._read_for(None)
+
+    def create(self, value: bytes) -> bool:
+        self._check_may_write()
+        state, number = self._decode(value, PackageState), int(self.parts["number"])
+        latest = self.store.hub.latest(self.name)[0]
+        if number <= latest:
+            return False
+        self._require(number == latest + 1, f"the last state is number {latest}")
+        states = [state, *state.former]
+        for each in states:
+            self._require_own(each.source)
+            self._require(fold_package(each.name) == self.name, "it is another package's")
+            self._require(has_valid_numbers(each), "its version numbers cannot be right")
+        # What draws on a package depends on its audience, so no package may vanish or double.
+        ids, known = {s.id for s in states}, {s.id for s in self.access.namesakes(self.name)}
+        self._require(len(ids) == len(states) and known <= ids, "it loses a package of that name")
+        self._claim(value)
+        for each in states:
+            claim_project(self.access, each.source.id, self.name)
+        is_new = self.store.hub.log(self.name).append(number, state)
+        self.store.changed()
+        return is_new
+
+
+class FormerEntry(PackageEntry):
+    """A deleted namesake's state, for its own audience. It is part of the present state."""
+
+    pattern = f"{_PACKAGE}/former/(?P<id>{_ID})"
+
+    def read(self) -> bytes | None:
+        state = self.access.find(self.name, self.parts["id"])
+        return codec.seal(self.access.shown(state)) if state else None
+
+
+class ReadmeEntry(PackageEntry):
+    pattern = f"{_PACKAGE}/readme-(?P<id>{_ID})"
+
+    def read(self) -> bytes | None:
+        return self._read_for(self.access.find(self.name, self.parts["id"]))
+
+    def replace(self, value: bytes) -> None:
+        self._check_may_write()
+        self._decode(value, Readme)
+        self._claim(value)
+        self.folder.replace(self.key, value)
+
+    def delete(self) -> None:
+        self._check_may_write()
+        self.folder.delete(self.key)
+
+
+class SummaryEntry(PackageEntry):
+    """A version's summary. Until a state counts the version, only the owner can read it."""
+
+    pattern = rf"{_PACKAGE}/versions/{_NUMBER}\.txt"
+
+    def read(self) -> bytes | None:
+        return self._read_for(self._state)
+
+    def replace(self, value: bytes) -> None:
+        self._check_may_write()
+        self._claim(value)
+        self.folder.replace(self.key, value)
+
+    def delete(self) -> None:
+        self._check_may_write()
+        self.folder.delete(self.key)
+
+    @property
+    def _state(self) -> PackageState | None:
+        number, states = int(self.parts["number"]), self.access.namesakes(self.name)
+        return next((state for state in states if state.first <= number <= state.last), None)
+
+
+class VersionEntry(SummaryEntry):
+    """A version. Its owner may replace it, which is how rows are erased."""
+
+    pattern = f"{_PACKAGE}/versions/{_NUMBER}"
+
+    def read(self) -> bytes | None:
+        state = self._state
+        if state and not self.is_mine:  # Raises if the record is not of that very package.
+            self.access.version(state, int(self.parts["number"]))
+        return self._read_for(state)
+
+    def create(self, value: bytes) -> bool:
+        self._check_may_write()
+        if is_new := self.folder.stamp(self.key) is None:
+            self.replace(value)
+        return is_new
+
+    def replace(self, value: bytes) -> None:
+        self._check_may_write()
+        version = self._decode(value, Version)
+        ref, place = version.ref, (self.name, int(self.parts["number"]))
+        self._require((fold_package(ref.name), ref.version) == place, "it is another version's")
+        self._require(is_whole(version), "it is not whole")
+        self._check_files(version)
+        self._claim(value)
+        known = self.store.origins(ref.name, ref.id)
+        if (origins := distinct_packages([*known, *draws_on(version)])) != known:
+            self.store.put_origins(ref, origins)
+        was_seen = self._state or self.folder.stamp(self.key)
+        self.folder.replace(self.key, value)
+        if was_seen:
+            self.store.forget_versions()
+            self.store.changed()
+
+    def delete(self) -> None:
+        raise self._refusal("deleted")
+
+    def _check_files(self, version: Version) -> None:
+        """Another user's files must have come through a package that the caller reads or pins.
+
+        A pin is enough, since the audience may narrow between a commit and its arrival here.
+        """
+        reached = set()
+        for ref in distinct_packages(draws_on(version)):
+            if (state := self.access.find(ref.name, ref.id)) and (
+                self.access.may_read(state)
+                or any(p.package.id == ref.id for p in self.access.pins(ref.name, released=True))
+            ):
+                reached.add(state.source.id)
+        # What came in a package file is not read from the hub.
+        members = (m for m in version.members if all(link.listed for link in m.via))
+        for project in {file.project for member in members for file in member.files} - reached:
+            if self.store.owner_of_project(project) not in (None, self.user):
+                raise AccessError(f"{version.ref} names files that are not open to {self.user}.")
+
+
+class PinEntry(PackageEntry):
+    """A consumer writes its pins. The package's owner can only release or remove them."""
+
+    pattern = f"{_PIN}/(?P<record>held|released)"
+
+    def read(self) -> bytes | None:
+        stored = codec.load(self.folder, self.key, Pin)
+        shown = stored and self.access.pin(stored)
+        return seal_pin(shown) if shown else None
+
+    def replace(self, value: bytes) -> None:
+        pin, stored = self._decode(value, Pin), self._stored()
+        place = self.name, self.parts["pin"], self.parts["record"] == "released"
+        is_here = (fold_package(pin.package.name), pin.name, bool(pin.released)) == place
+        self._require(is_here and consumer_id(pin.name) == pin.consumer.id, "it is another pin's")
+        if (state := self.access.find(self.name, pin.package.id)) is None:
+            return  # As in a folder, a package that is not on the hub takes no pin.
+        if self.is_mine and pin.consumer.owner != self.user and pin.released:
+            if stored:
+                released = replace(stored, pending=False, released=pin.released)
+                self._write(seal_pin(released), is_news=True)
+            return
+        self._require_own(pin.consumer)
+        if stored is None or stored.package != pin.package:
+            self.access.check(state)
+        self._charge(value)
+        claim_project(self.access, pin.consumer.id)
+        self._write(value, is_news=not pin.pending)
+
+    def delete(self) -> None:
+        if self._stored() is None:
+            return
+        if not (self.is_mine or self._is_consumer):
+            raise AccessError(f'Only its consumer or the owner of "{self.name}" can remove a pin.')
+        self.folder.delete(self.key)
+        if self._stored() is None:
+            shutil.rmtree(self.folder.describe(self._pin_key))
+            sync(self.folder.describe(self._pin_key.rpartition("/")[0]))
+        self.store.changed()
+
+    @property
+    def _pin_key(self) -> str:
+        return self.key.rpartition("/")[0]
+
+    @property
+    def _is_consumer(self) -> bool:
+        return self.store.owner_of_project(consumer_id(self.parts["pin"])) == self.user
+
+    def _stored(self) -> Pin | None:
+        found = (codec.load(self.folder, f"{self._pin_key}/{n}", Pin) for n in ("held", "released"))
+        return next(filter(None, found), None)
+
+    def _write(self, value: bytes, *, is_news: bool) -> None:
+        self.folder.replace(self.key, value)
+        if is_news:
+            self.store.changed()
+
+
+class LastUseEntry(PinEntry):
+    """When a pin was last used. Its consumer writes it, and whoever sees the pin reads it."""
+
+    pattern = f"{_PIN}/used"
+
+    def read(self) -> bytes | None:
+        stored = self._stored()
+        return self.folder.read(self.key) if stored and self.access.pin(stored) else None
+
+    def replace(self, value: bytes) -> None:
+        if not self._is_consumer:
+            raise AccessError("Only a pin's consumer can say when it was used.")
+        if self._stored():
+            self.folder.replace(self.key, seal_pin(self._decode(value, UseTime)), durable=False)
+
+
+_KINDS: list[type[KeyedRecord]] = [
+    *(MarkerEntry, PulseEntry, ScriptEntry, StateEntry, FormerEntry, ReadmeEntry),
+    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry),
+]
+
+
+def find_entry(access: Access, quota: Quota, key: str) -> KeyedRecord:
+    for kind in _KINDS:
+        if (found := re.fullmatch(kind.pattern, key)) and _is_good(found):
+            return kind(access, quota, key, found.groupdict())
+    raise InputError(f"{key!r:.200} is not the key of a hub's record. Upgrade the hub service.")
+
+
+def list_names(access: Access, prefix: str) -> list[str]:
+    """The names under `prefix` that the caller may know of."""
+    if prefix == "scripts":
+        return access.store.hub.scripts()
+    if prefix == "packages":
+        return [as_file_name(name) for name in known_packages(access)]
+    found = re.fullmatch(f"{_PACKAGE}/(?P<part>pins|state|versions)", prefix)
+    if not (found and _is_good(found)):
+        raise InputError(f"{prefix!r:.200} cannot be listed on a hub service.")
+    name = package_in(found["folder"])
+    if found["part"] == "pins":
+        return [pin.name for pin in access.pins(name, released=True)]
+    is_mine = access.store.owner_of_package(name) == access.user
+    return access.store.folder.names(prefix) if is_mine else []
+
+
+def known_packages(access: Access) -> list[str]:
+    """The names under which the caller owns, may read or pins a package."""
+
+    def is_known(name: str) -> bool:
+        with suppress(StorageError):
+            if any(map(access.may_read, access.namesakes(name))):
+                return True
+            return bool(access.pins(name, released=True))
+        return access.store.owner_of_package(name) == access.user
+
+    return list(filter(is_known, access.store.hub.names()))
+
+
+def _is_good(key: re.Match[str]) -> bool:
+    """Whether a key's package folder, if it has one, is the one place for a good name."""
+    if (folder := key.groupdict().get("folder")) is None:
+        return True
+    name = package_in(folder)
+    return is_hub_name(name) and as_file_name(fold_package(name)) == folder

@@ -1,0 +1,19 @@
+"""Whether a record that someone else wrote can be right."""
+
+from injectlab.store.records.packages import PackageState, Version
+
+_MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
+
+
+def has_valid_numbers(state: PackageState) -> bool:
+    return 0 <= state.first - 1 <= state.last < _MAX_VERSIONS
+
+
+def is_whole(version: Version) -> bool:
+    """Whether a version is complete and its sizes are in range, so listings can show it."""
+    tables = version.tables
+    is_listed = all(member.id in version.contents for member in version.members)
+    if not (is_listed and all(table.parts for table in tables)):
+        return False
+    amounts = [t.rows for t in tables] + [file.size for file in version.files]
+    return sum(map(abs, amounts)) < _MAX_BYTES_OR_ROWS

@@ -1,0 +1,62 @@
+"""What the hub service and its client tell each other, beside the hub's own records."""
+
+from typing import Literal
+
+from injectlab.store.records.base import Id, Record
+from injectlab.store.records.packages import PackageState, Pin, Version
+
+USER_HEADER = "Injectlab-User"
+"""Whose realm is asking. The service refuses a token that is someone else's."""
+
+
+class Failure(Record, frozen=True):
+    """The body of an error. `kind` is the name of the exception."""
+
+    kind: str
+    message: str
+
+
+class SignIn(Record, frozen=True):
+    """Who the caller is, and the audience of a new package whose author names none."""
+
+    user: str
+    share_with: tuple[str, ...] | None = None
+
+
+class DirectoryEntry(Record, frozen=True):
+    """A user with their groups, or a group."""
+
+    kind: Literal["user", "group"]
+    name: str
+    groups: tuple[str, ...] = ()
+
+
+class Copy(Record, frozen=True):
+    """The size and modification time of an uploaded file."""
+
+    size: int
+    mtime_ns: int
+
+
+class PackageView(Record, frozen=True):
+    """What the caller may see of a package.
+
+    Attributes:
+        number: That of `state` in the package's log.
+        refusal: Why the caller gets no state, if it is another's or is damaged.
+        pins: Those that are held.
+        version: The latest one. Only the catalog has it.
+    """
+
+    number: int = 0
+    state: PackageState | None = None
+    refusal: Failure | None = None
+    pins: tuple[Pin, ...] = ()
+    version: Version | None = None
+
+
+class PackageCatalog(Record, frozen=True):
+    """All that a listing needs: the packages by name, and the files of each of their sources."""
+
+    packages: dict[str, PackageView]
+    files: dict[Id, dict[Id, Copy]]

@@ -1,0 +1,95 @@
+"""A real `injectlab serve` process on 127.0.0.1. Ask for the fixture `service`."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from unittest import mock
+
+import pytest
+import urllib3
+
+from injectlab import Realm
+from injectlab.service.store import Store
+from injectlab.service.tokens import TokenAccounts
+from tests.support.needs import ROOT
+
+
+class RunningService:
+    """The hub is in `place/hub`, and each user's realm is in `place/<user>`."""
+
+    def __init__(self, place, *options):
+        self.place, self.folder, self.options = place, place / "hub", list(map(str, options))
+        self.log, self.port, self._tokens = place / "service.log", 0, {}
+        self.accounts = TokenAccounts(Store(str(self.folder)).folder)
+        self._pool = urllib3.PoolManager(retries=False)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        assert "Traceback" not in self.log.read_text(), self.log.read_text()
+
+    def start(self):
+        """Start it or, after `kill`, start it again on the same port."""
+        command = [sys.executable, "-m", "injectlab", "serve", self.folder, f"--port={self.port}"]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*command, *self.options],
+                env=os.environ | {"PYTHONPATH": str(ROOT)},
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        with self.process.stdout as output:
+            line = output.readline()
+        assert line, self.log.read_text()
+        self.url = line.split()[-1]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It takes connections, and answers none."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def token(self, user, groups=None):
+        """The user's token. `groups` replace those that they have."""
+        self.accounts.add_user(user, groups)
+        if user not in self._tokens:
+            self._tokens[user] = self.accounts.issue(user, None)
+        return self._tokens[user]
+
+    def signed_in(self, user):
+        """In this block, a realm that is opened gets the user's token."""
+        return mock.patch.dict(os.environ, INJECTLAB_TOKEN=self.token(user))
+
+    def realm(self, user, groups=None):
+        """The user's private realm on this hub. It keeps their token."""
+        self.token(user, groups)
+        with self.signed_in(user):
+            return Realm(self.place / user, self.url)
+
+    def request(self, user, method, path, **options):
+        """urllib3's response to a request with the user's token, or with none."""
+        headers = {"Authorization": f"Bearer {self.token(user)}"} if user else {}
+        headers |= options.pop("headers", {})
+        return self._pool.request(method, f"{self.url}/{path}", headers=headers, **options)
+
+
+@pytest.fixture
+def service(tmp_path, monkeypatch):
+    """A service with no users and no packages."""
+    monkeypatch.setenv("INJECTLAB_CACHE", str(tmp_path / "cache"))
+    with RunningService(tmp_path / "lab") as running:
+        yield running
