@@ -50,7 +50,7 @@ def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
 
 
 def query(
-    project: OpenProject, /, sql: Body, **parameters: Annotated[Any, Role.VALUE]
+    project: OpenProject, sql: Body, /, **parameters: Annotated[Any, Role.VALUE]
 ) -> pl.LazyFrame:
     """Plan a SQL query over the project's tables and datasets, all read from one snapshot.
 

@@ -253,6 +253,7 @@ def test_a_column_may_have_the_name_of_a_parameter(retail, shell, name):
     retail.derive("u", **{name: "id + 1"})
     retail.derive(table="u", more="id + 2")
     assert retail["u"].collect().rows(named=True) == [{"id": 1, name: 2, "more": 3}]
+    assert retail.query("SELECT :sql AS v", sql=1).collect().item() == 1
 
 
 @pytest.mark.parametrize(
