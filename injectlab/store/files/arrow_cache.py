@@ -62,7 +62,7 @@ def scan(paths: list[str], files: Sequence[DataFile]) -> pl.LazyFrame:
             break
         pieces.append(rows)
     if not pieces:
-        return scan_files(paths)
+        return scan_files(paths, files=files)
     frame, rest = pl.concat(pieces, rechunk=False).lazy(), paths[len(pieces) :]
     return pl.concat([frame, scan_files(rest)]) if rest else frame
 

@@ -184,7 +184,18 @@ def as_source(path: Path) -> str:
     return absolute if "%" in absolute else as_sources([absolute])[0]
 
 
-def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) -> pl.LazyFrame:
+def scan_files(
+    paths: list[str],
+    storage_options: dict[str, Any] | None = None,
+    *,
+    files: Sequence[DataFile] = (),
+) -> pl.LazyFrame:
+    """Files of one schema as a frame. Given their records, Polars need not read each to plan."""
+    known: dict[str, Any] = {}
+    if len(files) > 1:
+        # With a schema but no count, Polars orders joins blindly: TPC-H takes 1.6 times as long.
+        rows = sum(file.rows for file in files)
+        known = {"schema": _schema_once(paths[0], files[0].hash), "_row_count": (rows, 0)}
     return pl.scan_parquet(
         sources := as_sources(paths),
         glob=False,
@@ -192,6 +203,7 @@ def scan_files(paths: list[str], storage_options: dict[str, Any] | None = None) 
         storage_options=storage_options,
         credential_provider=None,
         _expand_paths=sources == paths,
+        **known,
     )
 
 
@@ -242,6 +254,11 @@ def _status(path: str, file: DataFile) -> os.stat_result:
 
 def wrong_size(size: int, file: DataFile) -> str:
     return f"is damaged: it has {size:,} bytes in place of {file.size:,}"
+
+
+@lru_cache(maxsize=1024)
+def _schema_once(path: str, _hash: str) -> pl.Schema:
+    return scan_files([path]).collect_schema()
 
 
 @lru_cache(maxsize=2**16)
