@@ -16,6 +16,7 @@ from tornado.web import Application, HTTPError, RequestHandler
 
 from injectlab.errors import InputError, RefusedError
 from injectlab.service import api, files
+from injectlab.service.delta_sharing import handlers as delta_sharing
 from injectlab.service.downloads import DownloadHandler
 from injectlab.service.handlers import MAX_BODY_BYTES, ServiceHandler, Site
 
@@ -57,6 +58,7 @@ def routes(site: Site) -> list[Route]:
         ("", HealthHandler, {}),
         (DownloadHandler.ROUTE, DownloadHandler, {"signer": site.signer}),
         *((path, handler, {"site": site}) for path, handler in signed_in.items()),
+        *delta_sharing.routes(site),
     ]
 
 

@@ -18,7 +18,7 @@ from injectlab.errors import InputError, StorageError
 from injectlab.service.accounts import Accounts
 from injectlab.service.app import serve
 from injectlab.service.downloads import LINK_LIFETIME, LinkSigner
-from injectlab.service.handlers import Site
+from injectlab.service.handlers import CONVERTED_BYTES, Site
 from injectlab.service.jupyterhub import JupyterHubAccounts
 from injectlab.service.quota import Quota
 from injectlab.service.store import Store
@@ -51,6 +51,7 @@ def _serve(store: Store, options: argparse.Namespace) -> None:
         prefix,
         None if options.share_with == ("*",) else options.share_with,
         options.public_url,
+        options.converted_space,
     )
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     asyncio.run(serve(site, options.host, options.port, _tls(options.cert, options.key)))
@@ -103,6 +104,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--key", metavar="FILE", help="the certificate's private key")
     add("--public-url", metavar="URL", help="the URL that Delta Sharing readers use")
     add("--quota", type=byte_count, default="50GB", help="for each user. Default: %(default)s")
+    add(
+        "--converted-space",
+        type=byte_count,
+        default=CONVERTED_BYTES,
+        metavar="SIZE",
+        help="disk space for tables that are converted for Delta Sharing. Default: 20GB",
+    )
     add(
         "--share-with",
         type=_names,

@@ -63,7 +63,7 @@ class LinksHandler(ServiceHandler):
                 "These data files are no longer open to you: their package was narrowed, or they "
                 "were deleted or cleaned up. Get the table again, and ask its owner if that fails."
             )
-        return [self.site.signer.sign(f"data/{p}/{file_id}.parquet").path for p, file_id in files]
+        return [self.site.signer.sign(self.site.store.data_key(*file)).path for file in files]
 
 
 class IncomingFile:

@@ -30,6 +30,7 @@ R = TypeVar("R")
 Ts = TypeVarTuple("Ts")
 
 MAX_BODY_BYTES = 2**20
+CONVERTED_BYTES = 20 * 10**9
 
 _STATUSES: list[tuple[type[InjectlabError], int]] = [
     (SignInError, 401),
@@ -51,6 +52,7 @@ class Site:
         prefix: The path of its URL, with a slash at each end.
         share_with: The audience of a new package whose author names none. None is everyone.
         public_url: Its URL as readers reach it, if a proxy hides that.
+        converted_bytes: The disk space for tables that were converted for Delta Sharing.
     """
 
     store: Store
@@ -60,6 +62,7 @@ class Site:
     prefix: str = "/"
     share_with: tuple[str, ...] | None = None
     public_url: str | None = None
+    converted_bytes: int = CONVERTED_BYTES
 
 
 @stream_request_body

@@ -219,6 +219,13 @@ class ReadmeEntry(PackageEntry):
         self.folder.delete(self.key)
 
 
+class OutsideReadersEntry(PackageEntry):
+    pattern = f"{_PACKAGE}/readers-(?P<id>{_ID})"
+
+    def read(self) -> bytes | None:
+        return self._read_for(self.access.find(self.name, self.parts["id"]))
+
+
 class SummaryEntry(PackageEntry):
     """A version's summary. Until a state counts the version, only the owner can read it."""
 
@@ -374,7 +381,7 @@ class LastUseEntry(PinEntry):
 
 _KINDS: list[type[KeyedRecord]] = [
     *(MarkerEntry, PulseEntry, ScriptEntry, StateEntry, FormerEntry, ReadmeEntry),
-    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry),
+    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry, OutsideReadersEntry),
 ]
 
 

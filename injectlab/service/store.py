@@ -97,8 +97,11 @@ class Store:
         """The source's own files, by id, that the versions of a package hold."""
         return self._held(state.name, state.id, self.hub.latest(state.name)[0], self._rewrites)
 
+    def data_key(self, project: str, file_id: str) -> str:
+        return f"data/{project}/{file_id}.parquet"
+
     def data_path(self, project: str, file_id: str) -> str:
-        return self.folder.describe(f"data/{project}/{file_id}.parquet")
+        return self.folder.describe(self.data_key(project, file_id))
 
     def file_ids(self, project: str) -> list[str]:
         return [name.removesuffix(".parquet") for name in self.folder.names(f"data/{project}")]

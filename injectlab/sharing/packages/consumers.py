@@ -8,6 +8,7 @@ from injectlab.arguments import PackageName
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.package import find_state, resolve_ref
+from injectlab.store.realm.outside_readers import outside_readers
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Pin
 
@@ -21,7 +22,8 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
     Returns:
         One row per pin: the project, its owner, the pinned version, and the compound package that
         it comes through, if any. A container is listed as `NAME (container)`. `last_used` is when
-        the project last read a table or a file of that version, to within an hour.
+        the project last read a table or a file of that version, to within an hour. Each user
+        who has read it through Delta Sharing has a row too, with the project `(Delta Sharing)`.
 
     Raises:
         NotFoundError: There is no such package.
@@ -33,8 +35,17 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
         [('forecast', 1)]
     """
     name, number = resolve_ref(realm, package)
-    pins = consumer_pins(realm, find_state(realm, name, deleted=True))
-    return consumer_listing(realm, (p for p in pins if number in (None, p.package.version)))
+    state = find_state(realm, name, deleted=True)
+    pins = (pin for pin in consumer_pins(realm, state) if number in (None, pin.package.version))
+    readers = [
+        (
+            *("(Delta Sharing)", reader.user, state.name, reader.version, reader.through),
+            *("read", False, reader.since, reader.last_used),
+        )
+        for reader in outside_readers(realm.hub, state)
+        if number in (None, reader.version)
+    ]
+    return consumer_listing(realm, pins, readers)
 
 
 def consumer_pins(realm: RealmStore, state: PackageState) -> list[Pin]:
@@ -50,7 +61,9 @@ def consumer_pins(realm: RealmStore, state: PackageState) -> list[Pin]:
     return sorted(pins, key=lambda pin: (pin.through or "", pin.consumer.owner, pin.consumer.name))
 
 
-def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
+def consumer_listing(
+    realm: RealmStore, pins: Iterable[Pin], more_rows: Iterable[tuple[object, ...]] = ()
+) -> pl.DataFrame:
     rows = [
         (
             display_name(pin.consumer, realm.user),
@@ -66,7 +79,7 @@ def consumer_listing(realm: RealmStore, pins: Iterable[Pin]) -> pl.DataFrame:
         for pin in pins
     ]
     return listing(
-        rows,
+        [*rows, *more_rows],
         {
             **dict.fromkeys(["project", "owner", "package"], pl.String),
             "version": pl.Int64,
