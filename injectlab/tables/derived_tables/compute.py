@@ -13,7 +13,7 @@ from injectlab.store.records.derivations import Derivation, QueryInput
 from injectlab.store.records.tables import Part, Table, origins_of
 from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
-from injectlab.tables.derived_tables.row_order import in_stable_order, is_reshuffled
+from injectlab.tables.derived_tables.row_order import is_reshuffled, with_sorted_groups
 from injectlab.tables.load.put import check_new_key, replace_rows, reusable_files
 from injectlab.tables.load.schema import current_names
 from injectlab.tables.scan import scan, scan_own
@@ -74,9 +74,9 @@ def _write_result(
         names = _names_in_query(read, table := inputs[read.table])
         columns = (name for part in _parts_read(read, table) for name in part.names)
         frames[own] = scan(draft.project, table).select(col(c).alias(names[c]) for c in columns)
-    frame = in_stable_order(sql.run_query(derivation.sql, frames), derivation.sql)
-    earlier = reusable_files(draft, old)
+    frame, earlier = sql.run_query(derivation.sql, frames), reusable_files(draft, old)
     with explained("The query failed", "Nothing was changed."):
+        frame = with_sorted_groups(frame, derivation.sql)
         rows = draft.write(frame, reuse=earlier, compression=old.compression if old else "lz4")
     return earlier if is_reshuffled(draft.project, derivation.sql, earlier, rows) else rows
 

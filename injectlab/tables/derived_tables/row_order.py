@@ -1,14 +1,14 @@
-"""Keeping the order that a query's rows happen to come in from counting as a change.
+"""Keeping the order in which a query's rows happen to come from counting as a change.
 
 A query that only filters and projects keeps its input's order. Groups, joins, unions and windows
-come out in another order on each run.
+come out in another order on each run. Sorting them all would double the cost of a large result.
 """
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from injectlab.progress import interruptible
+from injectlab.progress import collect, interruptible
 from injectlab.store.files.row_hashes import hash_rows
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.base import DataFile
@@ -16,8 +16,11 @@ from injectlab.tables import sql
 from injectlab.tables.columns import cols
 from injectlab.tables.scan import scan_own
 
-_GROUPING = frozenset({"group", "distinct"})
-_SHUFFLING = _GROUPING | {
+MAX_SORTED_ROWS = 100_000
+
+_GROUPING = ("group", "distinct")
+_SHUFFLING = {
+    *_GROUPING,
     "join",
     "union",
     "intersect",
@@ -29,33 +32,32 @@ _SHUFFLING = _GROUPING | {
 }
 
 
-def in_stable_order(result: pl.LazyFrame, query: str) -> pl.LazyFrame:
-    """Sort the groups of a query that has no ORDER BY. They are all in memory in any case."""
-    tree = sql.parse_tree(query).unnest()
-    is_grouped = any(tree.args.get(clause) for clause in _GROUPING)
+def with_sorted_groups(result: pl.LazyFrame, query: str) -> pl.LazyFrame:
+    """Sort the groups of a query that has no ORDER BY, unless there are very many."""
+    clauses = sql.parse_tree(query).unnest().args
     by = [name for name, dtype in result.collect_schema().items() if not dtype.is_nested()]
-    if is_grouped and by and not tree.args.get("order"):
-        return result.sort(cols(by), nulls_last=True)
-    return result
+    if clauses.get("order") or not (by and any(map(clauses.get, _GROUPING))):
+        return result
+    groups = collect(result)  # Polars has them all in memory in any case.
+    is_small = groups.height <= MAX_SORTED_ROWS
+    return (groups.sort(cols(by), nulls_last=True) if is_small else groups).lazy()
 
 
 def is_reshuffled(
     project: OpenProject, query: str, earlier: Sequence[DataFile], new: Sequence[DataFile]
 ) -> bool:
     """Whether `new` has the `earlier` rows, in an order that differs only by chance."""
-    if not earlier or sum(file.rows for file in earlier) != sum(file.rows for file in new):
+    is_same_size = earlier and sum(f.rows for f in earlier) == sum(f.rows for f in new)
+    if not is_same_size or _SHUFFLING.isdisjoint(sql.outline_query(query).operations):
         return False
     before, after = (scan_own(project, files) for files in (earlier, new))
     schema = after.collect_schema()
-    if before.collect_schema() != schema or _SHUFFLING.isdisjoint(
-        sql.outline_query(query).operations
-    ):
-        return False
-    if (keys := _sort_keys(query, schema.names())) is None:
+    if before.collect_schema() != schema or (keys := _sort_keys(query, schema.names())) is None:
         return False
     if keys and not _hashes(before.select(cols(keys))).equals(_hashes(after.select(cols(keys)))):
         return False
-    return _hashes(before).sort().equals(_hashes(after).sort())
+    # The sum of well-mixed hashes stands for the rows in any order.
+    return _hashes(before).hash().sum() == _hashes(after).hash().sum()
 
 
 def _sort_keys(query: str, names: Sequence[str]) -> list[str] | None:
@@ -66,16 +68,21 @@ def _sort_keys(query: str, names: Sequence[str]) -> list[str] | None:
     if not (order := tree.args.get("order")):
         is_sorted_inside = any(isinstance(o.parent, exp.Query) for o in tree.find_all(exp.Order))
         return None if is_sorted_inside else []
+    selected = [item.unalias() for item in tree.expressions]
+    is_listed = len(selected) == len(names)
     keys = []
     for key in (item.this for item in order.expressions):
         if key.is_int:
             keys.append(names[int(key.name) - 1])
         elif isinstance(key, exp.Column) and not key.table and key.name in names:
             keys.append(key.name)
+        elif is_listed and key in selected:
+            keys.append(names[selected.index(key)])
         else:
             return None
     return list(dict.fromkeys(keys))
 
 
 def _hashes(rows: pl.LazyFrame) -> pl.Series:
-    return interruptible(lambda _: pl.concat(map(hash_rows, rows.collect_batches())))
+    none = pl.Series(dtype=pl.UInt64)
+    return interruptible(lambda _: pl.concat([none, *map(hash_rows, rows.collect_batches())]))

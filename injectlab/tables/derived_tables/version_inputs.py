@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import (
@@ -11,6 +13,7 @@ from injectlab.store.records.derivations import (
     inputs_first,
     upstream_tables,
 )
+from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.load.put import reusable_files
@@ -62,7 +65,7 @@ def _put(
     """Keep just what the `shared` tables follow from."""
     if names := upstream_tables(derivations, shared):
         ordered = inputs_first(each for each in derivations if each.name in names)
-        tables = (table(name).without_batches() for name in names)
+        tables = (replace(table(name).without_batches(), ledger=LoadLog()) for name in names)
         draft.put(VersionInputs(str(ref), ref, tuple(ordered), tuple(tables)))
     else:
         draft.remove(VersionInputs, str(ref))
