@@ -92,7 +92,7 @@ def view(access: Access, name: str) -> PackageView:
 
 
 def catalog(access: Access) -> PackageCatalog:
-    packages, projects = {}, set()
+    packages, records, projects = {}, {}, set()
     for name in known_packages(access):
         try:
             packages[name] = found = view(access, name)
@@ -102,7 +102,9 @@ def catalog(access: Access) -> PackageCatalog:
         if (state := found.state) and state.exists:
             projects.add(state.source.id)
             with suppress(StorageError):  # The client meets it when it asks for the version.
-                version = access.version(state, state.latest or state.last)
-                packages[name] = msgspec.structs.replace(found, version=version)
+                ref = access.version(state, state.latest or state.last).ref
+                key = f"{access.store.hub.package_key(name)}/versions/{ref.version}"
+                if record := access.store.folder.read(key):
+                    records[key] = msgspec.Raw(record)
     files = {p: access.store.copies(p, access.file_ids(p)) for p in projects}
-    return PackageCatalog(packages, files)
+    return PackageCatalog(packages, records, files)

@@ -45,6 +45,11 @@ def once(key: Hashable, fetch: Callable[[], R]) -> R:
     return cast(R, known[0])
 
 
+def keep(key: Hashable, answer: object) -> None:
+    """Give `once` an answer that came with another."""
+    note(key, (answer,))
+
+
 def prefetch(fetch: Callable[[str], object], names: Iterable[str]) -> None:
     """Fill the cache for many names in parallel. Errors surface later, when a name is used."""
     from concurrent.futures import ThreadPoolExecutor

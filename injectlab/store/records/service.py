@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from msgspec import Raw
+
 from injectlab.store.records.base import Id, Record
-from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.packages import PackageState, Pin
 
 USER_HEADER = "Injectlab-User"
 """Whose realm is asking. The service refuses a token that is someone else's."""
@@ -45,18 +47,22 @@ class PackageView(Record, frozen=True):
         number: That of `state` in the package's log.
         refusal: Why the caller gets no state, if it is another's or is damaged.
         pins: Those that are held.
-        version: The latest one. Only the catalog has it.
     """
 
     number: int = 0
     state: PackageState | None = None
     refusal: Failure | None = None
     pins: tuple[Pin, ...] = ()
-    version: Version | None = None
 
 
 class PackageCatalog(Record, frozen=True):
-    """All that a listing needs: the packages by name, and the files of each of their sources."""
+    """All that a listing needs.
+
+    Attributes:
+        records: Each package's latest version, by its key.
+        files: Those of each package's source, by project id and file id.
+    """
 
     packages: dict[str, PackageView]
+    records: dict[str, Raw]
     files: dict[Id, dict[Id, Copy]]

@@ -1,0 +1,115 @@
+"""Data files on a hub service. They are read by signed links, which last minutes."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+import polars as pl
+from polars._plr import PyLazyFrame
+from polars._utils.wrap import wrap_ldf
+
+from injectlab.failures import cause
+from injectlab.store.backends import request_cache
+from injectlab.store.backends.base import translate_os_errors, unreachable
+from injectlab.store.backends.service import Service
+from injectlab.store.files.uploads import Uploaded, Uploads
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.service import Copy
+
+_SCAN_OPTIONS = {"max_retries": 3}
+
+
+class ServiceUploads(Uploads):
+    """The service checks an upload's hash, and then gives it the time that its record has."""
+
+    def __init__(self, service: Service) -> None:
+        super().__init__(service.url)
+        self.service = service
+
+    @translate_os_errors
+    def ids(self, project: str) -> list[str]:
+        return sorted(self._copies(project))
+
+    @translate_os_errors
+    def remove(self, project: str, ids: Collection[str]) -> None:
+        if ids and (there := sorted(self._copies(project).keys() & set(ids))):
+            self.service.write("POST", f"files/{project}", {}, msgspec.json.encode(there))
+
+    def blocks(self, file: DataFile) -> Iterator[bytes]:
+        return self.service.download(self.links([file])[0])
+
+    def scan(self, files: Sequence[DataFile]) -> pl.LazyFrame:
+        dataset = _SignedDataset(self, tuple(files), _schema(self, files[0]))
+        return wrap_ldf(PyLazyFrame.new_from_dataset_object(dataset))
+
+    @translate_os_errors
+    def links(self, files: Sequence[DataFile]) -> list[str]:
+        """New signed URLs. Raises AccessError if a file is no longer open to the caller."""
+        wanted = msgspec.json.encode([(file.project, file.id) for file in files])
+        paths = self.service.decode(self.service.request("POST", "links", {}, wanted), list[str])
+        return list(map(self.service.describe, paths))
+
+    def _find(self, file: DataFile) -> Uploaded | None:
+        if (copy := self._copies(file.project).get(file.id)) is None:
+            return None
+        return Uploaded(copy.size, copy.mtime_ns, copy == Copy(file.size, file.mtime * 10**9))
+
+    def _upload(self, file: DataFile, path: str) -> None:
+        query = {"size": file.size, "mtime": file.mtime, "hash": file.hash}
+        with open(path, "rb") as content:
+            self.service.write("PUT", f"files/{file.project}/{file.id}", query, content)
+
+    def _copies(self, project: str) -> dict[str, Copy]:
+        return request_cache.once(
+            (self.service, "files", project),
+            lambda: self.service.get(f"files/{project}", dict[str, Copy]),
+        )
+
+
+def remember_copies(service: Service, projects: Mapping[str, Mapping[str, Copy]]) -> None:
+    """Keep, for this command, the listings that came with the catalog."""
+    for project, copies in projects.items():
+        request_cache.keep((service, "files", project), copies)
+
+
+@dataclass(frozen=True)
+class _SignedDataset:
+    """A Polars dataset provider that gets new links for each run.
+
+    So a frame works for as long as its user may read the files, and no longer.
+    """
+
+    uploads: ServiceUploads
+    files: tuple[DataFile, ...]
+    columns: pl.Schema
+
+    def schema(self) -> pl.Schema:
+        return self.columns
+
+    def to_dataset_scan(self, **_: object) -> tuple[pl.LazyFrame, str]:
+        links = self.uploads.links(self.files)
+        return _scan(links, self.files, self.columns), links[0]
+
+
+@lru_cache(maxsize=1024)
+def _schema(uploads: ServiceUploads, file: DataFile) -> pl.Schema:
+    try:
+        return _scan(uploads.links([file]), [file]).collect_schema()
+    except OSError as error:
+        raise unreachable(uploads.url, cause(error)) from None
+
+
+def _scan(
+    links: list[str], files: Sequence[DataFile], schema: pl.Schema | None = None
+) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        links,
+        schema=schema,
+        glob=False,
+        hive_partitioning=False,
+        storage_options=_SCAN_OPTIONS,
+        credential_provider=None,
+        _expand_paths=False,
+        _source_sizes=[file.size for file in files],
+    )
