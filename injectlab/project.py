@@ -9,6 +9,7 @@ from injectlab import display
 from injectlab.api.binding import command_scope
 from injectlab.api.project_methods import ProjectMethods
 from injectlab.results import Outcome, Result
+from injectlab.sharing.erasure.pending import has_erasures_due
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Table
@@ -67,9 +68,11 @@ class Project(ProjectMethods, Result):
         """A table as a LazyFrame, fixed as it is now."""
         try:
             with command_scope():  # Looks at this table's sources alone, which is quicker.
-                return commands.table(self._open, name)
+                if not has_erasures_due(self._open, name):
+                    return commands.table(self._open, name)
         except RemovedError:
-            return self.table(name)
+            pass
+        return self.table(name)
 
     def __contains__(self, name: object) -> bool:
         return name in list(self)

@@ -102,12 +102,12 @@ class ProjectMethod(Method):
     """Its function takes an `OpenProject` first. Tables whose source was deleted are dropped."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        from injectlab.sharing.inject.detach import drop_deleted_tables  # Slow to import.
+        from injectlab.sharing.inject.source_changes import obey_sources  # Slow to import.
 
         project, commits = instance._open, instance._open.commits_begun
         try:
             with command_scope():
-                drop_deleted_tables(project)
+                obey_sources(project)
                 return self._run((project, *args), kwargs)
         except KeyboardInterrupt as interrupt:
             effect = "Nothing was" if project.commits_begun == commits else "Something may have"

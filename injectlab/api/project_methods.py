@@ -12,6 +12,7 @@ class ProjectMethods:
     load_table = ProjectMethod(Topic.TABLES, "tables.load.commands")
     delete_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
     update_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
+    erase = ProjectMethod(Topic.TABLES, "sharing.erasure.command")
     undo = ProjectMethod(Topic.TABLES, "sharing.undo")
     link_table = ProjectMethod(Topic.TABLES, "tables.links.commands")
     tables = ProjectMethod(Topic.TABLES, "tables.listing")

@@ -17,7 +17,7 @@ from injectlab.flows.scheduling.history import describe_failure, own_projects
 from injectlab.flows.scheduling.scheduler import Scheduler
 from injectlab.flows.scheduling.tasks import put_task, require_unaltered
 from injectlab.results import Outcome, summarize_steps
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.projects import all_projects, open_project, output_names
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -166,7 +166,7 @@ def _steps_of(project: OpenProject, work: Callable[[OpenProject], list[Outcome]]
 
 def _open_and_sync(project: OpenProject) -> list[Outcome]:
     opened, _ = open_project(project.realm, project.name)  # Opening repairs what a crash left.
-    drop_deleted_tables(opened)
+    obey_sources(opened)
     return _sync(opened)
 
 

@@ -15,7 +15,7 @@ from injectlab.errors import InjectlabError
 from injectlab.failures import explained
 from injectlab.progress import collect
 from injectlab.project import Project
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.store.log.state import State
 from injectlab.store.records.tables import Table
 from injectlab.tables.query.commands import as_pandas
@@ -173,7 +173,7 @@ def _current_state(project: Project | None) -> State | None:
     if project is None:
         return None
     try:
-        drop_deleted_tables(project._open)
+        obey_sources(project._open)
         return project._open.state()
     except InjectlabError:
         return None

@@ -169,7 +169,7 @@ def _forget_delivered(draft: Draft) -> None:
     if draft.base.index(Version.kind) or draft.base.index(Pin.kind):
         done = draft.project.store.synced_revision
         for name, revision in draft.base.index(Version.kind).items():
-            if revision <= done:
+            if revision <= done and (Version, name) not in draft.changes:  # Unless it is amended.
                 draft.remove(Version, name)
         for name, revision in draft.base.index(Pin.kind).items():
             if revision <= done and (pin := draft.base.get(Pin, name)) and pin.released:

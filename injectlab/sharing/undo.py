@@ -80,7 +80,8 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
     own = tuple(file for file in data_files(then) if file.project == draft.project.ref.id)
     if Scanner.of(draft.project, then).faults(replace(then.base, files=own)):
         raise RefusedError(
-            f'The earlier files of "{name}" were removed by %gc, or are damaged. {_INSTEAD}'
+            f'The earlier files of "{name}" were removed by %gc or %erase, or are damaged. '
+            + _INSTEAD
         )
     query_notes = _restore_query(draft, name, then, snapshot)
     # A dropped table stays deleted for its consumers, so it comes back as a new one.

@@ -131,7 +131,7 @@ def _with_renamed_input(read: QueryInput, names: Mapping[str, str]) -> QueryInpu
 def _rename_in_part(part: Part, names: Mapping[str, str]) -> Part:
     recipe = part.recipe
     if recipe and not names.keys().isdisjoint(recipe.reads):
-        if isinstance(recipe, Formula) and part.injected:
+        if isinstance(recipe, Formula) and part.injected and not part.stale:
             # Only its owner computes it again; here the stored values will do.
             recipe = replace(recipe, rowwise_in=None)
         elif isinstance(recipe, Formula):

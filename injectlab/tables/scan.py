@@ -28,9 +28,10 @@ from injectlab.tables.evolution import scan_evolved
 from injectlab.tables.gather import gather_columns
 from injectlab.tables.last_use import note_use
 from injectlab.tables.links.trust import find_distrust
+from injectlab.tables.positions import unpack, without_rows
 from injectlab.tables.provenance import mark_origins
 from injectlab.tables.row_ranges import scan_selections
-from injectlab.wording import count
+from injectlab.wording import count, quoted
 
 
 class RemovedError(NotFoundError):
@@ -57,6 +58,8 @@ class Scanner:
         for link, state in lineage(realm, table):
             if state and (reason := state.removal(link.table_id)):
                 raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
+            if state:
+                realm.purge_cache(state)
             source = state.source if state else link.source
             self.homes[source.id] = source
         for origin in table.derived_from if table.via else ():
@@ -91,7 +94,8 @@ class Scanner:
 
     def formula_fault(self, part: Part) -> str | None:
         """Compute a derived column again, and say how its stored values differ, if they do."""
-        if not isinstance(part.recipe, Formula) or formulas.is_volatile(part.recipe.sql):
+        recipe = part.recipe
+        if not isinstance(recipe, Formula) or formulas.is_volatile(recipe.sql) or part.stale:
             return None
         try:
             rows = self.whole(self.table.parts[: self.table.parts.index(part)])
@@ -122,6 +126,10 @@ class Scanner:
             frame = linked.scan(self._trusted(part.link), self.what)
         elif part.excerpts:
             frame = scan_selections(part, self.whole, self.files)
+        elif part.stale:
+            if part.stale.removed is None:
+                raise self._waiting_error(part)
+            frame = without_rows(self.files(files), unpack(part.stale.removed, part.rows))
         else:
             frame = self.files(files)
         # Only right after the scan does a row index let filters reach the files.
@@ -148,6 +156,11 @@ class Scanner:
     def link_faults(self, part: Part) -> list[str]:
         return list(filter(None, (linked.find_damage(self._trusted(link)) for link in part.links)))
 
+    def require_fresh(self) -> None:
+        """Refuse to hand out files that still hold erased rows."""
+        if part := next((part for part in self.table.parts if part.stale), None):
+            raise self._waiting_error(part)
+
     def check_links(self) -> None:
         """Refuse linked files that have changed or gone."""
         for link in self.table.links:
@@ -155,6 +168,14 @@ class Scanner:
 
     def is_mapped(self, *parts: Part) -> bool:
         return all(not p.link and self.locator.is_cached(p.all_files, self.homes) for p in parts)
+
+    def _waiting_error(self, part: Part) -> RefusedError:
+        home = self.homes.get(part.files[0].project)
+        whose = f'project "{home.name}" of {home.owner}' if home else "its source"
+        return RefusedError(
+            f"{self.what} has column {quoted(part.names)}, whose files wait for {whose} to follow "
+            "an erasure. Ask its owner to open that project, or root to run doctor."
+        )
 
     def _trusted(self, link: LinkedData) -> LinkedData:
         """The link, unless a package brought it whose publisher could not read its files."""
@@ -174,7 +195,10 @@ class Scanner:
         frame = self.part(self.table.base, row_number=row)
         for part, method in methods:
             correction = None
-            if audit.is_suspect(part):
+            if part.stale and part.stale.removed is None and isinstance(part.recipe, Formula):
+                rows = frame.drop(row) if row else frame
+                correction = formulas.evaluate(rows, part.names[0], part.recipe.sql)
+            elif audit.is_suspect(part):
                 stored = self.part(part, [*part.key, *part.columns])
                 correction = audit.correction(frame, part, stored)
             if correction is not None:
@@ -189,7 +213,7 @@ class Scanner:
 
     def _read_method(self, part: Part) -> Formula | Literal["gather", "concat"]:
         """Choose how to read a part. A formula is chosen only if it gives the stored values."""
-        if not self.table.base.excerpts and self.is_mapped(self.table.base, part):
+        if part.stale or (not self.table.base.excerpts and self.is_mapped(self.table.base, part)):
             return "concat"
         if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == formulas.ENGINE:
             return part.recipe

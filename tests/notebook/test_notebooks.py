@@ -14,6 +14,15 @@ EVENTS = {
         "Followed sales@2 → sales@1",
         "Followed live@2 → live@3",
     ],
+    "slice-and-erasure": [
+        "Monday: 30 euros",
+        "Wrong Tuesday: 330 euros",
+        "Corrected Tuesday: 33 euros",
+        'Would erase 4 rows from "orders", and amend 3 versions',
+        "After the erasure: 11 euros",
+        "Customers in version 1: ['c-17']",
+        "north@1 is whole",
+    ],
     "chains": [
         "0003,N1,2026-03-04,-15.00,mug,3",
         'step 3 (run_mapper "normalize_dates"), row 3',

@@ -21,7 +21,7 @@ from injectlab.flows.distribution.split import Split, StageSelection
 from injectlab.flows.distribution.stages import OpenStage, open_stage
 from injectlab.progress import progress
 from injectlab.readers.streams import Spool
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.leases import leases
 from injectlab.store.log.state import State
@@ -102,7 +102,7 @@ class DistributionRun:
 
     def _plan(self, target: TargetProject, process: Process, connections: ExitStack) -> None:
         project = target.project
-        drop_deleted_tables(project)
+        obey_sources(project)
         state = project.state()
         _check_process(state, process)
         stage = self._stage(process.stage, connections)

@@ -19,7 +19,7 @@ from injectlab.progress import progress
 from injectlab.readers import ReadOptions
 from injectlab.readers.databases.connect import Database, connect, quote
 from injectlab.readers.streams import Spool
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.packages.attachments import choose_reports
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
@@ -128,7 +128,7 @@ class ProjectStage(TableStage):
     """A project's tables, with its saved datasets as views."""
 
     def __init__(self, project: OpenProject) -> None:
-        drop_deleted_tables(project)
+        obey_sources(project)
         state = project.state()
         super().__init__(project.realm, state.all(Table), project.ref)
         reports = state.all(Report)

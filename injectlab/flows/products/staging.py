@@ -7,6 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, RefusedError
+from injectlab.flows.products.asset_discovery import discover_loads
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.package import pinned_package
@@ -20,7 +21,7 @@ from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.rename import with_names
 from injectlab.tables.row_ranges import union_frames
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import Scanner, lineage
 
 
 def stage(
@@ -41,7 +42,8 @@ def stage(
         (provider_table(draft, replace(latest, version=version), table_id), list(group))
         for (version, table_id), group in groupby(places, _table_of)
     )
-    groups = [(_rename_like(t, current), group) for t, group in versions] or [(current, [])]
+    groups = [(_rename_like(t, current), _after_erasures(draft, t, g)) for t, g in versions]
+    groups = groups or [(current, [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
     require_kept(draft, upstream_packages(tables))
@@ -61,7 +63,9 @@ def stage(
     schema = _common_schema(Scanner(draft.realm, table), newest, selections)
     schema |= {date_column: pl.Date()} if date_column else {}
     derived = [[part.content for part in t.parts[1:]] for t in tables]
-    content = fingerprint(places, derived, via[0], date_column)
+    content = fingerprint(
+        [place for _, group in groups for place in group], derived, via[0], date_column
+    )
     columns = identify(schema, newest.columns)
     base = Part(columns, (), content, injected=True, excerpts=tuple(selections))
     table = replace(table, parts=(base,), about=old.about if old else table.about)
@@ -86,6 +90,20 @@ def provider_table(draft: Draft, ref: PackageRef, table_id: str) -> Table:
         return {table.id: table for table in pinned_package(draft.realm, ref).incoming()}
 
     return draft.once(("provided", ref), tables)[table_id]
+
+
+def _after_erasures(draft: Draft, table: Table, places: list[Place]) -> list[Place]:
+    """Where these loads' rows are now, if an erasure may have moved them."""
+    if not any(state and state.erasures for _, state in lineage(draft.realm, table)):
+        return places
+    now = {
+        found.load.number: found.place for _, found in discover_loads(draft.realm, [("", table)])
+    }
+    return [
+        replace(moved, span=replace(moved.span, day=place.span.day))
+        for place in places
+        if (moved := now.get(place.span.number))
+    ]
 
 
 def _table_of(place: Place) -> tuple[int, str]:

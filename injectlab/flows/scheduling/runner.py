@@ -11,7 +11,7 @@ from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import TASK, describe_failure, end_run, start_run
 from injectlab.notices import listening
 from injectlab.results import Outcome, Results, outcome_of, summarize_steps
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.store.log.locks import working_on
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import approvals
@@ -71,7 +71,7 @@ def run_task(project: OpenProject, call: Call, name: str, *, if_due: bool) -> Ou
         task, run, latest = started
         notices: list[str] = []
         try:
-            drop_deleted_tables(project)
+            obey_sources(project)
             with listening(notices.append):
                 outcome = _as_outcome(call(project, task))
         except Exception as error:  # Unattended, the history is the only place to report to.

@@ -8,7 +8,7 @@ import polars as pl
 
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.maintenance.admin import is_confined, stores
-from injectlab.maintenance.doctor import checks, owners
+from injectlab.maintenance.doctor import checks, erasures, owners
 from injectlab.maintenance.doctor.checks import Problem
 from injectlab.maintenance.doctor.republish import why_not_original
 from injectlab.maintenance.doctor.stale_pins import pins_by_consumer
@@ -37,7 +37,7 @@ _COLUMNS = {
 
 
 def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) -> Outcome:
-    """Check the file system, permissions, records, pins and data, and repair what it safely can.
+    """Check the file system, permissions, erasures, records, pins and data, and repair what it can.
 
     It checks the projects that you can open; root can open all. It is safe to run while others
     work, and never deletes data that a record refers to.
@@ -58,6 +58,8 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
     projects = runner.find_projects()
     names = [project.ref.owner for project in projects]
     runner.check("permissions", realm.root, partial(owners.locked_out, realm, names))
+    for project in projects:  # First, because it replaces files and moves pins.
+        runner.check("erasures", project.name, partial(erasures.unfollowed_erasures, project))
     pins = runner.read_pins()
     with progress("Examining", unit="projects", total=len(projects)) as advance:
         on_hub = []

@@ -61,17 +61,11 @@ def version_claims(
             yield before.latest or before.last, "grace", None
 
 
-def uncollected(state: PackageState) -> list[int]:
-    """The numbers of the versions that still have their files."""
-    gone = (range(first, last + 1) for first, last in state.collected)
-    return sorted(set(range(state.first, state.last + 1)).difference(*gone))
-
-
 def retained(
     state: PackageState, retention: Retention, created: Callable[[int], datetime], now: datetime
 ) -> set[int]:
     """The versions that a retention setting keeps. Yanked versions are not counted."""
-    numbers = uncollected(state)[::-1]
+    numbers = state.uncollected[::-1]
     newest = islice((n for n in numbers if n not in state.yanked), retention.versions)
     return {*newest, *(n for n in numbers if now - created(n) < retention.age)}
 

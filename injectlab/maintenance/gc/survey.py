@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 
@@ -15,7 +15,6 @@ from injectlab.maintenance.gc.roots import (
     Why,
     retained,
     select_garbage,
-    uncollected,
     version_claims,
 )
 from injectlab.sharing.hub_sync import sync_hub
@@ -122,14 +121,15 @@ class Surveyor:
         earlier = [output.state for output in past.outputs if output.name == state.id]
         # Deleting a table overrides every pin, once the grace is over.
         gone = set(state.deleted_tables).intersection(*(e.deleted_tables for e in earlier))
-        kept = retained(state, retention, lambda n: self._version(state.ref(n))[0], now)
+        version = partial(self._version, erasures=state.erasure_count)
+        kept = retained(state, retention, lambda n: version(state.ref(n))[0], now)
         claims: dict[int, dict[Why, dict[ProjectRef | None, None]]] = defaultdict(dict)
         for number, why, consumer in version_claims(state, earlier, pins, kept, survey.cutoff):
             claims[number].setdefault(why, {})[consumer] = None
 
         for number in self._numbers(state, claims):
             ref = state.ref(number)
-            parts = self._version(ref)[1]
+            parts = version(ref)[1]
             files = frozenset().union(*(ids for table, ids in parts.items() if table not in gone))
             files |= files_in(msgspec.json.encode(inputs.get(ref)))
             if number not in claims:
@@ -141,11 +141,16 @@ class Surveyor:
     def _numbers(self, state: PackageState, claimed: Collection[int]) -> Iterator[int]:
         """The versions that still have their files. After a restore, pins may name newer ones."""
         hub = self.project.realm.hub
-        yield from uncollected(state)
+        yield from state.uncollected
         yield from (n for n in claimed if n > state.last and hub.has_version(state.name, n))
 
-    def _read_version(self, ref: PackageRef) -> tuple[datetime, dict[str | None, frozenset[str]]]:
-        """A version's creation time, and its files by table id. Attachments are under None."""
+    def _read_version(
+        self, ref: PackageRef, erasures: int
+    ) -> tuple[datetime, dict[str | None, frozenset[str]]]:
+        """A version's creation time, and its files by table id. Attachments are under None.
+
+        `erasures` is only for the cache: another one may have amended the version.
+        """
         version = self.project.realm.hub.version(ref)
         parts = {None: version.attachments} | {table.id: table for table in version.tables}
         return version.created, {k: files_in(msgspec.json.encode(v)) for k, v in parts.items()}

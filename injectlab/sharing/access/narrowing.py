@@ -80,17 +80,23 @@ def _find_related(
         ref = old.ref(old.last)
         how = f"It is a deleted package of this name. %share_package {ref} narrows it."
         related[old.id] = ref, old.source, how
+    for made in packages_built_on(realm, state):
+        how = (
+            f'It draws on "{state.name}". Its files close when {made.source.owner} runs a Jupyter '
+            f'server or a scheduler or opens "{made.source.name}", or when root runs doctor.'
+        )
+        related[made.ref.id] = made.ref, made.source, how
+    return list(related.values())
+
+
+def packages_built_on(realm: RealmStore, state: PackageState) -> list[Provenance]:
+    """The provenance of one version of each package that draws on this one."""
+    found: dict[str, Provenance] = {}
     for name in realm.hub.names():
         with suppress(InjectlabError):  # Another user's junk must not fail this command.
-            for made in realm.hub.provenances(name) or _infer_provenance(realm, name):
-                if state.id in made.origins:
-                    how = (
-                        f'It draws on "{state.name}". Its files close when {made.source.owner} '
-                        f'runs a Jupyter server or a scheduler or opens "{made.source.name}", or '
-                        "when root runs doctor."
-                    )
-                    related[made.ref.id] = made.ref, made.source, how
-    return list(related.values())
+            versions = realm.hub.provenances(name) or _infer_provenance(realm, name)
+            found |= {made.ref.id: made for made in versions if state.id in made.origins}
+    return list(found.values())
 
 
 def _infer_provenance(realm: RealmStore, name: str) -> list[Provenance]:

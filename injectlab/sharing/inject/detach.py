@@ -1,19 +1,19 @@
 """Removing injected tables from a project, on request or because their source deleted them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, TableName, may_break
-from injectlab.errors import AccessError, InjectlabError, RefusedError
+from injectlab.errors import AccessError, RefusedError
 from injectlab.notices import notify
 from injectlab.results import Outcome, Preview
 from injectlab.sharing.packages.attachments import prune_attachments, tables_from
 from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.packages import Input, Pin
+from injectlab.store.records.packages import Input, PackageState, Pin
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived.recompute import remainder
 from injectlab.tables.derived_tables.update import readers_of, stop_following
@@ -96,20 +96,17 @@ def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outc
     return _detach(project, chosen, dry_run)
 
 
-def drop_deleted_tables(project: OpenProject) -> bool:
+def drop_deleted_tables(project: OpenProject, sources: Iterable[PackageState]) -> bool:
     """Drop the injected tables that their sources have deleted. Return whether there were any."""
-    is_due = any(_has_lost_tables(project, pin) for pin in project.state().all(Pin))
+    harmed = {each.id: each for each in sources if each.source_deleted or each.deleted_tables}
+    is_due = any(
+        any(map(harmed[pin.package.id].removal, pin.tables))
+        for pin in project.state().all(Pin)
+        if pin.package.id in harmed and not pin.released
+    )
     for text in project.change(_remove_deleted) if is_due else ():
         notify(text)
     return is_due
-
-
-def _has_lost_tables(project: OpenProject, pin: Pin) -> bool:
-    with suppress(InjectlabError):  # If the hub cannot be read, assume that nothing was deleted.
-        if pin.tables and not pin.released and (state := project.realm.hub.state_of(pin.package)):
-            is_harmed = state.source_deleted or state.deleted_tables
-            return bool(is_harmed and any(map(state.removal, pin.tables)))
-    return False
 
 
 def _remove_deleted(draft: Draft) -> list[str]:

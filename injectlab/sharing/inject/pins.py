@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from injectlab.sharing.erasure.pending import erasure_log
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import new_id, now
 from injectlab.store.records.derivations import Derivation, VersionInputs
+from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.packages import ColumnUse, Input, Kept, Output, Pin
 from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
@@ -66,11 +68,11 @@ def _may_differ(state: State) -> bool:
     if any(not (old and new) or old.inputs != new.inputs for old, new in state.changed(Derivation)):
         return True
     return any(
-        isinstance(item, Input | Kept | Hold | Attachment)
+        isinstance(item, ErasureLog | Input | Kept | Hold | Attachment)
         or (isinstance(item, Table) and item.via)
         or (isinstance(item, Output) and item.upstream)
         or (isinstance(item, VersionInputs) and upstream_packages(item.tables))
-        for kind in (Input, Kept, Hold, Attachment, Table, Output, VersionInputs)
+        for kind in (ErasureLog, Input, Kept, Hold, Attachment, Table, Output, VersionInputs)
         for change in state.changed(kind)
         for item in change
     )
@@ -93,13 +95,15 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
                 tables[link.package, through].append(link.table_id)
         if table.package:
             built[table.package] += uses(table, attachments, draft.all(Derivation))
+    followed = erasure_log(draft).followed
     brought = {item.package for item in attachments}
     for ref in inputs:
         if ref.name in brought:
             tables.setdefault((ref, None), [])
 
     def pin(ref: PackageRef) -> Pin:
-        return Pin(f"{me.realm}-{me.id}-{new_id()}", ref, me, "injected", now())
+        name, erasures = f"{me.realm}-{me.id}-{new_id()}", sum(followed.get(ref.id, {}).values())
+        return Pin(name, ref, me, "injected", now(), erasures=erasures)
 
     for (ref, through), ids in tables.items():
         direct = None if through else inputs.get(ref)

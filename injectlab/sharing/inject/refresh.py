@@ -17,7 +17,7 @@ from injectlab.sharing.inject.dependencies import (
     describe_deprecation,
     has_same_content,
 )
-from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.package_files import open_package_file, with_file_stamp
@@ -121,6 +121,7 @@ def catch_up(project: OpenProject) -> None:
         "workbook",
         "kept version",
     }:
+        obey_sources(project)
         return
     follow(project)
     found = list(dependencies(project.realm, project.state()))
@@ -162,7 +163,7 @@ def follow(project: OpenProject) -> None:
     in its new one.
     """
     stuck = _follow_all(project)
-    if drop_deleted_tables(project):
+    if obey_sources(project):
         stuck = _follow_all(project)
     for text in stuck:
         notify(text)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab import display
-from injectlab.errors import InputError, NotFoundError, StorageError, not_found
+from injectlab.errors import InjectlabError, InputError, NotFoundError, StorageError, not_found
 from injectlab.failures import explained
 from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
@@ -23,6 +23,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, Report, unpack
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
+from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.listing import column_listing, table_listing, with_preview
 from injectlab.tables.query.commands import FrameSet
@@ -62,6 +63,11 @@ class Package(Receipt):
     def late_since(self) -> datetime | None:
         """When the package's next version was due, if it is late by its stated freshness."""
         return late_since(self.realm, self.state)
+
+    @property
+    def amended(self) -> datetime | None:
+        """When an erasure last took rows out of it."""
+        return self._reread().amended
 
     @property
     def composition(self) -> str:
@@ -172,10 +178,10 @@ class Package(Receipt):
 
     def incoming(self) -> list[Table]:
         """Its tables as a consumer gets them: marked as injected, and linked to this version."""
-        return [self._as_injected(table) for table in self.record.tables]
+        return [self._as_injected(table) for table in self._reread().tables]
 
     def require(self, name: str) -> Table:
-        for table in self.record.tables:
+        for table in self._reread().tables:
             if table.name == name:
                 return self._as_injected(table)
         has = f"It has {quoted(self.table_names)}."
@@ -202,6 +208,7 @@ class Package(Receipt):
             f"{status.code}{f' ({status.reason})' if status.reason else ''} · "
             f"{composition(self.record, status)} · from {self.source} · for {self.audience}",
             f"Late: {describe_lateness(due)}." if (due := self.late_since) else None,
+            f"Amended by an erasure on {self.amended:%Y-%m-%d}." if self.amended else None,
             self.deprecated and f"Deprecated: {self.deprecated}",
             self.description,
             self.licence and f"Licence: {self.licence}",
@@ -225,6 +232,7 @@ class Package(Receipt):
             "status": status.code,
             "reason": status.reason,
             "late_since": self.late_since,
+            "amended": self.amended,
             "composition": composition(self.record, status),
             "source": self.source,
             "owner": self.state.source.owner,
@@ -254,9 +262,19 @@ class Package(Receipt):
                 f"%versions {self.name} lists those that are left."
             ) from error
 
+    def _reread(self) -> Version:
+        """The version's record, which an erasure may have amended since this object was made."""
+        with suppress(InjectlabError):  # Reading a table says what is wrong.
+            state = self.realm.hub.state_of(self.ref) if self.listed else None
+            if state and state.erasure_count > self.state.erasure_count:
+                self.state, self.record = state, self.realm.hub.version(self.ref)
+        return self.record
+
     def _as_injected(self, table: Table) -> Table:
         link = Link(self.ref, self.state.source, table.id, table.name)
+        table = follow_amendments(self.realm, table) if self.listed else table
         parts = tuple(replace(part, injected=True) for part in table.parts)
+        table = follow_amendments(self.realm, table) if self.listed else table
         return replace(
             table.without_batches(),
             parts=parts,

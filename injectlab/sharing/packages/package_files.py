@@ -146,7 +146,8 @@ def _write_package_file(package: Package, path: Path, *, with_data: bool) -> Non
             return
     paths: dict[DataFile, str] = {}
     for table in tables if with_data else ():
-        paths |= zip(table.files, Scanner(package.realm, table).paths(), strict=True)
+        (scanner := Scanner(package.realm, table)).require_fresh()
+        paths |= zip(table.files, scanner.paths(), strict=True)
     with whole_file(path) as target:
         write_archive(target, manifest, paths)
 

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from injectlab.errors import StorageError
 from injectlab.store.log import codec
@@ -91,6 +92,26 @@ class History:
             for name in self._commits.read(number).items.get(kind.kind, ()):
                 with suppress(_EmptiedError):
                     yield self._item(number, kind, name)
+
+    def rewrite(self, kind: type[T], edit: Callable[[T], T], *, before: int) -> None:
+        """Apply `edit` to the forms that items had before a commit. This is only for erasures.
+
+        An item that it changes must be whole in that commit, or absent. Its earlier forms are made
+        whole too, latest first, so that no patch is ever left without its base.
+        """
+        forms: dict[int, dict[str, T]] = {}
+        for number in filter(self._is_kept, range(1, before)):
+            for name in self._commits.read(number).items.get(kind.kind, ()):
+                with suppress(_EmptiedError):
+                    forms.setdefault(number, {})[name] = self._item(number, kind, name)
+        due = {name for own in forms.values() for name, item in own.items() if edit(item) != item}
+        for number, own in reversed(forms.items()):
+            if new := {n: msgspec.Raw(msgspec.json.encode(edit(own[n]))) for n in due & own.keys()}:
+                commit = self._read(number)
+                items = commit.items | {kind.kind: commit.items[kind.kind] | new}
+                self._store.folder.replace(
+                    f"log/{number}", codec.seal(replace(commit, items=items))
+                )
 
     def empty_before(self, time: datetime, head: Snapshot) -> None:
         """Empty each log record that no state since `time` needs.

@@ -69,6 +69,7 @@ class State:
         self.where = where
         self.header: Header = base.commit.header
         self.changes: dict[tuple[type[Item], str], Item | None] = {}
+        self._whole: set[tuple[type[Item], str]] = set()
 
     @property
     def is_changed(self) -> bool:
@@ -109,6 +110,11 @@ class State:
             check_new_name(item.kind, item.name, taken, has_owner=item.named_after_package)
         self._set(type(item), item.name, item)
 
+    def put_whole(self, item: Item) -> None:
+        """Store an item again, and not as a patch, so that it needs none of its earlier forms."""
+        self.changes[type(item), item.name] = item
+        self._whole.add((type(item), item.name))
+
     def remove(self, kind: type[Item], name: str) -> None:
         self._set(kind, name, None)
 
@@ -133,7 +139,9 @@ class State:
             else:
                 indexes[kind.kind][name] = self.base.revision + 1
                 raw, self.changes[kind, name] = _round_trip(item)
-                items.setdefault(kind.kind, {})[name] = self.base.store_item(kind.kind, name, raw)
+                if (kind, name) not in self._whole:
+                    raw = self.base.store_item(kind.kind, name, raw)
+                items.setdefault(kind.kind, {})[name] = raw
         kinds = dict.fromkeys([*self.base.commit.index, *indexes])
         index = {kind: self.base.store_index(kind, indexes.get(kind)) for kind in kinds}
         return Commit(self.header, now(), author, index, items)

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -166,7 +166,11 @@ class Hub:
 
     @translate_os_errors
     def version(self, ref: PackageRef) -> Version:
-        return self._version(ref)
+        """A version's record. It is read again only if an erasure may have amended it."""
+        if self.is_remote:
+            state = self.state_of(ref)
+            return self._version(ref, state.erasure_count if state else 0)
+        return self._version(ref, self.objects.stamp(self._version_key(ref.name, ref.version)))
 
     @translate_os_errors
     def has_version(self, name: str, number: int) -> bool:
@@ -174,14 +178,19 @@ class Hub:
 
     @translate_os_errors
     def add_version(self, version: Version, state: PackageState) -> None:
-        """Write a version, for the audience that `state` has."""
+        """Write a new or an amended version, for the audience that `state` has."""
         self._check_present()
         if self.access and self.objects.stamp(self.package_key(state.name)) is None:
             self.access.claim(state.name, state.source)
         key = self._version_key(version.ref.name, version.ref.version)
         if self.access and (provenance := Provenance.of(version, state)).origins:
             self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
-        self.objects.create(key, codec.seal(version), readers=self._audience(state))
+        record, audience = codec.seal(version), self._audience(state)
+        there = codec.load(self.objects, key, Version) if version.amendments else None
+        if there is None:
+            self.objects.create(key, record, readers=audience)
+        elif len(there.amendments) < len(version.amendments):
+            self.objects.replace(key, record, readers=audience)
 
     @translate_os_errors
     def provenances(self, name: str) -> list[Provenance]:
@@ -366,7 +375,7 @@ class Hub:
             self._check_present()
         return found
 
-    def _read_version(self, ref: PackageRef) -> Version:
+    def _read_version(self, ref: PackageRef, _stamp: Hashable) -> Version:
         key = self._version_key(ref.name, ref.version)
         if (version := codec.load(self.objects, key, Version)) is None:
             self._check_present()

@@ -32,6 +32,8 @@ from injectlab.store.realm.create import (
 )
 from injectlab.store.realm.hub import Hub
 from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.records.base import fingerprint
+from injectlab.store.records.packages import PackageState
 from injectlab.store.records.projects import RealmRecord
 
 
@@ -83,6 +85,12 @@ class RealmStore:
             raise AccessError(f"Only the administrator of the {self} can change its settings.")
         save(self.root, record)
         self._connect(record)
+
+    def purge_cache(self, package: PackageState, folder: str | None = None) -> None:
+        """After an erasure, remove the cached copies of files that the hub no longer has."""
+        if package.erasures and self.uploads:
+            cache = Cache(folder or cache_folder(), self.record.cache_bytes)
+            cache.purge(package.source.id, fingerprint(package.id, package.erasures), self.uploads)
 
     def project_store(self, owner: str, name: str) -> ProjectStore:
         return ProjectStore(self.homes.project(owner, name), shared=self.record.shared)

@@ -9,6 +9,7 @@ from injectlab.store.records import (  # noqa: F401 - imported to register their
     checks,
     components,
     derivations,
+    erasures,
     exposure,
     links,
     maintenance,

@@ -1,12 +1,23 @@
 """Packages, as the hub lists them and as the projects at both ends remember them."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
-from injectlab.store.records.attachments import Packed
-from injectlab.store.records.base import DataFile, Id, Item, OwnedName, ProjectRef, Record
+from injectlab.store.records.attachments import Packed, unpack
+from injectlab.store.records.base import (
+    DataFile,
+    Id,
+    Item,
+    OwnedName,
+    ProjectRef,
+    Record,
+    fingerprint,
+)
+from injectlab.store.records.erasures import Amendment, ErasureCounts
 from injectlab.store.records.tables import Description, Link, PackageRef, Table
 
 MAX_LINE_CHARACTERS = 500
@@ -41,7 +52,7 @@ class AttachedFile(Item, frozen=True):
 
 
 class Version(Item, frozen=True):
-    """An immutable version of a package, named `package@number`.
+    """A version of a package, named `package@number`. Only an erasure amends it.
 
     Attributes:
         generation: How often the source had been rebuilt.
@@ -64,6 +75,19 @@ class Version(Item, frozen=True):
     upstream: tuple[PackageRef, ...] = ()
     message: str | None = None
     attached: tuple[AttachedFile, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+
+    def with_tables(self, tables: Sequence[Table]) -> "Version":
+        """The version with these tables, and the fingerprints that follow from them."""
+        contents = self.contents | {table.id: table.content for table in tables}
+        attachments = list(unpack(self.attachments))
+        content = fingerprint(self.generation, contents, attachments, self.upstream)
+        return replace(self, tables=tuple(tables), contents=contents, content=content)
+
+    @property
+    def amended(self) -> datetime | None:
+        """When an erasure last changed it."""
+        return self.amendments[-1].time if self.amendments else None
 
     @property
     def members(self) -> tuple[Table | AttachedFile, ...]:
@@ -146,6 +170,18 @@ class PackageState(Record, frozen=True):
     freshness: timedelta | None = None
     info: PackageInfo = PackageInfo()
     deprecation: Deprecation | None = None
+    erasures: ErasureCounts = {}
+
+    @property
+    def erasure_count(self) -> int:
+        """It rises whenever a version is amended."""
+        return sum(self.erasures.values())
+
+    @property
+    def uncollected(self) -> list[int]:
+        """The numbers of the versions that still have their files."""
+        gone = (range(first, last + 1) for first, last in self.collected)
+        return sorted(set(range(self.first, self.last + 1)).difference(*gone))
 
     @property
     def latest(self) -> int | None:
@@ -281,6 +317,7 @@ class Pin(Item, frozen=True):
         tables: The ids, in the source, of the injected tables.
         pending: Set while the consumer has not committed. Only gc takes notice of it.
         released: When the need ended.
+        erasures: The package's `erasure_count` that the consumer has followed.
     """
 
     kind: ClassVar[str] = "pin"
@@ -295,3 +332,4 @@ class Pin(Item, frozen=True):
     follow: bool = False
     pending: bool = False
     released: datetime | None = None
+    erasures: int = 0

@@ -118,6 +118,17 @@ class Evolution(Record, frozen=True):
     older: tuple[OlderFiles, ...]
 
 
+class Stale(Record, frozen=True):
+    """A part's files date from before an erasure, and its owner has yet to write them again.
+
+    Attributes:
+        removed: The packed positions of the erased rows. None if the other rows' values may be
+            wrong as well.
+    """
+
+    removed: bytes | None
+
+
 class Part(Record, frozen=True):
     """Columns that are stored together, with one row for each row of the table, in order.
 
@@ -144,6 +155,7 @@ class Part(Record, frozen=True):
     inputs: tuple[str, ...] = ()
     link: LinkedData | None = None
     evolution: Evolution | None = None
+    stale: Stale | None = None
 
     @property
     def is_trusted(self) -> bool:

@@ -106,6 +106,8 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
     if renamed := [f'"{c.name}" is "{c.stored}"' for c in part.columns if c.stored is not None]:
         notify(f"In these files, {', '.join(renamed)}.")
     scanner = Scanner.of(project, found)
+    if part.stale:
+        scanner.require_fresh()
     if part.recipe and (wrong := scanner.wrong_columns().intersection(part.names)):
         raise RefusedError(
             f"injectlab 0.1 stored wrong values in the files of column {quoted(wrong)}. Use "

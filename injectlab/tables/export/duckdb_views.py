@@ -83,6 +83,9 @@ def _view(scanner: Scanner) -> Iterator[str]:
     if table.base.excerpts:
         yield _comment(table, "has no view, as it is a selection of rows. Use %export_table")
         return
+    if any(part.stale for part in table.parts):
+        yield _comment(table, "has no view until its package's owner has followed an erasure")
+        return
     if scanner.wrong_columns():
         yield _comment(table, "has no view, as injectlab 0.1 stored wrong values in its files")
         return

@@ -17,9 +17,9 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
-from injectlab.tables.load.compact import append_files
+from injectlab.tables.load.compact import append_files, edit_files
 from injectlab.tables.load.path_dates import dates_in
-from injectlab.tables.load.rewrite import moved_up
+from injectlab.tables.positions import moved_up
 from injectlab.tables.scan import scan_own
 
 MAX_RECENT = 32
@@ -61,11 +61,16 @@ def move_batches_up(draft: Draft, table: Table, removed: pl.Series) -> Table:
     """Update the table's batches for the removal of the rows at these sorted positions."""
     if removed.is_empty() or not (table.recent_batches or table.older_batches):
         return table
-    every = all_batches(draft, table)
-    starts = moved_up([batch.start for batch in every], removed)
-    ends = moved_up([batch.end for batch in every], removed)
-    moved = [replace(b, start=s, end=e) for b, s, e in zip(every, starts, ends, strict=True)]
-    return with_only_batches(draft, table, moved)
+
+    def move(found: pl.DataFrame) -> pl.DataFrame:
+        return found.with_columns(moved_up(found[edge], removed) for edge in ("start", "end"))
+
+    recent = move(pl.DataFrame(list(map(astuple, table.recent_batches)), _SCHEMA, orient="row"))
+    return replace(
+        table,
+        recent_batches=tuple(Batch(*row) for row in recent.rows()),
+        older_batches=edit_files(draft, table.older_batches, move),
+    )
 
 
 def restore_batches(draft: Draft, then: Table, now: Table) -> Table:

@@ -1,9 +1,13 @@
 """Merging the small files that appends leave, so that reads stay quick."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import takewhile
 
+import polars as pl
+
 from injectlab.store.files.chunking import is_small
+from injectlab.store.files.row_hashes import digest, hash_rows
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import Table
@@ -33,6 +37,21 @@ def append_files(
         count = max(count, number) if file.rows <= rows else count
         rows += file.rows
     return files[:-count] + merge_files(draft, files[-count:], table)
+
+
+def edit_files(
+    draft: Draft, files: Sequence[DataFile], edit: Callable[[pl.DataFrame], pl.DataFrame]
+) -> tuple[DataFile, ...]:
+    """Files of bookkeeping after an edit of each. Tables that shared a file share the result."""
+    edited: list[DataFile] = []
+    for file in files:
+        rows = edit(before := scan_own(draft.project, [file]).collect())
+        if rows.equals(before):
+            edited.append(file)
+        elif rows.height:
+            content = file, digest(rows.schema, hash_rows(rows))
+            edited += draft.once(content, partial(draft.write, rows.lazy()))
+    return tuple(edited)
 
 
 def merge_files(

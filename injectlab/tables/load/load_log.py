@@ -17,8 +17,9 @@ from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.tables import Table
 from injectlab.tables.cast import cast_exactly
-from injectlab.tables.load.compact import append_files
-from injectlab.tables.load.rewrite import RowEdit, moved_up
+from injectlab.tables.load.compact import append_files, edit_files
+from injectlab.tables.load.rewrite import RowEdit
+from injectlab.tables.positions import moved_up
 from injectlab.tables.row_ranges import last_updates, owned_rows, owners_of
 from injectlab.tables.scan import Scanner, scan_own
 
@@ -81,7 +82,7 @@ def with_loads(
     """Return `new`, with a load for each of the parts that were `added` at its end."""
     log = LoadLog()
     if old and edit:
-        log = _without_rows(draft, load_log_of(old, date.today()), edit.removed)
+        log = log_without_rows(draft, load_log_of(old, date.today()), edit.removed)
     recent, dates = list(log.recent), log.dates
     start = new.rows - sum(part.rows for part in added)
     for day, content, rows in added:
@@ -113,7 +114,7 @@ def with_correction(draft: Draft, old: Table, new: Table, edit: RowEdit) -> Tabl
         Load(new_id(), number, day, dated, fingerprint(content, number), new.rows, 0)
         for (day, dated), number in numbers.items()
     )
-    log = _without_rows(draft, log, edit.removed)
+    log = log_without_rows(draft, log, edit.removed)
     log = replace(log, content=content, recent=(*log.recent, *added))
     if len(edit.matched):
         heirs = owners.replace_strict({owner: numbers[found] for owner, found in dates.items()})
@@ -199,22 +200,28 @@ def _with_updates(
     return replace(log, updates=files)
 
 
-def _without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
+def log_without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
     """The log once the rows at these sorted positions are gone, and later ones have moved up."""
     if removed.is_empty():
         return log
-    scan = partial(scan_own, draft.project)
-    every = loads(log, scan)
-    starts = moved_up([k.start for k in every], removed)
-    ends = moved_up([k.start + k.rows for k in every], removed)
-    moved = [replace(k, start=a, rows=b - a) for k, a, b in zip(every, starts, ends, strict=True)]
-    updates: tuple[DataFile, ...] = ()
-    if log.updates:
-        left = last_updates(scan(log.updates)).filter(~pl.col("row").is_in(removed.implode()))
-        rows = left.sort("row").collect()
-        rows = rows.with_columns(rows["row"] - removed.search_sorted(rows["row"]))
-        updates = draft.write(rows.lazy()) if rows.height else ()
-    return replace(log, recent=tuple(moved), older=(), updates=updates)
+
+    def move_loads(found: pl.DataFrame) -> pl.DataFrame:
+        start, end = (
+            moved_up(at, removed) for at in (found["start"], found["start"] + found["rows"])
+        )
+        return found.with_columns(start=start, rows=end - start)
+
+    def move_updates(found: pl.DataFrame) -> pl.DataFrame:
+        left = found.filter(~pl.col("row").is_in(removed.implode()))
+        return left.with_columns(row=moved_up(left["row"], removed))
+
+    recent = move_loads(pl.DataFrame(list(map(astuple, log.recent)), _SCHEMA, orient="row"))
+    return replace(
+        log,
+        recent=tuple(Load(*row) for row in recent.rows()),
+        older=edit_files(draft, log.older, move_loads),
+        updates=edit_files(draft, log.updates, move_updates),
+    )
 
 
 def _archive_old_loads(draft: Draft, log: LoadLog) -> LoadLog:

@@ -33,9 +33,10 @@ from injectlab.tables.load.batches import (
 from injectlab.tables.load.compact import append_files
 from injectlab.tables.load.compare import has_same_rows
 from injectlab.tables.load.load_log import DatedRows, with_load, with_loads
-from injectlab.tables.load.rewrite import RowEdit, find_rows, no_positions, remove_rows
+from injectlab.tables.load.rewrite import RowEdit, find_rows, remove_rows
 from injectlab.tables.load.schema import Fit, current_names, fit_to_table
 from injectlab.tables.load.upsert import find_taken_key, stored_key, upsert_rows
+from injectlab.tables.positions import no_positions
 from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count, quoted
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice
 
 import polars as pl
 
@@ -18,11 +18,8 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col, cols
+from injectlab.tables.positions import by_file, no_positions, without_rows
 from injectlab.tables.scan import Scanner
-
-
-def no_positions() -> pl.Series:
-    return pl.Series(dtype=pl.Int64)
 
 
 @dataclass(frozen=True)
@@ -68,18 +65,11 @@ def remove_rows(draft: Draft, table: Table, positions: pl.Series) -> RowEdit:
     if positions.is_empty():
         return RowEdit(table.base.files)
     hits = _Hits(draft, table, positions)
-    stays = ~pl.int_range(pl.len(), dtype=pl.Int64).is_in(hits.places.implode())
     left = {at: table.base.files[at].rows - count for at, count in hits.counts.items()}
-    written = hits.write(hits.rows.filter(stays), left) if any(left.values()) else {}
+    written = hits.write(without_rows(hits.rows, hits.places), left) if any(left.values()) else {}
     # A file of no rows holds the schema.
     files = hits.replaced(dict.fromkeys(left, ()) | written) or draft.write(hits.rows.clear())
     return RowEdit(files, removed=positions)
-
-
-def moved_up(edges: Sequence[int], removed: pl.Series) -> list[int]:
-    """Where these starts or ends of row ranges are, once the rows at sorted positions are gone."""
-    before = pl.Series(edges, dtype=pl.Int64)
-    return (before - removed.search_sorted(before)).to_list()
 
 
 def set_rows(draft: Draft, table: Table, positions: pl.Series, values: pl.DataFrame) -> RowEdit:
@@ -133,9 +123,7 @@ class _Hits:
 
 
 def _count_by_file(table: Table, positions: pl.Series) -> dict[int, int]:
-    starts = pl.Series([0, *(file.rows for file in table.base.files)]).cum_sum()
-    bounds = pairwise(positions.search_sorted(starts).to_list())
-    return {at: end - first for at, (first, end) in enumerate(bounds) if end > first}
+    return {at: len(within) for at, within in by_file(table.base.files, positions)}
 
 
 def _with_values(

@@ -1,0 +1,162 @@
+"""`erase`: taking rows out of a table and all its versions, for good."""
+
+from contextlib import suppress
+from functools import partial
+
+import polars as pl
+
+from injectlab.arguments import Body, TableName, destructive
+from injectlab.errors import InjectlabError, RefusedError
+from injectlab.progress import collect
+from injectlab.results import RowChanges
+from injectlab.sharing.erasure.amend import Amended, amend_project, has_surplus
+from injectlab.sharing.erasure.follow import follow_everywhere
+from injectlab.sharing.erasure.purge import doom_files, finish_erasure
+from injectlab.sharing.erasure.reach import Erased, list_reach
+from injectlab.sharing.erasure.search import Matches, find_matches
+from injectlab.sharing.erasure.stored_tables import StoredTables
+from injectlab.sharing.erasure.traces import forget_sketches
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.tables import KeyedColumns, Table
+from injectlab.tables import sql
+from injectlab.tables.derived.recompute import given_values
+from injectlab.wording import count, quoted
+
+
+@destructive
+def erase(
+    project: OpenProject,
+    /,
+    table: TableName,
+    where: Body,
+    *,
+    by_key: bool = False,
+    dry_run: bool = False,
+) -> RowChanges:
+    """Remove rows from a table and from every earlier version of it. This cannot be undone.
+
+    Use it for a request under data protection law. Version numbers and pins stay, with all other
+    rows. Derived columns and tables are computed again, in every version. Consumers stop seeing
+    the rows at once, and drop what they derived from them at their next access. The condition is
+    not stored. If the command is interrupted, run it again.
+
+    Args:
+        table: A table that this project loaded. It may have been dropped since.
+        where: A SQL condition, such as "customer_id = 42". It is applied to each version.
+        by_key: Also erase, from every version, the rows that have the key of a matching row. Use
+            it when the condition names a value that may have changed, such as an address.
+        dry_run: Only list what would be done.
+
+    Returns:
+        A summary. Its `details` list what is done, what waits for whom, and what is beyond reach.
+        It is not `ok` if the condition could not be applied to some version.
+
+    Raises:
+        NotFoundError: The project has no such table, and no record of one.
+        InputError: The condition cannot be computed.
+        RefusedError: The table is injected, linked or derived, or a transaction is under way.
+        StorageError: A version's file is missing or damaged. Nothing is changed.
+
+    Examples:
+        >>> print(realm.project("retail").erase("sales", "id = 2").summary)
+        Erased 1 row from "sales", and amended 1 version.
+    """
+    if isinstance(project.state(), Draft):
+        raise RefusedError("An erasure cannot be part of a transaction. Run it after the block.")
+    erased = project.change(partial(_erase, table, where, by_key), dry_run=dry_run)
+    if not dry_run:
+        finish_erasure(project)
+        follow_everywhere(project.realm)
+    return RowChanges(
+        _summary(table, erased, dry_run),
+        _notes(erased.matches),
+        list_reach(project, erased, dry_run=dry_run),
+        tables=[new.name for _, new in erased.amended.tables if not dry_run],
+        ok=not erased.matches.unsearched,
+        removed=erased.rows,
+    )
+
+
+def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
+    stored, old = StoredTables.of(draft), _erasable(draft, name)
+    ids, names = _earlier_selves(draft, stored, name)
+    if not ids:
+        draft.require(Table, name)
+    matches = find_matches(draft, stored, ids, where, by_key=by_key)
+    is_found = matches.removals or (old and _may_match_surplus(draft, old, where))
+    amended = amend_project(draft, stored, ids, matches.removals) if is_found else Amended()
+    amended.tainted += matches.doubtful
+    if amended:
+        forget_sketches(draft, names)
+        amended.files = len(doom_files(draft, stored, amended.tainted))
+    rows = old.rows - draft.require(Table, name).rows if old else 0
+    return Erased(rows, matches, amended, stored, ids)
+
+
+def _erasable(draft: Draft, name: str) -> Table | None:
+    table, derivation = draft.get(Table, name), draft.get(Derivation, name)
+    if table and table.package:
+        raise RefusedError(
+            f'Table "{name}" was injected from {table.package}. Ask {table.via[-1].source.owner} '
+            "to erase the rows at their source. This project then follows by itself."
+        )
+    if table and table.base.link:
+        raise RefusedError(
+            f'Table "{name}" is linked to "{table.base.link.location}", which injectlab never '
+            "changes. Erase the rows with the tool that owns those files, and then use %refresh."
+        )
+    if derivation:
+        raise RefusedError(
+            f'Table "{name}" is derived, and would get the rows again. Erase them from '
+            f"{quoted(derivation.reads)}. It then follows, in every version."
+        )
+    return table
+
+
+def _earlier_selves(draft: Draft, stored: StoredTables, name: str) -> tuple[set[str], set[str]]:
+    """The ids and names that a table has had. A drop or a rebuild gives its name a new id."""
+    current = {table.id: table.name for table in draft.all(Table)}
+    names = {name, *(table.name for table in stored if current.get(table.id) == name)}
+    return {t.id for t in stored if t.name in names and current.get(t.id, name) == name}, names
+
+
+def _may_match_surplus(draft: Draft, table: Table, where: str) -> bool:
+    """Whether the table remembers added values of a matching row that it no longer has."""
+    for part in table.additions if has_surplus(table) else ():
+        if isinstance(part.recipe, KeyedColumns):
+            with suppress(InjectlabError, pl.exceptions.PolarsError):  # It names other columns.
+                matching = sql.where(given_values(draft, table, part)[1], where, "")
+                if collect(matching.head(1)).height:
+                    return True
+    return False
+
+
+def _summary(name: str, erased: Erased, dry_run: bool) -> str:
+    if not erased.amended:
+        return f'No row of "{name}" matches, in any version. Nothing {_verb(dry_run)} changed.'
+    rows, versions = count(erased.rows, "row"), count(len(erased.amended.versions), "version")
+    if dry_run:
+        return f'Would erase {rows} from "{name}", and amend {versions}.'
+    return f'Erased {rows} from "{name}", and amended {versions}.'
+
+
+def _verb(dry_run: bool) -> str:
+    return "would be" if dry_run else "was"
+
+
+def _notes(matches: Matches) -> list[str]:
+    notes = []
+    if matches.same_key:
+        notes.append(
+            f"In {quoted(matches.same_key, most=5)}, the condition does not hold for a row that "
+            "has the key of a matching one. To erase that too, use by_key, or a condition on the "
+            "key."
+        )
+    if matches.unsearched:
+        notes.append(
+            f"Not searched: {quoted(matches.unsearched, most=5)}. "
+            f"{next(iter(matches.unsearched.values()))} Erase again with a condition on the "
+            "columns that it has."
+        )
+    return notes

@@ -1,0 +1,80 @@
+"""Values outside tables: the sketches of a source's columns, and messages that quote rows."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from injectlab.metadata.sources.cache import put_cache, put_working, read_cache, read_working
+from injectlab.store.log.history import History
+from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.base import Item
+from injectlab.store.records.checks import FailedChecks
+from injectlab.store.records.products import AssetPage
+from injectlab.store.records.sources import Source
+from injectlab.store.records.tasks import RunPage
+
+_QUOTING: tuple[type[Item], ...] = (RunPage, AssetPage, FailedChecks)
+_REMOVED = "An erasure has removed this message, as it might have quoted a row."
+
+
+def forget_sketches(draft: Draft, names: Collection[str]) -> None:
+    """Forget what the project's sources have sampled of the tables that have had these names."""
+    for source in draft.all(Source):
+        working, cache = read_working(draft.project, source), read_cache(draft.project, source)
+        theirs = {*names, *(table.source for table in working.tables if table.name in names)}
+        tables = tuple(
+            replace(
+                t, fields=tuple(replace(f, source=replace(f.source, sketch=None)) for f in t.fields)
+            )
+            if t.source in theirs
+            else t
+            for t in working.tables
+        )
+        profiles = [
+            replace(t, columns=tuple(replace(c, sketch=None) for c in t.columns), stamp=None)
+            if t.name in theirs
+            else t
+            for t in cache
+        ]
+        if tables != working.tables:
+            put_working(draft, source, replace(working, tables=tables))
+        if profiles != cache:
+            put_cache(draft, draft.require(Source, source.name), profiles)
+
+
+def redact_current(draft: Draft) -> None:
+    """Remove the messages of failures, and prepare for `redact_history`."""
+    history = History(draft.project.store)
+    for kind in _QUOTING:
+        quoting = {old.name for old in history.items(kind, draft.base) if _redacted(old) != old}
+        for item in filter(None, (draft.get(kind, name) for name in sorted(quoting))):
+            draft.put_whole(_redacted(item))
+
+
+def redact_history(project: OpenProject, revision: int) -> None:
+    """Remove those messages from the commits before the one that `redact_current` made."""
+    history = History(project.store)
+    for kind in _QUOTING:
+        history.rewrite(kind, _redacted, before=revision)
+
+
+def _redacted(item: Item) -> Item:
+    match item:
+        case RunPage(entries=runs):
+            runs = tuple(replace(r, message=_REMOVED) if r.status == "failed" else r for r in runs)
+            return replace(item, entries=runs)
+        case AssetPage(entries=assets):
+            redacted = (
+                replace(
+                    asset,
+                    imports={
+                        name: replace(made, reason=_REMOVED) if made.status == "error" else made
+                        for name, made in asset.imports.items()
+                    },
+                )
+                for asset in assets
+            )
+            return replace(item, entries=tuple(redacted))
+        case FailedChecks(reasons=reasons):
+            return replace(item, reasons=dict.fromkeys(reasons, _REMOVED))
+    return item

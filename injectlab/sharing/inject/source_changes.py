@@ -1,0 +1,18 @@
+"""Taking the changes that a source can force on its consumers: erasures and deletions."""
+
+from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
+from injectlab.sharing.inject.detach import drop_deleted_tables
+from injectlab.store.log.transactions import OpenProject
+
+
+def obey_sources(project: OpenProject) -> bool:
+    """Drop erased rows, and then deleted tables. Return whether any table was dropped."""
+    state = project.state()
+    sources = source_states(project.realm, state)
+    for source in sources:
+        project.realm.purge_cache(source)
+    if (due := unfollowed(state, sources)) or erasure_log(state).unfinished:
+        from injectlab.sharing.erasure.follow import try_to_follow  # Slow to import.
+
+        try_to_follow(project, due)
+    return drop_deleted_tables(project, sources)

@@ -1,0 +1,45 @@
+"""What is recorded of erasures. None of it says which values were erased."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from injectlab.store.records.base import DataFile, Item, Record
+
+ErasureCounts = dict[str, int]
+"""How many erasures each table of a package has had, by the table's id."""
+
+
+class Replacement(Record, frozen=True):
+    """The `files` that hold a file's rows, except those at the packed positions `removed`."""
+
+    files: tuple[DataFile, ...]
+    removed: bytes
+
+
+class Amendment(Record, frozen=True):
+    """One erasure's change to a version.
+
+    Attributes:
+        replaced: What became of each file of loaded rows that lost some, by the file's id.
+    """
+
+    time: datetime
+    replaced: dict[str, Replacement] = {}
+
+
+class ErasureLog(Item, frozen=True):
+    """How far a project has got with erasures. A project has at most one.
+
+    Attributes:
+        followed: The erasures in other projects that it has applied, by package id.
+        doomed: Its files that are still to be deleted.
+        unfinished: Set from an erasure's commit until its last trace is gone.
+    """
+
+    kind: ClassVar[str] = "erasure log"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    name: str = "erasures"
+    followed: dict[str, ErasureCounts] = {}
+    doomed: frozenset[str] = frozenset()
+    unfinished: bool = False

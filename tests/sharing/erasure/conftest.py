@@ -1,0 +1,33 @@
+import polars as pl
+import pytest
+
+from injectlab.store.files import chunking
+
+PERSON = "zygmunt"
+WHERE = f"name = '{PERSON}'"
+
+
+def members(*names, start=1):
+    ids = range(start, start + len(names))
+    return pl.DataFrame({"id": ids, "name": names, "amount": [10 * id_ for id_ in ids]})
+
+
+def names(frame):
+    return frame.collect()["name"].to_list()
+
+
+@pytest.fixture
+def small_files(monkeypatch):
+    monkeypatch.setattr(chunking, "MIN_FILE_ROWS", 4)
+    monkeypatch.setattr(chunking, "MAX_FILE_ROWS", 4)
+
+
+@pytest.fixture
+def club(realm):
+    """A source whose package `club` has the person in versions 1 and 2."""
+    project = realm.project("club", create=True)
+    project.load_table("members", members("ann", PERSON, "cy"), key="id")
+    project.create_package("club")
+    project.load_table("members", members("di", start=4), "append")
+    project.create_package("club")
+    return project
