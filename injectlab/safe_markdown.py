@@ -20,7 +20,9 @@ def to_html(markdown: str) -> str:
     Raw HTML stays text, and so does a link to anything but a web or mail address. An image becomes
     a link, because fetching it would tell its server who reads the text.
     """
-    html = _SafeMarkdown("js-default", renderer_cls=_SafeRenderer).render(markdown)
+    html = _SafeMarkdown("js-default", {"maxNesting": 32}, renderer_cls=_SafeRenderer).render(
+        markdown
+    )
     return f'<div class="{CLASSES}">{html}</div>'
 
 

@@ -26,6 +26,7 @@ def isolated(tmp_path, monkeypatch):
     """No test touches the user's own realm, and child processes import this checkout."""
     monkeypatch.setenv("INJECTLAB_REALM", str(tmp_path / "realm"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("INJECTLAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for name in ("INJECTLAB_PROJECT", "INJECTLAB_TOKEN", "JUPYTERHUB_USER"):
         monkeypatch.delenv(name, raising=False)

@@ -29,6 +29,10 @@ class ProjectMethods:
     drop_table = ProjectMethod(Topic.TABLES, "sharing.delete")
 
     create_package = ProjectMethod(Topic.PACKAGES, "sharing.packages.publish")
+    attach_file = ProjectMethod(Topic.PACKAGES, "tables.load.attach")
+    attached_files = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
+    file = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
+    drop_file = ProjectMethod(Topic.PACKAGES, "sharing.delete")
 
     inject = ProjectMethod(Topic.INJECTION, "sharing.inject.inject")
     deps = ProjectMethod(Topic.INJECTION, "sharing.lineage.commands")

@@ -18,6 +18,7 @@ class RealmMethods:
     undeprecate = RealmMethod(Topic.PACKAGES, "sharing.packages.describe")
     consumers = RealmMethod(Topic.PACKAGES, "sharing.packages.consumers")
     duckdb_views = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
+    file = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     verify_package = RealmMethod(Topic.PACKAGES, "sharing.packages.verify")
     add_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")
     drop_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")
@@ -26,6 +27,8 @@ class RealmMethods:
     yank = RealmMethod(Topic.VERSIONS, "sharing.packages.versions")
     unyank = RealmMethod(Topic.VERSIONS, "sharing.packages.versions")
     versions = RealmMethod(Topic.VERSIONS, "sharing.packages.versions")
+    package_query = RealmMethod(Topic.VERSIONS, "sharing.packages.catalog")
+    package_report = RealmMethod(Topic.VERSIONS, "sharing.packages.catalog")
     diff = RealmMethod(Topic.VERSIONS, "sharing.packages.diff")
     switch = RealmMethod(Topic.VERSIONS, "sharing.packages.switch")
 

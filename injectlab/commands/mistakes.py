@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from injectlab.arguments import Role
-from injectlab.commands.registry import Parameter
+from injectlab.commands.registry import PROSE, Parameter
 from injectlab.commands.tokenize import Word, escaped
 from injectlab.errors import InputError, NotFoundError, not_found
 from injectlab.readers.files import local_path
-
-_PROSE = ("message", "description", "label", "reason")
 
 
 def refuse_unquoted(
@@ -32,7 +30,7 @@ def refuse_unquoted(
         if is_optional and not (_exists(value.raw) or _has_suffix(value.raw)):
             meant += filter(_has_suffix, joined)
     else:
-        meant = joined[-1:] if is_optional and parameter.name in _PROSE else []
+        meant = joined[-1:] if is_optional and parameter.name in PROSE else []
     if meant:
         name = parameter.name.upper() if parameter.positional else parameter.option
         quoted = escaped(meant[0], '"')

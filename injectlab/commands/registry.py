@@ -24,6 +24,9 @@ from injectlab.wording import quoted
 
 REQUIRED = inspect.Parameter.empty
 
+PROSE = ("message", "description", "label", "reason")
+"""Parameters that take a sentence. No positional word follows one, as it could be a part of it."""
+
 # Where a front end's default is not Python's.
 _DEFAULTS = {"project": {"create": True}}
 
@@ -115,7 +118,7 @@ class Command:
                 positional = is_open and given.kind is not given.KEYWORD_ONLY
                 positional &= given.annotation is not bool
                 found[given.name] = Parameter.of(given.name, given.annotation, default, positional)
-                is_open &= default is REQUIRED
+                is_open &= default is REQUIRED and given.name not in PROSE
             elif self._options:
                 hints = inspect.get_annotations(self._options, eval_str=True)
                 found |= {name: Parameter.of(name, hint, None) for name, hint in hints.items()}

@@ -1,6 +1,6 @@
 """Deleting tables, packages and projects, and what that does to consumers."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -19,10 +19,11 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.packages import Kept, Output, Pin, Version
+from injectlab.store.records.packages import AttachedFile, Kept, Member, Output, Pin, Version
 from injectlab.store.records.tables import Table
+from injectlab.tables.attached_files import refuse_injected
 from injectlab.tables.derived_tables.update import readers_of, stop_following
-from injectlab.wording import count, quoted
+from injectlab.wording import count, quoted, size
 
 _BOOKKEEPING = (Output, Pin, Version)
 
@@ -70,20 +71,40 @@ def drop_table(
         notes += ["This needs force."] if readers and not force else []
         draft.remove(Table, name)
         draft.remove(Derivation, name)
-        pins, packages, table_ids = [], [], []
-        for output in draft.all(Output):
-            if ids := [*output.published.keys() & {table.id}, *earlier_builds(output, table)]:
-                pins += [
-                    p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)
-                ]
-                packages += [output.state] if output.state.exists else []
-                table_ids += ids
-                draft.put(_without_tables(output, ids))
         what = f'table "{name}" ({count(table.rows, "row")})'
-        downstream = invalid_downstream(draft.realm, packages, table_ids)
-        deletion = _Deletion(
-            "drop", what, "lose it", [p.name for p in packages], [*downstream, *notes]
-        )
+        deletion, pins = _withdraw(draft, table, what, notes)
+        return deletion.report(draft.realm, pins, force, dry_run)
+
+    return project.change(edit, dry_run=dry_run)
+
+
+@destructive
+def drop_file(
+    project: OpenProject, /, name: str, force: bool = False, *, dry_run: bool = False
+) -> Outcome:
+    """Delete an attached file. Every consumer loses it too, whichever version it has pinned.
+
+    To leave it out of later versions only, name the other files in `create_package`.
+
+    Args:
+        name: The attached file.
+        force: Do so even if it has consumers.
+        dry_run: Only say what would happen.
+
+    Returns:
+        A summary. Its `details` list the consumers that are affected.
+
+    Raises:
+        NotFoundError: There is no such file.
+        RefusedError: The file is injected, the project is locked, or the file has consumers and
+            `force` is not set.
+    """
+
+    def edit(draft: Draft) -> Outcome:
+        refuse_injected(attached := draft.require(AttachedFile, name))
+        _check_unlocked(draft)
+        draft.remove(AttachedFile, name)
+        deletion, pins = _withdraw(draft, attached, f'file "{name}" ({size(attached.data.size)})')
         return deletion.report(draft.realm, pins, force, dry_run)
 
     return project.change(edit, dry_run=dry_run)
@@ -145,7 +166,9 @@ def delete_project(
         outcome = deletion.report(realm, _all_consumers(draft), force, dry_run)
         _empty(draft, keep=[])
         for output in draft.all(Output):
-            draft.put(replace(_without_tables(output, output.published), upstream=()))
+            draft.put(
+                replace(_without(output, [*output.published, *output.published_files]), upstream=())
+            )
         draft.header = replace(draft.header, deleted=True)
         return outcome
 
@@ -249,6 +272,27 @@ class _Deletion:
         return Outcome(summary, notes, consumer_listing(realm, pins))
 
 
+def _withdraw(
+    draft: Draft, member: Member, what: str, notes: Sequence[str] = ()
+) -> tuple[_Deletion, list[Pin]]:
+    """Take a table or a file out of every package version. Also return the pins that lose it."""
+    pins, packages, all_ids = [], [], []
+    for output in draft.all(Output):
+        if isinstance(member, Table):
+            ids = [*output.published.keys() & {member.id}, *earlier_builds(output, member)]
+        else:
+            named = {id_ for id_, name in output.published_files.items() if name == member.name}
+            ids = sorted(named.difference(output.state.deleted_tables))
+        if ids:
+            pins += [p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)]
+            packages += [output.state] if output.state.exists else []
+            all_ids += ids
+            draft.put(_without(output, ids))
+    downstream = invalid_downstream(draft.realm, packages, all_ids)
+    names = [package.name for package in packages]
+    return _Deletion("drop", what, "lose it", names, [*downstream, *notes]), pins
+
+
 def _of_project(draft: Draft, verb: str, what: str, effect: str) -> _Deletion:
     packages = [output.state for output in draft.all(Output) if output.state.exists]
     names = [package.name for package in packages]
@@ -297,9 +341,17 @@ def _reads(draft: Draft, pin: Pin, table_ids: Sequence[str]) -> bool:
     return any(table_id in held for table_id in table_ids)
 
 
-def _without_tables(output: Output, table_ids: Iterable[str]) -> Output:
-    gone = {table_id: output.published[table_id].name for table_id in table_ids}
+def _without(output: Output, ids: Collection[str]) -> Output:
+    """The output with these tables and attached files deleted."""
+
+    def others(chosen: tuple[str, ...] | None, lost: dict[str, str]) -> tuple[str, ...] | None:
+        return chosen and tuple(name for name in chosen if name not in lost.values())
+
+    tables = {id_: was.name for id_, was in output.published.items() if id_ in ids}
+    files = {id_: name for id_, name in output.published_files.items() if id_ in ids}
+    gone = tables | files
     about = {id_: text for id_, text in output.state.about.items() if id_ not in gone}
     state = replace(output.state, deleted_tables=output.state.deleted_tables | gone, about=about)
-    chosen = output.tables and tuple(name for name in output.tables if name not in gone.values())
-    return replace(output, state=state, tables=chosen)
+    return replace(
+        output, state=state, tables=others(output.tables, tables), files=others(output.files, files)
+    )

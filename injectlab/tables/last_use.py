@@ -7,8 +7,8 @@ from injectlab.errors import InjectlabError
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.hub import Hub
 from injectlab.store.records.base import now
-from injectlab.store.records.packages import AttachedFile, Pin
-from injectlab.store.records.tables import PackageRef, Table
+from injectlab.store.records.packages import Member, Pin
+from injectlab.store.records.tables import PackageRef
 
 INTERVAL = timedelta(hours=1)
 
@@ -16,7 +16,7 @@ _due: dict[tuple[str, PackageRef], datetime] = {}
 """When to ask the hub again, by the id of a table or a file and the version that it is from."""
 
 
-def note_use(project: OpenProject, member: Table | AttachedFile) -> None:
+def note_use(project: OpenProject, member: Member) -> None:
     """Record a read in the pin of each package that brought it. A failure is ignored."""
     if not member.via:
         return

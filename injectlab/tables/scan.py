@@ -18,7 +18,7 @@ from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
 from injectlab.store.records.links import LinkedData
-from injectlab.store.records.packages import PackageState
+from injectlab.store.records.packages import Member, PackageState
 from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
@@ -38,35 +38,59 @@ class RemovedError(NotFoundError):
     """A source has deleted the table, so it may no longer be read."""
 
 
-def lineage(realm: RealmStore, table: Table) -> Iterator[tuple[Link, PackageState | None]]:
-    """Each package that brought the table, with its state if the hub can give it."""
-    for link in table.via:
+def lineage(realm: RealmStore, member: Member) -> Iterator[tuple[Link, PackageState | None]]:
+    """Each package that brought a table or a file, with its state if the hub can give it."""
+    for link in member.via:
         try:
             yield link, realm.hub.state_of(link.package) if link.listed else None
         except UnreachableError:
             yield link, None
 
 
-class Scanner:
-    """Reads one table. `holder` is the project that it is in, if any."""
+def removal(realm: RealmStore, member: Member) -> str | None:
+    """Why an injected table or file must be given up, if it must."""
+    reasons = (state.removal(link.table_id) for link, state in lineage(realm, member) if state)
+    return next(filter(None, reasons), None)
 
-    def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
-        self.realm, self.table = realm, table
-        self.what = f'Table "{table.name}"'
-        self.locator = ExternalFileLocator(table.data_home) if table.data_home else realm.locator
+
+class FileFinder:
+    """Finds the data files of a table or an attached file, which is in the project `holder`."""
+
+    def __init__(self, realm: RealmStore, member: Member, holder: ProjectRef | None = None) -> None:
+        self.realm, self._member = realm, member
+        self.what = f'{member.kind.capitalize()} "{member.name}"'
+        self.locator = ExternalFileLocator(member.data_home) if member.data_home else realm.locator
         self.homes: dict[str, ProjectRef] = {}
-        for link, state in lineage(realm, table):
+        for link, state in lineage(realm, member):
             if state and (reason := state.removal(link.table_id)):
-                raise RemovedError(f"{self.what} of {table.package} is gone: {reason}.")
+                raise RemovedError(f"{self.what} of {member.package} is gone: {reason}.")
             if state:
                 realm.purge_cache(state)
             source = state.source if state else link.source
             self.homes[source.id] = source
+        if holder:
+            self.homes[holder.id] = holder
+
+    def paths(self) -> list[str]:
+        """Where its data files are. Refuses one that is missing or damaged."""
+        return self.locator.paths(self._member.files, self.homes, what=self.what)
+
+    def local_path(self, file: DataFile) -> str:
+        return self.locator.local_path(file, self.homes, what=self.what)
+
+    def is_damaged(self) -> bool:
+        return any(self.locator.find_damage(file, self.homes) for file in self._member.files)
+
+
+class Scanner(FileFinder):
+    """Reads one table."""
+
+    def __init__(self, realm: RealmStore, table: Table, holder: ProjectRef | None = None) -> None:
+        super().__init__(realm, table, holder)
+        self.table = table
         for origin in table.derived_from if table.via else ():
             with suppress(UnreachableError):  # Raises if the reader has left that audience.
                 realm.hub.state_of(origin)
-        if holder:
-            self.homes[holder.id] = holder
 
     @classmethod
     def of(cls, project: OpenProject, table: Table) -> "Scanner":
@@ -147,7 +171,10 @@ class Scanner:
     def paths(self) -> list[str]:
         """Where all its data files are. Refuses one that is missing or damaged, or a stale link."""
         self.check_links()
-        return self.locator.paths(self.table.files, self.homes, what=self.what)
+        return super().paths()
+
+    def is_damaged(self) -> bool:
+        return any(map(self.faults, self.table.parts))
 
     def faults(self, part: Part, *, deep: bool = False) -> list[str]:
         found = (self.locator.find_damage(file, self.homes, deep=deep) for file in part.all_files)
@@ -218,6 +245,13 @@ class Scanner:
         if isinstance(part.recipe, Formula) and part.recipe.rowwise_in == formulas.ENGINE:
             return part.recipe
         return "gather" if self.table.rows > ROW_GROUP_ROWS else "concat"
+
+
+def file_finder(realm: RealmStore, member: Member, holder: ProjectRef | None = None) -> FileFinder:
+    """A finder that, for a table, also checks its linked files and its origins."""
+    if isinstance(member, Table):
+        return Scanner(realm, member, holder)
+    return FileFinder(realm, member, holder)
 
 
 def scan(project: OpenProject, table: Table) -> pl.LazyFrame:

@@ -147,10 +147,10 @@ class Surveyor:
     def _read_version(
         self, ref: PackageRef, erasures: int
     ) -> tuple[datetime, dict[str | None, frozenset[str]]]:
-        """A version's creation time, and its files by table id. Attachments are under None.
+        """A version's creation time, and its files by member id. Attachments are under None.
 
         `erasures` is only for the cache: another one may have amended the version.
         """
         version = self.project.realm.hub.version(ref)
-        parts = {None: version.attachments} | {table.id: table for table in version.tables}
+        parts = {None: version.attachments} | {member.id: member for member in version.members}
         return version.created, {k: files_in(msgspec.json.encode(v)) for k, v in parts.items()}

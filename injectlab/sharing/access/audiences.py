@@ -27,8 +27,8 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
-from injectlab.store.records.packages import Output, PackageState
-from injectlab.store.records.tables import PackageRef, Table, origins_of
+from injectlab.store.records.packages import Member, Output, PackageState, member_origins
+from injectlab.store.records.tables import PackageRef
 
 Audience = tuple[str, ...] | None
 
@@ -36,7 +36,7 @@ _EVERYONE = ("*",)
 
 
 def apply_audience(
-    draft: Draft, output: Output, tables: Sequence[Table], share_with: Names | None
+    draft: Draft, output: Output, members: Sequence[Member], share_with: Names | None
 ) -> tuple[Output, list[str]]:
     """Set the output's audience. Also return a note if an origin narrowed it.
 
@@ -47,7 +47,7 @@ def apply_audience(
     exposure = exposure_of(draft)
     earlier = exposure.origins.get(state.id, ())
     known = {ref.id for ref in earlier}
-    added = tuple(ref for ref in origins_of(tables) if ref.id not in known)
+    added = tuple(ref for ref in member_origins(members) if ref.id not in known)
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:

@@ -80,8 +80,8 @@ def held_files(version: Version, state: PackageState) -> list[DataFile]:
     """The source's own files in a version. A compound package gives no access to upstream files."""
     if state.is_collected(version.ref.version):
         return []
-    tables = (table for table in version.tables if table.id not in state.deleted_tables)
-    return [file for table in tables for file in table.files if file.project == state.source.id]
+    members = (member for member in version.members if member.id not in state.deleted_tables)
+    return [file for member in members for file in member.files if file.project == state.source.id]
 
 
 def upload(realm: RealmStore, store: ProjectStore, version: Version, state: PackageState) -> None:
@@ -127,7 +127,7 @@ def revoke_stale_access(realm: RealmStore, store: ProjectStore, head: Snapshot) 
         touch(realm.hub.objects)
     if realm.uploads:
         # A file that no version ever held may be on its way into one, so it is left to gc.
-        ever = {f.id for v, _ in _versions(realm, state) for t in v.tables for f in t.files}
+        ever = {file.id for version, _ in _versions(realm, state) for file in version.files}
         ever.update(realm.uploads.ids(state.header.id) if state.header.deleted else ())
         realm.uploads.remove(state.header.id, ever - _readers(realm, state).keys())
 

@@ -16,6 +16,7 @@ from injectlab.metadata.review.reconcile import (
     reconcile,
 )
 from injectlab.metadata.review.working_copy import WorkingCopy
+from injectlab.sharing.inject.attached import files_from, replace_files, wanted_files
 from injectlab.sharing.inject.pins import uses
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
@@ -124,7 +125,8 @@ def move_as_reviewed(
     """Move to `package` along the mappings of `items`, under their working names."""
     incoming = {table.name: table for table in package.incoming()}
     chosen = [(item, incoming[item.found.name]) for item in items if item.found and item.included]
-    check_injectable(draft, package, [table for _, table in chosen], by_number=by_number)
+    files = wanted_files(package, held)
+    check_injectable(draft, package, [*(table for _, table in chosen), *files], by_number=by_number)
     if not force:
         _check_own_work(draft, package, items)
 
@@ -147,7 +149,7 @@ def move_as_reviewed(
     held = replace(_with_choices(held, items), ref=package.ref, removed={})
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
-    return lines
+    return lines + replace_files(draft, files_from(draft, held.name), files, held.prefix)
 
 
 def _names_in(package: Package, held: Input, names: Sequence[str]) -> tuple[str, ...]:

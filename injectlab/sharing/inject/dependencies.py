@@ -8,6 +8,7 @@ import msgspec
 from injectlab.arguments import PackageNames, destructive, listed
 from injectlab.errors import InjectlabError, not_found
 from injectlab.results import Outcome
+from injectlab.sharing.inject.attached import files_from
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.dates import parse_moment
 from injectlab.sharing.packages.package import find_package
@@ -105,7 +106,7 @@ def _numbered(draft: Draft, name: str, known: list[str]) -> str:
 def is_in_use(state: State, package: str) -> bool:
     """Whether anything that the package brought is still in the project."""
     brought = any(item.package == package for item in state.attachments())
-    return brought or bool(tables_from(state, package))
+    return brought or bool(tables_from(state, package) or files_from(state, package))
 
 
 def dependencies(realm: RealmStore, state: State, *, tree: bool = False) -> Iterator[Dependency]:

@@ -9,15 +9,16 @@ from injectlab.arguments import PackageName, TableName, may_break
 from injectlab.errors import AccessError, RefusedError
 from injectlab.notices import notify
 from injectlab.results import Outcome, Preview
+from injectlab.sharing.inject.attached import files_from, replace_files
 from injectlab.sharing.packages.attachments import prune_attachments, tables_from
 from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.packages import Input, PackageState, Pin
+from injectlab.store.records.packages import AttachedFile, Input, PackageState, Pin
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived.recompute import remainder
 from injectlab.tables.derived_tables.update import readers_of, stop_following
-from injectlab.tables.scan import lineage
+from injectlab.tables.scan import removal
 from injectlab.wording import count, quoted
 
 
@@ -48,7 +49,7 @@ def detach_table(project: OpenProject, /, name: TableName, *, dry_run: bool = Fa
             return [table]
         held = draft.require(Input, table.package.name)
         draft.put(replace(held, detached=(*held.detached, table.via[0].table_name)))
-        if len(tables_from(draft, held.name)) == 1:
+        if len(tables_from(draft, held.name)) == 1 and not files_from(draft, held.name):
             _forget(draft, held.name)
         return [table]
 
@@ -113,14 +114,17 @@ def _remove_deleted(draft: Draft) -> list[str]:
     notices = []
     for table in draft.all(Table):
         with suppress(AccessError):
-            states = lineage(draft.realm, table)
-            reasons = [state.removal(link.table_id) for link, state in states if state]
-            if table.package and (reason := next(filter(None, reasons), None)):
+            if table.package and (reason := removal(draft.realm, table)):
                 if not table.via[0].staged:
                     held = draft.require(Input, table.package.name)
                     draft.put(replace(held, removed=held.removed | {table.name: reason}))
                 said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
                 notices.append(" ".join([said, *take_out(draft, table)]))
+    for file in draft.all(AttachedFile):
+        with suppress(AccessError):
+            if reason := removal(draft.realm, file):
+                draft.remove(AttachedFile, file.name)
+                notices.append(f'File "{file.name}" of {file.package} was removed: {reason}.')
     prune_attachments(draft)
     return notices
 
@@ -150,8 +154,9 @@ def _detach(
 
 
 def _forget(draft: Draft, package: str) -> list[Table]:
-    """Remove a package's dependency and attachments, and return its tables."""
+    """Remove a package's dependency, attachments and files, and return its tables."""
     draft.remove(Input, package)
+    replace_files(draft, files_from(draft, package), [])
     for item in draft.attachments():
         if item.package == package:
             draft.remove(type(item), item.name)

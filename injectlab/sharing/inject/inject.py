@@ -11,6 +11,7 @@ from injectlab.arguments import FilePath, Names, Role, TableNames, listed
 from injectlab.errors import InputError, NotFoundError, RefusedError, StorageError, not_found
 from injectlab.notices import notify
 from injectlab.results import Outcome
+from injectlab.sharing.inject.attached import files_from, replace_files, wanted_files
 from injectlab.sharing.inject.change_version import add_tables, move_pin
 from injectlab.sharing.inject.dependencies import describe_deprecation, package_change
 from injectlab.sharing.inject.preconditions import check_injectable
@@ -51,6 +52,7 @@ class InjectOptions:
     source_name: str | None = None
     templates: Names | None = None
     require_data: bool = True
+    files: Names | None = None
 
 
 def inject(
@@ -63,6 +65,7 @@ def inject(
     *,
     reports: Names | None = None,
     templates: Names | None = None,
+    files: Names | None = None,
     metadata: bool | None = None,
     source_name: str | None = None,
     path: FilePath | None = None,
@@ -78,10 +81,11 @@ def inject(
     Args:
         ref: The package, as name, name@3 or name@2026-03-01.
         tables: The tables to inject. By default all, and those that later versions add.
-        prefix: Text to put before the name of each table and report.
+        prefix: Text to put before the name of each table, report and file.
         follow: Move to the latest version whenever the project is opened, if nothing breaks.
         reports: The reports to inject. By default, all that the tables allow.
         templates: The reports with parameters to inject, to choose them separately from `reports`.
+        files: The attached files to inject. By default all, and those that later versions add.
         metadata: Whether to show the source's descriptions, labels, units, formats and tags.
         source_name: What to show as the tables' source.
         path: Inject from this package file. The file becomes a dependency.
@@ -93,7 +97,7 @@ def inject(
         A summary, which shows the injected tables in a notebook.
 
     Raises:
-        NotFoundError: There is no such package, version, table or report.
+        NotFoundError: There is no such package, version, table, report or file.
         AccessError: The package is not shared with you.
         RefusedError: A name clashes with one in this project, the version is invalid, or moving to
             it would break your own columns, joins or reports. Nothing is changed.
@@ -110,7 +114,7 @@ def inject(
     name, number = resolve_ref(project.realm, ref)
     ref = name if number is None else f"{name}@{number}"
     options = InjectOptions(
-        tables, prefix, follow, reports, metadata, source_name, templates, require_data
+        tables, prefix, follow, reports, metadata, source_name, templates, require_data, files
     )
     if home_path and not path:
         raise InputError("home_path says where a package file's data is. Give the file with path.")
@@ -176,6 +180,7 @@ def inject_into(
                 f"This project has {before.ref}, and can pin only one version of a package. Leave "
                 f"out the prefix to move to {package.ref}, or read it with %package {package.ref}."
             )
+        before = replace(before, files=_choose_files(before, package, options))
         notes += [f"Moved from {before.ref}.", *move_pin(draft, before, package, by_number=True)]
 
     held = draft.get(Input, package.name) or Input(package.name, package.ref)
@@ -188,9 +193,15 @@ def inject_into(
         if not new_prefix or table.name == held.prefix + table.via[0].table_name
     }
     missing = [table for table in wanted if table.name not in present]
-    if missing or not before:
+    files, had = wanted_files(package, held), files_from(draft, package.name)
+    new_files = [f for f in files if f.name not in (old.via[0].table_name for old in had)]
+    if missing or new_files or not before:
         check_injectable(
-            draft, package, missing, by_number=by_number, require_data=options.require_data
+            draft,
+            package,
+            [*missing, *new_files],
+            by_number=by_number,
+            require_data=options.require_data,
         )
         notes += [] if options.require_data else _unreadable_table_notes(draft, missing)
     added = add_tables(draft, missing, held.prefix)
@@ -203,6 +214,7 @@ def inject_into(
     )
     draft.put(held)
     bring_attachments(draft, held, package.attachments())
+    replace_files(draft, had, files, held.prefix)
 
     if reason := package_change(Inspector(draft.realm), replace(held, file=None)).reason:
         notes.append(f"Note: {reason}.")
@@ -210,8 +222,10 @@ def inject_into(
         text = describe_deprecation(package.name, package.deprecated)
         draft.once(text, lambda: notify(text))
     brought = [item for item in draft.attachments() if item.package == package.name]
-    verb = "Kept" if before and before.ref == package.ref and not added else "Injected"
-    summary = f"{verb} {package.ref}: {describe_contents(names, brought)}."
+    verb = (
+        "Kept" if before and before.ref == package.ref and not (added or new_files) else "Injected"
+    )
+    summary = f"{verb} {package.ref}: {describe_contents(names, [*brought, *files])}."
     return Outcome(summary, notes, tables=names)
 
 
@@ -227,8 +241,18 @@ def _apply_options(held: Input, package: Package, options: InjectOptions) -> Inp
     }
     if options.reports is not None or options.templates is not None:
         given["reports"] = _choose_reports(package, options)
+    given["files"] = _choose_files(held, package, options)
     everything = held.everything or _is_all(options.tables)
     return replace(held, everything=everything, forgotten=False, **given)
+
+
+def _choose_files(held: Input, package: Package, options: InjectOptions) -> tuple[str, ...] | None:
+    """The names of the chosen files. None is all."""
+    if options.files is None:
+        return held.files
+    if _is_all(options.files):
+        return None
+    return tuple(package.require_file(name).name for name in listed(options.files))
 
 
 def _choose_reports(package: Package, options: InjectOptions) -> tuple[str, ...] | None:

@@ -12,7 +12,15 @@ from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import new_id, now
 from injectlab.store.records.derivations import Derivation, VersionInputs
 from injectlab.store.records.erasures import ErasureLog
-from injectlab.store.records.packages import ColumnUse, Input, Kept, Output, Pin
+from injectlab.store.records.packages import (
+    AttachedFile,
+    ColumnUse,
+    Input,
+    Kept,
+    Member,
+    Output,
+    Pin,
+)
 from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.wording import quoted
@@ -58,9 +66,9 @@ def uses(
                 yield use(f'{derivation.kind} "{derivation.name}"', read.columns_here)
 
 
-def upstream_packages(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
-    """Every package on the hub, at any distance, that the tables came through."""
-    links = (link for table in tables for link in table.via)
+def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:
+    """Every package on the hub, at any distance, that the tables and files came through."""
+    links = (link for member in members for link in member.via)
     return tuple(dict.fromkeys(link.package for link in links if link.listed))
 
 
@@ -69,10 +77,20 @@ def _may_differ(state: State) -> bool:
         return True
     return any(
         isinstance(item, ErasureLog | Input | Kept | Hold | Attachment)
-        or (isinstance(item, Table) and item.via)
+        or (isinstance(item, Table | AttachedFile) and item.via)
         or (isinstance(item, Output) and item.upstream)
         or (isinstance(item, VersionInputs) and upstream_packages(item.tables))
-        for kind in (ErasureLog, Input, Kept, Hold, Attachment, Table, Output, VersionInputs)
+        for kind in (
+            ErasureLog,
+            Input,
+            Kept,
+            Hold,
+            Attachment,
+            Table,
+            AttachedFile,
+            Output,
+            VersionInputs,
+        )
         for change in state.changed(kind)
         for item in change
     )
@@ -87,12 +105,13 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
     inputs = {held.ref: held for held in draft.all(Input) if held.listed}
     tables: dict[tuple[PackageRef, str | None], list[str]] = defaultdict(list)
     built: dict[PackageRef, list[ColumnUse]] = defaultdict(list)
-    for table in draft.all(Table):
-        for distance, link in enumerate(table.via):
+    for member in draft.all(Table) + draft.all(AttachedFile):
+        for distance, link in enumerate(member.via):
             if link.listed:
-                through = table.via[0].package.name if distance else None
+                through = member.via[0].package.name if distance else None
                 through = None if link.staged and link.package.name == through else through
                 tables[link.package, through].append(link.table_id)
+    for table in draft.all(Table):
         if table.package:
             built[table.package] += uses(table, attachments, draft.all(Derivation))
     followed = erasure_log(draft).followed

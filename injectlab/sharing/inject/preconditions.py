@@ -7,22 +7,23 @@ from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.tables import PackageRef, Table
-from injectlab.tables.scan import Scanner
+from injectlab.store.records.packages import Member
+from injectlab.store.records.tables import PackageRef
+from injectlab.tables.scan import file_finder
 
 
 def check_injectable(
     draft: Draft,
     package: Package,
-    tables: Iterable[Table],
+    members: Iterable[Member],
     *,
     by_number: bool,
     require_data: bool = True,
 ) -> None:
-    """Refuse tables that the project may not take, or whose files cannot be read.
+    """Refuse tables and files that the project may not take, or that cannot be read.
 
     An invalid version is accepted only if it was named `by_number` or `require_data` is off. With
-    `require_data`, the files of `tables` must be undamaged.
+    `require_data`, the data of `members` must be undamaged.
     """
     status = package.inspect()
     if status.code == "unknown":
@@ -34,18 +35,18 @@ def check_injectable(
             f"Package {package.ref} is invalid ({status.reason}), so it cannot be injected. Ask "
             f"{package.state.source.owner} for a new version."
         )
-    tables = list(tables)
-    require_kept(draft, [package.ref, *upstream_packages(tables)] if package.listed else [])
-    for table in tables:
-        if any(link.source.id == draft.project.ref.id for link in table.via):
+    members = list(members)
+    require_kept(draft, [package.ref, *upstream_packages(members)] if package.listed else [])
+    for member in members:
+        if any(link.source.id == draft.project.ref.id for link in member.via):
             raise RefusedError(
-                f'Table "{table.name}" of {package.ref} comes from this very project, so '
-                "injecting it would make a cycle. Use the table itself, or read the version with "
-                "%package."
+                f'{member.kind.capitalize()} "{member.name}" of {package.ref} comes from this '
+                f"very project, so injecting it would make a cycle. Use the {member.kind} itself, "
+                "or read the version with %package."
             )
-        scanner = Scanner.of(draft.project, table)
+        finder = file_finder(draft.realm, member, draft.project.ref)
         if require_data:
-            scanner.paths()
+            finder.paths()
 
 
 def require_kept(draft: Draft, refs: Iterable[PackageRef]) -> None:

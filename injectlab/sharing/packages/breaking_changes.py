@@ -48,6 +48,11 @@ def find_breaking_changes(hub: Hub, state: PackageState, new: Version, user: str
         if (missing or pin.uses) and (pin.through is None or pin.through in containers):
             changes = items(pin.package)
             found = [*_describe_losses(missing, changes), *describe_broken_uses(pin.uses, changes)]
+            found += [
+                f'the injected file "{file.name}" (it is gone)'
+                for file in hub.version(pin.package).attached
+                if file.id in missing and file.name not in (other.name for other in new.attached)
+            ]
             lines += [f"in {_describe_consumer(pin, user)}, {line}" for line in found]
     return lines
 

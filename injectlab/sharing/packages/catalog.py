@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
@@ -48,7 +49,7 @@ def packages(realm: RealmStore, /, pattern: str = "*") -> pl.DataFrame:
             *(composition(version, status), package.source, state.source.owner, consumers),
             len(version.tables),
             sum(table.rows for table in version.tables),
-            sum(file.size for table in version.tables for file in table.files),
+            sum(file.size for file in version.files),
             state.memory_map,
             version.created,
             late_since(realm, state),
@@ -133,6 +134,27 @@ def package_report(
         StorageError: The version's data was collected, or is damaged.
     """
     return find_package(realm, ref).report(name, **parameters)
+
+
+def file(realm: RealmStore, /, name: str, package: PackageName | None = None) -> Path:
+    """Get a path from which to read an attached file of any version of a package.
+
+    Args:
+        name: The attached file.
+        package: The package, as name or name@3.
+
+    Returns:
+        A read-only local path that ends in the file's name and suffix.
+
+    Raises:
+        NotFoundError: There is no such package, version or file.
+        AccessError: The package is not shared with you.
+        InputError: No package is named.
+        StorageError: The file is missing or damaged.
+    """
+    if package is None:
+        raise InputError("A file is a project's or a package's. Open a project, or name a package.")
+    return find_package(realm, package).file(name)
 
 
 def duckdb_views(realm: RealmStore, /, package: PackageName | None = None) -> str:

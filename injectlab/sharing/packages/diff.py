@@ -13,6 +13,7 @@ from injectlab.results import listing
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.schema_drift import former_columns, former_tables
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import AttachedFile
 from injectlab.store.records.tables import Column, Table
 from injectlab.tables import keys
 from injectlab.tables.cast import cast_exactly, differs
@@ -42,7 +43,8 @@ def diff(
         key: The columns to match rows by, where a table has no key of its own.
 
     Returns:
-        One row per difference. With `table`, a lazy frame of the added, removed and changed rows.
+        One row per difference, attached files included. With `table`, a lazy frame of the added,
+        removed and changed rows.
 
     Raises:
         NotFoundError: There is no such package, version or table.
@@ -74,6 +76,18 @@ def _changes(before: Package, after: Package, key: Sequence[str]) -> Iterator[_R
         for new in new_tables
         if new.name not in former
     )
+    yield from _file_changes(before.record.attached, after.record.attached)
+
+
+def _file_changes(old: Sequence[AttachedFile], new: Sequence[AttachedFile]) -> Iterator[_Row]:
+    def described(file: AttachedFile) -> str:
+        return f"{file.data.size:,} bytes{file.suffix and f' of {file.suffix}'}, {file.data.hash}"
+
+    before, after = ({file.name: described(file) for file in files} for files in (old, new))
+    for name in before | after:
+        if (was := before.get(name)) != (now := after.get(name)):
+            change = "changed" if was and now else "removed" if was else "added"
+            yield name, None, f"file {change}", was, now, None
 
 
 def _column_storage(table: Table) -> dict[str, object]:

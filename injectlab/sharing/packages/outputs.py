@@ -9,7 +9,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.hub import Hub
 from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import Output, PackageState, Version
+from injectlab.store.records.packages import AttachedFile, Output, PackageState, Version
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.load.fingerprints import match_changed_tables
 
@@ -43,10 +43,16 @@ def chosen_tables(realm: RealmStore, state: State, output: Output) -> list[str]:
     package = output.state
     if output.everything or not package.exists:
         return state.names(Table)
-    held = own_version(realm, state, package.ref(package.latest or package.last)).contents
+    held = own_version(realm, state, package.ref(package.latest or package.last)).tables
     present = {table.id: table.name for table in state.all(Table)}
-    names = {present.get(id_) or output.published[id_].name for id_ in held}
+    names = {present.get(table.id) or output.published[table.id].name for table in held}
     return [name for name in present.values() if name in names]
+
+
+def chosen_files(state: State, output: Output) -> list[AttachedFile]:
+    """The attached files that the package's next version takes: none, unless its owner chose."""
+    names = state.names(AttachedFile) if output.files is None else output.files
+    return [state.require(AttachedFile, name) for name in sorted(names)]
 
 
 def update_outputs(draft: Draft) -> None:
@@ -67,6 +73,16 @@ def update_outputs(draft: Draft) -> None:
                 output.state, generation=header.generation, source_deleted=header.deleted
             )
             draft.put(replace(output, state=state))
+    for output in draft.all(Output) if any(draft.changed(AttachedFile)) else ():
+        draft.put(with_present_files(output, draft))
+
+
+def with_present_files(output: Output, state: State) -> Output:
+    """Update the output with the content that its attached files have now."""
+    ever = output.published_files
+    contents = {id_: content for id_, content in output.state.contents.items() if id_ not in ever}
+    contents |= {file.id: file.content for file in state.all(AttachedFile) if file.id in ever}
+    return replace(output, state=replace(output.state, contents=contents))
 
 
 def earlier_builds(output: Output, table: Table) -> list[str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -21,14 +22,15 @@ from injectlab.sharing.packages.status import Inspector, Status, composition
 from injectlab.store.realm.names import check_package_name, split_version
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, Report, unpack
-from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.packages import AttachedFile, Member, PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
 from injectlab.tables.amendments import follow_amendments
+from injectlab.tables.attached_files import file_listing, path_to_read
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.listing import column_listing, table_listing, with_preview
 from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.query.reports import Dashboard, run_report
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import FileFinder, Scanner
 from injectlab.wording import count, quoted
 
 
@@ -116,6 +118,10 @@ class Package(Receipt):
     def table_names(self) -> list[str]:
         return [table.name for table in self.record.tables]
 
+    @property
+    def file_names(self) -> list[str]:
+        return [attached.name for attached in self.record.attached]
+
     def inspect(self) -> Status:
         if self.is_dry_run:
             return Status("unknown", "a dry run publishes nothing")
@@ -172,6 +178,28 @@ class Package(Receipt):
         """
         return run_report(_VersionFrames(self), name, parameters)
 
+    def file(self, name: str) -> Path:
+        """Get a path from which to read one of its attached files.
+
+        Returns:
+            A read-only local path, as a project's `file` gives it.
+
+        Raises:
+            NotFoundError: The version has no such file, or its source has deleted it.
+            StorageError: It is missing or damaged.
+        """
+        attached = self.require_file(name)
+        with self._reading(f'File "{name}"'):
+            return path_to_read(FileFinder(self.realm, attached), attached)
+
+    def attached_files(self) -> pl.DataFrame:
+        """List its attached files.
+
+        Returns:
+            One row per file, as in a project's `attached_files`.
+        """
+        return file_listing(self.incoming_files())
+
     def attachments(self) -> list[Attachment]:
         """Its joins, reports and the like."""
         return list(unpack(self.record.attachments))
@@ -179,6 +207,16 @@ class Package(Receipt):
     def incoming(self) -> list[Table]:
         """Its tables as a consumer gets them: marked as injected, and linked to this version."""
         return [self._as_injected(table) for table in self._reread().tables]
+
+    def incoming_files(self) -> list[AttachedFile]:
+        return list(map(self._file_as_injected, self.record.attached))
+
+    def require_file(self, name: str) -> AttachedFile:
+        for attached in self.record.attached:
+            if attached.name == name:
+                return self._file_as_injected(attached)
+        has = f"It has {quoted(self.file_names) or 'none'}."
+        raise not_found("file", name, self.file_names, where=f"package {self.ref}", next_step=has)
 
     def require(self, name: str) -> Table:
         for table in self._reread().tables:
@@ -214,7 +252,7 @@ class Package(Receipt):
             self.licence and f"Licence: {self.licence}",
             self.contact and f"Contact: {self.contact}",
             self.record.message,
-            ", ".join(f'{item.kind} "{item.name}"' for item in self.attachments()),
+            ", ".join(f'{i.kind} "{i.name}"' for i in (*self.attachments(), *self.record.attached)),
         ]
         rows = self.tables().select("name", "rows", "columns", "key", "description")
         card = display.Card(f"Package {self.ref}", tuple(filter(None, lines)))
@@ -244,6 +282,7 @@ class Package(Receipt):
             "deprecated": self.deprecated,
             "message": self.record.message,
             "tables": self.tables(),
+            "files": self.attached_files(),
             "attachments": [{"kind": a.kind, "name": a.name} for a in self.attachments()],
             "news": self.news,
         }
@@ -270,15 +309,20 @@ class Package(Receipt):
                 self.state, self.record = state, self.realm.hub.version(self.ref)
         return self.record
 
+    def _via(self, member: Member) -> tuple[Link, ...]:
+        return Link(self.ref, self.state.source, member.id, member.name), *member.via
+
+    def _file_as_injected(self, attached: AttachedFile) -> AttachedFile:
+        return replace(attached, via=self._via(attached), data_home=None)
+
     def _as_injected(self, table: Table) -> Table:
-        link = Link(self.ref, self.state.source, table.id, table.name)
         table = follow_amendments(self.realm, table) if self.listed else table
         parts = tuple(replace(part, injected=True) for part in table.parts)
         table = follow_amendments(self.realm, table) if self.listed else table
         return replace(
             table.without_batches(),
             parts=parts,
-            via=(link, *table.via),
+            via=self._via(table),
             reading=None,
             data_home=None,
         )
@@ -307,7 +351,9 @@ class _VersionFrames(FrameSet):
         return self._package[name]
 
 
-def describe_contents(tables: Sequence[str], attachments: Iterable[Attachment]) -> str:
+def describe_contents(
+    tables: Sequence[str], attachments: Iterable[Attachment | AttachedFile]
+) -> str:
     """Describe tables and attachments, as in `2 tables ("a", "b"), 1 join`."""
     others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
     named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []

@@ -21,11 +21,11 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm import approvals
 from injectlab.store.realm.names import as_file_name
 from injectlab.store.records.base import DataFile
-from injectlab.store.records.packages import Input, PackageState
-from injectlab.store.records.tables import Description, Part, RowSelection, Table
+from injectlab.store.records.packages import AttachedFile, Input, Member, PackageState
+from injectlab.store.records.tables import Description, Link, Part, RowSelection, Table
 from injectlab.tables.describe import about
 from injectlab.tables.export.writers import whole_file
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import FileFinder, Scanner
 
 
 class FilePackage(Package):
@@ -44,17 +44,26 @@ class FilePackage(Package):
         super().__init__(draft.realm, state, manifest.version)
         self.listed = False
         self.unneeded: set[str] = set()
-        self._draft, self._path, self._manifest, self._home = draft, path, manifest, home
+        self._draft, self._path, self._manifest = draft, path, manifest
+        self._home = home or (None if manifest.has_data else str(path.parent))
 
     def inspect(self) -> Status:
         return Status("online")  # Its files are checked as they are taken.
 
+    def _via(self, member: Member) -> tuple[Link, ...]:
+        return tuple(replace(link, listed=False) for link in super()._via(member))
+
+    def _file_as_injected(self, attached: AttachedFile) -> AttachedFile:
+        attached = super()._file_as_injected(attached)
+        if self._home:
+            return replace(attached, data_home=self._home)
+        return replace(attached, data=self._copy(attached.data, is_parquet=False))
+
     def _as_injected(self, table: Table) -> Table:
         table = super()._as_injected(table)
-        via = tuple(replace(link, listed=False) for link in table.via)
-        table = replace(table, via=via, about=self._manifest.about.get(table.id, Description()))
-        if self._home or not self._manifest.has_data:
-            return replace(table, data_home=self._home or str(self._path.parent))
+        table = replace(table, about=self._manifest.about.get(table.id, Description()))
+        if self._home:
+            return replace(table, data_home=self._home)
         if table.name in self.unneeded:
             return table
         older, updates = map(self._copy_files, (table.ledger.older, table.ledger.updates))
@@ -81,14 +90,14 @@ class FilePackage(Package):
     def _copy_files(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         return tuple(map(self._copy, files))
 
-    def _copy(self, file: DataFile) -> DataFile:
+    def _copy(self, file: DataFile, *, is_parquet: bool = True) -> DataFile:
         draft = self._draft
 
         def unpack() -> DataFile:
-            copy = unpack_file(self._path, file, draft.project.data)
+            copy = unpack_file(self._path, file, draft.project.data, is_parquet=is_parquet)
             return draft.adopt((copy,))[0] if copy else replace(file, project=draft.project.ref.id)
 
-        return draft.once(("unpacked", file), unpack)
+        return draft.once(("unpacked", file, is_parquet), unpack)
 
 
 def open_package_file(draft: Draft, name: str, path: Path, home: str | None) -> Package:
@@ -148,6 +157,8 @@ def _write_package_file(package: Package, path: Path, *, with_data: bool) -> Non
     for table in tables if with_data else ():
         (scanner := Scanner(package.realm, table)).require_fresh()
         paths |= zip(table.files, scanner.paths(), strict=True)
+    for attached in package.incoming_files() if with_data else ():
+        paths[attached.data] = FileFinder(package.realm, attached).local_path(attached.data)
     with whole_file(path) as target:
         write_archive(target, manifest, paths)
 
@@ -168,5 +179,6 @@ def _summary(package: Package) -> str:
         for table in package.incoming()
         for text in [about(package.realm, table).description]
     ]
-    others = "\n".join(f"{item.kind.capitalize()} {item.name}" for item in package.attachments())
+    items = (*package.attachments(), *record.attached)
+    others = "\n".join(f"{item.kind.capitalize()} {item.name}" for item in items)
     return "\n\n".join(filter(None, ["\n".join(head), record.message, *tables, others])) + "\n"

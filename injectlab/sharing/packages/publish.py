@@ -20,9 +20,11 @@ from injectlab.sharing.packages.attachments import choose_reports, partition_by_
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
+    chosen_files,
     chosen_tables,
     find_output,
     own_version,
+    with_present_files,
     with_table_changes,
 )
 from injectlab.sharing.packages.package import Package, describe_contents
@@ -36,14 +38,21 @@ from injectlab.store.realm.names import (
 from injectlab.store.records.attachments import Attachment, Report, pack
 from injectlab.store.records.base import fingerprint, new_id, now
 from injectlab.store.records.checks import Check, FailedChecks
-from injectlab.store.records.packages import Output, PackageState, Published, Version
+from injectlab.store.records.packages import (
+    AttachedFile,
+    Member,
+    Output,
+    PackageState,
+    Published,
+    Version,
+)
 from injectlab.store.records.tables import Description, Table
 from injectlab.tables.checks import failures
 from injectlab.tables.derived.recompute import without_given
 from injectlab.tables.derived_tables.update import update_derived_tables
 from injectlab.tables.derived_tables.version_inputs import record_inputs
 from injectlab.tables.load.fingerprints import match_changed_tables
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import file_finder
 from injectlab.wording import quoted, size
 
 ALL = "*"
@@ -61,6 +70,7 @@ class PublishOptions:
     listed: bool | None = None
     message: str | None = None
     waive: Names | None = None
+    files: Names | None = None
 
 
 class _FailedChecksError(Exception):
@@ -80,6 +90,7 @@ def create_package(
     memory_map: bool | None = None,
     share_with: Names | None = None,
     *,
+    files: Names | None = None,
     message: str | None = None,
     metadata: bool | None = None,
     waive: Names | None = None,
@@ -105,6 +116,8 @@ def create_package(
             needs `tables` too, because the tables that a report reads go out whole.
         memory_map: Also keep uncompressed Arrow caches, which kernels on a host share in memory.
         share_with: The users and groups that may read it, or "*" for everyone in the realm.
+        files: The attached files to publish, or "*" for all, now and in later versions. A new
+            package has none unless you name them.
         message: What is new in this version.
         metadata: Whether descriptions, labels, units, formats and tags go along.
         waive: Checks that may fail, this once.
@@ -119,7 +132,7 @@ def create_package(
         The new version, or the latest one if nothing has changed.
 
     Raises:
-        NotFoundError: A named table, report or check does not exist.
+        NotFoundError: A named table, report, file or check does not exist.
         InputError: There is nothing to publish, or a name in `share_with` is not a user or group.
         RefusedError: Another project owns the name, a check fails, or the audience cannot be
             enforced or is wider than the data allows. Nothing is published.
@@ -139,7 +152,7 @@ def create_package(
             "create_package again after it, with the path."
         )
     options = PublishOptions(
-        tables, reports, share_with, memory_map, metadata, push, message, waive
+        tables, reports, share_with, memory_map, metadata, push, message, waive, files
     )
 
     def edit(draft: Draft) -> Package:
@@ -184,24 +197,27 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     tables = [draft.require(Table, name) for name in sorted(names)]
     _refuse_stale(output, tables)
     attachments, notes = _attachments(draft, output, tables)
-    output, narrowings = apply_audience(draft, output, tables, options.share_with)
+    files = chosen_files(draft, output)
+    members: list[Member] = [*tables, *files]
+    output, narrowings = apply_audience(draft, output, members, options.share_with)
     left_out = _left_out_notes(draft, output, names) if options.tables is None else []
-    if not tables and not attachments:
+    if not members and not attachments:
         next_step = left_out[0] if left_out else "Use %load_table first."
         raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
     notes += updates + left_out + narrowings
+    notes += _left_out_files(draft, output) if options.files is None else []
     if left_out and output.tables is None:
         draft.once(left_out[0], lambda: notify(left_out[0]))
 
-    version = _next_version(draft, output.state, tables, attachments, options.message)
+    version = _next_version(draft, output.state, members, attachments, options.message)
     if same := _find_identical_latest(draft, output.state, version):
         version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
     else:
         _run_checks(draft, output.state, tables, listed(options.waive))
-        notes += _validate(draft, output.state, version, tables)
+        notes += _validate(draft, output.state, version, members)
         draft.put(version)
         state = replace(output.state, last=version.ref.version, generation=version.generation)
-        output = replace(output, state=state, upstream=upstream_packages(tables))
+        output = replace(output, state=state, upstream=upstream_packages(members))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
     record_inputs(draft, version)
     if output.state.memory_map:
@@ -210,15 +226,15 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         freed = remove_arrow_caches(draft.project, before.state)
         notes.append(f"Removed Arrow caches of {size(freed)}.")
     output = with_table_changes(
-        _record_published(output, tables), {table.id: table for table in tables}
+        _record_published(output, tables, files), {table.id: table for table in tables}
     )
-    draft.put(output)
+    draft.put(output := with_present_files(output, draft))
     draft.remove(FailedChecks, name)
     check_enforceable(draft, [output.state])
 
     package = Package(draft.realm, output.state, version)
     package.is_dry_run = dry_run and not same
-    contents = describe_contents(package.table_names, attachments)
+    contents = describe_contents(package.table_names, [*attachments, *files])
     package.news = Outcome(f"{summary} {contents} for {package.audience}.", notes)
     return package
 
@@ -258,6 +274,7 @@ def _apply_options(output: Output, options: PublishOptions) -> Output:
         if options.tables is None
         else listed(options.tables) == (ALL,),
         reports=names(options.reports, output.reports),
+        files=names(options.files, output.files),
         metadata=output.metadata if options.metadata is None else options.metadata,
         state=replace(
             state,
@@ -308,6 +325,12 @@ def _left_out_notes(draft: Draft, output: Output, chosen: Sequence[str]) -> list
     ]
 
 
+def _left_out_files(draft: Draft, output: Output) -> list[str]:
+    if output.files is None or not (others := set(draft.names(AttachedFile)) - set(output.files)):
+        return []
+    return [f"Files left out: {quoted(sorted(others))}. To add some, name them with files=."]
+
+
 def _attachments(
     draft: Draft, output: Output, tables: Sequence[Table]
 ) -> tuple[list[Attachment], list[str]]:
@@ -334,15 +357,15 @@ def _attachments(
 def _next_version(
     draft: Draft,
     state: PackageState,
-    tables: Sequence[Table],
+    members: Sequence[Member],
     attachments: Sequence[Attachment],
     message: str | None,
 ) -> Version:
     number = state.last + 1
     while draft.realm.hub.has_version(state.name, number):  # The project was restored from backup.
         number += 1
-    contents = {table.id: table.content for table in tables}
-    nearest = tuple(dict.fromkeys(t.via[0].package for t in tables if t.via and t.via[0].listed))
+    contents = {member.id: member.content for member in members}
+    nearest = tuple(dict.fromkeys(m.via[0].package for m in members if m.via and m.via[0].listed))
     generation = draft.header.generation
     return Version(
         name=str(state.ref(number)),
@@ -352,10 +375,11 @@ def _next_version(
         generation=generation,
         content=fingerprint(generation, contents, attachments, nearest),
         contents=contents,
-        tables=tuple(map(_as_published, tables)),
+        tables=tuple(_as_published(m) for m in members if isinstance(m, Table)),
         attachments=pack(attachments),
         upstream=nearest,
         message=message,
+        attached=tuple(m for m in members if isinstance(m, AttachedFile)),
     )
 
 
@@ -372,9 +396,8 @@ def _find_identical_latest(draft: Draft, state: PackageState, version: Version) 
     latest = _latest(draft, state)
     if not latest or latest.content != version.content:
         return None
-    scanners = [Scanner.of(draft.project, table) for table in latest.tables]
-    is_damaged = any(s.faults(part) for s in scanners for part in s.table.parts)
-    return None if is_damaged else latest
+    finders = (file_finder(draft.realm, member, draft.project.ref) for member in latest.members)
+    return None if any(finder.is_damaged() for finder in finders) else latest
 
 
 def _run_checks(
@@ -396,16 +419,16 @@ def _run_checks(
 
 
 def _validate(
-    draft: Draft, state: PackageState, version: Version, tables: Sequence[Table]
+    draft: Draft, state: PackageState, version: Version, members: Sequence[Member]
 ) -> list[str]:
     """Refuse a version that must not be published. Return warnings for its author."""
-    for table in tables:
-        if table.data_home:
+    for member in members:
+        if member.data_home:
             raise RefusedError(
-                f'The data of table "{table.name}" is outside this realm, so it cannot be '
+                f'The data of {member.kind} "{member.name}" is outside this realm, so it cannot be '
                 "packaged. Leave it out, or inject a package file that holds its data."
             )
-        Scanner.of(draft.project, table).paths()
+        file_finder(draft.realm, member, draft.project.ref).paths()
     for number, reason in state.yanked.items():
         is_recent = number > (state.latest or 0)
         if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:
@@ -426,10 +449,13 @@ def _validate(
     return notes
 
 
-def _record_published(output: Output, tables: Sequence[Table]) -> Output:
+def _record_published(
+    output: Output, tables: Sequence[Table], files: Sequence[AttachedFile]
+) -> Output:
     published = dict(output.published)
     for table in tables:
         earlier = published[table.id].columns if table.id in published else ()
         columns = tuple(dict.fromkeys([*earlier, *(column.id for column in table.columns)]))
         published[table.id] = Published(table.name, columns)
-    return replace(output, published=published)
+    names = output.published_files | {file.id: file.name for file in files}
+    return replace(output, published=published, published_files=names)

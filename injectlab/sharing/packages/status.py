@@ -8,8 +8,8 @@ from injectlab.errors import AccessError, StorageError, UnreachableError
 from injectlab.store.backends.request_cache import request_scope
 from injectlab.store.files import linked
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import PackageState, Version
-from injectlab.store.records.tables import PackageRef
+from injectlab.store.records.packages import Member, PackageState, Version
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.links.trust import find_distrust
 from injectlab.wording import quoted
 
@@ -59,8 +59,10 @@ def judge(
     version: Version, state: PackageState, found: Findings, upstream: Mapping[PackageRef, Status]
 ) -> Status:
     """Decide a version's status without any I/O. The most serious problem wins."""
-    deleted = [table.name for table in version.tables if table.id in state.deleted_tables]
-    changed = [t.name for t in version.tables if state.contents.get(t.id) != version.contents[t.id]]
+    deleted = [member for member in version.members if member.id in state.deleted_tables]
+    changed = [
+        m.name for m in version.members if state.contents.get(m.id) != version.contents[m.id]
+    ]
     above = {
         status.code: f"upstream package {ref} is {status.code}: {_root_cause(status)}"
         for ref, status in upstream.items()
@@ -69,7 +71,7 @@ def judge(
     collected = state.is_collected(version.ref.version)
     verdicts: list[tuple[StatusCode, str | None]] = [
         ("invalid", closed_reason(version, state, source_exists=found.source_exists)),
-        ("invalid", f"packaged table deleted: {quoted(deleted)}" if deleted else None),
+        ("invalid", _describe_deleted(deleted)),
         ("invalid", _COLLECTED if collected else None),
         ("invalid", found.damage and f"data files missing or damaged: {found.damage}"),
         ("invalid", above.get("invalid")),
@@ -82,10 +84,15 @@ def judge(
     return Status(code, reason, "invalid" in above, next(filter(None, yanks), None))
 
 
+def _describe_deleted(members: list[Member]) -> str | None:
+    kind = "table" if any(isinstance(member, Table) for member in members) else "file"
+    return f"packaged {kind} deleted: {quoted(m.name for m in members)}" if members else None
+
+
 def composition(version: Version, status: Status) -> str:
     if status.orphan:
         return "orphan"
-    return "compound" if any(table.via for table in version.tables) else "simple"
+    return "compound" if any(member.via for member in version.members) else "simple"
 
 
 class Inspector:
@@ -126,10 +133,11 @@ class Inspector:
         try:
             if not locator.exists(source):
                 return Findings(source_exists=False)
-            for table in version.tables:
-                for file in table.files:  # Other projects' files are checked in their own packages.
+            for member in version.members:
+                for file in member.files:  # Other projects' files are checked in their packages.
                     if file.project == source.id and (fault := locator.find_damage(file, homes)):
-                        return Findings(damage=f'in table "{table.name}", {fault}')
+                        return Findings(damage=f'in {member.kind} "{member.name}", {fault}')
+            for table in version.tables:
                 for link in () if table.via else table.links:
                     fault = find_distrust(self.realm, link, [source.owner])
                     if fault := fault or linked.find_damage(link):

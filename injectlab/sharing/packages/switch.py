@@ -12,6 +12,7 @@ from injectlab.arguments import PackageName
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.hub_sync import is_free
+from injectlab.sharing.inject.attached import replace_files
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
@@ -24,7 +25,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import check_own_package_name, check_package_name, fold_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
-from injectlab.store.records.packages import Input
+from injectlab.store.records.packages import AttachedFile, Input
 from injectlab.store.records.tables import Table
 from injectlab.wording import quoted
 
@@ -58,7 +59,8 @@ def switch(
     def edit(draft: Draft) -> Package:
         _check_holder(draft, container)
         incoming = target.incoming()
-        check_injectable(draft, target, incoming, by_number=parse_ref(to)[1] is not None)
+        files = target.incoming_files()
+        check_injectable(draft, target, [*incoming, *files], by_number=parse_ref(to)[1] is not None)
         notes = list(_consequences(draft, container, target))
         for kind in (Table, Input):
             for name in draft.names(kind):
@@ -70,10 +72,13 @@ def switch(
         held = Input(target.name, target.ref, everything=True)
         draft.put(held)
         bring_attachments(draft, held, target.attachments())
+        replace_files(draft, draft.all(AttachedFile), files)
         audience = ALL if target.state.audience is None else target.state.audience
         is_new = find_output(draft, container) is None
         message = f"Points at {target.ref}."
-        options = PublishOptions(ALL, share_with=audience if is_new else None, message=message)
+        options = PublishOptions(
+            ALL, files=ALL, share_with=audience if is_new else None, message=message
+        )
         package = publish(draft, container, options, dry_run)
         assert package.news
         package.news = Outcome(package.news.summary, [*notes, *package.news.notes])

@@ -18,8 +18,9 @@ from injectlab.sharing.packages.package import Package, find_package
 from injectlab.store.files.locator import FileLocator, Homes
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
+from injectlab.store.records.packages import Member
 from injectlab.store.records.tables import Table
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import Scanner, file_finder
 
 _Problem = tuple[str, str | None, str | None, str]
 _Check = tuple[FileLocator, Homes, DataFile]
@@ -27,7 +28,7 @@ _Check = tuple[FileLocator, Homes, DataFile]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Verification(Result):
-    """`problems` has a row for each table, column, join and report without valid data."""
+    """`problems` has a row for each table, column, file, join and report without valid data."""
 
     package: str
     ok: bool
@@ -54,7 +55,7 @@ class Verification(Result):
 def verify_package(
     realm: RealmStore, /, ref: PackageName, deep: bool = False, *, engine: Engine | None = None
 ) -> Verification:
-    """Check that every table, column and join of a package has valid data.
+    """Check that every table, column, file and join of a package has valid data.
 
     Args:
         ref: The package, as name or name@3.
@@ -80,14 +81,18 @@ def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Probl
     status, tables = package.inspect(), package.incoming()
     if status.code in ("invalid", "unknown"):
         yield "package", None, package.name, f"{status.code}: {status.reason}"
-    faults = _faults(package.realm, tables, deep, workers)
+    attached = package.incoming_files()
+    faults = _faults(package.realm, [*tables, *attached], deep, workers)
+    for each in attached:
+        if fault := faults[each.id, each.data]:
+            yield "file", None, each.name, fault
     sound = []
     for table in tables:
         whole = []
         unlinked = _link_fault(package.realm, table)
-        has_all_files = not unlinked and not any(faults[table.name, file] for file in table.files)
+        has_all_files = not unlinked and not any(faults[table.id, file] for file in table.files)
         for part in table.parts:
-            found = dict.fromkeys(faults[table.name, file] for file in part.all_files)
+            found = dict.fromkeys(faults[table.id, file] for file in part.all_files)
             fault = "; ".join(filter(None, [*found, unlinked if part.links else None]))
             if deep and has_all_files:
                 fault = Scanner(package.realm, table).formula_fault(part) or ""
@@ -103,21 +108,21 @@ def _problems(package: Package, deep: bool, workers: Workers) -> Iterator[_Probl
 
 
 def _faults(
-    realm: RealmStore, tables: Sequence[Table], deep: bool, workers: Workers
+    realm: RealmStore, members: Sequence[Member], deep: bool, workers: Workers
 ) -> dict[tuple[str, DataFile], str | None]:
-    """What is wrong with each file of each table, if anything."""
+    """What is wrong with each data file of each member, by its id, if anything."""
     faults: dict[tuple[str, DataFile], str | None] = {}
     checks: dict[tuple[str, DataFile], _Check] = {}
-    for table in tables:
+    for member in members:
         try:
-            scanner = Scanner(realm, table)
-            checks |= {(table.name, f): (scanner.locator, scanner.homes, f) for f in table.files}
+            finder = file_finder(realm, member)
+            checks |= {(member.id, f): (finder.locator, finder.homes, f) for f in member.files}
         except InjectlabError as error:
-            faults |= {(table.name, file): str(error) for file in table.files}
+            faults |= {(member.id, file): str(error) for file in member.files}
     results = workers.map(partial(_fault, deep=deep), checks.values())
     with progress("Verifying", unit="B", total=sum(file.size for _, file in checks)) as advance:
-        for (name, file), fault in zip(checks, results, strict=True):
-            faults[name, file] = fault
+        for (id_, file), fault in zip(checks, results, strict=True):
+            faults[id_, file] = fault
             advance(file.size)
     return faults
 

@@ -140,7 +140,7 @@ def keep(project: OpenProject, /, ref: PackageName) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         held = draft.get(Input, str(ref))
         package = find_package(draft.realm, str(held.ref if held else ref))
-        upstream = upstream_packages(package.record.tables)
+        upstream = upstream_packages(package.record.members)
         require_kept(draft, [package.ref, *upstream])
         draft.put(Kept(str(package.ref), package.ref, upstream))
         return Outcome(f"Keeping {package.ref}. %package {package.ref} reads it.")
@@ -238,8 +238,8 @@ def _set_yanked(realm: RealmStore, ref: str, reason: str | None) -> tuple[Packag
         output = draft.require(Output, package.ref.id)
         yanked = {n: why for n, why in (output.state.yanked | {number: reason}).items() if why}
         state = replace(output.state, yanked=yanked)
-        tables = realm.hub.version(state.ref(state.latest)).tables if state.latest else ()
-        upstream = tuple(above for above in upstream_packages(tables) if _has_data(realm, above))
+        held = realm.hub.version(state.ref(state.latest)).members if state.latest else ()
+        upstream = tuple(above for above in upstream_packages(held) if _has_data(realm, above))
         draft.put(replace(output, state=state, upstream=upstream))
         return state
 

@@ -17,13 +17,15 @@ from injectlab.store.records.base import DataFile, fingerprint
 IN_USE_SECONDS = 600
 """A file that was used this recently may be in a frame that is yet to be collected."""
 
+ATTACHED_BYTES = 10**10
+"""How much is kept if the cache is off. Attached files must be downloaded all the same."""
 
-def cache_folder() -> str:
+
+def cache_folder(name: str = "hub") -> str:
     from platformdirs import user_cache_dir
 
-    return (
-        os.path.abspath(os.environ.get("INJECTLAB_CACHE") or user_cache_dir("injectlab")) + "/hub"
-    )
+    root = os.environ.get("INJECTLAB_CACHE") or user_cache_dir("injectlab")
+    return f"{os.path.abspath(root)}/{name}"
 
 
 class Cache:
@@ -51,6 +53,16 @@ class Cache:
                     for file in missing:
                         self._fetch(file, uploads)
                         advance(file.size)
+
+    def require(self, file: DataFile, uploads: Uploads) -> str | None:
+        """Download a file even if it does not fit. Return its path, or None if it is damaged."""
+        with self._locked():
+            if not self.find(file):
+                self._make_room(min(file.size, self.max_bytes), IN_USE_SECONDS)
+                with progress("Downloading", unit="B", total=file.size) as advance:
+                    self._fetch(file, uploads)
+                    advance(file.size)
+            return self.find(file)
 
     def trim(self) -> None:
         """Shrink the cache to its size limit now, even if that removes files in use."""

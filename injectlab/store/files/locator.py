@@ -64,11 +64,12 @@ class FileLocator:
         checked = [self._check(file, homes) for file in files]
         for each in checked:
             if found := each.describe():
-                raise StorageError(
-                    f"{what} cannot be read: {found}. Its owner can restore the file from a "
-                    "backup, or load the table again and make a new version."
-                )
+                raise unreadable(what, found)
         return [each.path for each in checked]
+
+    def local_path(self, file: DataFile, homes: Homes, *, what: str) -> str:
+        """Check a file, and return a path to it on this machine."""
+        return self.paths([file], homes, what=what)[0]
 
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:
         """The checked files as one frame."""
@@ -113,6 +114,13 @@ def home_of(file: DataFile, homes: Homes) -> ProjectRef:
             "through, so it is not read. Ask the package's owner to make a new version."
         )
     return homes[file.project]
+
+
+def unreadable(what: str, damage: str) -> StorageError:
+    return StorageError(
+        f"{what} cannot be read: {damage}. Its owner can restore the file from a backup, or load "
+        "it again and make a new version."
+    )
 
 
 def unreachable(

@@ -53,7 +53,9 @@ def read_manifest(path: Path) -> Manifest:
         return codec.unseal(archive.read(MANIFEST), Manifest, f"{MANIFEST} in {path}")
 
 
-def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | None:
+def unpack_file(
+    path: Path, file: DataFile, folder: DataFolder, *, is_parquet: bool = True
+) -> DataFile | None:
     """Copy one data file into a project. None if it is missing from the archive, or damaged."""
     file_id, whole = new_id(), False
     target = folder.path(file_id)
@@ -63,7 +65,9 @@ def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | No
                 with archive.open(entry) as source, open(target, "xb") as copy:
                     shutil.copyfileobj(source, copy, 2**20)
                 if hash_file(target) == file.hash:
-                    rows = scan_files([target]).select(pl.len()).collect().item()
+                    rows = (
+                        scan_files([target]).select(pl.len()).collect().item() if is_parquet else 0
+                    )
                     sealed = folder.seal(file_id, rows)
                     whole = sealed.rows == file.rows
         return sealed if whole else None

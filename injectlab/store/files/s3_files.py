@@ -6,8 +6,8 @@ import polars as pl
 
 from injectlab.store.backends import request_cache
 from injectlab.store.files import datafiles
-from injectlab.store.files.cache import Cache
-from injectlab.store.files.locator import CheckedFile, FileLocator, Homes, home_of
+from injectlab.store.files.cache import ATTACHED_BYTES, Cache, cache_folder
+from injectlab.store.files.locator import CheckedFile, FileLocator, Homes, home_of, unreadable
 from injectlab.store.files.s3_uploads import Uploads
 from injectlab.store.records.base import DataFile, ProjectRef
 
@@ -22,6 +22,17 @@ class S3FileLocator(FileLocator):
     def exists(self, project: ProjectRef) -> bool:
         """A project in another realm counts as existing. Its packages' states record a deletion."""
         return project.realm not in self.realms or super().exists(project)
+
+    def local_path(self, file: DataFile, homes: Homes, *, what: str) -> str:
+        if not self._is_remote(file, homes):
+            return super().local_path(file, homes, what=what)
+        cache = self.cache or Cache(cache_folder(), ATTACHED_BYTES)
+        if path := cache.find(file):
+            return path
+        (url,) = self.paths([file], homes, what=what)
+        if path := cache.require(file, self.uploads):
+            return path
+        raise unreadable(what, f"data file {url} {datafiles.WRONG_HASH}")
 
     @request_cache.request_scope()
     def scan(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> pl.LazyFrame:

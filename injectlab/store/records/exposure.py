@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from injectlab.store.records.base import Id, Item, ProjectRef, Record
-from injectlab.store.records.packages import PackageState, Version
-from injectlab.store.records.tables import PackageRef, origins_of
+from injectlab.store.records.packages import PackageState, Version, member_origins
+from injectlab.store.records.tables import PackageRef
 
 
 class Exposure(Item, frozen=True):
@@ -35,4 +35,6 @@ class Provenance(Record, frozen=True):
 
     @classmethod
     def of(cls, version: Version, state: PackageState) -> "Provenance":
-        return cls(version.ref, state.source, tuple(ref.id for ref in origins_of(version.tables)))
+        return cls(
+            version.ref, state.source, tuple(ref.id for ref in member_origins(version.members))
+        )

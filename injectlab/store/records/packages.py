@@ -1,6 +1,6 @@
 """Packages, as the hub lists them and as the projects at both ends remember them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
@@ -15,13 +15,16 @@ from injectlab.store.records.base import (
     OwnedName,
     ProjectRef,
     Record,
+    Segment,
     fingerprint,
 )
 from injectlab.store.records.erasures import Amendment, ErasureCounts
-from injectlab.store.records.tables import Description, Link, PackageRef, Table
+from injectlab.store.records.tables import Description, Link, PackageRef, Table, distinct_packages
 
 MAX_LINE_CHARACTERS = 500
 MAX_README_CHARACTERS = 100_000
+
+SUFFIX = r"\A(\.[0-9A-Za-z_-]{1,20}){0,2}\Z"
 
 _Line = Annotated[str, Meta(max_length=MAX_LINE_CHARACTERS)]
 
@@ -39,16 +42,37 @@ class AttachedFile(Item, frozen=True):
     kind: ClassVar[str] = "attached file"
     listed_by: ClassVar[str] = "%attached_files"
 
+    name: Segment
     id: Id
     data: DataFile
-    suffix: Annotated[str, Meta(pattern=r"\A(\.\w{1,20}){0,2}\Z")] = ""
+    suffix: Annotated[str, Meta(pattern=SUFFIX)] = ""
     via: tuple[Link, ...] = ()
-    derived_from: tuple[PackageRef, ...] = ()
     data_home: str | None = None
 
     @property
     def files(self) -> list[DataFile]:
         return [self.data]
+
+    @property
+    def package(self) -> PackageRef | None:
+        """The package that this project injected it from."""
+        return self.via[0].package if self.via else None
+
+    @property
+    def origins(self) -> tuple[PackageRef, ...]:
+        return tuple(link.package for link in self.via if link.listed)
+
+    @property
+    def content(self) -> str:
+        return fingerprint(self.kind, self.name, self.suffix, self.data.hash)
+
+
+Member = Table | AttachedFile
+"""What a package shares. Both have an `id`, a `content`, `files`, `via` and `origins`."""
+
+
+def member_origins(members: Iterable[Member]) -> tuple[PackageRef, ...]:
+    return distinct_packages(ref for member in members for ref in member.origins)
 
 
 class Version(Item, frozen=True):
@@ -90,8 +114,7 @@ class Version(Item, frozen=True):
         return self.amendments[-1].time if self.amendments else None
 
     @property
-    def members(self) -> tuple[Table | AttachedFile, ...]:
-        """Its tables and attached files. Each has an `id`, a `name`, `via` and `files`."""
+    def members(self) -> tuple[Member, ...]:
         return (*self.tables, *self.attached)
 
     @property
@@ -136,8 +159,8 @@ class PackageState(Record, frozen=True):
         first: This package's first version number. Earlier ones belong to `former` packages.
         last: The highest version number. Below `first`, the name is claimed but not yet used.
         revision: The state of the source project that this was copied from.
-        contents: The present content of each table that was ever packaged, by table id.
-        deleted_tables: The names of packaged tables that were deleted, by table id.
+        contents: The present content of each table and file that was ever packaged, by id.
+        deleted_tables: The names of packaged tables and files that were deleted, by id.
         about: Descriptive metadata, by table id.
         audience: The users and groups that may read it. None is everyone in the realm.
         listed: Whether it may be found and injected by name.
@@ -228,6 +251,8 @@ class Output(Item, frozen=True):
         tables: The tables that its owner named. None is those of the latest version.
         reports: The reports that its owner named. None is all.
         everything: Whether its owner chose "*", so that each version takes every table.
+        files: The attached files that its owner named. None is all, which "*" chooses.
+        published_files: The name of every attached file that any version held, by id.
     """
 
     kind: ClassVar[str] = "output package"
@@ -239,6 +264,8 @@ class Output(Item, frozen=True):
     reports: tuple[str, ...] | None = None
     metadata: bool = True
     everything: bool = False
+    files: tuple[str, ...] | None = ()
+    published_files: dict[str, str] = {}
 
 
 class FileStamp(Record, frozen=True):
@@ -265,6 +292,7 @@ class Input(Item, frozen=True):
         file: The package file that it came from, if any.
         home: Where that file's data is, if it was said.
         listed: Whether the hub has it.
+        files: The attached files to inject. None is all.
     """
 
     kind: ClassVar[str] = "injected package"
@@ -285,6 +313,7 @@ class Input(Item, frozen=True):
     file: FileStamp | None = None
     home: str | None = None
     listed: bool = True
+    files: tuple[str, ...] | None = None
 
 
 class Kept(Item, frozen=True):
@@ -314,7 +343,7 @@ class Pin(Item, frozen=True):
         purpose: Whether the project injected it, published from it, or just keeps it. A data
             product has `subscribed` from that version on, and has `awaited` assets in others.
         through: The compound package by way of which it is needed, if any.
-        tables: The ids, in the source, of the injected tables.
+        tables: The ids, in the source, of the injected tables and files.
         pending: Set while the consumer has not committed. Only gc takes notice of it.
         released: When the need ended.
         erasures: The package's `erasure_count` that the consumer has followed.
