@@ -6,6 +6,7 @@ import sys
 SUITES = [
     *("peers", "changes", "growth", "width", "arithmetic", "links", "derived_tables"),
     *("csv_load", "drift", "chains", "products", "distribution", "hubs", "upkeep", "sidebar"),
+    "profiles",
 ]
 
 for suite, *options in [sys.argv[1:]] if sys.argv[1:] else [[name] for name in SUITES]:

@@ -1,7 +1,8 @@
 """What the sidebar shows of one thing at a time. No view changes anything."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
 import polars as pl
 
@@ -61,7 +62,7 @@ def _package(realm: Realm, /, ref: str) -> object:
         consumers = try_listing(realm.consumers, package.name)
     return package.as_json() | {
         "readme": package.readme_html,
-        "stamp": fingerprint(package.state, package.record),
+        "stamp": _stamp(realm, package.incoming(), package.state),
         "created": package.record.created,
         "closed": closed_reason(package.record, package.state),
         "mapped": package.state.memory_map,
@@ -102,15 +103,24 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
 
 
 def _preview(realm: Realm, table: Table, take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
-    """The table as a notebook shows it. Columns are worth showing even if rows cannot be read.
-
-    The stamp changes whenever the rows may have. A page then drops what it has computed from them.
-    """
+    """The table as a notebook shows it. Columns are worth showing even if rows cannot be read."""
     try:
-        stamp = fingerprint(table, [state for _, state in lineage(realm._store, table)])
+        stamp = _stamp(realm, [table], table)
         return {"preview": previews.draw(take(), in_notebook=False)["text/html"], "stamp": stamp}
     except InjectlabError as error:
         return {"problem": error}
+
+
+def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
+    """A text that changes with `own`, and with each package that brought one of the tables.
+
+    It does so after an erasure. A page then drops what it has computed from the rows.
+    """
+    states = {}
+    for table in tables:
+        with suppress(InjectlabError):
+            states |= {link.package.id: state for link, state in lineage(realm._store, table)}
+    return fingerprint(own, states)
 
 
 def _profile(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:

@@ -7,6 +7,20 @@ import json
 overview = json.loads(watcher.overview().body)
 {package["name"]: package["consumers"] for package in overview["packages"]}
 """
+READ_ROWS = """
+from injectlab import AccessError
+from injectlab.server.views import view
+
+def answer(name, **query):
+    try:
+        return view(watcher.realm(), name, query) and "answered"
+    except AccessError:
+        return "refused"
+
+versions = {"old": "p@1", "new": "p@2"}
+rows = answer("rows", **versions, table="t", key='["n"]')
+[answer("profile", package="p", table="t"), answer("diff", **versions), rows]
+"""
 
 
 def test_the_next_poll_shows_what_others_did_and_nothing_beyond_the_audience(people, lab_folder):
@@ -28,3 +42,16 @@ def test_the_next_poll_shows_what_others_did_and_nothing_beyond_the_audience(peo
     people.bob("from injectlab.server.views import view")
     drawing = people.bob("view(watcher.realm(), 'lineage', {}).decode()")
     assert ("package open" in drawing, "package closed" in drawing) == (True, False)
+
+
+def test_no_profile_or_diff_outlives_a_narrowed_audience(people, lab_folder):
+    Realm.init(lab_folder / "realm", shared=True)
+    people.alice("mine = Realm(folder / 'realm').project('work', create=True)")
+    for n in (1, 2):
+        people.alice(
+            f"mine.load_table('t', pl.DataFrame({{'n': [{n}]}}))\nmine.create_package('p')"
+        )
+    people.bob("from injectlab.server.watching import Watcher\nwatcher = Watcher(folder / 'realm')")
+    assert people.bob(READ_ROWS) == ["answered"] * 3
+    people.alice("mine.create_package('p', share_with=carol)")
+    assert people.bob(READ_ROWS) == ["refused"] * 3

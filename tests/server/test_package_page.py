@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.test_browser import MARKUP
-from tests.server.using import pick, row, search
+from tests.server.using import dialog, pick, row, search, start
 
 HUGE = 2**63 - 1
 
@@ -50,9 +50,9 @@ def test_a_profile_is_computed_on_demand_and_follows_the_rows(lab, realm):
 
     unfold(page, "Profile")
     profile = page.get_by_role("table", name="Profile")
-    expect(cells(profile, "huge")).to_have_text(["huge", "1", "2", str(HUGE - 2), str(HUGE), ""])
-    expect(cells(profile, "exact").nth(3)).to_have_text("0.100000000000000000001")
-    expect(cells(profile, "ratio").last).to_have_text("1 NaN · 1 infinite")
+    expect(cells(profile, "huge")).to_have_text(["huge", "", "1", "2", str(HUGE - 2), str(HUGE)])
+    expect(cells(profile, "exact").last).to_have_text("0.100000000000000000001")
+    expect(cells(profile, "ratio").nth(1)).to_have_text("1 NaN · 1 infinite")
     expect(cells(profile, "<img").get_by_role("listitem")).to_have_text([f"{MARKUP} 2", "empty 1"])
     lab.page.keyboard.press("Tab")
     histogram = profile.get_by_role("button", name="Histogram of huge")
@@ -65,7 +65,7 @@ def test_a_profile_is_computed_on_demand_and_follows_the_rows(lab, realm):
     project.load_table("unrelated", pl.DataFrame({"n": [1]}))
     expect(page.get_by_role("button", name="unrelated")).to_be_visible()
     project.delete_rows("t", "huge IS NOT NULL")
-    expect(cells(profile, "huge")).to_have_text(["huge", "1", "0", "", "", ""])
+    expect(cells(profile, "huge")).to_have_text(["huge", "", "1", "0", "", ""])
     assert len(asked) == 2
 
 
@@ -137,6 +137,10 @@ def test_derived_tables_are_marked_in_the_list_the_tab_and_the_graph(lab, retail
     expect(cells(page.get_by_role("table", name="Tables"), "total").first).to_contain_text("stale")
     expect(page.locator("pre")).to_have_text(sql)
     expect(page.get_by_role("note").filter(has_text="This table is stale")).to_be_visible()
+
+    start(lab, "create-package", project="retail")
+    expect(dialog(lab).get_by_label("total (stale)")).to_be_visible()
+    lab.page.keyboard.press("Escape")
 
     lab.command("injectlab:lineage")
     graph = lab.page.locator("#injectlab-lineage")

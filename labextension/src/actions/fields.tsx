@@ -70,7 +70,7 @@ export function Check({ label, value, onChange }: Field<boolean>) {
 }
 
 /** Some of the `names`. Null is all of them, and any that come later. */
-export function Choices(props: Field<string[] | null> & { names: string[] }) {
+export function Choices(props: Field<string[] | null> & { names: string[]; stale?: string[] }) {
   const { names, value, onChange } = props;
   const chosen = new Set(value ?? names);
   return (
@@ -87,7 +87,7 @@ export function Choices(props: Field<string[] | null> & { names: string[] }) {
         {names.map(name => (
           <Check
             key={name}
-            label={name}
+            label={props.stale?.includes(name) ? `${name} (stale)` : name}
             value={chosen.has(name)}
             onChange={on =>
               onChange(names.filter(other => (other === name ? on : chosen.has(other))))

@@ -102,6 +102,9 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
       <Choices
         label="Tables"
         names={project.tables.map(({ name }) => name)}
+        stale={project.tables
+          .filter(table => table.origin === 'derived (stale)')
+          .map(({ name }) => name)}
         value={value.tables}
         onChange={tables => change({ tables })}
       />

@@ -176,7 +176,7 @@ function packageRow(services: Services, found: Package): TreeRow {
         {deprecated && (
           <div>
             <Badge status="deprecated" />
-            <small title={deprecated}>{deprecated}</small>
+            <small title={deprecated}>&nbsp;{deprecated}</small>
           </div>
         )}
         {reason && <small title={reason}>{reason}</small>}

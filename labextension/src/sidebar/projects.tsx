@@ -94,8 +94,13 @@ function tableRow({ commands }: Services, project: Project, table: Project['tabl
       <>
         <tableIcon.react tag={null} />
         <span title={`${label}, ${count(table.rows, 'row')}`}>{table.name}</span>
-        <OriginBadges origin={table.origin} />
-        <small>{from ?? count(table.rows, 'row')}</small>
+        <small>
+          {table.origin.startsWith('derived') ? (
+            <OriginBadges origin={table.origin} />
+          ) : (
+            (from ?? count(table.rows, 'row'))
+          )}
+        </small>
       </>
     )
   };

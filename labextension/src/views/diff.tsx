@@ -1,6 +1,7 @@
 import { HTMLSelect } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
+import { Query } from '../client';
 import { useView } from '../components/live';
 import { Disclosure, Grid, Pending, Value } from '../components/parts';
 import { ChangedRows, ComparedTable, Difference, Views } from '../records';
@@ -81,8 +82,6 @@ function TableRows({ table, refs, stamp }: Compared & { table: ComparedTable }) 
   const [isOpen, setOpen] = useState(false);
   const [key, setKey] = useState(table.key);
   const query = { ...refs, table: table.name, key: JSON.stringify(key) };
-  const isAsked = isOpen && key.length > 0;
-  const { data, error } = useView('rows', isAsked ? query : null, stamp);
   const toggle = (name: string) =>
     setKey(key.includes(name) ? key.filter(other => other !== name) : [...key, name]);
   return (
@@ -105,13 +104,20 @@ function TableRows({ table, refs, stamp }: Compared & { table: ComparedTable }) 
           ))}
         </fieldset>
       )}
-      {isAsked && !data && <Pending error={error} doing="Comparing" />}
-      {data?.length === 0 && <p role="status">Matched by this key, no row differs.</p>}
-      {data?.map(group => (
-        <RowGroup key={group.change} group={group} />
-      ))}
+      {isOpen && key.length > 0 && <RowGroups query={query} stamp={stamp} />}
     </>
   );
+}
+
+function RowGroups({ query, stamp }: { query: Query; stamp: string }) {
+  const { data, error } = useView('rows', query, stamp);
+  if (!data) {
+    return <Pending error={error} doing="Comparing" />;
+  }
+  if (!data.length) {
+    return <p role="status">Matched by this key, no row differs.</p>;
+  }
+  return data.map(group => <RowGroup key={group.change} group={group} />);
 }
 
 function RowGroup({ group }: { group: ChangedRows }) {

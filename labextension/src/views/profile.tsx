@@ -36,7 +36,7 @@ function Figures({ query, stamp }: { query: Query; stamp: string }) {
       <Grid
         label="Profile"
         rows={data.columns}
-        columns={['name', 'nulls', 'distinct', 'min', 'max', 'values']}
+        columns={['name', 'values', 'nulls', 'distinct', 'min', 'max']}
         cells={{
           distinct: c => `${c.approximate ? '≈ ' : ''}${c.distinct.toLocaleString('en')}`,
           min: c => end(c.min),
