@@ -1,7 +1,7 @@
 """Running SQL that may come from anyone. It can read the tables that it is given, and no file."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -293,7 +293,9 @@ def _outline(tree: "exp.Expr") -> Outline:
         raise InputError(_NO_FILES)
     tables = [table.name for table in sources if table.name and not _names_cte(table)]
     parameters = [node.name for node in tree.find_all(exp.Placeholder, exp.Parameter)]
-    aliases = {table.alias_or_name: table.name for table in sources if table.name in tables}
+    meanings = {(table.alias_or_name, table.name) for table in sources}
+    uses = Counter(alias for alias, _ in meanings)  # Two subqueries may use one alias.
+    aliases = {alias: name for alias, name in meanings if name in tables and uses[alias] == 1}
     owners: dict[str, set[str | None]] = defaultdict(set)
     for node in tree.find_all(exp.Identifier):
         column = node.parent if isinstance(node.parent, exp.Column) else None
@@ -330,13 +332,16 @@ def _operations(tree: "exp.Expr") -> Iterator[str]:
             yield "partition"
         if isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window):
             yield "aggregate"
-        is_all = node.key == "star" and not isinstance(node.parent, exp.Count)
-        is_pattern = node.key == "identifier" and node.name.startswith(("^", "*"))
-        is_natural = isinstance(node, exp.Join) and node.method == "NATURAL"
-        if (
-            is_all
-            or is_natural
-            or node.key == "columns"
-            or (is_pattern and node.find_ancestor(exp.Query))
-        ):
+        if _is_wildcard(node):
             yield "wildcard"
+
+
+def _is_wildcard(node: "exp.Expr") -> bool:
+    from sqlglot import exp
+
+    match node:
+        case exp.Star():
+            return not isinstance(node.parent, exp.Count)
+        case exp.Join():
+            return node.method == "NATURAL"
+    return isinstance(node, exp.Columns)

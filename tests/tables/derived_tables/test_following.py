@@ -214,6 +214,21 @@ def test_a_with_clause_may_take_the_name_of_its_input(shop):
     assert rows(shop, "late") == [(3,), (4,)]
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT t.worth FROM orders t WHERE id IN (SELECT t.qty - 7 FROM totals t)",
+        "SELECT COLUMNS('^wor.*$') FROM orders WHERE id = 3",
+        "SELECT * EXCLUDE (id, region, qty) FROM orders WHERE id = 3",
+    ],
+)
+def test_it_follows_a_derived_column_however_the_query_reaches_it(shop, sql):
+    shop.derive("orders", worth="qty * 2")
+    shop.derive_table("d", sql)
+    shop.derive("orders", worth="qty * 3")
+    assert rows(shop, "d") == [(300,)]
+
+
 def test_a_copy_of_a_query_points_to_it_and_can_become_one(shop):
     sql = "SELECT count(*) AS n FROM orders"
     assert "%derive_table" in shop.load_table("n", shop.query(sql)).notes[0]
