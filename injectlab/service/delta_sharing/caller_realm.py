@@ -10,7 +10,7 @@ from injectlab.store.realm.create import new_record
 from injectlab.store.realm.hub import Hub
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
-from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef
 
 
@@ -19,7 +19,7 @@ class CallerRealm(RealmStore):
 
     def __init__(self, access: Access) -> None:
         self.user, self.record = access.user, new_record(None)
-        self.hub, self.locator = _CallerHub(access), _CallerFiles(access)
+        self.hub, self.locator, self.uploads = _CallerHub(access), _CallerFiles(access), None
 
     def __str__(self) -> str:
         return "this hub"
@@ -41,6 +41,9 @@ class _CallerHub(Hub):
         if (state := self._access.find(ref.name, ref.id)) is None:
             raise NotFoundError(f"Package {ref} is not on this hub.")
         return self._access.version(state, ref.version)
+
+    def pins(self, name: str, *, released: bool = False) -> list[Pin]:
+        return self._access.pins(name, released=released)
 
 
 class _CallerFiles(FileLocator):

@@ -10,6 +10,8 @@ from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.columns import schema_string
 from injectlab.service.delta_sharing.names import find_name, shared_names, spelled
 from injectlab.service.delta_sharing.protocol import Json, as_uuid
+from injectlab.sharing.erasure.pending import package_states
+from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.dates import version_at
 from injectlab.sharing.packages.package import Package, find_package
 from injectlab.sharing.packages.status import closed_reason
@@ -86,7 +88,10 @@ class Share:
                 f'Table "{table.name}" is linked to files outside the hub, which the service does '
                 "not send. Ask its owner to load it with %load_table."
             )
-        return SharedTable(package, Scanner(self.realm, table))
+        scanner = Scanner(self.realm, table)
+        scanner.require_fresh()
+        _check_erasures_followed(self.realm, table)
+        return SharedTable(package, scanner)
 
     def version_at(self, time: datetime) -> int:
         return version_at(self.realm.hub, self.state, time)
@@ -135,6 +140,19 @@ def _is_shared(state: PackageState) -> bool:
 def _find_table(package: Package, wanted: str) -> Table | None:
     name = find_name(wanted, shared_names(package.table_names))
     return next((table for table in package.record.tables if table.name == name), None)
+
+
+def _check_erasures_followed(realm: CallerRealm, table: Table) -> None:
+    """Refuse values that were computed from rows which a source has erased since."""
+    states = package_states(realm, table.origins) if table.derived_from else []
+    projects = {state.source.id for state in states}
+    for state in (state for state in states if state.erasures):
+        for pin in consumer_pins(realm, state):
+            if pin.consumer.id in projects and pin.erasures < state.erasure_count:
+                raise RefusedError(
+                    f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
+                    f"{pin.consumer.owner} to follow an erasure. Ask them to open that project."
+                )
 
 
 def _check_offered(package: Package) -> None:
