@@ -1,6 +1,7 @@
 """A real `injectlab serve` process on 127.0.0.1. Ask for the fixture `service`."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -31,7 +32,20 @@ class RunningService:
 
     def __exit__(self, *_):
         self.kill()
-        assert "Traceback" not in self.log.read_text(), self.log.read_text()
+        self.check_log()
+
+    def check_log(self):
+        text = self.log.read_text()
+        self.log.write_text("")
+        assert "Traceback" not in text, text
+
+    def reset(self, place):
+        """Remove all users and packages, and put new realms in `place`."""
+        self.place, self._tokens = place, {}
+        for name in ("packages", "projects", "data", "scripts", "users", "tokens"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+        if self.process.poll() is not None:
+            self.start()
 
     def start(self):
         """Start it or, after `kill`, start it again on the same port."""
@@ -87,9 +101,16 @@ class RunningService:
         return self._pool.request(method, f"{self.url}/{path}", headers=headers, **options)
 
 
-@pytest.fixture
-def service(tmp_path, monkeypatch):
-    """A service with no users and no packages."""
-    monkeypatch.setenv("INJECTLAB_CACHE", str(tmp_path / "cache"))
-    with RunningService(tmp_path / "lab") as running:
+@pytest.fixture(scope="session")
+def service_process(tmp_path_factory):
+    with RunningService(tmp_path_factory.mktemp("service")) as running:
         yield running
+
+
+@pytest.fixture
+def service(service_process, tmp_path, monkeypatch):
+    """A service with no users and no packages. Tests share its process, which is slow to start."""
+    monkeypatch.setenv("INJECTLAB_CACHE", str(tmp_path / "cache"))
+    service_process.reset(tmp_path / "lab")
+    yield service_process
+    service_process.check_log()
