@@ -261,6 +261,9 @@ def _array_sum(array: Term, item: Term, call: Call) -> Term | str:
         work = _DIGITS if item.dtype in (_HUGEINT, pl.UInt128()) else _HUGEINT
         result = _result_type([item], item.bounds)
         return Term(_cast(call([f"CAST({array.sql} AS {_SPELLINGS[work]}[])"]), result), result)
+    if item.dtype == pl.Duration:
+        ticks = Term(f"CAST({array.sql} AS BIGINT[])", pl.List(_BIGINT))
+        return _guarded(call([array.sql]), _array_sum(ticks, _ticks(item), call))
     return call([f"CAST({array.sql} AS DOUBLE[])" if item.dtype.is_float() else array.sql])
 
 

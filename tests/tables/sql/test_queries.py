@@ -309,3 +309,14 @@ def test_a_sum_in_a_pivot_never_wraps(project, dtype):
     assert total(9 * 10**27) == 36 * 10**27
     with pytest.raises((InjectlabError, pl.exceptions.PolarsError)):
         total(9 * 10**37)
+
+
+def test_a_sum_of_a_list_of_durations_never_wraps(project):
+    def total(ticks):
+        times = pl.Series([[ticks] * 4]).cast(pl.List(pl.Duration("us")))
+        project.load_table("big", times.to_frame("x"))
+        return project.query("SELECT array_sum(x) FROM big").collect().item()
+
+    assert total(5) == timedelta(microseconds=20)
+    with pytest.raises((InjectlabError, pl.exceptions.PolarsError)):
+        total(2**62)
