@@ -1,12 +1,6 @@
 """A real JupyterHub in a browser: one user publishes, a second injects, a third is kept out."""
 
-import os
 import re
-import secrets
-import subprocess
-import time
-import urllib.request
-from contextlib import contextmanager, suppress
 
 import pytest
 from playwright.sync_api import expect
@@ -23,89 +17,16 @@ from tests.server.using import (
     toolbar_button,
     type_into,
 )
-from tests.support.lab import Lab, Server, chromium
-from tests.support.needs import program
-from tests.support.s3 import free_ports
-
-CONFIG = """
-c.JupyterHub.bind_url = "http://127.0.0.1:{port}"
-c.JupyterHub.hub_bind_url = "http://127.0.0.1:{hub_port}"
-c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{proxy_port}"
-c.ConfigurableHTTPProxy.command = [{proxy!r}]
-c.JupyterHub.authenticator_class = "dummy"
-c.DummyAuthenticator.password = {password!r}
-c.Authenticator.allow_all = True
-c.Spawner.ip = "127.0.0.1"
-c.Spawner.http_timeout = 120
-c.Spawner.cmd = [{python!r}, "-m", "jupyterhub.singleuser"]
-c.Spawner.args = [
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-    "--LabApp.expose_app_in_browser=True",
-    "--ServerApp.jpserver_extensions=jupyter_lsp=False",
-]
-c.Spawner.environment = {{"INJECTLAB_REALM": {realm!r}}}
-"""
+from tests.support.jupyterhub import notebook_of, running_jupyterhub
+from tests.support.lab import chromium
 
 
 @pytest.fixture
 def jupyterhub(public_python, lab_folder, tmp_path):
-    """The hub's URL, and the password that all users have."""
-    pytest.importorskip("jupyterhub")
     realm = Realm.init(lab_folder / "realm", shared=True)
-    port, hub_port, proxy_port = free_ports(3)
-    url, password = f"http://127.0.0.1:{port}", secrets.token_hex(16)
-    ports = {"port": port, "hub_port": hub_port, "proxy_port": proxy_port}
-    (tmp_path / "jupyterhub_config.py").write_text(
-        CONFIG.format(
-            proxy=program("configurable-http-proxy"),
-            python=str(public_python),
-            realm=str(realm.path),
-            password=password,
-            **ports,
-        )
-    )
-    with (tmp_path / "log").open("w") as log:
-        process = subprocess.Popen(
-            [public_python, "-m", "jupyterhub"],
-            cwd=tmp_path,
-            env={"PATH": f"{public_python.parent}:{os.environ['PATH']}"},
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        deadline = time.monotonic() + 90
-        while not _answers(url):
-            assert process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.2)
-        yield url, password
-    finally:
-        process.terminate()  # It stops its proxy and its users' servers.
-        process.wait(60)
-        print((tmp_path / "log").read_text()[-4000:])
-
-
-def _answers(url):
-    with suppress(OSError), urllib.request.urlopen(f"{url}/hub/health", timeout=5):
-        return True
-    return False
-
-
-@contextmanager
-def notebook_of(browser, name, url, password):
-    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
-        context.set_default_timeout(120_000)
-        page = context.new_page()
-        page.goto(url)
-        page.get_by_label("Username").fill(name)
-        page.get_by_label("Password").fill(password)
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url(f"**/user/{name}/lab**", wait_until="commit")
-        lab = Lab(Server(f"{url}/user/{name}/", "", None), page)
-        lab.new_notebook()
-        lab.run("%load_ext injectlab\nimport os\nimport polars as pl")
-        yield lab
+    settings = f"c.Spawner.environment = {{'INJECTLAB_REALM': {str(realm.path)!r}}}"
+    with running_jupyterhub(public_python, tmp_path, settings) as hub:
+        yield hub
 
 
 def test_one_publishes_one_injects_and_one_is_kept_out(jupyterhub, accounts, lab_folder, tmp_path):
