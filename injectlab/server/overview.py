@@ -18,7 +18,7 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
-from injectlab.store.records.packages import FileStamp, Input, Output
+from injectlab.store.records.packages import AttachedFile, FileStamp, Input, Output
 from injectlab.store.records.tables import Table
 from injectlab.store.records.workbooks import Workbook
 from injectlab.tables.listing import table_kind
@@ -73,6 +73,7 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
             for t in state.all(Table)
         ],
         "reports": state.names(Report),
+        "files": state.names(AttachedFile),
         "dependencies": list(dependencies(project.realm, state)),
         "problems": find_problems(project),
         "outputs": [
@@ -80,6 +81,7 @@ def _project(project: OpenProject, state: State) -> dict[str, object]:
                 "name": output.state.name,
                 "tables": _next_tables(project, state, output),
                 "reports": output.reports,
+                "files": output.files,
                 "audience": output.state.audience,
                 "mapped": output.state.memory_map,
             }

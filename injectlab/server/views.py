@@ -1,4 +1,4 @@
-"""What the sidebar shows of one thing at a time. No view changes anything."""
+"""What the sidebar shows of one thing at a time. No view moves a pin."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -15,15 +15,19 @@ from injectlab.notices import listening
 from injectlab.realm import Realm
 from injectlab.server import comparing
 from injectlab.server.overview import try_listing
+from injectlab.sharing.erasure.pending import has_erasures_due
+from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
 from injectlab.sharing.packages.package import Package, find_state, parse_ref
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
+from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.attachments import Join, Report
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.tables import Table
 from injectlab.tables import listing
+from injectlab.tables.attached_files import attached_files
 from injectlab.tables.profiling.commands import profile_table
 from injectlab.tables.query import commands
 from injectlab.tables.scan import lineage
@@ -88,18 +92,31 @@ def _package(realm: Realm, /, ref: str) -> object:
 
 def _project(realm: Realm, /, name: str) -> object:
     project, _ = open_project(realm._store, name)
-    return {"tables": listing.tables(project), "sources": sources(project), "runs": runs(project)}
+    return {
+        "tables": listing.tables(project),
+        "files": attached_files(project),
+        "sources": sources(project),
+        "runs": runs(project),
+    }
 
 
 def _table(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
     if project:
-        opened, _ = open_project(realm._store, project)
+        opened = _open_to_read(realm, project, table)
         columns = listing.columns(opened, table)
         record = opened.state().require(Table, table)
         return {"columns": columns} | _preview(realm, record, lambda: commands.table(opened, table))
     found = _find(realm, package)
     record = found.require(table)
     return {"columns": found.columns(table)} | _preview(realm, record, lambda: found[table])
+
+
+def _open_to_read(realm: Realm, project: str, table: str) -> OpenProject:
+    """Open a project. As at any access, the table first loses the rows that a source has erased."""
+    opened, _ = open_project(realm._store, project)
+    if has_erasures_due(opened, table):
+        obey_sources(opened)
+    return opened
 
 
 def _preview(realm: Realm, table: Table, take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
@@ -125,7 +142,7 @@ def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
 
 def _profile(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
     if project:
-        return profile_table(open_project(realm._store, project)[0], table)
+        return profile_table(_open_to_read(realm, project, table), table)
     return realm.profile_table(table, package=str(_find(realm, package)))
 
 

@@ -38,7 +38,7 @@ export type Dependency = {
   reason: string | null;
   source: string | null;
   follow: boolean;
-  deprecated?: string | null;
+  deprecated: string | null;
 };
 
 /** The choices that a package's next version starts from. Null is all, now and later, or everyone. */
@@ -46,6 +46,7 @@ export interface Output {
   name: string;
   tables: string[] | null;
   reports: string[] | null;
+  files: string[] | null;
   audience: string[] | null;
   mapped: boolean;
 }
@@ -72,6 +73,7 @@ export interface Project {
     package: { name: string; version: number } | null;
   }[];
   reports: string[];
+  files: string[];
   dependencies: Dependency[];
   problems: Problem[];
   outputs: Output[];
@@ -184,7 +186,9 @@ export interface Views {
     contact: string | null;
     /** As safe HTML. */
     readme: string | null;
-    files?: Row[];
+    files: Row[];
+    /** When an erasure last took rows out of this version. */
+    amended: string | null;
     /** Changes whenever the rows of any of its versions may have. */
     stamp: string;
     /** Why nobody new may inject this version, if so. */
@@ -194,7 +198,6 @@ export interface Views {
       version: number;
       latest: boolean;
       yanked: string | null;
-      amended: string | null;
     })[];
     /** Null if the pins cannot be read, which `problems` explains. */
     consumers: Row[] | null;
@@ -202,7 +205,12 @@ export interface Views {
     joins: Row[];
     reports: Row[];
   };
-  project: { tables: TableSummary[]; sources: (Row & { name: string })[]; runs: Run[] };
+  project: {
+    tables: TableSummary[];
+    files: Row[];
+    sources: (Row & { name: string })[];
+    runs: Run[];
+  };
   table: { columns: Row[]; preview?: string; stamp?: string; problem?: string };
   profile: { rows: number; columns: ColumnProfile[] };
   diff: { changes: Difference[]; tables: ComparedTable[] };

@@ -55,3 +55,21 @@ def test_no_profile_or_diff_outlives_a_narrowed_audience(people, lab_folder):
     assert people.bob(READ_ROWS) == ["answered"] * 3
     people.alice("mine.create_package('p', share_with=carol)")
     assert people.bob(READ_ROWS) == ["refused"] * 3
+
+
+def test_no_view_shows_rows_that_another_user_has_erased(people, lab_folder):
+    Realm.init(lab_folder / "realm", shared=True)
+    for person in (people.alice, people.bob):
+        person("mine = Realm(folder / 'realm').project('work', create=True)")
+    people.alice("mine.load_table('t', pl.DataFrame({'who': ['Ada', 'Zeno', 'Zoe']}))")
+    people.alice("mine.create_package('p')")
+    people.bob("mine.inject('p')\nmine.derive_table('copy', 'SELECT who FROM t')")
+    people.bob("from injectlab.server.views import view")
+    for name, who in [("table", "Zeno"), ("profile", "Zoe")]:
+        look = (
+            f"view(Realm(folder / 'realm'), {name!r}, dict(project='work', table='copy')).decode()"
+        )
+        assert who in people.bob(look)
+        people.alice(f"mine.erase('t', \"who = '{who}'\")")
+        shown = people.bob(look)
+        assert ("Ada" in shown, who in shown) == (True, False)

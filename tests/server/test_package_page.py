@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.test_browser import MARKUP
-from tests.server.using import dialog, pick, row, search, start
+from tests.server.using import dialog, pick, press, row, search, start
 
 HUGE = 2**63 - 1
 
@@ -151,3 +151,44 @@ def test_derived_tables_are_marked_in_the_list_the_tab_and_the_graph(lab, retail
     )
     graph.get_by_role("radio", name="table twice").press("Enter")
     expect(page.get_by_role("heading", name="Query of twice")).to_be_visible()
+
+
+def test_a_file_is_published_only_if_ticked_and_can_then_be_found(
+    lab, realm, retail, team, tmp_path
+):
+    (tmp_path / "codes.pdf").write_bytes(b"%PDF" * 300)
+    for name in ("codebook", "private"):
+        retail.attach_file(name, tmp_path / "codes.pdf")
+    team["sales"].collect()
+    start(lab, "create-package", package="core")
+    dialog(lab).get_by_label("codebook").press("Space")
+    press(lab, "Publish")
+    expect(row(lab, "Packages", "core, version 2")).to_be_visible()
+    search(lab, "codeb")
+    row(lab, "Packages", "codebook, attached file").press("Enter")
+    page = lab.page.locator("#injectlab-package")
+    files = page.get_by_role("table", name="Attached files").locator("tbody tr")
+    expect(files).to_have_text([re.compile(r"codebook\.pdf1\.2 kB")])
+    consumers = page.get_by_role("table", name="Consumers")
+    expect(consumers.get_by_role("columnheader").last).to_have_text("last used")
+    expect(cells(consumers, "team").last).to_have_text("just now")
+    search(lab, "")
+
+
+def test_an_erasure_clears_the_open_page_and_marks_the_versions(lab, realm):
+    source = realm.project("source", create=True)
+    for town in ("Leeds", "Hove"):
+        people = pl.DataFrame({"who": ["Ada", "Zebedee", "Zeno"], "town": town})
+        source.load_table("people", people, key="who")
+        source.create_package("core")
+    page = open_package(lab, "core")
+    for label in ("Profile", "Compare versions", "Rows of people"):
+        unfold(page, label)
+    for table in ("Profile", "3 rows changed"):
+        expect(page.get_by_role("table", name=table)).to_contain_text("Zeno")
+    source.erase("people", "who = 'Zeno'")
+    expect(page.get_by_role("note")).to_contain_text("This version was amended just now")
+    expect(page.get_by_role("table", name="Profile")).to_contain_text("Zebedee")
+    unfold(page, "Rows of people")
+    expect(page.get_by_role("table", name="2 rows changed")).to_be_visible()
+    expect(page).not_to_contain_text("Zeno")

@@ -19,13 +19,13 @@ interface Draft extends Omit<Output, 'audience'> {
   message: string;
 }
 
-type Ticks = Partial<Pick<Draft, 'tables' | 'reports'>>;
+type Ticks = Partial<Pick<Draft, 'tables' | 'reports' | 'files'>>;
 
 /** What the user has said. The rest follows from the project and the name. */
 interface Said extends Partial<Omit<Draft, keyof Ticks>> {
   project: Project;
   name: string;
-  /** By project, since each has its own tables and reports. */
+  /** By project, since each has its own tables, reports and files. */
   ticks: ReadonlyMap<string, Ticks>;
 }
 
@@ -116,6 +116,14 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
           onChange={reports => change({ reports })}
         />
       )}
+      {project.files.length > 0 && (
+        <Choices
+          label="Files"
+          names={project.files}
+          value={value.files}
+          onChange={files => change({ files })}
+        />
+      )}
       <Select
         label="Audience"
         options={[...AUDIENCES]}
@@ -146,7 +154,7 @@ function PackageForm({ value, change, projects }: FormProps<Draft> & { projects:
 }
 
 function asSaid({ project, ticks }: Said, changes: Partial<Draft>): Partial<Said> {
-  const isTick = 'tables' in changes || 'reports' in changes;
+  const isTick = 'tables' in changes || 'reports' in changes || 'files' in changes;
   const ticked = { ...ticks.get(project.name), ...changes };
   return isTick ? { ticks: new Map(ticks).set(project.name, ticked) } : changes;
 }
@@ -155,10 +163,10 @@ function asSaid({ project, ticks }: Said, changes: Partial<Draft>): Partial<Said
 function drafted(said: Said, realm: Overview): Draft {
   const last = said.project.outputs.find(output => output.name === said.name.trim());
   const present = said.project.tables.map(({ name }) => name);
-  const { tables = present, reports = null } = last ?? {};
+  const { tables = present, reports = null, files = [] } = last ?? {};
   const { audience, mapped } = last ?? realm;
   return {
-    ...{ tables, reports, mapped, message: '', readers: audience?.join(', ') ?? '' },
+    ...{ tables, reports, files, mapped, message: '', readers: audience?.join(', ') ?? '' },
     audience: AUDIENCES[!audience ? 0 : audience.length ? 1 : 2],
     ...said,
     ...said.ticks.get(said.project.name)
@@ -166,8 +174,8 @@ function drafted(said: Said, realm: Overview): Draft {
 }
 
 function callOf(draft: Draft, said: Said): Call {
-  // The last version may have named tables and reports that are gone.
-  const { tables, reports } = draft.project;
+  // The last version may have named tables, reports and files that are gone.
+  const { tables, reports, files } = draft.project;
   const readers = draft.audience === AUDIENCES[1] ? draft.readers.split(/[\s,]+/) : [];
   const audience = draft.audience === AUDIENCES[0] ? '*' : readers.filter(Boolean);
   return {
@@ -177,6 +185,7 @@ function callOf(draft: Draft, said: Said): Call {
       name: draft.name.trim(),
       tables: draft.tables?.filter(name => tables.some(table => table.name === name)) ?? '*',
       reports: draft.reports?.filter(name => reports.includes(name)) ?? '*',
+      files: draft.files?.filter(name => files.includes(name)) ?? '*',
       // Left alone, it is the server's to keep or to narrow: what the form shows may be stale.
       share_with: 'audience' in said || 'readers' in said ? audience : null,
       memory_map: draft.mapped,

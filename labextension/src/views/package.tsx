@@ -21,7 +21,7 @@ export function PackageView({ subject, go }: ViewProps) {
   if (!data) {
     return <Pending error={error} />;
   }
-  const { yanked, amended } = data.versions.find(row => row.version === data.version) ?? {};
+  const yanked = data.versions.find(row => row.version === data.version)?.yanked;
   // The list calls a package invalid once every version is yanked, and the two must agree.
   const { status } = yanked && listed?.version === data.version ? listed : data;
   const consumers = data.consumers ?? [];
@@ -49,9 +49,9 @@ export function PackageView({ subject, go }: ViewProps) {
         </Banner>
       )}
       {yanked && <Banner tone="error">This version was yanked: {yanked}</Banner>}
-      {amended && (
+      {data.amended && (
         <Banner tone="info">
-          This version was amended <Age time={amended} />: rows were erased from it.
+          This version was amended <Age time={data.amended} />: rows were erased from it.
         </Banner>
       )}
       {data.problems.map(problem => (
@@ -70,8 +70,12 @@ export function PackageView({ subject, go }: ViewProps) {
         />
       )}
       <Tables tables={data.tables} subject={subject} go={go} />
-      <Section title="Attached files" items={data.files ?? []}>
-        <Grid label="Attached files" rows={data.files ?? []} />
+      <Section title="Attached files" items={data.files}>
+        <Grid
+          label="Attached files"
+          rows={data.files}
+          columns={['name', 'suffix', 'bytes', 'hash']}
+        />
       </Section>
       <Section title="Joins" items={data.joins}>
         <Grid label="Joins" rows={data.joins} columns={['name', 'left', 'right', 'cardinality']} />

@@ -45,6 +45,9 @@ export function ProjectView({ subject, go }: ViewProps) {
           </Banner>
         ))}
       <Tables tables={data.tables} subject={subject} go={go} />
+      <Section title="Attached files" items={data.files}>
+        <Grid label="Attached files" rows={data.files} />
+      </Section>
       <Section title="Dependencies" items={dependencies}>
         <Grid
           label="Dependencies"
