@@ -19,7 +19,15 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.packages import AttachedFile, Kept, Member, Output, Pin, Version
+from injectlab.store.records.packages import (
+    AttachedFile,
+    Kept,
+    Member,
+    Output,
+    Pin,
+    Readme,
+    Version,
+)
 from injectlab.store.records.tables import Table
 from injectlab.tables.attached_files import refuse_injected
 from injectlab.tables.derived_tables.update import readers_of, stop_following
@@ -166,6 +174,8 @@ def delete_project(
         outcome = deletion.report(realm, _all_consumers(draft), force, dry_run)
         _empty(draft, keep=[])
         for output in draft.all(Output):
+            if output.state.info.readme:
+                draft.put(Readme(output.name, ""))  # So that the hub's copy goes too.
             draft.put(
                 replace(_without(output, [*output.published, *output.published_files]), upstream=())
             )

@@ -128,11 +128,11 @@ def _merge_state(
 
     if current.id == mine.id:
         return newer(current)
-    former = tuple(_retire(newer(old)) if old.id == mine.id else old for old in current.former)
+    former = tuple(retire(newer(old)) if old.id == mine.id else old for old in current.former)
     return replace(current, former=former)
 
 
-def _retire(state: PackageState) -> PackageState:
+def retire(state: PackageState) -> PackageState:
     """Reduce a package to what its successor's record may hold, as their audiences can differ."""
     return replace(state, deleted=True, about={}, info=PackageInfo(), deprecation=None, former=())
 
@@ -146,7 +146,7 @@ def _claim(draft: Draft, state: PackageState) -> bool:
         if current is None:
             return claim
         if current.id != state.id and current.last < state.first and is_free(draft.realm, current):
-            return replace(claim, former=(*current.former, _retire(current)))
+            return replace(claim, former=(*current.former, retire(current)))
         return None
 
     stands = draft.realm.hub.update_state(state.name, update)

@@ -9,6 +9,7 @@ from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.flows.products.inventory import find_entity, put_assets, update_holds
 from injectlab.flows.products.provider_sync import sync_provider
 from injectlab.results import Outcome
+from injectlab.sharing.inject.dependencies import describe_deprecation
 from injectlab.sharing.inject.detach import take_out
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
@@ -57,6 +58,7 @@ def subscribe(project: OpenProject, /, package: Annotated[str | Package, Role.PA
         )
         found, notes = sync_provider(draft, name)
         update_holds(draft)
+        notes += [describe_deprecation(latest.state)] if latest.deprecated else []
         names = [e.name for e in draft.all(Entity) if e.provider == name and not e.gone]
         return Outcome(
             f'{"Kept the subscription" if is_kept else "Subscribed"} to "{name}": '

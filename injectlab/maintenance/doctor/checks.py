@@ -14,6 +14,7 @@ from injectlab.maintenance.gc.command import condemn
 from injectlab.maintenance.gc.owned_files import own_files, own_packages, packages_of
 from injectlab.sharing.access import file_permissions
 from injectlab.sharing.access.audiences import follow_origins, narrow_to_origins
+from injectlab.sharing.hub_sync import retire
 from injectlab.sharing.packages.memory_maps import (
     find_uncached_files,
     latest_tables,
@@ -28,7 +29,7 @@ from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm import copy_project
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
-from injectlab.store.records.packages import PackageState, Pin, Version
+from injectlab.store.records.packages import PackageState, Pin, Readme, Version
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.repair import recompute_columns
 from injectlab.tables.links.watch import linked_tables
@@ -65,6 +66,9 @@ def listings(project: OpenProject) -> Iterator[Problem]:
         if not (shown and _agrees(shown, mine)) and project.head() is state.base:
             tell = partial(republish, realm, project.store)
             yield Problem(f'The hub has an outdated record of package "{mine.name}".', tell)
+        elif shown and (readme := state.get(Readme, mine.id)) and _lacks_readme(realm, shown):
+            put = partial(realm.hub.put_readme, readme, mine)
+            yield Problem(f'The hub\'s README of package "{mine.name}" is missing or damaged.', put)
         if mine.condemned and not busy_since(project.store.folder.root):
             lift = partial(project.change, lambda draft: condemn(draft, ()))
             yield Problem(f'An interrupted gc left versions of "{mine.name}" closed to pins.', lift)
@@ -231,7 +235,13 @@ def missing_sources(realm: RealmStore) -> Iterator[Problem]:
 def _agrees(shown: PackageState, mine: PackageState) -> bool:
     """If a package's name was reused, the hub shows it as deleted and without descriptions."""
     same = replace(shown, revision=mine.revision, former=())
-    return same in (mine, replace(mine, deleted=True, about={}))
+    return same in (mine, retire(mine))
+
+
+def _lacks_readme(realm: RealmStore, shown: PackageState) -> bool:
+    with suppress(StorageError):
+        return shown.info.readme is not None and realm.hub.readme(shown) is None
+    return True
 
 
 def _unconfirmed(project: OpenProject, pin: Pin) -> Iterator[Problem]:

@@ -43,8 +43,8 @@ class Dependency:
     deprecated: str | None = None
 
 
-def describe_deprecation(package: str, why: str) -> str:
-    return f'Package "{package}" is deprecated: {why}'
+def describe_deprecation(package: PackageState) -> str:
+    return f'Package "{package.name}" is deprecated: {package.deprecation}'
 
 
 @destructive

@@ -12,6 +12,7 @@ from injectlab.results import Outcome, Preview
 from injectlab.sharing.inject.attached import files_from, replace_files
 from injectlab.sharing.packages.attachments import prune_attachments, tables_from
 from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
+from injectlab.sharing.packages.package import describe_contents
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import AttachedFile, Input, PackageState, Pin
@@ -19,7 +20,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.derived.recompute import remainder
 from injectlab.tables.derived_tables.update import readers_of, stop_following
 from injectlab.tables.scan import removal
-from injectlab.wording import count, quoted
+from injectlab.wording import quoted
 
 
 @may_break
@@ -134,18 +135,20 @@ def _detach(
 ) -> Outcome:
     def edit(draft: Draft) -> Outcome:
         already_broken = unusable_attachments(draft)
+        had = draft.all(AttachedFile)
         tables = choose(draft)
+        files = [file for file in had if not draft.get(AttachedFile, file.name)]
         is_read = any(readers_of(draft, table.name) for table in tables)
         notes = [note for table in tables for note in take_out(draft, table)]
         prune_attachments(draft)
-        names = f" ({quoted(table.name for table in tables)})" if tables else ""
-        what = f"{count(len(tables), 'table')}{names}"
+        names = [table.name for table in tables]
+        what = describe_contents(names, files) if tables or files else "0 tables"
         harms = [
             f"It breaks your {item}, which needs {cause}."
             for item, cause in unusable_attachments(draft).items()
             if item not in already_broken
         ]
-        harms += outputs_losing(draft, tables)
+        harms += outputs_losing(draft, [*tables, *files])
         if dry_run:
             return Preview(f"Would detach {what}.", notes + harms, harmless=not (harms or is_read))
         return Outcome(f"Detached {what}.", notes + harms)

@@ -219,7 +219,7 @@ def inject_into(
     if reason := package_change(Inspector(draft.realm), replace(held, file=None)).reason:
         notes.append(f"Note: {reason}.")
     if package.deprecated:
-        text = describe_deprecation(package.name, package.deprecated)
+        text = describe_deprecation(package.state)
         draft.once(text, lambda: notify(text))
     brought = [item for item in draft.attachments() if item.package == package.name]
     verb = (

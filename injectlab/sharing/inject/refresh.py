@@ -1,5 +1,6 @@
 """Moving a project on to its dependencies' latest versions."""
 
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -28,6 +29,8 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.links import Links
 from injectlab.store.records.packages import Input
+from injectlab.store.records.products import Provider
+from injectlab.store.records.tables import distinct_packages
 from injectlab.store.records.workbooks import Workbook
 from injectlab.tables.derived_tables.update import (
     catch_up_table,
@@ -115,6 +118,7 @@ def refresh(
 
 def catch_up(project: OpenProject) -> None:
     """On opening a project, move followed packages, drop deleted tables and report changes."""
+    _tell_of_deprecations(project)
     if not project.head().commit.index.keys() & {
         Input.kind,
         Links.kind,
@@ -124,11 +128,7 @@ def catch_up(project: OpenProject) -> None:
         obey_sources(project)
         return
     follow(project)
-    found = list(dependencies(project.realm, project.state()))
-    for dependency in found:
-        if dependency.deprecated and dependency.kind == "package":
-            notify(describe_deprecation(dependency.name, dependency.deprecated))
-    if changed := [dependency for dependency in found if dependency.changed]:
+    if changed := [d for d in dependencies(project.realm, project.state()) if d.changed]:
         lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
         step = (
             "%deps lists them and %refresh takes the changes."
@@ -136,6 +136,16 @@ def catch_up(project: OpenProject) -> None:
             else "%deps lists them. There is nothing newer to move to."
         )
         notify(f'Dependencies of project "{project.name}" have changed. {step}{lines}')
+
+
+def _tell_of_deprecations(project: OpenProject) -> None:
+    state = project.state()
+    refs = [held.ref for held in state.all(Input) if held.listed and not held.forgotten]
+    refs += [each.latest for each in state.all(Provider) if each.latest and each.is_read]
+    for ref in distinct_packages(refs):
+        with suppress(InjectlabError):  # The dependency's status says what is wrong.
+            if (package := project.realm.hub.state_of(ref)) and package.deprecation:
+                notify(describe_deprecation(package))
 
 
 def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:

@@ -12,7 +12,7 @@ from injectlab.sharing.packages.outputs import own_version
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import Output, PackageState
+from injectlab.store.records.packages import Member, Output, PackageState
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.wording import count, quoted
 
@@ -67,25 +67,25 @@ def unusable_attachments(draft: Draft) -> dict[str, str]:
     }
 
 
-def outputs_losing(draft: Draft, tables: Sequence[Table]) -> Iterator[str]:
-    """A line for each of the project's packages whose latest version has some of these tables."""
+def outputs_losing(draft: Draft, members: Sequence[Member]) -> Iterator[str]:
+    """A line for each of the project's packages whose latest version has some of `members`."""
     realm = draft.realm
     for output in draft.all(Output):
         state = output.state
-        held = [table for table in tables if table.id in output.published]
+        held = [m for m in members if m.id in output.published or m.id in output.published_files]
         if not (held and state.exists and state.latest):
             continue
         users: list[str] = []
         with suppress(InjectlabError):  # A table can be detached while the hub is down.
             latest = own_version(realm, draft, state.ref(state.latest))
-            held = [table for table in held if table.id in latest.contents]
+            held = [member for member in held if member.id in latest.contents]
             users = sorted(
                 {display_name(p.consumer, realm.user) for p in consumer_pins(realm, state)}
             )
-        if held:
+        for kind in dict.fromkeys(member.kind for member in held):
             pinned = f" It has {count(len(users), 'consumer')}: {quoted(users, most=50)}."
             yield (
                 f'Package "{state.name}" becomes outdated, and its next version loses the injected '
-                f"table {quoted(table.name for table in held)}."
+                f"{kind} {quoted(member.name for member in held if member.kind == kind)}."
                 + (f"{pinned} They keep their pinned versions." if users else "")
             )

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from injectlab import display
 from injectlab.errors import InjectlabError, InputError, NotFoundError, StorageError, not_found
 from injectlab.failures import explained
+from injectlab.notices import notify
 from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.dates import parse_moment, version_at
@@ -104,8 +105,12 @@ class Package(Receipt):
 
     @property
     def readme(self) -> str | None:
-        """Its README, in Markdown."""
-        return self.realm.hub.readme(self.state)
+        """Its README, in Markdown. A damaged one is left out, with a notice."""
+        try:
+            return self.realm.hub.readme(self.state)
+        except StorageError:
+            notify(f'The README of package "{self.name}" is damaged. Its owner can run %doctor.')
+            return None
 
     @property
     def readme_html(self) -> str | None:
@@ -259,7 +264,7 @@ class Package(Receipt):
         bundle = display.draw(rows, card, types=False)
         if readme := None if self.news else self.readme:  # A command's result stays short.
             bundle["text/plain"] += "\n\n" + display.printable(readme)
-            bundle["text/html"] += self.readme_html
+            bundle["text/html"] += self.readme_html or ""
         return bundle
 
     def as_json(self) -> dict[str, object]:
@@ -318,7 +323,6 @@ class Package(Receipt):
     def _as_injected(self, table: Table) -> Table:
         table = follow_amendments(self.realm, table) if self.listed else table
         parts = tuple(replace(part, injected=True) for part in table.parts)
-        table = follow_amendments(self.realm, table) if self.listed else table
         return replace(
             table.without_batches(),
             parts=parts,

@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from injectlab.arguments import Body
-from injectlab.errors import AccessError, InputError, StorageError
+from injectlab.errors import AccessError, InputError
 from injectlab.results import listing
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.package import Package
@@ -76,7 +76,7 @@ def _rank(words: list[str], path: list[str], about: Description) -> int | None:
 
 def _entries(package: Package) -> Iterator[_Entry]:
     texts = [package.record.message, package.licence, package.contact, package.deprecated]
-    with suppress(AccessError, StorageError):  # One bad README must not stop the search.
+    with suppress(AccessError):  # The package may have been narrowed a moment ago.
         texts.append(package.readme)
     description = package.description or package.record.message
     yield "package", None, None, Description(description, tags=tuple(filter(None, texts)))

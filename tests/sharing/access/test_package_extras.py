@@ -57,6 +57,8 @@ def test_the_owner_sees_the_last_use_and_can_still_remove_the_pin(published, peo
     assert people.alice("realm.consumers('pay')['last_used'].null_count()") == 1
     people.bob("mine['pay'].collect().height")
     assert people.alice("realm.consumers('pay')['last_used'].null_count()") == 0
-    assert people.alice("realm.doctor().ok") and people.bob("realm.doctor().ok")
+    assert people.alice("realm.doctor(dry_run=True).ok") and people.bob(
+        "realm.doctor(dry_run=True).ok"
+    )
     people.alice("realm.unpin('pay', f'{bob}/work', force=True)\nrealm.gc()", bob=accounts.bob)
     assert people.alice("realm.consumers('pay').height") == 0

@@ -124,6 +124,10 @@ def test_a_file_alone_holds_a_pin_until_it_is_detached(realm, retail, attach):
     retail.create_package("core")
     realm.gc(grace=NOW)
     assert team.file("model").read_bytes() == b"first weights"
+    team.create_package("bundle", files="*")
+    preview = team.detach_package("models", dry_run=True)
+    assert preview.summary == "Would detach 1 attached file." and not preview.harmless
+    realm.delete_package("bundle")
     team.detach_package("models")
     assert team.attached_files().is_empty() and realm.consumers("models").is_empty()
 

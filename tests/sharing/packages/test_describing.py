@@ -1,3 +1,4 @@
+import io
 from html.parser import HTMLParser
 
 import pytest
@@ -60,6 +61,7 @@ def test_a_successor_gets_nothing_of_it(realm, retail, team, described, tmp_path
         assert (package.description, package.readme, package.deprecated) == (None, None, None)
     states = (tmp_path / "realm/hub/packages/core/state").glob("[0-9]*")
     assert "ill" not in max(states, key=lambda path: int(path.name)).read_text()
+    assert realm.doctor(dry_run=True).ok
 
 
 def test_it_outlasts_a_rebuild_and_a_restore(realm, retail, described, sales, tmp_path):
@@ -143,12 +145,38 @@ def test_a_deprecation_is_told_everywhere_and_stops_nothing(realm, retail, team,
     assert notices == []
 
 
-def test_magics_and_the_command_line(realm, retail, shell, cli):
+def test_magics_and_the_command_line(realm, retail, shell, cli, monkeypatch):
     shell('%%describe_package core "Till data." --licence MIT\n# $HOME {x}\n\nSee *this*.')
     assert "<h1>$HOME {x}</h1>" in shell.shown("%package core")["text/html"]
     shell('%deprecate core "Tills changed" --use core2')
-    assert cli("describe-package", "core", "--contact", "ana@lab")[0] == 0
+    monkeypatch.setattr("sys.stdin", io.StringIO(README))
+    assert cli("describe-package", "core", "--contact", "ana@lab", "--readme", "-")[0] == 0
     out = cli("package", "core")[1]
-    assert all(text in out for text in ("Till data.", "MIT", "ana@lab", "Deprecated: Tills"))
+    assert all(
+        text in out for text in ("Till data.", "MIT", "ana@lab", README, "Deprecated: Tills")
+    )
     assert cli("undeprecate", "core")[0] == 0
     assert realm.package("core").deprecated is None
+
+
+def test_a_subscriber_is_told_of_a_deprecation_too(realm, retail, notices):
+    realm.deprecate("core", "Tills changed")
+    told = 'Package "core" is deprecated: Tills changed.'
+    assert told in realm.project("product", create=True).subscribe("core").notes
+    realm.project("product")
+    assert notices == [told]
+
+
+def test_doctor_mends_a_damaged_readme(realm, described, tmp_path, notices):
+    (path,) = holders(tmp_path / "realm/hub", "Zanzibar")
+    path.unlink()
+    path.write_text("junk")
+    assert "Till data." in repr(realm.package("core")) and "damaged" in notices[0]
+    assert "README" in repr(realm.doctor(dry_run=True))
+    realm.doctor()
+    assert realm.package("core").readme == README
+
+
+def test_a_readme_leaves_the_hub_with_its_project(realm, described, tmp_path):
+    realm.delete_project("retail")
+    assert holders(tmp_path / "realm/hub", "Zanzibar") == []
