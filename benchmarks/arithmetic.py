@@ -27,7 +27,7 @@ def main(scale: float = 1, runs: float = 7) -> None:
         return pl.SQLContext(tables).execute(query, eager=False).collect()
 
     def checked(query: str) -> pl.DataFrame:
-        sql._rewritten.cache_clear()
+        sql.queries._rewrite_cached.cache_clear()
         return sql.run_query(query, tables).collect()
 
     rows = []
