@@ -33,11 +33,10 @@ def compare(realm, http):
 
 def test_counts_of_rows_agree_with_duckdb(compare):
     db = duckdb.connect()
-    db.sql(
-        "CREATE TABLE a AS SELECT i // 3 AS k, i % 3 AS n, i AS v, 'x' AS same FROM range(300000) r(i)"
-    )
-    db.sql("""CREATE TABLE b AS SELECT k + 7 * (k > 99990)::INT AS k, n, nullif(v, v // 999 * 999) AS v,
-        same FROM a WHERE v % 1000 > 0""")
+    db.sql("""CREATE TABLE a AS SELECT i // 3 AS k, i % 3 AS n, i AS v, 'x' AS same
+        FROM range(300000) r(i)""")
+    db.sql("""CREATE TABLE b AS SELECT k + 7 * (k > 99990)::INT AS k, n,
+        nullif(v, v // 999 * 999) AS v, same FROM a WHERE v % 1000 > 0""")
     groups = compare(db.table("a").pl(), db.table("b").pl(), ["k", "n"])[1]
     expected = db.sql("""SELECT count(*) FILTER (a.k IS NULL), count(*) FILTER (b.k IS NULL),
         count(*) FILTER (a.k = b.k AND a.v IS DISTINCT FROM b.v)
