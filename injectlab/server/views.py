@@ -4,7 +4,9 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
+import msgspec
 import polars as pl
+import xxhash
 
 from injectlab import previews
 from injectlab.commands.encoding import to_json
@@ -24,7 +26,6 @@ from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.attachments import Join, Report
-from injectlab.store.records.base import fingerprint
 from injectlab.store.records.tables import Table
 from injectlab.tables import listing
 from injectlab.tables.attached_files import attached_files
@@ -137,7 +138,7 @@ def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
     for table in tables:
         with suppress(InjectlabError):
             states |= {link.package.id: state for link, state in lineage(realm._store, table)}
-    return fingerprint(own, states)
+    return xxhash.xxh3_64_hexdigest(msgspec.json.encode([own, states]))
 
 
 def _profile(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
