@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 SUITES = [
-    *("peers", "changes", "growth", "width", "arithmetic", "links", "derived_tables"),
+    *("peers", "changes", "erasure", "growth", "width", "arithmetic", "links", "derived_tables"),
     *("csv_load", "drift", "chains", "products", "distribution", "hubs", "upkeep", "sidebar"),
     "profiles",
 ]

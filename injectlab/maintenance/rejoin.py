@@ -14,6 +14,7 @@ from injectlab.maintenance.gc.owned_files import packages_of
 from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
+from injectlab.sharing.erasure.replay import erase_again
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.store.access import repair_permissions
 from injectlab.store.files.datafiles import find_damage
@@ -31,7 +32,7 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
 
     Also use it after copying one project's folder back from a backup. Versions made after the
     backup keep their numbers, and count as collected unless the backup has their files. Audiences
-    and yanks stay as the hub has them.
+    and yanks stay as the hub has them. Rows that were erased from a version since are erased again.
 
     Args:
         location: The hub's folder or s3:// URL, if it is no longer where it was.
@@ -56,6 +57,7 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
         theirs = [package for package in packages if package.source.id == project.ref.id]
         notes += project.change(partial(_catch_up, theirs=theirs))
         republish(realm, project.store)
+        notes += erase_again(project, theirs)
         release_stale_pins(project, pins.get(project.ref.id, ()))
         file_permissions.restore_rights(project)
     notes += _lost_to_consumers(realm)
@@ -99,8 +101,10 @@ def _check_no_conflicting_versions(realm: RealmStore, shared: Hub) -> None:
             there = shared.state_of(package.ref(0))
             numbers = range(package.first, min(package.last, there.last) + 1) if there else ()
             refs = map(package.ref, numbers)
+            versions = ((realm.hub.version(ref), shared.version(ref)) for ref in refs)
             if (current and not there) or any(
-                realm.hub.version(ref).content != shared.version(ref).content for ref in refs
+                ours.content != theirs.content and ours.created != theirs.created
+                for ours, theirs in versions
             ):
                 raise RefusedError(
                     f'Package "{package.name}" was published both here, since the restore, and on '
@@ -113,8 +117,10 @@ def _deliver_versions(project: OpenProject, own: Hub | None) -> None:
     realm, state = project.realm, project.state()
     for output in state.all(Output):
         for version in all_versions(own or realm.hub, output.state, state):
-            file_permissions.open_version(realm, project.store, version, output.state)
-            realm.hub.add_version(version, output.state)
+            is_there = realm.hub.has_version(version.ref.name, version.ref.version)
+            if not (is_there and realm.hub.version(version.ref).amendments != version.amendments):
+                file_permissions.open_version(realm, project.store, version, output.state)
+                realm.hub.add_version(version, output.state)
 
 
 def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
@@ -124,7 +130,9 @@ def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
         placeholder = replace(there, last=there.first - 1, deleted=True, revision=0, former=())
         output = draft.get(Output, there.id) or Output(there.id, placeholder)
         mine = output.state
-        later = map(there.ref, range(mine.last + 1, there.last + 1))
+        refs = map(there.ref, mine.uncollected if there.erasures != mine.erasures else ())
+        amended = [ref for ref in refs if draft.realm.hub.version(ref).amendments]
+        later = [*amended, *map(there.ref, range(mine.last + 1, there.last + 1))]
         lost = [
             ref
             for ref in later
@@ -140,9 +148,10 @@ def _catch_up(draft: Draft, theirs: list[PackageState]) -> list[str]:
             collected=add_to_ranges(mine.collected, (ref.version for ref in lost)),
             audience=there.audience,
             yanked=mine.yanked | there.yanked,
+            erasures=mine.erasures | there.erasures,
         )
         draft.put(replace(output, state=state))
-        notes += [f"Made after the backup, and lost: {quoted(lost)}."] if lost else []
+        notes += [f"Made or amended after the backup, and lost: {quoted(lost)}."] if lost else []
         if mine is placeholder and there.exists:
             notes.append(f'Package "{there.name}" is newer than the backup. Publish it again.')
     return notes

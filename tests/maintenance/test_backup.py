@@ -223,7 +223,8 @@ class TestBesideASharedHub:
         realm.gc(NONE)
         shutil.rmtree(realm.path)
 
-        assert again.rejoin().notes == ['Made after the backup, and lost: "p@4", "p@5".']
+        lost = 'Made or amended after the backup, and lost: "p@4", "p@5".'
+        assert again.rejoin().notes == [lost]
         assert again.consumers("foreign")["project"].to_list() == ["user"]
         assert mark(again.project("user")["t"]) == 7 and abroad.deps()["changed"].item()
         abroad.refresh()

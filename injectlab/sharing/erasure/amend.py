@@ -73,7 +73,9 @@ def amend_project(
     for output in draft.all(Output) if amended or removals else ():
         counts = output.state.erasures
         more = {id_: counts.get(id_, 0) + 1 for id_ in amender.ids if id_ in output.published}
-        draft.put(replace(output, state=replace(output.state, erasures=counts | more)))
+        if more:
+            state = replace(output.state, erasures=counts | more, erasing=True)
+            draft.put(replace(output, state=state))
     return amended
 
 

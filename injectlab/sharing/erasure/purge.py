@@ -77,6 +77,8 @@ def finish_erasure(project: OpenProject) -> None:
     def note_finished(draft: Draft) -> None:
         if erasure_log(draft) == log:
             draft.put(replace(log, doomed=frozenset(), unfinished=False))
+            for output in draft.all(Output):
+                draft.put(replace(output, state=replace(output.state, erasing=False)))
 
     project.change(note_finished)
     for package in (output.state for output in project.state().all(Output)):

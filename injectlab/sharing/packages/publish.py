@@ -36,7 +36,7 @@ from injectlab.store.realm.names import (
     check_same_case,
 )
 from injectlab.store.records.attachments import Attachment, Report, pack
-from injectlab.store.records.base import fingerprint, new_id, now
+from injectlab.store.records.base import new_id, now
 from injectlab.store.records.checks import Check, FailedChecks
 from injectlab.store.records.packages import (
     AttachedFile,
@@ -366,21 +366,21 @@ def _next_version(
         number += 1
     contents = {member.id: member.content for member in members}
     nearest = tuple(dict.fromkeys(m.via[0].package for m in members if m.via and m.via[0].listed))
-    generation = draft.header.generation
-    return Version(
+    version = Version(
         name=str(state.ref(number)),
         ref=state.ref(number),
         created=now(),
         author=draft.realm.user,
-        generation=generation,
-        content=fingerprint(generation, contents, attachments, nearest),
+        generation=draft.header.generation,
+        content="",
         contents=contents,
-        tables=tuple(_as_published(m) for m in members if isinstance(m, Table)),
+        tables=(),
         attachments=pack(attachments),
         upstream=nearest,
         message=message,
         attached=tuple(m for m in members if isinstance(m, AttachedFile)),
     )
+    return version.with_tables([_as_published(m) for m in members if isinstance(m, Table)])
 
 
 def _as_published(table: Table) -> Table:

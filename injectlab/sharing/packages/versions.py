@@ -39,7 +39,7 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
 
     Returns:
         One row per version, with its author, message, size, number of consumers, and whether it is
-        the latest, yanked or collected.
+        the latest, yanked or collected. `amended` is when an erasure last changed it.
 
     Raises:
         NotFoundError: There is no such package.
@@ -53,6 +53,7 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
             *(number, version.created, version.author, version.message),
             *(len(version.tables), sum(table.rows for table in version.tables), consumers[number]),
             *(number == latest, state.yanked.get(number), state.is_collected(number)),
+            version.amended,
         )
         for number in range(state.first, state.last + 1)
         for version in [realm.hub.version(state.ref(number))]
@@ -67,6 +68,7 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
             "latest": pl.Boolean,
             "yanked": pl.String,
             "collected": pl.Boolean,
+            "amended": TIME,
         },
     )
 

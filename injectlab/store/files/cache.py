@@ -2,12 +2,15 @@
 
 import fcntl
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from injectlab.errors import UnreachableError
 from injectlab.progress import progress
+from injectlab.store.backends import request_cache
 from injectlab.store.backends.flushing import flush
 from injectlab.store.backends.local import make_folder
 from injectlab.store.files import datafiles
@@ -16,6 +19,8 @@ from injectlab.store.records.base import DataFile, fingerprint
 
 IN_USE_SECONDS = 600
 """A file that was used this recently may be in a frame that is yet to be collected."""
+
+_COPY = re.compile(r"((?P<project>\w{24})\.(?P<id>\w{24})\.)?[0-9a-f]{32}\.parquet|partial")
 
 ATTACHED_BYTES = 10**10
 """How much is kept if the cache is off. Attached files must be downloaded all the same."""
@@ -69,8 +74,25 @@ class Cache:
         with self._locked():
             self._make_room(0, min_idle_seconds=-1)
 
+    def purge(self, project: str, mark: str, uploads: Uploads) -> None:
+        """Remove the copies of a project's files that the hub no longer has, once for each `mark`.
+
+        Copies whose names give no project are from injectlab 0.1, and go too.
+        """
+        done = Path(self.root, f"{project}.{mark}.purged")
+        if done.exists() or not done.parent.exists():
+            return
+        with suppress(OSError, UnreachableError), self._locked():
+            request_cache.forget()
+            kept = set(uploads.ids(project))
+            for name in os.listdir(self.root):
+                found = _COPY.fullmatch(name)
+                if found and found["project"] in (None, project) and found["id"] not in kept:
+                    os.unlink(f"{self.root}/{name}")
+            done.touch()
+
     def _path(self, file: DataFile) -> str:
-        return f"{self.root}/{fingerprint(file)}.parquet"
+        return f"{self.root}/{file.project}.{file.id}.{fingerprint(file)}.parquet"
 
     def _fetch(self, file: DataFile, uploads: Uploads) -> None:
         partial = f"{self.root}/partial"  # The lock makes it ours.

@@ -90,7 +90,8 @@ class RealmStore:
         """After an erasure, remove the cached copies of files that the hub no longer has."""
         if package.erasures and self.uploads:
             cache = Cache(folder or cache_folder(), self.record.cache_bytes)
-            cache.purge(package.source.id, fingerprint(package.id, package.erasures), self.uploads)
+            mark = fingerprint(package.id, package.erasures, package.erasing)
+            cache.purge(package.source.id, mark, self.uploads)
 
     def project_store(self, owner: str, name: str) -> ProjectStore:
         return ProjectStore(self.homes.project(owner, name), shared=self.record.shared)

@@ -169,6 +169,7 @@ class PackageState(Record, frozen=True):
         collected: First and last numbers of the runs of versions whose files were freed.
         former: Deleted packages of the same name, whose consumers may still be reading.
         freshness: How long after a version the next is due.
+        erasing: Set until the last erasure's old files are gone from the hub.
     """
 
     id: Id
@@ -194,6 +195,7 @@ class PackageState(Record, frozen=True):
     info: PackageInfo = PackageInfo()
     deprecation: Deprecation | None = None
     erasures: ErasureCounts = {}
+    erasing: bool = False
 
     @property
     def erasure_count(self) -> int:

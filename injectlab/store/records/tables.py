@@ -142,6 +142,7 @@ class Part(Record, frozen=True):
         excerpts: What a staging table has in place of files of its own.
         link: What a linked table has in place of them.
         evolution: Set while some of its files lack columns, or have narrower types.
+        stale: Set while its files still have rows that were erased from the table.
     """
 
     columns: tuple[Column, ...]
