@@ -11,6 +11,7 @@ from injectlab.metadata.review.working_copy import WorkingCopy, WorkingTable
 from injectlab.metadata.sources import cache
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Output
 from injectlab.store.records.products import Pipeline
 from injectlab.store.records.renames import Renames
@@ -126,10 +127,12 @@ def _record_rename(
 
 
 def _is_repeat(draft: Draft, table: Table, earlier: Table) -> bool:
-    """Whether `table` was merely loaded again, as it was before it was renamed to `earlier`."""
+    """Whether `table` was merely made again, as it was before it was renamed to `earlier`."""
+    new, old = (draft.get(Derivation, each.name) for each in (table, earlier))
+    is_same_query = bool(new and old and new.computed_from == old.computed_from)
     return (
         (table.name, earlier.name) in _renames(draft, earlier).table
-        and replace(table, name=earlier.name).content == earlier.content
+        and (is_same_query or replace(table, name=earlier.name).content == earlier.content)
         and not (table.via or any(table.id in output.published for output in draft.all(Output)))
     )
 

@@ -150,10 +150,9 @@ def _put(
         draft.put(derivation)
         table = old
     else:
-        has_other_key = old and key is not None and key != old.key
-        table = put_result(
-            draft, derivation, inputs, replace(old, key=()) if old and has_other_key else old
-        )
+        if old and key not in (None, old.key):  # The earlier key need not fit the new rows.
+            old = replace(old, key=())
+        table = put_result(draft, derivation, inputs, old)
     if key is not None and key != table.key:
         if key:
             rows = Scanner.of(draft.project, table).part(table.base)

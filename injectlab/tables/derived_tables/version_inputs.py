@@ -45,8 +45,8 @@ def forget_unneeded_inputs(draft: Draft) -> None:
 
 
 def published_result(draft: Draft, table: Table, source: str) -> tuple[DataFile, ...]:
-    """The table's files in a package's latest version, if they were computed from `source`."""
-    for state in (output.state for output in draft.all(Output) if table.id in output.published):
+    """The files that a package's latest version keeps of the table, if computed from `source`."""
+    for state in (output.state for output in draft.all(Output)):
         if state.latest and (kept := draft.get(VersionInputs, str(state.ref(state.latest)))):
             for derivation in kept.derivations:
                 was = kept.tables_by_name[derivation.name]

@@ -61,8 +61,10 @@ def test_run_all_makes_no_version_though_float_sums_vary(big):
         big.load_table("t", numbers())
         big.derive_table("sums", SUMS, key="g")
         big.load_table("t", numbers(ROWS, 2 * ROWS), "append")
-        big.derive_table("top", "SELECT avg(x) FROM sums")
-        assert big.create_package("figures", ["sums", "top"]).version == 1
+        big.derive_table("most", "SELECT * FROM sums WHERE g > 0")
+        big.derive_table("draft", SUMS)
+        big.rename_table("draft", "final")
+        assert big.create_package("figures", ["most", "final"]).version == 1
 
 
 @pytest.mark.parametrize(
