@@ -119,5 +119,5 @@ class Access:
 def draws_on(version: Version) -> list[PackageRef]:
     """Every package that a version names as a source of its values."""
     links = [link.package for member in version.members for link in member.via if link.listed]
-    derived = [ref for member in version.members for ref in member.derived_from]
+    derived = [ref for table in version.tables for ref in table.derived_from]
     return [*links, *derived, *version.upstream]
