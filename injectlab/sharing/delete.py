@@ -9,13 +9,13 @@ from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
-from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.impact import invalid_downstream
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches
 from injectlab.sharing.packages.outputs import earlier_builds
 from injectlab.sharing.packages.package import find_state
 from injectlab.sharing.projects import finish_deletion, open_project, open_source
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
 from injectlab.store.records.derivations import Derivation

@@ -10,6 +10,7 @@ from injectlab.previews import previewed
 from injectlab.results import listing
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input
@@ -171,4 +172,4 @@ def _source(realm: RealmStore, table: Table, state: State | None) -> str | None:
     if not table.package:
         return table.base.link.location if table.base.link else None
     held = state and state.get(Input, table.package.name)
-    return (held and held.source_name) or table.via[0].source.seen_by(realm.user)
+    return (held and held.source_name) or display_name(table.via[0].source, realm.user)

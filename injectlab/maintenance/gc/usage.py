@@ -13,6 +13,7 @@ from injectlab.results import listing
 from injectlab.sharing.projects import all_projects
 from injectlab.store.files.disk_usage import record_sizes
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 
 
@@ -55,7 +56,7 @@ def _rows(project: OpenProject, survey: Survey) -> Iterator[tuple[object, ...]]:
         uncounted -= own
         # These reasons would keep the files even if the firmer ones ended, so they always show.
         if own or (present and hold.why in ("latest", "pinned", "pending pin")):
-            holders = [consumer.seen_by(project.realm.user) for consumer in hold.by]
+            holders = [display_name(consumer, project.realm.user) for consumer in hold.by]
             counted, shared = (sum(sizes[id_] for id_ in ids) for ids in (own, present - own))
             yield hold.why, hold.what, holders, len(own), counted, shared
     if uncounted:

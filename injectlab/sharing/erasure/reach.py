@@ -12,9 +12,9 @@ from injectlab.sharing.access.narrowing import packages_built_on
 from injectlab.sharing.erasure.amend import Amended
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
-from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.projects import all_projects
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.records.packages import AttachedFile, Output, PackageState, Pin
 from injectlab.wording import count, quoted
 

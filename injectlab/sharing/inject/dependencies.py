@@ -16,6 +16,7 @@ from injectlab.sharing.packages.status import Inspector, Status
 from injectlab.store.files.stamps import file_change
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.names import split_version
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Input, Kept, PackageState
@@ -182,7 +183,7 @@ def _hub_dependency(inspector: Inspector, ref: PackageRef) -> Dependency:
     if newer and is_sound and has_same_content(realm, ref, newer):
         newer = None
     reason = _explain_change(ref, state, newer, status)
-    source = state.source.seen_by(realm.user) if state else None
+    source = display_name(state.source, realm.user) if state else None
     row = Dependency(
         ref.name, "package", ref.version, latest, status.code, bool(reason), reason, source
     )

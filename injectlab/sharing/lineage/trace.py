@@ -7,12 +7,12 @@ from injectlab.sharing.inject.dependencies import dependencies, has_same_content
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.consumers import consumer_pins
-from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.package import Package, pinned_package
 from injectlab.sharing.packages.status import Inspector
 from injectlab.sharing.projects import all_projects, output_names
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.derivations import Derivation

@@ -5,8 +5,8 @@ from functools import cache
 
 from injectlab.metadata.matching.types import is_same_kind, short
 from injectlab.metadata.review.reconcile import ColumnItem, TableItem, reconcile
-from injectlab.sharing.packages.containers import container_of, is_holder
 from injectlab.sharing.packages.schema_drift import compare
+from injectlab.store.realm.containers import container_of, is_holder
 from injectlab.store.realm.hub import Hub
 from injectlab.store.records.packages import ColumnUse, PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef

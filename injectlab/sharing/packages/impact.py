@@ -7,10 +7,10 @@ from injectlab.errors import InjectlabError
 from injectlab.sharing.packages.attachments import partition_by_satisfied
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.consumers import consumer_pins
-from injectlab.sharing.packages.containers import display_name
 from injectlab.sharing.packages.outputs import own_version
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Member, Output, PackageState
 from injectlab.store.records.tables import PackageRef, Table

@@ -20,6 +20,7 @@ from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.dates import parse_moment, version_at
 from injectlab.sharing.packages.freshness import describe_lateness, late_since
 from injectlab.sharing.packages.status import Inspector, Status, composition
+from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.names import check_package_name, split_version
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, Report, unpack
@@ -79,7 +80,7 @@ class Package(Receipt):
 
     @property
     def source(self) -> str:
-        return self.state.source.seen_by(self.realm.user)
+        return display_name(self.state.source, self.realm.user)
 
     @property
     def audience(self) -> str:

@@ -16,12 +16,12 @@ from injectlab.sharing.inject.attached import replace_files
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
-from injectlab.sharing.packages.containers import display_name, holder_name, is_holder
 from injectlab.sharing.packages.outputs import find_output
 from injectlab.sharing.packages.package import Package, find_package, parse_ref
 from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
 from injectlab.sharing.projects import open_project, output_names
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.containers import display_name, holder_name, is_holder
 from injectlab.store.realm.names import check_own_package_name, check_package_name, fold_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint

@@ -13,11 +13,11 @@ from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
-from injectlab.sharing.packages.containers import container_of
 from injectlab.sharing.packages.package import Package, find_package, find_state, parse_ref
 from injectlab.sharing.packages.schema_drift import former_columns
 from injectlab.sharing.projects import require_source
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.containers import container_of
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import new_id
 from injectlab.store.records.packages import Input, Kept, Output, PackageState

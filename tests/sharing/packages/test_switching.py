@@ -120,6 +120,9 @@ def test_a_container_is_shown_under_its_own_name(realm, reader):
     graph = draw.as_text(trace(realm._store))
     for text in (graph, repr(realm.delete_package("sales_a", dry_run=True))):
         assert "live (container)" in text and "live.container" not in text
+    for listing in (realm.packages(), reader.tables(), reader.deps()):
+        assert "live (container)" in column(listing, "source")
+    assert realm.package("live").source == "live (container)"
 
 
 def test_a_breakage_notice_names_the_projects_behind_a_container(realm, reader, notices):
