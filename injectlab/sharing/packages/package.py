@@ -26,7 +26,6 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, Report, unpack
 from injectlab.store.records.packages import AttachedFile, Member, PackageState, Version
 from injectlab.store.records.tables import Link, PackageRef, Table
-from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.attached_files import file_listing, path_to_read
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.listing import column_listing, table_listing, with_preview
@@ -322,7 +321,10 @@ class Package(Receipt):
         return replace(attached, via=self._via(attached), data_home=None)
 
     def _as_injected(self, table: Table) -> Table:
-        table = follow_amendments(self.realm, table) if self.listed else table
+        if table.via and self.listed:
+            from injectlab.tables.amendments import follow_amendments  # Slow to import.
+
+            table = follow_amendments(self.realm, table)
         parts = tuple(replace(part, injected=True) for part in table.parts)
         return replace(
             table.without_batches(),

@@ -251,6 +251,11 @@ class _Expressions:
         if not clauses.is_call(call, "sum"):
             return str(call)
         term = self.planner.term(self._operand(call.children[0].children))
+        if term.dtype == pl.Duration:
+            raise InputError(
+                "PIVOT cannot sum durations, as the total could wrap. Write each column as "
+                "sum(CASE WHEN … THEN … END), with GROUP BY."
+            )
         return f"{call.text}({arithmetic.summable(term)})"
 
     def _name(self, sql: str) -> Piece:

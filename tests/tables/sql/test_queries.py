@@ -311,6 +311,14 @@ def test_a_sum_in_a_pivot_never_wraps(project, dtype):
         total(9 * 10**37)
 
 
+def test_a_pivot_refuses_to_sum_durations_and_says_what_works(project):
+    project.load_table("t", pl.DataFrame({"g": 1, "k": 1, "x": [timedelta(days=1)] * 4}))
+    with pytest.raises(InjectlabError, match="CASE WHEN"):
+        project.query("SELECT * FROM t PIVOT (sum(x) FOR k IN (1))")
+    instead = project.query("SELECT sum(CASE WHEN k = 1 THEN x END) FROM t GROUP BY g")
+    assert instead.collect().item() == timedelta(days=4)
+
+
 def test_a_sum_of_a_list_of_durations_never_wraps(project):
     def total(ticks):
         times = pl.Series([[ticks] * 4]).cast(pl.List(pl.Duration("us")))
