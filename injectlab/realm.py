@@ -18,8 +18,8 @@ class Realm(RealmMethods, Result):
     Args:
         path: The folder. By default INJECTLAB_REALM, else the setting `Injectlab.realm`, else a
             folder private to this user.
-        hub: A folder or an `s3://` URL that several realms share. By default the hub is inside
-            the realm. It is remembered.
+        hub: A folder, an `s3://` URL or a hub service's URL, which several realms share. By
+            default the hub is inside the realm. It is remembered.
         create: Make the realm if it is missing, and say so in a notice. With False, a mistyped
             path is an error.
     """
@@ -55,7 +55,7 @@ class Realm(RealmMethods, Result):
             path: The realm's folder.
             shared: Let other users in. Their projects are private, whatever their umask.
             group: Let only this Unix group in.
-            hub: A folder or an s3:// URL that several realms share.
+            hub: A folder, an s3:// URL or a hub service's URL, which several realms share.
 
         Returns:
             The `Realm`.

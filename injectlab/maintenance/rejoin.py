@@ -35,7 +35,7 @@ def rejoin(realm: RealmStore, /, location: FilePath | None = None) -> Outcome:
     and yanks stay as the hub has them. Rows that were erased from a version since are erased again.
 
     Args:
-        location: The hub's folder or s3:// URL, if it is no longer where it was.
+        location: The hub's folder or URL, if it is no longer where it was.
 
     Returns:
         An outcome whose notes name the lost versions and the projects that need a refresh.
@@ -76,7 +76,7 @@ def _move_to_shared_hub(
 ) -> Hub | None:
     """Switch to the shared hub. Return the private hub that the restore made, if any."""
     place = create.hub_location(str(location or record.hub))
-    shared = Hub(create.hub_objects(realm.root, place))
+    shared = create.open_hub(realm.root, place)
     if (marker := shared.marker()) is None or marker.id != record.hub_id:
         raise UnreachableError(
             f"The realm's hub is not at {place}. Nothing was changed. Name the place where it is."

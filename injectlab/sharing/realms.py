@@ -58,7 +58,7 @@ def realm_settings(
 
     Args:
         memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
-        cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+        cache: How much of a remote hub's data each user keeps on the disk, such as 20GB, or 0.
         share_with: The users and groups that may read a new package, unless its author says
             otherwise, or "*" for everyone in the realm. Existing packages keep their audiences.
 

@@ -43,6 +43,6 @@ def read_origins(frame: pl.LazyFrame) -> list[PackageRef]:
 
 def origins_in(realm: RealmStore, data: object) -> list[PackageRef]:
     """The packages of this realm's hub that data to be loaded is made from, if it is lazy."""
-    if not (realm.record.shared and isinstance(data, pl.LazyFrame)):
+    if not (realm.has_audiences and isinstance(data, pl.LazyFrame)):
         return []
     return [ref for ref in dict.fromkeys(read_origins(data)) if realm.hub.state_of(ref)]

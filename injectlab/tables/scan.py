@@ -104,7 +104,7 @@ class Scanner(FileFinder):
         audit = Audit(self.realm, self.table)
         frame = self._join_parts(audit, row_number)
         audit.refuse_lost()
-        return mark_origins(frame, self.table.origins) if self.realm.record.shared else frame
+        return mark_origins(frame, self.table.origins) if self.realm.has_audiences else frame
 
     def unused_column(self) -> str:
         """A name that no column has, here or in the files."""

@@ -114,3 +114,10 @@ def service(service_process, tmp_path, monkeypatch):
     service_process.reset(tmp_path / "lab")
     yield service_process
     service_process.check_log()
+
+
+@pytest.fixture
+def service_url(service, monkeypatch):
+    """The URL of a service, with one user's token in the environment."""
+    monkeypatch.setenv("INJECTLAB_TOKEN", service.token("ann"))
+    return service.url

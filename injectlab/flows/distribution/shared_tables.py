@@ -30,7 +30,7 @@ def open_holder(realm: RealmStore, name: str) -> OpenProject:
 def publish_holder(draft: Draft, workspaces: Iterable[OpenProject], *, are_all: bool) -> Package:
     """Publish the table to the workspaces' owners and, unless they `are_all`, to earlier ones."""
     realm, name = draft.realm, draft.header.name
-    audience = None
+    audience: list[str] | None = [] if realm.hub.is_service else None  # Its realm is one user's.
     if realm.record.shared and not (realm.shares_uid or realm.hub.is_remote):
         earlier = None if are_all else find_output(draft, name)
         owners = {owner for workspace in workspaces for owner in _owners(workspace)}

@@ -1,23 +1,22 @@
 """Choosing a package's audience. It must be enforceable, and no wider than its data's origins."""
 
 import difflib
-import grp
 import os
-import pwd
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from injectlab.arguments import Names, listed
 from injectlab.errors import InjectlabError, InputError, RefusedError
 from injectlab.notices import notify
+from injectlab.store.access.directory import Directory
 from injectlab.store.access.permissions import can_enforce
 from injectlab.store.access.users import (
     OTHERS,
     Party,
     People,
     covers,
-    find_party,
     name_of,
     named,
     user,
@@ -81,7 +80,7 @@ def apply_audience(
 
 def follow_origins(project: OpenProject) -> None:
     """Narrow the project's packages whose origins have been narrowed."""
-    if project.realm.record.shared and any(_find_too_wide(project, project.state())):
+    if project.realm.has_audiences and any(_find_too_wide(project, project.state())):
         for text in project.change(narrow_to_origins):
             notify(text)
 
@@ -97,6 +96,8 @@ def narrow_to_origins(draft: Draft) -> list[str]:
 
 def is_enforceable(project: OpenProject, state: State, readers: People) -> bool:
     """Whether the project's files and hub records can be opened to exactly these people."""
+    if project.realm.hub.is_service:
+        return True
     group = state.header.group
     people = readers | named([f"@{group}"] if group else [])
     folders = [project.data.root, project.realm.hub.objects.describe("packages")]
@@ -108,7 +109,7 @@ def exposure_of(state: State) -> Exposure:
 
 
 def people_of(realm: RealmStore, audience: Audience) -> People:
-    return realm.members if audience is None else named(audience)
+    return realm.members if audience is None else realm.directory.named(audience)
 
 
 def describe_audience(audience: Audience) -> str:
@@ -117,12 +118,11 @@ def describe_audience(audience: Audience) -> str:
     return ", ".join(audience) or "its owner alone"
 
 
-def intersect(wanted: People, allowed: People) -> People:
+def intersect(directory: Directory, wanted: People, allowed: People) -> People:
     """The users and groups that are certainly in both sets."""
-    both = {party for party in wanted if covers(allowed, party)}
-    return frozenset(
-        both | {p for p in allowed if covers(wanted, p) and not covers(frozenset(both), p)}
-    )
+    has = partial(covers, groups_of=directory.groups_of)
+    both = frozenset(party for party in wanted if has(allowed, party))
+    return both | {party for party in allowed if has(wanted, party) and not has(both, party)}
 
 
 def limit_to_audience(draft: Draft, names: tuple[str, ...], present: Audience) -> tuple[str, ...]:
@@ -130,7 +130,8 @@ def limit_to_audience(draft: Draft, names: tuple[str, ...], present: Audience) -
     if present is None:
         return names
     wanted = people_of(draft.realm, validate_audience(draft.realm, names))
-    return tuple(sorted(map(name_of, intersect(wanted, named(present)))))
+    both = intersect(draft.realm.directory, wanted, people_of(draft.realm, present))
+    return tuple(sorted(map(name_of, both)))
 
 
 def _find_too_wide(project: OpenProject, state: State) -> Iterator[tuple[Output, PackageRef]]:
@@ -153,17 +154,17 @@ def _limit_to_origin(
     If the hub cannot say who may read it, assume `vetted`: those who got its data before. If the
     file system cannot enforce the result, keep one of its groups, or nobody.
     """
-    realm = project.realm
-    if not realm.record.shared:
+    realm, directory = project.realm, project.realm.directory
+    if not realm.has_audiences:
         return package.audience
-    owner = named([project.ref.owner])
+    owner = directory.named([project.ref.owner])
     wanted = people_of(realm, package.audience) - owner
     allowed = realm.hub.readers(origin, unknown=people_of(realm, vetted))
-    if all(covers(allowed, party) for party in wanted):
+    if all(covers(allowed, party, directory.groups_of) for party in wanted):
         return package.audience
-    names = tuple(sorted(map(name_of, intersect(wanted, allowed) - owner)))
+    names = tuple(sorted(map(name_of, intersect(directory, wanted, allowed) - owner)))
     choices = [names, *((name,) for name in names if name.startswith("@"))]
-    return next((each for each in choices if is_enforceable(project, state, named(each))), ())
+    return next((c for c in choices if is_enforceable(project, state, directory.named(c))), ())
 
 
 def _narrowing_note(state: PackageState, origin: PackageRef) -> str:
@@ -177,6 +178,14 @@ def validate_audience(realm: RealmStore, names: tuple[str, ...]) -> Audience:
     """Check that the realm can enforce this audience, and return the names in stored form."""
     if names == _EVERYONE:
         return None
+    if not realm.hub.is_service:
+        _check_users_are_apart(realm)
+        for name in names:
+            _check_may_enter(realm, name, _party(realm.directory, name))
+    return tuple(dict.fromkeys(name_of(_party(realm.directory, name)) for name in names))
+
+
+def _check_users_are_apart(realm: RealmStore) -> None:
     if realm.hub.is_remote:
         raise _unenforceable(
             f"whoever has the keys of the hub {realm.hub} can read all that is in it",
@@ -186,30 +195,31 @@ def validate_audience(realm: RealmStore, names: tuple[str, ...]) -> Audience:
         raise _unenforceable(
             f"{realm.user} runs under the Unix account {name_of(user(os.geteuid()))}, which other "
             "users of this JupyterHub may share, and one uid can read all its files",
-            "Ask for a Unix account for each user",
+            "Ask for a hub service or a Unix account for each user",
         )
-    parties = {name: _party(name) for name in names}
-    for name, party in parties.items():
-        is_me = party == user(os.geteuid())
-        if is_me and name not in (name_of(party), str(party.id)):
-            raise _unenforceable(f'"{name}" has the same uid as you', "Ask for a uid for each user")
-        if not is_me and not realm.record.shared:
-            raise RefusedError(
-                f'The {realm} is private, so "{name}" cannot enter it. Nothing was published. Open '
-                f"it to others with: injectlab init {realm.root} --shared"
-            )
-        is_outside = party.kind == "user" and not (is_me or covers(realm.members, party))
-        if is_outside and not realm.record.hub:
-            raise RefusedError(
-                f'"{name}" is not in the group "{realm.record.group}", and so cannot enter the '
-                f"{realm}. Nothing was published. Have them added to it first."
-            )
-    return tuple(dict.fromkeys(map(name_of, parties.values())))
+
+
+def _check_may_enter(realm: RealmStore, name: str, party: Party) -> None:
+    is_me = party == user(os.geteuid())
+    if is_me and name not in (name_of(party), str(party.id)):
+        raise _unenforceable(f'"{name}" has the same uid as you', "Ask for a uid for each user")
+    if not is_me and not realm.record.shared:
+        raise RefusedError(
+            f'The {realm} is private, so "{name}" cannot enter it. Nothing was published. Open '
+            f"it to others with: injectlab init {realm.root} --shared"
+        )
+    is_outside = party.kind == "user" and not (is_me or covers(realm.members, party))
+    if is_outside and not realm.record.hub:
+        raise RefusedError(
+            f'"{name}" is not in the group "{realm.record.group}", and so cannot enter the '
+            f"{realm}. Nothing was published. Have them added to it first."
+        )
 
 
 def _default_audience(realm: RealmStore) -> Audience:
     """Read the setting afresh, since it may have been narrowed after this kernel started."""
-    if (names := (read_record(realm.root) or realm.record).share_with) is None:
+    names = (read_record(realm.root) or realm.record).share_with
+    if names is None and (names := realm.hub.default_audience()) is None:
         return None
     try:
         return validate_audience(realm, names)
@@ -217,17 +227,16 @@ def _default_audience(realm: RealmStore) -> Audience:
         cause = str(error).partition(" Nothing was published.")[0]
         raise RefusedError(
             f"The default audience of the {realm} cannot be used. {cause} Nothing was published. "
-            "Give share_with, or ask the administrator to change %realm_settings."
+            "Give share_with, or ask the administrator to change the default."
         ) from None
 
 
-def _party(name: str) -> Party:
-    if isinstance(name, str) and (party := find_party(name)):
+def _party(directory: Directory, name: str) -> Party:
+    if isinstance(name, str) and (party := directory.find(name)):
         return party
-    known = [entry.pw_name for entry in pwd.getpwall()] + [f"@{g.gr_name}" for g in grp.getgrall()]
-    close = difflib.get_close_matches(str(name), known, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(str(name), directory.suggestions(), n=1, cutoff=0.7)
     raise InputError(
-        f'No Unix user or group "{name}".{f" Did you mean {close[0]}?" if close else ""} Nothing '
+        f"No {directory.describe(name)}.{f' Did you mean {close[0]}?' if close else ''} Nothing "
         'was published. Write a user as name, a group as @name, or "*" alone for the whole realm.'
     )
 

@@ -30,7 +30,8 @@ def set_up(path: str | os.PathLike[str], shared: bool, group: str | None, hub: s
     group = _group_name(group) if group is not None else None
     shared = shared or group is not None
     if read_record(root) is None:
-        record = create.new_record(create.hub_location(hub) if hub else None)
+        default = None if shared else create.default_hub()
+        record = create.new_record(create.hub_location(hub) if hub else default)
         create.create_realm(root, replace(record, shared=shared, group=group))
         return f"Made realm {root} for {RealmStore(root).record.members_in_words}."
 
@@ -63,7 +64,7 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
 
     Raises:
         NotFoundError: The package or its source project does not exist.
-        InputError: A name is not a Unix user or group.
+        InputError: A name is not a user or group.
         AccessError: The package's source project is not yours.
         RefusedError: The audience cannot be enforced, or is wider than that of the data's origin.
     """

@@ -1,4 +1,4 @@
-"""One user's local copies of data files from an S3 hub, within a size cap."""
+"""One user's local copies of data files from a remote hub, within a size cap."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ from injectlab.store.backends import request_cache
 from injectlab.store.backends.flushing import flush
 from injectlab.store.backends.local import make_folder
 from injectlab.store.files import datafiles
-from injectlab.store.files.s3_uploads import Uploads
+from injectlab.store.files.uploads import Uploads
 from injectlab.store.records.base import DataFile, fingerprint
 
 IN_USE_SECONDS = 600
@@ -98,7 +98,7 @@ class Cache:
         partial = f"{self.root}/partial"  # The lock makes it ours.
         try:
             with open(partial, "wb") as copy:
-                copy.writelines(uploads.bucket.blocks(uploads.key(file)))
+                copy.writelines(uploads.blocks(file))
                 copy.flush()
                 flush(copy.fileno())
             if datafiles.find_damage(partial, file, deep=True) is None:

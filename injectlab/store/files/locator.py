@@ -57,7 +57,7 @@ class FileLocator:
         return self._check(file, homes, deep=deep).describe()
 
     def paths(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
-        """Check the files and return their paths, or URLs for another realm's files on an S3 hub.
+        """Check the files and return their paths, or URLs for those that a remote hub holds.
 
         Raises StorageError, which names `what`, if a file is missing or damaged.
         """
@@ -66,6 +66,10 @@ class FileLocator:
             if found := each.describe():
                 raise unreadable(what, found)
         return [each.path for each in checked]
+
+    def paths_for_tools(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
+        """Like `paths`, for another program to open."""
+        return self.paths(files, homes, what=what)
 
     def local_path(self, file: DataFile, homes: Homes, *, what: str) -> str:
         """Check a file, and return a path to it on this machine."""

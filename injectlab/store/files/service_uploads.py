@@ -23,6 +23,8 @@ _SCAN_OPTIONS = {"max_retries": 3}
 class ServiceUploads(Uploads):
     """The service checks an upload's hash, and then gives it the time that its record has."""
 
+    has_lasting_urls = False
+
     def __init__(self, service: Service) -> None:
         super().__init__(service.url)
         self.service = service

@@ -25,6 +25,9 @@ class Uploaded(NamedTuple):
 class Uploads(ABC):
     """`data/<project id>/<file id>.parquet` on the hub at `url`."""
 
+    has_lasting_urls = True
+    """Whether other programs can read a file at the URL that `describe` gives."""
+
     def __init__(self, url: str) -> None:
         self.url = url
         self._hashes: dict[tuple[str, Hashable], str] = {}

@@ -1,6 +1,7 @@
 """Making the folders of a new realm and of its hub, private or shared."""
 
 import os
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -12,18 +13,24 @@ from injectlab.store.access.permissions import Expected, Owners, Rights, can_enf
 from injectlab.store.access.users import EVERYONE, NOBODY, People, named
 from injectlab.store.backends.local import Folder, make_folder
 from injectlab.store.backends.s3 import SCHEME, Bucket
+from injectlab.store.backends.service import SCHEMES, Service
+from injectlab.store.backends.service_tokens import own_service
 from injectlab.store.files.mounts import RECORD
 from injectlab.store.log import codec
 from injectlab.store.realm.hub import MARKER, Hub, Marker
+from injectlab.store.realm.service_hub import ServiceHub
 from injectlab.store.records.base import new_id
 from injectlab.store.records.projects import RealmRecord
 from injectlab.wording import quoted
 
 _HUB_FOLDERS = ("packages", "scripts", "realms")
+_SERVICE_URL = re.compile(r"https?://[^\s/@?#\\]+(/[^\s?#\\]*)?")
 
 
 def hub_location(given: str) -> str:
-    """Normalize a hub's location to an S3 URL or an absolute path."""
+    """Normalize a hub's location to a URL or an absolute path."""
+    if given.startswith(SCHEMES):
+        return _service_url(given)
     if given.startswith(SCHEME) and without_password(given) != given:
         raise InputError(
             "A hub's URL is stored, so it cannot hold keys. Write s3://bucket/prefix, and set "
@@ -32,7 +39,9 @@ def hub_location(given: str) -> str:
     if given.startswith(SCHEME) and given.removeprefix(SCHEME).strip("/"):
         return given.rstrip("/")
     if ":/" in given:
-        raise InputError(f'"{given}" cannot be a hub. Name a folder, or write s3://bucket/prefix.')
+        raise InputError(
+            f'"{given}" cannot be a hub. Name a folder, s3://bucket/prefix or a hub service\'s URL.'
+        )
     return absolute(given)
 
 
@@ -41,10 +50,20 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def hub_objects(root: str, location: str | None) -> Folder | Bucket:
+def hub_objects(
+    root: str, location: str | None, user: str | None = None
+) -> Folder | Bucket | Service:
+    if location and location.startswith(SCHEMES):
+        return Service(location, user)
     if location and location.startswith(SCHEME):
         return Bucket(location)
     return Folder(location or f"{root}/hub")
+
+
+def open_hub(root: str, location: str | None) -> Hub:
+    """A hub that the realm at `root` is not attached to yet."""
+    objects = hub_objects(root, location)
+    return ServiceHub(objects) if isinstance(objects, Service) else Hub(objects)
 
 
 def members(record: RealmRecord) -> People:
@@ -75,7 +94,14 @@ def create_realm(root: str, record: RealmRecord) -> None:
 
 def lay_out(root: str, record: RealmRecord) -> RealmRecord:
     """Make the folders that a realm's record calls for, and return it with its hub's id."""
-    admin = Owners(os.geteuid())
+    admin, hub = Owners(os.geteuid()), open_hub(root, record.hub)
+    if isinstance(hub, ServiceHub):
+        if record.shared:
+            raise RefusedError(
+                f"A realm on the hub service {hub} is one user's own, so it cannot be shared. "
+                "Let each user make a private realm on that hub."
+            )
+        record = msgspec.structs.replace(record, user=hub.sign_in().user)
     _make_place(root, admin, shared=record.shared)
     if record.shared:
         _check_may_open(root, {"projects", "hub", RECORD})
@@ -85,9 +111,8 @@ def lay_out(root: str, record: RealmRecord) -> RealmRecord:
             "permissions that a shared realm needs. Choose a folder on another, such as ext4, XFS "
             "or NFS."
         )
-    hub = Hub(objects := hub_objects(root, record.hub))
     hub.check_server()
-    if isinstance(objects, Folder) and record.hub:
+    if isinstance(objects := hub.objects, Folder) and record.hub:
         _join_hub_folder(objects.root, admin, is_new=hub.marker() is None, shared=record.shared)
     for path, rights in realm_rights(root, record, admin):
         make_folder(path, rights)
@@ -123,6 +148,20 @@ def save(root: str, record: RealmRecord) -> None:
 
 def new_record(hub: str | None) -> RealmRecord:
     return RealmRecord(codec.FORMAT, new_id(), hub)
+
+
+def default_hub() -> str | None:
+    """The hub of a new private realm: JupyterHub's own service, if there is one."""
+    return (url := own_service()) and hub_location(url)
+
+
+def _service_url(given: str) -> str:
+    if not _SERVICE_URL.fullmatch(given):
+        raise InputError(
+            "A hub service's URL is stored, so it can hold no token, user or query. Write "
+            "https://host/path, and set INJECTLAB_TOKEN."
+        )
+    return given.rstrip("/")
 
 
 def _make_place(path: str, admin: Owners, *, shared: bool) -> None:

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -24,8 +23,16 @@ from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import HINT, Log
-from injectlab.store.realm.names import fold, fold_package, package_in, package_owner
+from injectlab.store.realm.names import (
+    fold,
+    fold_package,
+    is_hub_name,
+    not_yours,
+    package_in,
+    package_owner,
+)
 from injectlab.store.realm.pins import PinStore
+from injectlab.store.realm.validity import has_valid_numbers, is_whole
 from injectlab.store.records.base import Id, Record, new_id
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Readme, Version
@@ -37,9 +44,7 @@ R = TypeVar("R")
 MARKER = "hub.json"
 _PROVENANCE = ".provenance"
 
-_NAME = re.compile(r"([\w.@+%~-]+/)?\w[^\s/\ud800-\udfff]*")
 _NOT_A_FILE = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
-_MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
 
 
 class Marker(Record, frozen=True):
@@ -54,11 +59,13 @@ class Hub:
     `access` is set if other Unix users can enter the hub.
     """
 
+    is_service = False
+
     def __init__(
         self, objects: ObjectStore, hub_id: str | None = None, access: HubAccess | None = None
     ) -> None:
         self.objects, self.id, self.access = objects, hub_id, access
-        self.is_remote = isinstance(objects, Bucket)
+        self.is_remote = not isinstance(objects, Folder)
         self._pin_store = PinStore(objects, access)
         self._states: dict[str, Log[PackageState]] = {}
         self._version = lru_cache(maxsize=2048)(self._read_version)
@@ -84,11 +91,7 @@ class Hub:
             return AccessError(f"You may not use {path or self}. Ask its owner for access.")
         entry = rest.partition("/")[0]
         name, owner = package_in(entry), self.access.owner_name(f"{folder}/{entry}")
-        hint = " Names of the form YOU/name are yours alone." if folder == "packages" else ""
-        return AccessError(
-            f'{folder[:-1].capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask '
-            f"{owner} to share it with you or, to publish your own, choose another name.{hint}"
-        )
+        return not_yours(folder.removesuffix("s"), name, owner)
 
     @translate_os_errors
     def marker(self) -> Marker | None:
@@ -104,6 +107,10 @@ class Hub:
         """Raise RefusedError if the hub is on an S3 server that could lose a commit."""
         if isinstance(self.objects, Bucket):
             self.objects.check_conditional_writes()
+
+    def default_audience(self) -> tuple[str, ...] | None:
+        """That of a new package, if neither its author nor its realm names one."""
+        return None
 
     @translate_os_errors
     def names(self) -> list[str]:
@@ -135,7 +142,7 @@ class Hub:
             if (former := codec.load(self.objects, key, PackageState)) is None:
                 raise
             return former
-        if self.access and current and current.id != ref.id:
+        if (self.access or self.is_service) and current and current.id != ref.id:
             self.objects.read(key)  # Raises outside the former package's audience.
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
@@ -359,7 +366,7 @@ class Hub:
             self._check_present()
             return 0, None
         package, state = self.package_key(name), latest[1]
-        if not 0 <= state.first - 1 <= state.last < _MAX_VERSIONS:
+        if not has_valid_numbers(state):
             where = self.objects.describe(f"{package}/state/{latest[0]}")
             raise codec.damaged(where, "its version numbers cannot be right")
         if self.access and not (
@@ -380,7 +387,7 @@ class Hub:
         if (version := codec.load(self.objects, key, Version)) is None:
             self._check_present()
             raise codec.damaged(self.objects.describe(key), "it is missing")
-        if version.ref != ref or not _is_valid(version):
+        if version.ref != ref or not is_whole(version):
             raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
         return version
 
@@ -399,7 +406,7 @@ class Hub:
         if not (names := self.objects.names(prefix)):
             self._check_present()
         found = set(map(name_in, names))
-        return sorted(n for n in found if _NAME.fullmatch(n) and n == fold_package(n))
+        return sorted(n for n in found if is_hub_name(n) and n == fold_package(n))
 
     def _check_present(self) -> None:
         stamp = self._cached(MARKER, lambda: self.objects.stamp(MARKER))
@@ -424,18 +431,8 @@ def touch(hub: ObjectStore) -> None:
     with suppress(OSError):
         if isinstance(hub, Folder):
             os.utime(hub.describe(change_key(hub)))
-        else:
+        elif isinstance(hub, Bucket):  # A service knows of each change.
             hub.replace(change_key(hub), new_id().encode(), durable=False)
-
-
-def _is_valid(version: Version) -> bool:
-    """Whether a version is complete and its sizes are in range, so listings can show it."""
-    tables = version.tables
-    is_listed = all(member.id in version.contents for member in version.members)
-    if not (is_listed and all(table.parts for table in tables)):
-        return False
-    amounts = [t.rows for t in tables] + [file.size for file in version.files]
-    return sum(map(abs, amounts)) < _MAX_BYTES_OR_ROWS
 
 
 def _forgery_error(where: str, writer: str) -> StorageError:

@@ -26,6 +26,8 @@ _OPTIONAL_ENTRY: Any = DirectoryEntry | None
 class ServiceHub(Hub):
     """One request gets a package's state and pins, and one gets all that a listing needs."""
 
+    is_service = True
+
     def __init__(self, service: Service, hub_id: str | None = None) -> None:
         super().__init__(service, hub_id)
         self.service = service

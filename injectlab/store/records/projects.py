@@ -16,8 +16,9 @@ class RealmRecord(Record, frozen=True):
         hub_id: Tells that hub from any other, wherever it is mounted.
         shared: Whether other Unix users may enter: those of `group`, or else all.
         mounts: Where other realms of the hub are on this side, by their ids.
-        cache_bytes: How much of an S3 hub's data each user may keep on the local disk.
+        cache_bytes: How much of a remote hub's data each user may keep on the local disk.
         share_with: The audience of a new package whose author names none. None is everyone.
+        user: Whose realm it is, as its hub service knows them.
     """
 
     format: int
@@ -30,6 +31,7 @@ class RealmRecord(Record, frozen=True):
     mounts: dict[Id, str] = {}
     cache_bytes: int = 0
     share_with: tuple[str, ...] | None = None
+    user: Segment | None = None
 
     @property
     def memory_map(self) -> bool:

@@ -124,7 +124,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
             "present schema. Have your engine merge schemas (DuckDB: union_by_name=True), or let "
             "the table's owner use %compact."
         )
-    return scanner.locator.paths(part.all_files, scanner.homes, what=scanner.what)
+    return scanner.locator.paths_for_tools(part.all_files, scanner.homes, what=scanner.what)
 
 
 def _refuse_linked_target(project: OpenProject, target: Path) -> None:

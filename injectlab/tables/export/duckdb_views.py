@@ -144,7 +144,7 @@ def _files(scanner: Scanner, part: Part) -> Sequence[_File]:
             for footer in read_footers(paths, part.link.location)
         ]
     else:
-        paths = scanner.locator.paths(part.files, scanner.homes, what=scanner.what)
+        paths = scanner.locator.paths_for_tools(part.files, scanner.homes, what=scanner.what)
         schemas = [scanner.files([file]).collect_schema() for file in part.files]
     return list(map(_File, paths, schemas))
 

@@ -1,4 +1,4 @@
-"""One suite for every place that a hub can be in: a folder and a real S3 server."""
+"""One suite for every place that a hub can be in: a folder, a real S3 server and a service."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
@@ -16,13 +16,16 @@ from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.create import hub_objects
 
 
-@pytest.fixture(params=["folder", "s3"])
+@pytest.fixture(params=["folder", "s3", "service"])
 def hub(request, tmp_path):
-    return request.getfixturevalue("s3") if request.param == "s3" else str(tmp_path / "hub")
+    place = {"s3": "s3", "service": "service_url"}.get(request.param)
+    return request.getfixturevalue(place) if place else str(tmp_path / "hub")
 
 
 @pytest.fixture
 def objects(hub):
+    if hub.startswith("http"):
+        pytest.skip("A service stores only the hub's own records. tests/service tests those.")
     return hub_objects("", hub)
 
 

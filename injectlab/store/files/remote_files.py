@@ -1,4 +1,4 @@
-"""Reading the data of other realms from an S3 hub."""
+"""Reading the data of other realms from a remote hub: S3, or a hub service."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,11 @@ from injectlab.store.backends import request_cache
 from injectlab.store.files import datafiles
 from injectlab.store.files.cache import ATTACHED_BYTES, Cache, cache_folder
 from injectlab.store.files.locator import CheckedFile, FileLocator, Homes, home_of, unreadable
-from injectlab.store.files.s3_uploads import Uploads
+from injectlab.store.files.uploads import Uploads
 from injectlab.store.records.base import DataFile, ProjectRef
 
 
-class S3FileLocator(FileLocator):
+class RemoteFileLocator(FileLocator):
     """This realm's files are read from its folder, and all others from the hub or the cache."""
 
     def __init__(self, realm_id: str, root: str, uploads: Uploads, cache: Cache | None) -> None:
@@ -22,6 +22,12 @@ class S3FileLocator(FileLocator):
     def exists(self, project: ProjectRef) -> bool:
         """A project in another realm counts as existing. Its packages' states record a deletion."""
         return project.realm not in self.realms or super().exists(project)
+
+    def paths_for_tools(self, files: Sequence[DataFile], homes: Homes, *, what: str) -> list[str]:
+        """A hub service has no lasting URLs, so its files are downloaded to the cache."""
+        if self.uploads.has_lasting_urls:
+            return self.paths(files, homes, what=what)
+        return [self.local_path(file, homes, what=what) for file in files]
 
     def local_path(self, file: DataFile, homes: Homes, *, what: str) -> str:
         if not self._is_remote(file, homes):
@@ -40,12 +46,12 @@ class S3FileLocator(FileLocator):
             return super().scan(files, homes, what=what)
         if cached := self._cached(files):
             return datafiles.scan_files(cached)
-        urls = self.paths(files, homes, what=what)
+        self.paths(files, homes, what=what)
         if self.cache:
             self.cache.fill(files, self.uploads)
         if cached := self._cached(files):
             return datafiles.scan_files(cached)
-        return datafiles.scan_files(urls, self.uploads.bucket.scan_options)
+        return self.uploads.scan(files)
 
     def _check(self, file: DataFile, homes: Homes, *, deep: bool = False) -> CheckedFile:
         if not self._is_remote(file, homes):
@@ -62,5 +68,5 @@ class S3FileLocator(FileLocator):
 
     def _path(self, file: DataFile, homes: Homes) -> str:
         if self._is_remote(file, homes):
-            return self.uploads.bucket.describe(self.uploads.key(file))
+            return self.uploads.describe(file)
         return super()._path(file, homes)
