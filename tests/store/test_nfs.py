@@ -162,6 +162,16 @@ def test_gc_sees_a_pin_from_the_other_host(hosts):
         far.project("late", create=True).inject("p@2")
 
 
+def test_an_erasure_is_seen_at_once(hosts):
+    near, far = hosts
+    publish(source := near.project("source", create=True), 1, 2)
+    (team := far.project("team", create=True)).inject("p@1")
+    assert team["t"].collect().height == far.package("p")["t"].collect().height == 3
+    source.erase("t", "id = 1")
+    for frame in (team["t"], far.package("p")["t"], far.project("source")["t"]):
+        assert frame.collect()["id"].to_list() == [0, 2]
+
+
 def publish_until_step(pipe, path, step):
     source = Realm(path).project("source")
     die_at_step(step)

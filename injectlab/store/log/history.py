@@ -1,6 +1,5 @@
 """Finding the files that a project's earlier states used, and clearing old log records."""
 
-import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from injectlab.errors import StorageError
+from injectlab.store.backends import nfs
 from injectlab.store.log import codec
 from injectlab.store.log.commits import Address, Commits
 from injectlab.store.log.state import Snapshot
@@ -151,7 +151,7 @@ class History:
 
     def _is_kept(self, number: int) -> bool:
         with suppress(FileNotFoundError):
-            return os.path.getsize(self._store.folder.describe(f"log/{number}")) > 0
+            return nfs.stat(self._store.folder.describe(f"log/{number}")).st_size > 0
         return False
 
     def _read(self, number: int) -> Commit:
