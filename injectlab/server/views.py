@@ -134,7 +134,7 @@ def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
 
     It does so after an erasure. A page then drops what it has computed from the rows.
     """
-    states = {}
+    states: dict[str, object] = {}
     for table in tables:
         with suppress(InjectlabError):
             states |= {link.package.id: state for link, state in lineage(realm._store, table)}
