@@ -21,6 +21,7 @@ from injectlab.store.access.repair_permissions import TooNarrowError
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import Output, PackageInfo, PackageState, Pin, Readme, Version
 from injectlab.tables.derived_tables.update import update_derived_tables
@@ -31,6 +32,9 @@ class HubSync:
     """The `HubLink` of every project."""
 
     def finish_edit(self, draft: Draft) -> list[str]:
+        if not draft.names(Derivation):
+            return []
+        inherit_origins(draft)
         return update_derived_tables(draft)
 
     def prepare(self, draft: Draft) -> bool:

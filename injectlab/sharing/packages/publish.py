@@ -16,6 +16,7 @@ from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import upstream_packages
+from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
@@ -184,6 +185,7 @@ def create_package(
 
 def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
+    inherit_origins(draft)
     updates = update_derived_tables(draft)
     match_changed_tables(draft)
     before = find_output(draft, name) or _new_output(draft, name)
@@ -191,7 +193,6 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     check_same_case("package", name, output.state.name)
     if options.tables is None and listed(options.reports) and not output.state.exists:
         _refuse_reports_alone(draft, output)
-    inherit_origins(draft)
     names = chosen_tables(draft.realm, draft, output)
     _refuse_datasets(draft, names)
     tables = [draft.require(Table, name) for name in sorted(names)]
@@ -219,7 +220,7 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
         state = replace(output.state, last=version.ref.version, generation=version.generation)
         output = replace(output, state=state, upstream=upstream_packages(members))
         summary = f"{'Would publish' if dry_run else 'Published'} {version.ref} with"
-    record_inputs(draft, version)
+    require_kept(draft, upstream_packages(record_inputs(draft, version)))
     if output.state.memory_map:
         notes += write_arrow_caches(draft.project, version.tables, dry_run)
     elif before.state.memory_map and before.state.exists and not dry_run:

@@ -7,11 +7,7 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.attachments import Report
-from injectlab.store.records.derivations import (
-    Derivation,
-    QueryInput,
-    upstream_tables,
-)
+from injectlab.store.records.derivations import Derivation, QueryInput, upstream_tables
 from injectlab.store.records.tables import Table
 from injectlab.tables import keys
 from injectlab.tables import sql as sql_engine

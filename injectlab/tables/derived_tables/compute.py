@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 from msgspec.structs import replace
 
+from injectlab.errors import InputError
 from injectlab.failures import explained
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
@@ -17,6 +18,7 @@ from injectlab.tables.derived_tables.row_order import is_reshuffled, with_sorted
 from injectlab.tables.load.put import check_new_key, replace_rows, reusable_files
 from injectlab.tables.load.schema import current_names
 from injectlab.tables.scan import scan, scan_own
+from injectlab.wording import quoted
 
 
 def compute_table(
@@ -41,7 +43,13 @@ def with_result(
 ) -> Table:
     """As `compute_table`, given the files that hold the query's result."""
     name, key = derivation.name, old.key if old else ()
-    renames = _own_names(old, scan_own(draft.project, rows))
+    result = scan_own(draft.project, rows)
+    renames = _own_names(old, result)
+    if lost := [column for column in key if column not in result.rename(renames).collect_schema()]:
+        raise InputError(
+            f'The result lacks column {quoted(lost)}, which is in the key of "{name}". Nothing was '
+            "changed. Select it, or choose another key (an empty one for none)."
+        )
     if key:
         check_new_key(draft, old, name, rows, key, renames)
     table = replace_rows(draft, old, name, rows, key, renames)

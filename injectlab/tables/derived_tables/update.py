@@ -1,5 +1,6 @@
 """Bringing derived tables up to date. Every edit of a project ends with this."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError
 
@@ -114,7 +115,7 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
         try:
             new, is_behind = put_result(draft, derivation, inputs, old), False
         except (InputError, NotFoundError, RefusedError) as error:
-            cause = str(error).partition("Nothing was changed.")[0].strip()
+            cause = re.split(r"Nothing was changed\.|Correct it and run", str(error))[0].strip()
             raise RefusedError(
                 f'Derived table "{name}" cannot be computed from its new inputs. {cause} '
                 + _next_step(name)

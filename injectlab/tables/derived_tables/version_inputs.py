@@ -19,11 +19,12 @@ from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.load.put import reusable_files
 
 
-def record_inputs(draft: Draft, version: Version) -> None:
-    """Remember the queries and inputs of a version whose tables are the draft's own."""
+def record_inputs(draft: Draft, version: Version) -> tuple[Table, ...]:
+    """Remember the queries and inputs of a version of the draft's tables. Return the inputs."""
     if draft.get(VersionInputs, version.name) is None:
         shared = [table.name for table in version.tables]
         _put(draft, version.ref, shared, draft.all(Derivation), partial(draft.require, Table))
+    return kept.tables if (kept := draft.get(VersionInputs, version.name)) else ()
 
 
 def forget_unneeded_inputs(draft: Draft) -> None:

@@ -26,9 +26,8 @@ owner.derive_table("slice", "SELECT id, team FROM hidden_step WHERE hidden_colum
 owner.add_join("slice", "all_the_staff", "id")
 (public := folder / "public" / owner.name).mkdir()
 def publish():
-    return owner.create_package(
-        "slice", ["slice"], memory_map=True, share_with=[bob], path=public, with_data=True, metafile=True
-    )
+    files = {"path": public, "with_data": True, "metafile": True}
+    owner.create_package("slice", ["slice"], memory_map=True, share_with=[bob], **files)
 publish()
 for path in [public, *public.iterdir()]:
     path.chmod(0o755)

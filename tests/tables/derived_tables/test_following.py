@@ -207,6 +207,16 @@ def test_bad_definitions(shop, name, sql, error, text):
     assert (list(shop), rows(shop)) == (["orders", "totals", "above"], START)
 
 
+def test_the_key_stays_until_another_is_given(shop):
+    shop.derive_table("d", "SELECT * FROM orders", key="id")
+    with pytest.raises(InputError, match=r'lacks column "id".*another key'):
+        shop.derive_table("d", "SELECT region, qty FROM orders")
+    with pytest.raises(InputError, match="not a unique key"):
+        shop.derive_table("d", "SELECT region, qty FROM orders", key="region")
+    shop.derive_table("d", "SELECT region, qty FROM orders", key="qty")
+    assert shop.tables().filter(name="d")["key"].to_list() == [["qty"]]
+
+
 def test_a_with_clause_may_take_the_name_of_its_input(shop):
     sql = "WITH orders AS (SELECT * FROM orders WHERE id > 2), b AS (FROM orders) SELECT id FROM b"
     shop.derive_table("late", sql)

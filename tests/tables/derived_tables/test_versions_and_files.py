@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from injectlab.errors import RefusedError
 from injectlab.store.records.derivations import VersionInputs
 from injectlab.tables.derived_tables import compute
 from tests.tables.derived_tables.helpers import computed_again
@@ -155,6 +156,21 @@ def test_a_version_with_no_files_of_its_own_to_lose_still_lets_go_of_its_inputs(
     assert sorted(realm.consumers("feed")["version"]) == [1, 2]
     realm.gc(NONE)
     assert realm.consumers("feed")["version"].to_list() == [2]
+
+
+def test_a_result_whose_inputs_were_collected_is_not_published(realm, shop):
+    shop.create_package("feed", ["orders"])
+    middle = realm.project("middle", create=True)
+    middle.inject("feed")
+    middle.derive_table("n", "SELECT count(*) FROM orders")
+    shop.delete_rows("orders", "id = 1")
+    shop.create_package("feed")
+    realm.unpin("feed", "middle", force=True)
+    realm.gc(NONE)
+    with pytest.raises(RefusedError, match="feed@1 was collected"):
+        middle.create_package("counted", ["n"])
+    middle.refresh()
+    assert middle.create_package("counted", ["n"])["n"].collect().item() == 2
 
 
 def test_dropping_a_derived_table_lets_go_of_its_inputs(realm, shop):
