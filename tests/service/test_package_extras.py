@@ -1,0 +1,54 @@
+"""A package's README, attached files and last use, on the hub service."""
+
+import pytest
+
+from injectlab import AccessError, RefusedError
+
+
+@pytest.fixture
+def source(service, tmp_path):
+    for user in ("bob", "cat"):
+        service.token(user)
+    ann = service.realm("ann")
+    project = ann.project("lab", create=True)
+    (tmp_path / "w.onnx").write_bytes(b"secret-weights")
+    project.attach_file("model", tmp_path / "w.onnx")
+    project.create_package("models", files=["model"], share_with=["bob"])
+    ann.describe_package("models", readme="secret-readme")
+    return project
+
+
+@pytest.fixture
+def team(service, source):
+    project = service.realm("bob").project("team", create=True)
+    project.inject("models")
+    return project
+
+
+def test_they_reach_the_audience_alone_and_close_with_it(service, team):
+    ann, bob, cat = map(service.realm, ("ann", "bob", "cat"))
+    assert (team.file("model").name, team.file("model").read_bytes()) == (
+        "model.onnx",
+        b"secret-weights",
+    )
+    assert (bob.search("secret-readme").height, cat.search("secret-readme").height) == (1, 0)
+    assert ann.consumers("models")["last_used"].is_not_null().to_list() == [True]
+    with pytest.raises(RefusedError, match='holds data from "models"'):
+        team.create_package("leak", files=["model"], share_with="*")
+
+    held = bob.package("models")
+    ann.share_package("models", ["cat"])
+    assert cat.package("models").file("model").read_bytes() == b"secret-weights"
+    assert cat.package("models").readme == "secret-readme"
+    for read in (lambda: team.file("model"), lambda: held.file("model"), lambda: held.readme):
+        with pytest.raises(AccessError):
+            read()
+
+
+def test_a_dropped_file_leaves_the_service(service, source, team):
+    def copies():
+        return [p for p in service.folder.rglob("*.parquet") if b"secret" in p.read_bytes()]
+
+    assert len(copies()) == 1
+    source.drop_file("model", force=True)
+    assert copies() == [] and team.attached_files().is_empty()
