@@ -17,7 +17,6 @@ from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
-from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
@@ -30,6 +29,12 @@ from injectlab.sharing.packages.outputs import (
 )
 from injectlab.sharing.packages.package import Package, describe_contents
 from injectlab.sharing.packages.package_files import write_package_files
+from injectlab.sharing.packages.selection import (
+    chosen_attachments,
+    left_out_files,
+    left_out_tables,
+    refuse_reports_alone,
+)
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import (
@@ -192,21 +197,21 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     output = _apply_options(before, options)
     check_same_case("package", name, output.state.name)
     if options.tables is None and listed(options.reports) and not output.state.exists:
-        _refuse_reports_alone(draft, output)
+        refuse_reports_alone(draft, output)
     names = chosen_tables(draft.realm, draft, output)
     _refuse_datasets(draft, names)
     tables = [draft.require(Table, name) for name in sorted(names)]
     _refuse_stale(output, tables)
-    attachments, notes = _attachments(draft, output, tables)
+    attachments, notes = chosen_attachments(draft, output, tables)
     files = chosen_files(draft, output)
     members: list[Member] = [*tables, *files]
     output, narrowings = apply_audience(draft, output, members, options.share_with)
-    left_out = _left_out_notes(draft, output, names) if options.tables is None else []
+    left_out = left_out_tables(draft, output, names) if options.tables is None else []
     if not members and not attachments:
         next_step = left_out[0] if left_out else "Use %load_table first."
         raise InputError(f"There is nothing to package in {draft.project}. {next_step}")
     notes += updates + left_out + narrowings
-    notes += _left_out_files(draft, output) if options.files is None else []
+    notes += left_out_files(draft, output) if options.files is None else []
     if left_out and output.tables is None:
         draft.once(left_out[0], lambda: notify(left_out[0]))
 
@@ -285,19 +290,6 @@ def _apply_options(output: Output, options: PublishOptions) -> Output:
     )
 
 
-def _refuse_reports_alone(draft: Draft, output: Output) -> None:
-    """Refuse reports without `tables`: the author may not expect whole tables to be published."""
-    for name in output.reports or ():
-        draft.require(Report, name)
-    if names := draft.names(Table):
-        raise RefusedError(
-            f'Package "{output.state.name}" would give out every row and column of '
-            f"{quoted(names, most=50)}, not only what its reports show. Nothing was published. "
-            "Name the tables that may go out whole with tables=. To share only a report's "
-            "result, store it with %derive_table and publish that."
-        )
-
-
 def _refuse_datasets(draft: Draft, tables: Sequence[str]) -> None:
     for name in tables:
         if not draft.get(Table, name) and (report := draft.get(Report, name)) and report.dataset:
@@ -314,45 +306,6 @@ def _refuse_stale(output: Output, tables: Sequence[Table]) -> None:
             f'Package "{output.state.name}" was not published: derived table {quoted(stale)} is '
             f"stale. Bring it up to date with %refresh {stale[0]}, or leave it out."
         )
-
-
-def _left_out_notes(draft: Draft, output: Output, chosen: Sequence[str]) -> list[str]:
-    """A line that names the project's other tables, if it has any."""
-    if not (others := sorted(set(draft.names(Table)).difference(chosen))):
-        return []
-    return [
-        f'Left out of package "{output.state.name}": {quoted(others, most=50)}. To add a table, '
-        'list it with the others in tables=, or choose "*" for all.'
-    ]
-
-
-def _left_out_files(draft: Draft, output: Output) -> list[str]:
-    if output.files is None or not (others := set(draft.names(AttachedFile)) - set(output.files)):
-        return []
-    return [f"Files left out: {quoted(sorted(others))}. To add some, name them with files=."]
-
-
-def _attachments(
-    draft: Draft, output: Output, tables: Sequence[Table]
-) -> tuple[list[Attachment], list[str]]:
-    """Choose the attachments to publish, with a note for each report that had to be left out."""
-    for name in output.reports or ():
-        draft.require(Report, name)
-    whole, lacking = partition_by_satisfied(
-        choose_reports(draft.attachments(), output.reports), tables
-    )
-    notes = []
-    for (kind, name), cause in lacking.items():
-        fault = f'Report "{name}" needs {cause}, which the package lacks'
-        if kind == Report.kind and name in (output.reports or ()):
-            raise RefusedError(
-                f"{fault}. Nothing was published. Add that, or leave the report out. To share "
-                "only its result, store that with %derive_table."
-            )
-        if kind == Report.kind:
-            notes.append(f"{fault}, so it is left out.")
-    whole.sort(key=lambda item: (item.kind, item.name))
-    return [replace(item, package=None) for item in whole], notes
 
 
 def _next_version(
