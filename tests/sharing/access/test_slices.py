@@ -100,3 +100,16 @@ def test_what_is_derived_from_restricted_data_goes_no_further(shared, people):
         bob(step)
         with pytest.raises(RefusedError, match='holds data from "pay"'):
             bob("mine.create_package('other', ['n'], share_with=carol)")
+
+
+def test_a_hub_service_gets_only_the_slice(service):
+    ann, bob = service.realm("ann"), service.realm("bob")
+    hr = ann.project("hr", create=True)
+    exec(STAFF, {"hr": hr, "pl": pl})
+    hr.derive_table("slice", "SELECT id, team FROM all_the_staff WHERE team <> 'hidden-team'")
+    hr.create_package("slice", ["slice"], share_with="bob")
+    assert bob.package("slice")["slice"].collect()["id"].to_list() == [1, 3]
+    paths = (path for path in service.folder.rglob("*") if path.is_file())
+    stored = b"".join(text for path in paths for text in contents(path.name, path.read_bytes()))
+    assert b"open-team" in stored
+    assert [secret for secret in SECRETS if secret in stored] == []
