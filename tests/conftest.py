@@ -45,6 +45,13 @@ def realm(tmp_path):
     return injectlab.Realm.init(tmp_path / "realm")
 
 
+@pytest.fixture(params=["folder", "s3", "service"])
+def hub(request, tmp_path):
+    """The location of an empty hub of each kind."""
+    fixture = {"s3": "s3", "service": "service_url"}.get(request.param)
+    return request.getfixturevalue(fixture) if fixture else str(tmp_path / "hub")
+
+
 @pytest.fixture
 def sales():
     return pl.DataFrame({"id": [3, 1, 2], "price": [2.5, 4.0, 1.0], "qty": [2, 1, 10]})

@@ -97,6 +97,11 @@ def _check_target(project: OpenProject, target: ProjectRef) -> None:
         uid = uid_of(check_user_name(target.owner, target.owner))
     except InputError:
         raise InputError(f"{target.owner!r} cannot name a user. Give their login name.") from None
+    if realm.hub.is_service and target.owner != realm.user:
+        raise RefusedError(
+            f"A project on the hub service {realm.hub} stays with its first owner. Nothing was "
+            f"changed. Have {target.owner} load its tables into a project of their own."
+        )
     if realm.record.shared:
         _check_account(project, target.owner, uid)
     for other in (p.ref for p in every_project(realm)):

@@ -10,7 +10,7 @@ from injectlab.service.accounts import Caller
 from injectlab.service.store import Store
 from injectlab.store.access.directory import service_group, service_people, service_user
 from injectlab.store.access.users import EVERYONE, People, covers
-from injectlab.store.realm.names import is_hub_name, not_yours
+from injectlab.store.realm.names import not_yours
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef
@@ -42,7 +42,7 @@ class Access:
 
     def namesakes(self, name: str) -> list[PackageState]:
         """Every package that has had a name, the present one first. Nothing is checked."""
-        current = self.store.hub.state(name) if is_hub_name(name) else None
+        current = self.store.hub.state(name) if self.store.owner_of_package(name) else None
         return [current, *current.former] if current else []
 
     def find(self, name: str, package_id: str) -> PackageState | None:
@@ -90,8 +90,9 @@ class Access:
 
     def pins(self, name: str, *, released: bool = False) -> list[Pin]:
         """The pins under a name that the caller may know of."""
-        pins = self.store.hub.pins(name, released=released) if is_hub_name(name) else []
-        states = {state.id: state for state in self.namesakes(name) if self.may_read(state)}
+        namesakes = self.namesakes(name)
+        pins = self.store.hub.pins(name, released=released) if namesakes else []
+        states = {state.id: state for state in namesakes if self.may_read(state)}
         return list(filter(None, (self._shown_pin(p, states.get(p.package.id)) for p in pins)))
 
     def pin(self, pin: Pin) -> Pin | None:

@@ -10,10 +10,11 @@ from injectlab.service.accounts import look_up
 from injectlab.service.handlers import ServiceHandler
 from injectlab.service.records import KeyedRecord, find_entry, known_packages, list_names
 from injectlab.store.access.users import OTHERS, name_of
-from injectlab.store.realm.names import is_hub_name
 from injectlab.store.records.service import Failure, PackageCatalog, PackageView, SignIn
 
 MAX_RECORD_BYTES = 2**25
+
+_MAX_LISTED_BYTES = 2**18  # A client fetches a larger version by itself, and then keeps it.
 
 
 class SignInHandler(ServiceHandler):
@@ -81,7 +82,7 @@ class ReadersHandler(ServiceHandler):
 
 
 def view(access: Access, name: str) -> PackageView:
-    if not is_hub_name(name):
+    if not access.store.owner_of_package(name):
         return PackageView()
     pins = tuple(access.pins(name))
     try:
@@ -104,7 +105,7 @@ def catalog(access: Access) -> PackageCatalog:
             with suppress(StorageError):  # The client meets it when it asks for the version.
                 ref = access.version(state, state.latest or state.last).ref
                 key = f"{access.store.hub.package_key(name)}/versions/{ref.version}"
-                if record := access.store.folder.read(key):
+                if (record := access.store.folder.read(key)) and len(record) < _MAX_LISTED_BYTES:
                     records[key] = msgspec.Raw(record)
     files = {p: access.store.copies(p, access.file_ids(p)) for p in projects}
     return PackageCatalog(packages, records, files)

@@ -38,12 +38,12 @@ class FilesHandler(ServiceHandler):
         self.send(await self.run(self.site.store.copies, project, ids))
 
     async def post(self, project: str) -> None:
-        await self.change(self._remove, project, self.decode(list[Id]))
+        await self.change(self._remove, project)
 
-    def _remove(self, project: str, ids: list[str]) -> None:
+    def _remove(self, project: str) -> None:
         if self.site.store.owner_of_project(project) != self.caller.user:
             raise AccessError("Only a project's owner can remove its files.")
-        self.site.store.remove_files(project, ids)
+        self.site.store.remove_files(project, self.decode(list[Id]))
         self.site.store.changed()
 
 
@@ -84,7 +84,15 @@ class IncomingFile:
         self._written += len(block)
 
     def finish(self) -> None:
-        file = self.file
+        try:
+            self._check_and_place(self.file)
+        finally:
+            self.discard()
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def _check_and_place(self, file: DataFile) -> None:
         if (self._written, self._hash.hexdigest()) != (file.size, file.hash):
             raise InputError(
                 f"Data file {file.id} did not arrive with its recorded size and hash. Run %doctor "
@@ -100,9 +108,6 @@ class IncomingFile:
             self.path.replace(target)
         sync(str(target.parent))
 
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
-
 
 class UploadHandler(ServiceHandler):
     """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record."""
@@ -113,6 +118,7 @@ class UploadHandler(ServiceHandler):
         super().initialize(site)
         self._incoming: IncomingFile | None = None
         self._failure: Exception | None = None
+        self._is_closed = False
 
     async def prepare(self) -> None:
         await super().prepare()
@@ -122,6 +128,8 @@ class UploadHandler(ServiceHandler):
             self._incoming = await self.change(self._begin, file)
         except InjectlabError as error:
             self._failure = error  # A client hears an answer only once it has sent the whole file.
+        if self._is_closed:
+            self.on_finish()
 
     async def data_received(self, chunk: bytes) -> None:
         self._body += chunk
@@ -132,15 +140,18 @@ class UploadHandler(ServiceHandler):
         await self._write()
         if self._failure:
             raise self._failure
-        assert self._incoming
-        await self.run(self._incoming.finish)
+        incoming, self._incoming = self._incoming, None  # It finishes even if the client goes.
+        if incoming:
+            await self.run(incoming.finish)
 
     def on_finish(self) -> None:
         if self._incoming:
             asyncio.get_running_loop().run_in_executor(None, self._incoming.discard)
+            self._incoming = None
 
     def on_connection_close(self) -> None:
         super().on_connection_close()
+        self._is_closed = True
         self.on_finish()
 
     def _described(self) -> DataFile:

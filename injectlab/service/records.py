@@ -9,6 +9,7 @@ import shutil
 from contextlib import suppress
 from typing import ClassVar, TypeVar
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError, InjectlabError, InputError, StorageError
@@ -36,6 +37,7 @@ from injectlab.store.records.tables import distinct_packages
 
 R = TypeVar("R")
 
+_SPARE_DEPTH = 700
 _ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>[1-9][0-9]{0,9})"
 _PACKAGE = "packages/(?P<folder>[^/]+)"
 _PIN = f"{_PACKAGE}/pins/(?P<pin>{_ID}-{_ID}-{_ID})"
@@ -71,6 +73,8 @@ class KeyedRecord:
 
     def _decode(self, value: bytes, kind: type[R]) -> R:
         try:
+            # One user's record must not be too deep for the listings of all the others.
+            codec.decode(b"[" * _SPARE_DEPTH + value + b"]" * _SPARE_DEPTH, Raw, self.key)
             return codec.unseal(value, kind, self.key)
         except StorageError as error:
             cause = str(error).partition(" Nothing was changed.")[0]
@@ -109,7 +113,7 @@ class PulseEntry(KeyedRecord):
 class ScriptEntry(KeyedRecord):
     """Everyone may read a script, and only its author may change it."""
 
-    pattern = r"scripts/(?P<name>[^/.\x00][^/\x00]{0,59})"
+    pattern = "scripts/(?P<name>[^/]+)"
 
     def replace(self, value: bytes) -> None:
         script = self._decode(value, Script)
@@ -422,8 +426,8 @@ def known_packages(access: Access) -> list[str]:
 
 
 def _is_good(key: re.Match[str]) -> bool:
-    """Whether a key's package folder, if it has one, is the one place for a good name."""
-    if (folder := key.groupdict().get("folder")) is None:
+    """Whether a key of a package or a script is the one place for a good name."""
+    if (folder := key.groupdict().get("folder") or key.groupdict().get("name")) is None:
         return True
     name = package_in(folder)
     return is_hub_name(name) and as_file_name(fold_package(name)) == folder

@@ -12,6 +12,7 @@ from injectlab.store.backends.local import Folder, make_folder, sync
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.hub import MARKER, Hub, Marker
+from injectlab.store.realm.names import is_hub_name
 from injectlab.store.records.base import DataFile, Record, new_id
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.service import Copy
@@ -62,11 +63,11 @@ class Store:
 
     def forget_versions(self) -> None:
         """Call this after a version that readers may have seen was written again."""
-        self.hub = StoredHub(self.folder)
         self._rewrites += 1
 
     def owner_of_package(self, name: str) -> str | None:
-        owner = self.folder.read(f"{self.hub.package_key(name)}/owner")
+        """Whose name it is. None if it is free, or could not be a package's."""
+        owner = is_hub_name(name) and self.folder.read(f"{self.hub.package_key(name)}/owner")
         return owner.decode() if owner else None
 
     def claim_package(self, name: str, user: str) -> None:

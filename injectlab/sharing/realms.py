@@ -8,7 +8,11 @@ from injectlab import wording
 from injectlab.arguments import FilePath, Names, listed
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.results import Outcome
-from injectlab.sharing.access.audiences import describe_audience, validate_audience
+from injectlab.sharing.access.audiences import (
+    default_audience,
+    describe_audience,
+    validate_audience,
+)
 from injectlab.store.files.cache import Cache, cache_folder
 from injectlab.store.files.mounts import read_record
 from injectlab.store.realm.create import absolute
@@ -87,7 +91,7 @@ def realm_settings(
     lines = [
         f"for: {record.members_in_words}",
         f"hub: {realm.hub}",
-        f"share_with: {describe_audience(record.share_with)}",
+        f"share_with: {describe_audience(default_audience(realm), realm)}",
         f"memory_map: {record.memory_map}",
         f"cache: {f'{wording.size(cap)} in {cache_folder()}' if cap else 'none'}",
         *(f"mount: {path}" for path in record.mounts.values()),

@@ -180,10 +180,6 @@ def test_one_project_is_copied_back(realm, source, user, tmp_path):
 
 
 class TestBesideASharedHub:
-    @pytest.fixture(params=["folder", "s3"])
-    def hub(self, request, tmp_path):
-        return request.getfixturevalue("s3") if request.param == "s3" else tmp_path / "hub"
-
     @pytest.fixture
     def realm(self, hub, tmp_path):
         return Realm(tmp_path / "realm", hub)
@@ -199,7 +195,7 @@ class TestBesideASharedHub:
         if uploads := realm._store.uploads:
             assert uploads.ids(source._open.ref.id) == [p.stem for p in parquet_files(realm)]
 
-    @pytest.mark.parametrize("hub", ["s3"], indirect=True)
+    @pytest.mark.parametrize("hub", ["s3", "service"], indirect=True)
     def test_doctor_sends_again_what_a_bucket_has_lost(self, realm, source, abroad):
         realm._store.uploads.remove(source._open.ref.id, [parquet_files(realm)[0].stem])
         assert realm.doctor().details["mended"].to_list() == [True]

@@ -44,6 +44,7 @@ def test_a_member_reads_and_an_outsider_gets_nothing(service, ann, bob, cat, aud
 
     assert work["pay"].collect()["shout"].to_list() == ["LOW-BAND", "TOP-BAND"]
     assert bob.package("payroll").readme == "# confidential"
+    assert ann.consumers("payroll")["last_used"].null_count() == 0
     assert ann.consumers("payroll").select("project", "owner").rows() == [("bob/work", "bob")]
     assert secrets_for(service, "bob") == SECRETS
     assert secrets_for(service, "cat") == secrets_for(service, None) == []
@@ -217,3 +218,29 @@ def test_the_magics_share_with_a_group(service_url, service, bob, shell):
     shell.variables["frame"] = PAY
     shell("%project hr\n%load_table pay frame\n%create_package payroll --share-with @lab")
     assert_frame_equal(bob.package("payroll")["pay"].collect(), PAY)
+
+
+def test_a_project_has_one_owner(ann):
+    hr = publish_pay(ann)
+    assert ann.package("payroll").audience == "everyone on the hub"
+    for attempt in (lambda: ann.transfer_project("hr", "bob"), lambda: hr.share_project("root")):
+        with pytest.raises(RefusedError, match="on the hub service"):
+            attempt()
+
+
+def test_an_erasure_reaches_the_service_and_each_users_realm(service, ann, bob, cat, tmp_path):
+    hr = publish_pay(ann)
+    work = inject(bob, "payroll")
+    work.derive("pay", echo="CONCAT(salary_band, '')", rank="ROW_NUMBER() OVER (ORDER BY id)")
+    work.create_package("onward")
+    cat.realm_settings(cache="1MB")
+    third = inject(cat, "onward")
+    assert third["pay"].collect().height == 2
+
+    hr.erase("pay", "id = 1")
+
+    assert third["pay"].select("id", "echo").collect().rows() == [(2, "top-band")]
+    assert bob.project("work")["pay"].collect().rows() == [(2, "top-band", "top-band", 1)]
+    assert third["pay"].collect().rows() == [(2, "top-band", "top-band", 1)]
+    files = [*service.folder.glob("data/*/*"), *tmp_path.rglob("*.parquet")]
+    assert not any("low-band" in pl.read_parquet(path).write_csv() for path in files)

@@ -10,6 +10,7 @@ from injectlab.errors import AccessError, InputError
 from injectlab.store.log.codec import seal
 from injectlab.store.records.base import new_id, now
 from injectlab.store.records.scripts import Script
+from injectlab.store.records.tables import Description
 from tests.service.using import objects_of, publish_pay
 
 
@@ -81,8 +82,12 @@ def test_bad_keys_and_records_are_refused(service, lab):
     state, version, key = lab.payroll.state, lab.payroll.record, next_state(service, "payroll")
     keys = ["", "link-secret", "users/ann", "../x", "packages/../state/1", "packages/A/state/1"]
     keys += ["packages/payroll/owner", "packages/a=b=2/state/1", "packages/payroll/state/01"]
-    keys += [f"packages/{'é' * 200}/state/1", f"scripts/{'𝔞' * 60}/x"]
+    keys += [f"packages/{'é' * 200}/state/1", f"scripts/{'é' * 200}", "scripts/.."]
+    deep = Description()
+    for _ in range(200):
+        deep = Description(columns={"c": deep})
     attempts = [
+        (key, seal(replace(state, about={"t": deep}))),
         *((each, seal(state)) for each in keys),
         (key, b"junk"),
         (key, seal(version)),

@@ -52,7 +52,7 @@ def apply_audience(
     if share_with is not None:
         state = replace(state, audience=validate_audience(draft.realm, listed(share_with)))
     elif not state.exists:
-        state = replace(state, audience=_default_audience(realm))
+        state = replace(state, audience=_valid_default(realm))
 
     notes = []
     for origin in earlier + added:
@@ -62,10 +62,10 @@ def apply_audience(
             continue
         if share_with is not None or (origin in added and state.exists):
             raise RefusedError(
-                f'Package "{state.name}" cannot go to {describe_audience(state.audience)}: it '
-                f'holds data from "{origin.name}", or values derived from it, and that is not open '
-                f"to them all. Nothing was published. Share it with {describe_audience(allowed)}, "
-                "or publish the other tables under another name."
+                f'Package "{state.name}" cannot go to {describe_audience(state.audience, realm)}: '
+                f'it holds data from "{origin.name}", or values derived from it, and that is not '
+                "open to them all. Nothing was published. Share it with "
+                f"{describe_audience(allowed)}, or publish the other tables under another name."
             )
         state = replace(state, audience=allowed)
         notes = [_narrowing_note(state, origin)]
@@ -112,9 +112,9 @@ def people_of(realm: RealmStore, audience: Audience) -> People:
     return realm.members if audience is None else realm.directory.named(audience)
 
 
-def describe_audience(audience: Audience) -> str:
+def describe_audience(audience: Audience, realm: RealmStore | None = None) -> str:
     if audience is None:
-        return "everyone in the realm"
+        return "everyone on the hub" if realm and realm.hub.is_service else "everyone in the realm"
     return ", ".join(audience) or "its owner alone"
 
 
@@ -216,10 +216,14 @@ def _check_may_enter(realm: RealmStore, name: str, party: Party) -> None:
         )
 
 
-def _default_audience(realm: RealmStore) -> Audience:
-    """Read the setting afresh, since it may have been narrowed after this kernel started."""
+def default_audience(realm: RealmStore) -> Audience:
+    """The realm's setting, or else its hub service's. Either may have changed since it opened."""
     names = (read_record(realm.root) or realm.record).share_with
-    if names is None and (names := realm.hub.default_audience()) is None:
+    return realm.hub.default_audience() if names is None else names
+
+
+def _valid_default(realm: RealmStore) -> Audience:
+    if (names := default_audience(realm)) is None:
         return None
     try:
         return validate_audience(realm, names)
@@ -237,7 +241,7 @@ def _party(directory: Directory, name: str) -> Party:
     close = difflib.get_close_matches(str(name), directory.suggestions(), n=1, cutoff=0.7)
     raise InputError(
         f"No {directory.describe(name)}.{f' Did you mean {close[0]}?' if close else ''} Nothing "
-        'was published. Write a user as name, a group as @name, or "*" alone for the whole realm.'
+        'was published. Write a user as name, a group as @name, or "*" alone for everyone.'
     )
 
 

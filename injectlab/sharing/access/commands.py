@@ -83,7 +83,7 @@ def share_package(realm: RealmStore, /, name: PackageName, share_with: Names) ->
     still_open = close_downstream(realm, replace(state, audience=audience))
     columns = dict.fromkeys(["package", "owner", "open_to"], pl.String)
     return Outcome(
-        f'Package "{name}" is open to {describe_audience(audience)}.',
+        f'Package "{name}" is open to {describe_audience(audience, realm)}.',
         list(map(str, still_open)),
         listing([each[:3] for each in still_open], columns),
     )
@@ -136,6 +136,11 @@ def _find_any(realm: RealmStore, ref: str) -> PackageState:
 
 def _check_may_share(project: OpenProject, group: str | None) -> None:
     realm, uid = project.realm, project.store.owners(None).uid
+    if realm.hub.is_service:
+        raise RefusedError(
+            f"A project on the hub service {realm.hub} has one owner. Publish its tables to the "
+            "group with %create_package."
+        )
     if not realm.record.shared:
         raise RefusedError(
             f"The {realm} is private, so nobody else can enter it. Open it to others with: "

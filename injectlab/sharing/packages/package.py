@@ -84,7 +84,7 @@ class Package(Receipt):
     @property
     def audience(self) -> str:
         """Who may read it, in words."""
-        return describe_audience(self.state.audience)
+        return describe_audience(self.state.audience, self.realm)
 
     @property
     def description(self) -> str | None:

@@ -16,17 +16,11 @@ from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.create import hub_objects
 
 
-@pytest.fixture(params=["folder", "s3", "service"])
-def hub(request, tmp_path):
-    place = {"s3": "s3", "service": "service_url"}.get(request.param)
-    return request.getfixturevalue(place) if place else str(tmp_path / "hub")
-
-
-@pytest.fixture
-def objects(hub):
-    if hub.startswith("http"):
-        pytest.skip("A service stores only the hub's own records. tests/service tests those.")
-    return hub_objects("", hub)
+@pytest.fixture(params=["folder", "s3"])
+def objects(request, tmp_path):
+    """A store for any keys. A service takes only a hub's records, as tests/service shows."""
+    is_s3 = request.param == "s3"
+    return hub_objects("", request.getfixturevalue("s3") if is_s3 else str(tmp_path / "hub"))
 
 
 @pytest.fixture
@@ -177,7 +171,7 @@ def test_clean_up_heeds_pins_from_other_realms(realm, retail, team, south, sales
     realm.gc(timedelta(0))
 
     assert south.package("core@1").status == "invalid"
-    with pytest.raises(StorageError, match="missing"):
+    with pytest.raises(StorageError, match="collected"):
         south.package("core@1")["sales"]
 
 

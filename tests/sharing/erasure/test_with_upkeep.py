@@ -3,7 +3,6 @@
 import shutil
 
 import polars as pl
-import pytest
 
 from injectlab import Realm
 from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
@@ -40,9 +39,7 @@ def test_columns_that_0_1_put_on_the_wrong_rows_are_computed_again(tmp_path, mon
         assert running.to_list() == [200, 30, 600, 80, 1200, 150, 2000]
 
 
-@pytest.mark.parametrize("kind", ["folder", "s3"])
-def test_a_restored_realm_does_not_bring_the_rows_back_to_its_hub(kind, request, tmp_path):
-    hub = request.getfixturevalue("s3") if kind == "s3" else tmp_path / "hub"
+def test_a_restored_realm_does_not_bring_the_rows_back_to_its_hub(hub, tmp_path):
     realm, abroad = (Realm(tmp_path / name, hub) for name in ("realm", "abroad"))
     club = realm.project("club", create=True)
     club.load_table("members", members("ann", PERSON, "cy", "di"), key="id")
