@@ -386,7 +386,10 @@ class Hub:
         key = self._version_key(ref.name, ref.version)
         if (version := codec.load(self.objects, key, Version)) is None:
             self._check_present()
-            raise codec.damaged(self.objects.describe(key), "it is missing")
+            raise StorageError(
+                f"The record of {ref} is missing: {self.objects.describe(key)}. The package's "
+                "owner can write it again with %doctor."
+            )
         if version.ref != ref or not is_whole(version):
             raise codec.damaged(self.objects.describe(key), f"it is not a whole record of {ref}")
         return version

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab import Realm
-from injectlab.errors import RefusedError, UnreachableError
+from injectlab.errors import RefusedError, StorageError, UnreachableError
 from injectlab.store.backends import s3 as bucket
 
 
@@ -165,6 +165,8 @@ def test_doctor_restores_a_lost_version(realm, retail, south, s3_server, s3, sal
     s3_server.store(s3).delete("packages/core/versions/1")
     reopened = Realm(realm.path)
 
+    with pytest.raises(StorageError, match=r"core@1 is missing.* owner .* %doctor"):
+        south.package("core@1")
     assert "lacks the record of core@1" in reopened.doctor(dry_run=True).details["problem"][0]
     assert reopened.doctor().details["mended"].to_list() == [True]
     assert_frame_equal(south.package("core@1")["sales"].collect(), sales)
