@@ -64,7 +64,7 @@ def routes(site: Site) -> list[Route]:
 
 def application(site: Site) -> Application:
     return Application(
-        [(re.escape(site.prefix) + path, *rest) for path, *rest in routes(site)],
+        [(re.escape(site.prefix) + path, handler, given) for path, handler, given in routes(site)],
         default_handler_class=NoRouteHandler,
         default_handler_args={"site": site},
         log_function=_log_request,

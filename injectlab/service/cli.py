@@ -42,7 +42,8 @@ def _serve(store: Store, options: argparse.Namespace) -> None:
     accounts: Accounts = TokenAccounts(store.folder)
     prefix = "/"
     if "JUPYTERHUB_SERVICE_NAME" in os.environ:
-        accounts, prefix = JupyterHubAccounts(), os.environ["JUPYTERHUB_SERVICE_PREFIX"]
+        accounts = hub = JupyterHubAccounts()
+        prefix = hub.prefix
     site = Site(
         store,
         accounts,

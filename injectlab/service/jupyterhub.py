@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 import urllib3
 
-from injectlab.errors import UnreachableError
+from injectlab.errors import InputError, UnreachableError
 from injectlab.service.accounts import Caller, SignInError
 from injectlab.store.access.users import as_owner
 from injectlab.store.records.service import DirectoryEntry
@@ -21,9 +21,8 @@ class JupyterHubAccounts:
     """Asks the Hub's REST API. It is set up by the variables that a Hub gives its services."""
 
     def __init__(self) -> None:
-        self._name = os.environ["JUPYTERHUB_SERVICE_NAME"]
-        self._api = os.environ["JUPYTERHUB_API_URL"].rstrip("/")
-        self._token = os.environ["JUPYTERHUB_API_TOKEN"]
+        self._name, self._token = _variable("SERVICE_NAME"), _variable("API_TOKEN")
+        self._api, self.prefix = _variable("API_URL").rstrip("/"), _variable("SERVICE_PREFIX")
         self._pool = urllib3.PoolManager(
             maxsize=8,
             timeout=10,
@@ -79,6 +78,15 @@ class JupyterHubAccounts:
         if response.status not in (200, 401, 403, 404):
             raise _no_answer(f"status {response.status}")
         return response
+
+
+def _variable(name: str) -> str:
+    if not (value := os.environ.get(f"JUPYTERHUB_{name}")):
+        raise InputError(
+            f"JUPYTERHUB_{name} is not set. Give the service a url in JupyterHub's configuration "
+            "or, if JupyterHub does not start it, set that variable yourself."
+        )
+    return value
 
 
 def _no_answer(cause: str) -> UnreachableError:

@@ -26,13 +26,15 @@ def test_serve_token_prints_only_a_token_and_stores_only_its_hash(cli, tmp_path)
     assert stat.S_IMODE((tmp_path / "hub").stat().st_mode) == 0o700
 
 
-def test_bad_input_is_refused(cli, tmp_path, service):
+def test_bad_input_is_refused(cli, tmp_path, service, monkeypatch):
     (tmp_path / "thesis.txt").touch()
     assert "not a hub service's folder" in cli("serve-token", tmp_path, "ann")[2]
     assert "cannot name a user" in cli("serve-token", service.folder, "../ann")[2]
     assert 'No user "an"' in cli("serve-token", service.folder, "an", "--revoke")[2]
     assert "a duration such as" in cli("serve-token", service.folder, "ann", "--expires", "x")[2]
     assert "Another process is serving" in cli("serve", service.folder, "--port", "0")[2]
+    monkeypatch.setenv("JUPYTERHUB_SERVICE_NAME", "injectlab")
+    assert "is not set" in cli("serve", service.folder)[2]
     for url in ("https://ann:secret@hub.invalid", "https://hub.invalid/?token=secret"):
         with pytest.raises(InputError, match="no token"):
             Realm(tmp_path / "new", url)

@@ -1,5 +1,6 @@
 """What the service's tests have in common."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -40,6 +41,11 @@ def every_answer(folder, ask):
     paths += [f"api/package?name={name}" for name in names]
     paths += [f"api/readers?name={name}&id={id_}" for name in names for id_ in ids]
     paths += [f"api/files/{project}" for project, _ in files]
+    paths.append("delta-sharing/shares")
+    for share in (f"delta-sharing/shares/{name}" for name in names):
+        paths += [share, f"{share}/all-tables", f"{share}/schemas/default/tables/pay/metadata"]
+        query = ask("POST", f"{share}/schemas/default/tables/pay/query", json={})
+        paths += re.findall(r'"url": "[^"]*/(download/[^"]*)"', query.data.decode())
     for file in files:
         if (links := ask("POST", "api/links", json=[file])).status == 200:
             paths += links.json()

@@ -115,9 +115,10 @@ class ServiceDirectory:
 
     @translate_os_errors
     def _look_up(self, name: str) -> DirectoryEntry | None:
-        return request_cache.once(
+        entry: DirectoryEntry | None = request_cache.once(
             (self, name), lambda: self.service.get("directory", _OPTIONAL_ENTRY, name=name)
         )
+        return entry
 
 
 def _view(service: Service, name: str) -> PackageView:
