@@ -8,7 +8,8 @@ from injectlab.errors import AccessError, NotFoundError, StorageError
 from injectlab.service.access import Access, readers
 from injectlab.service.accounts import look_up
 from injectlab.service.handlers import ServiceHandler
-from injectlab.service.records import KeyedRecord, find_entry, known_packages, list_names
+from injectlab.service.keys import find_entry, known_packages, list_names
+from injectlab.service.records import KeyedRecord
 from injectlab.store.access.users import OTHERS, name_of
 from injectlab.store.records.service import Failure, PackageCatalog, PackageView, SignIn
 

@@ -1,46 +1,38 @@
 """The hub's records under their keys, and who may read and write each kind.
 
-Nothing that a client sends is trusted. A key must be one of these kinds, a value must decode, and
-an owner's name in it must be the caller's.
+Nothing that a client sends is trusted. A value must decode, and an owner's name in it must be the
+caller's.
 """
 
 import re
-import shutil
-from contextlib import suppress
 from typing import ClassVar, TypeVar
 
 from msgspec import Raw
-from msgspec.structs import replace
 
 from injectlab.errors import AccessError, InjectlabError, InputError, StorageError
 from injectlab.service.access import Access, draws_on
 from injectlab.service.quota import Quota
-from injectlab.store.backends.local import sync
 from injectlab.store.log import codec
 from injectlab.store.realm.hub import MARKER
 from injectlab.store.realm.names import (
-    as_file_name,
     check_folder_name,
     fold,
     fold_package,
-    is_hub_name,
     not_yours,
     package_in,
     package_owner,
 )
-from injectlab.store.realm.pins import UseTime, consumer_id, seal_pin
 from injectlab.store.realm.validity import has_valid_numbers, is_whole
 from injectlab.store.records.base import ProjectRef, fingerprint
-from injectlab.store.records.packages import PackageState, Pin, Readme, Version
+from injectlab.store.records.packages import PackageState, Readme, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import distinct_packages
 
 R = TypeVar("R")
 
 _SPARE_DEPTH = 700
-_ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>[1-9][0-9]{0,9})"
-_PACKAGE = "packages/(?P<folder>[^/]+)"
-_PIN = f"{_PACKAGE}/pins/(?P<pin>{_ID}-{_ID}-{_ID})"
+ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>[1-9][0-9]{0,9})"
+PACKAGE = "packages/(?P<folder>[^/]+)"
 
 
 def claim_project(access: Access, project: str, package: str | None = None) -> None:
@@ -168,7 +160,7 @@ class PackageEntry(KeyedRecord):
 class StateEntry(PackageEntry):
     """An earlier state may hold what is no longer shared, so only the owner reads these."""
 
-    pattern = f"{_PACKAGE}/state/{_NUMBER}"
+    pattern = f"{PACKAGE}/state/{_NUMBER}"
 
     def read(self) -> bytes | None:
         return self._read_for(None)
@@ -199,7 +191,7 @@ class StateEntry(PackageEntry):
 class FormerEntry(PackageEntry):
     """A deleted namesake's state, for its own audience. It is part of the present state."""
 
-    pattern = f"{_PACKAGE}/former/(?P<id>{_ID})"
+    pattern = f"{PACKAGE}/former/(?P<id>{ID})"
 
     def read(self) -> bytes | None:
         state = self.access.find(self.name, self.parts["id"])
@@ -207,7 +199,7 @@ class FormerEntry(PackageEntry):
 
 
 class ReadmeEntry(PackageEntry):
-    pattern = f"{_PACKAGE}/readme-(?P<id>{_ID})"
+    pattern = f"{PACKAGE}/readme-(?P<id>{ID})"
 
     def read(self) -> bytes | None:
         return self._read_for(self.access.find(self.name, self.parts["id"]))
@@ -224,7 +216,7 @@ class ReadmeEntry(PackageEntry):
 
 
 class OutsideReadersEntry(PackageEntry):
-    pattern = f"{_PACKAGE}/readers-(?P<id>{_ID})"
+    pattern = f"{PACKAGE}/readers-(?P<id>{ID})"
 
     def read(self) -> bytes | None:
         return self._read_for(self.access.find(self.name, self.parts["id"]))
@@ -233,7 +225,7 @@ class OutsideReadersEntry(PackageEntry):
 class SummaryEntry(PackageEntry):
     """A version's summary. Until a state counts the version, only the owner can read it."""
 
-    pattern = rf"{_PACKAGE}/versions/{_NUMBER}\.txt"
+    pattern = rf"{PACKAGE}/versions/{_NUMBER}\.txt"
 
     def read(self) -> bytes | None:
         return self._read_for(self._state)
@@ -256,7 +248,7 @@ class SummaryEntry(PackageEntry):
 class VersionEntry(SummaryEntry):
     """A version. Its owner may replace it, which is how rows are erased."""
 
-    pattern = f"{_PACKAGE}/versions/{_NUMBER}"
+    pattern = f"{PACKAGE}/versions/{_NUMBER}"
 
     def read(self) -> bytes | None:
         state = self._state
@@ -307,127 +299,3 @@ class VersionEntry(SummaryEntry):
         for project in {file.project for member in members for file in member.files} - reached:
             if self.store.owner_of_project(project) not in (None, self.user):
                 raise AccessError(f"{version.ref} names files that are not open to {self.user}.")
-
-
-class PinEntry(PackageEntry):
-    """A consumer writes its pins. The package's owner can only release or remove them."""
-
-    pattern = f"{_PIN}/(?P<record>held|released)"
-
-    def read(self) -> bytes | None:
-        stored = codec.load(self.folder, self.key, Pin)
-        shown = stored and self.access.pin(stored)
-        return seal_pin(shown) if shown else None
-
-    def replace(self, value: bytes) -> None:
-        pin, stored = self._decode(value, Pin), self._stored()
-        place = self.name, self.parts["pin"], self.parts["record"] == "released"
-        is_here = (fold_package(pin.package.name), pin.name, bool(pin.released)) == place
-        self._require(is_here and consumer_id(pin.name) == pin.consumer.id, "it is another pin's")
-        if (state := self.access.find(self.name, pin.package.id)) is None:
-            return  # As in a folder, a package that is not on the hub takes no pin.
-        if self.is_mine and pin.consumer.owner != self.user and pin.released:
-            if stored:
-                released = replace(stored, pending=False, released=pin.released)
-                self._write(seal_pin(released), is_news=True)
-            return
-        self._require_own(pin.consumer)
-        if stored is None or stored.package != pin.package:
-            self.access.check(state)
-        self._charge(value)
-        claim_project(self.access, pin.consumer.id)
-        self._write(value, is_news=not pin.pending)
-
-    def delete(self) -> None:
-        if self._stored() is None:
-            return
-        if not (self.is_mine or self._is_consumer):
-            raise AccessError(f'Only its consumer or the owner of "{self.name}" can remove a pin.')
-        self.folder.delete(self.key)
-        if self._stored() is None:
-            shutil.rmtree(self.folder.describe(self._pin_key))
-            sync(self.folder.describe(self._pin_key.rpartition("/")[0]))
-        self.store.changed()
-
-    @property
-    def _pin_key(self) -> str:
-        return self.key.rpartition("/")[0]
-
-    @property
-    def _is_consumer(self) -> bool:
-        return self.store.owner_of_project(consumer_id(self.parts["pin"])) == self.user
-
-    def _stored(self) -> Pin | None:
-        found = (codec.load(self.folder, f"{self._pin_key}/{n}", Pin) for n in ("held", "released"))
-        return next(filter(None, found), None)
-
-    def _write(self, value: bytes, *, is_news: bool) -> None:
-        self.folder.replace(self.key, value)
-        if is_news:
-            self.store.changed()
-
-
-class LastUseEntry(PinEntry):
-    """When a pin was last used. Its consumer writes it, and whoever sees the pin reads it."""
-
-    pattern = f"{_PIN}/used"
-
-    def read(self) -> bytes | None:
-        stored = self._stored()
-        return self.folder.read(self.key) if stored and self.access.pin(stored) else None
-
-    def replace(self, value: bytes) -> None:
-        if not self._is_consumer:
-            raise AccessError("Only a pin's consumer can say when it was used.")
-        if self._stored():
-            self.folder.replace(self.key, seal_pin(self._decode(value, UseTime)), durable=False)
-
-
-_KINDS: list[type[KeyedRecord]] = [
-    *(MarkerEntry, PulseEntry, ScriptEntry, StateEntry, FormerEntry, ReadmeEntry),
-    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry, OutsideReadersEntry),
-]
-
-
-def find_entry(access: Access, quota: Quota, key: str) -> KeyedRecord:
-    for kind in _KINDS:
-        if (found := re.fullmatch(kind.pattern, key)) and _is_good(found):
-            return kind(access, quota, key, found.groupdict())
-    raise InputError(f"{key!r:.200} is not the key of a hub's record. Upgrade the hub service.")
-
-
-def list_names(access: Access, prefix: str) -> list[str]:
-    """The names under `prefix` that the caller may know of."""
-    if prefix == "scripts":
-        return access.store.hub.scripts()
-    if prefix == "packages":
-        return [as_file_name(name) for name in known_packages(access)]
-    found = re.fullmatch(f"{_PACKAGE}/(?P<part>pins|state|versions)", prefix)
-    if not (found and _is_good(found)):
-        raise InputError(f"{prefix!r:.200} cannot be listed on a hub service.")
-    name = package_in(found["folder"])
-    if found["part"] == "pins":
-        return [pin.name for pin in access.pins(name, released=True)]
-    is_mine = access.store.owner_of_package(name) == access.user
-    return access.store.folder.names(prefix) if is_mine else []
-
-
-def known_packages(access: Access) -> list[str]:
-    """The names under which the caller owns, may read or pins a package."""
-
-    def is_known(name: str) -> bool:
-        with suppress(StorageError):
-            if any(map(access.may_read, access.namesakes(name))):
-                return True
-            return bool(access.pins(name, released=True))
-        return access.store.owner_of_package(name) == access.user
-
-    return list(filter(is_known, access.store.hub.names()))
-
-
-def _is_good(key: re.Match[str]) -> bool:
-    """Whether a key of a package or a script is the one place for a good name."""
-    if (folder := key.groupdict().get("folder") or key.groupdict().get("name")) is None:
-        return True
-    name = package_in(folder)
-    return is_hub_name(name) and as_file_name(fold_package(name)) == folder

@@ -2,10 +2,8 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from unittest import mock
 
 import pytest
@@ -67,15 +65,6 @@ class RunningService:
     def kill(self):
         self.process.kill()
         self.process.wait()
-
-    @contextmanager
-    def frozen(self):
-        """It takes connections, and answers none."""
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
 
     def token(self, user, groups=None):
         """The user's token. `groups` replace those that they have."""
