@@ -12,6 +12,7 @@ from injectlab.service.records import (
     FormerEntry,
     KeyedRecord,
     MarkerEntry,
+    OutsideReadersEntry,
     PulseEntry,
     ReadmeEntry,
     ScriptEntry,
