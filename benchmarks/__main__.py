@@ -6,6 +6,7 @@ import sys
 SUITES = [
     *("peers", "changes", "erasure", "growth", "width", "arithmetic", "links", "derived_tables"),
     *("csv_load", "drift", "chains", "products", "distribution", "hubs", "upkeep", "sidebar"),
+    "service",
     "profiles",
 ]
 
