@@ -28,33 +28,23 @@ class Workload:
 def _sql(text: str) -> Query:
     return lambda frame: pl.SQLContext(t=frame).execute(text, eager=False)
 
-    TPCH_QUERIES: dict[str, Query]
 
-
-def _sql(text: str) -> Query:
-    return lambda frame: pl.SQLContext(t=frame).execute(text, eager=False)
-
-
-def tpch_workload(scale: float) -> Workload:
-    c = pl.col
-    queries: dict[str, Query] = {
-        "Q6": lambda t: t.filter(
-            pl.col.l_shipdate.is_between(date(1994, 1, 1), date(1995, 1, 1), closed="left"),
-            pl.col.l_discount.is_between(0.05, 0.07),
-            pl.col.l_quantity < 24,
-        ).select((pl.col.l_extendedprice * pl.col.l_discount).sum()),
-        "Q1, in part": lambda t: (
-            t.filter(pl.col.l_shipdate <= date(1998, 9, 2))
-            .group_by("l_returnflag", "l_linestatus")
-            .agg(pl.col.l_quantity.sum(), pl.col.l_extendedprice.sum(), pl.len())
-            .sort("l_returnflag", "l_linestatus")
-        ),
-        "group by a text column": lambda t: t.group_by("l_shipmode").len().sort("l_shipmode"),
-        "text search": lambda t: t.select(
-            pl.col.l_comment.str.contains("furious", literal=True).sum()
-        ),
-        "one key": lambda t: t.filter(l_orderkey=3_000_001).sort("l_linenumber"),
-    }
+TPCH_QUERIES: dict[str, Query] = {
+    "Q6": lambda t: t.filter(
+        pl.col.l_shipdate.is_between(date(1994, 1, 1), date(1995, 1, 1), closed="left"),
+        pl.col.l_discount.is_between(0.05, 0.07),
+        pl.col.l_quantity < 24,
+    ).select((pl.col.l_extendedprice * pl.col.l_discount).sum()),
+    "Q1, in part": lambda t: (
+        t.filter(pl.col.l_shipdate <= date(1998, 9, 2))
+        .group_by("l_returnflag", "l_linestatus")
+        .agg(pl.col.l_quantity.sum(), pl.col.l_extendedprice.sum(), pl.len())
+        .sort("l_returnflag", "l_linestatus")
+    ),
+    "group by a text column": lambda t: t.group_by("l_shipmode").len().sort("l_shipmode"),
+    "text search": lambda t: t.select(pl.col.l_comment.str.contains("furious", literal=True).sum()),
+    "one key": lambda t: t.filter(l_orderkey=3_000_001).sort("l_linenumber"),
+}
 
 
 def tpch_workload(scale: float) -> Workload:
