@@ -52,6 +52,7 @@ def _evaluate(expression, names, result):
     import pandas as pd
     import pyarrow as pa
 
+    delta_sharing.rest_client.DataSharingRestClient._should_retry = lambda *_: False  # 100 s
     value = eval(expression, vars(delta_sharing) | names)
     if not isinstance(value, pd.DataFrame):
         return "value", value

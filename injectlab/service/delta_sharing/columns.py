@@ -32,6 +32,7 @@ _WIDER: dict[object, pl.DataType] = {
     pl.UInt128: pl.Decimal(38, 0),
     pl.Float16: pl.Float32(),
 }
+_RESERVED = {"__filename", "__fragment_index", "__batch_index", "__last_in_fragment"}
 _MAX_EXACT_FLOAT = 2**53
 
 
@@ -55,6 +56,8 @@ def schema_string(schema: pl.Schema, comments: Mapping[str, str]) -> str:
     """The protocol's description of a table that has this schema before it is converted."""
     converted = convert(schema.to_frame()).schema
     _check_names(converted, "")
+    for name in _RESERVED.intersection(converted):
+        raise _refusal(name, "PyArrow keeps that name for itself")
     fields = []
     for name, dtype in converted.items():
         metadata = {"comment": comments[name]} if name in comments else {}

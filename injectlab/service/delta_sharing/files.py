@@ -110,8 +110,9 @@ class FileMaker:
         if others or is_renamed or [file.rows for file in part.files] != [piece.rows]:
             return None
         file = part.files[0]
-        stored, codecs = _read_footer(self.store.data_path(file.project, file.id), file.hash)
-        return file if stored == schema and (any_codec or codecs <= _CODECS) else None
+        path = self.store.data_path(file.project, file.id)
+        is_readable = _schema(path, file) == schema and (any_codec or _has_usual_codec(path, file))
+        return file if is_readable else None
 
     def _rounded_by_pandas(self, scanner: Scanner) -> list[str]:
         key = fingerprint(scanner.table.parts)
@@ -138,9 +139,12 @@ def _without_history(part: Part) -> Part:
 
 
 @lru_cache(maxsize=2**12)
-def _read_footer(path: str, _hash: str) -> tuple[pl.Schema, frozenset[str]]:
-    """A data file's schema and codecs."""
+def _schema(path: str, _record: DataFile) -> pl.Schema:
+    return scan_files([path]).collect_schema()
+
+
+@lru_cache(maxsize=2**12)
+def _has_usual_codec(path: str, _record: DataFile) -> bool:
     footer = pq.read_metadata(path)
     groups = map(footer.row_group, range(footer.num_row_groups))
-    codecs = frozenset(g.column(at).compression for g in groups for at in range(g.num_columns))
-    return scan_files([path]).collect_schema(), codecs
+    return all(g.column(at).compression in _CODECS for g in groups for at in range(g.num_columns))

@@ -111,7 +111,8 @@ class Format:
         add = {"partitionValues": {}, "size": file.size, "stats": f'{{"numRecords":{file.rows}}}'}
         if not self.is_delta:
             return {"file": line | add | {"url": url}}
-        add |= {"path": url, "modificationTime": milliseconds, "dataChange": True}
+        # delta-kernel fetches a path over HTTP only if it looks like a cloud store's signed URL.
+        add |= {"path": f"{url}?sp=r", "modificationTime": milliseconds, "dataChange": True}
         return {"file": line | {"deltaSingleAction": {"add": add}}}
 
 
