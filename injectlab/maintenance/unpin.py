@@ -9,7 +9,7 @@ from injectlab.errors import AccessError, RefusedError, UnreachableError, not_fo
 from injectlab.maintenance.doctor.stale_pins import pins_unknown_to, release_stale_pins
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing
-from injectlab.sharing.packages.package import find_state, resolve_ref
+from injectlab.sharing.packages.lookup import find_state, resolve_ref
 from injectlab.sharing.projects import open_source
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore

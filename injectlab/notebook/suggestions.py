@@ -14,7 +14,7 @@ from injectlab.commands.tokenize import Word
 from injectlab.errors import NotFoundError
 from injectlab.readers.files import local_path
 from injectlab.sharing.packages.catalog import visible_packages
-from injectlab.sharing.packages.package import find_package
+from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.projects import all_projects
 from injectlab.store.records.attachments import Join, Report
 from injectlab.store.records.packages import Input

@@ -21,7 +21,8 @@ from injectlab.sharing.erasure.pending import has_erasures_due
 from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
-from injectlab.sharing.packages.package import Package, find_state, parse_ref
+from injectlab.sharing.packages.lookup import find_state, parse_ref
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject

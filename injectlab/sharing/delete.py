@@ -10,9 +10,9 @@ from injectlab.errors import RefusedError
 from injectlab.results import Outcome
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.impact import invalid_downstream
+from injectlab.sharing.packages.lookup import find_state
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches
 from injectlab.sharing.packages.outputs import earlier_builds
-from injectlab.sharing.packages.package import find_state
 from injectlab.sharing.projects import finish_deletion, open_project, open_source
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.containers import display_name

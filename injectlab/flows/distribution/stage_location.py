@@ -11,7 +11,8 @@ from injectlab.arguments import Role
 from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.readers.databases.connect import connect, is_database_uri, without_password
 from injectlab.readers.databases.sqlite import sqlite_path
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore

@@ -10,7 +10,7 @@ from injectlab.errors import InputError, RefusedError
 from injectlab.flows.products.asset_discovery import discover_loads
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
-from injectlab.sharing.packages.package import pinned_package
+from injectlab.sharing.packages.lookup import pinned_package
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint, new_id

@@ -12,7 +12,8 @@ from injectlab.results import Outcome
 from injectlab.sharing.inject.dependencies import describe_deprecation
 from injectlab.sharing.inject.detach import take_out
 from injectlab.sharing.inject.preconditions import check_injectable
-from injectlab.sharing.packages.package import Package, find_package, parse_ref
+from injectlab.sharing.packages.lookup import find_package, parse_ref
+from injectlab.sharing.packages.package import Package
 from injectlab.store.log.pages import Pages
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.products import Asset, AssetPage, Entity, Provider

@@ -12,7 +12,7 @@ from injectlab.errors import AccessError, InputError
 from injectlab.flows.scheduling.cron import next_fire
 from injectlab.flows.scheduling.history import PIPELINE, own_projects, recent_runs
 from injectlab.results import TIME, Outcome, listing
-from injectlab.sharing.packages.package import find_state
+from injectlab.sharing.packages.lookup import find_state
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import approvals
 from injectlab.store.realm.realm_store import RealmStore

@@ -5,7 +5,7 @@ from datetime import timedelta
 from injectlab.arguments import PackageName
 from injectlab.errors import InputError, RefusedError
 from injectlab.results import Outcome
-from injectlab.sharing.packages.package import find_state
+from injectlab.sharing.packages.lookup import find_state
 from injectlab.sharing.projects import open_source
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore

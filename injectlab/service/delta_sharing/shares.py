@@ -13,7 +13,8 @@ from injectlab.service.delta_sharing.protocol import Json, as_uuid
 from injectlab.sharing.erasure.pending import package_states
 from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.dates import version_at
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.store.realm.names import fold, fold_package
 from injectlab.store.records.packages import PackageState

@@ -13,7 +13,7 @@ from injectlab.sharing.access.audiences import apply_audience, describe_audience
 from injectlab.sharing.access.narrowing import close_downstream
 from injectlab.sharing.access.origins import check_new_group
 from injectlab.sharing.hub_sync import sync_hub
-from injectlab.sharing.packages.package import find_state, resolve_ref
+from injectlab.sharing.packages.lookup import find_state, resolve_ref
 from injectlab.sharing.projects import all_projects, open_source
 from injectlab.store.access.permissions import folder_owner
 from injectlab.store.access.users import covers, gid_of, named, user

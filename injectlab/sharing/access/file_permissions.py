@@ -26,8 +26,8 @@ from injectlab.store.access.permissions import Expected
 from injectlab.store.access.users import NOBODY, OTHERS, People, name_of
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.hub import touch
 from injectlab.store.realm.project_store import ProjectStore
+from injectlab.store.realm.pulse import touch
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import Output, PackageState, Pin, Version

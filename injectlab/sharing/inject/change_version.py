@@ -21,7 +21,8 @@ from injectlab.sharing.inject.pins import uses
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
 from injectlab.sharing.packages.breaking_changes import describe_broken_uses
-from injectlab.sharing.packages.package import Package, pinned_package
+from injectlab.sharing.packages.lookup import pinned_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.schema_drift import compare_injected
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft

@@ -11,7 +11,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.inject.attached import files_from
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.dates import parse_moment
-from injectlab.sharing.packages.package import find_package
+from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.packages.status import Inspector, Status
 from injectlab.store.files.stamps import file_change
 from injectlab.store.log.state import State

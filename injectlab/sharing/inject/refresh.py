@@ -20,7 +20,8 @@ from injectlab.sharing.inject.dependencies import (
 )
 from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.packages.attachments import tables_from
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.package_files import open_package_file, with_file_stamp
 from injectlab.store.files.stamps import file_change, stamped_path
 from injectlab.store.log.transactions import Draft, OpenProject

@@ -14,7 +14,8 @@ from injectlab.metadata.review.source_review import SourceReview
 from injectlab.metadata.sources.commands import opened
 from injectlab.results import Outcome
 from injectlab.sharing.inject.package_review import PackageReview
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.names import split_version

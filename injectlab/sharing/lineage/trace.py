@@ -7,7 +7,8 @@ from injectlab.sharing.inject.dependencies import dependencies, has_same_content
 from injectlab.sharing.lineage.graph import Edge, Graph, Node
 from injectlab.sharing.packages.catalog import visible_packages
 from injectlab.sharing.packages.consumers import consumer_pins
-from injectlab.sharing.packages.package import Package, pinned_package
+from injectlab.sharing.packages.lookup import pinned_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import Inspector
 from injectlab.sharing.projects import all_projects, output_names
 from injectlab.store.log.state import State

@@ -13,7 +13,8 @@ from injectlab.notices import notify
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.freshness import late_since
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import Inspector, composition
 from injectlab.store.realm.names import fold
 from injectlab.store.realm.realm_store import RealmStore

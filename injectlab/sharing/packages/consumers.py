@@ -6,7 +6,7 @@ import polars as pl
 
 from injectlab.arguments import PackageName
 from injectlab.results import TIME, listing
-from injectlab.sharing.packages.package import find_state, resolve_ref
+from injectlab.sharing.packages.lookup import find_state, resolve_ref
 from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.outside_readers import outside_readers
 from injectlab.store.realm.realm_store import RealmStore

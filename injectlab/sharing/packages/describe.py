@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from injectlab.arguments import Body, PackageName
 from injectlab.errors import InputError
 from injectlab.results import Outcome
-from injectlab.sharing.packages.package import find_state, parse_ref
+from injectlab.sharing.packages.lookup import find_state, parse_ref
 from injectlab.sharing.projects import require_source
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.names import fold_package

@@ -10,7 +10,8 @@ from injectlab.errors import InputError, StorageError
 from injectlab.failures import explained
 from injectlab.previews import previewed
 from injectlab.results import listing
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.schema_drift import former_columns, former_tables
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import AttachedFile

@@ -11,8 +11,8 @@ from injectlab.errors import RefusedError
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing.access.file_permissions import held_files
+from injectlab.sharing.packages.lookup import find_state
 from injectlab.sharing.packages.outputs import all_versions
-from injectlab.sharing.packages.package import find_state
 from injectlab.sharing.projects import require_source
 from injectlab.store.backends import nfs
 from injectlab.store.files import arrow_cache

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from injectlab import display
 from injectlab.errors import InjectlabError, InputError
-from injectlab.sharing.packages.package import Package, pinned_package
+from injectlab.sharing.packages.lookup import pinned_package
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import Status
 from injectlab.store.files.package_archive import (
     Manifest,

@@ -2,7 +2,7 @@
 
 from injectlab.arguments import Names, PackageName, TableName
 from injectlab.errors import InputError
-from injectlab.sharing.packages.package import find_package
+from injectlab.sharing.packages.lookup import find_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.profiling.profile import Profile

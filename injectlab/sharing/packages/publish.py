@@ -17,33 +17,38 @@ from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
-from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
     chosen_files,
     chosen_tables,
     find_output,
-    own_version,
     with_present_files,
     with_table_changes,
 )
 from injectlab.sharing.packages.package import Package, describe_contents
 from injectlab.sharing.packages.package_files import write_package_files
+from injectlab.sharing.packages.publish_checks import (
+    FailedChecksError,
+    latest_version,
+    refuse_datasets,
+    refuse_stale,
+    run_checks,
+    validate_version,
+)
 from injectlab.sharing.packages.selection import (
     chosen_attachments,
     left_out_files,
     left_out_tables,
     refuse_reports_alone,
 )
-from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import (
     check_own_package_name,
     check_same_case,
 )
-from injectlab.store.records.attachments import Attachment, Report, pack
+from injectlab.store.records.attachments import Attachment, pack
 from injectlab.store.records.base import new_id, now
-from injectlab.store.records.checks import Check, FailedChecks
+from injectlab.store.records.checks import FailedChecks
 from injectlab.store.records.packages import (
     AttachedFile,
     Member,
@@ -53,7 +58,6 @@ from injectlab.store.records.packages import (
     Version,
 )
 from injectlab.store.records.tables import Description, Table
-from injectlab.tables.checks import failures
 from injectlab.tables.derived.recompute import without_given
 from injectlab.tables.derived_tables.update import update_derived_tables
 from injectlab.tables.derived_tables.version_inputs import record_inputs
@@ -77,14 +81,6 @@ class PublishOptions:
     message: str | None = None
     waive: Names | None = None
     files: Names | None = None
-
-
-class _FailedChecksError(Exception):
-    """The cause of a refusal to publish, with the record that `problems` lists."""
-
-    def __init__(self, record: FailedChecks) -> None:
-        super().__init__(*record.reasons)
-        self.record = record
 
 
 def create_package(
@@ -175,7 +171,7 @@ def create_package(
     try:
         package = project.change(edit, dry_run=dry_run)
     except RefusedError as error:
-        if isinstance(cause := error.__cause__, _FailedChecksError) and not dry_run:
+        if isinstance(cause := error.__cause__, FailedChecksError) and not dry_run:
             project.change(methodcaller("put", cause.record))
         raise
     if package.news and not dry_run:
@@ -199,9 +195,9 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     if options.tables is None and listed(options.reports) and not output.state.exists:
         refuse_reports_alone(draft, output)
     names = chosen_tables(draft.realm, draft, output)
-    _refuse_datasets(draft, names)
+    refuse_datasets(draft, names)
     tables = [draft.require(Table, name) for name in sorted(names)]
-    _refuse_stale(output, tables)
+    refuse_stale(output, tables)
     attachments, notes = chosen_attachments(draft, output, tables)
     files = chosen_files(draft, output)
     members: list[Member] = [*tables, *files]
@@ -219,8 +215,8 @@ def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = Fa
     if same := _find_identical_latest(draft, output.state, version):
         version, summary = same, f"{same.ref} is unchanged, so no version was made: it has"
     else:
-        _run_checks(draft, output.state, tables, listed(options.waive))
-        notes += _validate(draft, output.state, version, members)
+        run_checks(draft, output.state, tables, listed(options.waive))
+        notes += validate_version(draft, output.state, version, members)
         draft.put(version)
         state = replace(output.state, last=version.ref.version, generation=version.generation)
         output = replace(output, state=state, upstream=upstream_packages(members))
@@ -290,24 +286,6 @@ def _apply_options(output: Output, options: PublishOptions) -> Output:
     )
 
 
-def _refuse_datasets(draft: Draft, tables: Sequence[str]) -> None:
-    for name in tables:
-        if not draft.get(Table, name) and (report := draft.get(Report, name)) and report.dataset:
-            raise RefusedError(
-                f'"{name}" is a saved dataset, which has no rows of its own. Nothing was '
-                "published. To share just its rows and columns, store them with %derive_table "
-                f"under another name, and publish that table. Its query: {report.sql}"
-            )
-
-
-def _refuse_stale(output: Output, tables: Sequence[Table]) -> None:
-    if stale := [table.name for table in tables if table.stale]:
-        raise RefusedError(
-            f'Package "{output.state.name}" was not published: derived table {quoted(stale)} is '
-            f"stale. Bring it up to date with %refresh {stale[0]}, or leave it out."
-        )
-
-
 def _next_version(
     draft: Draft,
     state: PackageState,
@@ -341,66 +319,13 @@ def _as_published(table: Table) -> Table:
     return replace(without_given(table), about=Description(), aliases={})
 
 
-def _latest(draft: Draft, state: PackageState) -> Version | None:
-    return own_version(draft.realm, draft, state.ref(state.latest)) if state.latest else None
-
-
 def _find_identical_latest(draft: Draft, state: PackageState, version: Version) -> Version | None:
     """The latest version, if it has the same content and its files are still whole."""
-    latest = _latest(draft, state)
+    latest = latest_version(draft, state)
     if not latest or latest.content != version.content:
         return None
     finders = (file_finder(draft.realm, member, draft.project.ref) for member in latest.members)
     return None if any(finder.is_damaged() for finder in finders) else latest
-
-
-def _run_checks(
-    draft: Draft, state: PackageState, tables: Sequence[Table], waived: Sequence[str]
-) -> None:
-    for name in waived:
-        draft.require(Check, name)
-    names = {table.name for table in tables}
-    if due := [c for c in draft.all(Check) if c.table in names and c.name not in waived]:
-        latest = _latest(draft, state)
-        previous = latest.tables if latest else ()
-        if lines := {c.name: line for c in due for line in failures(draft, [c], previous)}:
-            raise RefusedError(
-                f'Package "{state.name}" was not published.\n  '
-                + "\n  ".join(lines.values())
-                + "\n"
-                "Correct the data, or waive the check by its name."
-            ) from _FailedChecksError(FailedChecks(state.name, now(), lines))
-
-
-def _validate(
-    draft: Draft, state: PackageState, version: Version, members: Sequence[Member]
-) -> list[str]:
-    """Refuse a version that must not be published. Return warnings for its author."""
-    for member in members:
-        if member.data_home:
-            raise RefusedError(
-                f'The data of {member.kind} "{member.name}" is outside this realm, so it cannot be '
-                "packaged. Leave it out, or inject a package file that holds its data."
-            )
-        file_finder(draft.realm, member, draft.project.ref).paths()
-    for number, reason in state.yanked.items():
-        is_recent = number > (state.latest or 0)
-        if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:
-            raise RefusedError(
-                f"This is the same content as {state.ref(number)}, which was yanked: {reason}. "
-                "Nothing was published. Correct the data first, or use %unyank."
-            )
-    inspector = Inspector(draft.realm)
-    notes = [
-        f"It is an orphan and cannot be injected by name: {ref} is invalid ({status.reason})."
-        for ref in version.upstream
-        if (status := inspector.status(ref)).code == "invalid"
-    ]
-    if breaks := find_breaking_changes(draft.realm.hub, state, version, draft.realm.user):
-        text = f"{version.ref} would break, once they move to it:\n  " + "\n  ".join(breaks)
-        draft.once(text, lambda: notify(text))
-        notes += [f"Breaks {line}." for line in breaks]
-    return notes
 
 
 def _record_published(

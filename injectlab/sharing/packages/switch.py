@@ -16,8 +16,9 @@ from injectlab.sharing.inject.attached import replace_files
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
+from injectlab.sharing.packages.lookup import find_package, parse_ref
 from injectlab.sharing.packages.outputs import find_output
-from injectlab.sharing.packages.package import Package, find_package, parse_ref
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
 from injectlab.sharing.projects import open_project, output_names
 from injectlab.store.log.transactions import Draft

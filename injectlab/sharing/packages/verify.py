@@ -14,7 +14,8 @@ from injectlab.errors import InjectlabError
 from injectlab.progress import progress
 from injectlab.results import Outcome, Result, listing
 from injectlab.sharing.packages.attachments import partition_by_satisfied
-from injectlab.sharing.packages.package import Package, find_package
+from injectlab.sharing.packages.lookup import find_package
+from injectlab.sharing.packages.package import Package
 from injectlab.store.files.locator import FileLocator, Homes
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile

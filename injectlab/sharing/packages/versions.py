@@ -13,7 +13,8 @@ from injectlab.results import TIME, Outcome, listing
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
-from injectlab.sharing.packages.package import Package, find_package, find_state, parse_ref
+from injectlab.sharing.packages.lookup import find_package, find_state, parse_ref
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.schema_drift import former_columns
 from injectlab.sharing.projects import require_source
 from injectlab.store.log.transactions import Draft, OpenProject

@@ -6,7 +6,7 @@ from contextlib import suppress
 from injectlab.store.backends.base import ObjectStore
 from injectlab.store.backends.local import Folder
 from injectlab.store.files.mounts import RECORD
-from injectlab.store.realm.hub import change_key
+from injectlab.store.realm.pulse import change_key
 from injectlab.store.realm.realm_store import RealmStore
 
 

@@ -1,21 +1,18 @@
 """The hub: package versions, the state of their sources, pins and shared scripts."""
 
-import errno
-import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import TypeVar
 
-from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
+from injectlab.errors import AccessError, InjectlabError, StorageError
 from injectlab.store.access.hub_access import HubAccess, package_key
 from injectlab.store.access.permissions import Expected, Rights, readers
 from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import (
     ObjectStore,
-    request_failure,
     translate_os_errors,
     unreachable,
 )
@@ -23,17 +20,18 @@ from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import HINT, Log
+from injectlab.store.realm.hub_errors import forgery_error, hub_failure
 from injectlab.store.realm.names import (
     fold,
     fold_package,
     is_hub_name,
-    not_yours,
     package_in,
     package_owner,
 )
 from injectlab.store.realm.pins import PinStore
+from injectlab.store.realm.pulse import touch
 from injectlab.store.realm.validity import has_valid_numbers, is_whole
-from injectlab.store.records.base import Id, Record, new_id
+from injectlab.store.records.base import Id, Record
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Readme, Version
 from injectlab.store.records.scripts import Script
@@ -43,8 +41,6 @@ R = TypeVar("R")
 
 MARKER = "hub.json"
 _PROVENANCE = ".provenance"
-
-_NOT_A_FILE = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
 
 
 class Marker(Record, frozen=True):
@@ -75,23 +71,7 @@ class Hub:
         return self.objects.describe("").rstrip("/")
 
     def failure(self, error: OSError) -> InjectlabError:
-        if isinstance(error, PermissionError):
-            return self._access_error(error.filename2 or error.filename)
-        if error.errno in _NOT_A_FILE:
-            return codec.damaged(error.filename, "it is not a file")
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return UnreachableError(
-                f"The disk of the hub {self} is full. Free some space, for example with %gc."
-            )
-        return request_failure(self, error)
-
-    def _access_error(self, path: str | None) -> AccessError:
-        folder, _, rest = str(path).removeprefix(f"{self}/").partition("/")
-        if not (self.access and folder in ("packages", "scripts") and rest):
-            return AccessError(f"You may not use {path or self}. Ask its owner for access.")
-        entry = rest.partition("/")[0]
-        name, owner = package_in(entry), self.access.owner_name(f"{folder}/{entry}")
-        return not_yours(folder.removesuffix("s"), name, owner)
+        return hub_failure(str(self), self.access, error)
 
     @translate_os_errors
     def marker(self) -> Marker | None:
@@ -301,7 +281,7 @@ class Hub:
             self._check_present()
             return None
         if self.access and not self.access.is_authored(key, script.author):
-            raise _forgery_error(self.objects.describe(key), self.access.owner_name(key))
+            raise forgery_error(self.objects.describe(key), self.access.owner_name(key))
         return script
 
     @translate_os_errors
@@ -374,7 +354,7 @@ class Hub:
             and package_owner(name) in (None, state.source.owner)
             and self.access.is_by(package, state.source)
         ):
-            raise _forgery_error(self.objects.describe(package), self.access.owner_name(package))
+            raise forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
 
     def _pins(self, name: str, *, released: bool) -> list[Pin]:
@@ -419,27 +399,3 @@ class Hub:
             if self.id and self.marker() != Marker(self.id):
                 raise unreachable(self, "another hub is in its place")
             self._marker_seen = stamp
-
-
-def change_key(hub: ObjectStore) -> str:
-    """The key whose stamp changes whenever a package or a pin does.
-
-    In a folder it is the one directory that every member may write to.
-    """
-    return "packages" if isinstance(hub, Folder) else "pulse"
-
-
-def touch(hub: ObjectStore) -> None:
-    """Tell watchers that a package or a pin has changed. A failure only delays them."""
-    with suppress(OSError):
-        if isinstance(hub, Folder):
-            os.utime(hub.describe(change_key(hub)))
-        elif isinstance(hub, Bucket):  # A service knows of each change.
-            hub.replace(change_key(hub), new_id().encode(), durable=False)
-
-
-def _forgery_error(where: str, writer: str) -> StorageError:
-    return StorageError(
-        f"{where} was written by {writer} but claims to be another's, so it is not used. Ask "
-        f"{writer} or the administrator to remove it."
-    )
