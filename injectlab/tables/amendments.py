@@ -4,7 +4,7 @@ Nothing is written, so this also works for a compound package whose owner has ye
 erasure. The columns that the table's holder computed are marked as stale instead.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 from msgspec.structs import replace
@@ -44,19 +44,15 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
         return replace(new, parts=(*new.parts, *table.additions))
     files, removed = positions.follow_files(old.base.files, replaced)
     is_traced = files == new.base.files and not new.base.excerpts
-    # Nothing can be computed from a table that its source has deleted.
-    is_readable = not any(state and state.removal(link.table_id) for link, state in states)
-    return with_stale_parts(new, table.additions, removed if is_traced else None, is_readable)
+    return with_stale_parts(new, table.additions, removed if is_traced else None)
 
 
-def with_stale_parts(
-    table: Table, parts: Sequence[Part], removed: pl.Series | None, may_compute: bool = True
-) -> Table:
+def with_stale_parts(table: Table, parts: Sequence[Part], removed: pl.Series | None) -> Table:
     """Attach parts that were computed before the table lost the rows at the positions `removed`.
 
     None means that its rows have changed in some other way.
     """
-    mixed = _mixed_columns([*table.parts, *parts]) if may_compute else ()
+    mixed = _mixed_columns([*table.parts, *parts])
     packed = None if removed is None else positions.pack(removed)
     stale = (
         replace(
@@ -69,18 +65,17 @@ def with_stale_parts(
     return replace(table, parts=(*table.parts, *stale))
 
 
-def _mixed_columns(parts: Iterable[Part]) -> Collection[str]:
+def _mixed_columns(parts: Sequence[Part]) -> Collection[str]:
     """The columns in which a row's value may come from other rows, as with a window."""
-    mixed: set[str] = set()
+    plain: set[str] = set()
     for part in parts:
-        if (recipe := part.recipe) is None:
-            continue
+        recipe = part.recipe
         is_window = isinstance(recipe, Formula) and (
             "window" in sql.outline_expression(recipe.sql).operations
         )
-        if is_window or not part.is_trusted or not mixed.isdisjoint(recipe.reads):
-            mixed.update(part.names)
-    return mixed
+        if recipe is None or (part.is_trusted and not is_window and plain.issuperset(recipe.reads)):
+            plain.update(part.names)
+    return {name for part in parts for name in part.names} - plain
 
 
 def _published(realm: RealmStore, link: Link) -> Iterator[Table]:

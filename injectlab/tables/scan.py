@@ -38,6 +38,10 @@ class RemovedError(NotFoundError):
     """A source has deleted the table, so it may no longer be read."""
 
 
+class WaitingError(RefusedError):
+    """A table cannot be read until another project has followed an erasure."""
+
+
 def lineage(realm: RealmStore, member: Member) -> Iterator[tuple[Link, PackageState | None]]:
     """Each package that brought a table or a file, with its state if the hub can give it."""
     for link in member.via:
@@ -196,10 +200,10 @@ class Scanner(FileFinder):
     def is_mapped(self, *parts: Part) -> bool:
         return all(not p.link and self.locator.is_cached(p.all_files, self.homes) for p in parts)
 
-    def _waiting_error(self, part: Part) -> RefusedError:
+    def _waiting_error(self, part: Part) -> WaitingError:
         home = self.homes.get(part.files[0].project)
         whose = f'project "{home.name}" of {home.owner}' if home else "its source"
-        return RefusedError(
+        return WaitingError(
             f"{self.what} has column {quoted(part.names)}, whose files wait for {whose} to follow "
             "an erasure. Ask its owner to open that project, or root to run doctor."
         )

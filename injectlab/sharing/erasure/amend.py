@@ -1,30 +1,27 @@
 """Amending a project for an erasure, its own or a source's: its tables and all its versions."""
 
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 from msgspec.structs import replace
 
-from injectlab.errors import AccessError
-from injectlab.notices import notify
 from injectlab.progress import progress
+from injectlab.sharing.erasure.recompute import Recomputer, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
 from injectlab.sharing.erasure.search import Removals
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.history import History
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import DataFile, now
+from injectlab.store.records.base import now
 from injectlab.store.records.derivations import Derivation, VersionInputs, inputs_first
 from injectlab.store.records.erasures import Amendment
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import KeyedColumns, Table
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.derived.recompute import without_additions, without_given
-from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint
-from injectlab.tables.load.load_log import load_log_of
-from injectlab.tables.scan import RemovedError, lineage
+from injectlab.tables.derived_tables.compute import source_fingerprint
+from injectlab.wording import count, quoted
 
 
 @dataclass
@@ -38,6 +35,7 @@ class Amended:
         surplus: The tables that lost added values of rows which they do not have.
         ids: Those of all the tables that may have held erased values.
         files: How many files were deleted.
+        losses: A note on each derived table or column that could not be computed again.
     """
 
     tables: list[tuple[Table, Table]] = field(default_factory=list)
@@ -46,6 +44,7 @@ class Amended:
     surplus: list[str] = field(default_factory=list)
     ids: Collection[str] = ()
     files: int = 0
+    losses: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.tables or self.versions or self.tainted or self.surplus)
@@ -59,6 +58,7 @@ def amend_project(
     amended = Amended(tainted=list(filter(amender.is_tainted, stored.past)), ids=amender.ids)
     before = draft.all(Table)
     after, derivations = amender.tables(before, draft.all(Derivation), date.today())
+    amender.note_losses(draft.project.name)
     for old, new in zip(before, after, strict=True):
         amended.tables += [(old, new)] if old.content != new.content else []
         amended.surplus += [old.name] if has_surplus(old) and not has_surplus(new) else []
@@ -69,7 +69,9 @@ def amend_project(
             if (new_version := amender.version(version)) != version:
                 amended.versions.append(new_version)
                 draft.put(new_version)
+            amender.note_losses(version.name)
             advance(1)
+    amended.losses = amender.describe_losses()
     for output in draft.all(Output) if amended or removals else ():
         counts = output.state.erasures
         more = {id_: counts.get(id_, 0) + 1 for id_ in amender.ids if id_ in output.published}
@@ -86,18 +88,33 @@ class _Amender:
         self, draft: Draft, stored: StoredTables, ids: Collection[str], removals: Removals
     ) -> None:
         self.draft, self.removals, self.time = draft, removals, now()
-        self.rewriter = TableRewriter(draft, removals)
+        self.recomputer, self._freed = Recomputer(draft), stored.freed
+        self.rewriter = TableRewriter(draft, removals, self.recomputer)
         self.ids = {*ids, *(table.id for table in stored if self._holds_rows(table))}
         self._derived = _derived_ids(draft, stored, self.ids)
         self.ids |= self._derived
-        self._written: dict[str, DataFile] = {}
+        self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
         if table.id not in self.ids:
             return False
         if self._holds_rows(table) or table.id in self._derived or has_surplus(table):
             return True
-        return self._is_lost(table) or follow_amendments(self.draft.realm, table) != table
+        realm = self.draft.realm
+        return is_lost(realm, table) or follow_amendments(realm, table) != table
+
+    def note_losses(self, place: str) -> None:
+        """Record that what was given up since the last call was in this place."""
+        for what, cause in self.recomputer.losses:
+            self._losses.setdefault(what, {})[place] = cause
+        self.recomputer.losses.clear()
+
+    def describe_losses(self) -> list[str]:
+        return [
+            f"{what} in {quoted(causes, most=5)}, as it cannot be computed again. "
+            f"{next(iter(causes.values()))}"
+            for what, causes in self._losses.items()
+        ]
 
     def version(self, version: Version) -> Version:
         day, computed = version.created.date(), {}
@@ -111,7 +128,7 @@ class _Amender:
         for table in version.tables:
             if table.id in self._derived and (new := computed.get(table.id)):
                 table = replace(table, parts=without_given(new).parts, ledger=new.ledger)
-            elif table.id in self.ids and self._is_lost(table):
+            elif table.id in self.ids and is_lost(self.draft.realm, table):
                 table = without_additions(table)  # Nobody can tell which rows they belong to.
             else:
                 table = self._table(table, day)
@@ -129,55 +146,23 @@ class _Amender:
         self, tables: Sequence[Table], derivations: Iterable[Derivation], day: date
     ) -> tuple[list[Table], list[Derivation]]:
         """Amend tables that belong together, and compute the derived ones among them again."""
-        new, done = {table.name: self._table(table, day) for table in tables}, []
+        new = {table.name: self._table(table, day) for table in tables}
+        done: list[Derivation] = []
         for derivation in inputs_first(derivations):
-            old, source = new[derivation.name], source_fingerprint(derivation, new)
-            if old.id in self._derived and source != derivation.computed_from:
-                try:
-                    new[old.name] = self._computed(derivation, new, old, day)
-                    derivation = replace(derivation, computed_from=source)
-                except RemovedError as error:
-                    notify(f'Derived table "{old.name}" may still hold erased rows. {error}')
+            name, source = derivation.name, source_fingerprint(derivation, new)
+            if new[name].id in self._derived and source != derivation.computed_from:
+                emptied = {each.name for each in done if not each.computed_from}
+                new[name], derivation = self.recomputer.derived_table(derivation, new, day, emptied)
             done.append(derivation)
         return list(new.values()), done
 
     def _table(self, table: Table, day: date) -> Table:
-        if table.id not in self.ids or self._is_unreadable(table):
+        if table.id not in self.ids or table in self._freed:
             return table
         return without_given(self.rewriter.rewrite(table, day))
 
-    def _computed(
-        self, derivation: Derivation, inputs: dict[str, Table], old: Table, day: date
-    ) -> Table:
-        """The derived table with its new rows, as the same load that its old ones came by."""
-        new = compute_table(self.draft, derivation, inputs, old)
-        kept = set(old.base.files)
-        files = (f if f in kept else self._written.setdefault(f.hash, f) for f in new.base.files)
-        base, log = replace(new.base, files=tuple(files)), load_log_of(old, day)
-        load = replace(log.recent[-1], number=0, start=0, rows=new.rows)
-        log = replace(log, content=base.content, recent=(load,), older=(), updates=())
-        return without_given(replace(new, parts=(base, *new.parts[1:]), ledger=log))
-
     def _holds_rows(self, table: Table) -> bool:
         return any(file.id in self.removals for file in table.base.files)
-
-    def _is_unreadable(self, table: Table) -> bool:
-        """Whether it is a deleted table of a version, and gc has freed some of its files."""
-        own = (file for file in table.files if file.project == self.draft.project.ref.id)
-        homes = {self.draft.project.ref.id: self.draft.project.ref}
-        return self._is_deleted(table) and any(
-            self.draft.realm.locator.find_damage(file, homes) for file in own
-        )
-
-    def _is_deleted(self, table: Table) -> bool:
-        return any(table.id in output.state.deleted_tables for output in self.draft.all(Output))
-
-    def _is_lost(self, table: Table) -> bool:
-        """Whether a version that it came through was collected, or is closed to the project."""
-        with suppress(AccessError):
-            states = lineage(self.draft.realm, table)
-            return any(s and s.is_collected(link.package.version) for link, s in states)
-        return True
 
 
 def _derived_ids(draft: Draft, stored: StoredTables, ids: Collection[str]) -> set[str]:
@@ -192,6 +177,11 @@ def _derived_ids(draft: Draft, stored: StoredTables, ids: Collection[str]) -> se
         derived |= more
         names |= more
     return {table.id for table in stored if table.name in derived}
+
+
+def describe_change(old: Table, new: Table) -> str:
+    rows = count(new.rows, "row")
+    return f"{old.rows:,} → {rows}" if old.rows != new.rows else f"still {rows}, brought up to date"
 
 
 def has_surplus(table: Table) -> bool:

@@ -70,7 +70,7 @@ def erase(
         follow_everywhere(project.realm)
     return RowChanges(
         _summary(table, erased, dry_run),
-        _notes(erased.matches),
+        [*_notes(erased.matches), *erased.amended.losses],
         list_reach(project, erased, dry_run=dry_run),
         tables=[new.name for _, new in erased.amended.tables if not dry_run],
         ok=not erased.matches.unsearched,
@@ -96,6 +96,12 @@ def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
 
 def _erasable(draft: Draft, name: str) -> Table | None:
     table, derivation = draft.get(Table, name), draft.get(Derivation, name)
+    if table and table.package and not table.via[0].listed:
+        raise RefusedError(
+            f'Table "{name}" came in a package file, which no erasure reaches. Ask '
+            f"{table.via[-1].source.owner} to erase the rows at their source and send a new file. "
+            "Then %refresh, and delete the old file."
+        )
     if table and table.package:
         raise RefusedError(
             f'Table "{name}" was injected from {table.package}. Ask {table.via[-1].source.owner} '
@@ -149,9 +155,9 @@ def _notes(matches: Matches) -> list[str]:
     notes = []
     if matches.same_key:
         notes.append(
-            f"In {quoted(matches.same_key, most=5)}, the condition does not hold for a row that "
-            "has the key of a matching one. To erase that too, use by_key, or a condition on the "
-            "key."
+            f"A row that has the key of a matching one stays in {matches.same_key}, and perhaps in "
+            "others, as the condition does not hold for it there. To erase it too, use by_key, or "
+            "a condition on the key."
         )
     if matches.unsearched:
         notes.append(

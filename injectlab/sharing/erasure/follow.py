@@ -1,21 +1,28 @@
 """Applying other projects' erasures to what a project has built on their packages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from injectlab.errors import InjectlabError
 from injectlab.notices import notify
-from injectlab.sharing.erasure.amend import amend_project
+from injectlab.sharing.erasure.amend import amend_project, describe_change
 from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
+from injectlab.sharing.erasure.recompute import has_files_left, is_lost
 from injectlab.sharing.erasure.stored_tables import StoredTables
+from injectlab.sharing.inject.detach import remove_deleted_table
 from injectlab.sharing.projects import all_projects
 from injectlab.store.backends import request_cache
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import PackageState
+from injectlab.store.records.tables import Table
+from injectlab.tables.amendments import follow_amendments
+from injectlab.tables.derived_tables.update import readers_of, stop_following
+from injectlab.tables.scan import removal
 from injectlab.wording import count, quoted
 
 
@@ -61,18 +68,44 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
         if number != log.followed.get(source.id, {}).get(table_id)
     }
     ids = {t.id for t in stored if any((way.package.id, way.table_id) in erased for way in t.via)}
+    detached = _detach_from_lost_rows(draft)
     amended = amend_project(draft, stored, ids, {})
     draft.put(replace(log, followed=log.followed | {s.id: s.erasures for s in sources}))
     if amended:
         doom_files(draft, stored, amended.tainted)
-    lines = [
-        f'"{new.name}": {old.rows:,} → {count(new.rows, "row")}' for old, new in amended.tables
-    ]
+    lines = [f'"{new.name}": {describe_change(old, new)}' for old, new in amended.tables]
     lines += [f"{count(len(amended.versions), 'version')} amended"] if amended.versions else []
     lines += [f'"{name}" forgot added values for absent rows' for name in amended.surplus]
-    if not lines:
-        return None
-    return (
-        f"Rows were erased from package {quoted(source.name for source in sources)}, and project "
-        f'"{draft.project.name}" has followed: {"; ".join(lines)}.'
-    )
+    notes = [f'Project "{draft.project.name}" has followed: {"; ".join(lines)}.'] if lines else []
+    notes += [*amended.losses, *detached]
+    if copies := _copies(draft, {package for package, _ in erased}):
+        notes.append(
+            f'Project "{draft.project.name}" may still have them in table {quoted(copies)}, which '
+            "holds a copy. Ask the package's owner which rows they are, and %erase them there."
+        )
+    names = quoted(source.name for source in sources)
+    return " ".join([f"Rows were erased from package {names}.", *notes]) if notes else None
+
+
+def _detach_from_lost_rows(draft: Draft) -> list[str]:
+    """Keep as it is whatever was built on a deleted table, if it cannot be computed again.
+
+    It is the project's only copy. Returns notes.
+    """
+    realm, notes = draft.realm, []
+    for table in draft.all(Table):
+        if is_lost(realm, table) or not (reason := removal(realm, table)):
+            continue
+        if has_files_left(realm, amended := follow_amendments(realm, table)):
+            continue
+        if any(part.stale and part.stale.removed is None for part in amended.additions):
+            notes.append(remove_deleted_table(draft, table, reason))
+        else:
+            notes += stop_following(draft, readers_of(draft, table.name))
+    return notes
+
+
+def _copies(draft: Draft, packages: Collection[str]) -> list[str]:
+    """The loaded, detached and warehouse tables whose values came from these packages."""
+    local = (t for t in draft.all(Table) if not (t.via or draft.get(Derivation, t.name)))
+    return [table.name for table in local if any(ref.id in packages for ref in table.origins)]

@@ -40,7 +40,7 @@ def doom_files(draft: Draft, stored: StoredTables, tainted: Sequence[Table]) -> 
     versions = [own_version(draft.realm, draft, version.ref) for version in stored.versions]
     kept = [
         [draft.all(kind) for kind in Item.kinds.values() if kind is not Version],
-        [version.members for version in versions],
+        [each for version in versions for each in version.members if each not in stored.freed],
         [table for table in stored.past if id(table) not in unclean],
         list(History(project.store).items(AttachedFile, draft.base)),
     ]
@@ -54,7 +54,9 @@ def doom_files(draft: Draft, stored: StoredTables, tainted: Sequence[Table]) -> 
     doomed = frozenset(ids - {file.id for file in data_files(kept)})
     log = erasure_log(draft)
     draft.put(replace(log, doomed=log.doomed | doomed, unfinished=True))
-    draft.put(GcMark(ONLY, new_id(), doomed))  # No later commit may name one of them.
+    # No later commit may name one of them, nor a file that a running gc has yet to delete.
+    mark = draft.get(GcMark, ONLY)
+    draft.put(GcMark(ONLY, new_id(), doomed | (mark.doomed & ids if mark else set())))
     redact_current(draft)
     return doomed
 

@@ -9,13 +9,15 @@ import polars as pl
 from injectlab.errors import InjectlabError
 from injectlab.results import listing
 from injectlab.sharing.access.narrowing import packages_built_on
-from injectlab.sharing.erasure.amend import Amended
+from injectlab.sharing.erasure.amend import Amended, describe_change
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.projects import all_projects
 from injectlab.store.log.transactions import OpenProject
-from injectlab.store.realm.containers import display_name
+from injectlab.store.realm.containers import container_of, display_name
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import AttachedFile, Output, PackageState, Pin
+from injectlab.store.records.tables import Table
 from injectlab.wording import count, quoted
 
 _Row = tuple[str, str, str | None, str | None]
@@ -63,7 +65,7 @@ def list_reach(project: OpenProject, erased: Erased, *, dry_run: bool) -> pl.Dat
 def _done(project: OpenProject, amended: Amended) -> Iterator[_Row]:
     me = project.ref.owner
     for old, new in amended.tables:
-        yield _DONE, f'table "{new.name}"', me, f"{old.rows:,} → {count(new.rows, 'row')}"
+        yield _DONE, f'table "{new.name}"', me, describe_change(old, new)
     numbers: dict[str, list[int]] = {}
     for version in reversed(amended.versions):
         numbers.setdefault(version.ref.name, []).append(version.ref.version)
@@ -83,54 +85,67 @@ def _consumers(
 ) -> Iterator[_Row]:
     realm = project.realm
     openable = {each.ref.id for each in all_projects(realm)} if is_planned else set()
-    for state in packages:
-        pins = [pin for pin in _pins(project, state) if pin.package.id == state.id]
-        holders = {pin.consumer.id for pin in pins if not pin.released}
-        behind = {
-            pin.consumer.id
-            for pin in pins
-            if not pin.released and pin.erasures < state.erasure_count
-        }
-        waiting = holders - openable if is_planned else behind
-        for pin in pins:
-            what, owner = f'project "{display_name(pin.consumer, realm.user)}"', pin.consumer.owner
-            if pin.consumer.id in waiting:
-                yield _WAITING, what, owner, _NEXT_ACCESS
-            elif pin.consumer.id in holders:
-                yield _DONE, what, owner, None
-            else:
-                yield _BEYOND, f"tables that {what} detached", owner, _ERASE_THERE
-            if pin.purpose == "subscribed":
-                yield _BEYOND, f"warehouse tables of {what}", owner, _ERASE_THERE
-        for made in packages_built_on(realm, state) if waiting else ():
-            if made.source.id in waiting:
-                note = f'What it derived follows with "{made.source.name}", then its consumers.'
-                yield _WAITING, f'package "{made.ref.name}"', made.source.owner, note
+    pins = {state.id: _pins(project, state) for state in packages}
+    held = [pin for own in pins.values() for pin in own if not pin.released]
+    holders = {pin.consumer.id for pin in held}
+    built = [
+        made for state in packages if pins[state.id] for made in packages_built_on(realm, state)
+    ]
+    behind = [pin for state in packages for pin in _behind(state, pins[state.id])]
+    for made in built:  # Their consumers may have only a derived table, and no pin on the source.
+        with suppress(InjectlabError):
+            if theirs := realm.hub.state_of(made.ref):
+                behind += _behind(theirs, _pins(project, theirs))
+    waiting = {pin.consumer.id for pin in (held if is_planned else behind)} - openable
+    for pin in (*(pin for own in pins.values() for pin in own), *behind):
+        what, owner = f'project "{display_name(pin.consumer, realm.user)}"', pin.consumer.owner
+        if pin.consumer.id in waiting:
+            yield _WAITING, what, owner, _NEXT_ACCESS
+        elif pin.consumer.id in holders:
+            yield _DONE, what, owner, None
+        elif pin.released and container_of(pin.consumer) is None:
+            yield _BEYOND, f"any tables that {what} detached", owner, _ERASE_THERE
+        if pin.purpose == "subscribed":
+            yield _BEYOND, f"warehouse tables of {what}", owner, _ERASE_THERE
+    for made in built:
+        if made.source.id in waiting:
+            note = f'What it derived follows with "{made.source.name}", then its consumers.'
+            yield _WAITING, f'package "{made.ref.name}"', made.source.owner, note
+
+
+def _behind(state: PackageState, pins: list[Pin]) -> list[Pin]:
+    return [pin for pin in pins if not pin.released and pin.erasures < state.erasure_count]
 
 
 def _pins(project: OpenProject, state: PackageState) -> list[Pin]:
-    with suppress(InjectlabError):  # Another user's damaged pin must not hide the others.
-        return project.realm.hub.pins(state.name, released=True)
-    return project.realm.hub.pins(state.name)
+    try:
+        pins = project.realm.hub.pins(state.name, released=True)
+    except InjectlabError:  # Another user's damaged pin must not hide the others.
+        pins = project.realm.hub.pins(state.name)
+    return [pin for pin in pins if pin.package.id == state.id]
 
 
 def _beyond_reach(project: OpenProject, erased: Erased) -> Iterator[_Row]:
     me, stored = project.ref.owner, erased.stored
     for label in erased.matches.unsearched:
         yield _BEYOND, label, me, "The condition cannot be applied to it."
-    for table, _ in stored.live:
-        if table.id in erased.ids and table.base.link:
+    state = project.state()
+    for table in state.all(Table):
+        was_derived = table.id in erased.amended.ids and table.id not in erased.ids
+        if was_derived and not (table.via or state.get(Derivation, table.name)):
+            yield _BEYOND, f'table "{table.name}"', me, "It was detached. Erase the rows there too."
+    for table in (table for table, _ in stored.live if table.id in erased.ids):
+        if table.base.link:
             yield _BEYOND, f'linked files in "{table.base.link.location}"', me, _ERASE_THERE
-    attached = [
-        *project.state().all(AttachedFile),
-        *(f for v in stored.versions for f in v.attached),
-    ]
+        for column in (column for column in table.columns if "Enum" in column.type):
+            yield _BEYOND, f'categories of "{column.name}"', me, "They are part of its Enum type."
+    attached = [*state.all(AttachedFile), *(f for v in stored.versions for f in v.attached)]
     if names := list(dict.fromkeys(file.name for file in attached)):
         yield _BEYOND, f"attached file {quoted(names)}", me, "injectlab never opens these."
     if project.realm.uploads:
         yield _WAITING, "readers' caches", None, "Each is cleared when it next reads the package."
     yield _BEYOND, "backups and package files", None, "Delete them, or erase again after a restore."
     yield _BEYOND, "the files that were loaded", me, "Loading them again brings the rows back."
-    copies = "exports, loaded copies, detached and warehouse tables"
+    copies = "exports, and copied, detached, warehouse and distributed tables"
     yield _BEYOND, copies, None, "Their owners must erase the rows there."
     yield _BEYOND, "notebooks and running kernels", None, "Clear outputs, and this command's cell."

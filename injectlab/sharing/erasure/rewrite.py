@@ -9,6 +9,7 @@ from datetime import date
 import polars as pl
 from msgspec.structs import replace
 
+from injectlab.sharing.erasure.recompute import Recomputer
 from injectlab.sharing.erasure.search import Removals
 from injectlab.store.files.chunking import split_size
 from injectlab.store.log.transactions import Draft
@@ -17,12 +18,7 @@ from injectlab.store.records.erasures import Replacement
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables import positions
 from injectlab.tables.amendments import follow_amendments, with_stale_parts
-from injectlab.tables.derived.recompute import (
-    alignment,
-    with_additions,
-    without_additions,
-    without_given,
-)
+from injectlab.tables.derived.recompute import alignment, without_additions
 from injectlab.tables.load.batches import move_batches_up
 from injectlab.tables.load.load_log import load_log_of, log_without_rows
 from injectlab.tables.scan import scan_own
@@ -35,14 +31,14 @@ class TableRewriter:
         replaced: What has become of the files in `removals` so far.
     """
 
-    def __init__(self, draft: Draft, removals: Removals) -> None:
-        self.draft, self.removals = draft, removals
+    def __init__(self, draft: Draft, removals: Removals, recomputer: Recomputer) -> None:
+        self.draft, self.removals, self.recomputer = draft, removals, recomputer
         self.replaced: dict[str, Replacement] = {}
 
     def rewrite(self, table: Table, day: date) -> Table:
         """`day` dates the rows, if the table has no record of its loads."""
         new = follow_amendments(self.draft.realm, table) if table.via else self._own(table, day)
-        return table if new == table else without_given(self._with_fresh_additions(new))
+        return table if new == table else self._with_fresh_additions(new)
 
     def _own(self, table: Table, day: date) -> Table:
         if not (hit := [file for file in table.base.files if file.id in self.removals]):
@@ -59,7 +55,7 @@ class TableRewriter:
         for part in table.additions:
             stale, part = part.stale, replace(part, stale=None)
             if stale and stale.removed is None:
-                done = with_additions(self.draft, done, [part])
+                done = self.recomputer.with_part(done, part)
                 continue
             if stale and stale.removed:
                 lost = positions.by_file(part.files, positions.unpack(stale.removed, part.rows))

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
-from injectlab.errors import InputError, StorageError
+from injectlab.errors import InjectlabError, InputError, StorageError
 from injectlab.progress import collect, progress
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
-from injectlab.store.records.packages import Output, Version
+from injectlab.store.records.packages import Version
 from injectlab.store.records.tables import Table
 from injectlab.tables import positions, sql
 from injectlab.tables.columns import col, cols, unused_name
@@ -21,7 +22,7 @@ from injectlab.tables.scan import Scanner
 Removals = dict[str, pl.Series]
 """The sorted positions to take out of each file of loaded rows, by the file's id."""
 
-_CURRENT = "the current table"
+_CURRENT, _EARLIER = "the current table", "an earlier state of the table"
 
 
 @dataclass
@@ -29,15 +30,15 @@ class Matches:
     """What a search found.
 
     Attributes:
-        doubtful: Earlier states in the log that could not be searched.
+        doubtful: Earlier states that could not be searched, and still have files of their own.
         unsearched: Why the condition cannot be used on a version, or on the current table.
-        same_key: The versions that keep a row which has the key of an erased one.
+        same_key: Some state that keeps a row which has the key of an erased one.
     """
 
     removals: Removals = field(default_factory=dict)
     doubtful: list[Table] = field(default_factory=list)
     unsearched: dict[str, str] = field(default_factory=dict)
-    same_key: list[str] = field(default_factory=list)
+    same_key: str | None = None
 
 
 def find_matches(
@@ -49,30 +50,28 @@ def find_matches(
     With `by_key`, all states do.
     """
     live = [(t, _label(version)) for t, version in stored.live if _is_searchable(t, ids)]
-    past = [(t, None) for t in reversed(stored.past) if _is_searchable(t, ids)]
+    past = [(t, _EARLIER) for t in reversed(stored.past) if _is_searchable(t, ids)]
     if not (states := [*live, *past]):
         return Matches()
     search = _Search(draft, states[0][0], where)
-    deleted = {id_ for output in draft.all(Output) for id_ in output.state.deleted_tables}
-    failures: dict[int, InputError] = {}
+    failures: dict[int, InjectlabError] = {}
     with progress("Searching", unit="versions", total=len(states)) as advance:
         for at, (table, label) in enumerate(states):
             try:
                 search.by_condition(table)
-            except InputError as error:
+            except (InputError, StorageError) as error:
+                if isinstance(error, StorageError) and label != _EARLIER:
+                    raise  # gc and erase free only what no version needs.
                 failures[at] = error
-            except StorageError:  # gc may have freed what no version needs.
-                if label and table.id not in deleted:
-                    raise
-                search.matches.doubtful.append(table)
             advance(1)
-    if failures and not search.searched:
-        raise next(iter(failures.values()))
+    mistakes = [error for error in failures.values() if isinstance(error, InputError)]
+    if mistakes and not search.searched:
+        raise mistakes[0]
     for at, (table, label) in enumerate(states):
-        if label is None or table in search.matches.doubtful:
-            search.matches.doubtful += [table] if at in failures else []
-        else:
+        if at not in failures or label != _EARLIER:
             search.by_key(table, label, failures.get(at), erases=by_key)
+        elif search.has_unsearched_files(table):
+            search.matches.doubtful.append(table)
     return search.matches
 
 
@@ -104,7 +103,7 @@ class _Search:
             self._done.update(done)
             self.searched.update(file.id for file in table.base.files)
 
-    def by_key(self, table: Table, label: str, failure: InputError | None, *, erases: bool) -> None:
+    def by_key(self, table: Table, label: str, failure: Exception | None, *, erases: bool) -> None:
         table = self._renamed(table)
         if not (self.key and set(self.key) <= set(table.names)):
             if failure and not self.searched.issuperset(file.id for file in table.base.files):
@@ -121,7 +120,11 @@ class _Search:
         if erases:
             self._remove(table, found)
         elif len(found) > sum(len(self.matches.removals.get(f.id, ())) for f in table.base.files):
-            self.matches.same_key.append(label)
+            self.matches.same_key = self.matches.same_key or label
+
+    def has_unsearched_files(self, table: Table) -> bool:
+        others = (file for file in table.base.files if file.id not in self.searched)
+        return any(Path(self.draft.project.data.path(file.id)).exists() for file in others)
 
     def _rows_with_keys(self, table: Table) -> pl.Series:
         scanner = Scanner.of(self.draft.project, table)

@@ -111,16 +111,21 @@ def drop_deleted_tables(project: OpenProject, sources: Iterable[PackageState]) -
     return is_due
 
 
+def remove_deleted_table(draft: Draft, table: Table, reason: str) -> str:
+    """Take out an injected table that its source has deleted. Return the notice."""
+    if not table.via[0].staged:
+        held = draft.require(Input, table.via[0].package.name)
+        draft.put(replace(held, removed=held.removed | {table.name: reason}))
+    said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
+    return " ".join([said, *take_out(draft, table)])
+
+
 def _remove_deleted(draft: Draft) -> list[str]:
     notices = []
     for table in draft.all(Table):
         with suppress(AccessError):
             if table.package and (reason := removal(draft.realm, table)):
-                if not table.via[0].staged:
-                    held = draft.require(Input, table.package.name)
-                    draft.put(replace(held, removed=held.removed | {table.name: reason}))
-                said = f'Table "{table.name}" of {table.package} was removed: {reason}.'
-                notices.append(" ".join([said, *take_out(draft, table)]))
+                notices.append(remove_deleted_table(draft, table, reason))
     for file in draft.all(AttachedFile):
         with suppress(AccessError):
             if reason := removal(draft.realm, file):

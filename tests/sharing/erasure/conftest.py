@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from injectlab import Realm
 from injectlab.store.files import chunking
 
 PERSON = "zygmunt"
@@ -20,6 +21,12 @@ def names(frame):
 def small_files(monkeypatch):
     monkeypatch.setattr(chunking, "MIN_FILE_ROWS", 4)
     monkeypatch.setattr(chunking, "MAX_FILE_ROWS", 4)
+
+
+@pytest.fixture
+def apart(tmp_path):
+    """Three realms on one hub, so that none can bring another's projects up to date."""
+    return [Realm(tmp_path / name, tmp_path / "hub") for name in ("a", "b", "c")]
 
 
 @pytest.fixture

@@ -104,12 +104,6 @@ def test_root_makes_everyone_follow(people, lab_folder):
     assert people.bob("mine['members']")["again"] == ["ann!ann", "cy!cy"]
 
 
-@pytest.fixture
-def apart(tmp_path):
-    """Three realms on one hub, so that none can bring another's projects up to date."""
-    return [Realm(tmp_path / name, tmp_path / "hub") for name in ("a", "b", "c")]
-
-
 def test_files_that_wait_for_their_owner_are_not_handed_out(apart, tmp_path):
     source, middle, end = (realm.project("p", create=True) for realm in apart)
     source.load_table("t", members("ann", PERSON, "cy"), key="id")
@@ -177,6 +171,40 @@ def test_staging_tables_and_waiting_assets_lose_the_rows(apart, tmp_path, mode):
     assert not traces(PERSON, tmp_path)
 
 
+def test_the_account_follows_a_chain_of_derived_tables_to_its_end(apart):
+    source, middle, end = (r.project(n, create=True) for r, n in zip(apart, "abc", strict=True))
+    source.load_table("t", members("ann", PERSON))
+    source.create_package("core")
+    middle.inject("core")
+    middle.derive_table("part", "SELECT name FROM t")
+    middle.create_package("plus", tables=["part"])
+    end.inject("plus")
+
+    def waiting():
+        return source.erase("t", WHERE).details.filter(status="waiting")["what"].to_list()
+
+    assert waiting() == ['project "b"', 'package "plus"']
+    middle.tables()
+    assert waiting() == ['project "c"']
+    end.tables()
+    assert waiting() == []
+
+
+def test_a_consumer_is_told_of_its_copies(realm, club, tmp_path, notices):
+    product = realm.project("product", create=True)
+    product.subscribe("club")
+    product.add_pipeline("all", "members", target="history", mode="append")
+    product.sync()
+
+    club.erase("members", WHERE)
+    assert 'may still have them in table "history"' in "".join(notices)
+
+    product.erase("history", WHERE)
+    product.sync()
+    assert names(product["history"]) == ["ann", "cy", "di"]
+    assert not traces(PERSON, tmp_path)
+
+
 def erase_until_killed(_, path, step):
     project = Realm(path).project("club")
     die_at_step(step)
@@ -202,3 +230,22 @@ def test_a_killed_erasure_is_finished_by_running_it_again(realm, club, tmp_path)
         if process.exitcode == 0:
             break
     assert step > 10
+
+
+def test_users_of_a_hub_service(service, tmp_path):
+    source, middle, end = (service.realm(n).project("p", create=True) for n in ("ann", "bo", "cy"))
+    source.load_table("t", members("ann", PERSON, "cy"), key="id")
+    source.create_package("core")
+    middle.inject("core")
+    middle.derive("t", echo="name")
+    middle.derive_table("last", "SELECT max(name) AS name FROM t")
+    middle.create_package("plus")
+    end.inject("plus")
+    assert names(end["last"]) == [PERSON]
+
+    waiting = source.erase("t", WHERE).details.filter(status="waiting")["owner"]
+
+    assert {"bo", "cy"} <= set(waiting)
+    assert end["t"].collect()["echo"].to_list() == ["ann", "cy"]
+    assert names(middle["last"]) == names(end["last"]) == ["cy"]
+    assert not traces(PERSON, tmp_path, service.folder)

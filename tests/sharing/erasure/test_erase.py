@@ -139,6 +139,52 @@ def test_a_row_whose_value_has_changed_is_pointed_out_or_erased_by_key(realm, cl
     assert not traces(PERSON, realm.path)
 
 
+def test_by_key_reaches_a_value_that_was_never_published(realm):
+    project = realm.project("p", create=True)
+    project.load_table("t", members("ann", PERSON), key="id")
+    project.update_rows("t", "id = 2", name="'renamed'")
+
+    assert "an earlier state" in project.erase("t", "name = 'renamed'", dry_run=True).notes[0]
+    project.erase("t", "name = 'renamed'", by_key=True)
+
+    assert not traces(PERSON, realm.path)
+
+
+def test_after_an_erasure_no_match_is_still_reported_as_none(realm, club):
+    club.erase("members", WHERE)
+
+    for where in (WHERE, "id = 99"):
+        assert club.erase("members", where).summary.startswith('No row of "members" matches')
+
+
+def test_a_version_that_gc_has_half_freed_keeps_no_file_with_the_row(realm, small_files):
+    project = realm.project("p", create=True)
+    project.load_table("t", members(PERSON, *"bcdefgh"), key="id")
+    project.create_package("p")
+    project.keep("p@1")
+    project.update_rows("t", "id = 8", amount="0")
+    project.create_package("p")
+    project.drop_table("t", force=True)
+    project.undo("t")
+    realm.gc(grace="0s")
+
+    project.erase("t", WHERE)
+
+    assert names(project["t"]) == list("bcdefgh")
+    assert not traces(PERSON, realm.path)
+
+
+def test_the_account_names_a_detached_table_and_an_enum(realm):
+    project = realm.project("p", create=True)
+    project.load_table("t", members("ann", PERSON).cast({"name": pl.Enum(["ann", PERSON])}))
+    project.derive_table("copy", "SELECT id FROM t")
+    project.detach_table("copy")
+
+    beyond = project.erase("t", WHERE).details.filter(status="beyond reach")["what"]
+
+    assert {'table "copy"', 'categories of "name"'} <= set(beyond)
+
+
 def test_only_the_files_that_hold_the_row_are_written(realm, small_files):
     project = realm.project("p", create=True)
     for night in range(5):

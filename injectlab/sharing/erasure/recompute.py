@@ -1,0 +1,124 @@
+"""Computing derived tables and columns again without the erased rows.
+
+An old version cannot be corrected, and a consumer's query must not hold an erasure up. So what can
+never be computed again is given up: a table is emptied, and a column is dropped.
+"""
+
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from datetime import date
+
+from msgspec.structs import replace
+
+from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
+from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.base import DataFile
+from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.tables import Part, Table
+from injectlab.tables.derived.recompute import with_additions, without_additions, without_given
+from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint, with_result
+from injectlab.tables.load.load_log import load_log_of
+from injectlab.tables.scan import Scanner, WaitingError, lineage, removal, scan_own
+from injectlab.wording import quoted
+
+
+class Recomputer:
+    """Computes for one erasure.
+
+    Attributes:
+        losses: What it has given up, and why.
+    """
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.losses: list[tuple[str, str]] = []
+        self._written: dict[str, DataFile] = {}
+
+    def with_part(self, table: Table, part: Part) -> Table:
+        """The table with this derived or added part, which is computed from the earlier ones."""
+        try:
+            rows = _readable(self.draft.realm, table)
+            return replace(with_additions(self.draft, rows, [part]), via=table.via)
+        except InjectlabError as error:
+            if not self._is_final(error, [table]):
+                raise
+            lost = (f'Column "{name}" of "{table.name}" is dropped' for name in part.names)
+            self.losses += ((what, _cause(error)) for what in lost)
+            return table
+
+    def derived_table(
+        self, derivation: Derivation, tables: Mapping[str, Table], day: date, emptied: Set[str]
+    ) -> tuple[Table, Derivation]:
+        """A derived table that is up to date with `tables`, or else empty and stale.
+
+        `emptied` names the tables that were given up. What reads one of them is given up too.
+        """
+        old, read = tables[derivation.name], [tables[name] for name in derivation.reads]
+        inputs, bare = (
+            {t.name: _readable(self.draft.realm, t) for t in read},
+            without_additions(old),
+        )
+        try:
+            if missing := sorted(emptied & inputs.keys()):
+                raise RefusedError(f"It reads {quoted(missing)}.")
+            new = compute_table(self.draft, derivation, inputs, bare)
+            derivation = replace(derivation, computed_from=source_fingerprint(derivation, tables))
+        except InjectlabError as error:
+            if not self._is_final(error, read):
+                raise
+            derivation = replace(derivation, computed_from="", wait=True)
+            if not old.rows:
+                return replace(old, stale=True), derivation
+            self.losses.append((f'Derived table "{old.name}" is emptied', _cause(error)))
+            no_rows = self.draft.write(scan_own(self.draft.project, old.base.files).head(0))
+            new = replace(with_result(self.draft, derivation, inputs, bare, no_rows), stale=True)
+        new = self._as_same_load(old, new, day)
+        for part in old.additions:
+            new = self.with_part(new, part)
+        return without_given(new), derivation
+
+    def _as_same_load(self, old: Table, new: Table, day: date) -> Table:
+        """The new rows, as the load that the old ones came by. Versions share equal files."""
+        kept = set(old.base.files)
+        files = (f if f in kept else self._written.setdefault(f.hash, f) for f in new.base.files)
+        base, log = replace(new.base, files=tuple(files)), load_log_of(old, day)
+        load = replace(log.recent[-1], number=0, start=0, rows=new.rows)
+        log = replace(log, content=base.content, recent=(load,), older=(), updates=())
+        return replace(new, parts=(base,), ledger=log)
+
+    def _is_final(self, error: InjectlabError, inputs: Iterable[Table]) -> bool:
+        """Whether it is of no use to try again later."""
+        if isinstance(error, InputError | RefusedError):
+            return not isinstance(error, WaitingError)
+        return any(map(self._is_gone, inputs))
+
+    def _is_gone(self, table: Table) -> bool:
+        if is_lost(self.draft.realm, table) or removal(self.draft.realm, table):
+            return True
+        return any(map(Scanner.of(self.draft.project, table).link_faults, table.parts))
+
+
+def is_lost(realm: RealmStore, table: Table) -> bool:
+    """Whether a version that it came through was collected, or is closed to the project."""
+    with suppress(AccessError):
+        return any(s and s.is_collected(link.package.version) for link, s in lineage(realm, table))
+    return True
+
+
+def has_files_left(realm: RealmStore, table: Table) -> bool:
+    """Whether the injected columns of a table that its source has deleted can still be read."""
+    with suppress(InjectlabError):
+        return not Scanner(realm, without_additions(_readable(realm, table))).is_damaged()
+    return False
+
+
+def _readable(realm: RealmStore, table: Table) -> Table:
+    """A table that its source has deleted is read this once more, to leave out the erased rows."""
+    if is_lost(realm, table) or not removal(realm, table):
+        return table
+    return replace(table, via=tuple(replace(link, listed=False) for link in table.via))
+
+
+def _cause(error: InjectlabError) -> str:
+    return str(error).partition("Nothing was changed.")[0].strip()
