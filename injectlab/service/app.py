@@ -19,6 +19,7 @@ from injectlab.service import api, files
 from injectlab.service.delta_sharing import handlers as delta_sharing
 from injectlab.service.downloads import DownloadHandler
 from injectlab.service.handlers import MAX_BODY_BYTES, ServiceHandler, Site
+from injectlab.store.records.base import FILE_ID
 
 log = logging.getLogger("injectlab.service")
 
@@ -51,7 +52,7 @@ def routes(site: Site) -> list[Route]:
         "api/catalog": api.CatalogHandler,
         "api/readers": api.ReadersHandler,
         f"api/files/{_ID}": files.FilesHandler,
-        f"api/files/{_ID}/{_ID}": files.UploadHandler,
+        f"api/files/{_ID}/({FILE_ID})": files.UploadHandler,
         "api/links": files.LinksHandler,
     }
     return [

@@ -13,7 +13,7 @@ from injectlab.service.handlers import ServiceHandler, Site
 from injectlab.service.records import claim_project
 from injectlab.service.store import Store
 from injectlab.store.backends.local import make_folder, sync
-from injectlab.store.records.base import DataFile, Id, new_id
+from injectlab.store.records.base import DataFile, FileId, Id, new_id
 
 MAX_FILE_BYTES = 2**34
 MAX_ID_LIST_BYTES = 2**24
@@ -43,7 +43,7 @@ class FilesHandler(ServiceHandler):
     def _remove(self, project: str) -> None:
         if self.site.store.owner_of_project(project) != self.caller.user:
             raise AccessError("Only a project's owner can remove its files.")
-        self.site.store.remove_files(project, self.decode(list[Id]))
+        self.site.store.remove_files(project, self.decode(list[FileId]))
         self.site.store.changed()
 
 
@@ -56,7 +56,7 @@ class LinksHandler(ServiceHandler):
         self.send(await self.run(self._sign))
 
     def _sign(self) -> list[str]:
-        files = self.decode(list[tuple[Id, Id]])
+        files = self.decode(list[tuple[Id, FileId]])
         allowed = {project: set(self.access.file_ids(project)) for project in dict(files)}
         if not all(file_id in allowed[project] for project, file_id in files):
             raise AccessError(

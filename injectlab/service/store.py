@@ -13,7 +13,7 @@ from injectlab.store.log import codec
 from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.hub import MARKER, Hub, Marker
 from injectlab.store.realm.names import is_hub_name
-from injectlab.store.records.base import DataFile, Record, new_id
+from injectlab.store.records.base import DataFile, Record, data_file_name, new_id
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.service import Copy
 from injectlab.store.records.tables import PackageRef
@@ -99,13 +99,13 @@ class Store:
         return self._held(state.name, state.id, self.hub.latest(state.name)[0], self._rewrites)
 
     def data_key(self, project: str, file_id: str) -> str:
-        return f"data/{project}/{file_id}.parquet"
+        return f"data/{project}/{data_file_name(file_id)}"
 
     def data_path(self, project: str, file_id: str) -> str:
         return self.folder.describe(self.data_key(project, file_id))
 
     def file_ids(self, project: str) -> list[str]:
-        return [name.removesuffix(".parquet") for name in self.folder.names(f"data/{project}")]
+        return [name.partition(".")[0] for name in self.folder.names(f"data/{project}")]
 
     def copies(self, project: str, ids: Iterable[str]) -> dict[str, Copy]:
         """Those of the files that are here."""

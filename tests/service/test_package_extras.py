@@ -47,7 +47,7 @@ def test_they_reach_the_audience_alone_and_close_with_it(service, team):
 
 def test_a_dropped_file_leaves_the_service(service, source, team):
     def copies():
-        return [p for p in service.folder.rglob("*.parquet") if b"secret" in p.read_bytes()]
+        return [p for p in service.folder.rglob("*.bin") if b"secret" in p.read_bytes()]
 
     assert len(copies()) == 1
     source.drop_file("model", force=True)

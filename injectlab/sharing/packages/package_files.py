@@ -58,7 +58,7 @@ class FilePackage(Package):
         attached = super()._file_as_injected(attached)
         if self._home:
             return replace(attached, data_home=self._home)
-        return replace(attached, data=self._copy(attached.data, is_parquet=False))
+        return replace(attached, data=self._copy(attached.data))
 
     def _as_injected(self, table: Table) -> Table:
         table = super()._as_injected(table)
@@ -91,14 +91,14 @@ class FilePackage(Package):
     def _copy_files(self, files: tuple[DataFile, ...]) -> tuple[DataFile, ...]:
         return tuple(map(self._copy, files))
 
-    def _copy(self, file: DataFile, *, is_parquet: bool = True) -> DataFile:
+    def _copy(self, file: DataFile) -> DataFile:
         draft = self._draft
 
         def unpack() -> DataFile:
-            copy = unpack_file(self._path, file, draft.project.data, is_parquet=is_parquet)
+            copy = unpack_file(self._path, file, draft.project.data)
             return draft.adopt((copy,))[0] if copy else replace(file, project=draft.project.ref.id)
 
-        return draft.once(("unpacked", file, is_parquet), unpack)
+        return draft.once(("unpacked", file), unpack)
 
 
 def open_package_file(draft: Draft, name: str, path: Path, home: str | None) -> Package:

@@ -9,7 +9,7 @@ from injectlab.progress import progress
 from injectlab.store.backends.local import make_folder
 from injectlab.store.files.cache import cache_folder
 from injectlab.store.files.datafiles import DataFolder
-from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.base import DataFile, fingerprint, new_file_id
 
 _BLOCK_BYTES = 2**20
 _MAX_STEM_BYTES = 200  # With a suffix, a name must fit in 255.
@@ -18,7 +18,7 @@ _MAX_STEM_BYTES = 200  # With a suffix, a name must fit in 255.
 def copy_into(folder: DataFolder, source: Path) -> DataFile:
     """Stream a file into a durable data file of no rows. A failure leaves none behind."""
     make_folder(folder.root)
-    file_id = new_id()
+    file_id = new_file_id(is_parquet=False)
     try:
         with (
             open(source, "rb") as original,

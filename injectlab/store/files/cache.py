@@ -15,12 +15,12 @@ from injectlab.store.backends.flushing import flush
 from injectlab.store.backends.local import make_folder
 from injectlab.store.files import datafiles
 from injectlab.store.files.uploads import Uploads
-from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.base import DataFile, data_suffix, fingerprint
 
 IN_USE_SECONDS = 600
 """A file that was used this recently may be in a frame that is yet to be collected."""
 
-_COPY = re.compile(r"((?P<project>\w{24})\.(?P<id>\w{24})\.)?[0-9a-f]{32}\.parquet|partial")
+_COPY = re.compile(r"((?P<project>\w{24})\.(?P<id>\w{24})\.)?[0-9a-f]{32}\.(parquet|bin)|partial")
 
 ATTACHED_BYTES = 10**10
 """How much is kept if the cache is off. Attached files must be downloaded all the same."""
@@ -92,7 +92,7 @@ class Cache:
             done.touch()
 
     def _path(self, file: DataFile) -> str:
-        return f"{self.root}/{file.project}.{file.id}.{fingerprint(file)}.parquet"
+        return f"{self.root}/{file.project}.{file.id}.{fingerprint(file)}{data_suffix(file.id)}"
 
     def _fetch(self, file: DataFile, uploads: Uploads) -> None:
         partial = f"{self.root}/partial"  # The lock makes it ours.

@@ -24,7 +24,7 @@ from injectlab.store.backends import nfs
 from injectlab.store.backends.local import make_folder, sync
 from injectlab.store.files.chunking import Chunk, cut_around, cut_to_sizes, file_rows
 from injectlab.store.files.row_hashes import digest
-from injectlab.store.records.base import Compression, DataFile, new_id
+from injectlab.store.records.base import Compression, DataFile, data_file_name, new_id
 
 ROW_GROUP_ROWS = 2**17
 _WRITERS = 3
@@ -43,7 +43,7 @@ class DataFolder:
         self.root, self.project = root, project
 
     def path(self, file_id: str) -> str:
-        return f"{self.root}/{file_id}.parquet"
+        return f"{self.root}/{data_file_name(file_id)}"
 
     def opened_to(self, file_id: str, people: People) -> list[Expected]:
         """The rights that also let these people read a file and its Arrow cache."""
@@ -161,7 +161,7 @@ class DataFolder:
     def ids(self) -> list[str]:
         """Every file that is there, whether or not a record names it."""
         names = os.listdir(self.root)
-        return [name.removesuffix(".parquet") for name in names if name.endswith(".parquet")]
+        return [name.partition(".")[0] for name in names if name.endswith((".parquet", ".bin"))]
 
 
 def arrow_cache_path(parquet: str) -> str:

@@ -13,11 +13,11 @@ from injectlab.store.backends import nfs
 from injectlab.store.files.datafiles import DataFolder
 from injectlab.store.log import disk_reserve
 from injectlab.store.realm.project_store import ProjectStore
-from injectlab.store.records.base import DataFile
+from injectlab.store.records.base import FILE_ID, DataFile
 
 # A data file, its Arrow cache, or a temporary file, whose name ends in an id of its own.
-_OURS = re.compile(r"[0-9a-f]{24}\.(parquet|arrow)|([0-9a-f]{24}\.arrow)?\.[0-9a-f]{24}")
-_ID = re.compile(r"[0-9a-f]{24}")
+_OURS = re.compile(rf"{FILE_ID}\.(parquet|bin|arrow)|({FILE_ID}\.arrow)?\.{FILE_ID}")
+_ID = re.compile(FILE_ID)
 _RECORDS = re.compile(rf"[0-9]+|{disk_reserve.NAME}")
 _BACKDATING_SECONDS = 3
 

@@ -11,7 +11,7 @@ from injectlab.errors import StorageError, UnreachableError
 from injectlab.store.files import arrow_cache, datafiles
 from injectlab.store.realm.homes import HomeFolders
 from injectlab.store.realm.project_store import data_folder, holds_project
-from injectlab.store.records.base import DataFile, ProjectRef
+from injectlab.store.records.base import DataFile, ProjectRef, data_file_name
 
 Homes = Mapping[str, ProjectRef]
 """The projects that some files belong to, by project id."""
@@ -106,7 +106,7 @@ class ExternalFileLocator(FileLocator):
         return HomeFolders(self.home).project(project.owner, project.name)
 
     def _path(self, file: DataFile, homes: Homes) -> str:
-        name = f"{file.id}.parquet"
+        name = data_file_name(file.id)
         places = [f"{self.home}/{name}", f"{self.home}/data/{name}", super()._path(file, homes)]
         return next(filter(os.path.lexists, places), places[0])
 

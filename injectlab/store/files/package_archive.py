@@ -16,7 +16,13 @@ from injectlab.errors import InputError, NotFoundError
 from injectlab.progress import progress
 from injectlab.store.files.datafiles import DataFolder, hash_file, scan_files
 from injectlab.store.log import codec
-from injectlab.store.records.base import DataFile, ProjectRef, Record, new_id
+from injectlab.store.records.base import (
+    DataFile,
+    ProjectRef,
+    Record,
+    data_file_name,
+    new_file_id,
+)
 from injectlab.store.records.packages import Version
 from injectlab.store.records.tables import Description
 
@@ -53,11 +59,9 @@ def read_manifest(path: Path) -> Manifest:
         return codec.unseal(archive.read(MANIFEST), Manifest, f"{MANIFEST} in {path}")
 
 
-def unpack_file(
-    path: Path, file: DataFile, folder: DataFolder, *, is_parquet: bool = True
-) -> DataFile | None:
+def unpack_file(path: Path, file: DataFile, folder: DataFolder) -> DataFile | None:
     """Copy one data file into a project. None if it is missing from the archive, or damaged."""
-    file_id, whole = new_id(), False
+    file_id, whole = new_file_id(is_parquet=file.is_parquet), False
     target = folder.path(file_id)
     try:
         with _open_archive(path) as archive, suppress(KeyError, zipfile.BadZipFile, zlib.error):
@@ -65,10 +69,7 @@ def unpack_file(
                 with archive.open(entry) as source, open(target, "xb") as copy:
                     shutil.copyfileobj(source, copy, 2**20)
                 if hash_file(target) == file.hash:
-                    rows = (
-                        scan_files([target]).select(pl.len()).collect().item() if is_parquet else 0
-                    )
-                    sealed = folder.seal(file_id, rows)
+                    sealed = folder.seal(file_id, _count_rows(target) if file.is_parquet else 0)
                     whole = sealed.rows == file.rows
         return sealed if whole else None
     finally:
@@ -76,8 +77,12 @@ def unpack_file(
             folder.discard([file_id])
 
 
+def _count_rows(path: str) -> int:
+    return int(scan_files([path]).select(pl.len()).collect().item())
+
+
 def _entry(file: DataFile) -> str:
-    return f"data/{file.id}.parquet"
+    return f"data/{data_file_name(file.id)}"
 
 
 @contextmanager

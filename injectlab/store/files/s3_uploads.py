@@ -10,7 +10,7 @@ from injectlab.store.backends.base import translate_os_errors
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.files.datafiles import scan_files
 from injectlab.store.files.uploads import Uploaded, Uploads
-from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.base import DataFile, data_file_name, fingerprint
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -45,7 +45,7 @@ class S3Uploads(Uploads):
 
     def _find(self, file: DataFile) -> Uploaded | None:
         there = self._entries(file.project)
-        if (entry := there.get(f"{file.id}.parquet")) is None:
+        if (entry := there.get(data_file_name(file.id))) is None:
             return None
         return Uploaded(entry["size"], entry["e_tag"], _receipt(file, entry["e_tag"]) in there)
 

@@ -11,7 +11,7 @@ from injectlab.progress import progress
 from injectlab.store.backends.base import request_failure, translate_os_errors
 from injectlab.store.backends.request_cache import request_scope
 from injectlab.store.files.datafiles import WRONG_HASH, DataFolder, hash_blocks, wrong_size
-from injectlab.store.records.base import DataFile
+from injectlab.store.records.base import DataFile, data_file_name
 
 
 class Uploaded(NamedTuple):
@@ -23,7 +23,7 @@ class Uploaded(NamedTuple):
 
 
 class Uploads(ABC):
-    """`data/<project id>/<file id>.parquet` on the hub at `url`."""
+    """`data/<project id>/<file name>` on the hub at `url`."""
 
     has_lasting_urls = True
     """Whether other programs can read a file at the URL that `describe` gives."""
@@ -36,7 +36,7 @@ class Uploads(ABC):
         return request_failure(self.url, error)
 
     def key(self, file: DataFile) -> str:
-        return f"data/{file.project}/{file.id}.parquet"
+        return f"data/{file.project}/{data_file_name(file.id)}"
 
     def describe(self, file: DataFile) -> str:
         return f"{self.url}/{self.key(file)}"

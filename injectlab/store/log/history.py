@@ -18,7 +18,7 @@ from injectlab.store.log import codec
 from injectlab.store.log.commits import Address, Commits
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.project_store import ProjectStore
-from injectlab.store.records.base import Item
+from injectlab.store.records.base import FILE_ID, Item
 from injectlab.store.records.derivations import VersionInputs
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.projects import Commit
@@ -26,7 +26,7 @@ from injectlab.store.records.projects import Commit
 T = TypeVar("T", bound=Item)
 
 # Search the raw JSON, so that the files of unknown kinds of item are found too.
-_DATA_FILE = re.compile(rb'"id":"([0-9a-f]{24})","project":"')
+_DATA_FILE = re.compile(f'"id":"({FILE_ID})","project":"'.encode())
 
 
 def files_in(encoded: bytes | msgspec.Raw) -> frozenset[str]:

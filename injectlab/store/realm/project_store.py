@@ -18,7 +18,7 @@ from injectlab.store.records.base import Item, now
 from injectlab.store.records.projects import Commit, Header
 
 _SYNCED_REVISION = "mirrored"
-_DATA = (".parquet", ".arrow")
+_DATA = (".parquet", ".bin", ".arrow")
 
 
 class ProjectStore:

@@ -10,6 +10,8 @@ import xxhash
 
 # Paths are built from these, and records may come from other people: decoding checks them.
 Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
+FILE_ID = "[0-9a-fx][0-9a-f]{23}"
+FileId = Annotated[str, msgspec.Meta(pattern=rf"\A{FILE_ID}\Z")]
 Segment = Annotated[str, msgspec.Meta(pattern=r"\A[^./\\\x00][^/\\\x00]*\Z")]
 OwnedName = Annotated[
     str, msgspec.Meta(pattern=r"\A([^./\\\x00][^/\\\x00]*/)?[^./\\\x00][^/\\\x00]*\Z")
@@ -21,6 +23,20 @@ Compression = Literal["lz4", "zstd", "snappy", "uncompressed"]
 def new_id() -> str:
     """An id that nobody can guess."""
     return secrets.token_hex(12)
+
+
+def new_file_id(*, is_parquet: bool) -> str:
+    """A data file's id. An attached file's starts with x, so that an id alone gives the name."""
+    return new_id() if is_parquet else "x" + new_id()[1:]
+
+
+def data_suffix(file_id: str) -> str:
+    return ".bin" if file_id.startswith("x") else ".parquet"
+
+
+def data_file_name(file_id: str) -> str:
+    """What a data file is called in a project, on a hub and in a package file."""
+    return file_id + data_suffix(file_id)
 
 
 def now() -> datetime:
@@ -37,7 +53,9 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class DataFile(Record, frozen=True):
-    """An immutable Parquet file in the data folder of the project with the id `project`.
+    """An immutable file in the data folder of the project with the id `project`.
+
+    It is Parquet, unless it holds an attached file.
 
     Attributes:
         hash: Of its bytes.
@@ -45,7 +63,7 @@ class DataFile(Record, frozen=True):
         first_row: The hash of its first row, by which the place of those rows is found.
     """
 
-    id: Id
+    id: FileId
     project: Id
     rows: int
     size: int
@@ -53,6 +71,10 @@ class DataFile(Record, frozen=True):
     hash: str
     digest: str = ""
     first_row: int = 0
+
+    @property
+    def is_parquet(self) -> bool:
+        return data_suffix(self.id) == ".parquet"
 
 
 class ProjectRef(Record, frozen=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Raw
 
-from injectlab.store.records.base import Id, Record
+from injectlab.store.records.base import FileId, Id, Record
 from injectlab.store.records.packages import PackageState, Pin
 
 USER_HEADER = "Injectlab-User"
@@ -65,4 +65,4 @@ class PackageCatalog(Record, frozen=True):
 
     packages: dict[str, PackageView]
     records: dict[str, Raw]
-    files: dict[Id, dict[Id, Copy]]
+    files: dict[Id, dict[FileId, Copy]]

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import tracemalloc
 from datetime import timedelta
 
@@ -32,7 +33,7 @@ def retail(retail, attach):
 
 
 def stored(folder, content):
-    return [p for p in folder.rglob("*.parquet") if p.read_bytes() == content]
+    return [p for p in folder.rglob("*.bin") if not p.is_symlink() and p.read_bytes() == content]
 
 
 def test_only_other_content_makes_a_version_and_a_pin_holds(realm, retail, team, attach, tmp_path):
@@ -216,6 +217,21 @@ def test_another_realm_downloads_it_once_from_s3(tmp_path, s3, s3_server, attach
     source.drop_file("model", force=True)
     assert s3_server.store(s3).list("data").collect() == []
     assert team.attached_files().is_empty()
+
+
+def test_every_parquet_file_is_parquet(tmp_path, hub, attach, sales):
+    north, south = Realm(tmp_path / "north", hub), Realm(tmp_path / "south", hub)
+    source = north.project("source", create=True)
+    source.load_table("sales", sales)
+    attach(source, b"first weights")
+    source.create_package("core", files="*", path=tmp_path / "core.zip", with_data=True)
+    if "://" not in hub:
+        south.mount(north.path)
+    assert south.package("core").file("model").read_bytes() == b"first weights"
+    shutil.unpack_archive(tmp_path / "core.zip", tmp_path / "unzipped")
+    assert pl.read_parquet(list(tmp_path.rglob("*.parquet"))).unique().height == sales.height
+    north.delete_project("source")
+    assert stored(tmp_path / "north", b"first weights") == []
 
 
 STEPS = st.sampled_from([b"a", b"b", b"c", "publish", "publish", "refresh", "gc", "rebuild"])
