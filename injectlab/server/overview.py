@@ -10,7 +10,7 @@ from injectlab.errors import InjectlabError
 from injectlab.flows.scheduling.history import all_runs
 from injectlab.flows.scheduling.problems import find_problems
 from injectlab.notices import listening, notify
-from injectlab.sharing.access.audiences import default_audience, describe_audience
+from injectlab.sharing.access.audiences import Audience, default_audience
 from injectlab.sharing.inject.dependencies import dependencies
 from injectlab.sharing.packages.catalog import packages
 from injectlab.sharing.packages.outputs import chosen_tables
@@ -52,7 +52,7 @@ def overview(
     found = {"packages": listed, "projects": described, "containers": containers, "runs": runs}
     distinct = list(dict.fromkeys(problems))
     about = {"realm": realm.root, "user": realm.user, "mapped": realm.record.memory_map}
-    return {**about, **found, **_audiences(realm), "problems": distinct}, files
+    return {**about, **found, "audience": _default_audience(realm), "problems": distinct}, files
 
 
 def try_listing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | None:
@@ -64,12 +64,10 @@ def try_listing(listing: Callable[[T], pl.DataFrame], of: T) -> pl.DataFrame | N
         return None
 
 
-def _audiences(realm: RealmStore) -> dict[str, object]:
-    """A new package's default audience, and what to call one that names nobody."""
-    default = realm.record.share_with
+def _default_audience(realm: RealmStore) -> Audience:
     with suppress(InjectlabError):  # The listing of packages says what is wrong.
-        default = default_audience(realm)
-    return {"audience": default, "everyone": describe_audience(None, realm)}
+        return default_audience(realm)
+    return realm.record.share_with
 
 
 def _project(project: OpenProject, state: State) -> dict[str, object]:

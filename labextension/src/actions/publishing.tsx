@@ -10,7 +10,7 @@ import { Subject } from '../subject';
 import { FormProps, ask, fillIn, report, whileShowing } from './dialogs';
 import { Check, Choices, Select, Text } from './fields';
 
-const AUDIENCES = ['Everyone in the realm', 'Some users and groups', 'Only its owner'] as const;
+const AUDIENCES = ['Everyone', 'Some users and groups', 'Only its owner'] as const;
 
 interface Draft extends Omit<Output, 'audience'> {
   project: Project;

@@ -143,7 +143,7 @@ function Facts({ edition }: { edition: Views['package'] }) {
     Published: <Age time={edition.created} />,
     Size: size(tables.reduce((bytes, table) => bytes + table.bytes, 0)),
     Composition: edition.composition,
-    Audience: audience ? audience.join(', ') || 'its owner alone' : 'everyone in the realm',
+    Audience: audience ? audience.join(', ') || 'its owner alone' : 'everyone',
     'Memory-mapped': edition.mapped ? 'yes' : 'no',
     Licence: edition.licence,
     Contact: edition.contact
