@@ -22,6 +22,7 @@ import urllib3
 from benchmarks.harness import folder_bytes, milliseconds, print_table, race, scratch, tpch
 from benchmarks.workloads import TPCH_QUERIES
 from injectlab import Project
+from injectlab.notices import listening
 from tests.service.sharing import files, query
 from tests.support.s3 import free_ports
 from tests.support.service import RunningService
@@ -44,7 +45,8 @@ def nginx(root: Path, folder: Path) -> Iterator[str]:
     [port] = free_ports(1)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} http {{"
+        f"user {folder.owner()} {folder.group()}; daemon off; master_process off;"
+        f"pid {folder}/nginx.pid; events {{}} http {{"
         + "".join(f"{kind}_temp_path {folder};" for kind in kinds)
         + f"access_log off; sendfile on; server {{ listen 127.0.0.1:{port}; root {root}; }} }}"
     )
@@ -157,4 +159,5 @@ def main(scale: float) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 1)
+    with listening(lambda _: None):
+        main(float(sys.argv[1]) if sys.argv[1:] else 1)

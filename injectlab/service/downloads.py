@@ -6,18 +6,19 @@ import os
 import re
 import secrets
 import time
-from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from tornado.http1connection import HTTP1Connection
 from tornado.iostream import StreamClosedError
 from tornado.web import HTTPError, RequestHandler
 
 from injectlab.store.backends.local import Folder
 
 LINK_LIFETIME = timedelta(minutes=15)
-BLOCK_BYTES = 2**19
+BLOCK_BYTES = 2**20
 
 _SECRET = "link-secret"
 _RANGE = re.compile(r"bytes=(\d{0,20})-(\d{0,20})", re.ASCII | re.IGNORECASE)
@@ -69,19 +70,21 @@ class DownloadHandler(RequestHandler):
 
     async def get(self, expires: str, signature: str, key: str) -> None:
         path = self.signer.check(expires, signature, key)
+        wanted = self.request.headers.get("Range")
         try:
-            descriptor, size = await asyncio.to_thread(_open, path)
+            # A hop to a thread costs as much as a small read, so the first does all that it can.
+            size, asked, block = await asyncio.to_thread(self._begin, path, wanted)
         except FileNotFoundError:
             raise HTTPError(404, reason="The file has been removed") from None
+        span = self._set_headers(size, asked)
+        self.write(block)
         try:
-            span = self._set_headers(size)
-            with suppress(StreamClosedError):  # The reader has gone.
-                for at in span[::BLOCK_BYTES] if self.request.method == "GET" else ():
-                    count = min(BLOCK_BYTES, span.stop - at)
-                    self.write(await asyncio.to_thread(os.pread, descriptor, count, at))
-                    await self.flush()
-        finally:
-            await asyncio.to_thread(os.close, descriptor)  # Closing a deleted file frees its space.
+            for at in span[len(block) :: BLOCK_BYTES] if block else ():
+                await self.flush()
+                self.write(await asyncio.to_thread(_read_block, path, range(at, span.stop)))
+        except (StreamClosedError, FileNotFoundError):  # The reader has gone, or the file has.
+            assert isinstance(self.request.connection, HTTP1Connection)
+            self.request.connection.close()
 
     head = get
 
@@ -96,9 +99,15 @@ class DownloadHandler(RequestHandler):
         """What the log says of a request. It leaves out the signature, which grants access."""
         return f"{self.request.method} download ({self.request.remote_ip})"
 
-    def _set_headers(self, size: int) -> range:
+    def _begin(self, path: str, wanted: str | None) -> tuple[int, range | None, bytes]:
+        """The file's size, the range that was asked for, and its first block."""
+        size = Path(path).stat().st_size
+        span = requested_range(wanted, size)
+        sent = range(size) if span is None else span
+        return size, span, _read_block(path, sent) if sent and self.request.method == "GET" else b""
+
+    def _set_headers(self, size: int, span: range | None) -> range:
         """Set the status and the headers, and return the bytes to send."""
-        span = requested_range(self.request.headers.get("Range"), size)
         if span is None:
             span = range(size)
         elif span:
@@ -130,6 +139,9 @@ def requested_range(header: str | None, size: int) -> range | None:
     return range(int(first), min(int(last) + 1, size) if last else size)
 
 
-def _open(path: str) -> tuple[int, int]:
+def _read_block(path: str, span: range) -> bytes:
     descriptor = os.open(path, os.O_RDONLY)
-    return descriptor, os.fstat(descriptor).st_size
+    try:
+        return os.pread(descriptor, min(len(span), BLOCK_BYTES), span.start)
+    finally:
+        os.close(descriptor)

@@ -5,7 +5,7 @@ import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from http.client import HTTPConnection
+from http.client import HTTPConnection, IncompleteRead
 
 import polars as pl
 import pytest
@@ -111,6 +111,19 @@ def test_a_stalled_reader_holds_up_nobody_and_fills_no_memory(signer, port, tmp_
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 16 * BLOCK_BYTES
+
+
+def test_deleting_a_file_ends_its_downloads(signer, port, tmp_path, caplog):
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(2**30)
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("GET", f"/{signer.sign('large').path}")
+    with connection.getresponse() as response:
+        (tmp_path / "large").unlink()
+        with pytest.raises(IncompleteRead):
+            response.read()
+    assert fetch(port, signer.sign("a file").path)[2] == DATA
+    assert "Traceback" not in caplog.text
 
 
 def test_polars_scans_a_link(signer, port, tmp_path):
