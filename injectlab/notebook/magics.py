@@ -42,6 +42,7 @@ class Notebook:
         self.settings = settings.load(shell.config)
         self.settings.observe(self._forget_realm, "realm")
         self._noticed: list[str] = []  # The lines of the running magic's notices.
+        shell.events.register("pre_run_cell", self._drop_erased_rows)
 
     def magic(self, command: Command) -> Callable[..., Any]:
         @no_var_expand
@@ -98,6 +99,10 @@ class Notebook:
             self.session = Session(partial(Realm, words[0].text))
             _print(self.variables.update(None))
         return self.session.realm
+
+    def _drop_erased_rows(self, _cell: object) -> None:
+        with listening(self._notice):
+            _print(self.variables.update_after_erasure(self.session.project))
 
     def _notice(self, text: str) -> None:
         print(f"Notice: {text}")

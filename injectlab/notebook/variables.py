@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import re
+import time
 import unicodedata
 from collections.abc import Iterable, MutableMapping
 from contextlib import suppress
@@ -15,12 +16,17 @@ from injectlab.errors import InjectlabError
 from injectlab.failures import explained
 from injectlab.progress import collect
 from injectlab.project import Project
+from injectlab.sharing.erasure.pending import source_states, unfollowed
 from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.store.log.state import State
+from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.tables import Table
 from injectlab.tables.query.commands import as_pandas
 
 Form = Literal["lazy", "polars", "pandas"]
+
+MAX_POLLING_SHARE = 0.05
+"""The part of a kernel's time that may go into asking a remote hub for erasures."""
 
 
 def in_form(frame: pl.LazyFrame, form: Form) -> Any:
@@ -86,6 +92,8 @@ class Variables:
         self._bound: dict[str, _Binding] = {}
         self._unset: dict[str, str] = {}  # The table's name, by variable.
         self._forms: dict[tuple[str, str], Form] = {}  # By project id and table name.
+        self._erasures: object = None  # The revision of the erasure log that the variables show.
+        self._next_poll = 0.0
 
     def bind(self, project: Project, tables: Iterable[str], form: Form | None = None) -> list[str]:
         """Give each table a variable, and return lines that say which.
@@ -114,6 +122,7 @@ class Variables:
     def update(self, project: Project | None) -> list[str]:
         """Make the variables show the open project's tables as they are now."""
         state, lines = _current_state(project), []
+        self._erasures = state and state.base.index(ErasureLog.kind)
         self._bound = {name: bound for name, bound in self._bound.items() if self._is_ours(name)}
         were_set = list(self._bound)
         for variable, bound in list(self._bound.items()):
@@ -137,6 +146,19 @@ class Variables:
         if removed := [variable for variable in were_set if variable not in self._bound]:
             lines.append(f"Variables removed, as their tables are not here: {', '.join(removed)}")
         return lines
+
+    def update_after_erasure(self, project: Project | None) -> list[str]:
+        """Call `update` if rows were erased since the last one. This runs before every cell."""
+        if not (project and self._bound) or (start := time.monotonic()) < self._next_poll:
+            return []
+        realm, is_due = project._open.realm, False
+        with suppress(InjectlabError, OSError):  # The next magic reports it.
+            state = project._open.state()
+            is_new = state.base.index(ErasureLog.kind) != self._erasures
+            is_due = is_new or bool(unfollowed(state, source_states(realm, state)))
+        if realm.hub.is_remote:
+            self._next_poll = start + (time.monotonic() - start) / MAX_POLLING_SHARE
+        return self.update(project) if is_due else []
 
     def _assign(
         self, variable: str, project: Project, table: Table, form: Form | None = None

@@ -73,7 +73,8 @@ def _mixed_columns(parts: Sequence[Part]) -> Collection[str]:
         is_window = isinstance(recipe, Formula) and (
             "window" in sql.outline_expression(recipe.sql).operations
         )
-        if recipe is None or (part.is_trusted and not is_window and plain.issuperset(recipe.reads)):
+        is_doubtful = is_window or not part.is_trusted or part.stale == Stale(None)
+        if recipe is None or (not is_doubtful and plain.issuperset(recipe.reads)):
             plain.update(part.names)
     return {name for part in parts for name in part.names} - plain
 

@@ -1,7 +1,8 @@
 """Computing derived tables and columns again without the erased rows.
 
 An old version cannot be corrected, and a consumer's query must not hold an erasure up. So what can
-never be computed again is given up: a table is emptied, and a column is dropped.
+never be computed again is given up: a table is emptied, and a column is dropped. What only
+waits for another project is marked as stale, and computed once that project has followed.
 """
 
 from collections.abc import Iterable, Mapping, Set
@@ -15,7 +16,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.tables import Part, Table
+from injectlab.store.records.tables import Part, Stale, Table
 from injectlab.tables.derived.recompute import with_additions, without_additions, without_given
 from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint, with_result
 from injectlab.tables.load.load_log import load_log_of
@@ -40,6 +41,8 @@ class Recomputer:
         try:
             rows = _readable(self.draft.realm, table)
             return replace(with_additions(self.draft, rows, [part]), via=table.via)
+        except WaitingError:
+            return replace(table, parts=(*table.parts, replace(part, stale=Stale(None))))
         except InjectlabError as error:
             if not self._is_final(error, [table]):
                 raise
@@ -64,6 +67,8 @@ class Recomputer:
                 raise RefusedError(f"It reads {quoted(missing)}.")
             new = compute_table(self.draft, derivation, inputs, bare)
             derivation = replace(derivation, computed_from=source_fingerprint(derivation, tables))
+        except WaitingError:
+            return replace(old, stale=True), derivation
         except InjectlabError as error:
             if not self._is_final(error, read):
                 raise
@@ -89,9 +94,7 @@ class Recomputer:
 
     def _is_final(self, error: InjectlabError, inputs: Iterable[Table]) -> bool:
         """Whether it is of no use to try again later."""
-        if isinstance(error, InputError | RefusedError):
-            return not isinstance(error, WaitingError)
-        return any(map(self._is_gone, inputs))
+        return isinstance(error, InputError | RefusedError) or any(map(self._is_gone, inputs))
 
     def _is_gone(self, table: Table) -> bool:
         if is_lost(self.draft.realm, table) or removal(self.draft.realm, table):

@@ -20,6 +20,7 @@ from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Compression, DataFile, ProjectRef, data_files
 from injectlab.store.records.maintenance import ONLY, GcMark, Handover
+from injectlab.store.records.packages import Version
 from injectlab.store.records.projects import Commit
 from injectlab.store.records.tables import Table
 
@@ -295,12 +296,13 @@ def _check_not_collected(draft: Draft) -> None:
     """Refuse a commit that refers to a file that gc has taken.
 
     gc commits before it deletes. So either the draft's base has gc's mark, or this commit loses the
-    race and is retried.
+    race and is retried. An amended version is not new, and may name files that are long gone.
     """
     if mark := draft.base.get(GcMark, ONLY):
         data = draft.project.data
         before = [draft.base.get(kind, name) for kind, name in draft.changes]
-        for file in set(data_files(draft.changes)).difference(data_files(before)):
+        after = [i for i in draft.changes.values() if not (isinstance(i, Version) and i.amendments)]
+        for file in set(data_files(after)).difference(data_files(before)):
             is_own = file.project == data.project
             if is_own and (file.id in mark.doomed or not nfs.access(data.path(file.id), os.F_OK)):
                 raise RefusedError(

@@ -21,7 +21,7 @@ from injectlab.tables.derived_tables.version_inputs import published_result
 from injectlab.tables.load.fingerprints import match_changed_table, match_versions
 from injectlab.tables.load.load_log import with_load
 from injectlab.tables.load.put import added_column_notes
-from injectlab.tables.scan import describe_stale
+from injectlab.tables.scan import WaitingError, describe_stale
 from injectlab.wording import count, quoted
 
 
@@ -114,6 +114,8 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
     else:
         try:
             new, is_behind = put_result(draft, derivation, inputs, old), False
+        except WaitingError:  # It is computed when the project follows that erasure.
+            new = old
         except (InputError, NotFoundError, RefusedError) as error:
             cause = re.split(r"Nothing was changed\.|Correct it and run", str(error))[0].strip()
             raise RefusedError(

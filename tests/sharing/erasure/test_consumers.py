@@ -205,6 +205,54 @@ def test_a_consumer_is_told_of_its_copies(realm, club, tmp_path, notices):
     assert not traces(PERSON, tmp_path)
 
 
+def test_one_table_that_waits_for_its_owner_does_not_hold_up_the_others(apart, tmp_path):
+    source, middle, end = (realm.project("p", create=True) for realm in apart)
+    source.load_table("t", members("ann", PERSON, "cy", "di"), key="id")
+    source.derive_table("part", "SELECT id, name FROM t", key="id")
+    source.create_package("core")
+    middle.inject("core")
+    middle.add_columns("part", middle["t"].select("id", note="name").collect(), on="id")
+    middle.create_package("plus")
+    end.inject("plus")
+    end.derive("part", echo="note")
+    end.derive_table("last", "SELECT max(echo) AS name FROM part")
+
+    for where, left in ((WHERE, ["ann", "cy", "di"]), ("id = 1", ["cy", "di"])):
+        source.erase("t", where)
+        assert names(end["t"]) == left
+        assert end.tables().filter(name="last")["origin"].item() == "derived (stale)"
+        with pytest.raises(RefusedError, match="to follow an erasure"):
+            end["part"]
+    middle.tables()
+
+    assert end["part"].collect().rows() == [(3, "cy", "cy", "cy"), (4, "di", "di", "di")]
+    assert names(end["last"]) == ["di"]
+    assert end.tables().filter(name="last")["origin"].item() == "derived"
+    assert not traces(PERSON, tmp_path)
+
+
+def test_the_next_cell_of_a_consumer_does_not_show_the_rows(apart, shell):
+    source = apart[0].project("p", create=True)
+    source.load_table("t", members("ann", PERSON))
+    source.create_package("core")
+    apart[1].project("team", create=True)
+    shell(f"%realm {apart[1].path}\n%project team\n%inject core --as polars")
+    shell("%derive_table last SELECT max(name) AS name FROM t")
+
+    source.erase("t", WHERE)
+
+    assert shell("t['name'].to_list(), last.collect().item()") == (["ann"], "ann")
+    assert "Rows were erased" in shell.out
+
+
+def test_the_next_cell_follows_an_erasure_that_another_process_applied(club, shell):
+    shell("%project team\n%inject club --as polars")
+
+    club.erase("members", WHERE)
+
+    assert shell("members['name'].to_list()") == ["ann", "cy", "di"]
+
+
 def erase_until_killed(_, path, step):
     project = Realm(path).project("club")
     die_at_step(step)

@@ -96,3 +96,31 @@ def test_a_colleague_or_a_new_owner_can_erase(people, lab_folder):
         "any(os.access(path, os.R_OK) for path in paths)", paths=traces('"amount"', lab_folder)
     )
     assert realm.doctor(dry_run=True).details.filter(pl.col("check") != "pins").is_empty()
+
+
+def test_many_erasures_from_one_file_of_one_version(hub, tmp_path):
+    source, team = (Realm(tmp_path / name, hub).project("p", create=True) for name in "ab")
+    source.load_table("t", members(*"abcde"))
+    source.create_package("core")
+    team.inject("core")
+    team.derive("t", echo="name")
+
+    for name in "bdac":
+        source.erase("t", f"name = '{name}'")
+
+    assert team["t"].collect().rows() == [(5, "e", 50, "e")]
+
+
+def test_a_version_of_which_another_table_was_dropped_and_freed(hub, tmp_path):
+    realm = Realm(tmp_path / "a", hub)
+    source = realm.project("p", create=True)
+    source.load_table("t", members("ann", PERSON))
+    source.load_table("other", members("bo"))
+    source.create_package("core")
+    source.drop_table("other", force=True)
+    realm.gc(grace="0s")
+
+    source.erase("t", WHERE)
+
+    assert names(Realm(tmp_path / "b", hub).package("core@1")["t"]) == ["ann"]
+    assert not traces(PERSON, tmp_path)
