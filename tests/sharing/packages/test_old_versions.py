@@ -7,7 +7,7 @@ import pytest
 from injectlab import InputError, NotFoundError, StorageError
 from injectlab.sharing.packages import publish
 
-PUBLISHED = ["2026-02-27T12:00:00", "2026-03-01T23:59:59.5", "2026-03-02T00:00:00"]
+PUBLISHED = ["2026-02-27T12:00:00", "2026-03-01T23:59:59.500700", "2026-03-02T00:00:00"]
 
 
 def rows(version):
@@ -59,9 +59,12 @@ def test_mistakes_are_explained_and_files_stay_out_of_reach(realm, source, tmp_p
         ("2026-03-01", 2),
         ("2026-03-02", 3),
         ("9999-12-31", 3),
-        ("2026-03-01T23:59", 1),
+        ("2026-03-01T23:58", 1),
+        ("2026-03-01T23:59", 2),
+        ("2026-03-01T23:59:58", 1),
+        ("2026-03-01T23:59:59.499", 1),
         ("2026-03-02T00:00Z", 3),
-        ("2026-03-02T00:59+01:00", 1),
+        ("2026-03-02T00:58+01:00", 1),
         ("2026-03-01 19:00-05:00", 3),
     ],
 )
@@ -86,6 +89,23 @@ def test_a_date_passes_over_yanked_versions_but_not_collected_ones(realm, source
     realm.gc(grace=timedelta(0))
     with pytest.raises(StorageError, match="of nightly@2 cannot be read: a clean-up collected"):
         realm.package("nightly@2026-03-01").query("SELECT * FROM sales")
+
+
+def test_the_time_that_versions_shows_names_that_version(realm, source):
+    for version, time in realm.versions("nightly").select("version", "created").rows():
+        for written in (time, time.isoformat(timespec="seconds"), f"{time:%Y-%m-%d %H:%M%z}"):
+            assert realm.package(f"nightly@{written}").version == version
+
+
+def test_a_date_still_names_its_version_after_the_name_is_reused(realm, source, monkeypatch):
+    source.keep("nightly@2026-03-01")
+    realm.delete_package("nightly", force=True)
+    monkeypatch.setattr(publish, "now", lambda: datetime(2026, 4, 1, tzinfo=UTC))
+    other = realm.project("other", create=True)
+    other.load_table("sales", rows(9))
+    other.create_package("nightly")
+    assert realm.package("nightly@2026-03-01")["sales"].collect().equals(rows(2))
+    assert realm.package("nightly@2026-04-01").version == 4
 
 
 def test_every_command_that_takes_a_version_takes_a_date(realm, source):
