@@ -26,6 +26,7 @@ from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import Output, PackageInfo, PackageState, Pin, Readme, Version
 from injectlab.tables.derived_tables.update import update_derived_tables
 from injectlab.tables.derived_tables.version_inputs import forget_unneeded_inputs
+from injectlab.tables.last_use import note_new_pins, pass_on_use
 
 
 class HubSync:
@@ -105,10 +106,14 @@ def sync_hub(realm: RealmStore, store: ProjectStore) -> None:
             if is_closing:
                 file_permissions.revoke_stale_access(realm, store, head)
         for pin in sorted(pins, key=lambda pin: pin.released is not None):
+            if pin.released:
+                pass_on_use(hub, pin, pins)
             try:
                 hub.put_pin(pin)
             except AccessError as error:  # One package's owner must not hold up all the others.
                 notify(f"The pin on {pin.package} could not be written. {error}")
+        if pins:
+            note_new_pins()
         store.mark_synced(done := head.revision)
 
 

@@ -29,6 +29,7 @@ from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.tables import PackageRef, Table, origins_of
 from injectlab.store.records.workspaces import Stage
 from injectlab.tables.columns import col
+from injectlab.tables.last_use import note_use
 from injectlab.tables.query import commands
 from injectlab.tables.scan import Scanner
 
@@ -63,7 +64,9 @@ def open_stage(realm: RealmStore, stage: Stage) -> Iterator[OpenStage]:
         yield ProjectStage(open_project(realm, stage.location)[0])
     elif stage.form == "package":
         package = staged_version(realm, stage)
-        yield TableStage(realm, package.incoming(), withdrawn=tuple(sorted(package.state.yanked)))
+        yield TableStage(
+            realm, package.tables_to_read(), withdrawn=tuple(sorted(package.state.yanked))
+        )
     else:
         with connect(address(realm, stage)) as database:
             yield DatabaseStage(database, stage.schema or "main")
@@ -131,13 +134,15 @@ class ProjectStage(TableStage):
         obey_sources(project)
         state = project.state()
         super().__init__(project.realm, state.all(Table), project.ref)
+        for table in state.all(Table):
+            note_use(project, table)
         reports = state.all(Report)
         for name in (report.name for report in reports if report.dataset):
             with suppress(InjectlabError):  # A broken dataset only fails its own readers.
                 self._views[name] = frame = commands.table(project, name)
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
                 read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
-                origins = self._origins(state.require(Table, table) for table in read)
+                origins = self._origins(state.require(Table, each) for each in read)
                 self.tables.append(StageTable(name, types, is_view=True, origins=origins))
 
 

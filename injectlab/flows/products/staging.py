@@ -19,6 +19,7 @@ from injectlab.store.records.tables import PackageRef, Part, RowSelection, Table
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
+from injectlab.tables.last_use import note_use
 from injectlab.tables.rename import with_names
 from injectlab.tables.row_ranges import union_frames
 from injectlab.tables.scan import Scanner, lineage
@@ -70,6 +71,8 @@ def stage(
     base = Part(columns, (), content, injected=True, excerpts=tuple(selections))
     table = replace(table, parts=(base,), about=old.about if old else table.about)
     draft.put(with_additions(draft, table, old.additions if old else ()))
+    if places:
+        note_use(draft.project, table)
 
 
 def staging_table(state: State, entity: Entity) -> Table | None:

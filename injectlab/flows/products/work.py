@@ -21,7 +21,7 @@ from injectlab.tables.derived_tables.update import update_derived_tables
 from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.load.schema import base_schema
 from injectlab.tables.query.commands import Frames
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import scan
 from injectlab.tables.sql import run_query
 
 
@@ -111,7 +111,7 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         if (reason := why_disabled(entity, provider)) or provider.latest is None:
             raise RefusedError(f'Entity "{entity.name}" is disabled: {reason}. Do without it.')
         self.read.append(provider_table(self.draft, provider.latest, entity.table_id))
-        return Scanner(self.draft.realm, self.read[-1]).frame()
+        return scan(self.draft.project, self.read[-1])
 
 
 def _type_of(attribute: Attribute) -> pl.DataType:

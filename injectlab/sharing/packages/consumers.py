@@ -1,13 +1,17 @@
 """Who uses a package."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 
 import polars as pl
 
 from injectlab.arguments import PackageName
+from injectlab.errors import AccessError, StorageError
 from injectlab.results import TIME, listing
 from injectlab.sharing.packages.lookup import find_state, resolve_ref
-from injectlab.store.realm.containers import display_name
+from injectlab.store.realm.containers import container_of, display_name
 from injectlab.store.realm.outside_readers import outside_readers
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import PackageState, Pin
@@ -22,7 +26,7 @@ def consumers(realm: RealmStore, /, package: PackageName) -> pl.DataFrame:
     Returns:
         One row per pin: the project, its owner, the pinned version, and the compound package that
         it comes through, if any. A container is listed as `NAME (container)`. `last_used` is when
-        the project last read a table or a file of that version, to within an hour. Each user
+        the project last read a table or a file of the package, to within an hour. Each user
         who has read it through Delta Sharing has a row too, with the project `(Delta Sharing)`.
 
     Raises:
@@ -74,9 +78,9 @@ def consumer_listing(
             pin.purpose,
             pin.follow,
             pin.created,
-            realm.hub.last_use(pin),
+            time,
         )
-        for pin in pins
+        for pin, time in _with_last_use(realm, list(pins))
     ]
     return listing(
         [*rows, *more_rows],
@@ -88,3 +92,32 @@ def consumer_listing(
             **dict.fromkeys(["since", "last_used"], TIME),
         },
     )
+
+
+def _with_last_use(realm: RealmStore, pins: list[Pin]) -> Iterator[tuple[Pin, datetime | None]]:
+    """A project's pins on a package share one time, except that each kept version has its own.
+
+    A pin that only serves its project's own packages is also used when those are read.
+    """
+
+    def user(pin: Pin) -> Hashable:
+        return pin.name if pin.purpose == "kept" else (pin.consumer.id, pin.package.id)
+
+    times: dict[Hashable, list[datetime]] = defaultdict(list)
+    for pin in pins:
+        if time := realm.hub.last_use(pin):
+            times[user(pin)].append(time)
+            if pin.through:
+                times[_source_id(realm, pin.through), pin.package].append(time)
+    for pin in pins:
+        passes_on = pin.purpose == "packaged" or container_of(pin.consumer)
+        downstream = times[pin.consumer.id, pin.package] if passes_on else []
+        yield pin, max(times[user(pin)] + downstream, default=None)
+
+
+def _source_id(realm: RealmStore, package: str) -> str | None:
+    """The id of the project that publishes a package, if the caller may know it."""
+    with suppress(AccessError, StorageError):
+        if state := realm.hub.state(package):
+            return state.source.id
+    return None

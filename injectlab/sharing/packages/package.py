@@ -25,6 +25,7 @@ from injectlab.store.records.packages import AttachedFile, Member, PackageState,
 from injectlab.store.records.tables import Link, Table
 from injectlab.tables.attached_files import file_listing, path_to_read
 from injectlab.tables.export.duckdb_views import views_sql
+from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
 from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.query.reports import Dashboard, run_report
@@ -154,7 +155,7 @@ class Package(Receipt):
         Returns:
             The statements, as a project's `duckdb_views` gives them.
         """
-        return views_sql(Scanner(self.realm, table) for table in self.incoming())
+        return views_sql(Scanner(self.realm, table) for table in self.tables_to_read())
 
     def query(self, /, sql: str, **parameters: Any) -> pl.LazyFrame:
         """Plan a SQL query over its tables and datasets, with a value for each `:name` in it.
@@ -191,7 +192,7 @@ class Package(Receipt):
             StorageError: It is missing or damaged.
         """
         attached = self.require_file(name)
-        with self._reading(f'File "{name}"'):
+        with self._reading(attached):
             return path_to_read(FileFinder(self.realm, attached), attached)
 
     def attached_files(self) -> pl.DataFrame:
@@ -209,6 +210,12 @@ class Package(Receipt):
     def incoming(self) -> list[Table]:
         """Its tables as a consumer gets them: marked as injected, and linked to this version."""
         return [self._as_injected(table) for table in self._reread().tables]
+
+    def tables_to_read(self) -> list[Table]:
+        """Like `incoming`, and counts as a use of the version."""
+        for table in (tables := self.incoming()):
+            note_kept_use(self.realm, table)
+        return tables
 
     def incoming_files(self) -> list[AttachedFile]:
         return list(map(self._file_as_injected, self.record.attached))
@@ -229,7 +236,7 @@ class Package(Receipt):
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
-        with self._reading(f'Table "{name}"'):
+        with self._reading(table):
             return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:
@@ -290,8 +297,8 @@ class Package(Receipt):
         }
 
     @contextmanager
-    def _reading(self, what: str) -> Iterator[None]:
-        problem = f"{what} of {self.ref} cannot be read"
+    def _reading(self, member: Member) -> Iterator[None]:
+        problem = f'{member.kind.capitalize()} "{member.name}" of {self.ref} cannot be read'
         try:
             with explained(problem, "Tell its owner."):
                 yield
@@ -302,6 +309,7 @@ class Package(Receipt):
                 f"{problem}: a clean-up collected the version, as nobody had pinned it. "
                 f"%versions {self.name} lists those that are left."
             ) from error
+        note_kept_use(self.realm, member)
 
     def _reread(self) -> Version:
         """The version's record, which an erasure may have amended since this object was made."""

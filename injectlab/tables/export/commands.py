@@ -18,6 +18,7 @@ from injectlab.store.records.tables import Table
 from injectlab.tables.columns import require_columns
 from injectlab.tables.export.cells import formula_proof
 from injectlab.tables.export.writers import SINKS, format_of, whole_file
+from injectlab.tables.last_use import note_use
 from injectlab.tables.links.trust import local_paths
 from injectlab.tables.query import commands
 from injectlab.tables.scan import Scanner, note_read
@@ -95,6 +96,7 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
     """
     found = project.state().require(Table, table)
     note_read(project, found)
+    note_use(project, found)
     require_columns([] if column is None else [column], found.names, f'table "{table}"')
     part = next(part for part in found.parts if column is None or column in part.names)
     if part.excerpts:

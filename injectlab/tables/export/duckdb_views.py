@@ -14,6 +14,7 @@ from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.columns import quote
+from injectlab.tables.last_use import note_use
 from injectlab.tables.scan import Scanner, note_read
 
 _SQL_TYPES: dict[object, str] = {
@@ -70,6 +71,7 @@ def duckdb_views(project: OpenProject, /, tables: TableNames | None = None) -> s
     chosen = [state.require(Table, name) for name in listed(tables) or state.names(Table)]
     for table in chosen:
         note_read(project, table)
+        note_use(project, table)
     return views_sql(Scanner.of(project, table) for table in chosen)
 
 
