@@ -329,6 +329,8 @@ def _describe(draft: Draft) -> str:
     _check_unlocked(draft)
     tables = draft.names(Table)
     contents = f"{count(len(tables), 'table')}: {quoted(tables)}" if tables else "no tables"
+    if files := draft.names(AttachedFile):
+        contents += f"; {count(len(files), AttachedFile.kind)}: {quoted(files)}"
     kept = f"; keeps {quoted(draft.names(Kept))}" if draft.names(Kept) else ""
     return f'project "{draft.project.name}" ({contents}{kept})'
 

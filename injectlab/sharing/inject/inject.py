@@ -212,6 +212,8 @@ def inject_into(
 
     if reason := package_change(Inspector(draft.realm), replace(held, file=None)).reason:
         notes.append(f"Note: {reason}.")
+    if not package.listed:  # There is no other place to see this.
+        notes += package.info_lines()
     if package.deprecated:
         text = describe_deprecation(package.state)
         draft.once(text, lambda: notify(text))

@@ -125,6 +125,11 @@ class Package(Receipt):
     def file_names(self) -> list[str]:
         return [attached.name for attached in self.record.attached]
 
+    def info_lines(self) -> list[str]:
+        """A line each for its description, licence and contact, if it has them."""
+        labelled = {"": self.description, "Licence: ": self.licence, "Contact: ": self.contact}
+        return [label + text for label, text in labelled.items() if text]
+
     def inspect(self) -> Status:
         if self.is_dry_run:
             return Status("unknown", "a dry run publishes nothing")
@@ -257,9 +262,7 @@ class Package(Receipt):
             f"Late: {describe_lateness(due)}." if (due := self.late_since) else None,
             f"Amended by an erasure on {self.amended:%Y-%m-%d}." if self.amended else None,
             self.deprecated and f"Deprecated: {self.deprecated}",
-            self.description,
-            self.licence and f"Licence: {self.licence}",
-            self.contact and f"Contact: {self.contact}",
+            *self.info_lines(),
             self.record.message,
             ", ".join(f'{i.kind} "{i.name}"' for i in (*self.attachments(), *self.record.attached)),
         ]

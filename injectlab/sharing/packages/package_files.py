@@ -12,6 +12,7 @@ from injectlab.sharing.packages.lookup import pinned_package
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import Status
 from injectlab.store.files.package_archive import (
+    README,
     Manifest,
     read_manifest,
     unpack_file,
@@ -41,6 +42,8 @@ class FilePackage(Package):
         state = PackageState(
             *(ref.id, ref.name, manifest.source, ref.version, ref.version),
             generation=manifest.version.generation,
+            info=manifest.info,
+            deprecation=manifest.deprecation,
         )
         super().__init__(draft.realm, state, manifest.version)
         self.listed = False
@@ -50,6 +53,11 @@ class FilePackage(Package):
 
     def inspect(self) -> Status:
         return Status("online")  # Its files are checked as they are taken.
+
+    def info_lines(self) -> list[str]:
+        """Say where the README is too, as no hub can show it."""
+        where = [f'To read its README, unzip {README} from "{self._path}".']
+        return super().info_lines() + (where if self.state.info.readme else [])
 
     def _via(self, member: Member) -> tuple[Link, ...]:
         return tuple(replace(link, listed=False) for link in super()._via(member))
@@ -150,7 +158,10 @@ def _write_package_file(package: Package, path: Path, *, with_data: bool) -> Non
     """Write the file, unless it is there already: a new time stamp would count as a change."""
     tables = package.incoming()
     texts = {table.id: about(package.realm, table) for table in tables}
-    manifest = Manifest(package.record, package.state.source, texts, with_data)
+    state = package.state
+    manifest = Manifest(
+        package.record, state.source, texts, with_data, state.info, state.deprecation
+    )
     with suppress(InjectlabError):
         if read_manifest(path) == manifest:
             return
@@ -161,7 +172,7 @@ def _write_package_file(package: Package, path: Path, *, with_data: bool) -> Non
     for attached in package.incoming_files() if with_data else ():
         paths[attached.data] = FileFinder(package.realm, attached).local_path(attached.data)
     with whole_file(path) as target:
-        write_archive(target, manifest, paths)
+        write_archive(target, manifest, package.readme, paths)
 
 
 def _summary(package: Package) -> str:
@@ -170,6 +181,7 @@ def _summary(package: Package) -> str:
     head = [
         f"Package {package.ref}",
         f"From {package.source}, by {record.author}, {record.created:%Y-%m-%d}",
+        *package.info_lines(),
     ]
     tables = [
         display.as_text(
@@ -182,4 +194,5 @@ def _summary(package: Package) -> str:
     ]
     items = (*package.attachments(), *record.attached)
     others = "\n".join(f"{item.kind.capitalize()} {item.name}" for item in items)
-    return "\n\n".join(filter(None, ["\n".join(head), record.message, *tables, others])) + "\n"
+    sections = ["\n".join(head), record.message, *tables, others]
+    return "\n\n".join(filter(None, sections)) + "\n"

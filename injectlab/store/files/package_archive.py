@@ -23,31 +23,43 @@ from injectlab.store.records.base import (
     data_file_name,
     new_file_id,
 )
-from injectlab.store.records.packages import Version
+from injectlab.store.records.packages import Deprecation, PackageInfo, Version
 from injectlab.store.records.tables import Description
 
 MANIFEST = "package.json"
+README = "README.md"
 MAX_MANIFEST_BYTES = 32 * 10**6
 MAX_BYTES = 10**12
 MAX_EXPANSION = 200
 
 
 class Manifest(Record, frozen=True):
-    """What a package file says. `about` is by table id, as it was when the file was written."""
+    """What a package file says. Its texts are as they were when the file was written.
+
+    Attributes:
+        about: Descriptive metadata, by table id.
+        info: What the package says of itself. Its README is an entry of its own, for people.
+    """
 
     version: Version
     source: ProjectRef
     about: dict[str, Description] = {}  # noqa: RUF012 - msgspec copies an empty default.
     has_data: bool = False
+    info: PackageInfo = PackageInfo()
+    deprecation: Deprecation | None = None
 
 
-def write_archive(target: BinaryIO, manifest: Manifest, paths: Mapping[DataFile, str]) -> None:
+def write_archive(
+    target: BinaryIO, manifest: Manifest, readme: str | None, paths: Mapping[DataFile, str]
+) -> None:
     total = sum(file.size for file in paths)
     with (
         zipfile.ZipFile(target, "w") as archive,
         progress("Packing", unit="B", total=total) as tick,
     ):
         archive.writestr(MANIFEST, codec.seal(manifest))
+        if readme:
+            archive.writestr(README, readme)
         for file, path in paths.items():
             archive.write(path, _entry(file))
             tick(file.size)

@@ -155,6 +155,10 @@ def test_a_deletion_reaches_through_compounds_and_containers(realm, retail, team
         realm.package("bundle").file("model")
 
 
+def test_the_preview_of_a_rebuild_names_the_files_that_go(retail):
+    assert '1 attached file: "model"' in retail.rebuild(dry_run=True).summary
+
+
 def test_a_table_and_a_file_may_share_a_name(realm, retail, team, attach, tmp_path):
     attach(retail, b"about sales", "sales")
     retail.create_package("core", ["sales", "shops"], files=["sales"])

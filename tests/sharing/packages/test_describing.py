@@ -1,4 +1,5 @@
 import io
+import zipfile
 from html.parser import HTMLParser
 
 import pytest
@@ -180,3 +181,22 @@ def test_doctor_mends_a_damaged_readme(realm, described, tmp_path, notices):
 def test_a_readme_leaves_the_hub_with_its_project(realm, described, tmp_path):
     realm.delete_project("retail")
     assert holders(tmp_path / "realm/hub", "Zanzibar") == []
+
+
+def test_a_package_file_carries_the_texts(realm, retail, tmp_path, notices):
+    path = tmp_path / "core.zip"
+    realm.describe_package("core", "Receipts.", readme="# Cœur", licence="CC0", contact="desk")
+    realm.deprecate("core", "Old")
+    retail.create_package("core", path=path, with_data=True, metafile=True)
+    far = Realm.init(tmp_path / "far").project("far", create=True)
+    lines = ["Receipts.", "Licence: CC0", "Contact: desk"]
+    assert far.inject("core", path=path).notes[:3] == lines
+    assert notices[-1] == 'Package "core" is deprecated: Old.'
+    assert (tmp_path / "core.zip.txt").read_text().splitlines()[2:5] == lines
+    assert zipfile.Path(path, "README.md").read_text("utf-8") == "# Cœur"
+
+    retail.create_package("core", path=path, with_data=True)
+    assert not far.deps()["changed"].item()
+    realm.describe_package("core", readme="# New")
+    retail.create_package("core", path=path, with_data=True)
+    assert zipfile.Path(path, "README.md").read_text() == "# New"
