@@ -209,6 +209,9 @@ def test_an_outsider_gets_nothing(service, ann, mix):
             assert error(call(service, "cy", f"shares/{share}{path}"))[0] == 403
         assert error(query(service, "cy", f"{share}.sales", version=1))[0] == 403
     assert_frame_equal(rows(query(service, "bob", "mix.sales")), mixed(SALES))
+    ann.share_package("core", "ann")
+    assert call(service, "bob", "shares/mix/all-tables").json() == {"items": []}
+    assert error(query(service, "bob", "mix.sales"))[0] == 403
 
 
 def test_yanked_collected_and_deleted_data_is_not_served(service, ann, shop):

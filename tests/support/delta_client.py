@@ -7,7 +7,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 
 class ClientError(Exception):
@@ -18,7 +17,7 @@ class StockClient:
     def __init__(self, folder):
         from tests.support.needs import ROOT, lacking
 
-        python = Path(os.environ.get("INJECTLAB_DELTA_CLIENT", ROOT / ".venv-delta")) / "bin/python"
+        python = ROOT / ".venv-delta/bin/python"
         if not python.exists():
             lacking("the stock Delta Sharing client is not installed: `make test` installs it")
         self._result = folder / "result.arrow"

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
 
-from injectlab.errors import InputError, NotFoundError, RefusedError, not_found
+from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError, not_found
 from injectlab.service.access import Access
 from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.columns import schema_string
@@ -20,7 +20,7 @@ from injectlab.store.realm.names import fold, fold_package
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.tables import Table
 from injectlab.tables.describe import about
-from injectlab.tables.scan import Scanner, lineage
+from injectlab.tables.scan import RemovedError, Scanner
 
 SCHEMA = "default"
 
@@ -63,14 +63,14 @@ class Share:
             raise NotFoundError(f'Share "{self.name}" has no schema "{name}". Use "{SCHEMA}".')
 
     def table_items(self) -> list[Json]:
-        """The tables of the latest version, but for those that a source has deleted."""
+        """The tables of the latest version that the caller can still read."""
         tables = self._package(None).incoming() if self.state.latest else []
         names = shared_names(table.name for table in tables)
         share = {"schema": SCHEMA, "share": self.name, "shareId": as_uuid(self.state.id)}
         return [
             {"name": names[table.name], "id": as_uuid(self.state.id, table.id), **share}
             for table in tables
-            if not any(s and s.removal(link.table_id) for link, s in lineage(self.realm, table))
+            if not _is_gone(self.realm, table)
         ]
 
     def table(self, name: str, version: int | None) -> SharedTable:
@@ -136,6 +136,15 @@ class Shares:
 
 def _is_shared(state: PackageState) -> bool:
     return state.exists and state.listed and not state.source_deleted
+
+
+def _is_gone(realm: CallerRealm, table: Table) -> bool:
+    """Whether a source has deleted it, or closed it to the owner of this compound package."""
+    try:
+        Scanner(realm, table)
+    except (RemovedError, AccessError):
+        return True
+    return False
 
 
 def _find_table(package: Package, wanted: str) -> Table | None:
