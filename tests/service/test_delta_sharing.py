@@ -190,6 +190,20 @@ def test_evolved_renamed_and_added_columns_arrive_in_order(service, shop, header
     assert_frame_equal(found, source, check_dtypes=False)
 
 
+def test_a_staging_table_has_only_its_own_loads(service, shop):
+    for day in (1, 2):
+        rows_of_day = wide(pl.int_range(50_000) + day * 50_000)
+        shop.load_table("orders", rows_of_day, "append", asset_date=f"2026-03-0{day}")
+    shop.load_table("rates", pl.DataFrame({"rate": [2]}), asset_date="2026-03-02")
+    shop.create_package("feed", tables=["orders", "rates"])
+    mart = service.realm("bob").project("mart", create=True)
+    mart.subscribe("feed")
+    mart.add_pipeline("both", ["orders", "rates"], sql="SELECT * FROM stg_rates")
+    mart.sync()
+    mart.create_package("staged", tables=["stg_orders"])
+    assert_frame_equal(rows(query(service, "cy", "staged.stg_orders", PYTHON)), rows_of_day)
+
+
 def test_stored_files_are_linked_if_the_client_reads_their_codec(service, shop):
     assert "/data/" in files(query(service, "bob", "core.sales", PYTHON))[0]["url"]
     assert "/converted/" in files(query(service, "bob", "core.sales"))[0]["url"]

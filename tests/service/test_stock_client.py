@@ -183,13 +183,12 @@ def test_a_value_that_would_change_is_refused_by_name(lab, package, column, reas
 
 
 @FORMATS
-@pytest.mark.parametrize("name", [*NAMES, ".a", "a,b;{}()=", "__index_level_0__"])
-def test_odd_column_names(lab, name, delta):
-    source = pl.DataFrame({name: [1, 2], "other": pl.Series([3, 4], dtype=pl.UInt8)})
-    lab.publish("columns", t=source)
-    assert lab.load("columns", "t", use_delta_format=delta).to_dict(
-        as_series=False
-    ) == source.to_dict(as_series=False)
+def test_odd_column_names(lab, delta):
+    names = [name for name in NAMES if name != "A"] + [".a", "a,b;{}()=", "__index_level_0__"]
+    source = pl.DataFrame({name: [n] for n, name in enumerate(names)})
+    lab.publish("columns", own=source, converted=source.cast(pl.UInt32))
+    for table in ("own", "converted"):
+        assert_frame_equal(lab.load("columns", table, use_delta_format=delta), source)
 
 
 @pytest.mark.parametrize("name", ["A", "__filename"])
@@ -240,5 +239,8 @@ def test_versions_by_number_and_by_time(lab):
     assert lab.load("history", "u").item() == 2
     assert lab.load("history", "u", version=1).item() == 1
     assert lab.load("history", "u", timestamp=between).item() == 1
+    project.load_table("other", pl.DataFrame({"n": [3]}))
+    project.create_package("history", tables=["other"])
+    assert lab.load("history", "u", version=2, use_delta_format=False).item() == 2
     with pytest.raises(ClientError, match="400.*(?s:.*)no change data feed"):
         lab.client.eval("load_table_changes_as_pandas(url, starting_version=1)", url=url)
