@@ -77,3 +77,13 @@ def test_a_wide_table_is_profiled_whole_and_abandoned_requests_block_nothing(ser
             abandoned.sendall(f"{line}\r\nHost: {url.netloc}\r\n\r\n".encode())
     found = [(c["name"], c["nulls"], c["max"]) for c in http(path)[1]["columns"]]
     assert found == [(f"c{n}", 1, str(n)) for n in range(1000)]
+
+
+def test_values_that_would_look_alike_are_shown_where_they_differ(compare):
+    old = pl.DataFrame({"id": [1, 2, 3], "text": ["x" * 500 + "a", "a\nb", "a"]})
+    new = old.with_columns(text=pl.Series(["x" * 500 + "b", "a b", "a "]))
+    assert [row[1] for row in compare(old, new, ["id"])[1][0]["rows"]] == [
+        [f"…{'x' * 20}a'", f"…{'x' * 20}b'"],
+        ["'a\\nb'", "'a b'"],
+        ["'a'", "'a '"],
+    ]

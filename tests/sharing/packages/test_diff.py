@@ -1,4 +1,4 @@
-"""`diff` on retyped columns, against Python's own exact comparisons."""
+"""`diff`, against Python's own exact comparisons."""
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -6,7 +6,13 @@ from itertools import product
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from injectlab import InputError, Realm
+from injectlab.sharing.packages import row_diff
+from injectlab.store.files import chunking
+from injectlab.tables import keys
 from injectlab.tables.cast import differs
 
 NUMBERS = [
@@ -90,3 +96,57 @@ def test_without_a_key_a_collected_version_can_be_compared(realm, retail):
     retail.create_package("core")
     realm.gc(timedelta(0))
     assert realm.diff("core@1", "core@2").select("table").rows() == [("shops",)]
+
+
+def in_small_pieces(patch):
+    for module, name, size in [
+        (chunking, "MIN_FILE_ROWS", 2),
+        (chunking, "MAX_FILE_ROWS", 2),
+        (keys, "MAX_KEYS_HELD", 5),
+        (row_diff, "MAX_ROWS_COMPARED", 4),
+        (row_diff, "MAX_CELLS_COMPARED", 4),
+    ]:
+        patch.setattr(module, name, size)
+
+
+KEYED_ROWS = st.dictionaries(
+    st.integers(0, 11), st.tuples(st.sampled_from([None, 1]), st.sampled_from([None, "a"]))
+)
+
+
+@settings(max_examples=25)
+@given(shared=st.integers(0, 5), old=KEYED_ROWS, new=KEYED_ROWS, is_own_key=st.booleans())
+def test_rows_differ_as_in_two_dictionaries(tmp_path_factory, shared, old, new, is_own_key):
+    old, new = (dict.fromkeys(range(-shared, 0), (1, "a")) | rows for rows in (old, new))
+    realm = Realm(tmp_path_factory.mktemp("realm"))
+    project, schema = realm.project("p", create=True), {"*": int, "row": int, "old": str}
+    with pytest.MonkeyPatch.context() as patch:
+        in_small_pieces(patch)
+        for name, rows in [("before", old), ("after", new)]:
+            frame = pl.DataFrame([(k, *row) for k, row in rows.items()], schema, orient="row")
+            project.load_table("t", frame, key="*" if is_own_key else None)
+            project.create_package(name)
+        found = realm.diff("before", "after", table="t", key="*").collect().rows()
+    expected = []
+    for k in new | old:
+        if old.get(k) != new.get(k):
+            change = "added" if k not in old else "removed" if k not in new else "changed"
+            was, now = old.get(k, (None, None)), new.get(k, (None, None))
+            expected.append((change, k, was[0], now[0], was[1], now[1]))
+    assert found == expected
+
+
+def test_a_key_that_repeats_one_in_a_shared_file_is_refused(realm, retail, monkeypatch):
+    in_small_pieces(monkeypatch)
+    for ids in (range(12), [3]):
+        retail.load_table("t", pl.DataFrame({"id": ids}), "append")
+        retail.create_package("p", "t")
+    with pytest.raises(InputError, match=r'the new "t": it has 1 duplicate value, such as id=3'):
+        realm.diff("p@1", "p@2", table="t", key="id")
+
+
+def test_both_zeros_are_one_key_however_keys_are_split(changes, monkeypatch):
+    in_small_pieces(monkeypatch)
+    old = pl.DataFrame({"id": [0.0, float("nan"), *range(1, 30)], "n": 1}, strict=False)
+    new = old.with_columns(id=pl.Series([-0.0, -float("nan"), *map(float, range(1, 30))]), n=2)
+    assert changes(old, new, key="id") == {"rows changed": 31}
