@@ -303,7 +303,9 @@ class Hub:
         if current.id == state.id:
             yield from self.access.package_folders(package, state.source) if folders else ()
             yield path(f"{package}/state/{HINT}"), public
-            for number in sorted(self._log(state.name).numbers(), reverse=True):
+        for number in sorted(self._log(state.name).numbers(), reverse=True):
+            # The log also has the records of earlier packages of this name, for other audiences.
+            if (self._id_at(state.name, number) if current.former else current.id) == state.id:
                 yield path(f"{package}/state/{number}"), rights
         yield path(self._former_key(state.name, state.id)), rights
         yield path(self._readme_key(state)), rights
@@ -356,6 +358,11 @@ class Hub:
         ):
             raise forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
+
+    def _id_at(self, name: str, number: int) -> str | None:
+        with suppress(PermissionError, StorageError):
+            return self._log(name).read(number).id
+        return None
 
     def _pins(self, name: str, *, released: bool) -> list[Pin]:
         if not (found := self._pin_store.all(name, released=released)):

@@ -40,6 +40,16 @@ def test_they_are_open_to_the_audience_alone_and_close_with_it(published, people
     assert people.carol("realm.search('secret-readme').height") == 1
 
 
+def test_a_wider_package_of_the_same_name_opens_nothing_of_the_old_one(published, people, sees):
+    people.alice("realm.describe_package('pay', 'secret-description')")
+    people.alice("realm.delete_package('pay', force=True)")
+    people.alice("hr.create_package('pay', ['notes'], share_with='*').version")
+    assert people.alice("realm.doctor(dry_run=True).ok")
+    people.alice("realm.doctor()")
+    for text in ("secret-description", "secret-readme", "secret-weights"):
+        assert sees(people.bob, text) and not sees(people.carol, text)
+
+
 @pytest.mark.parametrize(
     "holding",
     [
