@@ -1,5 +1,6 @@
 """What a package says of itself. It is live: no version is made, and the status stays."""
 
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -49,7 +50,8 @@ def describe_package(
         A confirmation.
 
     Raises:
-        InputError: A text is too long, none is given, or `name` has a version.
+        InputError: A text is too long, none is given, `readme` is only a file's name, or `name`
+            has a version.
         NotFoundError: There is no such package.
         AccessError: The package's source project is not yours.
         RefusedError: The source project is deleted, or is in another realm.
@@ -62,6 +64,7 @@ def describe_package(
     lines = {"description": description, "licence": licence, "contact": contact}
     given = {field: _line(field, text) for field, text in lines.items() if text is not None}
     if readme is not None:
+        _refuse_file_name(readme.strip())
         readme = _checked("README", readme, MAX_README_CHARACTERS) if readme.strip() else ""
         given["readme"] = fingerprint(readme) if readme else None
     if not given:
@@ -144,6 +147,14 @@ def _change_state(
         draft.put(replace(output, state=update(draft, output.state)))
 
     require_source(realm, state).change(edit)
+
+
+def _refuse_file_name(readme: str) -> None:
+    if re.fullmatch(r"(?!https?:)\S{1,255}\.(md|markdown|rst|txt)", readme, re.IGNORECASE):
+        raise InputError(
+            f'readme takes the text itself, and "{readme}" is the name of a file. Nothing was '
+            f"changed. Read the file first or, in a shell, write --readme - < {readme}."
+        )
 
 
 def _line(what: str, text: str) -> str | None:

@@ -200,3 +200,10 @@ def test_a_package_file_carries_the_texts(realm, retail, tmp_path, notices):
     realm.describe_package("core", readme="# New")
     retail.create_package("core", path=path, with_data=True)
     assert zipfile.Path(path, "README.md").read_text() == "# New"
+
+
+def test_a_file_name_does_not_replace_the_readme(realm, retail, cli):
+    realm.describe_package("core", readme="See notes.md")
+    code, _, error = cli("describe-package", "core", "--readme", "docs/README.md")
+    assert code and "--readme - < docs/README.md" in error
+    assert realm.package("core").readme == "See notes.md"
