@@ -55,7 +55,7 @@ class SharedFile(NamedTuple):
 def slices(table: Table, limit: int | None) -> list[TableSlice]:
     """The table's rows in order, or enough to hold the first `limit` of them.
 
-    Where it can, a piece names only its own files, so that versions share their copies as well.
+    Where it can, a slice names only its own files, so that versions share their copies as well.
     """
     if table.rows > MAX_FILES * file_rows(len(table.columns)):
         raise RefusedError(f'Table "{table.name}" is too large for Delta Sharing. Inject it.')
@@ -84,7 +84,7 @@ class FileMaker:
     def files(
         self, scanner: Scanner, wanted: Sequence[TableSlice], *, any_codec: bool
     ) -> list[SharedFile]:
-        """A file for each piece, which stays for as long as a link to it lasts.
+        """A file for each slice, which stays for as long as a link to it lasts.
 
         Raises RefusedError if a value cannot be sent as it is, or if there is no room.
         """
@@ -104,7 +104,7 @@ class FileMaker:
         return found
 
     def _as_stored(self, piece: TableSlice, schema: pl.Schema, any_codec: bool) -> DataFile | None:
-        """The data file that is exactly the piece, if there is one."""
+        """The data file that is exactly the slice, if there is one."""
         part, *others = piece.parts
         is_renamed = any(column.in_files != column.name for column in part.columns)
         if others or is_renamed or [file.rows for file in part.files] != [piece.rows]:
