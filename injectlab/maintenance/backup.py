@@ -20,7 +20,7 @@ from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
-from injectlab.sharing.hub_sync import sync_hub
+from injectlab.sharing.hub_sync import retire, sync_hub
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.projects import as_project
 from injectlab.store.backends.local import sync
@@ -35,7 +35,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.realm.workspace_registry import all_registries
 from injectlab.store.records.base import now
 from injectlab.store.records.maintenance import ONLY, Handover
-from injectlab.store.records.packages import Output, PackageState
+from injectlab.store.records.packages import Output, PackageState, Pin
 from injectlab.tables.links.watch import linked_tables
 from injectlab.wording import count, quoted
 
@@ -218,6 +218,9 @@ def _build_hub(realm: RealmStore, taken: list[_ProjectSnapshot], copy: RealmStor
     for project in taken:
         header = project.state.header
         sync_hub(copy, store := copy.project_store(project.owner, header.name))
+        for pin in project.state.all(Pin):
+            if time := realm.hub.last_use(pin):
+                copy.hub.note_use(pin, time)
         if not header.deleted:
             file_permissions.restore_rights(as_project(copy, project.owner, store, header))
     for name in realm.hub.scripts():
@@ -230,5 +233,5 @@ def _list_packages(copy: RealmStore, packages: list[PackageState]) -> None:
     """List the packages that have had one name. Syncing their projects adds the rest."""
     ordered = sorted(packages, key=lambda package: (package.first, package.last))
     *earlier, last = (replace(package, revision=0, former=()) for package in ordered)
-    former = tuple(replace(package, deleted=True, about={}) for package in earlier)
+    former = tuple(map(retire, earlier))
     copy.hub.update_state(last.name, lambda _: replace(last, former=former))

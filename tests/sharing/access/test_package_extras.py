@@ -2,7 +2,7 @@
 
 import pytest
 
-from injectlab import AccessError, RefusedError
+from injectlab import AccessError, Realm, RefusedError
 
 PUBLISH = """
 source = os.path.expanduser("~/model.bin")
@@ -40,12 +40,18 @@ def test_they_are_open_to_the_audience_alone_and_close_with_it(published, people
     assert people.carol("realm.search('secret-readme').height") == 1
 
 
-def test_a_wider_package_of_the_same_name_opens_nothing_of_the_old_one(published, people, sees):
+def test_a_wider_package_of_the_same_name_opens_nothing_of_the_old_one(
+    published, shared, people, sees, lab_folder
+):
+    people.bob("mine['pay'].collect().height")
     people.alice("realm.describe_package('pay', 'secret-description')")
     people.alice("realm.delete_package('pay', force=True)")
     people.alice("hr.create_package('pay', ['notes'], share_with='*').version")
     assert people.alice("realm.doctor(dry_run=True).ok")
     people.alice("realm.doctor()")
+    shared.backup(lab_folder / "backup")
+    Realm.restore(lab_folder / "backup", lab_folder / "restored")
+    assert Realm(lab_folder / "restored").doctor(dry_run=True).ok
     for text in ("secret-description", "secret-readme", "secret-weights"):
         assert sees(people.bob, text) and not sees(people.carol, text)
 
