@@ -77,8 +77,8 @@ class Method(ABC):
             parameter = self._signature.parameters[name]
             if isinstance(value, Package) and not fits(value, parameter.annotation):
                 value = value.name if name in ("name", "package") else str(value)
-            elif isinstance(value, str) and timedelta in members_of(parameter.annotation):
-                value = value if (duration := parse_duration(value)) is None else duration
+            elif isinstance(value, str | int) and timedelta in members_of(parameter.annotation):
+                value = value if (duration := parse_duration(str(value))) is None else duration
             call.arguments[name] = value
             given = value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
             for key, each in given.items():

@@ -47,6 +47,10 @@ class CredentialsError(OSError):
     """The server is up, but refuses the caller. `strerror` has the cause and the next step."""
 
 
+class SetupError(OSError):
+    """Waiting will not mend it. `strerror` has the cause and the next step."""
+
+
 class _TranslatesErrors(Protocol):
     def failure(self, error: OSError) -> InjectlabError: ...
 
@@ -72,4 +76,6 @@ def request_failure(hub: object, error: OSError) -> UnreachableError:
     """The error for a failed request. Refused credentials say nothing about a package either."""
     if isinstance(error, CredentialsError):
         return UnreachableError(f"The hub {hub} refuses your credentials: {error.strerror}.")
+    if isinstance(error, SetupError):
+        return UnreachableError(f"The hub {hub} cannot be reached: {error.strerror}.")
     return unreachable(hub, error.strerror or str(error))

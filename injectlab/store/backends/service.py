@@ -1,6 +1,7 @@
 """Objects on a hub service, over HTTP. The service decides who may read and write each."""
 
 import errno
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -19,7 +20,7 @@ from injectlab.errors import (
 )
 from injectlab.store.access.users import NOBODY, People
 from injectlab.store.backends import request_cache
-from injectlab.store.backends.base import CredentialsError
+from injectlab.store.backends.base import CredentialsError, SetupError
 from injectlab.store.backends.service_tokens import find_token
 from injectlab.store.records.service import USER_HEADER, Failure
 
@@ -35,6 +36,11 @@ _BLOCK_BYTES = 2**18
 _ERRORS: dict[str, type[InjectlabError]] = {
     **{kind.__name__: kind for kind in (AccessError, InputError, RefusedError, StorageError)},
     "QuotaError": RefusedError,
+}
+_STATUS_STEPS = {
+    300: "A redirect is not followed, so use the URL that it leads to",
+    404: "Check the URL. If it is right, ask the administrator whether the service is running",
+    413: "Ask the administrator to let the proxy in front of it pass large requests",
 }
 
 
@@ -167,12 +173,12 @@ class Service:
         from urllib3.exceptions import HTTPError
 
         if failure := request_cache.get((self, "failure")):
-            raise OSError(errno.EIO, failure)
+            raise _connection_error(failure)
         try:
             yield
         except HTTPError as error:
-            request_cache.note((self, "failure"), cause := _explain(error))
-            raise OSError(errno.EIO, cause) from None
+            request_cache.note((self, "failure"), cause := _cause(error))
+            raise _connection_error(cause) from None
 
 
 def as_error(failure: Failure) -> InjectlabError:
@@ -184,8 +190,9 @@ def _error(status: int, body: bytes) -> Exception:
     try:
         failure = msgspec.json.decode(body, type=Failure)
     except msgspec.DecodeError:
-        hint = ", which is not followed. Use the URL that it leads to" if status // 100 == 3 else ""
-        return OSError(errno.EIO, f"it answers with the HTTP status {status}{hint}")
+        text = f"it answers with the HTTP status {status}"
+        step = _STATUS_STEPS.get(300 if status // 100 == 3 else status)
+        return SetupError(errno.EIO, f"{text}. {step}") if step else OSError(errno.EIO, text)
     if status == 401:
         return CredentialsError(errno.EIO, failure.message)
     if failure.kind == "NotFoundError":
@@ -195,9 +202,19 @@ def _error(status: int, body: bytes) -> Exception:
     return OSError(errno.EIO, failure.message.rstrip("."))
 
 
-def _explain(error: Exception) -> str:
+def _cause(error: Exception) -> str:
     """The cause beneath urllib3's wrappers, whose own text has addresses of objects."""
     cause = error.__cause__ or next((a for a in error.args if isinstance(a, Exception)), error)
-    text = getattr(cause, "strerror", None) or str(cause)
-    is_untrusted = "CERTIFICATE_VERIFY_FAILED" in text
-    return text + (". Name its authority's certificate in SSL_CERT_FILE" if is_untrusted else "")
+    return getattr(cause, "strerror", None) or str(cause)
+
+
+def _connection_error(cause: str) -> OSError:
+    if untrusted := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", cause):
+        return SetupError(
+            errno.EIO,
+            f"its certificate is not trusted ({untrusted[1]}). If your lab signs its own, set "
+            "SSL_CERT_FILE to its authority's certificate. If not, tell the administrator",
+        )
+    if re.search("WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE", cause):
+        return SetupError(errno.EIO, "it does not serve https. Check the URL")
+    return OSError(errno.EIO, cause)

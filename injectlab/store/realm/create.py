@@ -24,6 +24,7 @@ from injectlab.store.records.projects import RealmRecord
 from injectlab.wording import quoted
 
 _HUB_FOLDERS = ("packages", "scripts", "realms")
+_HOST_AND_PORT = re.compile(r"[\w.-]+:\d+(/.*)?")
 _SERVICE_URL = re.compile(r"https?://[^\s/@?#\\]+(/[^\s?#\\]*)?")
 
 
@@ -41,6 +42,11 @@ def hub_location(given: str) -> str:
     if ":/" in given:
         raise InputError(
             f'"{given}" cannot be a hub. Name a folder, s3://bucket/prefix or a hub service\'s URL.'
+        )
+    if _HOST_AND_PORT.fullmatch(given) and not os.path.isdir(given):
+        raise InputError(
+            f'"{given}" lacks a scheme. Write https://{given} for a hub service, or ./{given} for '
+            "a new folder."
         )
     return absolute(given)
 
