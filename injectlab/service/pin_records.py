@@ -8,10 +8,9 @@ from injectlab.errors import AccessError
 from injectlab.service.records import ID, PACKAGE, PackageEntry, claim_project
 from injectlab.store.backends.local import sync
 from injectlab.store.log import codec
-from injectlab.store.realm.names import (
-    fold_package,
-)
+from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.pins import UseTime, consumer_id, seal_pin
+from injectlab.store.realm.validity import has_valid_version
 from injectlab.store.records.packages import Pin
 
 _PIN = f"{PACKAGE}/pins/(?P<pin>{ID}-{ID}-{ID})"
@@ -32,6 +31,7 @@ class PinEntry(PackageEntry):
         place = self.name, self.parts["pin"], self.parts["record"] == "released"
         is_here = (fold_package(pin.package.name), pin.name, bool(pin.released)) == place
         self._require(is_here and consumer_id(pin.name) == pin.consumer.id, "it is another pin's")
+        self._require(has_valid_version(pin.package), "its version number cannot be right")
         if (state := self.access.find(self.name, pin.package.id)) is None:
             return  # As in a folder, a package that is not on the hub takes no pin.
         if self.is_mine and pin.consumer.owner != self.user and pin.released:
@@ -40,7 +40,12 @@ class PinEntry(PackageEntry):
                 self._write(seal_pin(released), is_news=True)
             return
         self._require_own(pin.consumer)
-        if stored is None or stored.package != pin.package:
+        # A former member may keep or release a pin, but not take a released one up again.
+        if (
+            stored is None
+            or stored.package != pin.package
+            or (stored.released and not pin.released)
+        ):
             self.access.check(state)
         self._charge(value)
         claim_project(self.access, pin.consumer.id)

@@ -5,6 +5,7 @@ caller's.
 """
 
 import re
+from contextlib import suppress
 from typing import ClassVar, TypeVar
 
 from msgspec import Raw
@@ -16,13 +17,14 @@ from injectlab.store.log import codec
 from injectlab.store.realm.hub import MARKER
 from injectlab.store.realm.names import (
     check_folder_name,
+    check_package_name,
     fold,
     fold_package,
     not_yours,
     package_in,
     package_owner,
 )
-from injectlab.store.realm.validity import has_valid_numbers, is_whole
+from injectlab.store.realm.validity import has_valid_numbers, has_valid_version, is_whole
 from injectlab.store.records.base import ProjectRef, fingerprint
 from injectlab.store.records.packages import PackageState, Readme, Version
 from injectlab.store.records.scripts import Script
@@ -31,14 +33,19 @@ from injectlab.store.records.tables import distinct_packages
 R = TypeVar("R")
 
 _SPARE_DEPTH = 700
-ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>[1-9][0-9]{0,9})"
-PACKAGE = "packages/(?P<folder>[^/]+)"
+ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>0|[1-9][0-9]{0,9})"
+# Delta Sharing spells names with other punctuation, so a name with it could pass for another.
+PACKAGE = r"packages/(?P<folder>([^/=]+=)?[-.0-9_a-z\x80-\U0010ffff]+)"
 
 
-def claim_project(access: Access, project: str, package: str | None = None) -> None:
+def check_project(access: Access, project: str) -> None:
     """A project id belongs to the first user who uses it."""
     if access.store.owner_of_project(project) not in (None, access.user):
         raise AccessError(f"The project with the id {project} belongs to another user.")
+
+
+def claim_project(access: Access, project: str, package: str | None = None) -> None:
+    check_project(access, project)
     access.store.claim_project(project, access.user, package)
 
 
@@ -140,9 +147,9 @@ class PackageEntry(KeyedRecord):
         return self.store.owner_of_package(self.name) == self.user
 
     def _check_may_write(self) -> None:
-        owner = package_owner(self.name) or self.store.owner_of_package(self.name)
-        if owner and owner != self.user:
-            raise not_yours("package", self.name, owner)
+        for owner in (package_owner(self.name), self.store.owner_of_package(self.name)):
+            if owner and owner != self.user:
+                raise not_yours("package", self.name, owner)
 
     def _claim(self, value: bytes) -> None:
         """Call this last, once the write is known to be good."""
@@ -175,17 +182,26 @@ class StateEntry(PackageEntry):
         states = [state, *state.former]
         for each in states:
             self._require_own(each.source)
+            check_project(self.access, each.source.id)
             self._require(fold_package(each.name) == self.name, "it is another package's")
             self._require(has_valid_numbers(each), "its version numbers cannot be right")
         # What draws on a package depends on its audience, so no package may vanish or double.
         ids, known = {s.id for s in states}, {s.id for s in self.access.namesakes(self.name)}
         self._require(len(ids) == len(states) and known <= ids, "it loses a package of that name")
+        self._check_unused(ids - known)
         self._claim(value)
         for each in states:
             claim_project(self.access, each.source.id, self.name)
         is_new = self.store.hub.log(self.name).append(number, state)
         self.store.changed()
         return is_new
+
+    def _check_unused(self, ids: set[str]) -> None:
+        """Realms tell origins apart by id, so a second package with one could hide the first."""
+        for name in self.store.hub.names() if ids else ():
+            with suppress(StorageError):
+                if any(state.id in ids for state in self.access.namesakes(name)):
+                    raise AccessError(f'The id of "{self.name}" belongs to another package.')
 
 
 class FormerEntry(PackageEntry):
@@ -268,6 +284,9 @@ class VersionEntry(SummaryEntry):
         ref, place = version.ref, (self.name, int(self.parts["number"]))
         self._require((fold_package(ref.name), ref.version) == place, "it is another version's")
         self._require(is_whole(version), "it is not whole")
+        for origin in draws_on(version):  # Every reader's listing looks these up.
+            check_package_name(origin.name)
+            self._require(has_valid_version(origin), "it draws on a version that cannot exist")
         self._check_files(version)
         self._claim(value)
         known = self.store.origins(ref.name, ref.id)

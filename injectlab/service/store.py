@@ -44,7 +44,7 @@ class Store:
 
     Attributes:
         lock: Held while a write is checked and made. One process serves a folder.
-        on_remove: Called with the project and the id of each data file that is removed.
+        on_remove: Called with the key of each data file that is removed.
     """
 
     def __init__(self, root: str) -> None:
@@ -52,7 +52,7 @@ class Store:
         _set_up(self.folder)
         self.hub = StoredHub(self.folder)
         self.lock = threading.RLock()
-        self.on_remove: list[Callable[[str, str], None]] = []
+        self.on_remove: list[Callable[[str], None]] = []
         self.pulse = new_id()
         self._held = lru_cache(maxsize=1024)(self._find_held)
         self._rewrites = 0
@@ -95,8 +95,12 @@ class Store:
         self.folder.replace(self._origins_key(ref.name, ref.id), codec.seal(origins))
 
     def held(self, state: PackageState) -> Mapping[str, DataFile]:
-        """The source's own files, by id, that the versions of a package hold."""
-        return self._held(state.name, state.id, self.hub.latest(state.name)[0], self._rewrites)
+        """The source's own files, by id, that the versions which `state` counts hold.
+
+        A version that has arrived since may be for a narrower audience than that state's.
+        """
+        number = self.hub.latest(state.name)[0]
+        return self._held(state.ref(state.last), number, self._rewrites)
 
     def data_key(self, project: str, file_id: str) -> str:
         return f"data/{project}/{data_file_name(file_id)}"
@@ -120,19 +124,19 @@ class Store:
         for file_id in ids:
             Path(self.data_path(project, file_id)).unlink(missing_ok=True)
             for listener in self.on_remove:
-                listener(project, file_id)
+                listener(self.data_key(project, file_id))
         with suppress(FileNotFoundError):
             sync(self.folder.describe(f"data/{project}"))
 
     def _origins_key(self, name: str, package_id: str) -> str:
         return f"{self.hub.package_key(name)}/origins/{package_id}"
 
-    def _find_held(self, name: str, package_id: str, *_cache_key: int) -> dict[str, DataFile]:
-        state, held = self.hub.state_of(PackageRef(name, package_id, 0)), dict[str, DataFile]()
+    def _find_held(self, last: PackageRef, *_cache_key: int) -> dict[str, DataFile]:
+        state, held = self.hub.state_of(last), dict[str, DataFile]()
         if state is None or state.source_deleted:
             return held
-        for entry in self.folder.names(f"{self.hub.package_key(name)}/versions"):
-            if entry.isdecimal() and state.first <= int(entry) <= state.last:
+        for entry in self.folder.names(f"{self.hub.package_key(last.name)}/versions"):
+            if entry.isdecimal() and state.first <= int(entry) <= last.version:
                 with suppress(StorageError):  # A damaged version opens nothing.
                     version = self.hub.version(state.ref(int(entry)))
                     held |= {file.id: file for file in held_files(version, state)}

@@ -10,9 +10,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
 from msgspec.structs import replace
 
 from injectlab.errors import StorageError
@@ -23,11 +22,12 @@ from injectlab.store.access.users import EVERYONE, NOBODY
 from injectlab.store.backends.base import ObjectStore
 from injectlab.store.backends.local import Folder
 from injectlab.store.log import codec
-from injectlab.store.records.packages import ColumnUse, Pin
+from injectlab.store.realm.validity import has_valid_version
+from injectlab.store.records.packages import AwareTime, ColumnUse, Pin
 
 _NAME = re.compile(r"[0-9a-f]{24}(-[0-9a-f]{24}){2}")
 _HELD, _RELEASED, _USES, _USED = "held", "released", "uses", "used"
-UseTime: Any = Annotated[datetime, Meta(tz=True)]
+UseTime: Any = AwareTime
 
 
 class PinStore:
@@ -99,7 +99,7 @@ class PinStore:
                 f"A pin of {owner} cannot be read, and is left out: {self.objects.describe(key)}"
             )
             return None
-        if pin is None or not self.access.is_by(key, pin.consumer):
+        if not (pin and has_valid_version(pin.package) and self.access.is_by(key, pin.consumer)):
             return None
         with suppress(OSError, StorageError):
             if uses := codec.load(self.objects, f"{key}/{_USES}", tuple[ColumnUse, ...]):

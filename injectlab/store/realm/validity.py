@@ -1,12 +1,17 @@
 """Whether a record that someone else wrote can be right."""
 
 from injectlab.store.records.packages import PackageState, Version
+from injectlab.store.records.tables import PackageRef
 
 _MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
 
 
 def has_valid_numbers(state: PackageState) -> bool:
     return 0 <= state.first - 1 <= state.last < _MAX_VERSIONS
+
+
+def has_valid_version(ref: PackageRef) -> bool:
+    return 0 <= ref.version < _MAX_VERSIONS
 
 
 def is_whole(version: Version) -> bool:

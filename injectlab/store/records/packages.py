@@ -27,6 +27,7 @@ MAX_README_CHARACTERS = 100_000
 SUFFIX = r"\A(\.[0-9A-Za-z_-]{1,20}){0,2}\Z"
 
 _Line = Annotated[str, Meta(max_length=MAX_LINE_CHARACTERS)]
+AwareTime = Annotated[datetime, Meta(tz=True)]
 
 
 class AttachedFile(Item, frozen=True):
@@ -89,7 +90,7 @@ class Version(Item, frozen=True):
     named_after_package: ClassVar[bool] = True
 
     ref: PackageRef
-    created: datetime
+    created: AwareTime
     author: str
     generation: int
     content: str
@@ -211,10 +212,10 @@ class PackageState(Record, frozen=True):
     @property
     def latest(self) -> int | None:
         """The highest version that was neither withdrawn nor collected."""
-        number = self.last
-        while number in self.yanked or self.is_collected(number):
-            runs = (first for first, last in self.collected if first <= number <= last)
-            number = min(runs, default=number) - 1
+        number, gone = self.last, [*self.collected, *((n, n) for n in self.yanked)]
+        for first, last in sorted(gone, key=lambda run: -run[1]):
+            if first <= number <= last:
+                number = first - 1
         return number if number >= self.first else None
 
     @property
@@ -362,5 +363,5 @@ class Pin(Item, frozen=True):
     uses: tuple[ColumnUse, ...] = ()
     follow: bool = False
     pending: bool = False
-    released: datetime | None = None
+    released: AwareTime | None = None
     erasures: int = 0
