@@ -31,7 +31,8 @@ def write_sharing_profile(
         A confirmation, with the form of a table's address.
 
     Raises:
-        RefusedError: The realm's hub is not a hub service, or another kind of file is at `path`.
+        RefusedError: The realm's hub is not a hub service, the service gives an http address
+            in place of its https one, or another kind of file is at `path`.
         AccessError: JupyterHub does not let your server make tokens.
         InputError: The file cannot be written.
     """
@@ -45,6 +46,11 @@ def write_sharing_profile(
         endpoint = service.get("delta-sharing", str)
     except OSError as error:
         raise realm.hub.failure(error) from error
+    if service.url.startswith("https:") and not endpoint.startswith("https:"):
+        raise RefusedError(
+            f"The service gives its address as {endpoint}, where your token would travel "
+            "unencrypted. Ask the administrator to set its --public-url to an https URL."
+        )
     try:
         if target.exists() and not _is_profile(target):
             raise RefusedError(f"{target} exists, and is not a profile. Name another file.")

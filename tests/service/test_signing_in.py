@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab import Realm
-from injectlab.errors import InputError, UnreachableError
+from injectlab.errors import InputError, RefusedError, UnreachableError
 from injectlab.store.backends.base import CredentialsError
 from injectlab.store.backends.service_tokens import OWN_SERVICE, find_token
 from tests.service.using import PAY, publish_pay
@@ -124,9 +124,12 @@ def test_records_and_data_go_over_tls(tmp_path, monkeypatch):
     ]
     command += ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
     subprocess.run([*command, "-out", cert, "-keyout", key], check=True, capture_output=True)
-    with RunningService(tmp_path, "--cert", cert, "--key", key) as service:
+    public = "--public-url=http://127.0.0.1:1"
+    with RunningService(tmp_path, "--cert", cert, "--key", key, public) as service:
         with pytest.raises(UnreachableError, match="SSL_CERT_FILE"):
             service.realm("ann")
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))
         publish_pay(service.realm("ann"))
         assert_frame_equal(service.realm("bob").package("payroll")["pay"].collect(), PAY)
+        with pytest.raises(RefusedError, match="unencrypted"):
+            service.realm("bob").write_sharing_profile(tmp_path / "lab.share")

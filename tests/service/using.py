@@ -26,6 +26,15 @@ def objects_of(service, user):
         return Service(service.url)
 
 
+def contents(service):
+    return {path: path.read_bytes() for path in service.folder.rglob("*") if path.is_file()}
+
+
+def next_state(service, name):
+    numbers = [int(p.name) for p in service.folder.glob(f"packages/{name}/state/[0-9]*")]
+    return f"packages/{name}/state/{max(numbers, default=0) + 1}"
+
+
 def every_answer(folder, ask):
     """The body of each answer to `ask(method, path, **options)` about all that is in a hub.
 

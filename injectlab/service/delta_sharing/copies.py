@@ -20,7 +20,7 @@ class _ConvertedFile:
     """A copy that exists or is wanted.
 
     Attributes:
-        sources: The ids of the data files that it is made from.
+        sources: The keys of the data files that it is made from.
         size: 0 until it is whole.
         requests: How many requests hold it now.
         needed_until: When the last link to it expires.
@@ -57,12 +57,12 @@ class Copies:
     def holding(self, sources: dict[str, frozenset[str]]) -> Iterator[None]:
         """Keep these copies in the block and, if it succeeds, for as long as a link lasts.
 
-        `sources` has the ids of the data files that each is made from, by its own id.
+        `sources` has the keys of the data files that each is made from, by its own id.
         """
         with self._lock:
             held = {
-                id_: self._copies.setdefault(id_, _ConvertedFile(ids))
-                for id_, ids in sources.items()
+                id_: self._copies.setdefault(id_, _ConvertedFile(keys))
+                for id_, keys in sources.items()
             }
             for copy in held.values():
                 copy.requests += 1
@@ -85,11 +85,16 @@ class Copies:
         with copy.writing:
             return copy.size or self._write(copy_id, copy, write)
 
-    def discard(self, file_id: str) -> None:
+    def check_size(self, size: int) -> None:
+        """Stop a copy that is being written, once no clean-up could make room for it."""
+        if size > self.max_bytes:
+            raise self._no_room()
+
+    def discard(self, source: str) -> None:
         """Delete every copy that was made from a data file, or is being made."""
         with self._lock:
             for copy_id, copy in list(self._copies.items()):
-                if file_id in copy.sources:
+                if source in copy.sources:
                     self._remove(copy_id)
 
     def _write(self, copy_id: str, copy: _ConvertedFile, write: Callable[[BinaryIO], None]) -> int:
@@ -126,11 +131,14 @@ class Copies:
                 excess -= copy.size
                 self._remove(copy_id)
         if excess > 0:
-            raise RefusedError(
-                "The table must be converted for Delta Sharing, and the service's "
-                f"{self.max_bytes:,} bytes for converted tables are in use or too few. Try again "
-                "later, or ask the administrator to raise --converted-space."
-            )
+            raise self._no_room()
+
+    def _no_room(self) -> RefusedError:
+        return RefusedError(
+            "The table must be converted for Delta Sharing, and the service's "
+            f"{self.max_bytes:,} bytes for converted tables are in use or too few. Try again "
+            "later, or ask the administrator to raise --converted-space."
+        )
 
     def _remove(self, copy_id: str) -> None:
         del self._copies[copy_id]

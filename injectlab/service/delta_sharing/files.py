@@ -3,6 +3,7 @@
 The clients know nothing of parts, renames or schema evolution. Each file must hold whole rows.
 """
 
+import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from functools import lru_cache, partial
 from itertools import accumulate
 from typing import BinaryIO, NamedTuple
 
+import msgspec
 import polars as pl
 import pyarrow.parquet as pq
 from msgspec.structs import replace
@@ -20,7 +22,7 @@ from injectlab.service.delta_sharing.copies import Copies
 from injectlab.service.store import Store
 from injectlab.store.files.chunking import file_rows, split_size
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS, scan_files
-from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.scan import Scanner
 
@@ -39,8 +41,8 @@ class TableSlice:
     rows: int
 
     @property
-    def sources(self) -> frozenset[str]:
-        return frozenset(file.id for part in self.parts for file in part.all_files)
+    def files(self) -> list[DataFile]:
+        return [file for part in self.parts for file in part.all_files]
 
 
 class SharedFile(NamedTuple):
@@ -59,8 +61,7 @@ def slices(table: Table, limit: int | None) -> list[TableSlice]:
     """
     if table.rows > MAX_FILES * file_rows(len(table.columns)):
         raise RefusedError(f'Table "{table.name}" is too large for Delta Sharing. Inject it.')
-    # Checking a formula from injectlab 0.1 takes all the rows.
-    is_separable = all(table.is_aligned(part) and part.is_trusted for part in table.parts)
+    is_separable = all(map(table.is_aligned, table.parts))
     places = range(len(table.base.files))
     found: list[TableSlice] = []
     for each in (table.with_places([at]) for at in places) if is_separable else [table]:
@@ -91,8 +92,8 @@ class FileMaker:
         scanner.paths()  # The caller may read every file that a copy was made from.
         schema = columns.convert(scanner.frame().collect_schema().to_frame()).schema
         rounded = self._rounded_by_pandas(scanner)
-        ids = [fingerprint(piece, rounded) for piece in wanted]
-        with self.copies.holding({id_: p.sources for id_, p in zip(ids, wanted, strict=True)}):
+        ids = [_cache_key(piece, rounded) for piece in wanted]
+        with self.copies.holding(dict(zip(ids, map(self._sources, wanted), strict=True))):
             found = []
             for copy_id, piece in zip(ids, wanted, strict=True):
                 if not rounded and (file := self._as_stored(piece, schema, any_codec)):
@@ -102,6 +103,9 @@ class FileMaker:
                     size = self.copies.make(copy_id, partial(self._write, scanner, piece, rounded))
                     found.append(SharedFile(copy_id, self.copies.key(copy_id), size, piece.rows))
         return found
+
+    def _sources(self, piece: TableSlice) -> frozenset[str]:
+        return frozenset(self.store.data_key(file.project, file.id) for file in piece.files)
 
     def _as_stored(self, piece: TableSlice, schema: pl.Schema, any_codec: bool) -> DataFile | None:
         """The data file that is exactly the slice, if there is one."""
@@ -115,7 +119,7 @@ class FileMaker:
         return file if is_readable else None
 
     def _rounded_by_pandas(self, scanner: Scanner) -> list[str]:
-        key = fingerprint(scanner.table.parts)
+        key = _cache_key(scanner.table.parts)
         if key not in self._rounded:
             with self._conversions:
                 if key not in self._rounded:
@@ -131,6 +135,12 @@ class FileMaker:
         with self._conversions, pq.ParquetWriter(file, schema, compression="snappy") as writer:
             for batch in rows.collect_batches(chunk_size=ROW_GROUP_ROWS):
                 writer.write_table(columns.convert(batch).to_arrow())
+                self.copies.check_size(file.tell())
+
+
+def _cache_key(*values: object) -> str:
+    """All users share the caches, so nobody must be able to make up a table with another's key."""
+    return hashlib.sha256(msgspec.json.encode(values)).hexdigest()
 
 
 def _without_history(part: Part) -> Part:

@@ -59,12 +59,11 @@ class SharingHandler(ServiceHandler):
         return share
 
     def send(self, value: object) -> None:
-        self.send_lines([value], "application/json")
+        self.send_text(_as_text([value]), "application/json")
 
-    def send_lines(self, lines: Sequence[object], content_type: str) -> None:
-        """They are ASCII, because Python's client also ends a line at U+2028 and the like."""
+    def send_text(self, text: str, content_type: str) -> None:
         self.set_header("Content-Type", f"{content_type}; charset=utf-8")
-        self.finish("".join(f"{json.dumps(line)}\n" for line in lines))
+        self.finish(text)
 
     async def send_page(self, items: Callable[[], list[Json]]) -> None:
         self.send(self.arguments(Paging).page(await self.answer(items)))
@@ -129,7 +128,7 @@ class TableHandler(SharingHandler):
             files.append({"endStreamAction": end})
         self.set_header(protocol.VERSION, shared.package.version)
         self.set_header(protocol.CAPABILITIES, form.header)
-        self.send_lines(lines + files, "application/x-ndjson")
+        self.send_text(await self.answer(_as_text, lines + files), "application/x-ndjson")
 
 
 class VersionHandler(TableHandler):
@@ -197,7 +196,7 @@ class EndpointHandler(ServiceHandler):
 def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]:
     """Make the cache of converted copies, and the routes, relative to the service's URL."""
     copies = Copies(site.store.root, site.converted_bytes, site.signer.lifetime.total_seconds())
-    site.store.on_remove.append(lambda _project, file_id: copies.discard(file_id))
+    site.store.on_remove.append(copies.discard)
     share = f"{PREFIX}/shares/([^/]+)"
     table = f"{share}/schemas/([^/]+)/tables/([^/]+)"
     handlers: dict[str, type[ServiceHandler]] = {
@@ -216,6 +215,11 @@ def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]
         (f"{table}/query", QueryHandler, {"site": site, "maker": FileMaker(site.store, copies)}),
         *((path, handler, {"site": site}) for path, handler in handlers.items()),
     ]
+
+
+def _as_text(lines: Sequence[object]) -> str:
+    """It is ASCII, because Python's client also ends a line at U+2028 and the like."""
+    return "".join(f"{json.dumps(line)}\n" for line in lines)
 
 
 def _page(

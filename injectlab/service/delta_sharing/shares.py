@@ -4,6 +4,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError, not_found
 from injectlab.service.access import Access
 from injectlab.service.delta_sharing.caller_realm import CallerRealm
@@ -18,9 +20,10 @@ from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed_reason
 from injectlab.store.realm.names import fold, fold_package
 from injectlab.store.records.packages import PackageState
-from injectlab.store.records.tables import Table
+from injectlab.store.records.tables import Part, Table
 from injectlab.tables.describe import about
-from injectlab.tables.scan import RemovedError, Scanner
+from injectlab.tables.scan import RemovedError, Scanner, lineage
+from injectlab.wording import quoted
 
 SCHEMA = "default"
 
@@ -89,8 +92,9 @@ class Share:
                 f'Table "{table.name}" is linked to files outside the hub, which the service does '
                 "not send. Ask its owner to load it with %load_table."
             )
-        scanner = Scanner(self.realm, table)
+        scanner = Scanner(self.realm, replace(table, parts=_without_recipes(table.parts)))
         scanner.require_fresh()
+        _check_sources_offered(self.realm, table)
         _check_erasures_followed(self.realm, table)
         return SharedTable(package, scanner)
 
@@ -150,6 +154,33 @@ def _is_gone(realm: CallerRealm, table: Table) -> bool:
 def _find_table(package: Package, wanted: str) -> Table | None:
     name = find_name(wanted, shared_names(package.table_names))
     return next((table for table in package.record.tables if table.name == name), None)
+
+
+def _without_recipes(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """The parts as plain stored columns, so that the service runs no publisher's SQL."""
+    if old := next((part for part in parts if not part.is_trusted), None):
+        raise RefusedError(
+            f"Column {quoted(old.names)} was derived by injectlab 0.1, and the service does not "
+            "check such values. Ask the package's owner to derive it again and publish."
+        )
+    return tuple(
+        replace(
+            part,
+            recipe=None,
+            excerpts=tuple(replace(e, parts=_without_recipes(e.parts)) for e in part.excerpts),
+        )
+        for part in parts
+    )
+
+
+def _check_sources_offered(realm: CallerRealm, table: Table) -> None:
+    """Refuse a table that a compound package has from a yanked version."""
+    for link, state in lineage(realm, table):
+        if state and link.package.version in state.yanked:
+            raise RefusedError(
+                f'Table "{table.name}" comes from {link.package}, which was yanked: '
+                f"{state.yanked[link.package.version]}. Ask for a new version."
+            )
 
 
 def _check_erasures_followed(realm: CallerRealm, table: Table) -> None:
