@@ -36,10 +36,14 @@ def package_states(realm: RealmStore, refs: Iterable[PackageRef]) -> list[Packag
 
 
 def has_erasures_due(project: OpenProject, name: str) -> bool:
-    """Whether this table's own sources have had an erasure that the project has yet to apply."""
-    state = project.state()
+    """Whether this table's own sources have had an erasure that the project has yet to apply.
+
+    Any other name may be a dataset, which can read every table.
+    """
+    realm, state = project.realm, project.state()
     table = state.get(Table, name) if isinstance(name, str) else None
-    return bool(table and unfollowed(state, package_states(project.realm, table.origins)))
+    sources = package_states(realm, table.origins) if table else source_states(realm, state)
+    return bool(unfollowed(state, sources))
 
 
 def unfollowed(state: State, sources: Iterable[PackageState]) -> list[PackageState]:

@@ -15,6 +15,7 @@ from injectlab.metadata.review.working_copy import WorkingCopy
 from injectlab.results import Outcome
 from injectlab.sharing.inject.change_version import differences, include_wanted, move_as_reviewed
 from injectlab.sharing.inject.detach import detach_table
+from injectlab.sharing.inject.source_changes import obey_erasures
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.package import Package
 from injectlab.store.log.state import State
@@ -129,6 +130,7 @@ class PackageReview(Review):
             tables = [table.name for table in tables_from(draft, held.name)]
             return Outcome(f"Committed the review of {package.ref}.", notes, tables=tables)
 
+        obey_erasures(self._project)  # There may have been one since the review began.
         return self._project.change(edit)
 
 

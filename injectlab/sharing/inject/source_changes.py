@@ -3,10 +3,16 @@
 from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.transactions import OpenProject
+from injectlab.store.records.packages import PackageState
 
 
 def obey_sources(project: OpenProject) -> bool:
     """Drop erased rows, and then deleted tables. Return whether any table was dropped."""
+    return drop_deleted_tables(project, obey_erasures(project))
+
+
+def obey_erasures(project: OpenProject) -> list[PackageState]:
+    """Drop erased rows, and change nothing else. Return the states of the project's sources."""
     state = project.state()
     sources = source_states(project.realm, state)
     for source in sources:
@@ -15,4 +21,4 @@ def obey_sources(project: OpenProject) -> bool:
         from injectlab.sharing.erasure.follow import try_to_follow  # Slow to import.
 
         try_to_follow(project, due)
-    return drop_deleted_tables(project, sources)
+    return sources
