@@ -17,8 +17,7 @@ from injectlab.notices import listening
 from injectlab.realm import Realm
 from injectlab.server import comparing
 from injectlab.server.overview import try_listing
-from injectlab.sharing.erasure.pending import has_erasures_due
-from injectlab.sharing.inject.source_changes import obey_sources
+from injectlab.sharing.inject.source_changes import obey_erasures
 from injectlab.sharing.lineage.draw import as_html
 from injectlab.sharing.lineage.trace import trace
 from injectlab.sharing.packages.lookup import find_state, parse_ref
@@ -30,12 +29,13 @@ from injectlab.store.records.attachments import Join, Report
 from injectlab.store.records.tables import Table
 from injectlab.tables import listing
 from injectlab.tables.attached_files import attached_files
-from injectlab.tables.profiling.commands import profile_table
+from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.query import commands
 from injectlab.tables.scan import lineage
 
 MAX_VERSIONS = 100
 MAX_MATCHES = 2000
+MAX_CELLS_PROFILED = 15_000_000
 # These read every row of a table.
 SLOW_VIEWS = {"profile", "diff", "rows"}
 
@@ -93,7 +93,7 @@ def _package(realm: Realm, /, ref: str) -> object:
 
 
 def _project(realm: Realm, /, name: str) -> object:
-    project, _ = open_project(realm._store, name)
+    project = _open_to_read(realm, name)
     return {
         "tables": listing.tables(project),
         "files": attached_files(project),
@@ -104,7 +104,7 @@ def _project(realm: Realm, /, name: str) -> object:
 
 def _table(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
     if project:
-        opened = _open_to_read(realm, project, table)
+        opened = _open_to_read(realm, project)
         columns = listing.columns(opened, table)
         record = opened.state().require(Table, table)
         return {"columns": columns} | _preview(realm, record, lambda: commands.table(opened, table))
@@ -113,12 +113,11 @@ def _table(realm: Realm, /, table: str, package: str = "", project: str = "") ->
     return {"columns": found.columns(table)} | _preview(realm, record, lambda: found[table])
 
 
-def _open_to_read(realm: Realm, project: str, table: str) -> OpenProject:
-    """Open a project. As at any access, the table first loses the rows that a source has erased."""
-    opened, _ = open_project(realm._store, project)
-    if has_erasures_due(opened, table):
-        obey_sources(opened)
-    return opened
+def _open_to_read(realm: Realm, name: str) -> OpenProject:
+    """Open a project. As at any access, it first loses the rows that a source has erased."""
+    project, _ = open_project(realm._store, name)
+    obey_erasures(project)
+    return project
 
 
 def _preview(realm: Realm, table: Table, take: Callable[[], pl.LazyFrame]) -> dict[str, object]:
@@ -142,10 +141,22 @@ def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode([own, states]))
 
 
-def _profile(realm: Realm, /, table: str, package: str = "", project: str = "") -> object:
-    if project:
-        return profile_table(_open_to_read(realm, project, table), table)
-    return realm.profile_table(table, package=str(_find(realm, package)))
+def _profile(
+    realm: Realm, /, table: str, package: str = "", project: str = "", start: str = "0"
+) -> object:
+    """The next few columns from `start`, so that a page can draw a long table's as they come."""
+    if not start.isdecimal():
+        raise InputError(f'start must be a whole number, not "{start}".')
+    frame = (
+        commands.table(_open_to_read(realm, project), table)
+        if project
+        else _find(realm, package)[table]
+    )
+    names = frame.collect_schema().names()[int(start) :]
+    rows = frame.select(pl.len()).collect().item()
+    chosen = names[: max(MAX_CELLS_PROFILED // max(rows, 1), 1)]
+    columns = profile_frame(table, frame, chosen, exact=False).columns if chosen else ()
+    return {"rows": rows, "columns": columns, "more_columns": len(names) - len(chosen)}
 
 
 def _search(realm: Realm, /, text: str) -> object:

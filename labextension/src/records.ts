@@ -212,7 +212,7 @@ export interface Views {
     runs: Run[];
   };
   table: { columns: Row[]; preview?: string; stamp?: string; problem?: string };
-  profile: { rows: number; columns: ColumnProfile[] };
+  profile: { rows: number; columns: ColumnProfile[]; more_columns: number };
   diff: { changes: Difference[]; tables: ComparedTable[] };
   rows: ChangedRows[];
   search: { matches: Match[]; complete: boolean };

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from injectlab.server import views
 from tests.server.test_browser import MARKUP
 from tests.server.using import dialog, pick, press, row, search, start
 
@@ -195,3 +196,19 @@ def test_an_erasure_clears_the_open_page_and_marks_the_versions(lab, realm):
     unfold(page, "Rows of people")
     expect(page.get_by_role("table", name="2 rows changed")).to_be_visible()
     expect(page).not_to_contain_text("Zeno")
+
+
+def test_a_long_tables_profile_is_drawn_as_its_columns_come(lab, realm):
+    row_number = pl.int_range(views.MAX_CELLS_PROFILED // 2, dtype=pl.Int32)
+    frame = pl.select((row_number % n).cast(pl.Int8).alias(f"c{n}") for n in (2, 3, 4))
+    realm.project("source", create=True).load_table("t", frame)
+    lab.page.route("**/views/profile?*start=2*", lambda _: None)  # Holds it back.
+    row(lab, "Projects", "t, local").press("Enter")
+    page = lab.page.locator("#injectlab-project")
+    unfold(page, "Profile")
+    greatest = page.get_by_role("table", name="Profile").locator("td:last-child")
+    expect(greatest).to_have_text(["1", "2"])
+    expect(page).to_contain_text("Reading 1 more column")
+    lab.page.unroute_all()
+    expect(greatest).to_have_text(["1", "2", "3"])
+    expect(page).not_to_contain_text("more column")

@@ -154,6 +154,7 @@ def test_any_version_of_a_package_and_nothing_is_written(realm, retail, sales):
     before = set(realm.path.rglob("*"))
     assert realm.profile_table("sales", package="core@1")["qty"].max == "10"
     assert realm.profile_table("sales", package="core")["qty"].max == "2"
+    assert realm.package("core@1").profile_table("sales", "qty", exact=True)["qty"].max == "10"
     assert set(realm.path.rglob("*")) == before
     with pytest.raises(NotFoundError, match='Did you mean "qty"'):
         retail.profile_table("sales", "qtyy")

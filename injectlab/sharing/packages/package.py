@@ -11,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab import display
+from injectlab.arguments import Names
 from injectlab.errors import InjectlabError, StorageError, not_found
 from injectlab.failures import explained
 from injectlab.notices import notify
@@ -27,6 +28,8 @@ from injectlab.tables.attached_files import file_listing, path_to_read
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
+from injectlab.tables.profiling.commands import profile_frame
+from injectlab.tables.profiling.profile import Profile
 from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.query.reports import Dashboard, run_report
 from injectlab.tables.scan import FileFinder, Scanner
@@ -153,6 +156,19 @@ class Package(Receipt):
             NotFoundError: The version has no such table.
         """
         return column_listing(self.realm, self.require(table))
+
+    def profile_table(
+        self, table: str, columns: Names | None = None, *, exact: bool = False
+    ) -> Profile:
+        """Profile some or all of a table's columns. `exact` counts every distinct value.
+
+        Returns:
+            A profile, as a project's `profile_table` gives it.
+
+        Raises:
+            NotFoundError: The version has no such table or column.
+        """
+        return profile_frame(table, _VersionFrames(self)[table], columns, exact=exact)
 
     def duckdb_views(self) -> str:
         """Write SQL that makes a DuckDB view of each of its tables.

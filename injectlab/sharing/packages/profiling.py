@@ -4,7 +4,6 @@ from injectlab.arguments import Names, PackageName, TableName
 from injectlab.errors import InputError
 from injectlab.sharing.packages.lookup import find_package
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.profiling.profile import Profile
 
 
@@ -35,4 +34,4 @@ def profile_table(
     """
     if package is None:
         raise InputError(f'Say where table "{table}" is: open a project, or name a package.')
-    return profile_frame(table, find_package(realm, package)[table], columns, exact=exact)
+    return find_package(realm, package).profile_table(table, columns, exact=exact)

@@ -1,9 +1,9 @@
-import React, { useState } from 'react';
+import React, { useEffect, useState } from 'react';
 
 import { Query } from '../client';
-import { useView } from '../components/live';
+import { Loaded, useView } from '../components/live';
 import { Disclosure, Grid, Pending, Value } from '../components/parts';
-import { ColumnProfile, Counts } from '../records';
+import { ColumnProfile, Counts, Views } from '../records';
 import { count, dotted } from '../wording';
 
 // However few rows a bin has, its bar can be told from that of an empty one.
@@ -17,13 +17,27 @@ export function Profile({ query, stamp }: { query: Query; stamp: string }) {
       <h2>
         <Disclosure label="Profile" isOpen={isOpen} toggle={() => setOpen(!isOpen)} />
       </h2>
-      {isOpen && <Figures query={query} stamp={stamp} />}
+      {isOpen && <Figures key={JSON.stringify([query, stamp])} query={query} stamp={stamp} />}
     </section>
   );
 }
 
+/** The profile so far. The server gives a long table's columns a few at a time. */
+function useProfile(query: Query, stamp: string): Loaded<Views['profile']> {
+  const [data, setData] = useState<Views['profile']>();
+  const rest =
+    data?.more_columns === 0 ? null : { ...query, start: `${data?.columns.length ?? 0}` };
+  const { data: next, error } = useView('profile', rest, stamp);
+  useEffect(() => {
+    if (next) {
+      setData(before => ({ ...next, columns: [...(before?.columns ?? []), ...next.columns] }));
+    }
+  }, [next]);
+  return { data, error };
+}
+
 function Figures({ query, stamp }: { query: Query; stamp: string }) {
-  const { data, error } = useView('profile', query, stamp);
+  const { data, error } = useProfile(query, stamp);
   if (!data) {
     return <Pending error={error} doing="Reading every row" />;
   }
@@ -38,12 +52,16 @@ function Figures({ query, stamp }: { query: Query; stamp: string }) {
         rows={data.columns}
         columns={['name', 'values', 'nulls', 'distinct', 'min', 'max']}
         cells={{
+          name: c => <Value text={c.name} />,
           distinct: c => `${c.approximate ? '≈ ' : ''}${c.distinct.toLocaleString('en')}`,
           min: c => end(c.min),
           max: c => end(c.max),
           values: c => <Distribution column={c} rows={data.rows} />
         }}
       />
+      {data.more_columns > 0 && (
+        <Pending error={error} doing={`Reading ${count(data.more_columns, 'more column')}`} />
+      )}
     </div>
   );
 }
