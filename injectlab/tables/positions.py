@@ -19,17 +19,21 @@ def no_positions() -> pl.Series:
 
 
 def pack(positions: pl.Series) -> bytes:
-    gaps = positions - positions.shift(1, fill_value=0)
-    return zlib.compress(array("q", gaps).tobytes())
+    """The gaps' first bytes, then their second bytes, and so on. Most of those are zeros."""
+    gaps = array("q", (positions - positions.shift(1, fill_value=0)).to_list()).tobytes()
+    return zlib.compress(b"".join(gaps[at::_POSITION_BYTES] for at in range(_POSITION_BYTES)), 1)
 
 
 def unpack(packed: bytes, rows: int) -> pl.Series:
     """Positions among so many `rows`. No more are read, whatever another user's record holds."""
     try:
-        gaps = array("q", zlib.decompressobj().decompress(packed, _POSITION_BYTES * (rows + 1)))
+        planes = zlib.decompressobj().decompress(packed, _POSITION_BYTES * (rows + 1))
+        gaps, size = bytearray(len(planes)), len(planes) // _POSITION_BYTES
+        for at in range(_POSITION_BYTES):
+            gaps[at::_POSITION_BYTES] = planes[at * size : (at + 1) * size]
+        return pl.Series(array("q", gaps).tolist(), dtype=pl.Int64).cum_sum()
     except (zlib.error, ValueError) as error:
         raise StorageError(f"The record of an erasure is damaged: {error}. Run %doctor.") from None
-    return pl.Series(gaps, dtype=pl.Int64).cum_sum()
 
 
 def without_rows(frame: pl.LazyFrame, positions: pl.Series) -> pl.LazyFrame:

@@ -1,12 +1,13 @@
 """`erase`: taking rows out of a table and all its versions, for good."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 import polars as pl
 
 from injectlab.arguments import Body, TableName, destructive
-from injectlab.errors import InjectlabError, RefusedError
+from injectlab.errors import InjectlabError, RefusedError, StorageError
 from injectlab.progress import collect
 from injectlab.results import RowChanges
 from injectlab.sharing.erasure.amend import Amended, amend_project, has_surplus
@@ -18,6 +19,7 @@ from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.erasure.traces import forget_sketches
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.maintenance import ONLY, GcMark
 from injectlab.store.records.tables import KeyedColumns, Table
 from injectlab.tables import sql
 from injectlab.tables.derived.recompute import given_values
@@ -64,7 +66,7 @@ def erase(
     """
     if isinstance(project.state(), Draft):
         raise RefusedError("An erasure cannot be part of a transaction. Run it after the block.")
-    erased = project.change(partial(_erase, table, where, by_key), dry_run=dry_run)
+    erased = _despite_gc(project, partial(_erase, table, where, by_key), dry_run)
     if not dry_run:
         finish_erasure(project)
         follow_everywhere(project.realm)
@@ -76,6 +78,17 @@ def erase(
         ok=not erased.matches.unsearched,
         removed=erased.rows,
     )
+
+
+def _despite_gc(project: OpenProject, edit: Callable[[Draft], Erased], dry_run: bool) -> Erased:
+    """Start again if a clean-up has freed an old version while it was being read."""
+    while True:
+        mark = project.state().get(GcMark, ONLY)
+        try:
+            return project.change(edit, dry_run=dry_run)
+        except (StorageError, FileNotFoundError):
+            if project.state().get(GcMark, ONLY) == mark:
+                raise
 
 
 def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:

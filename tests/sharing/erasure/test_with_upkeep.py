@@ -1,10 +1,12 @@
 """Erasures together with earlier formats, backups, containers and changes of owner."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
 from injectlab import Realm
+from injectlab.sharing.erasure import command
 from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
 from tests.support.needs import ROOT
 from tests.support.traces import traces
@@ -96,6 +98,23 @@ def test_a_colleague_or_a_new_owner_can_erase(people, lab_folder):
         "any(os.access(path, os.R_OK) for path in paths)", paths=traces('"amount"', lab_folder)
     )
     assert realm.doctor(dry_run=True).details.filter(pl.col("check") != "pins").is_empty()
+
+
+def test_gc_collects_a_version_while_it_is_being_erased(realm, club, monkeypatch):
+    club.update_rows("members", "id = 1", amount="0")
+    club.create_package("club")
+    amend = command.amend_project
+
+    def amend_after_gc(*arguments):
+        monkeypatch.setattr(command, "amend_project", amend)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(Realm(realm.path).gc, grace="0s").result()
+        return amend(*arguments)
+
+    monkeypatch.setattr(command, "amend_project", amend_after_gc)
+
+    assert club.erase("members", WHERE).summary.endswith("and amended 1 version.")
+    assert not traces(PERSON, realm.path)
 
 
 def test_many_erasures_from_one_file_of_one_version(hub, tmp_path):
