@@ -72,6 +72,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 and runner.check("hub", name, partial(_hub_eligibility, project))
             ):
                 own = pins.get(project.ref.id, [])
+                runner.check("erasures", name, partial(erasures.unamended_versions, project))
                 runner.check("hub", name, partial(checks.listings, project))
                 runner.check("hub", name, partial(checks.version_records, project))
                 runner.check("pins", name, partial(checks.own_pins, project, own))

@@ -159,6 +159,10 @@ class Hub:
             return self._version(ref, state.erasure_count if state else 0)
         return self._version(ref, self.objects.stamp(self._version_key(ref.name, ref.version)))
 
+    def forget_versions(self) -> None:
+        """Read each version's record again when it is next needed."""
+        self._version.cache_clear()
+
     @translate_os_errors
     def has_version(self, name: str, number: int) -> bool:
         return self.objects.stamp(self._version_key(name, number)) is not None
