@@ -24,6 +24,7 @@ from injectlab.store.records.base import FILE_ID
 log = logging.getLogger("injectlab.service")
 
 _THREADS = 32
+_IDLE_SECONDS = 120  # Longer than proxies and Polars keep an idle connection.
 _ID = "([0-9a-f]{24})"
 
 Route = tuple[str, type[RequestHandler], dict[str, Any]]
@@ -85,7 +86,8 @@ async def serve(site: Site, host: str, port: int, tls: ssl.SSLContext | None) ->
         ssl_options=tls,
         xheaders=True,
         max_body_size=MAX_BODY_BYTES,
-        body_timeout=3600,
+        body_timeout=_IDLE_SECONDS,  # A caller who has signed in gets longer.
+        idle_connection_timeout=_IDLE_SECONDS,
     )
     try:
         sockets = bind_sockets(port, host, backlog=1024)

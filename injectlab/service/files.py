@@ -112,6 +112,7 @@ class IncomingFile:
 class UploadHandler(ServiceHandler):
     """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record."""
 
+    SUPPORTED_METHODS = ("PUT",)  # type: ignore[assignment]  # `prepare` begins the upload.
     max_body_bytes = MAX_FILE_BYTES
 
     def initialize(self, site: Site) -> None:

@@ -32,6 +32,7 @@ Ts = TypeVarTuple("Ts")
 MAX_BODY_BYTES = 2**20
 CONVERTED_BYTES = 20 * 10**9
 
+_BODY_SECONDS = 3600
 _STATUSES: list[tuple[type[InjectlabError], int]] = [
     (SignInError, 401),
     (AccessError, 403),
@@ -96,10 +97,11 @@ class ServiceHandler(RequestHandler):
 
     def limit_body(self, limit: int) -> None:
         length = self.request.headers.get("Content-Length", "")
-        if length.isdecimal() and int(length) > limit:
+        if length.isdecimal() and float(length) > limit:
             raise HTTPError(413, reason=f"The request is larger than {limit} bytes")
         assert isinstance(self.request.connection, HTTP1Connection)
         self.request.connection.set_max_body_size(limit)
+        self.request.connection.set_body_timeout(_BODY_SECONDS)
 
     async def data_received(self, chunk: bytes) -> None:
         self._body += chunk

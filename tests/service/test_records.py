@@ -155,7 +155,8 @@ def test_a_replaced_version_closes_its_old_files_at_once(service, lab):
     assert service.request("bob", "POST", "api/links", json=wanted).status == 403
 
 
-def test_a_request_that_is_too_large_is_not_read(service):
-    headers = {"Content-Length": str(2**30)}
+@pytest.mark.parametrize("digits", [9, 5000])
+def test_a_request_that_is_too_large_is_not_read(service, digits):
+    headers = {"Content-Length": "9" * digits}
     answer = service.request("ann", "PUT", "api/record?key=scripts/a", headers=headers)
     assert answer.status == 413

@@ -1,5 +1,6 @@
 """What the service's tests have in common."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import urlencode
@@ -27,7 +28,9 @@ def objects_of(service, user):
 
 
 def contents(service):
-    return {path: path.read_bytes() for path in service.folder.rglob("*") if path.is_file()}
+    """Every file in the hub, with a stamp that any write changes."""
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(service.folder) for name in names)
+    return {path: os.lstat(path).st_ctime_ns for path in paths}
 
 
 def next_state(service, name):
