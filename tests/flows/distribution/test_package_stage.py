@@ -47,6 +47,15 @@ def test_a_numbered_version_stays_until_it_is_yanked_or_collected(realm, source)
     assert rows(acme) == [(1, 10)]
 
 
+def test_a_distribution_counts_as_a_use_of_the_kept_version(realm, source):
+    source.address = realm.package("checked")
+    acme = workspace(realm, source, "acme")
+    realm.project("keeper", create=True).keep("checked@1")
+    assert realm.consumers("checked")["last_used"].item() is None
+    acme.distribute()
+    assert realm.consumers("checked")["last_used"].item() is not None
+
+
 def test_clients_on_other_versions_still_count_as_clients(realm, source):
     source.put("deal", pl.DataFrame({"id": [1], "amount": [5], "buyer": ["globex"]}))
     source.project.create_package("checked")
