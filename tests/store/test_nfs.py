@@ -74,7 +74,8 @@ def test_each_publication_is_seen_at_once(hosts):
 
 def test_a_load_is_compared_with_the_present_state(hosts):
     (near := hosts[0].project("p", create=True)).load_table("t", rows(1))
-    assert mark((far := hosts[1].project("p"))["t"]) == 1
+    far = hosts[1].project("p")
+    assert mark(far["t"]) == 1
     near.load_table("t", rows(2))
     far.load_table("t", rows(1))
     assert mark(near["t"]) == 1
