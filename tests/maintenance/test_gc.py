@@ -171,7 +171,7 @@ def test_a_hub_that_is_down_stops_it(realm, source):
     assert len(parquet_files(realm)) == 3
 
 
-@pytest.mark.parametrize("grace", [timedelta(seconds=-1), 7, "7d"])
+@pytest.mark.parametrize("grace", [timedelta(seconds=-1), 7, "soon"])
 def test_a_bad_grace_is_refused(realm, grace):
     with pytest.raises(InputError, match="grace"):
         realm.gc(grace)
