@@ -23,7 +23,7 @@ from injectlab.store.access.users import People, user
 from injectlab.store.backends import nfs
 from injectlab.store.backends.local import make_folder, sync
 from injectlab.store.files.chunking import Chunk, cut_around, cut_to_sizes, file_rows
-from injectlab.store.files.row_hashes import digest
+from injectlab.store.files.row_hashes import digest, row_sum
 from injectlab.store.records.base import Compression, DataFile, data_file_name, new_id
 
 ROW_GROUP_ROWS = 2**17
@@ -142,6 +142,7 @@ class DataFolder:
             self._seal(file_id, chunk.rows.height, owners),
             digest=digest(chunk.rows.schema, chunk.hashes),
             first_row=chunk.hashes[0] if chunk.rows.height else 0,
+            row_sum=row_sum(chunk.hashes),
         )
 
     def _seal(self, file_id: str, rows: int, owners: Owners) -> DataFile:

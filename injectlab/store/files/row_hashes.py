@@ -28,6 +28,11 @@ def digest(schema: pl.Schema, hashes: pl.Series) -> str:
     return _RELEASE + total.hexdigest()
 
 
+def row_sum(hashes: pl.Series) -> int:
+    """A fingerprint of rows in any order. Those of several files add up, modulo 2**64."""
+    return int(hashes.hash().sum())  # Unmixed, the sum would miss values that trade rows.
+
+
 def is_comparable(stored_digest: str) -> bool:
     """Whether `digest` would give the same again for the same rows."""
     return stored_digest.startswith(_RELEASE)

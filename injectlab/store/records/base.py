@@ -61,6 +61,7 @@ class DataFile(Record, frozen=True):
         hash: Of its bytes.
         digest: Of its rows, by which they are recognised before they are encoded again.
         first_row: The hash of its first row, by which the place of those rows is found.
+        row_sum: Of its rows in any order. Like the two above, it is absent in format 1.
     """
 
     id: FileId
@@ -71,6 +72,7 @@ class DataFile(Record, frozen=True):
     hash: str
     digest: str = ""
     first_row: int = 0
+    row_sum: int | None = None
 
     @property
     def is_parquet(self) -> bool:

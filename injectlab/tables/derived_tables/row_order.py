@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from injectlab.progress import collect, interruptible
-from injectlab.store.files.row_hashes import hash_rows
+from injectlab.store.files.row_hashes import hash_all_rows, is_comparable, row_sum
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.base import DataFile
 from injectlab.tables import sql
@@ -48,16 +48,30 @@ def is_reshuffled(
 ) -> bool:
     """Whether `new` has the `earlier` rows, in an order that differs only by chance."""
     is_same_size = earlier and sum(f.rows for f in earlier) == sum(f.rows for f in new)
-    if not is_same_size or _SHUFFLING.isdisjoint(sql.outline_query(query).operations):
+    if not is_same_size or _row_sum(project, earlier) != _row_sum(project, new):
         return False
-    before, after = (scan_own(project, files) for files in (earlier, new))
-    schema = after.collect_schema()
-    if before.collect_schema() != schema or (keys := _sort_keys(query, schema.names())) is None:
+    if _SHUFFLING.isdisjoint(sql.outline_query(query).operations):
         return False
-    if keys and not _hashes(before.select(cols(keys))).equals(_hashes(after.select(cols(keys)))):
+    sides = [scan_own(project, files) for files in (earlier, new)]
+    before, after = (side.collect_schema() for side in sides)
+    if before != after or (keys := _sort_keys(query, after.names())) is None:
         return False
-    # The sum of well-mixed hashes stands for the rows in any order.
-    return _hashes(before).hash().sum() == _hashes(after).hash().sum()
+    return not keys or pl.Series.equals(*(row_hashes(side.select(cols(keys))) for side in sides))
+
+
+def row_hashes(rows: pl.LazyFrame) -> pl.Series:
+    return interruptible(lambda _: hash_all_rows(rows))
+
+
+def _row_sum(project: OpenProject, files: Sequence[DataFile]) -> int:
+    """A file is read only if another release of Polars or of injectlab wrote it."""
+    sums = (
+        file.row_sum
+        if file.row_sum is not None and is_comparable(file.digest)
+        else row_sum(row_hashes(scan_own(project, [file])))
+        for file in files
+    )
+    return sum(sums) % (1 << 64)
 
 
 def _sort_keys(query: str, names: Sequence[str]) -> list[str] | None:
@@ -81,8 +95,3 @@ def _sort_keys(query: str, names: Sequence[str]) -> list[str] | None:
         else:
             return None
     return list(dict.fromkeys(keys))
-
-
-def _hashes(rows: pl.LazyFrame) -> pl.Series:
-    none = pl.Series(dtype=pl.UInt64)
-    return interruptible(lambda _: pl.concat([none, *map(hash_rows, rows.collect_batches())]))

@@ -190,3 +190,11 @@ def test_commits_do_not_grow_with_versions(realm, shop):
         shop.create_package("figures", ["totals"])
         sizes.append(len(msgspec.json.encode(shop._open.head().commit.items)))
     assert sizes[-1] < sizes[1] * 1.1
+
+
+def test_files_of_another_polars_release_are_read_to_be_compared(big, monkeypatch):
+    big.derive_table("d", "SELECT id, label FROM t JOIN labels USING (g)")
+    files = big.files("d")
+    monkeypatch.setattr("injectlab.store.files.row_hashes._RELEASE", "next:")
+    big.update_rows("t", "id = 5", unread="1")
+    assert big.files("d") == files
