@@ -29,9 +29,15 @@ def compute_table(
     The key is checked, derived and added columns are brought up to date, and files whose rows
     are the same are kept. The table is not put in the draft, and its load log is left as it is.
     """
+    return with_result(draft, derivation, inputs, old, result_files(draft, derivation, inputs, old))
+
+
+def result_files(
+    draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
+) -> tuple[DataFile, ...]:
+    """Run the query and store its result. A commit that is retried does not run it again."""
     write = partial(_write_result, draft, derivation, inputs, old)
-    rows = draft.once((source_fingerprint(derivation, inputs), old and old.base), write)
-    return with_result(draft, derivation, inputs, old, rows)
+    return draft.once((source_fingerprint(derivation, inputs), old and old.base), write)
 
 
 def with_result(
@@ -74,15 +80,23 @@ def source_fingerprint(derivation: Derivation, inputs: Mapping[str, Table]) -> s
     return fingerprint(derivation.sql, {own: content(r) for own, r in derivation.inputs.items()})
 
 
-def _write_result(
-    draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
-) -> tuple[DataFile, ...]:
+def input_frames(
+    draft: Draft, derivation: Derivation, inputs: Mapping[str, Table]
+) -> dict[str, pl.LazyFrame]:
+    """The inputs, with the names that the query has for them and for their columns."""
     frames = {}
     for own, read in derivation.inputs.items():
         names = _names_in_query(read, table := inputs[read.table])
         columns = (name for part in _parts_read(read, table) for name in part.names)
         frames[own] = scan(draft.project, table).select(col(c).alias(names[c]) for c in columns)
-    frame, earlier = sql.run_query(derivation.sql, frames), reusable_files(draft, old)
+    return frames
+
+
+def _write_result(
+    draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
+) -> tuple[DataFile, ...]:
+    frame = sql.run_query(derivation.sql, input_frames(draft, derivation, inputs))
+    earlier = reusable_files(draft, old)
     with explained("The query failed", "Nothing was changed."):
         frame = with_sorted_groups(frame, derivation.sql)
         rows = draft.write(frame, reuse=earlier, compression=old.compression if old else "lz4")

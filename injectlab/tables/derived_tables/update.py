@@ -12,12 +12,11 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.derivations import Derivation, inputs_first, upstream_tables
 from injectlab.store.records.tables import Table
 from injectlab.tables.derived_tables.compute import (
-    compute_table,
     source_fingerprint,
     with_input_origins,
     with_result,
 )
-from injectlab.tables.derived_tables.version_inputs import published_result
+from injectlab.tables.derived_tables.earlier_results import stable_result
 from injectlab.tables.load.fingerprints import match_changed_table, match_versions
 from injectlab.tables.load.load_log import with_load
 from injectlab.tables.load.put import added_column_notes
@@ -52,19 +51,12 @@ def current_inputs(draft: Draft, derivation: Derivation) -> dict[str, Table]:
 def put_result(
     draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
 ) -> Table:
-    """Compute the table and put it in the draft.
-
-    A published result of the same query and inputs is taken as it is, because a sum of floats
-    has other last digits on each run.
-    """
-    source = source_fingerprint(derivation, inputs)
-    if old and (rows := published_result(draft, old, source)):
-        new = with_result(draft, derivation, inputs, old, rows)
-    else:
-        new = compute_table(draft, derivation, inputs, old)
+    """Compute the table and put it in the draft."""
+    rows = stable_result(draft, derivation, inputs, old)
+    new = with_result(draft, derivation, inputs, old, rows)
     new = match_versions(draft, with_load(draft, old, new, new.base.files, None, None))
     draft.put(new)
-    draft.put(replace(derivation, computed_from=source))
+    draft.put(replace(derivation, computed_from=source_fingerprint(derivation, inputs)))
     return new
 
 
@@ -94,12 +86,14 @@ def readers_of(state: State, table: str) -> list[str]:
 
 def stop_following(draft: Draft, names: Collection[str]) -> list[str]:
     """Make derived tables ordinary local ones, with the rows that they have. Return notes."""
-    for name in names:
-        draft.remove(Derivation, name)
-        draft.put(replace(draft.require(Table, name), stale=False))
-    return [
-        f'Derived table "{name}" stays as a local table, and forgets its query.' for name in names
-    ]
+    notes = []
+    for table in (draft.require(Table, name) for name in names):
+        draft.remove(Derivation, table.name)
+        draft.put(replace(table, stale=False))
+        notes.append(f'Derived table "{table.name}" stays as a local table, and forgets its query.')
+        if table.stale:
+            notes.append(f'"{table.name}" was stale, so it lacks the last changes to its inputs.')
+    return notes
 
 
 def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:

@@ -6,7 +6,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import (
     Derivation,
     VersionInputs,
@@ -16,7 +15,6 @@ from injectlab.store.records.derivations import (
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import PackageRef, Table
-from injectlab.tables.load.put import reusable_files
 
 
 def record_inputs(draft: Draft, version: Version) -> tuple[Table, ...]:
@@ -43,17 +41,6 @@ def forget_unneeded_inputs(draft: Draft) -> None:
                 left = version.contents.keys() - state.deleted_tables.keys()
                 shared = [table.name for table in kept.tables if table.id in left]
                 _put(draft, kept.ref, shared, kept.derivations, kept.tables_by_name.__getitem__)
-
-
-def published_result(draft: Draft, table: Table, source: str) -> tuple[DataFile, ...]:
-    """The files that a package's latest version keeps of the table, if computed from `source`."""
-    for state in (output.state for output in draft.all(Output)):
-        if state.latest and (kept := draft.get(VersionInputs, str(state.ref(state.latest)))):
-            for derivation in kept.derivations:
-                was = kept.tables_by_name[derivation.name]
-                if was.id == table.id and derivation.computed_from == source:
-                    return reusable_files(draft, was)
-    return ()
 
 
 def _put(

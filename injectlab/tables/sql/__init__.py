@@ -1,5 +1,6 @@
 """Running SQL: safely, and with true arithmetic."""
 
+from injectlab.tables.sql.aggregates import aggregated_rows
 from injectlab.tables.sql.queries import (
     Outline,
     outline_expression,
@@ -13,6 +14,7 @@ from injectlab.tables.sql.queries import (
 
 __all__ = [
     "Outline",
+    "aggregated_rows",
     "outline_expression",
     "outline_query",
     "parse_tree",
