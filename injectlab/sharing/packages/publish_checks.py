@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from injectlab.errors import RefusedError
 from injectlab.notices import notify
+from injectlab.progress import collect
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
 from injectlab.sharing.packages.outputs import (
     own_version,
@@ -13,6 +16,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import now
 from injectlab.store.records.checks import Check, FailedChecks
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import (
     Member,
     Output,
@@ -21,7 +25,8 @@ from injectlab.store.records.packages import (
 )
 from injectlab.store.records.tables import Table
 from injectlab.tables.checks import failures
-from injectlab.tables.scan import file_finder
+from injectlab.tables.columns import col
+from injectlab.tables.scan import file_finder, scan
 from injectlab.wording import quoted
 
 
@@ -49,6 +54,22 @@ def refuse_stale(output: Output, tables: Sequence[Table]) -> None:
             f'Package "{output.state.name}" was not published: derived table {quoted(stale)} is '
             f"stale. Bring it up to date with %refresh {stale[0]}, or leave it out."
         )
+
+
+def _refuse_hidden_categories(draft: Draft, state: PackageState, version: Version) -> None:
+    """An Enum type lists all its categories, so a slice's would tell of rows that it left out."""
+    derived = [table for table in version.tables if draft.get(Derivation, table.name)]
+    public = {c.type for table in version.tables if table not in derived for c in table.columns}
+    for table in derived:
+        for column in (c for c in table.columns if "Enum(" in c.type and c.type not in public):
+            values = collect(scan(draft.project, table).select(col(column.name).unique()))
+            dtype, used = values.dtypes[0], values.to_series().count()
+            if not isinstance(dtype, pl.Enum) or used < len(dtype.categories):
+                raise RefusedError(
+                    f'Package "{state.name}" was not published: the Enum type of column '
+                    f'"{column.name}" in derived table "{table.name}" would show categories that '
+                    "are not in its rows. Cast it to TEXT in the query."
+                )
 
 
 def run_checks(
@@ -80,6 +101,7 @@ def validate_version(
                 "packaged. Leave it out, or inject a package file that holds its data."
             )
         file_finder(draft.realm, member, draft.project.ref).paths()
+    _refuse_hidden_categories(draft, state, version)
     for number, reason in state.yanked.items():
         is_recent = number > (state.latest or 0)
         if is_recent and draft.realm.hub.version(state.ref(number)).content == version.content:

@@ -113,3 +113,20 @@ def test_a_hub_service_gets_only_the_slice(service):
     stored = b"".join(text for path in paths for text in contents(path.name, path.read_bytes()))
     assert b"open-team" in stored
     assert [secret for secret in SECRETS if secret in stored] == []
+
+
+@pytest.mark.parametrize("column", ["client", "clients"])
+def test_an_enum_does_not_give_away_the_other_rows_values(realm, column):
+    names = pl.Series(["acme", "globex"], dtype=pl.Enum(["acme", "globex"]))
+    sales = realm.project("sales", create=True)
+    deals = pl.DataFrame({"client": names}).with_columns(clients=pl.concat_list("client"))
+    sales.load_table("deals", deals)
+    sales.derive_table("own", f"SELECT {column} FROM deals WHERE client = 'acme'")
+    with pytest.raises(RefusedError, match=f'Enum type of column "{column}"'):
+        sales.create_package("slice", ["own"])
+    sales.create_package("whole", ["own", "deals"])
+
+    sales.derive_table("own", "SELECT CAST(client AS TEXT) FROM deals WHERE client = 'acme'")
+    assert sales.create_package("slice", ["own"])["own"].collect().rows() == [("acme",)]
+    sales.derive_table("all_used", "SELECT DISTINCT client FROM deals")
+    assert sales.create_package("names", ["all_used"])["all_used"].collect()["client"].equals(names)
