@@ -22,6 +22,7 @@ class StageTable:
     Attributes:
         origins: Other people's packages that its rows came from.
         withdrawn: The yanked versions of a package. Rows from those must not stay in a workspace.
+        stale: The derived tables that it is or reads, and that are behind their inputs.
     """
 
     name: str
@@ -30,6 +31,7 @@ class StageTable:
     primary_key: tuple[str, ...] = ()
     origins: tuple[PackageRef, ...] = ()
     withdrawn: tuple[int, ...] = ()
+    stale: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,11 @@ def _source(dataset: Dataset, process: Process, tables: Sequence[StageTable]) ->
             f'"{match.table.name}" in stage {process.stage} has no column {quoted(match.missing)} '
             f'for dataset "{dataset.name}". %sql_diff shows what it lacks.'
         )
+    if stale := match.table.stale:
+        raise RefusedError(
+            f"Derived table {quoted(stale)} in stage {process.stage} is stale. Bring it up to date "
+            f"with %refresh {stale[0]} there."
+        )
     if match.client_id and process.client_id is None:
         raise InputError(
             f'"{match.table.name}" has the column {CLIENT_ID}, and the workspace has no client '
