@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -20,7 +21,7 @@ from injectlab.readers import ReadOptions
 from injectlab.readers.databases.connect import Database, connect, quote
 from injectlab.readers.streams import Spool
 from injectlab.sharing.inject.source_changes import obey_sources
-from injectlab.sharing.packages.attachments import choose_reports
+from injectlab.sharing.packages.attachments import tables_behind
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -86,7 +87,7 @@ class TableStage(OpenStage):
         self._records = {table.name: table for table in tables}
         self._views: dict[str, pl.LazyFrame] = {}
         self.tables = [
-            StageTable(t.name, types, origins=self._origins([t]), withdrawn=withdrawn)
+            self._as_read_from([t], StageTable(t.name, types, withdrawn=withdrawn))
             for t in self._records.values()
             for types in [{column.name: column.type for column in t.columns}]
         ]
@@ -100,6 +101,10 @@ class TableStage(OpenStage):
             for name, dtype in frame.collect_schema().items()
         ).collect()
         return {column.name: column.item() or 0 for column in found}
+
+    def _as_read_from(self, tables: Sequence[Table], table: StageTable) -> StageTable:
+        stale = tuple(each.name for each in tables if each.stale)
+        return replace(table, origins=self._origins(tables), stale=stale)
 
     def _origins(self, tables: Iterable[Table]) -> tuple[PackageRef, ...]:
         """The operator's own packages are left out: the operator decides who gets those."""
@@ -136,14 +141,12 @@ class ProjectStage(TableStage):
         super().__init__(project.realm, state.all(Table), project.ref)
         for table in state.all(Table):
             note_use(project, table)
-        reports = state.all(Report)
-        for name in (report.name for report in reports if report.dataset):
+        for name in (report.name for report in state.all(Report) if report.dataset):
             with suppress(InjectlabError):  # A broken dataset only fails its own readers.
                 self._views[name] = frame = commands.table(project, name)
                 types = {column: str(dtype) for column, dtype in frame.collect_schema().items()}
-                read = (t for r in choose_reports(reports, [name]) for t in r.tables.values())
-                origins = self._origins(state.require(Table, each) for each in read)
-                self.tables.append(StageTable(name, types, is_view=True, origins=origins))
+                view = StageTable(name, types, is_view=True)
+                self.tables.append(self._as_read_from(tables_behind(state, name), view))
 
 
 class DatabaseStage(OpenStage):

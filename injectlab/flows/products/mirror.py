@@ -16,7 +16,7 @@ from injectlab.flows.products.inventory import why_disabled
 from injectlab.flows.products.pipeline_run import PipelineRun
 from injectlab.flows.products.query_dates import splits_by_date, totals_by_date
 from injectlab.progress import progress
-from injectlab.sharing.packages.attachments import choose_reports
+from injectlab.sharing.packages.attachments import choose_reports, tables_behind
 from injectlab.store.log.state import State
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import fingerprint
@@ -196,8 +196,7 @@ def _content(state: State, name: str) -> object:
     if table := state.get(Table, name):
         return table.content
     if reports := choose_reports(state.all(Report), [name]):
-        tables = (state.get(Table, read) for report in reports for read in report.tables.values())
-        return reports, [table and table.content for table in tables]
+        return reports, [table.content for table in tables_behind(state, name)]
     return (entity := state.get(Entity, name)) and entity.content
 
 

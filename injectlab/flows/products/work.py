@@ -12,16 +12,17 @@ from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.renames import as_named_in_work, current_name, follow_renames
 from injectlab.flows.products.staging import provider_table
 from injectlab.readers.options import data_type
+from injectlab.sharing.packages.attachments import tables_behind
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
 from injectlab.store.records.tables import Table, origins_of
 from injectlab.tables.columns import cols
-from injectlab.tables.derived_tables.update import update_derived_tables
+from injectlab.tables.derived_tables.update import catch_up_table, update_derived_tables
 from injectlab.tables.load.put import Mode, put_rows
 from injectlab.tables.load.schema import base_schema
 from injectlab.tables.query.commands import Frames
-from injectlab.tables.scan import scan
+from injectlab.tables.scan import describe_stale, scan
 from injectlab.tables.sql import run_query
 
 
@@ -88,9 +89,17 @@ class _Inputs(Mapping[str, pl.LazyFrame]):
         if name in self.inventory.entities and name not in self._frames:
             entity = self.inventory.entities[name]
             return self._as_named(self._whole(entity), entity)
-        # A saved dataset may read any table, so all of them count as read.
-        self.read += [table] if table else self.draft.all(Table)
+        self.read += map(self._up_to_date, tables_behind(self.draft, name))
         return self._frames[name]
+
+    def _up_to_date(self, table: Table) -> Table:
+        """Refuse a stale table, or compute it if this very run has made it stale."""
+        if not table.stale:
+            return table
+        if (before := self.draft.base.get(Table, table.name)) and before.stale:
+            raise RefusedError(describe_stale(table.name))
+        catch_up_table(self.draft, table.name)
+        return self.draft.require(Table, table.name)
 
     def _as_named(self, frame: pl.LazyFrame, entity: Entity) -> pl.LazyFrame:
         return as_named_in_work(self.draft, frame, entity, self.pipeline, self._work)

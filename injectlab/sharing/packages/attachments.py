@@ -59,6 +59,15 @@ def choose_reports(items: Sequence[Attachment], names: Iterable[str] | None) -> 
     return [item for item in items if not isinstance(item, Report) or item.name in chosen]
 
 
+def tables_behind(state: State, name: str) -> list[Table]:
+    """The table of this name, or else those that the saved dataset of this name reads."""
+    if table := state.get(Table, name):
+        return [table]
+    reports = choose_reports(state.all(Report), [name])
+    read = (state.get(Table, each) for report in reports for each in report.tables.values())
+    return [table for table in read if table]
+
+
 def tables_from(state: State, package: str) -> list[Table]:
     """The project's tables that it injected from a package."""
     linked = ((table, table.via[0]) for table in state.all(Table) if table.via)
