@@ -144,7 +144,7 @@ def _card(realm: RealmStore, table: Table, state: State | None) -> Card:
     size = f"{count(table.rows, 'row')} × {count(len(table.columns), 'column')}"
     headings = {
         column.name: Heading(
-            _origin(part) if state else "", c.label, c.unit, c.format, c.description
+            _origin(table, part) if state else "", c.label, c.unit, c.format, c.description
         )
         for part in table.parts
         for column in part.columns
@@ -162,7 +162,9 @@ def table_kind(table: Table, state: State | None) -> str:
     return "injected" if table.package else "linked" if table.links else "local"
 
 
-def _origin(part: Part) -> str:
+def _origin(table: Table, part: Part) -> str:
+    if table.stale:  # A preview of `head()` or `filter()` keeps only the headings.
+        return "stale"
     return "injected" if part.injected else "local, derived" if part.recipe else "local"
 
 

@@ -206,18 +206,19 @@ def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
 
 
 def _check_own_work(draft: Draft, package: Package, items: Sequence[TableItem]) -> None:
-    attachments, derivations = draft.attachments(), draft.all(Derivation)
+    attachments, derivations = draft.attachments(), draft.names(Derivation)
     lines: list[str] = []
     for item in items:
         if item.kept and (attachments or derivations):
             table = draft.require(Table, item.kept.name)
             injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
-            lines += describe_broken_uses(uses(injected, attachments, derivations), [item])
+            lines += describe_broken_uses(uses(draft, injected, attachments), [item])
     if lines:
+        is_derived = any(line.startswith(Derivation.kind) for line in lines)  # Force cannot help.
         raise RefusedError(
             f"Moving to {package.ref} would break {', '.join(lines)}. Nothing was changed. Change "
-            f"or remove that first, map it in %metadata_manager {package.ref}, or refresh with "
-            "force."
+            f"or remove that first, map it in %metadata_manager {package.ref}, or "
+            + ("keep its rows with %detach_table." if is_derived else "refresh with force.")
         )
 
 

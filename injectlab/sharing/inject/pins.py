@@ -23,6 +23,7 @@ from injectlab.store.records.packages import (
 )
 from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
+from injectlab.tables.derived_tables.needs import columns_needed, needs_may_differ
 from injectlab.wording import quoted
 
 
@@ -43,9 +44,7 @@ def update_pins(draft: Draft) -> list[Pin]:
     return new
 
 
-def uses(
-    table: Table, attachments: Iterable[Attachment], derivations: Iterable[Derivation]
-) -> Iterator[ColumnUse]:
+def uses(state: State, table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]:
     """What a project has built on an injected table, in the package's own names."""
     injected = {name for part in table.parts if part.injected for name in part.names}
     theirs = {own: name for name, own in table.aliases.items()}
@@ -60,10 +59,11 @@ def uses(
         for own, name in item.tables.items():
             if name == table.name and item.package is None:
                 yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
-    for derivation in derivations:
+    for derivation in state.all(Derivation):
         for read in derivation.inputs.values():
             if read.table == table.name:
-                yield use(f'{derivation.kind} "{derivation.name}"', read.columns_here)
+                columns = columns_needed(state, derivation, read)
+                yield use(f'{derivation.kind} "{derivation.name}"', columns)
 
 
 def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:
@@ -73,9 +73,7 @@ def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:
 
 
 def _may_differ(state: State) -> bool:
-    if any(not (old and new) or old.inputs != new.inputs for old, new in state.changed(Derivation)):
-        return True
-    return any(
+    return needs_may_differ(state) or any(
         isinstance(item, ErasureLog | Input | Kept | Hold | Attachment)
         or (isinstance(item, Table | AttachedFile) and item.via)
         or (isinstance(item, Output) and item.upstream)
@@ -113,7 +111,7 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
                 tables[link.package, through].append(link.table_id)
     for table in draft.all(Table):
         if table.package:
-            built[table.package] += uses(table, attachments, draft.all(Derivation))
+            built[table.package] += uses(draft, table, attachments)
     followed = erasure_log(draft).followed
     brought = {item.package for item in attachments}
     for ref in inputs:

@@ -30,7 +30,7 @@ from injectlab.tables.scan import scan_own
 MAX_ROUNDING = 1e-11
 
 
-class _Result(NamedTuple):
+class _Computation(NamedTuple):
     """A derived table's query at some time, and the tables as they were then."""
 
     derivation: Derivation
@@ -51,7 +51,7 @@ def stable_result(
     for each in results:
         if each.derivation.computed_from == source and (kept := reusable_files(draft, each.table)):
             return kept
-    rows, now = result_files(draft, derivation, inputs, old), _Result(derivation, inputs)
+    rows, now = result_files(draft, derivation, inputs, old), _Computation(derivation, inputs)
     for each in results:
         with suppress(InjectlabError, pl.exceptions.PolarsError):  # Its inputs may be gone.
             if _is_close(draft, each.table, rows) and _has_same_terms(draft, each, now):
@@ -59,17 +59,17 @@ def stable_result(
     return rows
 
 
-def _earlier_results(draft: Draft, table: Table) -> Iterator[_Result]:
+def _earlier_results(draft: Draft, table: Table) -> Iterator[_Computation]:
     """The table in each package's latest version, and as the last commit has it."""
     for state in (output.state for output in draft.all(Output)):
         if state.latest and (kept := draft.get(VersionInputs, str(state.ref(state.latest)))):
             tables = kept.tables_by_name
             yield from (
-                _Result(d, tables) for d in kept.derivations if tables[d.name].id == table.id
+                _Computation(d, tables) for d in kept.derivations if tables[d.name].id == table.id
             )
     committed = State(draft.base, draft.where)
     if was := committed.get(Derivation, table.name):
-        yield _Result(
+        yield _Computation(
             was, {name: committed.require(Table, name) for name in [was.name, *was.reads]}
         )
 
@@ -90,7 +90,7 @@ def _is_close(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> bool:
     )
 
 
-def _has_same_terms(draft: Draft, then: _Result, now: _Result) -> bool:
+def _has_same_terms(draft: Draft, then: _Computation, now: _Computation) -> bool:
     """Whether the query aggregates the same rows, in any order."""
     if then.derivation.computed_from != source_fingerprint(*then):  # It was stale.
         return False

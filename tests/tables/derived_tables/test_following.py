@@ -89,13 +89,14 @@ def test_a_linked_input(shop, tmp_path):
     assert rows(shop, "n") == [(2,)]
 
 
-def test_a_pipeline_reads_and_feeds_derived_tables(realm, shop):
+@pytest.mark.parametrize("wait", [False, True])
+def test_a_pipeline_reads_and_feeds_derived_tables(realm, shop, wait):
     shop.create_package("feed", ["orders"])
     product = realm.project("product", create=True)
     product.subscribe("feed")
     product.add_pipeline("copy", "orders", sql={"kept": "FROM stg_orders"})
     product.sync()
-    product.derive_table("staged", "SELECT sum(qty) AS qty FROM stg_orders")
+    product.derive_table("staged", "SELECT sum(qty) AS qty FROM stg_orders", wait=wait)
     product.derive_table("sold", "SELECT sum(qty) FROM kept")
     product.add_pipeline("copy", "orders", sql={"kept": "FROM stg_orders", "seen": "FROM staged"})
     shop.load_table("orders", MORE, "append")
@@ -278,7 +279,8 @@ def test_one_that_waits_is_stale_everywhere_and_is_not_published(realm, shop, no
     shop.create_package("figures", ["all"])
     assert "%refresh totals" in shop.load_table("orders", MORE).notes[0]
     assert [origin(shop, name) for name in ("totals", "all")] == ["derived (stale)"] * 2
-    assert "stale" in shop["all"]._repr_mimebundle_()["text/plain"]
+    for shown in (shop["all"], shop["all"].head()):
+        assert "stale" in shown._repr_mimebundle_()["text/plain"]
     for read in (
         lambda: rows(shop),
         lambda: shop.query("FROM totals"),
@@ -314,6 +316,35 @@ def test_it_stays_as_a_local_table(realm, shop, buyer, how):
     assert (origin(buyer, "sold"), rows(buyer, "sold")) == ("local", [(111,)])
     buyer.update_rows("sold", "true", qty="1")
     assert rows(buyer, "above") == [(2,)]
+
+
+def test_detaching_a_stale_one_says_what_it_lacks(shop):
+    shop.derive_table("n", "SELECT count(*) FROM orders", wait=True)
+    shop.load_table("orders", MORE)
+    assert "was stale" in str(shop.detach_table("n"))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda p: p.derive("copy", label="upper(area)"),
+        lambda p: p.derive_table("copy", "SELECT * FROM orders", key=["id", "area"]),
+        lambda p: p.derive_table("areas", "SELECT area FROM again"),
+    ],
+)
+def test_the_breakage_check_sees_through_a_star(shop, buyer, notices, build):
+    buyer.derive_table("copy", "SELECT * FROM orders")
+    buyer.rename_column("copy", "region", "area")
+    buyer.derive_table("again", "SELECT * FROM copy")
+    shop.drop_table("totals")
+    shop.load_table("orders", MORE.drop("region"))
+    shop.create_package("feed", dry_run=True)
+    assert not any("would break" in text for text in notices)
+    build(buyer)
+    shop.create_package("feed")
+    assert 'derived table "copy" (column "region"' in notices[-1]
+    with pytest.raises(RefusedError, match=r"would break derived table.*%detach_table"):
+        buyer.refresh()
 
 
 def test_dropping_an_input_needs_force(shop):
