@@ -9,9 +9,11 @@ from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from datetime import date
 
+import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
+from injectlab.progress import collect
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
@@ -22,6 +24,8 @@ from injectlab.tables.derived_tables.compute import compute_table, source_finger
 from injectlab.tables.load.load_log import load_log_of
 from injectlab.tables.scan import Scanner, WaitingError, lineage, removal, scan_own
 from injectlab.wording import quoted
+
+_FAILURES = (InjectlabError, PermissionError)  # Deleting a table closes its files to consumers.
 
 
 class Recomputer:
@@ -43,7 +47,7 @@ class Recomputer:
             return replace(with_additions(self.draft, rows, [part]), via=table.via)
         except WaitingError:
             return replace(table, parts=(*table.parts, replace(part, stale=Stale(None))))
-        except InjectlabError as error:
+        except _FAILURES as error:
             if not self._is_final(error, [table]):
                 raise
             lost = (f'Column "{name}" of "{table.name}" is dropped' for name in part.names)
@@ -69,7 +73,7 @@ class Recomputer:
             derivation = replace(derivation, computed_from=source_fingerprint(derivation, tables))
         except WaitingError:
             return replace(old, stale=True), derivation
-        except InjectlabError as error:
+        except _FAILURES as error:
             if not self._is_final(error, read):
                 raise
             derivation = replace(derivation, computed_from="", wait=True)
@@ -92,7 +96,7 @@ class Recomputer:
         log = replace(log, content=base.content, recent=(load,), older=(), updates=())
         return replace(new, parts=(base,), ledger=log)
 
-    def _is_final(self, error: InjectlabError, inputs: Iterable[Table]) -> bool:
+    def _is_final(self, error: Exception, inputs: Iterable[Table]) -> bool:
         """Whether it is of no use to try again later."""
         return isinstance(error, InputError | RefusedError) or any(map(self._is_gone, inputs))
 
@@ -111,8 +115,10 @@ def is_lost(realm: RealmStore, table: Table) -> bool:
 
 def has_files_left(realm: RealmStore, table: Table) -> bool:
     """Whether the injected columns of a table that its source has deleted can still be read."""
-    with suppress(InjectlabError):
-        return not Scanner(realm, without_additions(_readable(realm, table))).is_damaged()
+    with suppress(*_FAILURES):
+        rows = Scanner(realm, without_additions(_readable(realm, table))).frame()
+        collect(rows.select(pl.len()))  # This opens each file.
+        return True
     return False
 
 
@@ -123,5 +129,5 @@ def _readable(realm: RealmStore, table: Table) -> Table:
     return replace(table, via=tuple(replace(link, listed=False) for link in table.via))
 
 
-def _cause(error: InjectlabError) -> str:
+def _cause(error: Exception) -> str:
     return str(error).partition("Nothing was changed.")[0].strip()

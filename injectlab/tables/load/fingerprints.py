@@ -19,7 +19,7 @@ from injectlab.store.records.tables import Part, Table
 from injectlab.tables.derived.recompute import alignment
 from injectlab.tables.load.compare import has_same_rows
 from injectlab.tables.load.load_log import are_same_loads
-from injectlab.tables.scan import Scanner
+from injectlab.tables.scan import Scanner, removal
 
 
 def match_changed_tables(draft: Draft) -> None:
@@ -83,7 +83,7 @@ def _published(draft: Draft, table: Table) -> Iterator[Table]:
 
 def _content(draft: Draft, table: Table, part: Part, published: Sequence[Part]) -> str:
     hashes = _hashes(part)
-    if part.injected or part.link or not published:
+    if part.injected or part.link or not published or removal(draft.realm, table):
         return part.content
     scanner = Scanner.of(draft.project, table)
     alike = (was for was in published if _rule(was) == _rule(part) and not was.injected)

@@ -3,7 +3,9 @@
 import polars as pl
 import pytest
 
+from injectlab import Realm
 from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
+from tests.sharing.erasure.test_consumers import BUILD, PUBLISH
 from tests.support.traces import traces
 
 NEEDS_THE_PERSON = "SELECT max(name) AS name FROM t WHERE id = 2"
@@ -96,3 +98,20 @@ def test_the_only_copy_stays_if_its_source_is_gone(apart, chain, formula, rows, 
     assert (middle["t"].collect().height, middle["copy"].collect().height) == (rows, 3)
     middle.erase("copy", WHERE)
     assert names(middle["copy"]) == ["ann", "cy"]
+
+
+def test_another_user_follows_although_the_dropped_table_is_closed(people, lab_folder):
+    Realm.init(lab_folder / "realm", shared=True)
+    for person in (people.alice, people.bob):
+        person("realm = Realm(folder / 'realm')\nmine = realm.project('work', create=True)")
+    people.alice(PUBLISH)
+    people.bob(BUILD)
+
+    people.alice("club.erase('members', where)", where=WHERE)
+    people.alice("club.drop_table('members', force=True)")
+
+    assert people.bob("mine['members']")["echo"] == ["ann!", "cy!"]
+    assert people.bob("realm.package('plus@1')['last']") == {"name": []}
+    assert 'may still have them in table "last"' in "".join(people.bob.notices)
+    people.bob("mine.erase('last', where)", where=WHERE)
+    assert not traces(PERSON, lab_folder)
