@@ -49,7 +49,7 @@ def _amend_again(project: OpenProject, package: PackageState, old: Version, new:
     realm = project.realm
     if realm.uploads:
         replaced = {file.id for file in old.files} - {file.id for file in new.files}
-        erased = [id_ for id_ in replaced if not os.path.exists(project.data.path(id_))]
+        erased = [id_ for id_ in replaced if not Path(project.data.path(id_)).exists()]
         realm.uploads.remove(project.ref.id, erased)
     realm.hub.add_version(new, package)
     realm.hub.forget_versions()
