@@ -31,7 +31,7 @@ class ProjectMethods:
     create_package = ProjectMethod(Topic.PACKAGES, "sharing.packages.publish")
     attach_file = ProjectMethod(Topic.PACKAGES, "tables.load.attach")
     attached_files = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
-    file = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
+    attached_file = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
     drop_file = ProjectMethod(Topic.PACKAGES, "sharing.delete")
 
     inject = ProjectMethod(Topic.INJECTION, "sharing.inject.inject")

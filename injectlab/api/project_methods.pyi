@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Unpack
 
 import pandas as pd
@@ -39,6 +40,7 @@ from injectlab.store.records.base import Compression
 from injectlab.store.records.products import Behavior, PipelineMode
 from injectlab.tables.load.corrections import IfChanged
 from injectlab.tables.load.put import Mode
+from injectlab.tables.profiling.profile import Profile
 from injectlab.tables.query.reports import Dashboard
 
 class ProjectMethods:
@@ -122,8 +124,8 @@ class ProjectMethods:
             NotFoundError: There is no such file, or the data lacks a column of the key.
             InputError: The data cannot be read, does not fit the table's columns and types, has a
                 null or duplicate key, or corrects an earlier load without `if_changed`.
-            RefusedError: The table is injected, or a derived column needs a column that the new rows
-                lack.
+            RefusedError: The table is injected or derived, or a derived column or table cannot be
+                computed from the new rows.
 
         Examples:
             >>> retail = realm.project("retail")
@@ -159,12 +161,13 @@ class ProjectMethods:
         """
 
     def update_rows(
-        self, /, table: TableName, where: str, **columns: Annotated[str, Role.FORMULAS]
+        self, table: TableName, where: str, /, **columns: Annotated[str, Role.FORMULAS]
     ) -> RowChanges:
         """Give new values to the rows for which a condition holds. A null condition does not hold.
 
         Rows keep their places, and only the files that hold them are written again. Every expression
-        sees the row as it was before the update. Derived columns are computed again.
+        sees the row as it was before the update. Derived columns are computed again. A column of the
+        type Null takes the type of its new values.
 
         Args:
             table: A local table.
@@ -185,6 +188,38 @@ class ProjectMethods:
             Changed 1 row of "sales".
         """
 
+    def erase(
+        self, /, table: TableName, where: Body, *, by_key: bool = False, dry_run: bool = False
+    ) -> RowChanges:
+        """Remove rows from a table and from every earlier version of it. This cannot be undone.
+
+        Use it for a request under data protection law. Version numbers and pins stay, with all other
+        rows. Derived columns and tables are computed again, in every version. Consumers stop seeing
+        the rows at once, and drop what they derived from them at their next access. The condition is
+        not stored. If the command is interrupted, run it again.
+
+        Args:
+            table: A table that this project loaded. It may have been dropped since.
+            where: A SQL condition, such as "customer_id = 42". It is applied to each version.
+            by_key: Also erase, from every version, the rows that have the key of a matching row. Use
+                it when the condition names a value that may have changed, such as an address.
+            dry_run: Only list what would be done.
+
+        Returns:
+            A summary. Its `details` list what is done, what waits for whom, and what is beyond reach.
+            It is not `ok` if the condition could not be applied to some version.
+
+        Raises:
+            NotFoundError: The project has no such table, and no record of one.
+            InputError: The condition cannot be computed.
+            RefusedError: The table is injected, linked or derived, or a transaction is under way.
+            StorageError: A version's file is missing or damaged. Nothing is changed.
+
+        Examples:
+            >>> print(realm.project("retail").erase("sales", "id = 2").summary)
+            Erased 1 row from "sales", and amended 1 version.
+        """
+
     def undo(self, /, table: TableName, steps: int = 1) -> Outcome:
         """Bring back a table as it was before its last change, published or not. No data is copied.
 
@@ -193,7 +228,8 @@ class ProjectMethods:
         files, which is not before the grace period is over. Published versions do not change.
 
         Args:
-            table: A local table, or an injected one whose own columns you changed.
+            table: A local table, an injected one whose own columns you changed, or a derived one
+                whose query or own columns you changed.
             steps: How many changes to go back.
 
         Returns:
@@ -202,7 +238,7 @@ class ProjectMethods:
         Raises:
             NotFoundError: The project has no such table, and no record of one.
             RefusedError: There is no such earlier state, `gc` has removed it, or the change was to
-                which package version the table comes from.
+                which package version the table comes from, or to a derived table's inputs.
 
         Examples:
             >>> retail = realm.project("retail")
@@ -251,10 +287,11 @@ class ProjectMethods:
         """
 
     def tables(self, /) -> pl.DataFrame:
-        """List the project's tables, local and injected.
+        """List the project's tables, local, derived and injected.
 
         Returns:
-            One row per table, with its origin, size, package, version, key and description.
+            One row per table, with its origin, size, package, version, key and description. The
+            source of a derived table is its query.
 
         Examples:
             >>> retail = realm.project("retail")
@@ -294,7 +331,32 @@ class ProjectMethods:
             [('id', 'Int64'), ('price', 'Float64'), ('qty', 'Int64')]
         """
 
-    def query(self, /, sql: Body, **parameters: Annotated[Any, Role.VALUE]) -> pl.LazyFrame:
+    def profile_table(
+        self, /, table: TableName, columns: Names | None = None, *, exact: bool = False
+    ) -> Profile:
+        """Profile a table's columns: nulls, distinct values, range, and a histogram or common values.
+
+        It reads every row, and stores nothing.
+
+        Args:
+            table: A table or a dataset.
+            columns: The columns to profile. By default, all.
+            exact: Count distinct values exactly, which takes memory for each. Otherwise more than
+                about a million are estimated, and marked so.
+
+        Returns:
+            A profile. `profile["price"]` has one column's figures.
+
+        Raises:
+            NotFoundError: There is no such table or column.
+
+        Examples:
+            >>> qty = realm.project("retail").profile_table("sales")["qty"]
+            >>> qty.nulls, qty.approximate
+            (0, False)
+        """
+
+    def query(self, sql: Body, /, **parameters: Annotated[Any, Role.VALUE]) -> pl.LazyFrame:
         """Plan a SQL query over the project's tables and datasets, all read from one snapshot.
 
         Args:
@@ -333,7 +395,7 @@ class ProjectMethods:
             InputError: The condition is not valid SQL, or pandas is not installed.
         """
 
-    def derive(self, /, table: TableName, **columns: Annotated[str, Role.FORMULAS]) -> Outcome:
+    def derive(self, table: TableName, /, **columns: Annotated[str, Role.FORMULAS]) -> Outcome:
         """Add columns that SQL expressions compute, or redefine them.
 
         The values are stored in this project, and computed again whenever the rows change. An
@@ -357,6 +419,49 @@ class ProjectMethods:
             Derived "net" (Float64) in "sales".
             >>> retail["sales"].collect()["net"].to_list()
             [5.0, 4.0, 10.0]
+        """
+
+    def derive_table(
+        self,
+        /,
+        name: TableName,
+        sql: Body,
+        *,
+        key: Names | None = None,
+        wait: bool | None = None,
+        force: bool = False,
+    ) -> Outcome:
+        """Store a query's result as a table that follows its inputs, or redefine one.
+
+        Whenever a table that the query reads changes, the result is computed again in the same
+        commit. If that fails, the change is refused. A package of the table holds only the result:
+        its consumers see neither the query nor the inputs.
+
+        Args:
+            name: The derived table.
+            sql: A SELECT over local, injected and other derived tables.
+            key: Columns that tell the result's rows apart. They are checked each time.
+            wait: For a costly query: when an input changes, only mark the table as stale. `refresh`
+                with its name then computes it. If you omit `key` or `wait`, it keeps its value.
+            force: Let the result replace the rows of a table that was loaded.
+
+        Returns:
+            A summary, with a note for each other derived table that changed.
+
+        Raises:
+            NotFoundError: The query names a table that the project does not have.
+            InputError: The SQL is not valid, has a parameter, or uses now() or random(), or the key
+                is null or repeated.
+            RefusedError: The name is that of a loaded or injected table, or the table would be built
+                on itself.
+
+        Examples:
+            >>> retail = realm.project("retail")
+            >>> print(retail.derive_table("totals", "SELECT sum(qty) AS sold FROM sales"))
+            Derived table "totals": 1 row, 1 column.
+            >>> print(retail.delete_rows("sales", "id = 1"))
+            Removed 1 row from "sales": now 2 rows.
+              Updated derived table "totals": 1 row.
         """
 
     def add_columns(
@@ -461,7 +566,7 @@ class ProjectMethods:
 
         Args:
             name: The local table.
-            force: Do so even if it has consumers.
+            force: Do so even if it has consumers, or derived tables read it. Those keep their rows.
             dry_run: Only say what would happen.
 
         Returns:
@@ -469,8 +574,8 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such table.
-            RefusedError: The table is injected, the project is locked, or the table has consumers and
-                `force` is not set.
+            RefusedError: The table is injected, the project is locked, or the table has consumers or
+                derived tables and `force` is not set.
 
         Examples:
             >>> _ = forecast.load_table("scratch", pl.DataFrame({"n": [1, 2]}))
@@ -487,6 +592,7 @@ class ProjectMethods:
         memory_map: bool | None = None,
         share_with: Names | None = None,
         *,
+        files: Names | None = None,
         message: str | None = None,
         metadata: bool | None = None,
         waive: Names | None = None,
@@ -512,6 +618,8 @@ class ProjectMethods:
                 needs `tables` too, because the tables that a report reads go out whole.
             memory_map: Also keep uncompressed Arrow caches, which kernels on a host share in memory.
             share_with: The users and groups that may read it, or "*" for everyone in the realm.
+            files: The attached files to publish, or "*" for all, now and in later versions. A new
+                package has none unless you name them.
             message: What is new in this version.
             metadata: Whether descriptions, labels, units, formats and tags go along.
             waive: Checks that may fail, this once.
@@ -526,7 +634,7 @@ class ProjectMethods:
             The new version, or the latest one if nothing has changed.
 
         Raises:
-            NotFoundError: A named table, report or check does not exist.
+            NotFoundError: A named table, report, file or check does not exist.
             InputError: There is nothing to publish, or a name in `share_with` is not a user or group.
             RefusedError: Another project owns the name, a check fails, or the audience cannot be
                 enforced or is wider than the data allows. Nothing is published.
@@ -539,6 +647,72 @@ class ProjectMethods:
             (2, ['sales'])
         """
 
+    def attach_file(self, /, name: str, path: FilePath) -> Outcome:
+        """Store a copy of a file, such as a model or a codebook, so that packages can carry it.
+
+        `create_package` publishes it if you name it in `files`. Attaching the same content again
+        changes nothing. Other content replaces it, and makes its packages outdated.
+
+        Args:
+            name: What the project and its consumers call it.
+            path: A local file of any format.
+
+        Returns:
+            A summary with the file's size.
+
+        Raises:
+            NotFoundError: There is no file at `path`.
+            InputError: `name` is not valid, or `path` is not a regular file or is being written to.
+            RefusedError: A package brought a file of that name.
+
+        Examples:
+            >>> _ = pl.DataFrame({"code": [1], "means": ["cash"]}).write_csv("codes.csv")
+            >>> retail.attach_file("codebook", "codes.csv").summary
+            'Attached "codebook" (18 B).'
+            >>> retail.create_package("retail_core", files=["codebook"]).file("codebook").name
+            'codebook.csv'
+        """
+
+    def attached_files(self, /) -> pl.DataFrame:
+        """List the project's attached files, both its own and those that packages brought.
+
+        Returns:
+            One row per file, with its suffix, size, xxh3-128 hash, origin, package and version.
+        """
+
+    def attached_file(self, /, name: str) -> Path:
+        """Get a path from which to read an attached file: your own, or an injected one as pinned.
+
+        Args:
+            name: The attached file.
+
+        Returns:
+            A read-only local path that ends in the file's name and suffix.
+
+        Raises:
+            NotFoundError: There is no such file, or its source has deleted it.
+            StorageError: It is missing or damaged.
+        """
+
+    def drop_file(self, /, name: str, force: bool = False, *, dry_run: bool = False) -> Outcome:
+        """Delete an attached file. Every consumer loses it too, whichever version it has pinned.
+
+        To leave it out of later versions only, name the other files in `create_package`.
+
+        Args:
+            name: The attached file.
+            force: Do so even if it has consumers.
+            dry_run: Only say what would happen.
+
+        Returns:
+            A summary. Its `details` list the consumers that are affected.
+
+        Raises:
+            NotFoundError: There is no such file.
+            RefusedError: The file is injected, the project is locked, or the file has consumers and
+                `force` is not set.
+        """
+
     def inject(
         self,
         /,
@@ -549,6 +723,7 @@ class ProjectMethods:
         *,
         reports: Names | None = None,
         templates: Names | None = None,
+        files: Names | None = None,
         metadata: bool | None = None,
         source_name: str | None = None,
         path: FilePath | None = None,
@@ -562,12 +737,13 @@ class ProjectMethods:
         move to another one, give `name@3` or use `refresh`.
 
         Args:
-            ref: The package, as name or name@3.
+            ref: The package, as name, name@3 or name@2026-03-01.
             tables: The tables to inject. By default all, and those that later versions add.
-            prefix: Text to put before the name of each table and report.
+            prefix: Text to put before the name of each table, report and file.
             follow: Move to the latest version whenever the project is opened, if nothing breaks.
             reports: The reports to inject. By default, all that the tables allow.
             templates: The reports with parameters to inject, to choose them separately from `reports`.
+            files: The attached files to inject. By default all, and those that later versions add.
             metadata: Whether to show the source's descriptions, labels, units, formats and tags.
             source_name: What to show as the tables' source.
             path: Inject from this package file. The file becomes a dependency.
@@ -579,7 +755,7 @@ class ProjectMethods:
             A summary, which shows the injected tables in a notebook.
 
         Raises:
-            NotFoundError: There is no such package, version, table or report.
+            NotFoundError: There is no such package, version, table, report or file.
             AccessError: The package is not shared with you.
             RefusedError: A name clashes with one in this project, the version is invalid, or moving to
                 it would break your own columns, joins or reports. Nothing is changed.
@@ -626,12 +802,13 @@ class ProjectMethods:
     ) -> Outcome:
         """Move injected packages and linked tables to their latest versions, and reapply workbooks.
 
-        Derived columns are computed again, and added columns are matched to the new rows by key. To
-        review the changes one by one, use `synchronize`. To update subscriptions to data products,
-        use `sync`.
+        Derived columns and tables are computed again, and added columns are matched to the new rows by
+        key. To review the changes one by one, use `synchronize`. To update subscriptions to data
+        products, use `sync`.
 
         Args:
-            package: One package, linked table or workbook. By default, all.
+            package: One package, linked table or workbook. By default, all. A derived table that
+                waits is computed only if you name it here.
             dry_run: Only say what would change.
             force: Go ahead even if one of your joins or reports breaks. A column that seems to have
                 been renamed is then treated as a new column.
@@ -642,8 +819,8 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: `package` is not a dependency, or was deleted.
-            RefusedError: Your own columns, joins or reports would break, a rename needs a review, or
-                the latest version of `package` is invalid. Nothing is changed.
+            RefusedError: Your own columns, tables, joins or reports would break, a rename needs a
+                review, or the latest version of `package` is invalid. Nothing is changed.
 
         Examples:
             >>> _ = forecast.inject("retail_core")
@@ -656,8 +833,11 @@ class ProjectMethods:
     def detach_table(self, /, name: TableName, *, dry_run: bool = False) -> Outcome:
         """Take out an injected table. Columns that you derived or added stay, as a local table.
 
+        Derived tables that read it keep their rows, and become ordinary local tables. So does a
+        derived table that you name here.
+
         Args:
-            name: The injected table.
+            name: The injected or derived table.
             dry_run: Only say what would happen.
 
         Returns:
@@ -665,7 +845,7 @@ class ProjectMethods:
 
         Raises:
             NotFoundError: There is no such table.
-            RefusedError: The table is local.
+            RefusedError: The table was loaded.
         """
 
     def detach_package(self, /, name: PackageName, *, dry_run: bool = False) -> Outcome:
@@ -2125,8 +2305,8 @@ class ProjectMethods:
 
         Args:
             name: A package of this project.
-            within: The longest time between versions, such as 26h in a magic or
-                `timedelta(hours=26)` in Python. Leave it out to promise nothing.
+            within: The longest time between versions, such as "26h" or `timedelta(hours=26)`.
+                Leave it out to promise nothing.
 
         Returns:
             An outcome that confirms the change.

@@ -18,7 +18,7 @@ class RealmMethods:
     undeprecate = RealmMethod(Topic.PACKAGES, "sharing.packages.describe")
     consumers = RealmMethod(Topic.PACKAGES, "sharing.packages.consumers")
     duckdb_views = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
-    file = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
+    attached_file = RealmMethod(Topic.PACKAGES, "sharing.packages.catalog")
     verify_package = RealmMethod(Topic.PACKAGES, "sharing.packages.verify")
     add_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")
     drop_memory_map = RealmMethod(Topic.PACKAGES, "sharing.packages.memory_maps")

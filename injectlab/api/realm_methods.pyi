@@ -1,10 +1,12 @@
 # Written by `make generate` from the commands' own functions. Do not edit it.
 
 from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
 
 import polars as pl
 
-from injectlab.arguments import Body, FilePath, Names, PackageName, ProjectName, TableName
+from injectlab.arguments import Body, FilePath, Names, PackageName, ProjectName, Role, TableName
 from injectlab.commands.script_commands import Calls
 from injectlab.engine import Engine
 from injectlab.flows.distribution.commands import Distribution
@@ -12,6 +14,8 @@ from injectlab.maintenance.gc.survey import GRACE
 from injectlab.results import Outcome, Results
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.verify import Verification
+from injectlab.tables.profiling.profile import Profile
+from injectlab.tables.query.reports import Dashboard
 
 class RealmMethods:
     def projects(self, /) -> pl.DataFrame:
@@ -40,6 +44,32 @@ class RealmMethods:
             RefusedError: The project is locked, or it has consumers and `force` is not set.
         """
 
+    def profile_table(
+        self,
+        /,
+        table: TableName,
+        columns: Names | None = None,
+        *,
+        package: PackageName | None = None,
+        exact: bool = False,
+    ) -> Profile:
+        """Profile the columns of a table in any version of a package.
+
+        Args:
+            table: One of the package's tables.
+            columns: The columns to profile. By default, all.
+            package: The package, as name or name@3.
+            exact: Count distinct values exactly, however many there are.
+
+        Returns:
+            A profile, as a project's `profile_table` gives it.
+
+        Raises:
+            NotFoundError: There is no such package, version, table or column.
+            AccessError: The package is not shared with you.
+            InputError: No package is named.
+        """
+
     def packages(self, /, pattern: str = "*") -> pl.DataFrame:
         """List the latest version of each package that you may see.
 
@@ -48,7 +78,8 @@ class RealmMethods:
 
         Returns:
             One row per package, with its version, status, source, number of consumers and size.
-            `late_since` is when its next version was due, if that time has passed.
+            `late_since` is when its next version was due, if that time has passed. `deprecated` has the
+            reason, and what to use instead.
 
         Examples:
             >>> realm.packages().select("name", "version", "status", "source").rows()
@@ -59,7 +90,8 @@ class RealmMethods:
         """Look at a package. `package[table]` reads one of its tables with no project and no pin.
 
         Args:
-            ref: The package, as name or name@3.
+            ref: The package, as name or name@3. A date, as in name@2026-03-01, names the version that
+                was the latest at the end of that day in UTC, wherever a version can be named.
 
         Returns:
             That version, or the latest one if `ref` has no version.
@@ -72,14 +104,15 @@ class RealmMethods:
     def search(self, /, text: Body) -> pl.DataFrame:
         """Find packages, tables and columns by their names, descriptions, labels, units and tags.
 
-        It looks in the latest version of each package that you may see. Matches in names come first.
+        It looks in the latest version of each package that you may see, and in its README, licence,
+        contact and the names of its attached files. Matches in names come first.
 
         Args:
             text: Words that must all occur, in any letter case. A word may name the package or the
                 table to look in, also as in planes.tailnum.
 
         Returns:
-            One row per match: its kind, package, version, table, column and description.
+            One row per match: its kind, package, version, table or file, column and description.
 
         Raises:
             InputError: `text` is empty.
@@ -87,6 +120,83 @@ class RealmMethods:
         Examples:
             >>> realm.search("price").select("package", "table", "column").rows()
             [('retail_core', 'sales', 'price')]
+        """
+
+    def describe_package(
+        self,
+        /,
+        name: PackageName,
+        description: str | None = None,
+        *,
+        readme: Body | None = None,
+        licence: str | None = None,
+        contact: str | None = None,
+    ) -> Outcome:
+        """Say what a package is. Its audience sees that at once, for every version, and can search it.
+
+        What you omit stays as it is, and an empty text removes it. The README may have 100,000
+        characters, and each of the others 500.
+
+        Args:
+            name: The package.
+            description: A sentence or two, for listings.
+            readme: A longer text in Markdown. HTML in it stays text, and images become links.
+            licence: The terms of use, such as CC-BY-4.0.
+            contact: Whom to ask about it.
+
+        Returns:
+            A confirmation.
+
+        Raises:
+            InputError: A text is too long, none is given, `readme` is only a file's name, or `name`
+                has a version.
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
+
+        Examples:
+            >>> _ = realm.describe_package("retail_core", "Till receipts.", licence="CC-BY-4.0")
+            >>> realm.package("retail_core").description
+            'Till receipts.'
+        """
+
+    def deprecate(
+        self, /, name: PackageName, reason: str, use: PackageName | None = None
+    ) -> Outcome:
+        """Tell a package's consumers to move on. It stops nothing, and the status stays as it is.
+
+        They are told when they inject it or open their project, and in `deps` and `packages`.
+
+        Args:
+            name: The package.
+            reason: Why, in up to 500 characters.
+            use: The package to use instead.
+
+        Returns:
+            What consumers are told.
+
+        Raises:
+            InputError: `reason` is empty or too long, `name` has a version, or `use` is not the name of
+                another package.
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
+        """
+
+    def undeprecate(self, /, name: PackageName) -> Outcome:
+        """Take back a package's deprecation.
+
+        Args:
+            name: The package.
+
+        Returns:
+            A confirmation.
+
+        Raises:
+            InputError: `name` has a version.
+            NotFoundError: There is no such package.
+            AccessError: The package's source project is not yours.
+            RefusedError: The source project is deleted, or is in another realm.
         """
 
     def consumers(self, /, package: PackageName) -> pl.DataFrame:
@@ -97,7 +207,9 @@ class RealmMethods:
 
         Returns:
             One row per pin: the project, its owner, the pinned version, and the compound package that
-            it comes through, if any. A container is listed as `NAME (container)`.
+            it comes through, if any. A container is listed as `NAME (container)`. `last_used` is when
+            the project last read a table or a file of the package, to within an hour. Each user
+            who has read it through Delta Sharing has a row too, with the project `(Delta Sharing)`.
 
         Raises:
             NotFoundError: There is no such package.
@@ -124,10 +236,27 @@ class RealmMethods:
             InputError: No package is named.
         """
 
+    def attached_file(self, /, name: str, package: PackageName | None = None) -> Path:
+        """Get a path from which to read an attached file of any version of a package.
+
+        Args:
+            name: The attached file.
+            package: The package, as name or name@3.
+
+        Returns:
+            A read-only local path that ends in the file's name and suffix.
+
+        Raises:
+            NotFoundError: There is no such package, version or file.
+            AccessError: The package is not shared with you.
+            InputError: No package is named.
+            StorageError: The file is missing or damaged.
+        """
+
     def verify_package(
         self, /, ref: PackageName, deep: bool = False, *, engine: Engine | None = None
     ) -> Verification:
-        """Check that every table, column and join of a package has valid data.
+        """Check that every table, column, file and join of a package has valid data.
 
         Args:
             ref: The package, as name or name@3.
@@ -237,11 +366,55 @@ class RealmMethods:
 
         Returns:
             One row per version, with its author, message, size, number of consumers, and whether it is
-            the latest, yanked or collected.
+            the latest, yanked or collected. `amended` is when an erasure last changed it.
 
         Raises:
             NotFoundError: There is no such package.
             AccessError: The package is not shared with you.
+        """
+
+    def package_query(
+        self, ref: PackageName, sql: Body, /, **parameters: Annotated[Any, Role.VALUE]
+    ) -> pl.LazyFrame:
+        """Plan a SQL query over any version of a package, with no project and no pin.
+
+        Args:
+            ref: The package, as name, name@3 or name@2026-03-01.
+            sql: A SELECT over its tables and datasets.
+            parameters: A value for each `:name` in the query.
+
+        Returns:
+            A LazyFrame, as `package.query` gives it.
+
+        Raises:
+            NotFoundError: There is no such package, version or table.
+            AccessError: The package is not shared with you.
+            InputError: The SQL is not one valid query, or a parameter has no value.
+            StorageError: The version's data was collected, or is damaged.
+
+        Examples:
+            >>> realm.package_query("retail_core@1", "SELECT sum(qty) FROM sales").collect().item()
+            13
+        """
+
+    def package_report(
+        self, ref: PackageName, name: str, /, **parameters: Annotated[Any, Role.VALUE]
+    ) -> pl.LazyFrame | Dashboard:
+        """Run a report as any version of a package has it, with no project and no pin.
+
+        Args:
+            ref: The package, as name, name@3 or name@2026-03-01.
+            name: The report, template, dataset or dashboard.
+            parameters: A value for each of its parameters.
+
+        Returns:
+            A LazyFrame or a dashboard, as `package.report` gives it.
+
+        Raises:
+            NotFoundError: There is no such package, version, report or parameter.
+            AccessError: The package is not shared with you.
+            InputError: A parameter has no value.
+            StorageError: The version's data was collected, or is damaged.
         """
 
     def diff(
@@ -262,7 +435,8 @@ class RealmMethods:
             key: The columns to match rows by, where a table has no key of its own.
 
         Returns:
-            One row per difference. With `table`, a lazy frame of the added, removed and changed rows.
+            One row per difference, attached files included. With `table`, a lazy frame of the added,
+            removed and changed rows.
 
         Raises:
             NotFoundError: There is no such package, version or table.
@@ -278,7 +452,7 @@ class RealmMethods:
         work would break. Switching back is the rollback.
 
         Args:
-            container: The stable name that consumers inject.
+            container: The stable name that consumers inject, such as live or alice/live.
             to: The package that is to be live, as name or name@3.
             dry_run: Only say what would be published, and what it would break.
 
@@ -287,8 +461,8 @@ class RealmMethods:
 
         Raises:
             NotFoundError: There is no package or version `to`.
-            RefusedError: `container` is an ordinary package, or `to` is invalid, yanked or built on the
-                container.
+            RefusedError: `container` is an ordinary package or a name that is reserved for another
+                user, or `to` is invalid, yanked or built on the container.
         """
 
     def run_script(self, /, calls: Calls, *, dry_run: bool = False) -> Results:
@@ -426,7 +600,7 @@ class RealmMethods:
 
         Raises:
             NotFoundError: The package or its source project does not exist.
-            InputError: A name is not a Unix user or group.
+            InputError: A name is not a user or group.
             AccessError: The package's source project is not yours.
             RefusedError: The audience cannot be enforced, or is wider than that of the data's origin.
         """
@@ -460,7 +634,7 @@ class RealmMethods:
 
         Args:
             memory_map: Whether new packages are memory-mapped, unless their authors say otherwise.
-            cache: How much of an S3 hub's data each user keeps on the local disk, such as 20GB, or 0.
+            cache: How much of a remote hub's data each user keeps on the disk, such as 20GB, or 0.
             share_with: The users and groups that may read a new package, unless its author says
                 otherwise, or "*" for everyone in the realm. Existing packages keep their audiences.
 
@@ -471,6 +645,28 @@ class RealmMethods:
             AccessError: You change a setting, but are not the realm's administrator.
             InputError: `cache` is not a size, or a name in `share_with` is not a user or group.
             RefusedError: `cache` is given but the hub is a folder, or `share_with` cannot be enforced.
+        """
+
+    def write_sharing_profile(
+        self, /, path: FilePath, *, expires: timedelta = timedelta(days=90)
+    ) -> Outcome:
+        """Write the file with which pandas, Spark, R or Power BI read packages by Delta Sharing.
+
+        The file holds a token of yours, so only you can read it. Under JupyterHub that is a new token,
+        which opens nothing but the hub service. Otherwise it is the one in INJECTLAB_TOKEN.
+
+        Args:
+            path: The file, such as lab.share. An earlier profile there is replaced.
+            expires: How long a new JupyterHub token lasts, such as 30d.
+
+        Returns:
+            A confirmation, with the form of a table's address.
+
+        Raises:
+            RefusedError: The realm's hub is not a hub service, the service gives an http address
+                in place of its https one, or another kind of file is at `path`.
+            AccessError: JupyterHub does not let your server make tokens.
+            InputError: The file cannot be written.
         """
 
     def gc(self, /, grace: timedelta = GRACE, dry_run: bool = False) -> Outcome:
@@ -561,7 +757,7 @@ class RealmMethods:
         """
 
     def doctor(self, /, *, deep: bool = True, dry_run: bool = False) -> Outcome:
-        """Check the file system, permissions, records, pins and data, and repair what it safely can.
+        """Check the file system, permissions, erasures, records, pins and data, and repair what it can.
 
         It checks the projects that you can open; root can open all. It is safe to run while others
         work, and never deletes data that a record refers to.
@@ -627,10 +823,10 @@ class RealmMethods:
 
         Also use it after copying one project's folder back from a backup. Versions made after the
         backup keep their numbers, and count as collected unless the backup has their files. Audiences
-        and yanks stay as the hub has them.
+        and yanks stay as the hub has them. Rows that were erased from a version since are erased again.
 
         Args:
-            location: The hub's folder or s3:// URL, if it is no longer where it was.
+            location: The hub's folder or URL, if it is no longer where it was.
 
         Returns:
             An outcome whose notes name the lost versions and the projects that need a refresh.

@@ -38,7 +38,7 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
     }
     old = without_additions(table)
     new = _restage(realm, old, replaced) if table.via[0].staged else _reinject(realm, old)
-    if _storage(new.parts) == _storage(old.parts):
+    if (_storage(new.parts), new.stale) == (_storage(old.parts), old.stale):
         return table
     if new.content == old.content:  # The same values are in other files.
         return replace(new, parts=(*new.parts, *table.additions))
@@ -95,7 +95,8 @@ def _named_like(table: Table, parts: Sequence[Part]) -> tuple[Part, ...]:
 
 def _reinject(realm: RealmStore, table: Table) -> Table:
     theirs = next(_published(realm, table.via[0]), table)
-    return replace(table, parts=_named_like(theirs, table.parts), ledger=theirs.ledger)
+    parts = _named_like(theirs, table.parts)
+    return replace(table, parts=parts, ledger=theirs.ledger, stale=theirs.stale)
 
 
 def _restage(realm: RealmStore, table: Table, replaced: dict[str, Replacement]) -> Table:

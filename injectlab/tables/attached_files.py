@@ -13,7 +13,7 @@ from injectlab.tables.last_use import note_use
 from injectlab.tables.scan import FileFinder
 
 
-def file(project: OpenProject, /, name: str) -> Path:
+def attached_file(project: OpenProject, /, name: str) -> Path:
     """Get a path from which to read an attached file: your own, or an injected one as pinned.
 
     Args:

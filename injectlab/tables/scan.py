@@ -188,7 +188,8 @@ class Scanner(FileFinder):
         return list(filter(None, (linked.find_damage(self._trusted(link)) for link in part.links)))
 
     def require_fresh(self) -> None:
-        """Refuse to hand out files that still hold erased rows."""
+        """Refuse to hand out files that still hold erased rows, or that an erasure emptied."""
+        refuse_given_up(self.table)
         if part := next((part for part in self.table.parts if part.stale), None):
             raise self._waiting_error(part)
 
@@ -267,8 +268,18 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
 def note_read(project: OpenProject, table: Table) -> None:
     """Call this when a user is given a table's rows. It warns if they are stale."""
     project.note_read(table.name)
+    refuse_given_up(table)
     if table.stale:
         notify(describe_stale(table.name))
+
+
+def refuse_given_up(table: Table) -> None:
+    """A version's derived table is stale only if an erasure could not compute it again."""
+    if table.stale and table.package:
+        raise RefusedError(
+            f'Table "{table.name}" of {table.package} could not be computed again after an '
+            "erasure, so it has no right rows. Ask its owner for a new version."
+        )
 
 
 def describe_stale(name: str) -> str:

@@ -27,7 +27,7 @@ def team(service, source):
 
 def test_they_reach_the_audience_alone_and_close_with_it(service, team):
     ann, bob, cat = map(service.realm, ("ann", "bob", "cat"))
-    assert (team.file("model").name, team.file("model").read_bytes()) == (
+    assert (team.attached_file("model").name, team.attached_file("model").read_bytes()) == (
         "model.onnx",
         b"secret-weights",
     )
@@ -40,7 +40,11 @@ def test_they_reach_the_audience_alone_and_close_with_it(service, team):
     ann.share_package("models", ["cat"])
     assert cat.package("models").file("model").read_bytes() == b"secret-weights"
     assert cat.package("models").readme == "secret-readme"
-    for read in (lambda: team.file("model"), lambda: held.file("model"), lambda: held.readme):
+    for read in (
+        lambda: team.attached_file("model"),
+        lambda: held.file("model"),
+        lambda: held.readme,
+    ):
         with pytest.raises(AccessError):
             read()
 

@@ -127,7 +127,8 @@ class _Amender:
         tables = []
         for table in version.tables:
             if table.id in self._derived and (new := computed.get(table.id)):
-                table = replace(table, parts=without_given(new).parts, ledger=new.ledger)
+                parts = without_given(new).parts
+                table = replace(table, parts=parts, ledger=new.ledger, stale=new.stale)
             elif table.id in self.ids and is_lost(self.draft.realm, table):
                 table = without_additions(table)  # Nobody can tell which rows they belong to.
             else:

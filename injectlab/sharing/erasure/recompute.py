@@ -67,7 +67,8 @@ class Recomputer:
             without_additions(old),
         )
         try:
-            if missing := sorted(emptied & inputs.keys()):
+            given_up = {*emptied, *(table.name for table in read if table.via and table.stale)}
+            if missing := sorted(given_up & inputs.keys()):
                 raise RefusedError(f"It reads {quoted(missing)}.")
             new = compute_table(self.draft, derivation, inputs, bare)
             derivation = replace(derivation, computed_from=source_fingerprint(derivation, tables))

@@ -137,7 +137,7 @@ def package_report(
     return find_package(realm, ref).report(name, **parameters)
 
 
-def file(realm: RealmStore, /, name: str, package: PackageName | None = None) -> Path:
+def attached_file(realm: RealmStore, /, name: str, package: PackageName | None = None) -> Path:
     """Get a path from which to read an attached file of any version of a package.
 
     Args:

@@ -32,7 +32,7 @@ from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.profiling.profile import Profile
 from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.query.reports import Dashboard, run_report
-from injectlab.tables.scan import FileFinder, Scanner
+from injectlab.tables.scan import FileFinder, Scanner, refuse_given_up
 from injectlab.wording import count, quoted
 
 
@@ -206,7 +206,7 @@ class Package(Receipt):
         """Get a path from which to read one of its attached files.
 
         Returns:
-            A read-only local path, as a project's `file` gives it.
+            A read-only local path, as a project's `attached_file` gives it.
 
         Raises:
             NotFoundError: The version has no such file, or its source has deleted it.
@@ -258,6 +258,7 @@ class Package(Receipt):
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
         with self._reading(table):
+            refuse_given_up(table)
             return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:

@@ -70,7 +70,8 @@ def duckdb_views(project: OpenProject, /, tables: TableNames | None = None) -> s
     state = project.state()
     chosen = [state.require(Table, name) for name in listed(tables) or state.names(Table)]
     for table in chosen:
-        note_read(project, table)
+        if not (table.stale and table.package):  # That one gets a comment in place of a view.
+            note_read(project, table)
         note_use(project, table)
     return views_sql(Scanner.of(project, table) for table in chosen)
 
@@ -85,8 +86,8 @@ def _view(scanner: Scanner) -> Iterator[str]:
     if table.base.excerpts:
         yield _comment(table, "has no view, as it is a selection of rows. Use %export_table")
         return
-    if any(part.stale for part in table.parts):
-        yield _comment(table, "has no view until its package's owner has followed an erasure")
+    if any(part.stale for part in table.parts) or (table.stale and table.package):
+        yield _comment(table, "has no view, as its files are not right since an erasure")
         return
     if scanner.wrong_columns():
         yield _comment(table, "has no view, as injectlab 0.1 stored wrong values in its files")

@@ -24,7 +24,7 @@ def published(shared, people, accounts):
 
 
 def test_they_are_open_to_the_audience_alone_and_close_with_it(published, people, accounts, sees):
-    assert people.bob("mine.file('model').read_text()") == "secret-weights"
+    assert people.bob("mine.attached_file('model').read_text()") == "secret-weights"
     assert people.bob("realm.package('pay').readme") == "secret-readme"
     assert not sees(people.bob, "never-packaged")
     assert not sees(people.carol, "secret-weights") and not sees(people.carol, "secret-readme")
@@ -32,7 +32,7 @@ def test_they_are_open_to_the_audience_alone_and_close_with_it(published, people
     with pytest.raises(AccessError):
         people.bob("realm.describe_package('pay', 'Mine now')")
 
-    people.bob("path = mine.file('model')")
+    people.bob("path = mine.attached_file('model')")
     people.alice("realm.share_package('pay', [carol])", carol=accounts.carol)
     assert not sees(people.bob, "secret-weights") and not sees(people.bob, "secret-readme")
     assert not people.bob("os.access(path, os.R_OK)")

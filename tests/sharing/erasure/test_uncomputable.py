@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from injectlab import Realm
+from injectlab import Realm, RefusedError
 from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
 from tests.sharing.erasure.test_consumers import BUILD, PUBLISH
 from tests.support.traces import traces
@@ -22,20 +22,28 @@ def chain(apart):
 
 
 def test_a_derived_table_is_emptied_with_those_that_read_it(apart, chain, tmp_path, notices):
-    source, middle, _ = chain
+    source, middle, end = chain
     middle.derive_table("one", NEEDS_THE_PERSON, key="name")
     middle.derive_table("size", "SELECT count(*) AS n FROM one")
     middle.create_package("plus", tables=["size"])
+    end.inject("plus")
+    end.derive("size", more="n + 1")
 
     source.erase("t", WHERE)
 
     assert middle.tables()["origin"].to_list().count("derived (stale)") == 2
     assert 'Derived table "one" is emptied in "p", "plus@1"' in "".join(notices)
-    assert apart[2].package("plus@1")["size"].collect().is_empty()
+    for reader in (apart[2].package("plus@1"), end):
+        with pytest.raises(RefusedError, match="could not be computed again"):
+            reader["size"]
+        assert "has no view" in reader.duckdb_views()
     assert not traces(PERSON, tmp_path)
     middle.derive_table("one", "SELECT max(name) AS name FROM t")
     middle.refresh("size")
     assert (names(middle["one"]), middle["size"].collect().item()) == (["cy"], 1)
+    middle.create_package("plus")
+    end.refresh()
+    assert end["size"].collect().rows() == [(1, 2)]
 
 
 def test_an_old_version_whose_linked_input_has_changed(realm, club, tmp_path):
@@ -111,7 +119,8 @@ def test_another_user_follows_although_the_dropped_table_is_closed(people, lab_f
     people.alice("club.drop_table('members', force=True)")
 
     assert people.bob("mine['members']")["echo"] == ["ann!", "cy!"]
-    assert people.bob("realm.package('plus@1')['last']") == {"name": []}
+    with pytest.raises(RefusedError, match="could not be computed again"):
+        people.bob("realm.package('plus@1')['last']")
     assert 'may still have them in table "last"' in "".join(people.bob.notices)
     people.bob("mine.erase('last', where)", where=WHERE)
     assert not traces(PERSON, lab_folder)

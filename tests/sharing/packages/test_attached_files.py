@@ -45,10 +45,14 @@ def test_only_other_content_makes_a_version_and_a_pin_holds(realm, retail, team,
     package = realm.package("core")
     assert (package.status, package.reason) == ("outdated", 'changed in the source since: "model"')
     assert retail.create_package("core").file("model").read_bytes() == b"later weights"
-    assert team.file("model").read_bytes() == package.file("model").read_bytes() == b"first weights"
+    assert (
+        team.attached_file("model").read_bytes()
+        == package.file("model").read_bytes()
+        == b"first weights"
+    )
     assert realm.consumers("core")["last_used"].null_count() == 0
     assert team.refresh().notes == ['File "model" has changed.']
-    assert team.file("model").read_bytes() == b"later weights"
+    assert team.attached_file("model").read_bytes() == b"later weights"
     listed = team.attached_files().select("name", "bytes", "origin", "version")
     assert listed.rows() == [("model", 13, "injected", 3)]
     changes = [realm.diff(f"core@{a}", f"core@{b}")["change"].item() for a, b in ("12", "23", "31")]
@@ -67,7 +71,7 @@ def test_a_version_gains_a_file_only_if_it_is_named_or_all_are_chosen(retail, te
     assert 'the injected file "model" (it is gone)' in repr(
         retail.create_package("core", files=[]).news
     )
-    assert team.file("model").exists()
+    assert team.attached_file("model").exists()
 
 
 def test_libraries_that_go_by_the_suffix_open_the_path(retail, tmp_path, attach):
@@ -76,10 +80,10 @@ def test_libraries_that_go_by_the_suffix_open_the_path(retail, tmp_path, attach)
     attach(retail, gzip.compress(b"a\n1\n"), "codes", "x.2026.csv.gz")
     attach(retail, b"", "empty.txt", "y.txt")
     attach(retail, b"x", "é" * 200, "no suffix. here")
-    names = [retail.file(name).name for name in retail.attached_files()["name"]]
+    names = [retail.attached_file(name).name for name in retail.attached_files()["name"]]
     assert names == ["model.bin", "net.v2.npz", "codes.csv.gz", "empty.txt", "é" * 100]
-    assert np.load(retail.file("net.v2"))["weights"].tolist() == [1, 2]
-    retail.load_table("codes", retail.file("codes"))
+    assert np.load(retail.attached_file("net.v2"))["weights"].tolist() == [1, 2]
+    retail.load_table("codes", retail.attached_file("codes"))
     assert retail["codes"].collect().item() == 1
 
 
@@ -112,8 +116,8 @@ def test_bad_input_and_clashes_change_nothing(realm, retail, team, attach, tmp_p
         other.inject("core")
     other.inject("core", files=[])
     other.inject("core", prefix="core_", files="*")
-    assert other.file("model").read_bytes() == b"mine"
-    assert other.file("core_model").read_bytes() == b"first weights"
+    assert other.attached_file("model").read_bytes() == b"mine"
+    assert other.attached_file("core_model").read_bytes() == b"first weights"
 
 
 def test_a_file_alone_holds_a_pin_until_it_is_detached(realm, retail, attach):
@@ -124,7 +128,7 @@ def test_a_file_alone_holds_a_pin_until_it_is_detached(realm, retail, attach):
     retail.create_package("models")
     retail.create_package("core")
     realm.gc(grace=NOW)
-    assert team.file("model").read_bytes() == b"first weights"
+    assert team.attached_file("model").read_bytes() == b"first weights"
     team.create_package("bundle", files="*")
     preview = team.detach_package("models", dry_run=True)
     assert preview.summary == "Would detach 1 attached file." and not preview.harmless
@@ -143,7 +147,7 @@ def test_a_deletion_reaches_through_compounds_and_containers(realm, retail, team
     realm.switch("live", "bundle")
     last = realm.project("last", create=True)
     last.inject("live")
-    assert last.file("model").read_bytes() == b"first weights"
+    assert last.attached_file("model").read_bytes() == b"first weights"
     with pytest.raises(RefusedError, match='"last"'):
         retail.drop_file("model")
     retail.drop_file("model", force=True) if what == "file" else realm.delete_project(
@@ -189,10 +193,15 @@ def test_files_go_along_in_backups_and_transfers(realm, retail, team, attach, tm
     realm.backup(tmp_path / "backup")
     Realm.restore(tmp_path / "backup", tmp_path / "restored")
     restored = Realm(tmp_path / "restored")
-    assert restored.project("retail").file("model").read_bytes() == b"later weights"
-    assert restored.project("team").file("model").resolve().is_relative_to(tmp_path / "restored")
+    assert restored.project("retail").attached_file("model").read_bytes() == b"later weights"
+    assert (
+        restored.project("team")
+        .attached_file("model")
+        .resolve()
+        .is_relative_to(tmp_path / "restored")
+    )
     realm.transfer_project("retail", "someone")
-    assert team.file("model").read_bytes() == b"first weights"
+    assert team.attached_file("model").read_bytes() == b"first weights"
 
 
 @pytest.mark.parametrize("with_data", [True, False])
@@ -201,7 +210,7 @@ def test_a_package_file_carries_it(realm, retail, tmp_path, with_data):
     far = Realm.init(tmp_path / "far").project("far", create=True)
     for _ in range(2):
         far.inject("core", path=tmp_path / "core.zip", home_path=None if with_data else realm.path)
-    assert far.file("model").read_bytes() == b"first weights"
+    assert far.attached_file("model").read_bytes() == b"first weights"
     assert len(stored(tmp_path / "far", b"first weights")) == with_data
 
 
@@ -212,7 +221,7 @@ def test_another_realm_downloads_it_once_from_s3(tmp_path, s3, s3_server, attach
     source.create_package("models", files="*")
     north.describe_package("models", readme="# Models")
     team.inject("models")
-    path = team.file("model")
+    path = team.attached_file("model")
     assert (path.name, path.read_bytes()) == ("model.bin", b"first weights")
     assert south.package("models").file("model") == path
     assert len(stored(tmp_path / "cache", b"first weights")) == 1
@@ -269,16 +278,16 @@ def test_versions_and_pins_agree_with_a_plain_model(tmp_path_factory, attach, st
         status = "invalid" if is_rebuilt else "online" if present == versions[-1] else "outdated"
         assert realm.package("models").status == status
         assert realm.package("models").file("model").read_bytes() == versions[-1]
-        assert team.file("model").read_bytes() == pinned
+        assert team.attached_file("model").read_bytes() == pinned
 
 
 def test_magics_and_the_command_line(realm, retail, shell, cli, tmp_path):
     pl.DataFrame({"code": [1]}).write_csv(tmp_path / "codes.csv")
-    assert shell("%file model --package core@2").read_bytes() == b"first weights"
+    assert shell("%attached_file model --package core@2").read_bytes() == b"first weights"
     shell("%project retail\n%attach_file codes codes.csv\n%create_package core --files codes model")
     assert shell("%attached_files")["name"].to_list() == ["model", "codes"]
-    assert pl.read_csv(shell("%file codes")).item() == 1
-    assert pl.read_csv(cli("file", "codes", "--package", "core")[1].strip()).item() == 1
+    assert pl.read_csv(shell("%attached_file codes")).item() == 1
+    assert pl.read_csv(cli("attached-file", "codes", "--package", "core")[1].strip()).item() == 1
     assert cli("drop-file", "codes", "-p", "retail")[0] == 3
     shell("%drop_file codes --yes")
     assert retail.attached_files()["name"].to_list() == ["model"]
