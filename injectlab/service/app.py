@@ -54,6 +54,7 @@ def routes(site: Site) -> list[Route]:
         "api/readers": api.ReadersHandler,
         f"api/files/{_ID}": files.FilesHandler,
         f"api/files/{_ID}/({FILE_ID})": files.UploadHandler,
+        "api/room": files.RoomHandler,
         "api/links": files.LinksHandler,
     }
     return [

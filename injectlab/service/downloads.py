@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from tornado.http1connection import HTTP1Connection
 from tornado.iostream import StreamClosedError
 from tornado.web import HTTPError, RequestHandler
 
+from injectlab.service.leases import Leases
 from injectlab.store.backends.local import Folder
 
 LINK_LIFETIME = timedelta(minutes=15)
@@ -36,44 +38,49 @@ class LinkSigner:
 
     def __init__(self, root: str, lifetime: timedelta = LINK_LIFETIME) -> None:
         self.root, self.lifetime = root, lifetime
+        self.leases = Leases(lifetime.total_seconds())
         folder = Folder(root)
         folder.create(_SECRET, secrets.token_bytes(32))
         if not (secret := folder.read(_SECRET)):
             raise FileNotFoundError(folder.describe(_SECRET))
         self._secret = secret
 
-    def sign(self, key: str) -> SignedLink:
-        """A link to the file at `key`. Anyone who has it can read that file until it expires."""
-        expires = int(time.time() + self.lifetime.total_seconds())
-        signature = self._signature(str(expires), key)
-        return SignedLink(f"download/{expires}/{signature}/{quote(key)}", expires)
+    def sign(self, key: str, lease: str | None = None) -> SignedLink:
+        """A link to the file at `key`. Anyone who has it can read that file until it expires.
 
-    def check(self, expires: str, signature: str, key: str) -> str:
+        With a `lease` it works after that too, while the lease lasts and still opens the file.
+        """
+        expires = int(time.time() + self.lifetime.total_seconds())
+        terms = f"{expires}-{lease}" if lease else str(expires)
+        return SignedLink(f"download/{terms}/{self._signature(terms, key)}/{quote(key)}", expires)
+
+    def check(self, terms: str, signature: str, key: str) -> str:
         """The path of the file that a link names. Raises HTTPError unless the link is good."""
-        if not hmac.compare_digest(signature, self._signature(expires, key)):
+        if not hmac.compare_digest(signature, self._signature(terms, key)):
             raise HTTPError(403, reason="This service did not make the link")
-        if time.time() >= int(expires):
+        expires, _, lease = terms.partition("-")
+        may_read = self.leases.renew(lease)
+        if time.time() >= int(expires) and not (may_read and may_read(key)):
             raise HTTPError(403, reason="The link has expired")
         return f"{self.root}/{key}"
 
-    def _signature(self, expires: str, key: str) -> str:
-        return hmac.new(self._secret, f"{expires}/{key}".encode(), "sha256").hexdigest()
+    def _signature(self, terms: str, key: str) -> str:
+        return hmac.new(self._secret, f"{terms}/{key}".encode(), "sha256").hexdigest()
 
 
 class DownloadHandler(RequestHandler):
     """Sends a file, or one range of it, a block at a time and as fast as the reader takes it."""
 
-    ROUTE = r"download/([0-9]+)/([0-9a-f]+)/(.+)"
+    ROUTE = r"download/([0-9]+(?:-[0-9a-f]+)?)/([0-9a-f]+)/(.+)"
 
     def initialize(self, signer: LinkSigner) -> None:
         self.signer = signer
 
-    async def get(self, expires: str, signature: str, key: str) -> None:
-        path = self.signer.check(expires, signature, key)
+    async def get(self, *link: str) -> None:
         wanted = self.request.headers.get("Range")
         try:
             # A hop to a thread costs as much as a small read, so the first does all that it can.
-            size, asked, block = await asyncio.to_thread(self._begin, path, wanted)
+            path, size, asked, block = await asyncio.to_thread(self._begin, link, wanted)
         except FileNotFoundError:
             raise HTTPError(404, reason="The file has been removed") from None
         span = self._set_headers(size, asked)
@@ -99,12 +106,16 @@ class DownloadHandler(RequestHandler):
         """What the log says of a request. It leaves out the signature, which grants access."""
         return f"{self.request.method} download ({self.request.remote_ip})"
 
-    def _begin(self, path: str, wanted: str | None) -> tuple[int, range | None, bytes]:
-        """The file's size, the range that was asked for, and its first block."""
+    def _begin(
+        self, link: Sequence[str], wanted: str | None
+    ) -> tuple[str, int, range | None, bytes]:
+        """The file's path and size, the range that was asked for, and its first block."""
+        path = self.signer.check(*link)
         size = Path(path).stat().st_size
         span = requested_range(wanted, size)
         sent = range(size) if span is None else span
-        return size, span, _read_block(path, sent) if sent and self.request.method == "GET" else b""
+        block = _read_block(path, sent) if sent and self.request.method == "GET" else b""
+        return path, size, span, block
 
     def _set_headers(self, size: int, span: range | None) -> range:
         """Set the status and the headers, and return the bytes to send."""

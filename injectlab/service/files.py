@@ -3,12 +3,16 @@
 import asyncio
 import os
 import shutil
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Annotated
 
 import msgspec
 import xxhash
 
 from injectlab.errors import AccessError, InjectlabError, InputError
+from injectlab.service.access import Access
 from injectlab.service.handlers import ServiceHandler, Site
 from injectlab.service.records import claim_project
 from injectlab.service.store import Store
@@ -20,6 +24,8 @@ MAX_ID_LIST_BYTES = 2**24
 
 _INCOMING = "incoming"
 _WRITE_BYTES = 2**20
+
+_Size = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 
 
 def discard_unfinished(store: Store) -> None:
@@ -63,7 +69,25 @@ class LinksHandler(ServiceHandler):
                 "These data files are no longer open to you: their package was narrowed, or they "
                 "were deleted or cleaned up. Get the table again, and ask its owner if that fails."
             )
-        return [self.site.signer.sign(self.site.store.data_key(*file)).path for file in files]
+        signer = self.site.signer
+        lease = signer.leases.grant(self.token, partial(_may_read, self.site, self.token))
+        return [signer.sign(self.site.store.data_key(*file), lease).path for file in files]
+
+
+def _may_read(site: Site, token: str, key: str) -> bool:
+    """Whether a token would get a new link to the data file at `key`."""
+    path = PurePosixPath(key)
+    with suppress(InjectlabError):
+        access = Access(site.store, site.accounts.sign_in(token))
+        return path.stem in access.file_ids(path.parent.name)
+    return False
+
+
+class RoomHandler(ServiceHandler):
+    """Refuses if the number of bytes in the body would not fit in the caller's quota."""
+
+    async def post(self) -> None:
+        await self.change(self.site.quota.check, self.caller.user, self.decode(_Size))
 
 
 class IncomingFile:
@@ -112,7 +136,7 @@ class IncomingFile:
 class UploadHandler(ServiceHandler):
     """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record."""
 
-    SUPPORTED_METHODS = ("PUT",)  # type: ignore[assignment]  # `prepare` begins the upload.
+    SUPPORTED_METHODS = ("PUT",)  # `prepare` begins the upload.
     max_body_bytes = MAX_FILE_BYTES
 
     def initialize(self, site: Site) -> None:

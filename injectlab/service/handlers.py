@@ -75,6 +75,7 @@ class ServiceHandler(RequestHandler):
 
     max_body_bytes: ClassVar[int] = MAX_BODY_BYTES
 
+    token: str
     caller: Caller
     access: Access
 
@@ -89,7 +90,8 @@ class ServiceHandler(RequestHandler):
         scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in ("bearer", "token") or not token.strip():
             raise SignInError("the request has no token")
-        self.caller = await self.run(self.site.accounts.sign_in, token.strip())
+        self.token = token.strip()
+        self.caller = await self.run(self.site.accounts.sign_in, self.token)
         if (expected := self.request.headers.get(USER_HEADER)) not in (None, self.caller.user):
             raise SignInError(f"the realm is {expected}'s, but the token is {self.caller.user}'s")
         self.access = Access(self.site.store, self.caller)

@@ -28,7 +28,13 @@ class Quota:
 
     def charge(self, user: str, size: int, *, is_record: bool = False) -> None:
         """Count a write that is about to be made, or refuse it."""
-        limit, size = self.limit + (RECORD_ALLOWANCE if is_record else 0), max(size, _BLOCK)
+        size = max(size, _BLOCK)
+        self.check(user, size, RECORD_ALLOWANCE if is_record else 0)
+        self._used[user] += size
+
+    def check(self, user: str, size: int, allowance: int = 0) -> None:
+        """Raise QuotaError unless `size` more bytes would fit."""
+        limit = self.limit + allowance
         if user not in self._used or self._used[user] + size > limit:
             self._used[user] = self._measure(user)
         if self._used[user] + size > limit:
@@ -37,7 +43,6 @@ class Quota:
                 f"{wording.size(size)} more would pass your quota of {wording.size(self.limit)}. "
                 "Free some with %gc, or ask the administrator to raise the quota."
             )
-        self._used[user] += size
 
     def _measure(self, user: str) -> int:
         total = 0

@@ -14,9 +14,11 @@ from injectlab.store.backends.service import Service
 from injectlab.store.realm.create import absolute
 from injectlab.store.realm.realm_store import RealmStore
 
+_TOKEN_LIFETIME = timedelta(days=90)
+
 
 def write_sharing_profile(
-    realm: RealmStore, /, path: FilePath, *, expires: timedelta = timedelta(days=90)
+    realm: RealmStore, /, path: FilePath, *, expires: timedelta | None = None
 ) -> Outcome:
     """Write the file with which pandas, Spark, R or Power BI read packages by Delta Sharing.
 
@@ -25,7 +27,7 @@ def write_sharing_profile(
 
     Args:
         path: The file, such as lab.share. An earlier profile there is replaced.
-        expires: How long a new JupyterHub token lasts, such as 30d.
+        expires: How long a new JupyterHub token lasts, such as 30d. The default is 90d.
 
     Returns:
         A confirmation, with the form of a table's address.
@@ -34,7 +36,7 @@ def write_sharing_profile(
         RefusedError: The realm's hub is not a hub service, the service gives an http address
             in place of its https one, or another kind of file is at `path`.
         AccessError: JupyterHub does not let your server make tokens.
-        InputError: The file cannot be written.
+        InputError: The file cannot be written, or `expires` is given and no new token is made.
     """
     if not isinstance(service := realm.hub.objects, Service):
         raise RefusedError(
@@ -73,12 +75,18 @@ def _is_profile(path: Path) -> bool:
         return b'"shareCredentialsVersion"' in file.read(2**12)
 
 
-def _credentials(service: Service, expires: timedelta) -> dict[str, str]:
+def _credentials(service: Service, expires: timedelta | None) -> dict[str, str]:
     """A server's own token ends with the server and can run code in it, so it is never written."""
     import urllib3
 
     if service.token != os.environ.get("JUPYTERHUB_API_TOKEN"):
+        if expires is not None:
+            raise InputError(
+                "The profile would hold the token in INJECTLAB_TOKEN, which `expires` cannot "
+                "shorten. Leave it out, or ask the administrator for a token that ends sooner."
+            )
         return {"bearerToken": service.token}
+    expires = _TOKEN_LIFETIME if expires is None else expires
     if expires < timedelta(seconds=1):
         raise InputError("`expires` must be a time to come, such as 30d.")
     api, user = os.environ["JUPYTERHUB_API_URL"], quote(os.environ["JUPYTERHUB_USER"], safe="")

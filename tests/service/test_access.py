@@ -53,6 +53,7 @@ ROUTES = [
     ("POST", "api/files/{project}", '["{file}"]', "", OWNER),
     ("PUT", UPLOAD, "{data}", "", OWNER),
     ("GET", UPLOAD.replace("{project}", "0" * 24), None, "", NOBODY),
+    ("POST", "api/room", "1", "", SIGNED_IN),
     ("POST", "api/links", '[["{project}", "{file}"]]', "download", READERS),
     ("POST", "api/links", '[["{project}", "{attached}"]]', "download", READERS),
     ("GET", "api/delta-sharing", None, "delta-sharing", SIGNED_IN),

@@ -56,6 +56,8 @@ def test_refusals(service, realm, tmp_path):
     with pytest.raises(RefusedError, match="is not a profile"):
         service.realm("ann").write_sharing_profile(notes)
     assert notes.read_text() == "mine"
+    with pytest.raises(InputError, match="cannot shorten"):
+        service.realm("ann").write_sharing_profile(tmp_path / "lab.share", expires="1d")
     with pytest.raises(InputError, match="Cannot write"):
         service.realm("ann").write_sharing_profile(tmp_path / "nowhere" / "lab.share")
 

@@ -38,6 +38,8 @@ def test_bad_input_is_refused(cli, tmp_path, service, monkeypatch):
     for url in ("https://ann:secret@hub.invalid", "https://hub.invalid/?token=secret"):
         with pytest.raises(InputError, match="no token"):
             Realm(tmp_path / "new", url)
+    with pytest.raises(InputError, match="lacks a scheme"):
+        Realm(tmp_path / "new", "hub.invalid:8765")
 
 
 def test_a_token_ends_and_a_new_one_needs_no_restart(cli, service, monkeypatch):
@@ -88,9 +90,12 @@ def test_which_token_goes_where(url, variables, token, monkeypatch):
             find_token(url)
 
 
-@pytest.mark.parametrize("status", [307, 404, 200])
+@pytest.mark.parametrize(
+    ("status", "step"),
+    [(307, "redirect"), (404, "Check the URL"), (413, "proxy"), (502, "again"), (200, "again")],
+)
 def test_another_servers_answer_is_an_outage_and_no_redirect_is_followed(
-    status, tmp_path, monkeypatch
+    status, step, tmp_path, monkeypatch
 ):
     paths = []
 
@@ -104,7 +109,7 @@ def test_another_servers_answer_is_an_outage_and_no_redirect_is_followed(
     monkeypatch.setenv("INJECTLAB_TOKEN", "token")
     with HTTPServer(("127.0.0.1", 0), Proxy) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        with pytest.raises(UnreachableError, match="cannot be reached"):
+        with pytest.raises(UnreachableError, match=f"cannot be reached.*{step}"):
             Realm(tmp_path / "new", f"http://127.0.0.1:{server.server_port}")
         server.shutdown()
     assert len(paths) == 1

@@ -4,7 +4,6 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 
 import duckdb
@@ -89,6 +88,30 @@ def test_a_frame_outlives_its_links_and_holds_no_token(tmp_path):
         assert not any(service.token("bob").encode() in text for text in texts)
 
 
+def test_links_last_while_a_query_reads_and_its_user_may(tmp_path):
+    with RunningService(tmp_path, "--link-lifetime", "2s") as service:
+        ann, users = service.realm("ann"), ["stays", "narrowed", "revoked", "idle"]
+        tokens = [service.token(user) for user in users]
+        project = publish_pay(ann, share_with=users)
+        project.load_table("other", noise(1))
+        project.create_package("payroll", "*")
+        wanted = [[path.parent.name, path.stem] for path in stored(service)]
+        links = [service.request(u, "POST", "api/links", json=wanted).json() for u in users]
+
+        def statuses(file, count):
+            return [service.request(None, "GET", own[file]).status for own in links[:count]]
+
+        end = time.monotonic() + 2.1
+        while time.monotonic() < end:
+            assert statuses(0, 3) == [200] * 3
+            time.sleep(0.1)
+        assert statuses(1, 4) == [200, 200, 200, 403]
+        ann.share_package("payroll", ["stays", "revoked"])
+        service.accounts.revoke("revoked")
+        assert statuses(1, 3) == [200, 403, 403]
+        assert not any(token in str(links) for token in tokens)
+
+
 def test_an_upload_with_other_bytes_is_not_kept(service):
     path = f"api/files/{new_id()}/{new_id()}?size=4&mtime=1&hash={hash_blocks([b'good'])}"
     statuses = [service.request("ann", "PUT", path, body=b).status for b in (b"evil", b"go")]
@@ -117,11 +140,14 @@ def test_each_user_has_a_quota_and_can_get_back_under_it(tmp_path):
             project.load_table("t", noise(200_000))
             project.create_package(name)
         ann.load_table("u", noise(200_000, seed=1))
-        with pytest.raises(RefusedError, match=r"quota of 4(\.0)? MB"):
-            ann.create_package("second", "u")
+        ann.load_table("small", PAY)
+        for tables in ("u", ["small", "u"]):
+            with pytest.raises(RefusedError, match=r"quota of 4(\.0)? MB"):
+                ann.create_package("second", tables)
+        assert len(stored(service)) == 2
 
         ann.drop_table("t", force=True)
-        service.realm("ann").gc(timedelta(0))
+        service.realm("ann").gc(0)
 
         assert ann.create_package("second", "u").status == "online"
 

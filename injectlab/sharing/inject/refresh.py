@@ -131,11 +131,11 @@ def catch_up(project: OpenProject) -> None:
     follow(project)
     if changed := [d for d in dependencies(project.realm, project.state()) if d.changed]:
         lines = "".join(f"\n  {d.name}: {d.reason}" for d in changed)
-        step = (
-            "%deps lists them and %refresh takes the changes."
-            if any(_can_refresh(project, dependency) for dependency in changed)
-            else "%deps lists them. There is nothing newer to move to."
-        )
+        step = "%deps lists them."
+        if any(_can_refresh(project, dependency) for dependency in changed):
+            step = "%deps lists them and %refresh takes the changes."
+        elif all(dependency.status != "unknown" for dependency in changed):
+            step += " There is nothing newer to move to."
         notify(f'Dependencies of project "{project.name}" have changed. {step}{lines}')
 
 

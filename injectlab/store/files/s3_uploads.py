@@ -43,6 +43,9 @@ class S3Uploads(Uploads):
     def scan(self, files: Sequence[DataFile]) -> pl.LazyFrame:
         return scan_files(list(map(self.describe, files)), self.bucket.scan_options)
 
+    def _check_room(self, size: int) -> None:
+        """A bucket tells of no quota."""
+
     def _find(self, file: DataFile) -> Uploaded | None:
         there = self._entries(file.project)
         if (entry := there.get(data_file_name(file.id))) is None:

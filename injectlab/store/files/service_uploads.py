@@ -52,6 +52,9 @@ class ServiceUploads(Uploads):
         paths = self.service.decode(self.service.request("POST", "links", {}, wanted), list[str])
         return list(map(self.service.describe, paths))
 
+    def _check_room(self, size: int) -> None:
+        self.service.request("POST", "room", {}, msgspec.json.encode(size))
+
     def _find(self, file: DataFile) -> Uploaded | None:
         if (copy := self._copies(file.project).get(file.id)) is None:
             return None

@@ -47,6 +47,8 @@ class Uploads(ABC):
         """Upload those of a project's files that are not there yet. Run it again to resume."""
         copies = {file: self._find(file) for file in files}
         missing = [file for file, copy in copies.items() if not (copy and copy.is_unchanged)]
+        if len(missing) > 1:
+            self._check_room(sum(file.size for file in missing if not copies[file]))
         with progress("Uploading", unit="B", total=sum(file.size for file in missing)) as advance:
             for file in missing:
                 self._upload(file, data.path(file.id))
@@ -80,6 +82,10 @@ class Uploads(ABC):
     @abstractmethod
     def scan(self, files: Sequence[DataFile]) -> pl.LazyFrame:
         """The copies as one frame, which reads only the ranges that a query needs."""
+
+    @abstractmethod
+    def _check_room(self, size: int) -> None:
+        """Refuse at once what would not fit, or the files sent first would fill the quota."""
 
     @abstractmethod
     def _find(self, file: DataFile) -> Uploaded | None:
