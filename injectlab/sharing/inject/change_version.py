@@ -33,6 +33,7 @@ from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import Input
 from injectlab.store.records.tables import Formula, Table
 from injectlab.tables.derived.recompute import with_additions
+from injectlab.tables.derived_tables.needs import columns_needed
 from injectlab.tables.load.put import added_column_notes
 from injectlab.tables.rename import follow_columns, rename_tables, with_names
 from injectlab.wording import count, quoted
@@ -206,13 +207,13 @@ def _without_guesses(items: list[TableItem], held: Input) -> list[TableItem]:
 
 
 def _check_own_work(draft: Draft, package: Package, items: Sequence[TableItem]) -> None:
-    attachments, derivations = draft.attachments(), draft.names(Derivation)
+    attachments, needs = draft.attachments(), columns_needed(draft)
     lines: list[str] = []
     for item in items:
-        if item.kept and (attachments or derivations):
+        if item.kept and (attachments or needs):
             table = draft.require(Table, item.kept.name)
             injected = replace(table, parts=tuple(part for part in table.parts if part.injected))
-            lines += describe_broken_uses(uses(draft, injected, attachments), [item])
+            lines += describe_broken_uses(uses(injected, attachments, needs), [item])
     if lines:
         is_derived = any(line.startswith(Derivation.kind) for line in lines)  # Force cannot help.
         raise RefusedError(

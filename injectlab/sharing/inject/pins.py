@@ -1,7 +1,7 @@
 """Which pins a project needs. They follow from its items, so no command has to remember them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -44,7 +44,9 @@ def update_pins(draft: Draft) -> list[Pin]:
     return new
 
 
-def uses(state: State, table: Table, attachments: Iterable[Attachment]) -> Iterator[ColumnUse]:
+def uses(
+    table: Table, attachments: Iterable[Attachment], needs: Mapping[str, Mapping[str, set[str]]]
+) -> Iterator[ColumnUse]:
     """What a project has built on an injected table, in the package's own names."""
     injected = {name for part in table.parts if part.injected for name in part.names}
     theirs = {own: name for name, own in table.aliases.items()}
@@ -59,11 +61,8 @@ def uses(state: State, table: Table, attachments: Iterable[Attachment]) -> Itera
         for own, name in item.tables.items():
             if name == table.name and item.package is None:
                 yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
-    for derivation in state.all(Derivation):
-        for read in derivation.inputs.values():
-            if read.table == table.name:
-                columns = columns_needed(state, derivation, read)
-                yield use(f'{derivation.kind} "{derivation.name}"', columns)
+    for name, columns in sorted(needs.get(table.name, {}).items()):
+        yield use(f'{Derivation.kind} "{name}"', sorted(columns))
 
 
 def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:
@@ -99,7 +98,7 @@ def _identity(pin: Pin) -> object:
 
 
 def _required_pins(draft: Draft) -> Iterator[Pin]:
-    me, attachments = draft.project.ref, draft.attachments()
+    me, attachments, needs = draft.project.ref, draft.attachments(), columns_needed(draft)
     inputs = {held.ref: held for held in draft.all(Input) if held.listed}
     tables: dict[tuple[PackageRef, str | None], list[str]] = defaultdict(list)
     built: dict[PackageRef, list[ColumnUse]] = defaultdict(list)
@@ -111,7 +110,7 @@ def _required_pins(draft: Draft) -> Iterator[Pin]:
                 tables[link.package, through].append(link.table_id)
     for table in draft.all(Table):
         if table.package:
-            built[table.package] += uses(draft, table, attachments)
+            built[table.package] += uses(table, attachments, needs)
     followed = erasure_log(draft).followed
     brought = {item.package for item in attachments}
     for ref in inputs:

@@ -1,14 +1,28 @@
 """Which columns of an input a derived table cannot do without."""
 
+from collections import defaultdict
+
 from injectlab.store.log.state import State
-from injectlab.store.records.derivations import Derivation, QueryInput
+from injectlab.store.records.derivations import Derivation, inputs_first
 from injectlab.store.records.tables import Table
 
 
-def columns_needed(state: State, derivation: Derivation, read: QueryInput) -> list[str]:
-    """Those that the query names, and those that its `*` may pass on to what is built on it."""
-    passed_on = _needed_of(state, derivation.name) if read.has_wildcard else set()
-    return [read.renamed.get(name, name) for name in sorted({*read.columns, *passed_on})]
+def columns_needed(state: State) -> dict[str, dict[str, set[str]]]:
+    """For each table, the columns that each derived table needs of it.
+
+    Those are the ones that its query names, and any that its `*` passes on to what is built on it.
+    """
+    needs: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for derivation in reversed(inputs_first(state.all(Derivation))):
+        for read in derivation.inputs.values():
+            own = set(read.columns)
+            if read.has_wildcard:
+                table = state.require(Table, derivation.name)
+                wanted = _built_on(table).union(*needs[table.name].values())
+                own.update(c.in_files for c in table.base.columns if c.name in wanted)
+            columns = needs[read.table].setdefault(derivation.name, set())
+            columns.update(read.renamed.get(name, name) for name in own)
+    return needs
 
 
 def needs_may_differ(state: State) -> bool:
@@ -24,14 +38,3 @@ def needs_may_differ(state: State) -> bool:
 def _built_on(table: Table) -> set[str]:
     """The columns that a table's key and its derived and added columns need."""
     return {*table.key, *(n for part in table.additions if part.recipe for n in part.recipe.reads)}
-
-
-def _needed_of(state: State, name: str) -> set[str]:
-    """The columns of a derived table that others need, by the names that its query gives them."""
-    table = state.require(Table, name)
-    needed = _built_on(table)
-    for reader in state.all(Derivation):
-        for read in reader.inputs.values():
-            if read.table == name:
-                needed.update(columns_needed(state, reader, read))
-    return {column.in_files for column in table.base.columns if column.name in needed}
