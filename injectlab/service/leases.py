@@ -5,11 +5,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+MAX_SECONDS = 6 * 3600
+"""However busy a lease is. Otherwise whoever finds a link could keep it working for good."""
+
 _SHARED_SECONDS = 60
 
 
 @dataclass
 class _Lease:
+    granted: float
     last_used: float
     may_read: Callable[[str], bool]
 
@@ -33,7 +37,7 @@ class Leases:
                 self._leases.pop(lease_id, None)
         period = time_now // min(_SHARED_SECONDS, max(self.idle_seconds, 1))
         lease_id = hashlib.sha256(f"{period}/{token}".encode()).hexdigest()[:16]
-        self._leases[lease_id] = _Lease(time_now, may_read)
+        self._leases[lease_id] = _Lease(time_now, time_now, may_read)
         return lease_id
 
     def renew(self, lease_id: str) -> Callable[[str], bool] | None:
@@ -44,4 +48,4 @@ class Leases:
         return lease.may_read
 
     def _has_lapsed(self, lease: _Lease) -> bool:
-        return time.time() >= lease.last_used + self.idle_seconds
+        return time.time() >= min(lease.last_used + self.idle_seconds, lease.granted + MAX_SECONDS)

@@ -2,6 +2,7 @@ import asyncio
 import os
 import socket
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -12,9 +13,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
-from tornado.web import Application
+from tornado.web import Application, HTTPError
 
 from injectlab.service.downloads import BLOCK_BYTES, DownloadHandler, LinkSigner
+from injectlab.service.leases import MAX_SECONDS
 
 DATA = os.urandom(3 * BLOCK_BYTES + 17)
 SIZE = len(DATA)
@@ -92,6 +94,17 @@ def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
     assert fetch(port, path)[0] == 404
     assert "403" in caplog.text
     assert path.split("/")[2] not in caplog.text
+
+
+def test_a_link_that_is_used_all_the_time_still_ends(signer, monkeypatch):
+    start = time.time()
+    _, *link = signer.sign("f", signer.leases.grant("token", lambda _: True)).path.split("/")
+    for seconds in range(0, MAX_SECONDS, 600):
+        monkeypatch.setattr(time, "time", lambda seconds=seconds: start + seconds)
+        signer.check(*link)
+    monkeypatch.setattr(time, "time", lambda: start + MAX_SECONDS + 60)
+    with pytest.raises(HTTPError, match="expired"):
+        signer.check(*link)
 
 
 def test_sixty_read_at_once(signer, port):
