@@ -61,11 +61,13 @@ def choose_reports(items: Sequence[Attachment], names: Iterable[str] | None) -> 
 
 def tables_behind(state: State, name: str) -> list[Table]:
     """The table of this name, or else those that the saved dataset of this name reads."""
-    if table := state.get(Table, name):
-        return [table]
-    reports = choose_reports(state.all(Report), [name])
-    read = (state.get(Table, each) for report in reports for each in report.tables.values())
-    return [table for table in read if table]
+    names, tables = [name], []
+    for each in names:  # As in a query, a table hides a dataset of its name.
+        if table := state.get(Table, each):
+            tables.append(table)
+        elif report := state.get(Report, each):
+            names += [n for n in (report.tables | report.needs).values() if n not in names]
+    return tables
 
 
 def tables_from(state: State, package: str) -> list[Table]:

@@ -58,13 +58,14 @@ def test_a_stale_table_is_not_distributed(shop, client, is_view):
     assert rows(client, "sold") == [(3, 100)]
 
 
-@pytest.mark.parametrize("name", ["slow", "view"])
+@pytest.mark.parametrize("name", ["slow", "view", "nested"])
 def test_a_pipeline_waits_for_a_stale_table(realm, shop, name):
     shop.create_package("feed", ["orders"])
     product = realm.project("product", create=True)
     product.load_table("rates", pl.DataFrame({"rate": [2]}))
     product.derive_table("slow", "SELECT max(rate) AS rate FROM rates", wait=True)
     product.add_dataset("view", "slow", "TRUE")
+    product.add_dataset("nested", "view", "TRUE")
     product.load_table("rates", pl.DataFrame({"rate": [3]}))
     product.subscribe("feed")
     query = f"SELECT qty * rate AS paid FROM stg_orders, {name}"
