@@ -140,8 +140,8 @@ def _take(frame: pl.LazyFrame, positions: pl.Series) -> pl.LazyFrame:
     first, last = cast(int, positions.min() or 0), cast(int, positions.max() or 0)
     row = unused_name(frame.collect_schema().names())
     between = frame.slice(first, last - first + 1).with_row_index(row, offset=first)
-    wanted = between.filter(col(row).is_in(positions.drop_nulls().implode())).drop(col(row))
-    return wanted.select(pl.all().gather(positions.rank("ordinal") - 1))
+    wanted = between.filter(col(row).is_in(positions.drop_nulls().implode()))
+    return keys.join_in_order(positions.to_frame(row).lazy(), wanted, [row], "left").drop(row)
 
 
 def _row_differs(old: pl.LazyFrame, new: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:

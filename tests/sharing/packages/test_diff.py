@@ -150,3 +150,8 @@ def test_both_zeros_are_one_key_however_keys_are_split(changes, monkeypatch):
     old = pl.DataFrame({"id": [0.0, float("nan"), *range(1, 30)], "n": 1}, strict=False)
     new = old.with_columns(id=pl.Series([-0.0, -float("nan"), *map(float, range(1, 30))]), n=2)
     assert changes(old, new, key="id") == {"rows changed": 31}
+
+
+def test_a_change_in_the_last_of_a_thousand_columns_is_found(changes):
+    old = pl.DataFrame({f"c{n}": [1, 2] for n in range(1000)})
+    assert changes(old, old.with_columns(c999=1), key="c0") == {"rows changed": 1}
