@@ -1,4 +1,4 @@
-"""A service whose folder was put back from an older backup."""
+"""After a loss: the service's folder from an older backup, and a user's realm that is gone."""
 
 import shutil
 
@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from injectlab.errors import AccessError
+from injectlab.errors import AccessError, RefusedError
 from tests.service.using import PAY, publish_pay
 from tests.support.traces import traces
 
@@ -38,3 +38,15 @@ def test_doctor_brings_back_what_came_after_the_backup(service, tmp_path, commit
     assert ann.consumers("payroll")["version"].to_list() == [2]
     with pytest.raises(AccessError):
         bob.package("narrowed")
+
+
+def test_a_lost_realms_package_keeps_its_name_and_its_data_can_be_removed(service):
+    publish_pay(service.realm("ann"))
+    shutil.rmtree(service.place / "ann")
+    with pytest.raises(RefusedError, match='"hr" of another realm'):
+        publish_pay(service.realm("ann"))
+
+    for claim in service.folder.glob("projects/*"):
+        assert '"owner":"ann"' in claim.read_text()
+        shutil.rmtree(service.folder / "data" / claim.name, ignore_errors=True)
+    assert service.realm("bob").package("payroll").status == "invalid"

@@ -216,3 +216,12 @@ def test_attached_files_and_duckdb_read_local_copies(service, tmp_path):
     with duckdb.connect() as database:
         database.execute(package.duckdb_views())
         assert_frame_equal(database.sql("FROM pay").pl(), PAY)
+
+
+@pytest.mark.parametrize("audience", ["*", "ann"])
+def test_a_table_linked_to_a_disk_is_refused(service, tmp_path, audience):
+    PAY.write_parquet(tmp_path / "pay.parquet")
+    project = service.realm("ann").project("p", create=True)
+    project.link_table("pay", tmp_path / "pay.parquet")
+    with pytest.raises(RefusedError, match=r"cannot reach this disk.*Leave the table out"):
+        project.create_package("payroll", share_with=audience)

@@ -21,6 +21,12 @@ def check_linked_audience(draft: Draft, package: PackageState) -> None:
     if links_of(draft) is None:
         return
     for number, table, link in _links(draft, package):
+        if (hub := draft.realm.hub).is_remote and number == package.last and local_paths(link):
+            raise RefusedError(
+                f'Package "{package.name}" cannot hold the linked table "{table}", because the '
+                f"realms of the hub {hub} cannot reach this disk. Nothing was changed. Leave the "
+                "table out, or publish a copy that you made with %load_table."
+            )
         try:
             fault = _find_too_open(draft, package, link)
             if number == package.last:
@@ -60,8 +66,6 @@ def _find_too_open(draft: Draft, package: PackageState, link: LinkedData) -> str
 
 def _find_closed(draft: Draft, package: PackageState, link: LinkedData) -> str | None:
     realm, paths = draft.realm, local_paths(link)
-    if realm.hub.is_remote and paths:
-        return f"the realms of the hub {realm.hub} cannot reach this disk"
     if not (realm.record.shared or realm.record.hub):
         return None
     for party in sorted(

@@ -253,8 +253,10 @@ def _new_output(draft: Draft, name: str) -> Output:
         first, package_id = current.first, current.id
     else:
         check_same_case("package", name, current.name)
+        source = current.source
+        where = "" if source.realm == realm.id else " of another realm"
         raise RefusedError(
-            f'The package name "{name}" belongs to project "{current.source.seen_by(realm.user)}", '
+            f'The package name "{name}" belongs to project "{source.seen_by(realm.user)}"{where}, '
             "and only that project can publish it. Choose another name"
             + ("." if "/" in name else f', such as "{me.owner}/{name}".')
         )
