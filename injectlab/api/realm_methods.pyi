@@ -648,7 +648,7 @@ class RealmMethods:
         """
 
     def write_sharing_profile(
-        self, /, path: FilePath, *, expires: timedelta = timedelta(days=90)
+        self, /, path: FilePath, *, expires: timedelta | None = None
     ) -> Outcome:
         """Write the file with which pandas, Spark, R or Power BI read packages by Delta Sharing.
 
@@ -657,7 +657,7 @@ class RealmMethods:
 
         Args:
             path: The file, such as lab.share. An earlier profile there is replaced.
-            expires: How long a new JupyterHub token lasts, such as 30d.
+            expires: How long a new JupyterHub token lasts, such as 30d. The default is 90d.
 
         Returns:
             A confirmation, with the form of a table's address.
@@ -666,7 +666,7 @@ class RealmMethods:
             RefusedError: The realm's hub is not a hub service, the service gives an http address
                 in place of its https one, or another kind of file is at `path`.
             AccessError: JupyterHub does not let your server make tokens.
-            InputError: The file cannot be written.
+            InputError: The file cannot be written, or `expires` is given and no new token is made.
         """
 
     def gc(self, /, grace: timedelta = GRACE, dry_run: bool = False) -> Outcome:

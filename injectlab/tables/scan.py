@@ -17,10 +17,12 @@ from injectlab.store.files.locator import ExternalFileLocator
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.links import LinkedData
 from injectlab.store.records.packages import Member, PackageState
 from injectlab.store.records.tables import Column, Formula, Link, Part, Table
 from injectlab.tables import sql
+from injectlab.tables.awaited import WaitingError, check_erasures_followed
 from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived import formulas
 from injectlab.tables.derived.audit import Audit
@@ -36,10 +38,6 @@ from injectlab.wording import count, quoted
 
 class RemovedError(NotFoundError):
     """A source has deleted the table, so it may no longer be read."""
-
-
-class WaitingError(RefusedError):
-    """A table cannot be read until another project has followed an erasure."""
 
 
 def lineage(realm: RealmStore, member: Member) -> Iterator[tuple[Link, PackageState | None]]:
@@ -189,7 +187,7 @@ class Scanner(FileFinder):
 
     def require_fresh(self) -> None:
         """Refuse to hand out files that still hold erased rows, or that an erasure emptied."""
-        refuse_given_up(self.table)
+        check_erasures_followed(self.realm, self.table)
         if part := next((part for part in self.table.parts if part.stale), None):
             raise self._waiting_error(part)
 
@@ -268,18 +266,10 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
 def note_read(project: OpenProject, table: Table) -> None:
     """Call this when a user is given a table's rows. It warns if they are stale."""
     project.note_read(table.name)
-    refuse_given_up(table)
+    if table.via or project.state().get(Derivation, table.name):
+        check_erasures_followed(project.realm, table)
     if table.stale:
         notify(describe_stale(table.name))
-
-
-def refuse_given_up(table: Table) -> None:
-    """A version's derived table is stale only if an erasure could not compute it again."""
-    if table.stale and table.package:
-        raise RefusedError(
-            f'Table "{table.name}" of {table.package} could not be computed again after an '
-            "erasure, so it has no right rows. Ask its owner for a new version."
-        )
 
 
 def describe_stale(name: str) -> str:

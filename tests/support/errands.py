@@ -26,6 +26,11 @@ def run(code):
     return eval(ast.unparse(last), scope)
 
 
+def public_kind(error):
+    homes = ("injectlab.errors", "builtins")
+    return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ in homes)
+
+
 def plain(value):
     if isinstance(value, pl.LazyFrame | pl.DataFrame):
         return value.lazy().collect().to_dict(as_series=False)
@@ -43,7 +48,7 @@ if __name__ == "__main__":
             try:
                 answer = {"value": json.loads(json.dumps(run(code), default=plain))}
             except (InjectlabError, PermissionError) as error:
-                answer = {"kind": type(error).__name__, "error": str(error)}
+                answer = {"kind": public_kind(error), "error": str(error)}
             except Exception:
                 answer = {"kind": "", "error": traceback.format_exc()}
         print(json.dumps(answer | {"notices": notices}), flush=True)

@@ -16,6 +16,7 @@ from injectlab.flows.scheduling.runner import Call, due_tasks, run_task
 from injectlab.notices import listening, notify
 from injectlab.results import Outcome
 from injectlab.sharing.access.narrowing import close_derived
+from injectlab.sharing.inject.source_changes import obey_for_readers
 from injectlab.sharing.projects import all_projects
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
@@ -67,6 +68,7 @@ class Scheduler:
                 with self._reporting_errors(str(project)):
                     if project.ref.owner == self._realm.user:
                         close_derived(project)
+                        obey_for_readers(project)
                     is_free = project.ref.id not in self._busy and not self._stopping.is_set()
                     if is_free and (self._due(project) or has_alerts_due(project)):
                         self._busy.add(project.ref.id)

@@ -12,8 +12,6 @@ from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.columns import schema_string
 from injectlab.service.delta_sharing.names import find_name, shared_names, spelled
 from injectlab.service.delta_sharing.protocol import Json, as_uuid
-from injectlab.sharing.erasure.pending import package_states
-from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.dates import version_at
 from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.packages.package import Package
@@ -95,7 +93,6 @@ class Share:
         scanner = Scanner(self.realm, replace(table, parts=_without_recipes(table.parts)))
         scanner.require_fresh()
         _check_sources_offered(self.realm, table)
-        _check_erasures_followed(self.realm, table)
         return SharedTable(package, scanner)
 
     def version_at(self, time: datetime) -> int:
@@ -181,19 +178,6 @@ def _check_sources_offered(realm: CallerRealm, table: Table) -> None:
                 f'Table "{table.name}" comes from {link.package}, which was yanked: '
                 f"{state.yanked[link.package.version]}. Ask for a new version."
             )
-
-
-def _check_erasures_followed(realm: CallerRealm, table: Table) -> None:
-    """Refuse values that were computed from rows which a source has erased since."""
-    states = package_states(realm, table.origins) if table.derived_from else []
-    projects = {state.source.id for state in states}
-    for state in (state for state in states if state.erasures):
-        for pin in consumer_pins(realm, state):
-            if pin.consumer.id in projects and pin.erasures < state.erasure_count:
-                raise RefusedError(
-                    f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
-                    f"{pin.consumer.owner} to follow an erasure. Ask them to open that project."
-                )
 
 
 def _check_offered(package: Package) -> None:

@@ -1,16 +1,15 @@
 """Telling whether a project has an erasure to apply. Every command asks, so this is quick."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
-from injectlab.errors import InjectlabError
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import PackageState, Pin
-from injectlab.store.records.tables import PackageRef, Table, distinct_packages
+from injectlab.store.records.tables import Table
+from injectlab.tables.awaited import package_states
 
 _NO_ERASURES = ErasureLog()
 
@@ -24,15 +23,6 @@ def source_states(realm: RealmStore, state: State) -> list[PackageState]:
     pinned = (pin.package for pin in state.all(Pin) if not pin.released)
     drawn_on = (ref for e in state.all(Exposure) for refs in e.origins.values() for ref in refs)
     return package_states(realm, [*pinned, *drawn_on])
-
-
-def package_states(realm: RealmStore, refs: Iterable[PackageRef]) -> list[PackageState]:
-    """A package that the hub cannot give is left out, as if nothing had happened to it."""
-    states = []
-    for ref in distinct_packages(refs):
-        with suppress(InjectlabError):
-            states.append(realm.hub.state_of(ref))
-    return list(filter(None, states))
 
 
 def has_erasures_due(project: OpenProject, name: str) -> bool:

@@ -19,10 +19,11 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import Part, Stale, Table
+from injectlab.tables.awaited import WaitingError
 from injectlab.tables.derived.recompute import with_additions, without_additions, without_given
 from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint, with_result
 from injectlab.tables.load.load_log import load_log_of
-from injectlab.tables.scan import Scanner, WaitingError, lineage, removal, scan_own
+from injectlab.tables.scan import Scanner, lineage, removal, scan_own
 from injectlab.wording import quoted
 
 _FAILURES = (InjectlabError, PermissionError)  # Deleting a table closes its files to consumers.

@@ -1,5 +1,6 @@
 """Taking the changes that a source can force on its consumers: erasures and deletions."""
 
+from injectlab.sharing.access.audiences import exposure_of
 from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
 from injectlab.sharing.inject.detach import drop_deleted_tables
 from injectlab.store.log.transactions import OpenProject
@@ -9,6 +10,12 @@ from injectlab.store.records.packages import PackageState
 def obey_sources(project: OpenProject) -> bool:
     """Drop erased rows, and then deleted tables. Return whether any table was dropped."""
     return drop_deleted_tables(project, obey_erasures(project))
+
+
+def obey_for_readers(project: OpenProject) -> None:
+    """Follow erasures unasked, if the readers of the project's packages may be waiting for that."""
+    if exposure_of(project.state()).origins:
+        obey_erasures(project)
 
 
 def obey_erasures(project: OpenProject) -> list[PackageState]:

@@ -25,6 +25,7 @@ from injectlab.store.records.attachments import Attachment, Report, unpack
 from injectlab.store.records.packages import AttachedFile, Member, PackageState, Version
 from injectlab.store.records.tables import Link, Table
 from injectlab.tables.attached_files import file_listing, path_to_read
+from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
@@ -32,7 +33,7 @@ from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.profiling.profile import Profile
 from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.query.reports import Dashboard, run_report
-from injectlab.tables.scan import FileFinder, Scanner, refuse_given_up
+from injectlab.tables.scan import FileFinder, Scanner
 from injectlab.wording import count, quoted
 
 
@@ -258,7 +259,7 @@ class Package(Receipt):
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
         with self._reading(table):
-            refuse_given_up(table)
+            check_erasures_followed(self.realm, table)
             return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:

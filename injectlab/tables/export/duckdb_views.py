@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from injectlab.arguments import TableNames, listed
+from injectlab.errors import RefusedError
 from injectlab.notices import notify
 from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
@@ -70,7 +72,7 @@ def duckdb_views(project: OpenProject, /, tables: TableNames | None = None) -> s
     state = project.state()
     chosen = [state.require(Table, name) for name in listed(tables) or state.names(Table)]
     for table in chosen:
-        if not (table.stale and table.package):  # That one gets a comment in place of a view.
+        with suppress(RefusedError):  # It gets a comment in place of a view.
             note_read(project, table)
         note_use(project, table)
     return views_sql(Scanner.of(project, table) for table in chosen)
@@ -86,7 +88,9 @@ def _view(scanner: Scanner) -> Iterator[str]:
     if table.base.excerpts:
         yield _comment(table, "has no view, as it is a selection of rows. Use %export_table")
         return
-    if any(part.stale for part in table.parts) or (table.stale and table.package):
+    try:
+        scanner.require_fresh()
+    except RefusedError:
         yield _comment(table, "has no view, as its files are not right since an erasure")
         return
     if scanner.wrong_columns():

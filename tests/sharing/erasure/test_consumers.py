@@ -43,6 +43,9 @@ def check_users(people, folders):
     assert {people.bob.name, people.carol.name} <= set(people.alice(waiting, where=WHERE))
 
     assert people.carol("mine['members']")["again"] == ["ann!ann", "cy!cy"]
+    for early in ("mine['last']", "realm.package('plus')['last']"):
+        with pytest.raises(RefusedError, match=f"{people.bob.name} to follow an erasure"):
+            people.carol(early)
     assert people.bob.name in people.alice(waiting)
     assert people.bob("mine['last']") == people.carol("mine['last']") == {"name": ["cy"]}
 
@@ -123,6 +126,24 @@ def test_files_that_wait_for_their_owner_are_not_handed_out(apart, tmp_path):
         end.files("t", "before")
     middle.tables()
     assert pl.read_parquet(end.files("t", "before"))["before"].to_list() == [None, "ann"]
+
+
+def test_a_scheduler_follows_for_the_readers_of_a_derived_table(apart):
+    source, middle, end = (realm.project("p", create=True) for realm in apart)
+    source.load_table("t", members("ann", PERSON))
+    source.create_package("core")
+    middle.inject("core")
+    middle.derive_table("last", "SELECT max(name) AS name FROM t")
+    middle.create_package("plus", tables="last")
+    end.inject("plus")
+    end.derive_table("copy", "SELECT * FROM last")
+    source.erase("t", WHERE)
+    with pytest.raises(RefusedError, match="to follow an erasure"):
+        end["copy"]
+
+    apart[1].scheduler(duration="1s")
+
+    assert names(end["copy"]) == ["ann"]
 
 
 def test_a_table_that_is_erased_and_then_dropped_leaves_no_trace(apart, tmp_path):

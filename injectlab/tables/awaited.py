@@ -1,0 +1,45 @@
+"""Refusing a derived table whose values are not right since an erasure at one of its origins."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from injectlab.errors import InjectlabError, RefusedError
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import PackageState
+from injectlab.store.records.tables import PackageRef, Table, distinct_packages
+
+
+class WaitingError(RefusedError):
+    """A table cannot be read until another project has followed an erasure."""
+
+
+def check_erasures_followed(realm: RealmStore, table: Table) -> None:
+    """Call this before a user is given the rows of an injected or a derived table.
+
+    Only the project that derived a table can compute it again. Its pins say whether it has.
+    """
+    if table.stale and table.package:  # Nothing else makes a version's table stale.
+        raise RefusedError(
+            f'Table "{table.name}" of {table.package} could not be computed again after an '
+            "erasure, so it has no right rows. Ask its owner for a new version."
+        )
+    states = package_states(realm, table.origins) if table.derived_from else []
+    projects = {state.source.id for state in states}
+    for state in (state for state in states if state.erasures):
+        for pin in realm.hub.pins(state.name):
+            is_theirs = pin.package.id == state.id and pin.consumer.id in projects
+            if is_theirs and not pin.pending and pin.erasures < state.erasure_count:
+                raise WaitingError(
+                    f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
+                    f"{pin.consumer.owner} to follow an erasure. Ask them to open that project, "
+                    "or root to run doctor."
+                )
+
+
+def package_states(realm: RealmStore, refs: Iterable[PackageRef]) -> list[PackageState]:
+    """A package that the hub cannot give is left out, as if nothing had happened to it."""
+    states = []
+    for ref in distinct_packages(refs):
+        with suppress(InjectlabError):
+            states.append(realm.hub.state_of(ref))
+    return list(filter(None, states))
