@@ -11,6 +11,7 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.derivations import Derivation, inputs_first, upstream_tables
 from injectlab.store.records.tables import Table
+from injectlab.tables.awaited import WaitingError
 from injectlab.tables.derived_tables.compute import (
     source_fingerprint,
     with_input_origins,
@@ -20,7 +21,7 @@ from injectlab.tables.derived_tables.earlier_results import stable_result
 from injectlab.tables.load.fingerprints import match_changed_table, match_versions
 from injectlab.tables.load.load_log import with_load
 from injectlab.tables.load.put import added_column_notes
-from injectlab.tables.scan import WaitingError, describe_stale
+from injectlab.tables.scan import describe_stale
 from injectlab.wording import count, quoted
 
 
