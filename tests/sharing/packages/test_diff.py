@@ -154,4 +154,4 @@ def test_both_zeros_are_one_key_however_keys_are_split(changes, monkeypatch):
 
 def test_a_change_in_the_last_of_a_thousand_columns_is_found(changes):
     old = pl.DataFrame({f"c{n}": [1, 2] for n in range(1000)})
-    assert changes(old, old.with_columns(c999=1), key="c0") == {"rows changed": 1}
+    assert changes(old, old.with_columns(c999=pl.Series([1, 1])), key="c0") == {"rows changed": 1}
