@@ -69,6 +69,11 @@ def timed(work: Callable[[], object], runs: int) -> float:
     return race({"": work}, runs)[""]
 
 
+def peak_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
+
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 

@@ -3,16 +3,19 @@
 Run: python -m benchmarks.profiles [SCALE]
 """
 
+import json
 import sys
+from functools import partial
 from statistics import median
 from threading import Event, Thread
+from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import duckdb
 import polars as pl
 
 import injectlab
-from benchmarks.harness import milliseconds, print_table, race, scratch, tpch
+from benchmarks.harness import milliseconds, peak_megabytes, print_table, race, scratch, tpch
 from benchmarks.sidebar import TIMED
 from tests.support.lab import chromium, jupyter_server, lab_page
 
@@ -60,7 +63,9 @@ def in_sidebar(lab):
         return float(median(times))
 
     lab.command("injectlab:open-package", package="big")
-    yield "sidebar: profile", unfolding("Profile", "[aria-label=Profile]")
+    yield "sidebar: profile, first columns", unfolding("Profile", "[aria-label=Profile]")
+    lab.page.get_by_role("button", name="Profile").click()
+    yield "sidebar: profile", unfolding("Profile", "[aria-label=Profile] tr:nth-child(16)")
     yield "sidebar: diff", unfolding("Compare", "[aria-label=Differences]")
     yield "sidebar: changed rows", unfolding("Rows of", ".injectlab-Diff ins")
     lab.command("injectlab:open-package", package="wide")
@@ -68,26 +73,44 @@ def in_sidebar(lab):
     yield "sidebar: profile, 1,000 columns", unfolding("Profile", "[aria-label=Profile]")
 
 
+def get(server, path, **query):
+    with urlopen(f"{server.url}{path}?{urlencode(query | {'token': server.token})}") as response:
+        return response.read()
+
+
+def by_another_key(server, project):
+    """The changed rows by a key that has to be checked, when few differ and when all do."""
+    project.update_rows("lineitem", "true", l_tax="l_tax + 1")
+    project.create_package("big", tables="lineitem")
+    rows = partial(get, server, "injectlab/views/rows", table="lineitem", old="big@1")
+    key = json.dumps([*KEY, "l_partkey"])
+    for label, new in [
+        ("changed rows by another key", "big@2"),
+        ("the same, all changed", "big@3"),
+    ]:
+        yield f"server: {label}", milliseconds(partial(rows, new=new, key=key))
+
+
 def slowest_answer(server):
     """How long Jupyter keeps other requests waiting while it computes a profile."""
 
-    def get(path):
-        with urlopen(f"{server.url}{path}token={server.token}") as response:
-            return response.read()
+    def profile():
+        body = json.dumps({"arguments": {"table": "lineitem", "package": "big"}}).encode()
+        urlopen(f"{server.url}injectlab/commands/profile_table?token={server.token}", body).close()
+        done.set()
 
     done, waits = Event(), []
-    Thread(
-        target=lambda: (get("injectlab/views/profile?package=big&table=lineitem&"), done.set())
-    ).start()
+    Thread(target=profile).start()
     while not waits or not done.wait(0.02):
-        waits.append(milliseconds(lambda: get("api/status?")))
+        waits.append(milliseconds(lambda: get(server, "api/status")))
     return max(waits)
 
 
 def main():
     scale = float(sys.argv[1]) if sys.argv[1:] else 1
     with scratch() as folder:
-        rows = list(in_python(fill(injectlab.Realm(folder / "realm"), scale)))
+        project = fill(injectlab.Realm(folder / "realm"), scale)
+        rows = list(in_python(project))
         with (
             jupyter_server(folder) as server,
             chromium() as browser,
@@ -95,7 +118,10 @@ def main():
         ):
             rows += in_sidebar(lab)
             rows.append(("the slowest other request during a profile", slowest_answer(server)))
+            rows += by_another_key(server, project)
+            peak = peak_megabytes(server.pid)
     print_table(f"lineitem at scale {scale:g}", ["work", "ms"], rows)
+    print(f"The server's memory peaked at {peak:,.0f} MB.")
 
 
 if __name__ == "__main__":

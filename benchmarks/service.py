@@ -19,7 +19,15 @@ from unittest import mock
 import polars as pl
 import urllib3
 
-from benchmarks.harness import folder_bytes, milliseconds, print_table, race, scratch, tpch
+from benchmarks.harness import (
+    folder_bytes,
+    milliseconds,
+    peak_megabytes,
+    print_table,
+    race,
+    scratch,
+    tpch,
+)
 from benchmarks.workloads import TPCH_QUERIES
 from injectlab import Project
 from injectlab.notices import listening
@@ -79,11 +87,6 @@ def scans(service: RunningService) -> None:
     print_table("A scan, ms", ["query", "bare Polars and nginx", "the service", "ratio"], rows)
 
 
-def peak_megabytes(service: RunningService) -> float:
-    status = Path(f"/proc/{service.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
-
-
 def read_at_once(service: RunningService) -> int:
     """Have each reader download the whole table. Return how many failed."""
 
@@ -101,11 +104,14 @@ def read_at_once(service: RunningService) -> int:
 
 
 def load(service: RunningService, scale: float) -> tuple[object, ...]:
-    size, after_upload = folder_bytes(service.folder / "data") / 1e6, peak_megabytes(service)
+    size, after_upload = (
+        folder_bytes(service.folder / "data") / 1e6,
+        peak_megabytes(service.process.pid),
+    )
     started, failed = time.perf_counter(), read_at_once(service)
-    seconds, after_reads = time.perf_counter() - started, peak_megabytes(service)
+    seconds, after_reads = time.perf_counter() - started, peak_megabytes(service.process.pid)
     converting = milliseconds(lambda: files(query(service, "ann", "p.t"))) / 1000
-    peaks = after_upload, after_reads, peak_megabytes(service)
+    peaks = after_upload, after_reads, peak_megabytes(service.process.pid)
     return f"{scale:g}", size, seconds, failed, converting, *peaks
 
 

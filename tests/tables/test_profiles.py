@@ -171,3 +171,8 @@ def test_the_magic_and_the_command_line(realm, retail, shell, capsys):
     assert shell("%profile_table sales --package core@1 --columns qty")["qty"].distinct == 3
     assert main(["profile-table", "big", "-p", "retail", "--realm", str(realm.path), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["columns"][0]["max"] == "9223372036854775807"
+
+
+def test_a_space_at_the_end_of_a_value_can_be_seen(retail):
+    retail.load_table("t", pl.DataFrame({"city": ["Oslo", "Oslo ", ""]}))
+    assert '"" (1), Oslo (1), "Oslo " (1)' in repr(retail.profile_table("t"))

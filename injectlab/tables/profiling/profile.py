@@ -61,6 +61,7 @@ def _row(column: ColumnStatistics) -> list[str]:
 
 
 def _cut(text: str | None) -> str:
-    if not text:
-        return '""'
-    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}…"
+    """The start of a text. It is in quotes if it is empty, or has a space at either end."""
+    text = text or ""
+    shown = text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}…"
+    return shown if text and text == text.strip() else f'"{shown}"'

@@ -51,7 +51,8 @@ export function Value({ text }: { text: string | null }) {
     return <i className="injectlab-Quiet">{text === null ? 'null' : 'empty'}</i>;
   }
   const long = text.length > MAX_UNBROKEN_CHARACTERS ? 'injectlab-mod-long' : '';
-  return <bdi className={`injectlab-Value ${long}`}>{text}</bdi>;
+  const padded = text === text.trim() ? '' : 'injectlab-mod-padded';
+  return <bdi className={`injectlab-Value ${long} ${padded}`}>{text}</bdi>;
 }
 
 export function Banner({
