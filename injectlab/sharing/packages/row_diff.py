@@ -1,7 +1,7 @@
 """The rows that differ between two tables.
 
-Rows are matched by their keys alone, and then compared a batch at a time. So memory holds only
-a pair of row numbers for each row, however wide the tables are and however much has changed.
+Rows are matched by their keys alone, and then compared a batch at a time. So besides one batch,
+memory holds only a pair of row numbers for each row, however much has changed.
 """
 
 from collections.abc import Sequence
@@ -74,17 +74,22 @@ class RowDiff:
 
     def _differing(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Those of the pairs whose rows differ, each with its kind of change."""
-        is_matched = pairs["old"].is_not_null() & pairs["new"].is_not_null()
         is_changed = pl.repeat(False, pairs.height, eager=True)
-        if is_matched.any():
+        if not pairs.drop_nulls().is_empty():
             old, new = self._rows_at(pairs)
             width = max(MAX_CELLS_COMPARED // pairs.height, 1)
             for at in range(0, len(self.values), width):
                 names = self.values[at : at + width]
                 is_changed |= collect(_row_differs(old, new, names)).to_series()
         added, removed, changed = (pl.lit(change, pl.Enum(CHANGES)) for change in CHANGES)
-        change = pl.when(pl.col("old").is_null()).then(added).when(pl.col("new").is_null())
-        change = change.then(removed).when(is_changed).then(changed)
+        change = (
+            pl.when(pl.col("old").is_null())
+            .then(added)
+            .when(pl.col("new").is_null())
+            .then(removed)
+            .when(is_changed)
+            .then(changed)
+        )
         return pairs.with_columns(change=change).drop_nulls("change")
 
     def _rows_at(self, pairs: pl.DataFrame) -> tuple[pl.LazyFrame, pl.LazyFrame]:
@@ -138,8 +143,11 @@ def _match(frames: Sequence[pl.LazyFrame], key: Sequence[str], rows: int) -> pl.
 def _take(frame: pl.LazyFrame, positions: pl.Series) -> pl.LazyFrame:
     """The rows at these positions, and a row of nulls for a null. It holds no other row."""
     first, last = cast(int, positions.min() or 0), cast(int, positions.max() or 0)
+    between = frame.slice(first, last - first + 1)
+    if positions.equals(pl.int_range(first, last + 1, dtype=pl.get_index_type(), eager=True)):
+        return between
     row = unused_name(frame.collect_schema().names())
-    between = frame.slice(first, last - first + 1).with_row_index(row, offset=first)
+    between = between.with_row_index(row, offset=first)
     wanted = between.filter(col(row).is_in(positions.drop_nulls().implode()))
     return keys.join_in_order(positions.to_frame(row).lazy(), wanted, [row], "left").drop(row)
 
