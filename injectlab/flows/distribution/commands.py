@@ -72,7 +72,7 @@ def distribute(
     size = f"{count(loads.height, 'dataset')}, {count(workspaces['rows'].item(), 'row')}"
     return Distribution(
         f'{verb} workspace "{project.name}": {size}.',
-        _notes(run),
+        [*_notes(run), *target.updates],
         loads.drop("workspace"),
         loads["dataset"].to_list(),
         workspaces=workspaces,
@@ -114,11 +114,13 @@ def distribute_all(
     workspaces, loads, unassigned = _listings(run)
     tally = workspaces["status"].value_counts().sort("status", descending=True).rows()
     failed = workspaces.filter(status="failed")
+    updated = [t.project.name for t in run.workspaces.values() if t.updates and not t.error]
+    updates = [f"Derived tables changed in {quoted(updated)}."] if updated else []
     return Distribution(
         f'Distributed product "{product}" to {count(workspaces.height, "workspace")}: '
         + ", ".join(f"{number:,} {status}" for status, number in tally)
         + (f" ({quoted(failed['workspace'])})." if failed.height else "."),
-        [*list(dict.fromkeys(failed["error"]))[:5], *_notes(run)],
+        [*list(dict.fromkeys(failed["error"]))[:5], *_notes(run), *updates],
         workspaces,
         ok=failed.is_empty(),
         workspaces=workspaces,

@@ -46,6 +46,7 @@ class TargetProject:
         injects: The targets that hold its other datasets, by dataset.
         package: What a holder has published.
         is_changed: Whether any of its tables has changed.
+        updates: A note on each derived table that the load changed.
     """
 
     project: OpenProject = field(init=False)
@@ -54,6 +55,7 @@ class TargetProject:
     injects: dict[str, "TargetProject"] = field(default_factory=dict)
     package: Package | None = None
     is_changed: bool = False
+    updates: Sequence[str] = ()
     error: Exception | None = None
 
     @contextmanager
@@ -228,6 +230,7 @@ class DistributionRun:
         for dataset in self._datasets[target]:
             for join in joins_of(draft, dataset):
                 draft.put(join)
+        target.updates = draft.project.link.finish_edit(draft)
         target.is_changed = any(draft.changed(Table))
 
 

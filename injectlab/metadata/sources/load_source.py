@@ -177,7 +177,8 @@ class _TableTransfer:
                 table = put_rows(draft, self.name, files, key=self.key)
         if table.id not in source.loaded:
             draft.put(replace(source, loaded=(*source.loaded, table.id)))
-        return table.rows, [*notes, *added_column_notes(table)]
+        updates = draft.project.link.finish_edit(draft)
+        return table.rows, [*notes, *added_column_notes(table), *updates]
 
     def _load_whole(self, draft: Draft) -> tuple[tuple[DataFile, ...], list[str]]:
         with self._read() as reading:

@@ -42,6 +42,7 @@ class Draft(State):
         self.realm = transaction.project.realm
         self.lease = transaction.lease
         self._transaction = transaction
+        self.is_dry_run = False
 
     def write(
         self,
@@ -191,11 +192,13 @@ class Transaction:
     def savepoint(self, *, keep: bool = True) -> Iterator[None]:
         """Undo the block's changes if it fails, or in any case unless `keep`."""
         saved = self.draft.header, dict(self.draft.changes), len(self._steps)
-        kept = False
+        kept, was_dry_run = False, self.draft.is_dry_run
+        self.draft.is_dry_run |= not keep
         try:
             yield
             kept = keep
         finally:
+            self.draft.is_dry_run = was_dry_run
             if not kept:
                 self.draft.header, self.draft.changes, steps = saved
                 del self._steps[steps:]

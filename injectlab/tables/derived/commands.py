@@ -14,6 +14,7 @@ from injectlab.readers import Data, read
 from injectlab.results import Outcome
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import DataFile
+from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import AddedValues, Column, Formula, KeyedColumns, Part, Table
 from injectlab.tables import keys, sql
 from injectlab.tables.columns import cols, identify, require_columns
@@ -57,7 +58,7 @@ def derive(
 
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
-        check_own(old, columns)
+        check_own(draft, old, columns)
         known = list(dict.fromkeys([*old.names, *columns]))
         unknown_yet = identify(dict.fromkeys(columns, pl.Null()), old.columns)
         parts = []
@@ -141,7 +142,7 @@ def add_columns(
         added = [name for name in values.collect_schema() if name not in key]
         if not added:
             raise InputError(f"The frame has only the key {quoted(key)}, so nothing to add.")
-        check_own(old, added)
+        check_own(draft, old, added)
         if mode == "upsert":
             files = draft.write(with_earlier_values(draft, old, values, key))
             values = scan_own(project, files)
@@ -182,7 +183,7 @@ def drop_columns(
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
         require_columns(names, old.names, f'table "{table}"')
-        check_own(old, names)
+        check_own(draft, old, names)
         put_parts(draft, old, names, [])
         return Outcome(f'{"Would drop" if dry_run else "Dropped"} {quoted(names)} from "{table}".')
 
@@ -205,16 +206,24 @@ def put_parts(draft: Draft, table: Table, names: Collection[str], parts: list[Pa
     return table
 
 
-def check_own(table: Table, names: Collection[str]) -> None:
-    """Refuse names of columns that were loaded or injected."""
-    if fixed := [name for name in without_additions(table).names if name in names]:
+def check_own(draft: Draft, table: Table, names: Collection[str]) -> None:
+    """Refuse names of columns that were loaded, injected, or computed by the table's query."""
+    if not (fixed := [name for name in without_additions(table).names if name in names]):
+        return
+    if table.package:
         raise RefusedError(
             f'Column {quoted(fixed)} of "{table.name}" was injected from {table.package} and is '
             "read-only. Derive a column of another name."
-            if table.package
-            else f'Column {quoted(fixed)} was loaded with the rows of "{table.name}". Use another '
-            "name, or change it by loading the table again."
         )
+    if draft.get(Derivation, table.name):
+        raise RefusedError(
+            f'Column {quoted(fixed)} comes from the query of derived table "{table.name}". Use '
+            "another name, or change the query with %derive_table."
+        )
+    raise RefusedError(
+        f'Column {quoted(fixed)} was loaded with the rows of "{table.name}". Use another name, or '
+        "change it by loading the table again."
+    )
 
 
 def _same_formula(table: Table, column: Column, text: str) -> Part | None:

@@ -121,10 +121,12 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
     notes = []
     if new.base.content != old.base.content:
         before = f"{old.rows:,} → " if old.rows != new.rows else ""
-        notes.append(f'Updated derived table "{name}": {before}{count(new.rows, "row")}.')
+        verb = "Would update" if draft.is_dry_run else "Updated"
+        notes.append(f'{verb} derived table "{name}": {before}{count(new.rows, "row")}.')
         notes += added_column_notes(new)
     if new.stale and not old.stale:
-        notes.append(describe_stale(name))
+        would_be = f'Derived table "{name}" would become stale.'
+        notes.append(would_be if draft.is_dry_run else describe_stale(name))
     return notes
 
 

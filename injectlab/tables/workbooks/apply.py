@@ -252,7 +252,7 @@ def _only(found: list[_SheetRows], table: str, column: str) -> _SheetRows:
 
 
 def _with_labels(draft: Draft, table: Table, column: str, name: str, labels: Labels) -> Table:
-    check_own(table, [name])
+    check_own(draft, table, [name])
     recipe = Lookup((column,), labels.name)
     part = Part(identify({name: pl.String()}, table.columns), (), "", recipe=recipe)
     for earlier in (earlier for earlier in table.additions if name in earlier.names):

@@ -33,14 +33,27 @@ def test_distribution_reads_and_feeds_derived_tables(realm, shop, client):
     client.derive_table("both", "SELECT sum(qty) AS qty, max(n) AS n FROM sold, size")
     assert rows(client, "both") == [(101, 3)]
     shop.delete_rows("orders", "id = 1")
-    assert realm.distribute().ok
+    assert 'Derived tables changed in "eu".' in realm.distribute().notes
     assert rows(client, "both") == [(100, 2)]
+    shop.update_rows("orders", "id = 3", qty="7")
+    assert 'Updated derived table "both": 1 row.' in client.distribute().notes
 
     client.define_dataset("sold", {"id": pl.Int64}, key=["id"])
     shop.delete_rows("orders", "id = 2")
     with pytest.raises(RefusedError, match='"both" cannot be computed'):
         client.distribute()
-    assert (rows(client, "size"), rows(client, "both")) == ([(2,)], [(100, 2)])
+    assert (rows(client, "size"), rows(client, "both")) == ([(2,)], [(7, 2)])
+
+
+def test_a_transfer_names_the_derived_tables_that_it_updates(shop, tmp_path):
+    (folder := tmp_path / "erp").mkdir()
+    (folder / "stock.csv").write_text("id\n1\n")
+    shop.add_source("erp", folder)
+    shop.synchronize("erp").include("*").commit()
+    shop.transfer("erp")
+    shop.derive_table("ids", "SELECT id FROM stock")
+    (folder / "stock.csv").write_text("id\n1\n2\n")
+    assert shop.transfer("erp").notes == ['stock: Updated derived table "ids": 1 → 2 rows.']
 
 
 @pytest.mark.parametrize("is_view", [False, True])

@@ -58,7 +58,7 @@ def test_a_change_and_its_undo_reach_every_level_in_one_commit(shop, change, exp
 def test_refresh_rollback_and_follow(realm, shop, buyer, notices):
     shop.load_table("orders", MORE, "append")
     shop.create_package("feed")
-    assert 'Updated derived table "sold": 1 row.' in buyer.refresh(dry_run=True).notes
+    assert 'Would update derived table "sold": 1 row.' in buyer.refresh(dry_run=True).notes
     assert rows(buyer, "sold") == [(111,)]
     buyer.refresh()
     assert rows(buyer, "sold") == [(116,)]
@@ -139,7 +139,19 @@ def test_a_retried_transaction_computes_from_the_rival_change(realm, shop):
 
 def test_a_dry_run_reports_it(shop):
     notes = shop.delete_rows("orders", "region = 'us'", dry_run=True).notes
-    assert (notes, rows(shop)) == (['Updated derived table "totals": 2 → 1 row.'], START)
+    assert (notes, rows(shop)) == (['Would update derived table "totals": 2 → 1 row.'], START)
+    shop.derive_table("slow", "SELECT count(*) AS n FROM orders", wait=True)
+    with shop.transaction():
+        notes = shop.delete_rows("orders", "id = 1", dry_run=True).notes
+        assert 'Derived table "slow" would become stale.' in notes
+        assert (
+            'Updated derived table "totals": 2 rows.' in shop.delete_rows("orders", "id = 1").notes
+        )
+
+
+def test_a_column_of_the_query_is_changed_by_changing_the_query(shop):
+    with pytest.raises(RefusedError, match="change the query with %derive_table"):
+        shop.drop_columns("totals", "qty")
 
 
 @pytest.mark.parametrize(
