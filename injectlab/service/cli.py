@@ -18,7 +18,7 @@ from injectlab.errors import InputError, StorageError
 from injectlab.service.accounts import Accounts
 from injectlab.service.app import serve
 from injectlab.service.downloads import LINK_LIFETIME, LinkSigner
-from injectlab.service.handlers import CONVERTED_BYTES, Site
+from injectlab.service.handlers import CONVERTED_BYTES, WORKER_BYTES, WORKER_TIME, Site
 from injectlab.service.jupyterhub import JupyterHubAccounts
 from injectlab.service.quota import Quota
 from injectlab.service.store import Store
@@ -53,6 +53,8 @@ def _serve(store: Store, options: argparse.Namespace) -> None:
         None if options.share_with == ("*",) else options.share_with,
         options.public_url,
         options.converted_space,
+        options.worker_memory,
+        options.worker_time,
     )
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     asyncio.run(serve(site, options.host, options.port, _tls(options.cert, options.key)))
@@ -111,6 +113,20 @@ def _parser() -> argparse.ArgumentParser:
         default=CONVERTED_BYTES,
         metavar="SIZE",
         help="disk space for tables that are converted for Delta Sharing. Default: 20GB",
+    )
+    add(
+        "--worker-memory",
+        type=byte_count,
+        default=WORKER_BYTES,
+        metavar="SIZE",
+        help="memory for each process that reads a table for Delta Sharing. Default: 2GB",
+    )
+    add(
+        "--worker-time",
+        type=_duration,
+        default=WORKER_TIME,
+        metavar="DURATION",
+        help="how long each such process may run. Default: 5m",
     )
     add(
         "--share-with",

@@ -4,6 +4,7 @@ import asyncio
 import errno
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from types import TracebackType
 from typing import Any, ClassVar, TypeVar, TypeVarTuple
 
@@ -31,6 +32,8 @@ Ts = TypeVarTuple("Ts")
 
 MAX_BODY_BYTES = 2**20
 CONVERTED_BYTES = 20 * 10**9
+WORKER_BYTES = 2 * 10**9
+WORKER_TIME = timedelta(minutes=5)
 
 _BODY_SECONDS = 3600
 _STATUSES: list[tuple[type[InjectlabError], int]] = [
@@ -54,6 +57,8 @@ class Site:
         share_with: The audience of a new package whose author names none. None is everyone.
         public_url: Its URL as readers reach it, if a proxy hides that.
         converted_bytes: The disk space for tables that were converted for Delta Sharing.
+        worker_bytes: The memory that one Delta Sharing worker may use.
+        worker_time: How long one may run.
     """
 
     store: Store
@@ -64,6 +69,8 @@ class Site:
     share_with: tuple[str, ...] | None = None
     public_url: str | None = None
     converted_bytes: int = CONVERTED_BYTES
+    worker_bytes: int = WORKER_BYTES
+    worker_time: timedelta = WORKER_TIME
 
 
 @stream_request_body

@@ -40,16 +40,17 @@ class StoredHub(Hub):
 
 
 class Store:
-    """Opens the folder, and makes it if need be.
+    """Opens the folder. With `set_up`, it checks the folder, and makes it if need be.
 
     Attributes:
         lock: Held while a write is checked and made. One process serves a folder.
         on_remove: Called with the key of each data file that is removed.
     """
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, set_up: bool = True) -> None:
         self.root, self.folder = root, Folder(root)
-        _set_up(self.folder)
+        if set_up:
+            _set_up(self.folder)
         self.hub = StoredHub(self.folder)
         self.lock = threading.RLock()
         self.on_remove: list[Callable[[str], None]] = []

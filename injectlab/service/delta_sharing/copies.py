@@ -86,7 +86,7 @@ class Copies:
             return copy.size or self._write(copy_id, copy, write)
 
     def check_size(self, size: int) -> None:
-        """Stop a copy that is being written, once no clean-up could make room for it."""
+        """Refuse a copy that no clean-up could make room for."""
         if size > self.max_bytes:
             raise self._no_room()
 

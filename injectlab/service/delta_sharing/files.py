@@ -4,21 +4,22 @@ The clients know nothing of parts, renames or schema evolution. Each file must h
 """
 
 import hashlib
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import msgspec
-import polars as pl
 import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from injectlab.errors import RefusedError
+from injectlab.service.access import Access
 from injectlab.service.delta_sharing import columns
+from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.copies import Copies
+from injectlab.service.delta_sharing.workers import PassedFile, Workers
 from injectlab.service.store import Store
 from injectlab.store.files.chunking import file_rows, split_size
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS, scan_files
@@ -26,9 +27,11 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables.scan import Scanner
 
-MAX_FILES = 100_000
-MAX_CONVERSIONS = 2
+T = TypeVar("T")
 
+MAX_FILES = 100_000
+
+_MAX_ANSWERS = 2**12
 _CODECS = {"SNAPPY", "UNCOMPRESSED"}  # Delta's own defaults, so every client reads them.
 
 
@@ -75,67 +78,104 @@ def slices(table: Table, limit: int | None) -> list[TableSlice]:
 
 
 class FileMaker:
-    """Finds or writes the files for slices."""
+    """Finds or writes the files for slices. Only its workers open a data file."""
 
-    def __init__(self, store: Store, copies: Copies) -> None:
-        self.store, self.copies = store, copies
-        self._conversions = threading.Semaphore(MAX_CONVERSIONS)
-        self._rounded: dict[str, list[str]] = {}
+    def __init__(self, copies: Copies, lookups: Workers, conversions: Workers) -> None:
+        self.copies, self.lookups, self.conversions = copies, lookups, conversions
+        self._answers: dict[str, Any] = {}
 
     def files(
-        self, scanner: Scanner, wanted: Sequence[TableSlice], *, any_codec: bool
+        self, access: Access, table: Table, wanted: Sequence[TableSlice], *, any_codec: bool
     ) -> list[SharedFile]:
         """A file for each slice, which stays for as long as a link to it lasts.
 
         Raises RefusedError if a value cannot be sent as it is, or if there is no room.
         """
-        scanner.paths()  # The caller may read every file that a copy was made from.
-        schema = columns.convert(scanner.frame().collect_schema().to_frame()).schema
-        rounded = self._rounded_by_pandas(scanner)
+        _scanner(access, table).paths()  # The caller may read every file that a copy was made from.
+        rounded = self._ask(self.conversions, _rounded_by_pandas, access, table)
+        stored = self._ask(self.lookups, _as_stored, access, table, wanted, any_codec)
         ids = [_cache_key(piece, rounded) for piece in wanted]
-        with self.copies.holding(dict(zip(ids, map(self._sources, wanted), strict=True))):
+        sources = (_sources(access.store, piece) for piece in wanted)
+        with self.copies.holding(dict(zip(ids, sources, strict=True))):
             found = []
-            for copy_id, piece in zip(ids, wanted, strict=True):
-                if not rounded and (file := self._as_stored(piece, schema, any_codec)):
-                    key = self.store.data_key(file.project, file.id)
-                    found.append(SharedFile(file.id, key, file.size, file.rows))
+            for copy_id, piece, file in zip(ids, wanted, stored, strict=True):
+                if file and not rounded:
+                    place = access.store.data_key(file.project, file.id)
+                    found.append(SharedFile(file.id, place, file.size, file.rows))
                 else:
-                    size = self.copies.make(copy_id, partial(self._write, scanner, piece, rounded))
+                    write = partial(self._write, access, table, piece, rounded)
+                    size = self.copies.make(copy_id, write)
                     found.append(SharedFile(copy_id, self.copies.key(copy_id), size, piece.rows))
         return found
 
-    def _sources(self, piece: TableSlice) -> frozenset[str]:
-        return frozenset(self.store.data_key(file.project, file.id) for file in piece.files)
+    def _ask(
+        self, workers: Workers, job: Callable[..., T], access: Access, table: Table, *args: object
+    ) -> T:
+        """Run a job whose answer follows from the table's files, unless it has been answered."""
+        key = _cache_key(job.__name__, table.parts, args)
+        answer: T | None = self._answers.get(key)
+        if answer is None:
+            if len(self._answers) >= _MAX_ANSWERS:
+                self._answers.clear()
+            answer = self._answers[key] = workers.run(job, access, table, *args)
+        return answer
 
-    def _as_stored(self, piece: TableSlice, schema: pl.Schema, any_codec: bool) -> DataFile | None:
-        """The data file that is exactly the slice, if there is one."""
+    def _write(
+        self, access: Access, table: Table, piece: TableSlice, rounded: list[str], file: BinaryIO
+    ) -> None:
+        target, max_bytes = PassedFile(file.fileno()), self.copies.max_bytes
+        self.conversions.run(_convert, access, table, piece, rounded, target, max_bytes)
+        self.copies.check_size(file.tell())
+
+
+def _scanner(access: Access, table: Table) -> Scanner:
+    return Scanner(CallerRealm(access), table)
+
+
+def _sources(store: Store, piece: TableSlice) -> frozenset[str]:
+    return frozenset(store.data_key(file.project, file.id) for file in piece.files)
+
+
+def _rounded_by_pandas(access: Access, table: Table) -> list[str]:
+    return columns.rounded_by_pandas(_scanner(access, table).frame())
+
+
+def _as_stored(
+    access: Access, table: Table, wanted: Sequence[TableSlice], any_codec: bool
+) -> list[DataFile | None]:
+    """For each slice, the data file that is exactly that slice, if there is one."""
+    schema = columns.convert(_scanner(access, table).frame().collect_schema().to_frame()).schema
+
+    def find(piece: TableSlice) -> DataFile | None:
         part, *others = piece.parts
         is_renamed = any(column.in_files != column.name for column in part.columns)
         if others or is_renamed or [file.rows for file in part.files] != [piece.rows]:
             return None
         file = part.files[0]
-        path = self.store.data_path(file.project, file.id)
-        is_readable = _schema(path, file) == schema and (any_codec or _has_usual_codec(path, file))
-        return file if is_readable else None
+        path = access.store.data_path(file.project, file.id)
+        has_schema = scan_files([path]).collect_schema() == schema
+        return file if has_schema and (any_codec or _has_usual_codec(path)) else None
 
-    def _rounded_by_pandas(self, scanner: Scanner) -> list[str]:
-        key = _cache_key(scanner.table.parts)
-        if key not in self._rounded:
-            with self._conversions:
-                if key not in self._rounded:
-                    self._rounded[key] = columns.rounded_by_pandas(scanner.frame())
-        return self._rounded[key]
+    return list(map(find, wanted))
 
-    def _write(
-        self, scanner: Scanner, piece: TableSlice, rounded: list[str], file: BinaryIO
-    ) -> None:
-        rows = scanner.whole(piece.parts).slice(piece.start, piece.rows)
-        schema = columns.convert(rows.collect_schema().to_frame()).to_arrow().schema
-        schema = schema.with_metadata(columns.pandas_metadata(rounded))
-        with self._conversions, pq.ParquetWriter(file, schema, compression="snappy") as writer:
-            for batch in rows.collect_batches(chunk_size=ROW_GROUP_ROWS):
-                writer.write_table(columns.convert(batch).to_arrow())
-                self.copies.check_size(file.tell())
+
+def _convert(
+    access: Access,
+    table: Table,
+    piece: TableSlice,
+    rounded: list[str],
+    target: PassedFile,
+    max_bytes: int,
+) -> None:
+    """Write a slice in the protocol's types. Stop early once it is larger than `max_bytes`."""
+    rows = _scanner(access, table).whole(piece.parts).slice(piece.start, piece.rows)
+    schema = columns.convert(rows.collect_schema().to_frame()).to_arrow().schema
+    schema = schema.with_metadata(columns.pandas_metadata(rounded))
+    with target.open() as file, pq.ParquetWriter(file, schema, compression="snappy") as writer:
+        for batch in rows.collect_batches(chunk_size=ROW_GROUP_ROWS):
+            writer.write_table(columns.convert(batch).to_arrow())
+            if file.tell() > max_bytes:
+                break
 
 
 def _cache_key(*values: object) -> str:
@@ -148,13 +188,7 @@ def _without_history(part: Part) -> Part:
     return replace(part, content="", aligned="", inputs=())
 
 
-@lru_cache(maxsize=2**12)
-def _schema(path: str, _record: DataFile) -> pl.Schema:
-    return scan_files([path]).collect_schema()
-
-
-@lru_cache(maxsize=2**12)
-def _has_usual_codec(path: str, _record: DataFile) -> bool:
+def _has_usual_codec(path: str) -> bool:
     footer = pq.read_metadata(path)
     groups = map(footer.row_group, range(footer.num_row_groups))
     return all(g.column(at).compression in _CODECS for g in groups for at in range(g.num_columns))

@@ -9,13 +9,20 @@ from typing import Any, TypeVar, TypeVarTuple
 from tornado.web import RequestHandler
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
-from injectlab.failures import explained
 from injectlab.service.delta_sharing import protocol
 from injectlab.service.delta_sharing.copies import Copies
 from injectlab.service.delta_sharing.files import FileMaker, TableSlice, slices
 from injectlab.service.delta_sharing.protocol import Format, Json, Paging, Position, TableRequest
 from injectlab.service.delta_sharing.reads import note_read
-from injectlab.service.delta_sharing.shares import SCHEMA, Share, SharedTable, Shares
+from injectlab.service.delta_sharing.shares import (
+    SCHEMA,
+    Share,
+    SharedTable,
+    Shares,
+    find_table,
+    list_tables,
+)
+from injectlab.service.delta_sharing.workers import Workers
 from injectlab.service.handlers import ServiceHandler, Site
 from injectlab.store.records.base import fingerprint
 
@@ -23,6 +30,8 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 PREFIX = "delta-sharing"
+MAX_LOOKUPS = 4
+MAX_CONVERSIONS = 2
 
 _ERROR_CODES = {
     400: "INVALID_PARAMETER_VALUE",
@@ -41,11 +50,16 @@ _threads = ThreadPoolExecutor(64)
 class SharingHandler(ServiceHandler):
     """A call of the protocol."""
 
+    def initialize(  # type: ignore[override]
+        self, site: Site, lookups: Workers, maker: FileMaker
+    ) -> None:
+        super().initialize(site)
+        self.lookups, self.maker = lookups, maker
+
     async def answer(self, work: Callable[[*Ts], T], *args: *Ts) -> T:
         """Like `run`. A refusal is a bad request, as a 403 would point to the token."""
         try:
-            with explained("The table cannot be read", "Tell its owner."):
-                return await asyncio.get_running_loop().run_in_executor(_threads, work, *args)
+            return await asyncio.get_running_loop().run_in_executor(_threads, work, *args)
         except RefusedError as error:
             raise InputError(str(error)) from None
 
@@ -90,13 +104,15 @@ class SchemasHandler(SharingHandler):
 
 class TablesHandler(SharingHandler):
     async def get(self, *share_and_schema: str) -> None:
-        await self.send_page(lambda: self.share(*share_and_schema).table_items())
+        await self.send_page(
+            lambda: self.lookups.run(list_tables, self.access, self.share(*share_and_schema).name)
+        )
 
 
 class TableHandler(SharingHandler):
     """A call about one table. Its path has the names of the share, the schema and the table."""
 
-    def table(self, query: TableRequest) -> SharedTable:
+    def table(self, query: TableRequest, describe: bool = False) -> SharedTable:
         share_name, schema, name = self.path_args
         share = self.share(share_name, schema)
         if query.starting_version is not None:
@@ -112,7 +128,7 @@ class TableHandler(SharingHandler):
             version = share.version_at(protocol.read_time(query.timestamp))
         elif query.starting_timestamp:
             version = share.version_from(protocol.read_time(query.starting_timestamp))
-        return share.table(name, version)
+        return self.lookups.run(find_table, self.access, share.name, name, version, describe)
 
     async def send_table(
         self,
@@ -121,12 +137,12 @@ class TableHandler(SharingHandler):
     ) -> None:
         """Send the table's metadata, then the lines and the end of the stream that `body` gives."""
         form = Format.asked(self.request.headers.get(protocol.CAPABILITIES, ""))
-        shared = await self.answer(self.table, query)
-        lines = form.head(await self.answer(shared.metadata), shared.package.version)
+        shared = await self.answer(self.table, query, True)
+        lines = form.head(shared.metadata, shared.version)
         files, end = await self.answer(body, shared, query, form)
         if form.has_end or query.max_files or query.include_refresh_token:
             files.append({"endStreamAction": end})
-        self.set_header(protocol.VERSION, shared.package.version)
+        self.set_header(protocol.VERSION, shared.version)
         self.set_header(protocol.CAPABILITIES, form.header)
         self.send_text(await self.answer(_as_text, lines + files), "application/x-ndjson")
 
@@ -134,7 +150,7 @@ class TableHandler(SharingHandler):
 class VersionHandler(TableHandler):
     async def get(self, *_: str) -> None:
         shared = await self.answer(self.table, self.arguments(TableRequest))
-        self.set_header(protocol.VERSION, shared.package.version)
+        self.set_header(protocol.VERSION, shared.version)
 
     head = get
 
@@ -145,10 +161,6 @@ class MetadataHandler(TableHandler):
 
 
 class QueryHandler(TableHandler):
-    def initialize(self, site: Site, maker: FileMaker) -> None:  # type: ignore[override]
-        super().initialize(site)
-        self.maker = maker
-
     async def post(self, *_: str) -> None:
         await self.send_table(
             self.decode(TableRequest) if self.body else TableRequest(), self._files
@@ -157,11 +169,11 @@ class QueryHandler(TableHandler):
     def _files(
         self, shared: SharedTable, query: TableRequest, form: Format
     ) -> tuple[list[Json], Json]:
-        version, created = shared.package.version, shared.package.record.created
+        version, created = shared.version, shared.created
         wanted, next_page = _page(slices(shared.table, query.limit), query, version)
         # PyArrow reads every codec. For other clients, only Delta's usual ones are certain.
         any_codec = self.request.headers.get("User-Agent", "").startswith("Delta-Sharing-Python/")
-        files = self.maker.files(shared.scanner, wanted, any_codec=any_codec)
+        files = self.maker.files(self.access, shared.table, wanted, any_codec=any_codec)
         note_read(self.site.store, self.caller.user, shared.table)
         links = [self.site.signer.sign(file.key) for file in files]
         lines = [
@@ -199,8 +211,7 @@ def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]
     site.store.on_remove.append(copies.discard)
     share = f"{PREFIX}/shares/([^/]+)"
     table = f"{share}/schemas/([^/]+)/tables/([^/]+)"
-    handlers: dict[str, type[ServiceHandler]] = {
-        f"api/{PREFIX}": EndpointHandler,
+    handlers: dict[str, type[SharingHandler]] = {
         f"{PREFIX}/shares": SharesHandler,
         share: ShareHandler,
         f"{share}/schemas": SchemasHandler,
@@ -208,12 +219,16 @@ def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]
         f"{share}/all-tables": TablesHandler,
         f"{table}(?:/version)?": VersionHandler,
         f"{table}/metadata": MetadataHandler,
+        f"{table}/query": QueryHandler,
         f"{table}/changes": ChangesHandler,
         f"{PREFIX}/.*": UnknownCallHandler,
     }
+    lookups = Workers(site, MAX_LOOKUPS)  # Apart, so that they do not wait behind conversions.
+    maker = FileMaker(copies, lookups, Workers(site, MAX_CONVERSIONS))
+    given = {"site": site, "lookups": lookups, "maker": maker}
     return [
-        (f"{table}/query", QueryHandler, {"site": site, "maker": FileMaker(site.store, copies)}),
-        *((path, handler, {"site": site}) for path, handler in handlers.items()),
+        (f"api/{PREFIX}", EndpointHandler, {"site": site}),
+        *((path, handler, given) for path, handler in handlers.items()),
     ]
 
 

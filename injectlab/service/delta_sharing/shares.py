@@ -1,4 +1,7 @@
-"""Packages as shares: which a caller has, and which version of a table a call means."""
+"""Packages as shares: which a caller has, and which version of a table a call means.
+
+Finding a table can read its files, so `list_tables` and `find_table` are jobs for a worker.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -28,25 +31,24 @@ SCHEMA = "default"
 
 @dataclass(frozen=True)
 class SharedTable:
-    """One version of a table, which the caller may read."""
+    """One version of a table, which the caller may read. It has `metadata` if that was asked."""
 
-    package: Package
-    scanner: Scanner
+    table: Table
+    version: int
+    created: datetime
+    metadata: Json
 
-    @property
-    def table(self) -> Table:
-        return self.scanner.table
 
-    def metadata(self) -> Json:
-        described = about(self.package.realm, self.table)
-        texts = ((c.name, described.columns.get(c.id)) for c in self.table.columns)
-        comments = {name: text.description for name, text in texts if text and text.description}
-        return {
-            "id": as_uuid(self.package.ref.id, self.table.id),
-            "name": self.table.name,
-            "schemaString": schema_string(self.scanner.frame().collect_schema(), comments),
-            **({"description": described.description} if described.description else {}),
-        }
+def list_tables(access: Access, share: str) -> list[Json]:
+    return Shares(access).find(share).table_items()
+
+
+def find_table(
+    access: Access, share: str, name: str, version: int | None, describe: bool
+) -> SharedTable:
+    package, scanner = Shares(access).find(share).table(name, version)
+    metadata = _metadata(package, scanner) if describe else {}
+    return SharedTable(scanner.table, package.version, package.record.created, metadata)
 
 
 class Share:
@@ -74,12 +76,12 @@ class Share:
             if not _is_gone(self.realm, table)
         ]
 
-    def table(self, name: str, version: int | None) -> SharedTable:
+    def table(self, name: str, version: int | None) -> tuple[Package, Scanner]:
         """A table of a version, or of the latest. It goes by its name then, or its name now."""
         package = self._package(version)
         _check_offered(package)
-        found = _find_table(package, name)
-        if not found and self.state.latest and (now := _find_table(self._package(None), name)):
+        found = _named_table(package, name)
+        if not found and self.state.latest and (now := _named_table(self._package(None), name)):
             found = next((table for table in package.record.tables if table.id == now.id), None)
         if not found:
             known = shared_names(package.table_names).values()
@@ -93,7 +95,7 @@ class Share:
         scanner = Scanner(self.realm, replace(table, parts=_without_recipes(table.parts)))
         scanner.require_fresh()
         _check_sources_offered(self.realm, table)
-        return SharedTable(package, scanner)
+        return package, scanner
 
     def version_at(self, time: datetime) -> int:
         return version_at(self.realm.hub, self.state, time)
@@ -135,6 +137,18 @@ class Shares:
         return Share(self.realm, state, name if name and fold(name) != fold(own) else own)
 
 
+def _metadata(package: Package, scanner: Scanner) -> Json:
+    table, described = scanner.table, about(package.realm, scanner.table)
+    texts = ((c.name, described.columns.get(c.id)) for c in table.columns)
+    comments = {name: text.description for name, text in texts if text and text.description}
+    return {
+        "id": as_uuid(package.ref.id, table.id),
+        "name": table.name,
+        "schemaString": schema_string(scanner.frame().collect_schema(), comments),
+        **({"description": described.description} if described.description else {}),
+    }
+
+
 def _is_shared(state: PackageState) -> bool:
     return state.exists and state.listed and not state.source_deleted
 
@@ -148,7 +162,7 @@ def _is_gone(realm: CallerRealm, table: Table) -> bool:
     return False
 
 
-def _find_table(package: Package, wanted: str) -> Table | None:
+def _named_table(package: Package, wanted: str) -> Table | None:
     name = find_name(wanted, shared_names(package.table_names))
     return next((table for table in package.record.tables if table.name == name), None)
 
