@@ -10,7 +10,7 @@ from injectlab.service.accounts import Caller
 from injectlab.service.store import Store
 from injectlab.store.access.directory import service_group, service_people, service_user
 from injectlab.store.access.users import EVERYONE, People, covers
-from injectlab.store.realm.names import not_yours
+from injectlab.store.realm.names import not_open
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef
@@ -38,7 +38,7 @@ class Access:
 
     def check(self, state: PackageState) -> None:
         if not self.may_read(state):
-            raise not_yours("package", state.name, state.source.owner)
+            raise not_open(state.name, state.source.owner)
 
     def namesakes(self, name: str) -> list[PackageState]:
         """Every package that has had a name, the present one first. Nothing is checked."""

@@ -20,7 +20,7 @@ from injectlab.store.realm.names import (
     check_package_name,
     fold,
     fold_package,
-    not_yours,
+    name_taken,
     package_in,
     package_owner,
 )
@@ -132,7 +132,7 @@ class ScriptEntry(KeyedRecord):
 
     def _check_author(self) -> None:
         if (stored := codec.load(self.folder, self.key, Script)) and stored.author != self.user:
-            raise not_yours("script", stored.name, stored.author)
+            raise name_taken("script", stored.name, stored.author)
 
 
 class PackageEntry(KeyedRecord):
@@ -149,7 +149,7 @@ class PackageEntry(KeyedRecord):
     def _check_may_write(self) -> None:
         for owner in (package_owner(self.name), self.store.owner_of_package(self.name)):
             if owner and owner != self.user:
-                raise not_yours("package", self.name, owner)
+                raise name_taken("package", self.name, owner)
 
     def _claim(self, value: bytes) -> None:
         """Call this last, once the write is known to be good."""

@@ -19,6 +19,7 @@ from injectlab.sharing.inject.pins import update_pins
 from injectlab.sharing.packages.outputs import update_outputs
 from injectlab.store.access.repair_permissions import TooNarrowError
 from injectlab.store.log.transactions import Draft
+from injectlab.store.realm.names import as_publisher
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.derivations import Derivation
@@ -158,7 +159,8 @@ def _claim(draft: Draft, state: PackageState) -> bool:
             return replace(claim, former=(*current.former, retire(current)))
         return None
 
-    stands = draft.realm.hub.update_state(state.name, update)
+    with as_publisher():
+        stands = draft.realm.hub.update_state(state.name, update)
     return stands is not None and stands.id == state.id
 
 

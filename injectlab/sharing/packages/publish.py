@@ -43,6 +43,7 @@ from injectlab.sharing.packages.selection import (
 )
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.names import (
+    as_publisher,
     check_own_package_name,
     check_same_case,
 )
@@ -245,7 +246,8 @@ def _new_output(draft: Draft, name: str) -> Output:
     """Start a new package. Reuse this project's claim on the name from an unfinished attempt."""
     me, realm = draft.project.ref, draft.realm
     check_own_package_name(name, me.owner)
-    current = realm.hub.state(name)
+    with as_publisher():
+        current = realm.hub.state(name)
     if current is None or is_free(realm, current):
         first = current.last + 1 if current else 1
         package_id = draft.once(("package id", name, first), new_id)

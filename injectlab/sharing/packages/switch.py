@@ -23,7 +23,12 @@ from injectlab.sharing.packages.publish import ALL, PublishOptions, publish
 from injectlab.sharing.projects import open_project, output_names
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.containers import display_name, holder_name, is_holder
-from injectlab.store.realm.names import check_own_package_name, check_package_name, fold_package
+from injectlab.store.realm.names import (
+    as_publisher,
+    check_own_package_name,
+    check_package_name,
+    fold_package,
+)
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import AttachedFile, Input
@@ -105,7 +110,8 @@ def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str
 
 def _holder(realm: RealmStore, container: str) -> str:
     """The name of the hidden project behind a container."""
-    state = realm.hub.state(check_package_name(container))
+    with as_publisher():
+        state = realm.hub.state(check_package_name(container))
     if state is None or is_free(realm, state):
         check_own_package_name(container, realm.user)
         return holder_name(container)

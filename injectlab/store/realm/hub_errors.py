@@ -8,10 +8,7 @@ from injectlab.store.backends.base import (
     request_failure,
 )
 from injectlab.store.log import codec
-from injectlab.store.realm.names import (
-    not_yours,
-    package_in,
-)
+from injectlab.store.realm.names import name_taken, not_open, package_in
 
 _NOT_A_FILE = (errno.ELOOP, errno.ENXIO, errno.EISDIR, errno.ENAMETOOLONG)
 
@@ -42,4 +39,4 @@ def _access_error(hub: str, access: HubAccess | None, path: str | None) -> Acces
         return AccessError(f"You may not use {path or hub}. Ask its owner for access.")
     entry = rest.partition("/")[0]
     name, owner = package_in(entry), access.owner_name(f"{folder}/{entry}")
-    return not_yours(folder.removesuffix("s"), name, owner)
+    return not_open(name, owner) if folder == "packages" else name_taken("script", name, owner)

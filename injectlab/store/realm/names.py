@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from injectlab.errors import AccessError, InputError, RefusedError
 
@@ -11,6 +12,7 @@ _OWNER = re.compile(r"(?!\.)[\w.@+%~-]{1,100}", re.ASCII)
 _ITEM_NAME = re.compile(r"(?![. ])[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,200}(?<! )")
 _HUB_NAME = re.compile(r"([\w.@+%~-]+/)?\w[^\s/\x00\ud800-\udfff]*")
 _MAX_FILE_NAME_BYTES = 255
+_NOT_OPEN = ", and is not open to you."
 
 SEPARATOR = "="
 """Stands for the slash of `alice/hw1` in a file name. No user's or package's name has one."""
@@ -60,13 +62,33 @@ def is_hub_name(name: str) -> bool:
     return bool(is_good) and len(fold(name).encode()) <= _MAX_FILE_NAME_BYTES
 
 
-def not_yours(kind: str, name: str, owner: str) -> AccessError:
-    """The error for another user's package or script."""
-    hint = " Names of the form YOU/name are yours alone." if kind == "package" else ""
+def not_open(package: str, owner: str) -> AccessError:
+    """The error for a reader who is not in a package's audience."""
     return AccessError(
-        f'{kind.capitalize()} "{name}" belongs to {owner}, and is not open to you. Ask {owner} to '
-        f"share it with you or, to publish your own, choose another name.{hint}"
+        f'Package "{package}" belongs to {owner}{_NOT_OPEN} Ask {owner} to share it with you.'
     )
+
+
+def name_taken(kind: str, name: str, owner: str) -> AccessError:
+    """The error for publishing under the name of another user's package or script."""
+    return _choose_another(f'{kind.capitalize()} "{name}" belongs to {owner}', kind == "package")
+
+
+@contextmanager
+def as_publisher() -> Iterator[None]:
+    """A hub takes whoever it refuses for a reader. In this block, advise a publisher instead."""
+    try:
+        yield
+    except AccessError as error:
+        whose, is_closed, _ = str(error).partition(_NOT_OPEN)
+        if not is_closed:
+            raise
+        raise _choose_another(whose, is_package=True) from None
+
+
+def _choose_another(whose: str, is_package: bool) -> AccessError:
+    hint = " Names of the form YOU/name are yours alone." if is_package else ""
+    return AccessError(f"{whose}. To publish your own, choose another name.{hint}")
 
 
 def package_owner(name: str) -> str | None:
