@@ -68,8 +68,9 @@ class Project(ProjectMethods, Result):
         """A table as a LazyFrame, fixed as it is now."""
         try:
             with command_scope():  # Looks at this table's sources alone, which is quicker.
-                if not has_erasures_due(self._open, name):
-                    return commands.table(self._open, name)
+                state = self._open.state()
+                if not has_erasures_due(self._open.realm, state, name):
+                    return commands.table_in(self._open, state, name)
         except RemovedError:
             pass
         return self.table(name)

@@ -14,6 +14,7 @@ from injectlab.notices import notify
 from injectlab.store.files import linked
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS
 from injectlab.store.files.locator import ExternalFileLocator
+from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, ProjectRef
@@ -263,10 +264,10 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
     return Scanner.of(project, table).frame()
 
 
-def note_read(project: OpenProject, table: Table) -> None:
+def note_read(project: OpenProject, state: State, table: Table) -> None:
     """Call this when a user is given a table's rows. It warns if they are stale."""
     project.note_read(table.name)
-    if table.via or project.state().get(Derivation, table.name):
+    if table.via or state.get(Derivation, table.name):
         check_erasures_followed(project.realm, table)
     if table.stale:
         notify(describe_stale(table.name))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from injectlab.store.log.state import State
-from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.exposure import Exposure
@@ -25,12 +24,11 @@ def source_states(realm: RealmStore, state: State) -> list[PackageState]:
     return package_states(realm, [*pinned, *drawn_on])
 
 
-def has_erasures_due(project: OpenProject, name: str) -> bool:
+def has_erasures_due(realm: RealmStore, state: State, name: str) -> bool:
     """Whether this table's own sources have had an erasure that the project has yet to apply.
 
     Any other name may be a dataset, which can read every table.
     """
-    realm, state = project.realm, project.state()
     table = state.get(Table, name) if isinstance(name, str) else None
     sources = package_states(realm, table.origins) if table else source_states(realm, state)
     return bool(unfollowed(state, sources))

@@ -101,6 +101,8 @@ def detach_all_tables(project: OpenProject, /, *, dry_run: bool = False) -> Outc
 def drop_deleted_tables(project: OpenProject, sources: Iterable[PackageState]) -> bool:
     """Drop the injected tables that their sources have deleted. Return whether there were any."""
     harmed = {each.id: each for each in sources if each.source_deleted or each.deleted_tables}
+    if not harmed:
+        return False
     is_due = any(
         any(map(harmed[pin.package.id].removal, pin.tables))
         for pin in project.state().all(Pin)

@@ -94,8 +94,9 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
             values from injectlab 0.1.
         StorageError: A file is missing or damaged.
     """
-    found = project.state().require(Table, table)
-    note_read(project, found)
+    state = project.state()
+    found = state.require(Table, table)
+    note_read(project, state, found)
     note_use(project, found)
     require_columns([] if column is None else [column], found.names, f'table "{table}"')
     part = next(part for part in found.parts if column is None or column in part.names)

@@ -73,7 +73,7 @@ def duckdb_views(project: OpenProject, /, tables: TableNames | None = None) -> s
     chosen = [state.require(Table, name) for name in listed(tables) or state.names(Table)]
     for table in chosen:
         with suppress(RefusedError):  # It gets a comment in place of a view.
-            note_read(project, table)
+            note_read(project, state, table)
         note_use(project, table)
     return views_sql(Scanner.of(project, table) for table in chosen)
 

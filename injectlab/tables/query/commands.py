@@ -41,7 +41,11 @@ def table(project: OpenProject, /, name: TableName) -> pl.LazyFrame:
         NotFoundError: There is no such table or dataset, or its source has deleted it.
         StorageError: One of its files is missing or damaged.
     """
-    state = project.state()
+    return table_in(project, project.state(), name)
+
+
+def table_in(project: OpenProject, state: State, name: str) -> pl.LazyFrame:
+    """As `table`, for a caller that has read the project's state already."""
     if isinstance(name, str) and not state.get(Table, name):
         name = name.removeprefix("dataset.")  # As a workspace's model may spell it.
     frame = Frames(project, state)[name]
@@ -200,5 +204,6 @@ class Frames(FrameSet):
                         f'Table "{name}" of {held.ref} is gone: {held.removed[name]}. '
                         "Ask its owner, or %refresh if a newer version has it."
                     )
-        note_read(self.project, found := self.state.require(Table, name))
+        found = self.state.require(Table, name)
+        note_read(self.project, self.state, found)
         return scan(self.project, found)
