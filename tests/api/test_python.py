@@ -72,6 +72,7 @@ import sys, injectlab
 from injectlab.store.records.base import Item
 assert not {"IPython", "numpy", "pyarrow", "sqlglot"} & sys.modules.keys()
 assert not {"injectlab.flows", "injectlab.metadata", "injectlab.readers"} & sys.modules.keys()
+assert not {"injectlab.tables.profiling", "injectlab.tables.query.reports"} & sys.modules.keys()
 kinds = dict(Item.kinds)
 assert "gc" in dir(injectlab.Realm()) and injectlab.Project.run_chain.__doc__
 assert not hasattr(injectlab.Realm(), "run_chain")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from msgspec.structs import replace
@@ -29,12 +29,13 @@ from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
-from injectlab.tables.profiling.commands import profile_frame
-from injectlab.tables.profiling.profile import Profile
 from injectlab.tables.query.commands import FrameSet
-from injectlab.tables.query.reports import Dashboard, run_report
 from injectlab.tables.scan import FileFinder, Scanner
 from injectlab.wording import count, quoted
+
+if TYPE_CHECKING:
+    from injectlab.tables.profiling.profile import Profile
+    from injectlab.tables.query.reports import Dashboard
 
 
 class Package(Receipt):
@@ -160,7 +161,7 @@ class Package(Receipt):
 
     def profile_table(
         self, table: str, columns: Names | None = None, *, exact: bool = False
-    ) -> Profile:
+    ) -> "Profile":
         """Profile some or all of a table's columns. `exact` counts every distinct value.
 
         Returns:
@@ -169,6 +170,8 @@ class Package(Receipt):
         Raises:
             NotFoundError: The version has no such table or column.
         """
+        from injectlab.tables.profiling.commands import profile_frame  # Slow to import.
+
         return profile_frame(table, _VersionFrames(self)[table], columns, exact=exact)
 
     def duckdb_views(self) -> str:
@@ -191,7 +194,7 @@ class Package(Receipt):
         """
         return _VersionFrames(self).query(sql, parameters)
 
-    def report(self, name: str, /, **parameters: Any) -> pl.LazyFrame | Dashboard:
+    def report(self, name: str, /, **parameters: Any) -> "pl.LazyFrame | Dashboard":
         """Run one of its reports, with a value for each parameter.
 
         Returns:
@@ -201,6 +204,8 @@ class Package(Receipt):
             NotFoundError: There is no such report or parameter.
             InputError: A parameter has no value.
         """
+        from injectlab.tables.query.reports import run_report  # Slow to import.
+
         return run_report(_VersionFrames(self), name, parameters)
 
     def file(self, name: str) -> Path:
