@@ -27,7 +27,8 @@ from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import ProjectRef
-from injectlab.store.records.tables import PackageRef, Table, origins_of
+from injectlab.store.records.packages import origins_of
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.records.workspaces import Stage
 from injectlab.tables.columns import col
 from injectlab.tables.last_use import note_use

@@ -14,8 +14,9 @@ from injectlab.sharing.packages.lookup import pinned_package
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint, new_id
+from injectlab.store.records.packages import origins_of
 from injectlab.store.records.products import Entity, Place
-from injectlab.store.records.tables import PackageRef, Part, RowSelection, Table, origins_of
+from injectlab.store.records.tables import PackageRef, Part, RowSelection, Table
 from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions

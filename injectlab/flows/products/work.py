@@ -15,8 +15,9 @@ from injectlab.readers.options import data_type
 from injectlab.sharing.packages.attachments import tables_behind
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
+from injectlab.store.records.packages import origins_of
 from injectlab.store.records.products import Attribute, Entity, Pipeline, Work
-from injectlab.store.records.tables import Table, origins_of
+from injectlab.store.records.tables import Table
 from injectlab.tables.columns import cols
 from injectlab.tables.derived_tables.update import catch_up_table, update_derived_tables
 from injectlab.tables.load.put import Mode, put_rows

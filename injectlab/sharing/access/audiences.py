@@ -26,7 +26,7 @@ from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
-from injectlab.store.records.packages import Member, Output, PackageState, member_origins
+from injectlab.store.records.packages import Member, Output, PackageState, origins_of
 from injectlab.store.records.tables import PackageRef
 
 Audience = tuple[str, ...] | None
@@ -46,7 +46,7 @@ def apply_audience(
     exposure = exposure_of(draft)
     earlier = exposure.origins.get(state.id, ())
     known = {ref.id for ref in earlier}
-    added = tuple(ref for ref in member_origins(members) if ref.id not in known)
+    added = tuple(ref for ref in origins_of(members) if ref.id not in known)
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:

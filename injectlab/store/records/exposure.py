@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from injectlab.store.records.base import Id, Item, ProjectRef, Record
-from injectlab.store.records.packages import PackageState, Version, member_origins
+from injectlab.store.records.packages import PackageState, Version, origins_of
 from injectlab.store.records.tables import PackageRef
 
 
@@ -35,6 +35,4 @@ class Provenance(Record, frozen=True):
 
     @classmethod
     def of(cls, version: Version, state: PackageState) -> "Provenance":
-        return cls(
-            version.ref, state.source, tuple(ref.id for ref in member_origins(version.members))
-        )
+        return cls(version.ref, state.source, tuple(ref.id for ref in origins_of(version.members)))

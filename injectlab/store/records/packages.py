@@ -72,7 +72,7 @@ Member = Table | AttachedFile
 """What a package shares. Both have an `id`, a `content`, `files`, `via` and `origins`."""
 
 
-def member_origins(members: Iterable[Member]) -> tuple[PackageRef, ...]:
+def origins_of(members: Iterable[Member]) -> tuple[PackageRef, ...]:
     return distinct_packages(ref for member in members for ref in member.origins)
 
 

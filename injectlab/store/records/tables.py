@@ -352,10 +352,6 @@ class Table(Item, frozen=True):
         return fingerprint(self.name, self.key, parts, self.ledger.dates)
 
 
-def origins_of(tables: Iterable[Table]) -> tuple[PackageRef, ...]:
-    return distinct_packages(ref for table in tables for ref in table.origins)
-
-
 def distinct_packages(refs: Iterable[PackageRef]) -> tuple[PackageRef, ...]:
     """The first version named of each package. All its versions have the same audience."""
     first: dict[str, PackageRef] = {}

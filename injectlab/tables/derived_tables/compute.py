@@ -11,7 +11,8 @@ from injectlab.failures import explained
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.derivations import Derivation, QueryInput
-from injectlab.store.records.tables import Part, Table, origins_of
+from injectlab.store.records.packages import origins_of
+from injectlab.store.records.tables import Part, Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
 from injectlab.tables.derived_tables.row_order import is_reshuffled, with_sorted_groups
