@@ -1,6 +1,5 @@
 """Moving a project on to its dependencies' latest versions."""
 
-from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -31,8 +30,8 @@ from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.links import Links
 from injectlab.store.records.packages import Input
 from injectlab.store.records.products import Provider
-from injectlab.store.records.tables import distinct_packages
 from injectlab.store.records.workbooks import Workbook
+from injectlab.tables.awaited import package_states
 from injectlab.tables.derived_tables.update import (
     catch_up_table,
     stale_tables,
@@ -143,10 +142,9 @@ def _tell_of_deprecations(project: OpenProject) -> None:
     state = project.state()
     refs = [held.ref for held in state.all(Input) if held.listed and not held.forgotten]
     refs += [each.latest for each in state.all(Provider) if each.latest and each.is_read]
-    for ref in distinct_packages(refs):
-        with suppress(InjectlabError):  # The dependency's status says what is wrong.
-            if (package := project.realm.hub.state_of(ref)) and package.deprecation:
-                notify(describe_deprecation(package))
+    for package in package_states(project.realm, refs):
+        if package.deprecation:
+            notify(describe_deprecation(package))
 
 
 def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:
