@@ -8,6 +8,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dimensions(rows: int, columns: int) -> str:
+    """`1,200 rows, 1 column`."""
+    return f"{count(rows, 'row')}, {count(columns, 'column')}"
+
+
 def size(byte_count: float) -> str:
     """`812 B`, `4.2 MB`."""
     if byte_count < 1000:

@@ -20,7 +20,7 @@ from injectlab.tables.derived.repair import repair_table
 from injectlab.tables.derived_tables.update import refuse_cycle
 from injectlab.tables.load.put import added_column_notes
 from injectlab.tables.scan import Scanner
-from injectlab.wording import count, quoted
+from injectlab.wording import count, dimensions, quoted
 
 _INSTEAD = "Nothing was changed. %restore_table brings back a version that was published."
 
@@ -88,7 +88,7 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
     table, notes = in_place_of(draft, now, then) if now else (replace(then, id=new_id()), [])
     draft.put(table := replace(table, parts=then.parts, stale=False))
     notes += [*query_notes, *repair_table(draft, table), *added_column_notes(table)]
-    size = f"{count(table.rows, 'row')}, {count(len(table.columns), 'column')}"
+    size = dimensions(table.rows, len(table.columns))
     return Outcome(f'Undid {count(steps, "change")} to "{name}": now {size}.', notes, tables=[name])
 
 

@@ -21,7 +21,7 @@ from injectlab.tables.derived_tables.update import (
 )
 from injectlab.tables.load.put import added_column_notes, replaceable, reusable_files
 from injectlab.tables.scan import Scanner
-from injectlab.wording import count, quoted
+from injectlab.wording import dimensions, quoted
 
 
 def derive_table(
@@ -92,7 +92,7 @@ def derive_table(
         refuse_cycle([*others, derivation])
         notes = update_derived_tables(draft, due=upstream_tables(others, derivation.reads))
         new = _put(draft, derivation, old, None if key is None else listed(key))
-        size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
+        size = dimensions(new.rows, len(new.columns))
         did = " is unchanged" if before and old and old.content == new.content else ""
         notes += added_column_notes(new)
         return Outcome(f'Derived table "{name}"{did}: {size}.', notes, tables=[name])

@@ -23,7 +23,7 @@ from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.links.watch import links_of
 from injectlab.tables.load.put import added_column_notes, replaceable
 from injectlab.tables.scan import Scanner
-from injectlab.wording import count
+from injectlab.wording import count, dimensions
 
 _OWN_FILE = re.compile(r"/data/[0-9a-f]{24}\.parquet\Z")
 
@@ -75,7 +75,7 @@ def link_table(
     def edit(draft: Draft) -> Outcome:
         old = replaceable(draft, name)
         new = put_link(draft, name, link, key)
-        size = f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
+        size = dimensions(new.rows, len(new.columns))
         is_same = old and old.content == new.content
         did = f'Table "{name}" is unchanged' if is_same else f'Linked table "{name}"'
         summary = f"{did}: {size} in {count(len(link.files), 'file')}."

@@ -23,7 +23,7 @@ from injectlab.tables.load.rewrite import RowEdit
 from injectlab.tables.load.settings import with_places
 from injectlab.tables.load.source import LoadSource
 from injectlab.tables.provenance import is_query_result, origins_in
-from injectlab.wording import count, quoted
+from injectlab.wording import count, dimensions, quoted
 
 
 def load_table(
@@ -147,7 +147,7 @@ def describe_load(
     old: Table | None, new: Table, edit: RowEdit | None = None, notes: Sequence[str] = ()
 ) -> RowChanges:
     """What a load did. Without an `edit`, it replaced all the rows."""
-    name, size = new.name, f"{count(new.rows, 'row')}, {count(len(new.columns), 'column')}"
+    name, size = new.name, dimensions(new.rows, len(new.columns))
     result = partial(RowChanges, notes=notes, tables=[name])
     if old and old.content == new.content:
         return result(f'Table "{name}" is unchanged: {size}.')
