@@ -4,12 +4,14 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from injectlab.metadata.profiles import TableProfile
+from injectlab.metadata.review.working_copy import WorkingTable
 from injectlab.metadata.sources.cache import put_cache, put_working, read_cache, read_working
 from injectlab.store.log.history import History
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.base import Item
 from injectlab.store.records.checks import FailedChecks
-from injectlab.store.records.products import AssetPage
+from injectlab.store.records.products import Asset, AssetPage
 from injectlab.store.records.sources import Source
 from injectlab.store.records.tasks import RunPage
 
@@ -22,20 +24,8 @@ def forget_sketches(draft: Draft, names: Collection[str]) -> None:
     for source in draft.all(Source):
         working, cache = read_working(draft.project, source), read_cache(draft.project, source)
         theirs = {*names, *(table.source for table in working.tables if table.name in names)}
-        tables = tuple(
-            replace(
-                t, fields=tuple(replace(f, source=replace(f.source, sketch=None)) for f in t.fields)
-            )
-            if t.source in theirs
-            else t
-            for t in working.tables
-        )
-        profiles = [
-            replace(t, columns=tuple(replace(c, sketch=None) for c in t.columns), stamp=None)
-            if t.name in theirs
-            else t
-            for t in cache
-        ]
+        tables = tuple(_unsketched(t) if t.source in theirs else t for t in working.tables)
+        profiles = [_unsketched_profile(t) if t.name in theirs else t for t in cache]
         if tables != working.tables:
             put_working(draft, source, replace(working, tables=tables))
         if profiles != cache:
@@ -58,23 +48,31 @@ def redact_history(project: OpenProject, revision: int) -> None:
         history.rewrite(kind, _redacted, before=revision)
 
 
+def _unsketched(table: WorkingTable) -> WorkingTable:
+    fields = (replace(field, source=replace(field.source, sketch=None)) for field in table.fields)
+    return replace(table, fields=tuple(fields))
+
+
+def _unsketched_profile(table: TableProfile) -> TableProfile:
+    columns = (replace(column, sketch=None) for column in table.columns)
+    return replace(table, columns=tuple(columns), stamp=None)
+
+
 def _redacted(item: Item) -> Item:
     match item:
         case RunPage(entries=runs):
             runs = tuple(replace(r, message=_REMOVED) if r.status == "failed" else r for r in runs)
             return replace(item, entries=runs)
         case AssetPage(entries=assets):
-            redacted = (
-                replace(
-                    asset,
-                    imports={
-                        name: replace(made, reason=_REMOVED) if made.status == "error" else made
-                        for name, made in asset.imports.items()
-                    },
-                )
-                for asset in assets
-            )
-            return replace(item, entries=tuple(redacted))
+            return replace(item, entries=tuple(map(_redacted_asset, assets)))
         case FailedChecks(reasons=reasons):
             return replace(item, reasons=dict.fromkeys(reasons, _REMOVED))
     return item
+
+
+def _redacted_asset(asset: Asset) -> Asset:
+    imports = {
+        name: replace(made, reason=_REMOVED) if made.status == "error" else made
+        for name, made in asset.imports.items()
+    }
+    return replace(asset, imports=imports)
