@@ -16,8 +16,10 @@ from injectlab.sharing.projects import all_projects
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.containers import container_of, display_name
 from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import AttachedFile, Output, PackageState, Pin
 from injectlab.store.records.tables import Table
+from injectlab.tables.awaited import package_states
 from injectlab.wording import count, quoted
 
 _Row = tuple[str, str, str | None, str | None]
@@ -86,18 +88,16 @@ def _consumers(
     realm = project.realm
     openable = {each.ref.id for each in all_projects(realm)} if is_planned else set()
     pins = {state.id: _pins(project, state) for state in packages}
-    held = [pin for own in pins.values() for pin in own if not pin.released]
+    direct = [pin for own in pins.values() for pin in own]
+    held = [pin for pin in direct if not pin.released]
     holders = {pin.consumer.id for pin in held}
     built = [
         made for state in packages if pins[state.id] for made in packages_built_on(realm, state)
     ]
     behind = [pin for state in packages for pin in _behind(state, pins[state.id])]
-    for made in built:  # Their consumers may have only a derived table, and no pin on the source.
-        with suppress(InjectlabError):
-            if theirs := realm.hub.state_of(made.ref):
-                behind += _behind(theirs, _pins(project, theirs))
+    behind += _behind_downstream(project, built)
     waiting = {pin.consumer.id for pin in (held if is_planned else behind)} - openable
-    for pin in (*(pin for own in pins.values() for pin in own), *behind):
+    for pin in (*direct, *behind):
         what, owner = f'project "{display_name(pin.consumer, realm.user)}"', pin.consumer.owner
         if pin.consumer.id in waiting:
             yield _WAITING, what, owner, _NEXT_ACCESS
@@ -111,6 +111,15 @@ def _consumers(
         if made.source.id in waiting:
             note = f'What it derived follows with "{made.source.name}", then its consumers.'
             yield _WAITING, f'package "{made.ref.name}"', made.source.owner, note
+
+
+def _behind_downstream(project: OpenProject, built: list[Provenance]) -> list[Pin]:
+    """The consumers of these packages may have only a derived table, and no pin on the source."""
+    behind = []
+    for state in package_states(project.realm, (made.ref for made in built)):
+        with suppress(InjectlabError):
+            behind += _behind(state, _pins(project, state))
+    return behind
 
 
 def _behind(state: PackageState, pins: list[Pin]) -> list[Pin]:
