@@ -20,10 +20,8 @@ def to_html(markdown: str) -> str:
     Raw HTML stays text, and so does a link to anything but a web or mail address. An image becomes
     a link, because fetching it would tell its server who reads the text.
     """
-    html = _SafeMarkdown("js-default", {"maxNesting": 32}, renderer_cls=_SafeRenderer).render(
-        markdown
-    )
-    return f'<div class="{CLASSES}">{html}</div>'
+    parser = _SafeMarkdown("js-default", {"maxNesting": 32}, renderer_cls=_SafeRenderer)
+    return f'<div class="{CLASSES}">{parser.render(markdown)}</div>'
 
 
 class _SafeMarkdown(MarkdownIt):

@@ -27,7 +27,8 @@ def _keep_closing(root: str, log: logging.Logger) -> None:
     messages: list[str] = []
     while True:
         started = time.thread_time()
-        before, (messages, is_remote) = messages, _close(root)
+        before = messages
+        messages, is_remote = _close(root)
         for text in messages:
             if text not in before:
                 log.warning("injectlab: %s", text)

@@ -42,19 +42,13 @@ def attached_files(project: OpenProject, /) -> pl.DataFrame:
 
 
 def file_listing(files: list[AttachedFile]) -> pl.DataFrame:
-    rows = [
-        (
-            *(each.name, each.suffix, each.data.size, each.data.hash),
-            *(
-                ("injected", ref.name, ref.version)
-                if (ref := each.package)
-                else ("local", None, None)
-            ),
-        )
-        for each in files
-    ]
+    def row(file: AttachedFile) -> tuple[object, ...]:
+        ref = file.package
+        origin = ("injected", ref.name, ref.version) if ref else ("local", None, None)
+        return file.name, file.suffix, file.data.size, file.data.hash, *origin
+
     return listing(
-        rows,
+        map(row, files),
         {
             **dict.fromkeys(["name", "suffix"], pl.String),
             "bytes": pl.Int64,

@@ -63,10 +63,8 @@ class Recomputer:
         `emptied` names the tables that were given up. What reads one of them is given up too.
         """
         old, read = tables[derivation.name], [tables[name] for name in derivation.reads]
-        inputs, bare = (
-            {t.name: _readable(self.draft.realm, t) for t in read},
-            without_additions(old),
-        )
+        inputs = {table.name: _readable(self.draft.realm, table) for table in read}
+        bare = without_additions(old)
         try:
             given_up = {*emptied, *(table.name for table in read if table.via and table.stale)}
             if missing := sorted(given_up & inputs.keys()):

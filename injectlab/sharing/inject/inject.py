@@ -218,9 +218,8 @@ def inject_into(
         text = describe_deprecation(package.state)
         draft.once(text, lambda: notify(text))
     brought = [item for item in draft.attachments() if item.package == package.name]
-    verb = (
-        "Kept" if before and before.ref == package.ref and not (added or new_files) else "Injected"
-    )
+    is_same = before and before.ref == package.ref and not (added or new_files)
+    verb = "Kept" if is_same else "Injected"
     summary = f"{verb} {package.ref}: {describe_contents(names, [*brought, *files])}."
     return Outcome(summary, notes, tables=names)
 

@@ -76,10 +76,8 @@ def _earlier_results(draft: Draft, table: Table) -> Iterator[_Computation]:
 
 def _is_close(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> bool:
     """Whether `rows` are other than the table's, with floats that add up to nearly the same."""
-    files, has_floats = (
-        table.base.files,
-        any(c.type.startswith("Float") for c in table.base.columns),
-    )
+    files = table.base.files
+    has_floats = any(column.type.startswith("Float") for column in table.base.columns)
     if not has_floats or files == rows or table.rows != sum(file.rows for file in rows):
         return False
     floats = pl.selectors.float().cast(pl.Float64)

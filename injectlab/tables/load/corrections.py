@@ -139,7 +139,8 @@ def _compare_files(
     known, notes = find(table), list[str]()
     if follows_paths:
         recognised, notes = recognise_files(draft, source, table, known)
-        table, known = recognised, known if recognised is table else find(recognised)
+        if recognised is not table:
+            table, known = recognised, find(recognised)
     known = _follow_moves(draft, table, list(files.values()), known, days)
     by_id = defaultdict(list)
     for batch in known:

@@ -206,9 +206,8 @@ def log_without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
         return log
 
     def move_loads(found: pl.DataFrame) -> pl.DataFrame:
-        start, end = (
-            moved_up(at, removed) for at in (found["start"], found["start"] + found["rows"])
-        )
+        start = moved_up(found["start"], removed)
+        end = moved_up(found["start"] + found["rows"], removed)
         return found.with_columns(start=start, rows=end - start)
 
     def move_updates(found: pl.DataFrame) -> pl.DataFrame:
