@@ -47,7 +47,7 @@ class RealmMethods:
     share_package = RealmMethod(Topic.LABS, "sharing.access.commands")
     mount = RealmMethod(Topic.LABS, "sharing.realms")
     realm_settings = RealmMethod(Topic.LABS, "sharing.realms")
-    write_sharing_profile = RealmMethod(Topic.LABS, "sharing.profiles")
+    write_sharing_profile = RealmMethod(Topic.LABS, "sharing.delta_sharing_profile")
 
     gc = RealmMethod(Topic.MAINTENANCE, "maintenance.gc.command")
     usage = RealmMethod(Topic.MAINTENANCE, "maintenance.gc.usage")

@@ -20,7 +20,7 @@ from injectlab.tables.load.file_dates import by_date, file_dates
 from injectlab.tables.load.load_log import as_asset_date
 from injectlab.tables.load.put import LoadRequest, Mode, added_column_notes, load_files
 from injectlab.tables.load.rewrite import RowEdit
-from injectlab.tables.load.settings import with_places
+from injectlab.tables.load.settings import with_decimal_places
 from injectlab.tables.load.source import LoadSource
 from injectlab.tables.provenance import is_query_result, origins_in
 from injectlab.wording import count, dimensions, quoted
@@ -129,7 +129,7 @@ def _load(
     if not edit or (new.reading is None and rows.written.rows):
         new = replace(new, reading=rows.written.settings)
     else:
-        new = with_places(new, rows.written.settings)
+        new = with_decimal_places(new, rows.written.settings)
     new = replace(new, compression=source.compression or new.compression)
     new = with_descriptions(new, rows.written.descriptions)
     draft.put(new.with_origins(origins_in(draft.realm, source.data)))

@@ -25,7 +25,7 @@ from injectlab.tables.load.source import LoadSource
 from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count
 
-_FILE_ID = re.compile("[0-9a-f]{32}")
+_FINGERPRINT = re.compile("[0-9a-f]{32}")
 
 
 def recognise_files(
@@ -39,7 +39,7 @@ def recognise_files(
         return table, []
     files, every = source.batches(), all_batches(draft, table)
     ids, last = {file.id for file in files.values()}, {b.source: b for b in known}
-    old = [b for b in every if b.delivered < 0 and _FILE_ID.fullmatch(b.id)]
+    old = [b for b in every if b.delivered < 0 and _FINGERPRINT.fullmatch(b.id)]
     present = {b.id for b in known}
     changed = {path: file for path, file in files.items() if file.id not in present}
     suspects = {p: [b] for p, file in changed.items() if (b := last.get(file.source)) in old}

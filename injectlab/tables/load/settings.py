@@ -32,7 +32,7 @@ def settings_of(
     )
 
 
-def with_places(table: Table, later: ReadSettings | None) -> Table:
+def with_decimal_places(table: Table, later: ReadSettings | None) -> Table:
     """The table, remembering the decimal places that a later load has found in its columns."""
     if table.reading is None or later is None:
         return table
