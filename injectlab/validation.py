@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -36,7 +37,8 @@ def check_type(name: str, value: object, annotation: Any) -> None:
 def parse_duration(text: str) -> timedelta | None:
     """The duration that text such as 7d or 1.5h stands for, if any."""
     if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])|0", text):
-        return timedelta(**{DURATION_UNITS[found[2] or "s"]: float(found[1] or 0)})
+        with suppress(OverflowError):
+            return timedelta(**{DURATION_UNITS[found[2] or "s"]: float(found[1] or 0)})
     return None
 
 

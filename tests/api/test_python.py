@@ -61,6 +61,11 @@ def test_drop_dataset_undoes_add_dataset_and_leaves_other_reports(retail):
     assert retail.reports().is_empty()
 
 
+def test_a_duration_that_python_cannot_hold_is_bad_input(realm):
+    with pytest.raises(InputError, match="grace must be a duration such as 7d"):
+        realm.gc(grace="99999999999999d")
+
+
 def test_a_formula_cannot_name_its_table(retail):
     with pytest.raises(InputError):
         retail.derive("sales", twice="t.price * 2")
