@@ -197,7 +197,7 @@ def _drop_freed_data(taken: _ProjectSnapshot) -> State:
             return State(later, state.where)
     for output in state.all(Output):
         then, since = output.state, (head.get(Output, output.name) or output).state
-        gone = filter(since.is_collected, range(then.first, then.last + 1))
+        gone = filter(since.is_collected, then.numbers)
         state.put(replace(output, state=replace(then, collected=add_to_ranges((), gone))))
     return state
 

@@ -68,7 +68,7 @@ class Access:
 
     def version(self, state: PackageState, number: int) -> Version:
         self.check(state)
-        if not state.first <= number <= state.last:
+        if number not in state.numbers:
             raise NotFoundError(f'Package "{state.name}" has no version {number}.')
         return self.store.hub.version(state.ref(number))
 

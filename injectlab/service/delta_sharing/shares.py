@@ -102,7 +102,7 @@ class Share:
 
     def version_from(self, time: datetime) -> int:
         """The first version that was published at or after a time, and is not yanked."""
-        numbers, hub = range(self.state.first, self.state.last + 1), self.realm.hub
+        numbers, hub = self.state.numbers, self.realm.hub
         first = bisect_left(numbers, time, key=lambda n: hub.version(self.state.ref(n)).created)
         for number in numbers[first:]:
             if number not in self.state.yanked:

@@ -129,7 +129,7 @@ def _find_any(realm: RealmStore, ref: str) -> PackageState:
     if number is None:
         return state
     for old in state.former:
-        if old.first <= number <= old.last:
+        if number in old.numbers:
             return old
     raise InputError(f'All versions of "{name}" have one audience. Leave out @{number}.')
 

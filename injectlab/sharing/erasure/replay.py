@@ -21,7 +21,7 @@ def erase_again(project: OpenProject, on_hub: Sequence[PackageState]) -> list[st
 
 
 def _erase_again(packages: Sequence[PackageState], draft: Draft) -> list[str]:
-    refs = (state.ref(n) for state in packages for n in range(state.first, state.last + 1))
+    refs = (state.ref(n) for state in packages for n in state.numbers)
     amendments = (each for ref in refs for each in draft.realm.hub.version(ref).amendments)
     replaced = {id_: new for each in amendments for id_, new in each.replaced.items()}
     stored = StoredTables.of(draft)

@@ -61,5 +61,5 @@ def version_at(hub: Hub, state: PackageState, moment: datetime) -> int:
 
 
 def _published_by(hub: Hub, state: PackageState, moment: datetime) -> range:
-    numbers = range(state.first, state.last + 1)
+    numbers = state.numbers
     return numbers[: bisect_right(numbers, moment, key=lambda n: hub.version(state.ref(n)).created)]

@@ -54,13 +54,13 @@ def find_package(realm: RealmStore, ref: str | Package) -> Package:
     name, number = resolve_ref(realm, ref)
     state = find_state(realm, name, deleted=number is not None)
     if number is not None:  # Numbers are never reused, so a kept version outlasts its package.
-        state = next((old for old in state.former if old.first <= number <= old.last), state)
+        state = next((old for old in state.former if number in old.numbers), state)
     if (number := state.latest if number is None else number) is None:
         raise NotFoundError(f'Every version of "{name}" was yanked. %versions {name} says why.')
-    if not state.first <= number <= state.last:
+    if number not in state.numbers:
         raise NotFoundError(
             f'Package "{name}" of {realm} has no version {number}: it has '
-            f"{count(state.last - state.first + 1, 'version')}, {state.first} to {state.last}. "
+            f"{count(len(state.numbers), 'version')}, {state.first} to {state.last}. "
             f"%versions {name} lists them."
         )
     return Package(realm, state, realm.hub.version(state.ref(number)))

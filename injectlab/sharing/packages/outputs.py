@@ -23,7 +23,7 @@ def find_output(state: State, name: str) -> Output | None:
 
 def all_versions(hub: Hub, package: PackageState, source: State | None) -> Iterator[Version]:
     """Yield all versions of a package. Those not yet on the hub are read from `source`."""
-    for ref in map(package.ref, range(package.first, package.last + 1)):
+    for ref in map(package.ref, package.numbers):
         yield (source and source.get(Version, str(ref))) or hub.version(ref)
 
 

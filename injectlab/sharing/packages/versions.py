@@ -56,7 +56,7 @@ def versions(realm: RealmStore, /, name: PackageName) -> pl.DataFrame:
             *(number == latest, state.yanked.get(number), state.is_collected(number)),
             version.amended,
         )
-        for number in range(state.first, state.last + 1)
+        for number in state.numbers
         for version in [realm.hub.version(state.ref(number))]
     ]
     return listing(

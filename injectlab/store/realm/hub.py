@@ -315,7 +315,7 @@ class Hub:
         yield path(self._readme_key(state)), rights
         for name in self.objects.names(f"{package}/versions"):
             stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
-            if stem.isdecimal() and state.first <= int(stem) <= state.last:
+            if stem.isdecimal() and int(stem) in state.numbers:
                 is_public = name.endswith(_PROVENANCE)
                 yield path(f"{package}/versions/{name}"), public if is_public else rights
 

@@ -204,10 +204,15 @@ class PackageState(Record, frozen=True):
         return sum(self.erasures.values())
 
     @property
+    def numbers(self) -> range:
+        """Those of all its versions, yanked and collected ones too."""
+        return range(self.first, self.last + 1)
+
+    @property
     def uncollected(self) -> list[int]:
         """The numbers of the versions that still have their files."""
         gone = (range(first, last + 1) for first, last in self.collected)
-        return sorted(set(range(self.first, self.last + 1)).difference(*gone))
+        return sorted(set(self.numbers).difference(*gone))
 
     @property
     def latest(self) -> int | None:
