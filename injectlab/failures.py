@@ -10,6 +10,7 @@ import polars as pl
 from injectlab.errors import InputError
 
 _INTERNALS = re.compile(r"\n+(Resolved plan|This error occurred|In the SQL statement).*", re.DOTALL)
+_NEXT_STEP = re.compile(r"Nothing was (?:changed|published)\.|Correct it and run")
 
 # SQL's arithmetic ends in a cast from a wider type, which fails if the result does not fit.
 _OVERFLOW = re.compile(
@@ -39,6 +40,11 @@ def overflow(error: BaseException) -> str | None:
 def cause(error: BaseException) -> str:
     """A Polars error's message, without its query plan."""
     return overflow(error) or _INTERNALS.sub("", str(error)).strip().rstrip(".")[:800]
+
+
+def without_next_step(error: Exception) -> str:
+    """One of our own messages up to its advice, to be quoted in a message that has other advice."""
+    return _NEXT_STEP.split(str(error), maxsplit=1)[0].strip()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import Names, listed
 from injectlab.errors import InjectlabError, InputError, RefusedError
+from injectlab.failures import without_next_step
 from injectlab.notices import notify
 from injectlab.store.access.directory import Directory
 from injectlab.store.access.permissions import can_enforce
@@ -228,7 +229,7 @@ def _valid_default(realm: RealmStore) -> Audience:
     try:
         return validate_audience(realm, names)
     except (InputError, RefusedError) as error:
-        cause = str(error).partition(" Nothing was published.")[0]
+        cause = without_next_step(error)
         raise RefusedError(
             f"The default audience of the {realm} cannot be used. {cause} Nothing was published. "
             "Give share_with, or ask the administrator to change the default."

@@ -13,6 +13,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
+from injectlab.failures import without_next_step
 from injectlab.progress import collect
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
@@ -52,7 +53,7 @@ class Recomputer:
             if not self._is_final(error, [table]):
                 raise
             lost = (f'Column "{name}" of "{table.name}" is dropped' for name in part.names)
-            self.losses += ((what, _cause(error)) for what in lost)
+            self.losses += ((what, without_next_step(error)) for what in lost)
             return table
 
     def derived_table(
@@ -79,7 +80,7 @@ class Recomputer:
             derivation = replace(derivation, computed_from="", wait=True)
             if not old.rows:
                 return replace(old, stale=True), derivation
-            self.losses.append((f'Derived table "{old.name}" is emptied', _cause(error)))
+            self.losses.append((f'Derived table "{old.name}" is emptied', without_next_step(error)))
             no_rows = self.draft.write(scan_own(self.draft.project, old.base.files).head(0))
             new = replace(with_result(self.draft, derivation, inputs, bare, no_rows), stale=True)
         new = self._as_same_load(old, new, day)
@@ -127,7 +128,3 @@ def _readable(realm: RealmStore, table: Table) -> Table:
     if is_lost(realm, table) or not removal(realm, table):
         return table
     return replace(table, via=tuple(replace(link, listed=False) for link in table.via))
-
-
-def _cause(error: Exception) -> str:
-    return str(error).partition("Nothing was changed.")[0].strip()

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from injectlab.errors import InjectlabError, InputError, StorageError
+from injectlab.failures import without_next_step
 from injectlab.progress import collect, progress
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft
@@ -107,7 +108,7 @@ class _Search:
         table = self._renamed(table)
         if not (self.key and set(self.key) <= set(table.names)):
             if failure and not self.searched.issuperset(file.id for file in table.base.files):
-                self.matches.unsearched[label] = str(failure).partition(" Nothing was")[0]
+                self.matches.unsearched[label] = without_next_step(failure)
             return
         erases = erases or failure is not None
         if not self._keys or (not erases and self._outline.identifiers <= set(self.key)):

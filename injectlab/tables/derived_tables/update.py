@@ -1,12 +1,12 @@
 """Bringing derived tables up to date. Every edit of a project ends with this."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError
 
 from msgspec.structs import replace
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
+from injectlab.failures import without_next_step
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.derivations import Derivation, inputs_first, upstream_tables
@@ -112,7 +112,7 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
         except WaitingError:  # It is computed when the project follows that erasure.
             new = old
         except (InputError, NotFoundError, RefusedError) as error:
-            cause = re.split(r"Nothing was changed\.|Correct it and run", str(error))[0].strip()
+            cause = without_next_step(error)
             raise RefusedError(
                 f'Derived table "{name}" cannot be computed from its new inputs. {cause} '
                 + _next_step(name)
