@@ -50,10 +50,15 @@ def invalid_downstream(
         for pin in pins
         if pin.purpose == "packaged" and pin.consumer.id not in known and is_hit(pin.package)
     }
-    parts = [f"package {quoted(names, most=50)}"] if names else []
-    if hidden:
-        parts.append(f"a package of project {quoted(sorted(hidden))} that is not listed for you")
-    return [f"Built on it, and invalid as a result: {', and '.join(parts)}."] if parts else []
+    lines = []
+    if names:
+        lines.append(f"Built on it, and invalid as a result: package {quoted(names, most=50)}.")
+    if hidden:  # A pin does not say whether the tables were passed on, or only derived from.
+        lines.append(
+            f"Project {quoted(sorted(hidden))} has published from it. Any package there that "
+            "contains the injected tables becomes invalid too."
+        )
+    return lines
 
 
 def unusable_attachments(draft: Draft) -> dict[str, str]:

@@ -404,3 +404,11 @@ def test_the_magic(shell, shop):
     shell("%%derive_table eu --key id\nSELECT id FROM orders\nWHERE region = 'eu'")
     shell("%delete_rows orders id = 1")
     assert shell("eu.collect()").rows() == [(3,)]
+
+
+def test_a_deletion_does_not_call_a_package_of_derived_tables_invalid(realm, shop, buyer):
+    buyer.create_package("digest", tables=["sold"])
+    said = str(shop.drop_table("orders", force=True))
+    assert 'Project "buyer" has published from it.' in said
+    assert "invalid as a result" not in said
+    assert realm.package("digest").status == "online"
