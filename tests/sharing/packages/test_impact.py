@@ -91,7 +91,7 @@ def test_a_deletion_names_the_very_packages_that_become_invalid(realm, board, sa
 
 def test_a_deletion_counts_a_package_that_is_not_listed(realm, team):
     team.create_package("quiet", push=False)
-    assert 'project "team" that is not listed' in repr(realm.delete_package("core", dry_run=True))
+    assert 'Project "team" has published' in repr(realm.delete_package("core", dry_run=True))
 
 
 def test_a_magic_asks_before_a_detach_that_breaks_something(shell, realm, team):
