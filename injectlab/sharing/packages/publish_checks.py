@@ -8,21 +8,14 @@ from injectlab.errors import RefusedError
 from injectlab.notices import notify
 from injectlab.progress import collect
 from injectlab.sharing.packages.breaking_changes import find_breaking_changes
-from injectlab.sharing.packages.outputs import (
-    own_version,
-)
+from injectlab.sharing.packages.outputs import own_version
 from injectlab.sharing.packages.status import Inspector
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Report
 from injectlab.store.records.base import now
 from injectlab.store.records.checks import Check, FailedChecks
 from injectlab.store.records.derivations import Derivation
-from injectlab.store.records.packages import (
-    Member,
-    Output,
-    PackageState,
-    Version,
-)
+from injectlab.store.records.packages import Member, Output, PackageState, Version
 from injectlab.store.records.tables import Table
 from injectlab.tables.checks import failures
 from injectlab.tables.columns import col

@@ -8,10 +8,7 @@ from injectlab.errors import RefusedError
 from injectlab.sharing.packages.attachments import choose_reports, partition_by_satisfied
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Attachment, Report
-from injectlab.store.records.packages import (
-    AttachedFile,
-    Output,
-)
+from injectlab.store.records.packages import AttachedFile, Output
 from injectlab.store.records.tables import Table
 from injectlab.wording import quoted
 

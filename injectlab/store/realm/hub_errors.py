@@ -4,9 +4,7 @@ import errno
 
 from injectlab.errors import AccessError, InjectlabError, StorageError, UnreachableError
 from injectlab.store.access.hub_access import HubAccess
-from injectlab.store.backends.base import (
-    request_failure,
-)
+from injectlab.store.backends.base import request_failure
 from injectlab.store.log import codec
 from injectlab.store.realm.names import name_taken, not_open, package_in
 

@@ -3,9 +3,7 @@
 import os
 from contextlib import suppress
 
-from injectlab.store.backends.base import (
-    ObjectStore,
-)
+from injectlab.store.backends.base import ObjectStore
 from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.records.base import new_id
