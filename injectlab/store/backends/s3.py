@@ -3,11 +3,13 @@
 import errno
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from injectlab.errors import InputError, RefusedError
@@ -26,6 +28,7 @@ SCHEME = "s3://"
 _CONNECT_TIMEOUT = "2s"
 # Read timeouts. Every command makes a quick request first, so it soon notices a dead server.
 _QUICK_TIMEOUT, _TRANSFER_TIMEOUT = "4s", "60s"
+_HEDGE_SECONDS = 2
 _QUICK_RETRIES: "RetryConfig" = {
     "max_retries": 3,
     "retry_timeout": timedelta(seconds=2),
@@ -168,7 +171,7 @@ class Bucket:
     def _ask(self, request: "Callable[[S3Store], R]") -> R:
         """Make a small request. Give up soon on a dead server, but wait for a busy one."""
         try:
-            return request(self._quick_client)
+            return _hedged(partial(request, self._quick_client))
         except Exception as error:
             if not _BUSY.search(str(error)):
                 raise
@@ -240,6 +243,31 @@ class Bucket:
         with self._request():
             request_cache.forget()
             yield
+
+
+def _hedged(request: Callable[[], R]) -> R:
+    """Send the request again if it is slow, and take the outcome that comes first.
+
+    Unlike a retry after the timeout, this does not lengthen the wait for a dead server.
+    """
+    attempts = [_start(request)]
+    if not wait(attempts, _HEDGE_SECONDS).done:
+        attempts.append(_start(request))
+    return wait(attempts, return_when=FIRST_COMPLETED).done.pop().result()
+
+
+def _start(request: Callable[[], R]) -> Future[R]:
+    """Unlike an executor's threads, this one does not delay the process's exit."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(request())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def _explain_denial(message: str) -> str:

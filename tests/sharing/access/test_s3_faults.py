@@ -107,6 +107,42 @@ def test_a_busy_server_is_not_an_outage(retail, south, proxy):
     assert not left
 
 
+@pytest.mark.parametrize(("method", "path"), [("HEAD", "/hub.json"), ("HEAD", "/state/")])
+def test_one_slow_answer_does_not_end_a_publication(
+    retail, south, proxy, sales, monkeypatch, method, path
+):
+    monkeypatch.setattr(bucket, "_HEDGE_SECONDS", 0.1)
+    slow, published = [(503, "SlowDown")], threading.Event()
+
+    def fault(request):
+        if request.command == method and path in request.path and slow:
+            answer = slow.pop()
+            published.wait(30)
+            return answer
+        return None
+
+    retail.load_table("sales", sales.head(1))
+    proxy.fault = fault
+    try:
+        retail.create_package("core")
+    finally:
+        published.set()
+    assert not slow
+    assert_frame_equal(south.package("core")["sales"].collect(), sales.head(1))
+
+
+def test_a_silent_server_is_given_up_on_at_the_first_timeout(retail, south, proxy):
+    asked, ended = [], threading.Event()
+    proxy.fault = lambda request: (asked.append(request.path), ended.wait(30)) and (503, "SlowDown")
+    try:
+        with pytest.raises(UnreachableError):
+            south.package("core")
+        assert asked == [asked[0]] * 2
+    finally:
+        proxy.fault = lambda _: None
+        ended.set()
+
+
 def test_an_expired_token_is_named_and_can_be_renewed(realm, retail, proxy, monkeypatch):
     monkeypatch.setenv("AWS_SESSION_TOKEN", "old")
     proxy.fault = lambda request: (
