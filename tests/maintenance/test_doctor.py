@@ -129,3 +129,22 @@ def test_a_file_system_without_links_or_locks_is_reported(realm, monkeypatch):
     monkeypatch.setattr("fcntl.flock", lambda *_: None)
     problems = realm.doctor().details["problem"].to_list()
     assert problems == ["It has no hard links: not here.", "It has no file locks."]
+
+
+def test_a_consumer_learns_who_can_restore_a_lost_version(tmp_path):
+    realm, far = (Realm.init(tmp_path / name, hub=tmp_path / "hub") for name in ("near", "far"))
+    publish(source := realm.project("source", create=True), 1, 2)
+    (team := far.project("team", create=True)).inject("p@1")
+    (tmp_path / "hub/packages/p/versions/1").unlink()
+    found = far.doctor()
+    problem, step = found.details.select("problem", "next_step").row(0)
+    assert not found.ok and "lacks the record of p@1" in problem
+    assert f"Ask {source._open.ref.owner} to run %doctor" in step and '"source"' in step
+    assert realm.doctor().ok
+    assert far.doctor().details.rows() == [] and mark(team["t"]) == 1
+
+
+def test_a_lost_version_is_restored_before_its_consumers_are_checked(realm, source):
+    realm.project("early", create=True).inject("p@1")
+    the(realm, "hub/packages/p/versions/1").unlink()
+    assert realm.doctor().details["mended"].to_list() == [True]

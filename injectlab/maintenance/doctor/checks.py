@@ -112,6 +112,20 @@ def own_pins(project: OpenProject, on_hub: Sequence[Pin]) -> Iterator[Problem]:
             yield from _unconfirmed(project, pin)
 
 
+def pinned_records(project: OpenProject) -> Iterator[Problem]:
+    """Check that the hub has each version that the project uses. Only its source can restore it."""
+    hub = project.realm.hub
+    for ref in dict.fromkeys(pin.package for pin in project.state().all(Pin) if not pin.released):
+        with suppress(AccessError):
+            state = hub.state_of(ref)
+            if state and not hub.has_version(ref.name, ref.version):
+                owner, name = state.source.owner, state.source.name
+                step = f'Ask {owner} to run %doctor, which restores it from project "{name}".'
+                if state.source_deleted:
+                    step = f"Its project was deleted. Ask {owner} to copy it back from a backup."
+                yield Problem(f"The hub lacks the record of {ref}, which it uses.", step)
+
+
 def others_pins(project: OpenProject) -> Iterator[Problem]:
     """Pins on the project's packages that nobody else will ever release."""
     realm = project.realm

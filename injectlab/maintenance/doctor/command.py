@@ -86,7 +86,8 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                         if deep:
                             runner.check("data", name, partial(checks.derived_columns, project))
             advance(1)
-    for project in on_hub:  # Last, because a consumer may just have repaired its pin.
+    for project in on_hub:  # Last, because another project may just have repaired a pin or record.
+        runner.check("pins", project.name, partial(checks.pinned_records, project))
         runner.check("pins", project.name, partial(checks.others_pins, project))
         runner.check("permissions", project.name, partial(checks.rights, project))
     if pins is not None:
