@@ -80,8 +80,17 @@ def source_files(location: str, notes: list[str], *, has_format: bool = False) -
 @contextmanager
 def refuse_replaced(files: Sequence[Path]) -> Iterator[None]:
     """Raise if a file on NFS is replaced during the block. Polars reopens it for every read."""
-    inodes = {path: path.stat().st_ino for path in files if nfs.holds(str(path))}
+    inodes = nfs_inodes(files)
     yield
+    require_inodes(inodes)
+
+
+def nfs_inodes(files: Sequence[Path]) -> dict[Path, int]:
+    return {path: path.stat().st_ino for path in files if nfs.holds(str(path))}
+
+
+def require_inodes(inodes: dict[Path, int]) -> None:
+    """Raise if a file was replaced since `nfs_inodes` was called."""
     for path, inode in inodes.items():
         with suppress(FileNotFoundError):
             if nfs.stat(str(path)).st_ino != inode:

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import chdir, suppress
+from contextlib import chdir, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from injectlab import Realm
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError, StorageError
 from injectlab.store.backends.local import Folder
 from injectlab.store.files.datafiles import DataFolder
+from injectlab.store.log import transactions
 from injectlab.store.realm.change_token import change_token
 from tests.maintenance.helpers import NONE, before_call, mark, publish, rows
 from tests.maintenance.processes import child, die_at_step, drain
 from tests.support.accounts import NFS_MOUNTS, public_folder
+from tests.support.deletion_vectors import WITH_VECTORS, add_vectors
 from tests.support.needs import program
 
 pytestmark = pytest.mark.skipif(not NFS_MOUNTS, reason="make test-nfs runs it")
@@ -72,11 +74,19 @@ def test_each_publication_is_seen_at_once(hosts):
     assert far.doctor().details.rows() == []
 
 
-def test_a_load_is_compared_with_the_present_state(hosts):
+def test_a_load_is_compared_with_the_present_state(hosts, paths, monkeypatch):
+    """A load's lease changes the project's folder, and so Linux happens to look at its log again.
+
+    Nothing promises that, and a load also runs if it gets no lease. So this one takes none.
+    """
+    monkeypatch.setattr(transactions, "lease", nullcontext)
     (near := hosts[0].project("p", create=True)).load_table("t", rows(1))
     far = hosts[1].project("p")
+    log = next(paths[1].glob("projects/*/p/log"))
     assert mark(far["t"]) == 1
+    following = log / str(far._open.head().revision + 1)
     near.load_table("t", rows(2))
+    assert not following.exists(), "the second host's cache should be stale"
     far.load_table("t", rows(1))
     assert mark(near["t"]) == 1
 
@@ -204,6 +214,10 @@ project.inject("p")
 project.link_table("linked", sys.argv[2] + "/x.parquet")
 for kind in ("parquet", "arrow"):
     project.load_table(kind, f"{sys.argv[2]}/x.{kind}")
+project.load_table("percent", sys.argv[2] + "/5%41.arrow")
+project.load_table("delta", sys.argv[2] + "/delta")
+for name in ("x.csv", "5%41.csv"):
+    print(project.run_chain("csv", f"{sys.argv[2]}/{name}", strict=True).collect().height)
 for frame in (*(project[name] for name in project), pl.scan_parquet(sys.argv[2] + "/bare.parquet")):
     print(frame.collect().height)
 """
@@ -219,12 +233,17 @@ def test_no_file_is_mapped(hosts, paths, tmp_path):
     near.mkdir()
     for name in ("x.parquet", "bare.parquet"):
         numbers.write_parquet(near / name)
-    numbers.write_ipc(near / "x.arrow")
+    for name in ("x", "5%41"):
+        numbers.write_ipc(near / f"{name}.arrow")
+        numbers.write_csv(near / f"{name}.csv")
+    one_more = pl.select(x=pl.int_range(100_001))
+    one_more.write_delta(near / "delta", delta_write_options={"configuration": WITH_VECTORS})
+    add_vectors(near / "delta", lambda _: 7)
 
     tracer = [program("strace"), "-fy", "--seccomp-bpf", "-e", "trace=mmap", "-o", tmp_path / "log"]
     command = [*tracer, sys.executable, "-c", READ_EVERYTHING, paths[1], far]
-    assert subprocess.check_output(command, text=True).split() == ["100000"] * 5
-    mapped = re.findall(r"(\w+\.(?:parquet|arrow))>", (tmp_path / "log").read_text())
+    assert subprocess.check_output(command, text=True).split() == ["100000"] * 9
+    mapped = re.findall(r"(\w+\.(?:parquet|arrow|csv))>", (tmp_path / "log").read_text())
     assert set(mapped) == {"bare.parquet"}
 
 

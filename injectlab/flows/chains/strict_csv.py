@@ -14,6 +14,7 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.readers.csv import byte_checks
 from injectlab.readers.csv.dialect import CsvDialect, separator_of
 from injectlab.readers.csv.text import open_file, utf8_blocks
+from injectlab.readers.files import nfs_inodes, require_inodes
 from injectlab.readers.read_source import reading_file
 from injectlab.store.files.datafiles import as_source
 from injectlab.wording import count
@@ -36,12 +37,14 @@ def scan_strict(parser: Parser, path: Path, types: Mapping[str, pl.DataType]) ->
     }
     given = list(parser.columns) if parser.header is False and parser.columns else None
     with reading_file(path):
-        header = pl.scan_csv(as_source(path), infer_schema=False, new_columns=given, **options)
+        source, inodes = as_source(path), nfs_inodes([path])
+        header = pl.scan_csv(source, infer_schema=False, new_columns=given, **options)
         names = header.collect_schema().names()
     schema = {name: types.get(name, pl.String) for name in names}
-    rows = pl.scan_csv(path, schema=schema, **options)
+    rows = pl.scan_csv(source, schema=schema, **options)
     # Polars refuses a long line only if every column is read, so the check is given them all.
-    check = _Lines(path, CsvDialect(separator, '"'), options["skip_lines"], len(names)).check
+    dialect = CsvDialect(separator, '"')
+    check = _Lines(path, dialect, options["skip_lines"], len(names), inodes).check
     fields = pl.struct(pl.all()).alias("fields")
     return rows.filter(fields.map_batches(check, pl.Boolean, is_elementwise=True))
 
@@ -52,9 +55,11 @@ class _Lines:
     dialect: CsvDialect
     skipped: int
     width: int
+    inodes: dict[Path, int]
 
     def check(self, rows: pl.Series) -> pl.Series:
         """Accept every row, or raise. Polars pads a short line, so its last field is null."""
+        require_inodes(self.inodes)
         if rows.struct.unnest().to_series(-1).has_nulls() and self._fault:
             raise InputError(f"{self._fault}. Correct it, or remove `strict`.")
         return rows.is_not_null()

@@ -8,8 +8,9 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -180,9 +181,20 @@ def as_sources(paths: Sequence[str]) -> list[str]:
 
 
 def as_source(path: Path) -> str:
-    """Like `as_sources`, for the scans that always expand paths."""
-    absolute = str(path.absolute())
-    return absolute if "%" in absolute else as_sources([absolute])[0]
+    """Like `as_sources`, for scans that always expand paths. A link hides a `%` from them."""
+    source = str(path.absolute())
+    if "%" in source and nfs.holds(source):
+        link = Path(_link_folder().name, hash_blocks([os.fsencode(source)]))
+        with suppress(FileExistsError):
+            link.symlink_to(source)
+        source = str(link)
+    return as_sources([source])[0]
+
+
+@cache
+def _link_folder() -> TemporaryDirectory[str]:
+    """It lasts as long as the process, since a frame may be run at any time."""
+    return TemporaryDirectory(prefix="injectlab-")
 
 
 def scan_files(

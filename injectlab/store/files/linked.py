@@ -48,8 +48,16 @@ def scan(link: LinkedData, what: str) -> pl.LazyFrame:
     return wrap_ldf(PyLazyFrame.new_from_dataset_object(_CheckedDataset(link, what)))
 
 
-def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFrame) -> pl.LazyFrame:
-    """Scan files as one table of this schema. `partitions` has a row of values for each file."""
+def scan_parquet(
+    paths: Sequence[str],
+    schema: pl.Schema,
+    partitions: pl.DataFrame,
+    masks: pl.Series | None = None,
+) -> pl.LazyFrame:
+    """Scan files as one table of this schema. `partitions` has a row of values for each file.
+
+    `masks` has a list for each file, which is False at its deleted rows, or null if it has none.
+    """
     casts = pl.ScanCastOptions(
         integer_cast="upcast",
         float_cast="upcast",
@@ -59,8 +67,10 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         categorical_to_string="allow",
     )
     is_partitioned = bool(paths and partitions.width)
+    sources = as_sources(paths)
+    deletions = None if masks is None else partial(_masks_of, sources, masks)
     return pl.scan_parquet(
-        as_sources(paths),
+        sources,
         schema=schema,
         glob=False,
         hive_partitioning=is_partitioned,
@@ -71,6 +81,7 @@ def scan_parquet(paths: Sequence[str], schema: pl.Schema, partitions: pl.DataFra
         storage_options=external.scan_options(paths[0]) if paths else None,
         credential_provider=None,
         _hive_partitions=partitions if is_partitioned else None,
+        _deletion_files=("delta-deletion-vector", deletions) if deletions else None,
         _expand_paths=False,
     )
 
@@ -136,6 +147,11 @@ def _checked_batches(
             first = last
             yield pl.DataFrame([batch[name] for name in names], height=batch.height)
     require_unchanged(replace(link, files=link.files[first:]), what)
+
+
+def _masks_of(sources: list[str], masks: pl.Series, wanted: pl.DataFrame) -> pl.DataFrame:
+    positions = {source: at for at, source in enumerate(sources)}
+    return masks.gather([positions[path] for path in wanted["path"]]).to_frame("selection_vector")
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from injectlab.errors import InputError
+from injectlab.store.backends import nfs
 from tests.flows.chains.samples import saved
 
 PEOPLE = [
@@ -311,6 +312,17 @@ def test_strict_csv_takes_an_empty_last_field(project, value, header):
     options = {"strict": True, "skip_rows": 1, "header": header, "columns": ["^a$", "*"]}
     rows = project.run_chain("csv", saved("a.csv", text), **options)
     assert rows.collect().rows() == [(value, None), ("z", "1")]
+
+
+def test_strict_csv_on_nfs_refuses_a_file_that_was_replaced(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(nfs, "holds", lambda _: True)
+    (old := tmp_path / "5%41.csv").write_text("a\n1\n")
+    rows = project.run_chain("csv", str(old), strict=True)
+    assert rows.collect().rows() == [("1",)]
+    (new := tmp_path / "new.csv").write_text("a\n2\n")
+    new.replace(old)
+    with pytest.raises(InputError, match="replaced while it was being read"):
+        rows.collect()
 
 
 @pytest.mark.parametrize("memory", [0, 100_000, 2**30])

@@ -1,8 +1,5 @@
 """Delta and Iceberg tables. The right rows are those that their own libraries read."""
 
-import json
-import string
-import struct
 from datetime import date, datetime
 from pathlib import Path
 
@@ -20,6 +17,8 @@ from pyiceberg.typedef import Record
 from pyiceberg.types import StringType
 
 from injectlab.errors import InjectlabError, InputError, RefusedError, StorageError
+from injectlab.store.backends import nfs
+from tests.support.deletion_vectors import WITH_VECTORS, add_vectors
 
 ROWS = pa.table(
     {
@@ -158,30 +157,34 @@ def test_what_polars_cannot_decode_is_refused_at_once(project, tmp_path):
 
 
 def test_deletion_vectors_are_applied_by_a_load_and_refused_by_a_link(project, tmp_path):
-    settings = {"delta.enableDeletionVectors": "true"}
     path = tmp_path / "dv"
-    deltalake.write_deltalake(path, pa.table({"id": [0, 1, 2, 3]}), configuration=settings)
+    deltalake.write_deltalake(path, pa.table({"id": [0, 1, 2, 3]}), configuration=WITH_VECTORS)
     assert_both_ways(project, path, pa.table({"id": [0, 1, 2, 3]}))
-    first = (path / "_delta_log" / f"{0:020}.json").read_text().splitlines()
-    add = next(action["add"] for action in map(json.loads, first) if "add" in action)
-    commit = [
-        {"remove": {"path": add["path"], "dataChange": True, "deletionTimestamp": 1}},
-        {"add": add | {"deletionVector": inline_vector(row=1)}},
-    ]
-    (path / "_delta_log" / f"{1:020}.json").write_text("\n".join(map(json.dumps, commit)))
+    add_vectors(path, lambda _: 1)
     with pytest.raises(RefusedError, match="deletion vectors"):
         project.link_table("t", path)
     project.load_table("t", path)
     assert project["t"].collect()["id"].to_list() == [0, 2, 3]
 
 
-def inline_vector(row):
-    """A deletion vector of one row: a portable 64-bit Roaring bitmap, in Z85."""
-    data = struct.pack("<IQIIIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, row)
-    alphabet = string.digits + string.ascii_letters + ".-:+=^!/*?&<>()[]{}@%$#"
-    words = struct.unpack(">9I", data + b"\0\0")
-    text = "".join(alphabet[word // 85**at % 85] for word in words for at in range(4, -1, -1))
-    return {"storageType": "i", "pathOrInlineDv": text, "sizeInBytes": len(data), "cardinality": 1}
+@pytest.mark.parametrize("place", ["disk", "nfs", "symbolic link", "s3"])
+def test_each_deletion_vector_finds_its_file(project, tmp_path, monkeypatch, request, place):
+    monkeypatch.setattr(nfs, "holds", lambda _: place == "nfs")
+    rows = pa.table({"id": range(9), "key": ["a b", "5%41", "é#?"] * 3})
+    options = {"partition_by": "key", "configuration": WITH_VECTORS}
+    deltalake.write_deltalake(tmp_path / "made", rows, **options)
+    add_vectors(tmp_path / "made", lambda values: {"a b": 0, "5%41": 2}.get(values["key"]))
+    location = path = (tmp_path / "made").rename(tmp_path / "my é table")
+    if place == "symbolic link":
+        (location := tmp_path / "link").symlink_to(path)
+    elif place == "s3":
+        location = request.getfixturevalue("s3")
+        store = request.getfixturevalue("s3_server").store(location)
+        for file in filter(Path.is_file, path.rglob("*")):
+            store.put(str(file.relative_to(path)), file.read_bytes())
+    project.load_table("t", location)
+    kept = [(row["id"], row["key"]) for row in rows.to_pylist() if row["id"] not in (0, 7)]
+    assert sorted(project["t"].collect().rows()) == kept
 
 
 def test_column_mapping_is_refused_by_name(project, tmp_path):
