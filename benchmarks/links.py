@@ -19,6 +19,7 @@ QUERIES = {
         .agg(pl.col("l_quantity", "l_extendedprice").sum(), pl.len())
     ),
     "one order": lambda rows: rows.filter(l_orderkey=1_000_003),
+    "five highest prices": lambda rows: rows.top_k(5, by="l_extendedprice"),
 }
 
 

@@ -1,24 +1,34 @@
 """Reading linked files, and checking that they are still the ones that were linked."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from io import BytesIO
+from time import monotonic
 
 import polars as pl
 from msgspec.structs import replace
-from polars._plr import PyLazyFrame
-from polars._utils.wrap import wrap_ldf
-from polars.io.plugins import register_io_source
+from polars.io.external_reader import (
+    FileReader,
+    FileReaderBuilder,
+    FilterExpr,
+    ReaderCapabilities,
+    scan_external_reader,
+)
 
 from injectlab.errors import StorageError, UnreachableError
-from injectlab.store.backends import nfs
 from injectlab.store.files import external
 from injectlab.store.files.datafiles import as_sources, hash_blocks
 from injectlab.store.files.external import FileStatus
 from injectlab.store.records.links import LinkedData, LinkedFile
 
 _FILE_NUMBER = "\0file"
+_FEW_FILES = 32  # Checking them all costs less than numbering the rows.
+_READ_TO_CHECK_RATIO = 50
+_MAX_HELD_BYTES = 128 * 2**20
+# A filter that a sort with a limit adds only to save work. No other query can evaluate it.
+_TOP_K_HINT = re.compile(r"\.dynamic_pred: [0-9a-f-]{36}\(\)$")
 
 
 def find_damage(link: LinkedData) -> str | None:
@@ -41,11 +51,10 @@ def require_unchanged(link: LinkedData, what: str) -> None:
 
 
 def scan(link: LinkedData, what: str) -> pl.LazyFrame:
-    """The rows, in a frame that checks the files again each time that it is run."""
+    """The rows, in a frame that checks the files again before and after it reads them."""
     require_unchanged(link, what)
-    if any(nfs.holds(file.path) for file in link.files):
-        return register_io_source(partial(_checked_batches, link, what), schema=schema_of(link))
-    return wrap_ldf(PyLazyFrame.new_from_dataset_object(_CheckedDataset(link, what)))
+    reader = _CheckedReader(link, what)
+    return scan_external_reader(reader, sources=[what], schema=reader.schema())
 
 
 def scan_parquet(
@@ -102,51 +111,87 @@ def unreachable(location: str, error: OSError) -> UnreachableError:
 
 
 @dataclass(frozen=True)
-class _CheckedDataset:
-    """A Polars dataset provider. Polars asks it for a scan at each run, and then optimizes that."""
+class _CheckedReader(FileReaderBuilder, FileReader):
+    """Reads all of a link's files as one source, and checks each after reading its rows.
+
+    A native scan has no step that runs afterwards, so it would carry on in a rewritten file.
+    """
 
     link: LinkedData
     what: str
 
+    def reader_capabilities(self) -> ReaderCapabilities:
+        return ReaderCapabilities(
+            row_index=True, pre_slice=True, negative_pre_slice=True, supported_filter="full"
+        )
+
+    def build_file_reader(self, source: str | bytes, multi_scan_context: object) -> FileReader:
+        return self
+
+    def fetch_metadata(self) -> None:
+        self._check(0)
+
     def schema(self) -> pl.Schema:
         return schema_of(self.link)
 
-    def to_dataset_scan(self, **_: object) -> tuple[pl.LazyFrame, str]:
-        require_unchanged(self.link, self.what)
-        paths = [file.path for file in self.link.files]
-        return scan_parquet(paths, self.schema(), partitions_of(self.link)), self.link.head
+    def n_rows_in_file(self, limit: int | None = None) -> int:
+        return sum(file.rows for file in self.link.files)
 
+    def collect_batches(
+        self,
+        *,
+        columns: Sequence[str],
+        row_index: tuple[str, int] | None,
+        pre_slice: tuple[int, int | None] | None,
+        filters: Sequence[FilterExpr],
+        num_pipelines: int,
+    ) -> Iterator[pl.DataFrame]:
+        if not (columns or row_index or pre_slice or filters):
+            yield pl.DataFrame(height=self.n_rows_in_file())
+            return
+        frame = self._scan(numbered=len(self.link.files) > _FEW_FILES or not columns)
+        if row_index:
+            frame, columns = frame.with_row_index(*row_index), [row_index[0], *columns]
+        if pre_slice:
+            frame = frame.slice(*pre_slice)
+        for condition in (f.expr for f in filters if not _TOP_K_HINT.search(str(f.expr))):
+            frame = frame.filter(condition)
+        names = frame.collect_schema().names()
+        wanted = [names.index(name) for name in (*columns, _FILE_NUMBER) if name in names]
+        try:
+            yield from self._checked(frame.select(pl.nth(wanted)).collect_batches())
+        except (OSError, pl.exceptions.PolarsError):
+            self._check(0)  # A change is the likely cause, and has the clearer message.
+            raise
 
-def _checked_batches(
-    link: LinkedData,
-    what: str,
-    columns: list[str] | None,
-    where: pl.Expr | None,
-    limit: int | None,
-    _size: int | None,
-) -> Iterator[pl.DataFrame]:
-    """A Polars IO source that checks each file again after reading it, before it yields the rows.
+    def _scan(self, *, numbered: bool) -> pl.LazyFrame:
+        """With each row's file number, a check can skip the files that are not being read."""
+        paths, schema = [file.path for file in self.link.files], self.schema()
+        partitions = partitions_of(self.link)
+        if numbered:
+            numbers = pl.int_range(len(paths), eager=True).alias(_FILE_NUMBER)
+            schema[_FILE_NUMBER], partitions = numbers.dtype, pl.DataFrame([*partitions, numbers])
+        return scan_parquet(paths, schema, partitions)
 
-    On NFS, Polars reopens a file for every read, so it would carry on in a file's replacement.
-    """
-    require_unchanged(link, what)
-    paths, schema = [file.path for file in link.files], schema_of(link)
-    numbers = pl.int_range(len(paths), eager=True).alias(_FILE_NUMBER)
-    partitions = pl.DataFrame([*partitions_of(link), numbers])
-    frame = scan_parquet(paths, pl.Schema({**schema, _FILE_NUMBER: numbers.dtype}), partitions)
-    frame = frame if limit is None else frame.head(limit)
-    frame = frame if where is None else frame.filter(where)
-    names = list(schema) if columns is None else columns
-    wanted = {*names, _FILE_NUMBER}
-    positions = [at for at, name in enumerate(frame.collect_schema()) if name in wanted]
-    first = 0
-    for batch in frame.select(pl.nth(positions)).collect_batches():
-        if batch.height:
-            last = batch[_FILE_NUMBER][-1]
-            require_unchanged(replace(link, files=link.files[first : last + 1]), what)
-            first = last
-            yield pl.DataFrame([batch[name] for name in names], height=batch.height)
-    require_unchanged(replace(link, files=link.files[first:]), what)
+    def _checked(self, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """Hold batches back until their files are checked. A slow check is made less often."""
+        held: list[pl.DataFrame] = []
+        first, last, size, due = 0, None, 0.0, 0.0
+        for batch in filter(len, batches):
+            if _FILE_NUMBER in batch:
+                last = batch.drop_in_place(_FILE_NUMBER).tail(1).item()
+            held.append(batch)
+            size += batch.estimated_size()
+            if (started := monotonic()) >= due or size > _MAX_HELD_BYTES:
+                self._check(first, None if last is None else last + 1)
+                due = monotonic() + _READ_TO_CHECK_RATIO * (monotonic() - started)
+                yield from held
+                held, first, size = [], last or 0, 0
+        self._check(first)
+        yield from held
+
+    def _check(self, start: int, end: int | None = None) -> None:
+        require_unchanged(replace(self.link, files=self.link.files[start:end]), self.what)
 
 
 def _masks_of(sources: list[str], masks: pl.Series, wanted: pl.DataFrame) -> pl.DataFrame:
