@@ -102,13 +102,14 @@ class ProjectMethod(Method):
     """Its function takes an `OpenProject` first. Tables whose source was deleted are dropped."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        from injectlab.sharing.inject.source_changes import obey_sources  # Slow to import.
+        from injectlab.sharing.inject import source_changes  # Slow to import.
 
         project, commits = instance._open, instance._open.commits_begun
         try:
             with command_scope():
-                obey_sources(project)
-                return self._run((project, *args), kwargs)
+                source_changes.obey_sources(project)
+                with source_changes.obeying_new_sources(project):
+                    return self._run((project, *args), kwargs)
         except KeyboardInterrupt as interrupt:
             effect = "Nothing was" if project.commits_begun == commits else "Something may have"
             shorten(interrupt, f'Interrupted. {effect} changed in project "{project.name}".')

@@ -14,6 +14,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.attached import replace_files
 from injectlab.sharing.inject.preconditions import check_injectable
+from injectlab.sharing.inject.source_changes import obeying_new_sources
 from injectlab.sharing.packages.attachments import bring_attachments
 from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.lookup import find_package, parse_ref
@@ -90,7 +91,8 @@ def switch(
         package.news = Outcome(package.news.summary, [*notes, *package.news.notes])
         return package
 
-    return project.change(edit, dry_run=dry_run)
+    with obeying_new_sources(project):
+        return project.change(edit, dry_run=dry_run)
 
 
 def _consequences(draft: Draft, container: str, target: Package) -> Iterator[str]:

@@ -211,6 +211,26 @@ def test_the_account_follows_a_chain_of_derived_tables_to_its_end(apart):
     assert waiting() == []
 
 
+def test_who_injects_after_an_erasure_is_not_waited_for_and_skips_none(apart):
+    source, new, back = (r.project(n, create=True) for r, n in zip(apart, "abc", strict=True))
+    source.load_table("t", members("ann", PERSON))
+    source.create_package("core")
+    back.inject("core")
+    back.derive_table("part", "SELECT name FROM t")
+    back.create_package("plus", tables=["part"])
+    source.erase("t", WHERE)
+    assert 'project "c"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
+
+    new.inject("core")
+    back.inject("core")
+    apart[1].switch("live", "core")
+
+    assert source.erase("t", WHERE).details.filter(status="waiting").is_empty()
+    assert names(apart[1].package("plus")["part"]) == ["ann"]
+    source.erase("t", "name = 'ann'")
+    assert 'project "b"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
+
+
 def test_a_consumer_is_told_of_its_copies(realm, club, tmp_path, notices):
     product = realm.project("product", create=True)
     product.subscribe("club")
