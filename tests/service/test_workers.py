@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from injectlab.errors import RefusedError, UnreachableError
 from injectlab.service.access import Access
 from injectlab.service.accounts import Caller
-from injectlab.service.delta_sharing.workers import Workers
+from injectlab.service.delta_sharing.workers import WorkerPool
 from injectlab.service.store import Store
 from tests.service.sharing import converted, error, query, rows
 from tests.service.using import PAY, publish_pay
@@ -42,7 +42,7 @@ def access(tmp_path):
 
 def one_worker(seconds):
     limits = SimpleNamespace(worker_bytes=10**9, worker_time=timedelta(seconds=seconds))
-    return Workers(limits, 1)
+    return WorkerPool(limits, 1)
 
 
 def test_a_killed_worker_fails_only_its_job(access):

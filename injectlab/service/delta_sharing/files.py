@@ -19,7 +19,7 @@ from injectlab.service.access import Access
 from injectlab.service.delta_sharing import columns
 from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.copies import Copies
-from injectlab.service.delta_sharing.workers import PassedFile, Workers
+from injectlab.service.delta_sharing.workers import PassedFile, WorkerPool
 from injectlab.service.store import Store
 from injectlab.store.files.chunking import file_rows, split_size
 from injectlab.store.files.datafiles import ROW_GROUP_ROWS, scan_files
@@ -80,7 +80,7 @@ def slices(table: Table, limit: int | None) -> list[TableSlice]:
 class FileMaker:
     """Finds or writes the files for slices. Only its workers open a data file."""
 
-    def __init__(self, copies: Copies, lookups: Workers, conversions: Workers) -> None:
+    def __init__(self, copies: Copies, lookups: WorkerPool, conversions: WorkerPool) -> None:
         self.copies, self.lookups, self.conversions = copies, lookups, conversions
         self._answers: dict[str, Any] = {}
 
@@ -109,7 +109,12 @@ class FileMaker:
         return found
 
     def _ask(
-        self, workers: Workers, job: Callable[..., T], access: Access, table: Table, *args: object
+        self,
+        workers: WorkerPool,
+        job: Callable[..., T],
+        access: Access,
+        table: Table,
+        *args: object,
     ) -> T:
         """Run a job whose answer follows from the table's files, unless it has been answered."""
         key = _cache_key(job.__name__, table.parts, args)

@@ -22,7 +22,7 @@ from injectlab.service.delta_sharing.shares import (
     find_table,
     list_tables,
 )
-from injectlab.service.delta_sharing.workers import Workers
+from injectlab.service.delta_sharing.workers import WorkerPool
 from injectlab.service.handlers import ServiceHandler, Site
 from injectlab.store.records.base import fingerprint
 
@@ -51,7 +51,7 @@ class SharingHandler(ServiceHandler):
     """A call of the protocol."""
 
     def initialize(  # type: ignore[override]
-        self, site: Site, lookups: Workers, maker: FileMaker
+        self, site: Site, lookups: WorkerPool, maker: FileMaker
     ) -> None:
         super().initialize(site)
         self.lookups, self.maker = lookups, maker
@@ -223,8 +223,8 @@ def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]
         f"{table}/changes": ChangesHandler,
         f"{PREFIX}/.*": UnknownCallHandler,
     }
-    lookups = Workers(site, MAX_LOOKUPS)  # Apart, so that they do not wait behind conversions.
-    maker = FileMaker(copies, lookups, Workers(site, MAX_CONVERSIONS))
+    lookups = WorkerPool(site, MAX_LOOKUPS)  # Apart, so that they do not wait behind conversions.
+    maker = FileMaker(copies, lookups, WorkerPool(site, MAX_CONVERSIONS))
     given = {"site": site, "lookups": lookups, "maker": maker}
     return [
         (f"api/{PREFIX}", EndpointHandler, {"site": site}),

@@ -37,7 +37,7 @@ _processes.set_forkserver_preload(["injectlab.service.app"])
 _starting = threading.Lock()
 
 
-class Workers:
+class WorkerPool:
     """Runs at most `count` jobs at once, each within the site's limits of memory and time."""
 
     def __init__(self, site: Site, count: int) -> None:
