@@ -244,3 +244,12 @@ def test_an_erasure_reaches_the_service_and_each_users_realm(service, ann, bob, 
     assert third["pay"].collect().rows() == [(2, "top-band", "top-band", 1)]
     files = [*service.folder.glob("data/*/*"), *tmp_path.rglob("*.parquet")]
     assert not any("low-band" in pl.read_parquet(path).write_csv() for path in files)
+
+
+def test_a_refused_reader_and_a_refused_publisher_each_get_their_own_advice(service):
+    publish_pay(service.realm("ann"), share_with="ann")
+    bob = service.realm("bob")
+    with pytest.raises(AccessError, match=r"not open to you. Ask ann to share it with you.$"):
+        bob.package("payroll")
+    with pytest.raises(AccessError, match=r"belongs to ann. To publish your own, choose another"):
+        publish_pay(bob)

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import polars as pl
@@ -14,6 +15,7 @@ from polars.testing import assert_frame_equal
 from injectlab.errors import InjectlabError, RefusedError, StorageError, UnreachableError
 from injectlab.store.files.datafiles import hash_blocks
 from injectlab.store.files.service_uploads import ServiceUploads
+from injectlab.store.log.transactions import Transaction
 from injectlab.store.records.base import new_id
 from tests.service.using import PAY, publish_pay
 from tests.support.service import RunningService
@@ -55,6 +57,48 @@ def test_an_interrupted_publication_resumes_with_the_next_file(service, monkeypa
     project.create_package("core")
     project.create_package("second", "b")
     assert len(sent) == 4 and len(stored(service)) == 3
+
+
+@pytest.fixture
+def interrupted(service, monkeypatch):
+    """Ann's realm, and a project that published `kept` and then uploaded `left` in vain."""
+    ann = service.realm("ann")
+    project = ann.project("p", create=True)
+    project.load_table("kept", PAY)
+    project.load_table("left", noise(10))
+    project.create_package("core", "kept")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Transaction, "_append", mock.Mock(side_effect=KeyboardInterrupt))
+        project.create_package("core", "*")
+    assert len(stored(service)) == 2
+    return ann, project
+
+
+def test_gc_removes_uploads_that_no_version_holds(service, interrupted):
+    ann, project = interrupted
+    with project._open.transaction():
+        assert ann.gc().summary == "Nothing to free."
+    assert "would remove 1 upload" in str(ann.gc(dry_run=True))
+    assert len(stored(service)) == 2
+
+    assert "removed 1 upload" in str(ann.gc())
+
+    assert len(stored(service)) == 1
+    assert_frame_equal(service.realm("bob").package("core")["kept"].collect(), PAY)
+    project.create_package("core", "*")
+    assert_frame_equal(service.realm("bob").package("core")["left"].collect(), noise(10))
+
+
+def test_a_publication_that_races_gc_keeps_its_files(service, interrupted, monkeypatch):
+    (ann, project), remove = interrupted, ServiceUploads.remove
+
+    def publish_first(*args):
+        project.create_package("core", "*")
+        remove(*args)
+
+    monkeypatch.setattr(ServiceUploads, "remove", publish_first)
+    ann.gc()
+    assert_frame_equal(service.realm("bob").package("core")["left"].collect(), noise(10))
 
 
 def test_a_large_table_of_many_types_is_read_by_ranges(service):

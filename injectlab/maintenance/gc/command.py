@@ -6,6 +6,8 @@ The order of the steps guards against two races:
   collection). So gc condemns first and then reads the pins. One always sees the other.
 - Every other change is a commit to the project. So the decision to delete is a commit too, and gc
   decides again if another commit comes first.
+
+An abandoned upload still has its local file, so a publication that races gc just sends it again.
 """
 
 from collections.abc import Collection, Iterator
@@ -21,11 +23,14 @@ from injectlab.errors import AccessError, InjectlabError, RefusedError, StorageE
 from injectlab.maintenance.admin import stores
 from injectlab.maintenance.doctor.republish import why_not_original
 from injectlab.maintenance.doctor.stale_pins import drop_abandoned_pins
+from injectlab.maintenance.gc.owned_files import own_packages
 from injectlab.maintenance.gc.roots import Garbage, add_to_ranges
 from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, check_grace
 from injectlab.progress import progress
 from injectlab.results import Outcome, listing
+from injectlab.sharing.access.file_permissions import upload
 from injectlab.sharing.hub_sync import sync_hub
+from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.projects import all_projects, finish_deletion
 from injectlab.store.backends import request_cache
 from injectlab.store.files import disk_usage
@@ -48,6 +53,7 @@ class _Freed:
     project: str
     files: list[StoredFile]
     versions: tuple[PackageRef, ...] = ()
+    uploads: int = 0
 
     @property
     def size(self) -> int:
@@ -94,9 +100,7 @@ def gc(realm: RealmStore, /, grace: timedelta = GRACE, dry_run: bool = False) ->
                     _list_freed(surveyor, survey) if dry_run else _clean(surveyor, survey)
                 )
                 advance(1)
-    return _summarize(
-        [freed for freed in results if freed.files or freed.versions], surveys, dry_run
-    )
+    return _summarize([r for r in results if r.files or r.versions or r.uploads], surveys, dry_run)
 
 
 def condemn(draft: Draft, refs: Collection[PackageRef]) -> None:
@@ -108,7 +112,8 @@ def condemn(draft: Draft, refs: Collection[PackageRef]) -> None:
 
 def _list_freed(surveyor: Surveyor, survey: Survey, garbage: Garbage | None = None) -> _Freed:
     garbage = garbage or survey.garbage()
-    return _Freed(surveyor.project.name, survey.stored(garbage.files), garbage.versions)
+    uploads = len(survey.abandoned - garbage.files)
+    return _Freed(surveyor.project.name, survey.stored(garbage.files), garbage.versions, uploads)
 
 
 def _clean(surveyor: Surveyor, survey: Survey) -> _Freed:
@@ -125,12 +130,28 @@ def _clean(surveyor: Surveyor, survey: Survey) -> _Freed:
         disk_usage.remove(survey.stored(garbage.files))
         if uploads := project.realm.uploads:
             uploads.remove(project.ref.id, garbage.files)
+    _remove_abandoned_uploads(project, survey.abandoned - garbage.files)
     for pin in survey.expired_pins:
         with suppress(AccessError):
             project.realm.hub.remove_pin(pin)
     with suppress(StorageError):  # An old record that is damaged is no reason to stop.
         surveyor.history.empty_before(min(survey.cutoff, now() - MIN_RECORD_AGE), project.head())
     return _list_freed(surveyor, survey, garbage)
+
+
+def _remove_abandoned_uploads(project: OpenProject, ids: set[str]) -> None:
+    """A publication that began since the survey may have found these on the hub, and sent none.
+
+    It looks again after its commit, and gc looks for commits after removing. One sees the other.
+    """
+    if ids and (uploads := project.realm.uploads):
+        uploads.remove(project.ref.id, ids)
+        request_cache.forget()
+        state = project.state()
+        for package in own_packages(state):
+            for version in all_versions(project.realm.hub, package, state):
+                if not ids.isdisjoint(file.id for file in version.files):
+                    upload(project.realm, project.store, version, package)
 
 
 def _decide(draft: Draft, surveyor: Surveyor) -> tuple[Survey, Garbage]:
@@ -187,6 +208,9 @@ def _summarize(results: list[_Freed], surveys: list[Survey], dry_run: bool) -> O
         f"{count(files, 'file')}, collecting {count(versions, 'package version')}."
     )
     notes = []
+    if uploads := sum(freed.uploads for freed in results):
+        verb = "would remove" if dry_run else "removed"
+        notes.append(f"From the hub it {verb} {count(uploads, 'upload')} that no version holds.")
     if waiting := sum(map(_bytes_in_grace, surveys)):
         notes.append(
             f"{wording.size(waiting)} more is kept only for the grace period or for work in "

@@ -40,7 +40,8 @@ class Survey:
 
     Attributes:
         cutoff: Files that were needed at any time after this are kept.
-        uploaded: The ids of the files that an S3 hub has.
+        uploaded: The ids of the files that a remote hub has.
+        abandoned: Those of them that no version holds. It is empty while work is in progress.
         unheld: The files of each version that nobody holds and that is not yet collected.
         expired_pins: Released pins whose grace is over.
         pinning: The versions whose derived tables were computed from injected ones.
@@ -49,6 +50,7 @@ class Survey:
     cutoff: datetime
     files: list[StoredFile]
     uploaded: list[str]
+    abandoned: set[str]
     holds: list[Holding]
     unheld: dict[PackageRef, frozenset[str]]
     expired_pins: list[Pin]
@@ -95,7 +97,8 @@ class Surveyor:
         ]
         inputs = {each.ref: each.tables for each in state.all(VersionInputs)}
         pinning = {ref for ref, tables in inputs.items() if upstream_packages(tables)}
-        survey = Survey(cutoff, files, uploaded, holds, {}, [], pinning)
+        abandoned = set(() if busy else uploaded)  # Less the files of each version, below.
+        survey = Survey(cutoff, files, uploaded, abandoned, holds, {}, [], pinning)
         for output in state.all(Output):
             retention = state.get(Retention, output.name) or Retention(output.name)
             self._add_package(survey, output.state, retention, inputs, past, now)
@@ -131,6 +134,7 @@ class Surveyor:
             ref = state.ref(number)
             parts = version(ref)[1]
             files = frozenset().union(*(ids for table, ids in parts.items() if table not in gone))
+            survey.abandoned.difference_update(files)
             files |= files_in(msgspec.json.encode(inputs.get(ref)))
             if number not in claims:
                 survey.unheld[ref] = files

@@ -24,6 +24,7 @@ from injectlab.sharing.packages.outputs import own_version
 from injectlab.store.access import repair_permissions
 from injectlab.store.access.permissions import Expected
 from injectlab.store.access.users import NOBODY, OTHERS, People, name_of
+from injectlab.store.backends import request_cache
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.project_store import ProjectStore
@@ -104,6 +105,7 @@ def open_version(
     realm: RealmStore, store: ProjectStore, version: Version, state: PackageState
 ) -> None:
     """Let the audience read a new version's files, beside those who already may."""
+    request_cache.forget()  # gc may have removed an upload that was there before the commit.
     upload(realm, store, version, state)
     if realm.record.shared:
         data, people = store.data(state.source.id), people_of(realm, state.audience)
