@@ -20,6 +20,7 @@ from injectlab.maintenance.gc.roots import add_to_ranges
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
+from injectlab.sharing.erasure.follow import follow_everywhere
 from injectlab.sharing.hub_sync import retire, sync_hub
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.projects import as_project
@@ -88,6 +89,7 @@ def backup(realm: RealmStore, /, path: FilePath) -> Outcome:
             f"The {realm} has never had a project, so there is nothing to back up. Check that it "
             "is the realm you meant."
         )
+    follow_everywhere(realm)  # Rows that were erased before a backup must not be in it.
     with backups.new_realm_like(realm, path := absolute(path)) as copy:
         copied = _copy_realm(realm, copy)
         backups.write_origin(copy, backups.Origin(realm.record, copied.time))

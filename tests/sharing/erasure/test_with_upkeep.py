@@ -79,6 +79,20 @@ def test_a_later_backup_and_a_container_have_the_amended_versions(realm, club, t
     assert names(again.project("club")["members"]) == ["ann", "cy"]
 
 
+def test_a_backup_first_follows_the_erasures_of_other_realms(apart, tmp_path):
+    source, team = (realm.project("p", create=True) for realm in apart[:2])
+    source.load_table("t", members("ann", PERSON))
+    source.create_package("core")
+    team.inject("core")
+    team.derive("t", echo="name")
+    source.erase("t", WHERE)
+
+    assert apart[1].backup(tmp_path / "backup").ok
+
+    assert traces("ann", tmp_path / "backup")
+    assert not traces(PERSON, tmp_path)
+
+
 def test_a_colleague_or_a_new_owner_can_erase(people, lab_folder):
     realm = Realm.init(lab_folder / "realm", shared=True)
     for person in vars(people).values():
