@@ -44,7 +44,7 @@ class Extent(NamedTuple):
 
 def is_cached(parquet: str, file: DataFile) -> bool:
     try:
-        return os.lstat(arrow_cache_path(parquet)).st_mtime_ns == file.mtime * 10**9
+        return os.lstat(arrow_cache_path(parquet)).st_mtime_ns == file.mtime_ns
     except OSError:
         return False
 

@@ -249,7 +249,7 @@ def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:
         return wrong_size(status.st_size, file)
     if deep:
         found = hash_file(path)
-    elif status.st_mtime_ns != file.mtime * 10**9:
+    elif status.st_mtime_ns != file.mtime_ns:
         found = _hash_once(path, status.st_mtime_ns, status.st_ctime_ns)
     else:
         return None
@@ -260,7 +260,7 @@ def _status(path: str, file: DataFile) -> os.stat_result:
     """Ask an NFS server only if the client's answer is wrong: it may date from during the write."""
     with suppress(OSError):
         status = os.lstat(path)
-        if status.st_size == file.size and status.st_mtime_ns == file.mtime * 10**9:
+        if status.st_size == file.size and status.st_mtime_ns == file.mtime_ns:
             return status
     return nfs.lstat(path)
 

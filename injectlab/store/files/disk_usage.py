@@ -55,7 +55,7 @@ def remove(files: Iterable[StoredFile]) -> None:
 
 def is_restamped(data: DataFolder, file: DataFile) -> bool:
     with suppress(FileNotFoundError):
-        return nfs.lstat(data.path(file.id)).st_mtime_ns != file.mtime * 10**9
+        return nfs.lstat(data.path(file.id)).st_mtime_ns != file.mtime_ns
     return False
 
 

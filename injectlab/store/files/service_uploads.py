@@ -58,7 +58,7 @@ class ServiceUploads(Uploads):
     def _find(self, file: DataFile) -> Uploaded | None:
         if (copy := self._copies(file.project).get(file.id)) is None:
             return None
-        return Uploaded(copy.size, copy.mtime_ns, copy == Copy(file.size, file.mtime * 10**9))
+        return Uploaded(copy.size, copy.mtime_ns, copy == Copy(file.size, file.mtime_ns))
 
     def _upload(self, file: DataFile, path: str) -> None:
         query = {"size": file.size, "mtime": file.mtime, "hash": file.hash}

@@ -75,6 +75,10 @@ class DataFile(Record, frozen=True):
     row_sum: int | None = None
 
     @property
+    def mtime_ns(self) -> int:
+        return self.mtime * 10**9
+
+    @property
     def is_parquet(self) -> bool:
         return data_suffix(self.id) == ".parquet"
 
