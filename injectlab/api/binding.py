@@ -99,7 +99,7 @@ class RealmMethod(Method):
 
 
 class ProjectMethod(Method):
-    """Its function takes an `OpenProject` first. Tables whose source was deleted are dropped."""
+    """Its function takes an `OpenProject` first. Erased rows and deleted tables go before it."""
 
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         from injectlab.sharing.inject import source_changes  # Slow to import.
