@@ -81,7 +81,7 @@ def version_records(project: OpenProject) -> Iterator[Problem]:
         mine.ref(number): mine
         for mine in own_packages(project.state())
         if (shown := hub.state_of(mine.ref(0)))
-        for number in range(shown.first, shown.last + 1)
+        for number in shown.numbers
         if not hub.has_version(mine.name, number)
     }
     stored = History(project.store).items(Version, head) if missing else ()

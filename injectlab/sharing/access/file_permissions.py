@@ -188,7 +188,7 @@ def _packages(state: State) -> list[PackageState]:
 def _versions(realm: RealmStore, state: State) -> Iterator[tuple[Version, PackageState]]:
     """Yield all versions of the project's packages. A damaged one is skipped and opens nothing."""
     for package in _packages(state):
-        for ref in map(package.ref, range(package.first, package.last + 1)):
+        for ref in map(package.ref, package.numbers):
             with suppress(StorageError):
                 yield own_version(realm, state, ref), package
 
