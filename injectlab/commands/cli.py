@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str], as_json: bool) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
-    if words[:1] in (["serve"], ["serve-token"]):
+    if words[:1] in (["serve"], ["serve-token"], ["serve-delete"]):
         import_module("injectlab.service.cli").main(words)  # The layer above, loaded by name.
         return OK
     if words[:1] == ["topics"]:
@@ -186,5 +186,7 @@ def _topics(names: list[str]) -> str:
     options = [f"  {option:<23} {text}" for option, text in _COMMON_HELP.items()]
     exit_codes = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes."
     if not names:
-        sections.append("The hub service: injectlab serve --help, injectlab serve-token --help")
+        sections.append(
+            "The hub service: injectlab serve|serve-token|serve-delete --help"
+        )
     return "\n\n".join([*sections, "\n".join(["Options of every command:", *options]), exit_codes])

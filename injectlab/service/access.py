@@ -1,6 +1,6 @@
 """What one caller may read. It follows from the stored records alone, anew for each request."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -72,13 +72,16 @@ class Access:
             raise NotFoundError(f'Package "{state.name}" has no version {number}.')
         return self.store.hub.version(state.ref(number))
 
-    def files(self, project: str) -> dict[str, DataFile]:
-        """The files of a project, by id, that a version which the caller may read holds."""
+    def files(self, project: str, *, but: Container[str] = ()) -> dict[str, DataFile]:
+        """The files of a project, by id, that a version which the caller may read holds.
+
+        The packages whose ids are in `but` do not count.
+        """
         claim, found = self.store.project(project), dict[str, DataFile]()
         for name in claim.packages if claim else ():
             with suppress(StorageError):  # A damaged package opens nothing.
                 for state in self.namesakes(name):
-                    if state.source.id == project and self.may_read(state):
+                    if state.source.id == project and state.id not in but and self.may_read(state):
                         found |= self.store.held(state)
         return found
 

@@ -1,4 +1,4 @@
-"""`injectlab serve` and `injectlab serve-token`.
+"""`injectlab serve`, `serve-token` and `serve-delete`.
 
 They are for the service's own account, so no magic, script or sidebar can run them.
 """
@@ -17,6 +17,7 @@ from injectlab.commands.values import from_json
 from injectlab.errors import InputError, StorageError
 from injectlab.service.accounts import Accounts
 from injectlab.service.app import serve
+from injectlab.service.departures import delete_published
 from injectlab.service.downloads import LINK_LIFETIME, LinkSigner
 from injectlab.service.handlers import CONVERTED_BYTES, WORKER_BYTES, WORKER_TIME, Site
 from injectlab.service.jupyterhub import JupyterHubAccounts
@@ -67,6 +68,10 @@ def _serve_token(store: Store, options: argparse.Namespace) -> None:
     accounts.add_user(options.user, options.groups)
     if not (options.revoke or options.no_token):
         print(accounts.issue(options.user, options.expires))
+
+
+def _serve_delete(store: Store, options: argparse.Namespace) -> None:
+    print(delete_published(store, options.user, force=options.force))
 
 
 def _tls(cert: str | None, key: str | None) -> ssl.SSLContext | None:
@@ -152,4 +157,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--expires", type=_duration, metavar="DURATION", help="such as 90d. Default: never")
     add("--no-token", action="store_true", help="only add the user, or set their groups")
     add("--revoke", action="store_true", help="end all the user's tokens, and make no new one")
+
+    command = commands.add_parser(
+        "serve-delete", description="Delete all the packages and data of a user who has left."
+    )
+    command.set_defaults(run=_serve_delete)
+    add = command.add_argument
+    add("folder", metavar="FOLDER", help="the hub's folder")
+    add("user", metavar="USER")
+    add("--force", action="store_true", help="delete. Without it, only say what would be lost")
     return parser

@@ -54,7 +54,7 @@ class Quota:
     def _files(self, user: str) -> Iterator[Path]:
         """A user's uploads, finished or not, and their packages, pins and scripts."""
         store, root = self.store, Path(self.store.root)
-        projects = {p for p in store.folder.names("projects") if store.owner_of_project(p) == user}
+        projects = store.projects_of(user)
         for project in projects:
             yield root / "projects" / project
             yield from root.glob(f"data/{project}/*")

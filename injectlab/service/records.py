@@ -24,6 +24,7 @@ from injectlab.store.realm.names import (
     package_in,
     package_owner,
 )
+from injectlab.store.realm.pulse import change_key
 from injectlab.store.realm.validity import has_valid_numbers, has_valid_version, is_whole
 from injectlab.store.records.base import ProjectRef, fingerprint
 from injectlab.store.records.packages import PackageState, Readme, Version
@@ -106,7 +107,8 @@ class PulseEntry(KeyedRecord):
 
     def read(self) -> bytes:
         """It also changes with the caller's groups, as what they may see does."""
-        return fingerprint(self.store.pulse, sorted(self.access.caller.groups)).encode()
+        outside = str(self.folder.stamp(change_key(self.folder)))  # `serve-delete` changes this.
+        return fingerprint(self.store.pulse, outside, sorted(self.access.caller.groups)).encode()
 
 
 class ScriptEntry(KeyedRecord):
@@ -192,9 +194,21 @@ class StateEntry(PackageEntry):
         self._claim(value)
         for each in states:
             claim_project(self.access, each.source.id, self.name)
+        self._remove_abandoned_files(states)
         is_new = self.store.hub.log(self.name).append(number, state)
         self.store.changed()
         return is_new
+
+    def _remove_abandoned_files(self, states: list[PackageState]) -> None:
+        """No realm will clean up after an abandoned package. Keep only what others still hold.
+
+        This comes before the new state, so that an interrupted deletion can be run again.
+        """
+        before = {state.id for state in self.access.namesakes(self.name) if state.abandoned}
+        gone = {s.id: s.source.id for s in states if s.abandoned and s.id not in before}
+        for project in set(gone.values()):
+            held = self.access.files(project, but=gone)
+            self.store.remove_files(project, set(self.store.file_ids(project)) - held.keys())
 
     def _check_unused(self, ids: set[str]) -> None:
         """Realms tell origins apart by id, so a second package with one could hide the first."""

@@ -81,6 +81,9 @@ class Store:
         claim = self.project(project)
         return claim.owner if claim else None
 
+    def projects_of(self, user: str) -> set[str]:
+        return {p for p in self.folder.names("projects") if self.owner_of_project(p) == user}
+
     def claim_project(self, project: str, user: str, package: str | None = None) -> None:
         before = self.project(project)
         packages = {*(before.packages if before else ()), *filter(None, [package])}

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, ProjectName, TableName, destructive
-from injectlab.errors import RefusedError
-from injectlab.results import Outcome
+from injectlab.errors import AccessError, RefusedError
+from injectlab.results import Outcome, with_notes
+from injectlab.sharing.packages.abandon import abandon
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.impact import invalid_downstream
 from injectlab.sharing.packages.lookup import find_state
@@ -24,6 +25,7 @@ from injectlab.store.records.packages import (
     Kept,
     Member,
     Output,
+    PackageState,
     Pin,
     Readme,
     Version,
@@ -195,9 +197,12 @@ def delete_package(
 ) -> Outcome:
     """Delete a package, so that nobody new can inject it. Pinned consumers go on reading.
 
+    On a hub service you can also delete your package of another realm, such as a lost one. Its
+    data is then deleted from the hub too, and every consumer loses its tables.
+
     Args:
         name: The package.
-        force: Do so even if it has consumers.
+        force: Do so even if it has consumers, or is of another realm.
         dry_run: Only say what would happen.
 
     Returns:
@@ -206,9 +211,12 @@ def delete_package(
     Raises:
         NotFoundError: There is no such package.
         AccessError: The package's source project is not yours.
-        RefusedError: It has consumers and `force` is not set, or its source is in another realm.
+        RefusedError: It has consumers or is of another realm, and `force` is not set. Or it is of
+            another realm, and the hub is not a hub service.
     """
     state = find_state(realm, name, deleted=True)
+    if elsewhere := _own_elsewhere(realm, state):
+        return _delete_elsewhere(realm, name, elsewhere, force, dry_run)
     if state.deleted:
         find_state(realm, name)
     source = open_source(realm, state.source)
@@ -280,6 +288,40 @@ class _Deletion:
             notes.append(f"It has {who}. They {self.effect}.{needs}")
         summary = f"Would {self.verb} {self.what}." if dry_run else f"{past} {self.what}."
         return Outcome(summary, notes, consumer_listing(realm, pins))
+
+
+def _own_elsewhere(realm: RealmStore, state: PackageState) -> list[PackageState]:
+    """The caller's packages of this name, from other realms, whose data a hub service still has.
+
+    Earlier packages of the name count too, unless this realm's own package has it now.
+    """
+    if not realm.hub.is_service or (state.source.realm == realm.id and not state.deleted):
+        return []
+    if state.source.owner != realm.user:
+        raise AccessError(
+            f'Package "{state.name}" belongs to {state.source.owner}. Ask them to delete it.'
+        )
+    return [
+        s for s in (state, *state.former) if s.source.realm != realm.id and not s.source_deleted
+    ]
+
+
+def _delete_elsewhere(
+    realm: RealmStore, name: str, packages: list[PackageState], force: bool, dry_run: bool
+) -> Outcome:
+    what = f'package "{name}" of another realm, with its data'
+    deletion = _Deletion("delete", what, "lose its tables", [], invalid_downstream(realm, packages))
+    pins = [pin for package in packages for pin in consumer_pins(realm, package)]
+    outcome = deletion.report(realm, pins, force, dry_run)
+    if dry_run:
+        return outcome if pins or force else with_notes(outcome, ["This needs force."])
+    if not force:
+        raise RefusedError(
+            f"Will not delete {what}. If that realm is lost, the hub has the only copy. Nothing "
+            "was changed. Use force to go ahead, or run this command in that realm."
+        )
+    abandon(realm.hub, name, packages)
+    return outcome
 
 
 def _withdraw(

@@ -134,7 +134,8 @@ def _merge_state(
     def newer(there: PackageState) -> PackageState:
         # A revision that the project has not reached dates from before a restored backup.
         is_later = head and mine.revision <= there.revision <= head.revision
-        return there if is_later else replace(mine, former=there.former)
+        is_overruled = there.abandoned and not mine.abandoned
+        return there if is_later or is_overruled else replace(mine, former=there.former)
 
     if current.id == mine.id:
         return newer(current)

@@ -10,6 +10,7 @@ from injectlab.notices import notify
 from injectlab.results import TIME, listing
 from injectlab.sharing.access.audiences import follow_origins
 from injectlab.sharing.hub_sync import HubSync, sync_hub
+from injectlab.sharing.packages.abandon import follow_abandonment
 from injectlab.store.access.users import check_user_name
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import OpenProject
@@ -46,6 +47,7 @@ def open_project(
             project = as_project(realm, owner, store, head.commit.header)
             with suppress(InjectlabError):  # Local tables must open while the hub is down.
                 sync_hub(realm, store)
+                follow_abandonment(project)
                 follow_origins(project)
             repair_formulas(project)
             return project, False

@@ -6,8 +6,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from injectlab import Realm
+from injectlab.commands.cli import main
 from injectlab.errors import AccessError, RefusedError
-from tests.service.using import PAY, publish_pay
+from injectlab.service.delta_sharing.copies import Copies
+from tests.service.using import PAY, objects_of, publish_pay
 from tests.support.traces import traces
 
 
@@ -40,13 +43,96 @@ def test_doctor_brings_back_what_came_after_the_backup(service, tmp_path, commit
         bob.package("narrowed")
 
 
-def test_a_lost_realms_package_keeps_its_name_and_its_data_can_be_removed(service):
-    publish_pay(service.realm("ann"))
-    shutil.rmtree(service.place / "ann")
-    with pytest.raises(RefusedError, match='"hr" of another realm'):
-        publish_pay(service.realm("ann"))
+@pytest.fixture
+def lost(service):
+    """Ann's `ann/hw1` and `other` share a table. Bob injects the first. Her realm is moved away."""
+    hr = publish_pay(service.realm("ann"), "other")
+    hr.load_table("marks", pl.DataFrame({"mark": ["only-in-hw1"]}))
+    hr.create_package("ann/hw1", "*")
+    service.realm("ann").describe_package("ann/hw1", readme="read-me-first")
+    work = service.realm("bob").project("work", create=True)
+    work.inject("ann/hw1")
+    (service.place / "ann").rename(service.place / "backup")
+    return work
 
-    for claim in service.folder.glob("projects/*"):
-        assert '"owner":"ann"' in claim.read_text()
-        shutil.rmtree(service.folder / "data" / claim.name, ignore_errors=True)
-    assert service.realm("bob").package("payroll").status == "invalid"
+
+def test_the_owner_deletes_a_lost_realms_package_and_uses_its_name_again(service, lost, notices):
+    ann, bob = service.realm("ann"), service.realm("bob")
+    with pytest.raises(RefusedError, match="%delete_package ann/hw1 frees the name"):
+        publish_pay(ann, "ann/hw1")
+    with pytest.raises(AccessError, match="belongs to ann"):
+        bob.delete_package("ann/hw1", force=True)
+    with pytest.raises(RefusedError, match=r'"bob/work".*lose its tables'):
+        ann.delete_package("ann/hw1")
+    with pytest.raises(RefusedError, match="the only copy"):
+        ann.delete_package("other")
+    assert "needs force" in str(ann.delete_package("other", dry_run=True))
+    assert traces("only-in-hw1", service.folder / "data")
+
+    ann.delete_package("ann/hw1", force=True)
+
+    assert not traces("only-in-hw1", service.folder / "data")
+    assert not traces("read-me-first", service.folder)
+    assert_frame_equal(bob.package("other")["pay"].collect(), PAY)
+    publish_pay(ann, "ann/hw1")
+    assert lost.tables().is_empty() and "deleted with its data" in notices[-1]
+    lost.inject("ann/hw1")
+    assert_frame_equal(lost["pay"].collect(), PAY)
+    ann.delete_package("other", force=True)
+    assert len(list(service.folder.glob("data/*/*"))) == 1
+    assert ann.doctor().ok and bob.doctor().ok
+
+
+def test_the_data_of_a_package_that_the_lost_realm_had_deleted_can_go_too(service):
+    publish_pay(service.realm("ann"))
+    service.realm("ann").delete_package("payroll")
+    shutil.rmtree(service.place / "ann")
+    service.realm("ann").delete_package("payroll", force=True)
+    assert not list(service.folder.glob("data/*/*"))
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_realm_that_comes_back_accepts_the_deletion(service, lost, is_open):
+    with service.signed_in("ann"):
+        old = Realm(service.place / "backup")
+    hr = old.project("hr")
+    service.realm("ann").delete_package("ann/hw1", force=True)
+    if is_open:
+        hr.describe_table("marks", description="marks")
+    else:
+        old.doctor()
+        hr = old.project("hr")
+    assert service.realm("bob").packages()["name"].to_list() == ["other"]
+
+    hr.create_package("ann/hw1", "marks")
+
+    assert lost.tables().is_empty()
+    assert service.realm("bob").package("ann/hw1")["marks"].collect().item() == "only-in-hw1"
+    old.gc()
+    assert old.doctor().details.is_empty()
+
+
+def test_the_administrator_deletes_what_a_departed_user_published(service, lost, capsys):
+    publish_pay(service.realm("cy"))
+    command = ["serve-delete", str(service.folder), "ann"]
+    assert main(command) == 1
+    assert '"bob/work"' in capsys.readouterr().err
+    assert lost.tables().height == 2
+    pulse = objects_of(service, "bob").read("pulse")
+
+    assert main([*command, "--force"]) == 0
+
+    assert objects_of(service, "bob").read("pulse") != pulse
+    assert lost.tables().is_empty()
+    assert service.realm("bob").packages()["name"].to_list() == ["payroll"]
+    assert len(list(service.folder.glob("data/*/*"))) == 1
+
+
+def test_converted_copies_go_when_another_process_has_removed_their_source(tmp_path):
+    copies = Copies(str(tmp_path), 100, 60)
+    (tmp_path / "there").touch()
+    with copies.holding({name: frozenset([name]) for name in ("there", "gone")}):
+        for name in ("there", "gone"):
+            copies.make(name, lambda file: file.write(b"rows"))
+    copies.discard_orphans()
+    assert [path.stem for path in tmp_path.glob("converted/*")] == ["there"]

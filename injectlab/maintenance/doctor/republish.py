@@ -53,4 +53,5 @@ def _reset_revision(mine: PackageState, current: PackageState | None) -> Package
     if current is None:
         return mine
     former = tuple(replace(s, revision=0) if s.id == mine.id else s for s in current.former)
-    return replace(mine if current.id == mine.id else current, former=former)
+    is_replaced = current.id == mine.id and (mine.abandoned or not current.abandoned)
+    return replace(mine if is_replaced else current, former=former)

@@ -97,6 +97,14 @@ class Copies:
                 if source in copy.sources:
                     self._remove(copy_id)
 
+    def discard_orphans(self) -> None:
+        """Delete the copies of data files that another process has removed."""
+        with self._lock:
+            sources = set().union(*(copy.sources for copy in self._copies.values()))
+        for source in sources:
+            if not Path(self.root, source).exists():
+                self.discard(source)
+
     def _write(self, copy_id: str, copy: _ConvertedFile, write: Callable[[BinaryIO], None]) -> int:
         with self._lock:  # So that `discard` finds the file, or this finds the copy discarded.
             self._require(copy_id, copy)

@@ -4,8 +4,11 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
+from tornado.ioloop import PeriodicCallback
 from tornado.web import RequestHandler
 
 from injectlab.errors import InputError, NotFoundError, RefusedError
@@ -33,6 +36,7 @@ PREFIX = "delta-sharing"
 MAX_LOOKUPS = 4
 MAX_CONVERSIONS = 2
 
+_SWEEP_INTERVAL = timedelta(minutes=1)
 _ERROR_CODES = {
     400: "INVALID_PARAMETER_VALUE",
     401: "UNAUTHENTICATED",
@@ -209,6 +213,7 @@ def routes(site: Site) -> list[tuple[str, type[RequestHandler], dict[str, Any]]]
     """Make the cache of converted copies, and the routes, relative to the service's URL."""
     copies = Copies(site.store.root, site.converted_bytes, site.signer.lifetime.total_seconds())
     site.store.on_remove.append(copies.discard)
+    PeriodicCallback(partial(asyncio.to_thread, copies.discard_orphans), _SWEEP_INTERVAL).start()
     share = f"{PREFIX}/shares/([^/]+)"
     table = f"{share}/schemas/([^/]+)/tables/([^/]+)"
     handlers: dict[str, type[SharingHandler]] = {

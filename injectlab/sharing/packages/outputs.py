@@ -69,9 +69,8 @@ def update_outputs(draft: Draft) -> None:
     for output in draft.all(Output) if changed or affects_all else ():
         if affects_all or not changed.keys().isdisjoint(output.published):
             output = with_table_changes(output, changed)
-            state = replace(
-                output.state, generation=header.generation, source_deleted=header.deleted
-            )
+            is_gone = header.deleted or output.state.abandoned
+            state = replace(output.state, generation=header.generation, source_deleted=is_gone)
             draft.put(replace(output, state=state))
     for output in draft.all(Output) if any(draft.changed(AttachedFile)) else ():
         draft.put(with_present_files(output, draft))

@@ -17,6 +17,7 @@ from injectlab.sharing.access.origins import inherit_origins
 from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
+from injectlab.sharing.packages.abandon import accept_abandonment
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
     chosen_files,
@@ -188,7 +189,7 @@ def create_package(
 def publish(draft: Draft, name: str, options: PublishOptions, dry_run: bool = False) -> Package:
     """Put the package's next version in the draft, unless the latest one is the same."""
     inherit_origins(draft)
-    updates = update_derived_tables(draft)
+    updates = [*accept_abandonment(draft), *update_derived_tables(draft)]
     match_changed_tables(draft)
     before = find_output(draft, name) or _new_output(draft, name)
     output = _apply_options(before, options)
@@ -257,10 +258,12 @@ def _new_output(draft: Draft, name: str) -> Output:
         check_same_case("package", name, current.name)
         source = current.source
         where = "" if source.realm == realm.id else " of another realm"
+        is_lost = where and realm.hub.is_service and source.owner == me.owner
         raise RefusedError(
             f'The package name "{name}" belongs to project "{source.seen_by(realm.user)}"{where}, '
             "and only that project can publish it. Choose another name"
             + ("." if "/" in name else f', such as "{me.owner}/{name}".')
+            + (f" If that realm is lost, %delete_package {name} frees the name." if is_lost else "")
         )
     mapped = realm.record.memory_map
     return Output(

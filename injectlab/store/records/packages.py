@@ -171,6 +171,7 @@ class PackageState(Record, frozen=True):
         former: Deleted packages of the same name, whose consumers may still be reading.
         freshness: How long after a version the next is due.
         erasing: Set until the last erasure's old files are gone from the hub.
+        abandoned: Whether it was deleted, data and all, without its source project.
     """
 
     id: Id
@@ -197,6 +198,7 @@ class PackageState(Record, frozen=True):
     deprecation: Deprecation | None = None
     erasures: ErasureCounts = {}
     erasing: bool = False
+    abandoned: bool = False
 
     @property
     def erasure_count(self) -> int:
@@ -235,6 +237,8 @@ class PackageState(Record, frozen=True):
 
     def removal(self, table_id: str) -> str | None:
         """Why consumers must give up a table, if they must."""
+        if self.abandoned:
+            return f'package "{self.name}" was deleted with its data'
         if self.source_deleted:
             return f'its source project "{self.source.name}" was deleted'
         if table_id in self.deleted_tables:
