@@ -46,8 +46,8 @@ def apply_audience(
     realm, state = draft.realm, output.state
     exposure = exposure_of(draft)
     earlier = exposure.origins.get(state.id, ())
-    known = {ref.id for ref in earlier}
-    added = tuple(ref for ref in origins_of(members) if ref.id not in known)
+    known = {ref.identity for ref in earlier}
+    added = tuple(ref for ref in origins_of(members) if ref.identity not in known)
     if added:
         draft.put(replace(exposure, origins=exposure.origins | {state.id: earlier + added}))
     if share_with is not None:

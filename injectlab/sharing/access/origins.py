@@ -37,9 +37,9 @@ def check_new_values(draft: Draft, new_pins: Iterable[Pin]) -> None:
     for old, new in _changed_tables(draft):
         # Skip origins that the table already had, unless an injected table gains new values.
         is_known = old and not (new.via and _contents(new) - _contents(old))
-        known = {ref.id for ref in old.origins} if old and is_known else set()
+        known = {ref.identity for ref in old.origins} if old and is_known else set()
         # An origin that this hub does not know came in a package file, which is a copy.
-        _check_owners(draft, (ref for ref in new.origins if ref.id not in known), EVERYONE)
+        _check_owners(draft, (ref for ref in new.origins if ref.identity not in known), EVERYONE)
 
 
 def check_new_group(draft: Draft) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from injectlab.errors import RefusedError
 from injectlab.sharing.erasure.pending import erasure_log
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
@@ -41,6 +42,7 @@ def update_pins(draft: Draft) -> list[Pin]:
         draft.put(pin)
     for pin in held.values():
         draft.put(replace(pin, released=now()))
+    _check_distinct_ids(draft, new)
     return new
 
 
@@ -69,6 +71,23 @@ def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:
     """Every package on the hub, at any distance, that the tables and files came through."""
     links = (link for member in members for link in member.via)
     return tuple(dict.fromkeys(link.package for link in links if link.listed))
+
+
+def _check_distinct_ids(draft: Draft, new: list[Pin]) -> None:
+    """Erasures and deletions are followed by package id, so a twin could hide them."""
+    if not new:
+        return
+    names = defaultdict[str, set[str]](set)
+    for pin in draft.all(Pin):
+        if not pin.released:
+            names[pin.package.id].add(pin.package.name)
+    for pin in new:
+        if len(twins := names[pin.package.id]) > 1:
+            raise RefusedError(
+                f"Packages {quoted(sorted(twins))} have the same id, so one of them was "
+                "tampered with, and a project cannot use both. Nothing was changed. Detach the one "
+                "that you do not trust, and tell the administrator."
+            )
 
 
 def _may_differ(state: State) -> bool:

@@ -232,6 +232,10 @@ class Hub:
         """
         if not self.access:
             return EVERYONE
+        with suppress(AccessError, StorageError):
+            # A publisher's record may give an origin the number of a more open namesake's version.
+            if (state := self.state_of(ref)) and not state.first <= ref.version <= state.last:
+                ref = state.ref(state.last)
         with suppress(FileNotFoundError):
             return readers(self.objects.describe(self._version_key(ref.name, ref.version)))
         self._check_present()

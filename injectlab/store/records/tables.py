@@ -210,6 +210,11 @@ class PackageRef(Record, frozen=True):
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Which package it is. An id alone does not say: on a folder, a publisher can take any."""
+        return self.name, self.id
+
 
 class Link(Record, frozen=True):
     """One step of an injected table's way here: the package, and the table as it is there.
@@ -354,7 +359,7 @@ class Table(Item, frozen=True):
 
 def distinct_packages(refs: Iterable[PackageRef]) -> tuple[PackageRef, ...]:
     """The first version named of each package. All its versions have the same audience."""
-    first: dict[str, PackageRef] = {}
+    first: dict[tuple[str, str], PackageRef] = {}
     for ref in refs:
-        first.setdefault(ref.id, ref)
+        first.setdefault(ref.identity, ref)
     return tuple(first.values())

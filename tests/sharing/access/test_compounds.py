@@ -217,3 +217,41 @@ def test_a_group_that_left_the_audience_derives_no_more(people):
     with pytest.raises(RefusedError, match="not open to the group"):
         people.bob("mine.derive('pay', again='salary_band')")
     people.bob("mine.detach_package('pay')")
+
+
+TAKE_ID = """
+from unittest import mock
+mine.load_table("open", pl.DataFrame({"id": [1, 2]}))
+with mock.patch("injectlab.sharing.packages.publish.new_id", lambda: real):
+    mine.create_package("twin")
+"""
+NAME_OPEN_VERSION = """
+from injectlab.store.records.tables import PackageRef
+from injectlab.tables.provenance import mark_origins
+origin = PackageRef("pay", real, 1)
+mine.load_table("open", mark_origins(pl.LazyFrame({"id": [1, 2]}), [origin]))
+mine.create_package("twin")
+"""
+JOIN = """
+both = realm.package("twin")["open"].join(realm.package("pay")["pay"], on="id")
+mine.load_table("both", both.select(pl.col("salary_band").str.to_uppercase()))
+mine.create_package("loud")
+"""
+
+
+def test_a_package_with_anothers_id_hides_no_origin(shared, people, sees):
+    people.mallory(TAKE_ID, real=shared.package("pay").ref.id)
+    people.bob(JOIN)
+    assert not sees(people.mallory, "TOP-BAND")
+
+    people.carol("mine.inject('twin')")
+    with pytest.raises(RefusedError, match="same id"):
+        people.carol("mine.inject('pay')")
+
+
+def test_the_version_number_of_an_open_namesake_hides_no_origin(shared, people, sees):
+    people.alice("realm.share_package('pay', '*')\nrealm.delete_package('pay')")
+    people.alice("hr.create_package('pay', tables='pay', share_with=[bob, carol])")
+    people.carol(NAME_OPEN_VERSION, real=shared.package("pay").ref.id)
+    people.bob(JOIN)
+    assert not sees(people.mallory, "TOP-BAND")
