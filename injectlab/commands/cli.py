@@ -186,7 +186,5 @@ def _topics(names: list[str]) -> str:
     options = [f"  {option:<23} {text}" for option, text in _COMMON_HELP.items()]
     exit_codes = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 needs --yes."
     if not names:
-        sections.append(
-            "The hub service: injectlab serve|serve-token|serve-delete --help"
-        )
+        sections.append("The hub service: injectlab serve|serve-token|serve-delete --help")
     return "\n\n".join([*sections, "\n".join(["Options of every command:", *options]), exit_codes])

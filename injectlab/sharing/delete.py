@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from injectlab.arguments import PackageName, ProjectName, TableName, destructive
 from injectlab.errors import AccessError, RefusedError
-from injectlab.results import Outcome, with_notes
+from injectlab.results import Outcome
 from injectlab.sharing.packages.abandon import abandon
 from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
 from injectlab.sharing.packages.impact import invalid_downstream
@@ -314,7 +314,8 @@ def _delete_elsewhere(
     pins = [pin for package in packages for pin in consumer_pins(realm, package)]
     outcome = deletion.report(realm, pins, force, dry_run)
     if dry_run:
-        return outcome if pins or force else with_notes(outcome, ["This needs force."])
+        notes = [] if pins or force else ["This needs force."]
+        return Outcome(outcome.summary, [*outcome.notes, *notes], outcome.details)
     if not force:
         raise RefusedError(
             f"Will not delete {what}. If that realm is lost, the hub has the only copy. Nothing "

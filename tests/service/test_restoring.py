@@ -76,7 +76,7 @@ def test_the_owner_deletes_a_lost_realms_package_and_uses_its_name_again(service
     assert_frame_equal(bob.package("other")["pay"].collect(), PAY)
     publish_pay(ann, "ann/hw1")
     assert lost.tables().is_empty() and "deleted with its data" in notices[-1]
-    lost.inject("ann/hw1")
+    lost.refresh("ann/hw1")
     assert_frame_equal(lost["pay"].collect(), PAY)
     ann.delete_package("other", force=True)
     assert len(list(service.folder.glob("data/*/*"))) == 1
