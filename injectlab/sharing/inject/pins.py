@@ -10,7 +10,7 @@ from injectlab.sharing.erasure.pending import erasure_log
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Attachment
-from injectlab.store.records.base import new_id, now
+from injectlab.store.records.base import Item, new_id, now
 from injectlab.store.records.derivations import Derivation, VersionInputs
 from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.packages import (
@@ -26,6 +26,18 @@ from injectlab.store.records.products import Hold
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.derived_tables.needs import columns_needed, needs_may_differ
 from injectlab.wording import quoted
+
+_PINNING_KINDS: tuple[type[Item], ...] = (
+    ErasureLog,
+    Input,
+    Kept,
+    Hold,
+    Attachment,
+    Table,
+    AttachedFile,
+    Output,
+    VersionInputs,
+)
 
 
 def update_pins(draft: Draft) -> list[Pin]:
@@ -91,25 +103,21 @@ def _check_distinct_ids(draft: Draft, new: list[Pin]) -> None:
 
 
 def _may_differ(state: State) -> bool:
-    return needs_may_differ(state) or any(
-        isinstance(item, ErasureLog | Input | Kept | Hold | Attachment)
-        or (isinstance(item, Table | AttachedFile) and item.via)
-        or (isinstance(item, Output) and item.upstream)
-        or (isinstance(item, VersionInputs) and upstream_packages(item.tables))
-        for kind in (
-            ErasureLog,
-            Input,
-            Kept,
-            Hold,
-            Attachment,
-            Table,
-            AttachedFile,
-            Output,
-            VersionInputs,
-        )
-        for change in state.changed(kind)
-        for item in change
-    )
+    changes = (change for kind in _PINNING_KINDS for change in state.changed(kind))
+    items = (item for change in changes for item in change if item)
+    return needs_may_differ(state) or any(map(_affects_pins, items))
+
+
+def _affects_pins(item: Item) -> bool:
+    """Whether an item of one of the `_PINNING_KINDS` may have to do with another package."""
+    match item:
+        case Table() | AttachedFile():
+            return bool(item.via)
+        case Output():
+            return bool(item.upstream)
+        case VersionInputs():
+            return bool(upstream_packages(item.tables))
+    return True
 
 
 def _identity(pin: Pin) -> object:
