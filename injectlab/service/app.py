@@ -19,13 +19,12 @@ from injectlab.service import api, files
 from injectlab.service.delta_sharing import handlers as delta_sharing
 from injectlab.service.downloads import DownloadHandler
 from injectlab.service.handlers import MAX_BODY_BYTES, ServiceHandler, Site
-from injectlab.store.records.base import FILE_ID
+from injectlab.store.records.base import FILE_ID, ID
 
 log = logging.getLogger("injectlab.service")
 
 _THREADS = 32
 _IDLE_SECONDS = 120  # Longer than proxies and Polars keep an idle connection.
-_ID = "([0-9a-f]{24})"
 
 Route = tuple[str, type[RequestHandler], dict[str, Any]]
 
@@ -52,8 +51,8 @@ def routes(site: Site) -> list[Route]:
         "api/package": api.PackageViewHandler,
         "api/catalog": api.CatalogHandler,
         "api/readers": api.ReadersHandler,
-        f"api/files/{_ID}": files.FilesHandler,
-        f"api/files/{_ID}/({FILE_ID})": files.UploadHandler,
+        f"api/files/({ID})": files.FilesHandler,
+        f"api/files/({ID})/({FILE_ID})": files.UploadHandler,
         "api/room": files.RoomHandler,
         "api/links": files.LinksHandler,
     }

@@ -5,12 +5,13 @@ import shutil
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError
-from injectlab.service.records import ID, PACKAGE, PackageEntry, claim_project
+from injectlab.service.records import PACKAGE, PackageEntry, claim_project
 from injectlab.store.backends.local import sync
 from injectlab.store.log import codec
 from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.pins import UseTime, consumer_id, seal_pin
 from injectlab.store.realm.validity import has_valid_version
+from injectlab.store.records.base import ID
 from injectlab.store.records.packages import Pin
 
 _PIN = f"{PACKAGE}/pins/(?P<pin>{ID}-{ID}-{ID})"

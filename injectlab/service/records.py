@@ -26,7 +26,7 @@ from injectlab.store.realm.names import (
 )
 from injectlab.store.realm.pulse import change_key
 from injectlab.store.realm.validity import has_valid_numbers, has_valid_version, is_whole
-from injectlab.store.records.base import ProjectRef, fingerprint
+from injectlab.store.records.base import ID, ProjectRef, fingerprint
 from injectlab.store.records.packages import PackageState, Readme, Version
 from injectlab.store.records.scripts import Script
 from injectlab.store.records.tables import distinct_packages
@@ -34,7 +34,7 @@ from injectlab.store.records.tables import distinct_packages
 R = TypeVar("R")
 
 _SPARE_DEPTH = 700
-ID, _NUMBER = "[0-9a-f]{24}", "(?P<number>0|[1-9][0-9]{0,9})"
+_NUMBER = "(?P<number>0|[1-9][0-9]{0,9})"
 # Delta Sharing spells names with other punctuation, so a name with it could pass for another.
 PACKAGE = r"packages/(?P<folder>([^/=]+=)?[-.0-9_a-z\x80-\U0010ffff]+)"
 

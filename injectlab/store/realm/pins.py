@@ -23,9 +23,10 @@ from injectlab.store.backends.base import ObjectStore
 from injectlab.store.backends.local import Folder
 from injectlab.store.log import codec
 from injectlab.store.realm.validity import has_valid_version
+from injectlab.store.records.base import ID
 from injectlab.store.records.packages import AwareTime, ColumnUse, Pin
 
-_NAME = re.compile(r"[0-9a-f]{24}(-[0-9a-f]{24}){2}")
+_NAME = re.compile(f"{ID}-{ID}-{ID}")
 _HELD, _RELEASED, _USES, _USED = "held", "released", "uses", "used"
 UseTime: Any = AwareTime
 

@@ -9,7 +9,8 @@ import msgspec
 import xxhash
 
 # Paths are built from these, and records may come from other people: decoding checks them.
-Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
+ID = "[0-9a-f]{24}"
+Id = Annotated[str, msgspec.Meta(pattern=rf"\A{ID}\Z")]
 FILE_ID = "[0-9a-fx][0-9a-f]{23}"
 FileId = Annotated[str, msgspec.Meta(pattern=rf"\A{FILE_ID}\Z")]
 Segment = Annotated[str, msgspec.Meta(pattern=r"\A[^./\\\x00][^/\\\x00]*\Z")]

@@ -13,7 +13,7 @@ from injectlab.results import Outcome
 from injectlab.store.files import external, linked
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import approvals
-from injectlab.store.records.base import fingerprint, new_id
+from injectlab.store.records.base import ID, fingerprint, new_id
 from injectlab.store.records.links import LinkedData, Links
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.tables import Part, Table
@@ -25,7 +25,7 @@ from injectlab.tables.load.put import added_column_notes, replaceable
 from injectlab.tables.scan import Scanner
 from injectlab.wording import count, dimensions
 
-_OWN_FILE = re.compile(r"/data/[0-9a-f]{24}\.parquet\Z")
+_OWN_FILE = re.compile(rf"/data/{ID}\.parquet\Z")
 
 
 def link_table(
