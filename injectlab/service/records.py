@@ -11,6 +11,7 @@ from typing import ClassVar, TypeVar
 from msgspec import Raw
 
 from injectlab.errors import AccessError, InjectlabError, InputError, StorageError
+from injectlab.failures import without_next_step
 from injectlab.service.access import Access, draws_on
 from injectlab.service.quota import Quota
 from injectlab.store.log import codec
@@ -77,7 +78,7 @@ class KeyedRecord:
             codec.decode(b"[" * _SPARE_DEPTH + value + b"]" * _SPARE_DEPTH, Raw, self.key)
             return codec.unseal(value, kind, self.key)
         except StorageError as error:
-            cause = str(error).partition(" Nothing was changed.")[0]
+            cause = without_next_step(error)
             raise InputError(f"The hub service refuses a record. {cause}") from None
 
     def _require(self, holds: object, what: str) -> None:
@@ -272,7 +273,7 @@ class SummaryEntry(PackageEntry):
     @property
     def _state(self) -> PackageState | None:
         number, states = int(self.parts["number"]), self.access.namesakes(self.name)
-        return next((state for state in states if state.first <= number <= state.last), None)
+        return next((state for state in states if number in state.numbers), None)
 
 
 class VersionEntry(SummaryEntry):
