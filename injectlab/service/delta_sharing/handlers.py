@@ -255,7 +255,5 @@ def _page(
     if start.table != table:
         raise InputError("The page token is not for this table as it is now. Start again.")
     end = start.file + (query.max_files or len(every))
-    has_more = end < len(every)
-    return every[start.file : end], protocol.token(
-        Position(version, table, end)
-    ) if has_more else None
+    next_page = protocol.token(Position(version, table, end)) if end < len(every) else None
+    return every[start.file : end], next_page
