@@ -192,13 +192,20 @@ def test_staging_tables_and_waiting_assets_lose_the_rows(apart, tmp_path, mode):
     assert not traces(PERSON, tmp_path)
 
 
-def test_the_account_follows_a_chain_of_derived_tables_to_its_end(apart):
+@pytest.fixture
+def chain(apart):
+    """Projects a, b and c. The package `plus` of b is derived from `core` of a."""
     source, middle, end = (r.project(n, create=True) for r, n in zip(apart, "abc", strict=True))
     source.load_table("t", members("ann", PERSON))
     source.create_package("core")
     middle.inject("core")
     middle.derive_table("part", "SELECT name FROM t")
     middle.create_package("plus", tables=["part"])
+    return source, middle, end
+
+
+def test_the_account_follows_a_chain_of_derived_tables_to_its_end(chain):
+    source, middle, end = chain
     end.inject("plus")
 
     def waiting():
@@ -211,24 +218,19 @@ def test_the_account_follows_a_chain_of_derived_tables_to_its_end(apart):
     assert waiting() == []
 
 
-def test_who_injects_after_an_erasure_is_not_waited_for_and_skips_none(apart):
-    source, new, back = (r.project(n, create=True) for r, n in zip(apart, "abc", strict=True))
-    source.load_table("t", members("ann", PERSON))
-    source.create_package("core")
-    back.inject("core")
-    back.derive_table("part", "SELECT name FROM t")
-    back.create_package("plus", tables=["part"])
+def test_who_injects_after_an_erasure_is_not_waited_for_and_skips_none(apart, chain):
+    source, back, new = chain
     source.erase("t", WHERE)
-    assert 'project "c"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
+    assert 'project "b"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
 
     new.inject("core")
     back.inject("core")
-    apart[1].switch("live", "core")
+    apart[2].switch("live", "core")
 
     assert source.erase("t", WHERE).details.filter(status="waiting").is_empty()
     assert names(apart[1].package("plus")["part"]) == ["ann"]
     source.erase("t", "name = 'ann'")
-    assert 'project "b"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
+    assert 'project "c"' in source.erase("t", WHERE).details.filter(status="waiting")["what"]
 
 
 def test_a_consumer_is_told_of_its_copies(realm, club, tmp_path, notices):
