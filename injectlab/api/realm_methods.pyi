@@ -309,9 +309,12 @@ class RealmMethods:
     ) -> Outcome:
         """Delete a package, so that nobody new can inject it. Pinned consumers go on reading.
 
+        On a hub service you can also delete your package of another realm, such as a lost one. Its
+        data is then deleted from the hub too, and every consumer loses its tables.
+
         Args:
             name: The package.
-            force: Do so even if it has consumers.
+            force: Do so even if it has consumers, or is of another realm.
             dry_run: Only say what would happen.
 
         Returns:
@@ -320,7 +323,8 @@ class RealmMethods:
         Raises:
             NotFoundError: There is no such package.
             AccessError: The package's source project is not yours.
-            RefusedError: It has consumers and `force` is not set, or its source is in another realm.
+            RefusedError: It has consumers or is of another realm, and `force` is not set. Or it is of
+                another realm, and the hub is not a hub service.
         """
 
     def yank(self, /, ref: PackageName, reason: str) -> Outcome:
