@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.errors import AccessError
+from injectlab.errors import AccessError, StorageError
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.erasures import Replacement
@@ -25,7 +25,7 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
     """The table without the rows that were erased from the versions that it came through."""
     try:
         states = list(lineage(realm, table))
-    except AccessError:  # Reading the table will say so.
+    except (AccessError, StorageError):  # Reading the table will say so.
         return table
     if not any(state and link.table_id in state.erasures for link, state in states):
         return table

@@ -1,4 +1,5 @@
 import asyncio
+import logging
 import os
 import socket
 import threading
@@ -83,7 +84,9 @@ def test_head_gives_the_size(signer, port):
     assert (status, headers["Content-Length"], body) == (200, str(SIZE), b"")
 
 
-def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
+def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog, monkeypatch):
+    for name in ("tornado", "tornado.access", "tornado.general"):  # A Jupyter app turns this off.
+        monkeypatch.setattr(logging.getLogger(name), "propagate", True)
     path, expires = signer.sign("a file")
     assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
     assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403

@@ -14,9 +14,14 @@ def data_files(realm, project):
 
 @contextmanager
 def unchanged(realm):
-    before = files(realm)
+    """No file changes, except the time of a pin's last use, which any read may write."""
+
+    def look():
+        return {path: size for path, size in files(realm).items() if path.name != "used"}
+
+    before = look()
     yield
-    assert files(realm) == before
+    assert look() == before
 
 
 def overwrite(path, data, *, keep_stamp=False):

@@ -204,9 +204,13 @@ def test_spellings_of_several_large_files(project):
     assert re.findall("<p>(.*)</p>", converted(project, paths)) == texts[0] + texts[1]
 
 
-@pytest.mark.parametrize("other", ["9.5", "N/A"])
-def test_a_spelling_that_is_lost_is_announced(project, notices, other):
-    result = converted(project, f'<a><r p="9.50"/><r p="{other}"/><r p="0.05"/></a>')
+def test_two_spellings_of_one_number_are_both_kept(project):
+    result = converted(project, '<a><r p="9.50"/><r p="9.5"/><r p="0.05"/></a>')
+    assert re.findall('p="(.*?)"', result) == ["9.50", "9.5", "0.05"]
+
+
+def test_a_spelling_that_is_lost_is_announced(project, notices):
+    result = converted(project, '<a><r p="9.50"/><r p="N/A"/><r p="0.05"/></a>')
     assert '<r p="9.50">' in result
     assert 'does not keep every spelling in "p" (verbatim)' in notices[-1]
 

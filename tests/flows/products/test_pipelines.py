@@ -68,7 +68,7 @@ def test_a_late_asset_can_be_looked_up_in_the_whole_of_another_entity(feed, prod
     product.sync()
     feed.deliver(orders=1)
     product.sync()
-    assert product["p"].collect().rows() == [(1, 2), (3, 2)]
+    assert product["p"].sort("id").collect().rows() == [(1, 2), (3, 2)]
 
 
 def test_an_upserting_pipeline_mirrors_a_table_that_is_upserted(realm):
