@@ -43,9 +43,12 @@ def edit_files(
     draft: Draft, files: Sequence[DataFile], edit: Callable[[pl.DataFrame], pl.DataFrame]
 ) -> tuple[DataFile, ...]:
     """Files of bookkeeping after an edit of each. Tables that shared a file share the result."""
+    if not files or edit(left := scan_own(draft.project, files).collect()).equals(left):
+        return tuple(files)
     edited: list[DataFile] = []
     for file in files:
-        rows = edit(before := scan_own(draft.project, [file]).collect())
+        before, left = left.head(file.rows), left.slice(file.rows)
+        rows = edit(before)
         if rows.equals(before):
             edited.append(file)
         elif rows.height:

@@ -12,6 +12,7 @@ from polars.exceptions import PolarsError
 
 from injectlab.errors import InjectlabError, InputError
 from injectlab.progress import collect
+from injectlab.store.backends import request_cache
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint, new_id
 from injectlab.store.records.loads import Load, LoadLog
@@ -140,8 +141,12 @@ def load_log_of(table: Table, day: date) -> LoadLog:
 
 def loads(log: LoadLog, scan: Callable[[Sequence[DataFile]], pl.LazyFrame]) -> list[Load]:
     """All of a log's loads, in order."""
-    older = scan(log.older).select(list(_SCHEMA)).collect().rows() if log.older else []
-    return [*(Load(*row) for row in older), *log.recent]
+
+    def read_older() -> list[Load]:
+        return [Load(*row) for row in scan(log.older).select(list(_SCHEMA)).collect().rows()]
+
+    older = request_cache.once((Load, log.older), read_older) if log.older else []
+    return [*older, *log.recent]
 
 
 def are_same_loads(draft: Draft, one: LoadLog, other: LoadLog) -> bool:
