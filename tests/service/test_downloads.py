@@ -85,8 +85,9 @@ def test_head_gives_the_size(signer, port):
 
 
 def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog, monkeypatch):
-    for name in ("tornado", "tornado.access", "tornado.general"):  # A Jupyter app turns this off.
-        monkeypatch.setattr(logging.getLogger(name), "propagate", True)
+    # A Jupyter server in this process would have taken Tornado's log for itself.
+    monkeypatch.setattr(logging.getLogger("tornado"), "parent", logging.getLogger())
+    caplog.set_level(logging.INFO, logger="tornado")
     path, expires = signer.sign("a file")
     assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
     assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403
