@@ -85,8 +85,7 @@ def test_head_gives_the_size(signer, port):
 
 
 def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog, monkeypatch):
-    # A Jupyter server in this process would have taken Tornado's log for itself.
-    monkeypatch.setattr(logging.getLogger("tornado"), "parent", logging.getLogger())
+    monkeypatch.setattr(logging.getLogger("tornado"), "propagate", True)  # Dask silences it.
     caplog.set_level(logging.INFO, logger="tornado")
     path, expires = signer.sign("a file")
     assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
