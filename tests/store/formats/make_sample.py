@@ -102,11 +102,27 @@ def fill_format_2(realm):
     realm.project("linked", create=True).link_table("outside", "outside.parquet")
 
 
+def fill_erased(realm):
+    """A described slice with an attached file, in a version that an erasure has amended."""
+    club = realm.project("club", create=True)
+    club.load_table("members", pl.DataFrame({"id": [1, 2, 3, 4], "fee": [5, 6, 7, 8]}), key="id")
+    club.derive_table("dear", "SELECT id FROM members WHERE fee > 5")
+    club.attach_file("rates", "realm/rates.csv")
+    club.create_package("club", files="rates")
+    realm.describe_package("club", licence="CC0", readme="# Members")
+    realm.deprecate("club", "Closed")
+    fan = realm.project("fan", create=True)
+    fan.inject("club")
+    fan.derive("members", total="sum(fee) OVER ()")
+    club.erase("members", "id = 2")
+
+
 if __name__ == "__main__":
     os.environ["JUPYTERHUB_USER"] = USER
     target = Path(__file__).absolute().with_name(f"format-{FORMAT}.zip")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         fill(realm := injectlab.Realm("realm"))
         fill_format_2(realm)
+        fill_erased(realm)
         with target.open("xb") as sample:
             sample.write(Path(shutil.make_archive("sample", "zip", base_dir="realm")).read_bytes())

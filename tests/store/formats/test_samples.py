@@ -28,7 +28,7 @@ def test_everything_reads_as_it_was_stored(realm):
     assert (
         realm.doctor().details.filter(~pl.col("mended"), pl.col("subject") != "linked").is_empty()
     )
-    packages = realm.packages().filter(pl.col("name") != "days")
+    packages = realm.packages().filter(~pl.col("name").is_in(["club", "days"]))
     assert packages.select("name", "version", "status").rows() == [
         ("core", 2, "online"),
         ("live", 1, "online"),
@@ -86,6 +86,18 @@ def test_what_format_2_added_reads_and_goes_on(realm):
     assert column(linked.tables(), "rows") == [3]
     with pytest.raises(InjectlabError, match="outside.parquet"):
         linked["outside"]
+
+
+@pytest.mark.parametrize("realm", range(2, FORMAT + 1), indirect=True)
+def test_an_amended_slice_reads_and_can_be_amended_again(realm):
+    package, fan = realm.package("club"), realm.project("fan")
+    assert (package.licence, package.readme, package.deprecated) == ("CC0", "# Members", "Closed.")
+    assert package.amended and package.file("rates").read_text().startswith("id;rate")
+    assert (column(fan["dear"], "id"), column(fan["members"], "total")) == ([3, 4], [20] * 3)
+
+    realm.project("club").erase("members", "id = 3")
+
+    assert (column(fan["dear"], "id"), column(fan["members"], "total")) == ([4], [13] * 2)
 
 
 def test_pins_are_written_so_that_the_first_release_reads_them(realm):
