@@ -94,6 +94,10 @@ class HubAccess:
         """Make a pin's folder, unless it is there. False if its package is not on the hub."""
         path = self.folder.describe(pin)
         pins = os.path.dirname(path)
+        if folder_owner(pins) is None:  # A private realm makes it only with its first pin.
+            with suppress(OSError):
+                os.mkdir(pins, 0o700)
+                sync(os.path.dirname(pins))
         if folder_owner(path) is None and folder_owner(pins) is not None:
             self._record_membership(consumer)
             # A clean-up stops at a pin that it cannot enter, so the folder appears with its rights.

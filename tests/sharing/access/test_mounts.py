@@ -105,3 +105,21 @@ hr.create_package('pay')
     assert people.carol("mine.inject('pay')\nmine['pay']") == {"salary_band": [1]}
     assert "open only to" in people.carol("mine.create_package('again')")
     assert not sees(people.mallory, "salary_band")
+
+
+def test_a_realm_that_joins_a_private_realms_own_hub_is_known_as_a_consumer(tmp_path, sales):
+    home = Realm(tmp_path / "home")
+    source = home.project("source", create=True)
+    source.load_table("t", sales)
+    source.create_package("p")
+    guest = Realm(tmp_path / "guest", tmp_path / "home" / "hub")
+    guest.mount(home.path)
+    team = guest.project("team", create=True)
+    team.inject("p")
+    source.load_table("t", sales.head(1))
+    source.create_package("p")
+
+    home.gc(grace=0)
+
+    assert home.consumers("p").select("project", "version").rows() == [("team", 1)]
+    assert team["t"].collect().equals(sales)
