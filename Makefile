@@ -4,6 +4,8 @@ LOWEST := .venv-lowest
 DELTA := .venv-delta
 PROJECT := --reinstall-package injectlab --editable ".[dask,delta,iceberg,pandas,postgres,s3,stats]"
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The tests start hundreds of Python processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lab test test-lowest test-install test-nfs lint generate bench screenshots
 

@@ -112,15 +112,17 @@ def test_frames_show_rows_and_variables_follow_the_project(page):
 
 def test_the_quickstart_draws_its_charts_on_each_run_all(running):
     server, browser = running
-    shutil.copy(ROOT / "notebooks/quickstart.ipynb", server.folder)
+    notebook = nbformat.read(shutil.copy(ROOT / "notebooks/quickstart.ipynb", server.folder), 4)
+    count = sum(cell.cell_type == "code" for cell in notebook.cells)
     with lab_page(browser, server, viewport=VIEWPORT | {"height": 6000}) as lab:
         lab.open_notebook("quickstart.ipynb")
         page, outputs = lab.page, lab.page.locator(".jp-Notebook .jp-OutputArea")
         prompts = page.locator(".jp-CodeCell .jp-InputPrompt")
+        expect(prompts).to_have_count(count)  # JupyterLab draws the cells one by one.
         for run in (1, 2):
             page.get_by_role("menuitem", name="Run", exact=True).click()
             page.get_by_role("menu").get_by_text("Run All Cells", exact=True).click()
-            expect(prompts.last).to_have_text(f"[{run * prompts.count()}]:", timeout=120_000)
+            expect(prompts.last).to_have_text(f"[{run * count}]:", timeout=120_000)
             expect(outputs.locator("canvas")).to_have_count(2)
             for chart in outputs.locator("canvas").all():
                 assert_drawn_whole(chart)

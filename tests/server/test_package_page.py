@@ -58,7 +58,8 @@ def test_a_profile_is_computed_on_demand_and_follows_the_rows(lab, realm):
     lab.page.keyboard.press("Tab")
     histogram = profile.get_by_role("button", name="Histogram of huge")
     expect(histogram).to_be_focused()
-    for bar, height in zip(histogram.locator("span").all(), ["50%", "0%", "100%"], strict=True):
+    expect(bars := histogram.locator("span")).to_have_count(3)
+    for bar, height in zip(bars.all(), ["50%", "0%", "100%"], strict=True):
         expect(bar).to_have_css("background-image", re.compile(f"\\) {height},"))
     lab.page.keyboard.press("Space")
     expect(cells(profile, "huge").get_by_role("listitem").last).to_have_text(f"from {HUGE} 2")

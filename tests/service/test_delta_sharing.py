@@ -273,7 +273,7 @@ def test_readers_are_consumers_but_pin_nothing(service, ann, shop, mix):
 
 
 def test_copies_stay_within_their_space_and_none_outlasts_a_kill(tmp_path):
-    with RunningService(tmp_path, "--converted-space=30kB", "--link-lifetime=2s") as service:
+    with RunningService(tmp_path, "--converted-space=30kB", movable_clock=True) as service:
         project = service.realm("ann").project("p", create=True)
         for name, size in {"a": 2000, "b": 2001, "huge": 9000}.items():
             project.load_table(
@@ -285,7 +285,7 @@ def test_copies_stay_within_their_space_and_none_outlasts_a_kill(tmp_path):
         first = query(service, "ann", "p.a")
         assert "--converted-space" in error(query(service, "ann", "p.b"))[1]
         assert rows(first).height == 2000
-        time.sleep(2.1)
+        service.advance(minutes=16)
         assert rows(query(service, "ann", "p.b")).height == 2001
         [copy] = converted(service)
 

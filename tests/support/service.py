@@ -14,14 +14,25 @@ from injectlab.service.store import Store
 from injectlab.service.tokens import TokenAccounts
 from tests.support.needs import ROOT
 
+# The service's clock is ahead by as many seconds as the file that is its first argument has bytes.
+_MAIN_WITH_CLOCK = """
+import os, sys, time
+clock, real_time = sys.argv.pop(1), time.time
+time.time = lambda: real_time() + os.path.getsize(clock)
+import injectlab.__main__
+"""
+
 
 class RunningService:
     """The hub is in `place/hub`, and each user's realm is in `place/<user>`."""
 
-    def __init__(self, place, *options):
+    def __init__(self, place, *options, movable_clock=False):
         self.place, self.folder, self.options = place, place / "hub", list(map(str, options))
         self.log, self.port, self._tokens = place / "service.log", 0, {}
         self.accounts = TokenAccounts(Store(str(self.folder)).folder)
+        self._clock = place / "service.clock"
+        self._clock.touch()
+        self._main = ["-c", _MAIN_WITH_CLOCK, self._clock] if movable_clock else ["-m", "injectlab"]
         self._pool = urllib3.PoolManager(retries=False)
 
     def __enter__(self):
@@ -40,6 +51,7 @@ class RunningService:
     def reset(self, place):
         """Remove all users and packages, and put new realms in `place`."""
         self.place, self._tokens = place, {}
+        os.truncate(self._clock, 0)
         for name in ("packages", "projects", "data", "scripts", "users", "tokens"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
         if self.process.poll() is not None:
@@ -47,7 +59,7 @@ class RunningService:
 
     def start(self):
         """Start it or, after `kill`, start it again on the same port."""
-        command = [sys.executable, "-m", "injectlab", "serve", self.folder, f"--port={self.port}"]
+        command = [sys.executable, *self._main, "serve", self.folder, f"--port={self.port}"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [*command, *self.options],
@@ -65,6 +77,10 @@ class RunningService:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def advance(self, minutes):
+        """Move its `movable_clock`, so that no test of expiring links has to wait or hurry."""
+        os.truncate(self._clock, self._clock.stat().st_size + 60 * minutes)
 
     def token(self, user, groups=None):
         """The user's token. `groups` replace those that they have."""
@@ -92,7 +108,7 @@ class RunningService:
 
 @pytest.fixture(scope="session")
 def service_process(tmp_path_factory):
-    with RunningService(tmp_path_factory.mktemp("service")) as running:
+    with RunningService(tmp_path_factory.mktemp("service"), movable_clock=True) as running:
         yield running
 
 
