@@ -3,10 +3,11 @@
 import asyncio
 import os
 import shutil
+from collections import deque
 from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import msgspec
 import xxhash
@@ -17,7 +18,9 @@ from injectlab.service.handlers import ServiceHandler, Site
 from injectlab.service.records import claim_project
 from injectlab.service.store import Store
 from injectlab.store.backends.local import make_folder, sync
+from injectlab.store.files.datafiles import read_blocks
 from injectlab.store.records.base import DataFile, FileId, Id, new_id
+from injectlab.store.records.service import Splice
 
 MAX_FILE_BYTES = 2**34
 MAX_ID_LIST_BYTES = 2**24
@@ -25,6 +28,7 @@ MAX_ID_LIST_BYTES = 2**24
 _INCOMING = "incoming"
 _WRITE_BYTES = 2**20
 
+_SplicesSize = Annotated[int, msgspec.Meta(ge=0, le=_WRITE_BYTES)]  # So the first block has them.
 _Size = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 
 
@@ -91,21 +95,31 @@ class RoomHandler(ServiceHandler):
 
 
 class IncomingFile:
-    """An upload under way. It takes its place only when it is whole, checked and durable."""
+    """An upload under way. It takes its place only when it is whole, checked and durable.
 
-    def __init__(self, store: Store, file: DataFile) -> None:
+    Its first `splices_size` bytes are a JSON list of splices. The rest are the bytes between those.
+    """
+
+    def __init__(self, store: Store, file: DataFile, splices_size: int) -> None:
         self.store, self.file = store, file
+        self._splices_size, self._splices = splices_size, deque[Splice]()
         self.path = Path(store.root, _INCOMING, f"{file.project}-{new_id()}")
         self._hash, self._written = xxhash.xxh3_128(), 0
         self.path.touch(0o600)
         os.truncate(self.path, file.size)  # So that all of it counts toward the quota.
 
     def write(self, block: bytes) -> None:
+        rest = memoryview(block)[self._splices_size :]
+        if self._splices_size:
+            self._splices += _decode_splices(block[: self._splices_size])
+            self._splices_size = 0
         with self.path.open("r+b") as output:
             output.seek(self._written)
-            output.write(block)
-        self._hash.update(block)
-        self._written += len(block)
+            while self._splices and 0 <= (gap := self._splices[0].at - self._written) <= len(rest):
+                self._append(output, rest[:gap])
+                self._copy(output, self._splices.popleft())
+                rest = rest[gap:]
+            self._append(output, rest)
 
     def finish(self) -> None:
         try:
@@ -115,6 +129,22 @@ class IncomingFile:
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def _copy(self, output: BinaryIO, splice: Splice) -> None:
+        """Only the project's owner can upload to it, so the source is never another user's."""
+        source = self.store.data_path(self.file.project, splice.source)
+        try:
+            for block in read_blocks(source, range(splice.start, splice.start + splice.size)):
+                self._append(output, block)
+        except FileNotFoundError:
+            raise InputError(f"The project has no file {splice.source} to copy from.") from None
+
+    def _append(self, output: BinaryIO, block: bytes | memoryview) -> None:
+        self._written += len(block)
+        if self._written > self.file.size:
+            raise InputError(f"The upload is larger than its {self.file.size} bytes.")
+        output.write(block)
+        self._hash.update(block)
 
     def _check_and_place(self, file: DataFile) -> None:
         if (self._written, self._hash.hexdigest()) != (file.size, file.hash):
@@ -133,8 +163,18 @@ class IncomingFile:
         sync(str(target.parent))
 
 
+def _decode_splices(text: bytes) -> list[Splice]:
+    try:
+        return msgspec.json.decode(text, type=list[Splice])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"The upload's splices are not as expected: {error}.") from None
+
+
 class UploadHandler(ServiceHandler):
-    """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record."""
+    """Streams one file to the disk. The query has the `size`, `mtime` and `hash` of its record.
+
+    If the body starts with splices, `splices` is how many bytes they take.
+    """
 
     SUPPORTED_METHODS = ("PUT",)  # `prepare` begins the upload.
     max_body_bytes = MAX_FILE_BYTES
@@ -147,10 +187,10 @@ class UploadHandler(ServiceHandler):
 
     async def prepare(self) -> None:
         await super().prepare()
-        file = self._described()
-        self.limit_body(file.size)
+        file, splices_size = self._described()
+        self.limit_body(file.size + splices_size)
         try:
-            self._incoming = await self.change(self._begin, file)
+            self._incoming = await self.change(self._begin, file, splices_size)
         except InjectlabError as error:
             self._failure = error  # A client hears an answer only once it has sent the whole file.
         if self._is_closed:
@@ -179,26 +219,28 @@ class UploadHandler(ServiceHandler):
         self._is_closed = True
         self.on_finish()
 
-    def _described(self) -> DataFile:
+    def _described(self) -> tuple[DataFile, int]:
         fields = {name: self.get_query_argument(name) for name in ("size", "mtime", "hash")}
         fields |= {"project": self.path_args[0], "id": self.path_args[1], "rows": "0"}
+        splices = self.get_query_argument("splices", "0")
         try:
             file = msgspec.convert(fields, DataFile, strict=False)
+            splices_size = msgspec.convert(splices, _SplicesSize, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"The upload is not described well: {error}.") from None
         if not (0 <= file.size <= MAX_FILE_BYTES and 0 <= file.mtime < 2**32):
             raise InputError(f"A file needs a time, and can have at most {MAX_FILE_BYTES} bytes.")
-        return file
+        return file, splices_size
 
-    def _begin(self, file: DataFile) -> IncomingFile:
+    def _begin(self, file: DataFile, splices_size: int) -> IncomingFile:
         self.site.quota.charge(self.caller.user, file.size)
         claim_project(self.access, file.project)
-        return IncomingFile(self.site.store, file)
+        return IncomingFile(self.site.store, file, splices_size)
 
     async def _write(self) -> None:
         block, self._body = self.body, bytearray()
         if self._incoming and not self._failure:
             try:
                 await self.run(self._incoming.write, block)
-            except OSError as error:
+            except (OSError, InputError) as error:
                 self._failure = error

@@ -42,11 +42,11 @@ def test_an_interrupted_publication_resumes_with_the_next_file(service, monkeypa
         project.load_table(name, PAY)
     sent, upload = [], ServiceUploads._upload
 
-    def interrupted_once(self, file, path):
+    def interrupted_once(self, file, *args):
         sent.append(file.id)
         if len(sent) == 3:
             raise KeyboardInterrupt
-        upload(self, file, path)
+        upload(self, file, *args)
 
     monkeypatch.setattr(ServiceUploads, "_upload", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
@@ -120,40 +120,38 @@ def test_a_large_table_of_many_types_is_read_by_ranges(service):
     assert "SELECTION" in query.explain() and "PROJECT 2/6" in query.explain()
 
 
-def test_a_frame_outlives_its_links_and_holds_no_token(tmp_path):
-    with RunningService(tmp_path, "--link-lifetime", "2s") as service:
-        publish_pay(service.realm("ann"))
-        frame = service.realm("bob").package("payroll")["pay"]
-        assert_frame_equal(frame.collect(), PAY)
-        time.sleep(2)
-        assert_frame_equal(frame.collect(), PAY)
-        texts = [frame.explain().encode(), frame.serialize(), service.log.read_bytes()]
-        texts += [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
-        assert not any(service.token("bob").encode() in text for text in texts)
+def test_a_frame_outlives_its_links_and_holds_no_token(service):
+    publish_pay(service.realm("ann"))
+    frame = service.realm("bob").package("payroll")["pay"]
+    assert_frame_equal(frame.collect(), PAY)
+    service.advance(minutes=16)
+    assert_frame_equal(frame.collect(), PAY)
+    texts = [frame.explain().encode(), frame.serialize(), service.log.read_bytes()]
+    paths = [*service.place.parent.rglob("*"), *service.folder.rglob("*")]
+    texts += [path.read_bytes() for path in paths if path.is_file()]
+    assert not any(service.token("bob").encode() in text for text in texts)
 
 
-def test_links_last_while_a_query_reads_and_its_user_may(tmp_path):
-    with RunningService(tmp_path, "--link-lifetime", "2s") as service:
-        ann, users = service.realm("ann"), ["stays", "narrowed", "revoked", "idle"]
-        tokens = [service.token(user) for user in users]
-        project = publish_pay(ann, share_with=users)
-        project.load_table("other", noise(1))
-        project.create_package("payroll", "*")
-        wanted = [[path.parent.name, path.stem] for path in stored(service)]
-        links = [service.request(u, "POST", "api/links", json=wanted).json() for u in users]
+def test_links_last_while_a_query_reads_and_its_user_may(service):
+    ann, users = service.realm("ann"), ["stays", "narrowed", "revoked", "idle"]
+    tokens = [service.token(user) for user in users]
+    project = publish_pay(ann, share_with=users)
+    project.load_table("other", noise(1))
+    project.create_package("payroll", "*")
+    wanted = [[path.parent.name, path.stem] for path in stored(service)]
+    links = [service.request(user, "POST", "api/links", json=wanted).json() for user in users]
 
-        def statuses(file, count):
-            return [service.request(None, "GET", own[file]).status for own in links[:count]]
+    def statuses(file, count):
+        return [service.request(None, "GET", own[file]).status for own in links[:count]]
 
-        end = time.monotonic() + 2.1
-        while time.monotonic() < end:
-            assert statuses(0, 3) == [200] * 3
-            time.sleep(0.1)
-        assert statuses(1, 4) == [200, 200, 200, 403]
-        ann.share_package("payroll", ["stays", "revoked"])
-        service.accounts.revoke("revoked")
-        assert statuses(1, 3) == [200, 403, 403]
-        assert not any(token in str(links) for token in tokens)
+    for _ in range(2):
+        service.advance(minutes=8)
+        assert statuses(0, 3) == [200] * 3
+    assert statuses(1, 4) == [200, 200, 200, 403]
+    ann.share_package("payroll", ["stays", "revoked"])
+    service.accounts.revoke("revoked")
+    assert statuses(1, 3) == [200, 403, 403]
+    assert not any(token in str(links) for token in tokens)
 
 
 def test_an_upload_with_other_bytes_is_not_kept(service):

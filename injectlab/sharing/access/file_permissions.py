@@ -86,9 +86,15 @@ def held_files(version: Version, state: PackageState) -> list[DataFile]:
 
 
 def upload(realm: RealmStore, store: ProjectStore, version: Version, state: PackageState) -> None:
-    """Give an S3 hub the files of a version that it does not have yet."""
+    """Give a remote hub the files of a version that it does not have yet."""
+
+    def earlier() -> Iterator[DataFile]:
+        if (number := version.ref.version - 1) in state.numbers:
+            with suppress(StorageError):  # The hub lacks that version, or it is damaged.
+                yield from held_files(realm.hub.version(state.ref(number)), state)
+
     if realm.uploads and state.listed:
-        realm.uploads.push(store.data(state.source.id), held_files(version, state))
+        realm.uploads.push(store.data(state.source.id), held_files(version, state), earlier())
 
 
 def upload_ahead(draft: Draft) -> None:

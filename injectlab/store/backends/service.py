@@ -2,10 +2,10 @@
 
 import errno
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -102,7 +102,7 @@ class Service:
         method: str,
         route: str,
         query: Mapping[str, object],
-        body: bytes | IO[bytes] | None = None,
+        body: bytes | Iterable[bytes] | None = None,
     ) -> bytes:
         try:
             return self.request(method, route, query, body, is_write=True)
@@ -116,7 +116,7 @@ class Service:
         method: str,
         route: str,
         query: Mapping[str, object],
-        body: bytes | IO[bytes] | None = None,
+        body: bytes | Iterable[bytes] | None = None,
         *,
         is_write: bool = False,
     ) -> bytes:

@@ -5,7 +5,7 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -229,9 +229,15 @@ def hash_blocks(blocks: Iterable[bytes]) -> str:
 
 def hash_file(path: str | os.PathLike[str], size: int | None = None) -> str:
     """The hash of a file, or of its first `size` bytes."""
+    return hash_blocks(read_blocks(path, range(os.path.getsize(path) if size is None else size)))
+
+
+def read_blocks(path: str | os.PathLike[str], span: range) -> Iterator[bytes]:
+    """The bytes of a file at these positions, or as many of them as it has."""
     with open(path, "rb") as file:
-        end = os.fstat(file.fileno()).st_size if size is None else size
-        return hash_blocks(file.read(min(2**18, end - at)) for at in range(0, end, 2**18))
+        file.seek(span.start)
+        while block := file.read(min(2**18, span.stop - file.tell())):
+            yield block
 
 
 def find_damage(path: str, file: DataFile, *, deep: bool = False) -> str | None:

@@ -8,6 +8,7 @@ import polars as pl
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import translate_os_errors
 from injectlab.store.backends.s3 import Bucket
+from injectlab.store.files.column_chunks import ColumnChunks
 from injectlab.store.files.datafiles import scan_files
 from injectlab.store.files.uploads import Uploaded, Uploads
 from injectlab.store.records.base import DataFile, data_file_name, fingerprint
@@ -52,7 +53,7 @@ class S3Uploads(Uploads):
             return None
         return Uploaded(entry["size"], entry["e_tag"], _receipt(file, entry["e_tag"]) in there)
 
-    def _upload(self, file: DataFile, path: str) -> None:
+    def _upload(self, file: DataFile, path: str, replaced: ColumnChunks) -> None:
         tag = self.bucket.upload(self.key(file), path)
         self.bucket.replace(f"data/{file.project}/{_receipt(file, tag)}", b"")
 

@@ -1,21 +1,27 @@
 """Data files on a hub service. They are read by signed links, which last minutes."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 import polars as pl
 from polars._plr import PyLazyFrame
 from polars._utils.wrap import wrap_ldf
 
+from injectlab.errors import InputError
 from injectlab.failures import cause
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import translate_os_errors, unreachable
 from injectlab.store.backends.service import Service
+from injectlab.store.files.column_chunks import ColumnChunks
+from injectlab.store.files.datafiles import read_blocks
 from injectlab.store.files.uploads import Uploaded, Uploads
 from injectlab.store.records.base import DataFile
-from injectlab.store.records.service import Copy
+from injectlab.store.records.service import Copy, Splice
 
 _SCAN_OPTIONS = {"max_retries": 3}
 
@@ -60,10 +66,20 @@ class ServiceUploads(Uploads):
             return None
         return Uploaded(copy.size, copy.mtime_ns, copy == Copy(file.size, file.mtime_ns))
 
-    def _upload(self, file: DataFile, path: str) -> None:
-        query = {"size": file.size, "mtime": file.mtime, "hash": file.hash}
-        with open(path, "rb") as content:
-            self.service.write("PUT", f"files/{file.project}/{file.id}", query, content)
+    def _upload(self, file: DataFile, path: str, replaced: ColumnChunks) -> None:
+        if splices := replaced.splices(path):
+            with suppress(InputError):  # The hub's copy of a replaced file is gone or damaged.
+                return self._put(file, path, splices)
+        return self._put(file, path, [])
+
+    def _put(self, file: DataFile, path: str, splices: Sequence[Splice]) -> None:
+        """Send the splices, and then the bytes between them."""
+        head = msgspec.json.encode(splices) if splices else b""
+        starts = [0, *(splice.at + splice.size for splice in splices)]
+        stops = [*(splice.at for splice in splices), os.path.getsize(path)]
+        rest = (block for gap in map(range, starts, stops) for block in read_blocks(path, gap))
+        query = {"size": file.size, "mtime": file.mtime, "hash": file.hash, "splices": len(head)}
+        self.service.write("PUT", f"files/{file.project}/{file.id}", query, chain([head], rest))
 
     def _copies(self, project: str) -> dict[str, Copy]:
         return request_cache.once(

@@ -10,6 +10,7 @@ from injectlab.errors import InjectlabError
 from injectlab.progress import progress
 from injectlab.store.backends.base import request_failure, translate_os_errors
 from injectlab.store.backends.request_cache import request_scope
+from injectlab.store.files.column_chunks import ColumnChunks
 from injectlab.store.files.datafiles import WRONG_HASH, DataFolder, hash_blocks, wrong_size
 from injectlab.store.records.base import DataFile, data_file_name
 
@@ -43,15 +44,21 @@ class Uploads(ABC):
 
     @translate_os_errors
     @request_scope()
-    def push(self, data: DataFolder, files: Iterable[DataFile]) -> None:
-        """Upload those of a project's files that are not there yet. Run it again to resume."""
+    def push(
+        self, data: DataFolder, files: Iterable[DataFile], earlier: Iterable[DataFile]
+    ) -> None:
+        """Upload those of a project's files that are not there yet. Run it again to resume.
+
+        `earlier` are the files of the version before. A hub may copy unchanged columns from them.
+        """
         copies = {file: self._find(file) for file in files}
         missing = [file for file, copy in copies.items() if not (copy and copy.is_unchanged)]
         if len(missing) > 1:
             self._check_room(sum(file.size for file in missing if not copies[file]))
+        replaced = ColumnChunks(data, (f for f in earlier if f not in copies and self._find(f)))
         with progress("Uploading", unit="B", total=sum(file.size for file in missing)) as advance:
             for file in missing:
-                self._upload(file, data.path(file.id))
+                self._upload(file, data.path(file.id), replaced)
                 advance(file.size)
 
     @translate_os_errors
@@ -92,4 +99,4 @@ class Uploads(ABC):
         """The file's copy. A command lists each project only once."""
 
     @abstractmethod
-    def _upload(self, file: DataFile, path: str) -> None: ...
+    def _upload(self, file: DataFile, path: str, replaced: ColumnChunks) -> None: ...

@@ -1,14 +1,19 @@
 """What the hub service and its client tell each other, beside the hub's own records."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Raw
+from msgspec import Meta, Raw
 
 from injectlab.store.records.base import FileId, Id, Record
 from injectlab.store.records.packages import PackageState, Pin
 
 USER_HEADER = "Injectlab-User"
 """Whose realm is asking. The service refuses a token that is someone else's."""
+
+MAX_SPLICES = 10_000
+"""For one upload. Their JSON then takes less than a megabyte."""
+
+_Bytes = Annotated[int, Meta(ge=0, lt=2**48)]
 
 
 class Failure(Record, frozen=True):
@@ -38,6 +43,18 @@ class Copy(Record, frozen=True):
 
     size: int
     mtime_ns: int
+
+
+class Splice(Record, frozen=True, array_like=True):
+    """The `size` bytes `at` a place in an upload, which the service copies from a file it has.
+
+    That file, `source`, is of the same project. The bytes begin there at `start`.
+    """
+
+    at: _Bytes
+    size: _Bytes
+    source: FileId
+    start: _Bytes
 
 
 class PackageView(Record, frozen=True):
