@@ -42,8 +42,9 @@ def _close(root: str) -> tuple[list[str], bool]:
     try:
         with listening(messages.append):
             if (record := read_record(root)) and (record.shared or record.hub):
-                is_remote = "://" in (record.hub or "")
-                for project in all_projects(RealmStore(root)):
+                realm = RealmStore(root)
+                is_remote = realm.hub.is_remote
+                for project in all_projects(realm):
                     close_derived(project)
                     obey_for_readers(project)
     except Exception as error:  # The next poll may succeed, so nothing ends the thread.
