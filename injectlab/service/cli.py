@@ -8,13 +8,14 @@ import asyncio
 import logging
 import os
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from injectlab.commands.registry import Parameter
 from injectlab.commands.values import from_json
-from injectlab.errors import InputError, StorageError
+from injectlab.errors import InputError, NotFoundError, StorageError
 from injectlab.service.accounts import Accounts
 from injectlab.service.app import serve
 from injectlab.service.departures import delete_published
@@ -22,16 +23,22 @@ from injectlab.service.downloads import LINK_LIFETIME, LinkSigner
 from injectlab.service.handlers import CONVERTED_BYTES, WORKER_BYTES, WORKER_TIME, Site
 from injectlab.service.jupyterhub import JupyterHubAccounts
 from injectlab.service.quota import Quota
-from injectlab.service.store import Store
+from injectlab.service.store import Store, is_service_folder
 from injectlab.service.tokens import TokenAccounts
 from injectlab.sharing.realms import byte_count
 from injectlab.store.realm.create import absolute
 
+T = TypeVar("T")
+
 
 def main(words: Sequence[str]) -> None:
     options = _parser().parse_args(words)
+    root = absolute(options.folder)
+    only_removes = options.run is _serve_delete or getattr(options, "revoke", False)
     try:
-        store = Store(absolute(options.folder))
+        if only_removes and not is_service_folder(root):
+            raise NotFoundError(f"There is no hub service's folder at {root}. Check the path.")
+        store = Store(root)
     except OSError as error:
         raise StorageError(
             f"Cannot use {options.folder}: {error.strerror}. Name a folder that this account owns."
@@ -97,6 +104,17 @@ def _duration(text: str) -> timedelta:
     return duration
 
 
+def _positive(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """For a limit under which nothing would work if it were 0."""
+
+    def parse_positive(text: str) -> T:
+        if not (value := parse(text)):
+            raise argparse.ArgumentTypeError("it must be more than 0")
+        return value
+
+    return parse_positive
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("injectlab")
     commands = parser.add_subparsers(required=True)
@@ -121,14 +139,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--worker-memory",
-        type=byte_count,
+        type=_positive(byte_count),
         default=WORKER_BYTES,
         metavar="SIZE",
         help="memory for each process that reads a table for Delta Sharing. Default: 2GB",
     )
     add(
         "--worker-time",
-        type=_duration,
+        type=_positive(_duration),
         default=WORKER_TIME,
         metavar="DURATION",
         help="how long each such process may run. Default: 5m",
@@ -142,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--link-lifetime",
-        type=_duration,
+        type=_positive(_duration),
         default=LINK_LIFETIME,
         metavar="DURATION",
         help="how long a link to a data file works. Default: 15m",

@@ -14,13 +14,15 @@ def delete_published(store: Store, user: str, *, force: bool) -> str:
     Raises RefusedError without `force`, and lists the packages and their consumers.
     """
     if not (projects := store.projects_of(user)):
-        raise NotFoundError(f'The hub has no project of "{user}". Check the name.')
+        raise NotFoundError(f'No user "{user}" has published on this hub. Check the name.')
     access = Access(store, Caller(user, frozenset()))
     names = [name for name in store.hub.names() if store.owner_of_package(name) == user]
     packages = {name: [s for s in access.namesakes(name) if not s.abandoned] for name in names}
     names = [name for name in names if packages[name]]
     files = {project: store.copies(project, store.file_ids(project)) for project in projects}
     stored = sum(copy.size for copies in files.values() for copy in copies.values())
+    if not (names or any(files.values())):
+        return f"The hub has no package or data of {user}. Nothing was changed."
     what = f"{count(len(names), 'package')} and {size(stored)} of data of {user}"
     what += f": {quoted(names, most=50)}." if names else "."
     consumers = (pin.consumer for name in names for pin in store.hub.pins(name))

@@ -147,6 +147,10 @@ class Store:
         return held
 
 
+def is_service_folder(root: str) -> bool:
+    return Folder(root).stamp(_SERVICE_MARKER) is not None
+
+
 def _set_up(folder: Folder) -> None:
     """Make an empty folder into the service's, closed to other users. Refuse any other."""
     make_folder(folder.root)

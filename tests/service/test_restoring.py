@@ -126,6 +126,14 @@ def test_the_administrator_deletes_what_a_departed_user_published(service, lost,
     assert lost.tables().is_empty()
     assert service.realm("bob").packages()["name"].to_list() == ["payroll"]
     assert len(list(service.folder.glob("data/*/*"))) == 1
+    assert main(command) == 0 and "no package or data of ann" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [["serve-delete", "--force"], ["serve-token", "--revoke"]])
+def test_a_mistyped_folder_is_refused_and_not_made(tmp_path, capsys, command):
+    assert main([*command, str(tmp_path / "hbu"), "ann"]) == 1
+    assert "no hub service's folder" in capsys.readouterr().err
+    assert not (tmp_path / "hbu").exists()
 
 
 def test_converted_copies_go_when_another_process_has_removed_their_source(tmp_path):
