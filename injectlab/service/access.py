@@ -10,7 +10,7 @@ from injectlab.service.accounts import Caller
 from injectlab.service.store import Store
 from injectlab.store.access.directory import service_group, service_people, service_user
 from injectlab.store.access.users import EVERYONE, People, covers
-from injectlab.store.realm.names import not_open
+from injectlab.store.realm.names import not_open, package_owner
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import PackageState, Pin, Version
 from injectlab.store.records.tables import PackageRef
@@ -28,6 +28,7 @@ class Access:
     def __init__(self, store: Store, caller: Caller) -> None:
         self.store, self.caller, self.user = store, caller, caller.user
         self._groups = frozenset(map(service_group, caller.groups))
+        self._is_open: dict[str, bool] = {}
 
     def may_read(self, state: PackageState) -> bool:
         """Whether the caller owns a package, or may read it and all that it draws on."""
@@ -38,7 +39,26 @@ class Access:
 
     def check(self, state: PackageState) -> None:
         if not self.may_read(state):
-            raise not_open(state.name, state.source.owner)
+            raise not_open(state.name, package_owner(state.name))
+
+    def is_open(self, name: str) -> bool:
+        """Whether the caller may read any package that has had a name."""
+        if name not in self._is_open:
+            try:
+                self._is_open[name] = any(map(self.may_read, self.namesakes(name)))
+            except StorageError:
+                self._is_open[name] = self.store.owner_of_package(name) == self.user
+        return self._is_open[name]
+
+    def knows(self, name: str) -> bool:
+        """Whether the caller owns, may read or pins a package of that name."""
+        with suppress(StorageError):
+            return self.is_open(name) or bool(self.pins(name, released=True))
+        return False
+
+    def is_hidden(self, name: str) -> bool:
+        """Whether a name must look free. Nobody but `ann` needs to know `ann/hw1` is taken."""
+        return package_owner(name) not in (None, self.user) and not self.knows(name)
 
     def namesakes(self, name: str) -> list[PackageState]:
         """Every package that has had a name, the present one first. Nothing is checked."""
@@ -50,8 +70,8 @@ class Access:
         return next((state for state in self.namesakes(name) if state.id == package_id), None)
 
     def state(self, name: str) -> PackageState | None:
-        """The package that has a name. Raises AccessError if it is not open to the caller."""
-        states = self.namesakes(name)
+        """The package that has a name. Raises AccessError if it is closed but not hidden."""
+        states = [] if self.is_hidden(name) else self.namesakes(name)
         return self.shown(states[0]) if states else None
 
     def shown(self, state: PackageState) -> PackageState:
@@ -104,10 +124,20 @@ class Access:
         return self._shown_pin(pin, state if state and self.may_read(state) else None)
 
     def _shown_pin(self, pin: Pin, readable: PackageState | None) -> Pin | None:
-        """The audience sees a pin, but only its two ends see the columns that it uses."""
+        """Only a pin's two ends see the columns that it uses, or that it serves a closed package.
+
+        Readers of the consumer's packages see each pin, as it says which erasures were followed.
+        """
         if self.user in (pin.consumer.owner, readable and readable.source.owner):
             return pin
-        return replace(pin, uses=()) if readable else None
+        if not readable:
+            return None
+        through = pin.through if pin.through and self.is_open(pin.through) else None
+        if pin.purpose == "packaged" or through != pin.through:
+            consumer = self.store.project(pin.consumer.id)
+            if not (consumer and any(map(self.is_open, consumer.packages))):
+                return None
+        return replace(pin, uses=(), through=through)
 
     def _lineage(self, state: PackageState) -> Iterator[PackageState]:
         """A package, and those of this hub that it draws on at any distance."""

@@ -69,21 +69,19 @@ class CatalogHandler(ServiceHandler):
 
 
 class ReadersHandler(ServiceHandler):
-    """Who may read a package. Like a file's permissions, that is no secret.
-
-    The owner of a package that draws on it must know, even after leaving its audience.
-    """
+    """Who may read a package. Only they are told."""
 
     async def get(self) -> None:
         name, package_id = map(self.get_query_argument, ("name", "id"))
-        if (state := await self.run(self.access.find, name, package_id)) is None:
-            raise NotFoundError("The hub has no such package.")
+        state = await self.run(self.access.find, name, package_id)
+        if not (state and await self.run(self.access.may_read, state)):
+            raise NotFoundError("The hub has no such package for you.")
         people = readers(state)
         self.send(None if OTHERS in people else sorted(map(name_of, people)))
 
 
 def view(access: Access, name: str) -> PackageView:
-    if not access.store.owner_of_package(name):
+    if not access.store.owner_of_package(name) or access.is_hidden(name):
         return PackageView()
     pins = tuple(access.pins(name))
     try:

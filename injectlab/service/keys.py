@@ -1,9 +1,8 @@
 """Which keys a hub has. Any other key is refused."""
 
 import re
-from contextlib import suppress
 
-from injectlab.errors import InputError, StorageError
+from injectlab.errors import InputError
 from injectlab.service.access import Access
 from injectlab.service.pin_records import LastUseEntry, PinEntry
 from injectlab.service.quota import Quota
@@ -57,16 +56,7 @@ def list_names(access: Access, prefix: str) -> list[str]:
 
 
 def known_packages(access: Access) -> list[str]:
-    """The names under which the caller owns, may read or pins a package."""
-
-    def is_known(name: str) -> bool:
-        with suppress(StorageError):
-            if any(map(access.may_read, access.namesakes(name))):
-                return True
-            return bool(access.pins(name, released=True))
-        return access.store.owner_of_package(name) == access.user
-
-    return list(filter(is_known, access.store.hub.names()))
+    return list(filter(access.knows, access.store.hub.names()))
 
 
 def _is_good(key: re.Match[str]) -> bool:

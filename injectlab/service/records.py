@@ -21,12 +21,19 @@ from injectlab.store.realm.names import (
     check_package_name,
     fold,
     fold_package,
+    may_take,
     name_taken,
     package_in,
     package_owner,
 )
+from injectlab.store.realm.outside_readers import outside_readers
 from injectlab.store.realm.pulse import change_key
-from injectlab.store.realm.validity import has_valid_numbers, has_valid_version, is_whole
+from injectlab.store.realm.validity import (
+    has_valid_numbers,
+    has_valid_version,
+    is_whole,
+    may_be_named,
+)
 from injectlab.store.records.base import ID, ProjectRef, fingerprint
 from injectlab.store.records.packages import PackageState, Readme, Version
 from injectlab.store.records.scripts import Script
@@ -150,9 +157,9 @@ class PackageEntry(KeyedRecord):
         return self.store.owner_of_package(self.name) == self.user
 
     def _check_may_write(self) -> None:
-        for owner in (package_owner(self.name), self.store.owner_of_package(self.name)):
-            if owner and owner != self.user:
-                raise name_taken("package", self.name, owner)
+        is_taken = self.store.owner_of_package(self.name) not in (None, self.user)
+        if is_taken or not may_take(self.name, self.user):
+            raise name_taken("package", self.name, package_owner(self.name))
 
     def _claim(self, value: bytes) -> None:
         """Call this last, once the write is known to be good."""
@@ -186,7 +193,7 @@ class StateEntry(PackageEntry):
         for each in states:
             self._require_own(each.source)
             check_project(self.access, each.source.id)
-            self._require(fold_package(each.name) == self.name, "it is another package's")
+            self._require(may_be_named(each, self.name), "it is another package's")
             self._require(has_valid_numbers(each), "its version numbers cannot be right")
         # What draws on a package depends on its audience, so no package may vanish or double.
         ids, known = {s.id for s in states}, {s.id for s in self.access.namesakes(self.name)}
@@ -247,19 +254,31 @@ class ReadmeEntry(PackageEntry):
 
 
 class OutsideReadersEntry(PackageEntry):
+    """The audience does not see who read it through a package that is closed to them."""
+
     pattern = f"{PACKAGE}/readers-(?P<id>{ID})"
 
     def read(self) -> bytes | None:
-        return self._read_for(self.access.find(self.name, self.parts["id"]))
+        if (state := self.access.find(self.name, self.parts["id"])) is None:
+            return None
+        self.access.check(state)
+        readers = outside_readers(self.store.hub, state)
+        is_open = self.access.is_open
+        return codec.seal(
+            [r for r in readers if self.is_mine or not r.through or is_open(r.through)]
+        )
 
 
 class SummaryEntry(PackageEntry):
-    """A version's summary. Until a state counts the version, only the owner can read it."""
+    """A version's summary. Until a state counts the version, only the owner can read it.
+
+    To those outside the audience it is absent, or they could count a package's versions.
+    """
 
     pattern = rf"{PACKAGE}/versions/{_NUMBER}\.txt"
 
     def read(self) -> bytes | None:
-        return self._read_for(self._state)
+        return self._read_for(self._open_state)
 
     def replace(self, value: bytes) -> None:
         self._check_may_write()
@@ -275,6 +294,10 @@ class SummaryEntry(PackageEntry):
         number, states = int(self.parts["number"]), self.access.namesakes(self.name)
         return next((state for state in states if number in state.numbers), None)
 
+    @property
+    def _open_state(self) -> PackageState | None:
+        return state if (state := self._state) and self.access.may_read(state) else None
+
 
 class VersionEntry(SummaryEntry):
     """A version. Its owner may replace it, which is how rows are erased."""
@@ -282,7 +305,7 @@ class VersionEntry(SummaryEntry):
     pattern = f"{PACKAGE}/versions/{_NUMBER}"
 
     def read(self) -> bytes | None:
-        state = self._state
+        state = self._open_state
         if state and not self.is_mine:  # Raises if the record is not of that very package.
             self.access.version(state, int(self.parts["number"]))
         return self._read_for(state)

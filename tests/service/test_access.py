@@ -41,7 +41,7 @@ ROUTES = [
     ("GET", "{link}0", None, "", NOBODY),
     ("GET", "api/sign-in", None, "user", SIGNED_IN),
     ("GET", "api/directory?name=grouped", None, "lab", SIGNED_IN),
-    ("GET", "api/readers?name={name}&id={id}", None, "member", SIGNED_IN),
+    ("GET", "api/readers?name={name}&id={id}", None, "member", READERS),
     ("GET", "api/names?prefix=scripts", None, "tidy", SIGNED_IN),
     ("GET", "api/names?prefix=packages", None, "{name}", READERS | {"former", "downstream"}),
     ("GET", "api/names?prefix=packages/{name}/pins", None, "{pin}", READERS),

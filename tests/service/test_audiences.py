@@ -10,6 +10,7 @@ from injectlab import Realm
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
 from injectlab.store.backends.service import Service
 from injectlab.store.realm.change_token import change_token
+from tests.service.sharing import query
 from tests.service.using import PAY, SECRETS, publish_pay, secrets_for
 from tests.support.service import RunningService
 
@@ -49,7 +50,7 @@ def test_a_member_reads_and_an_outsider_gets_nothing(service, ann, bob, cat, aud
     assert secrets_for(service, "bob") == SECRETS
     assert secrets_for(service, "cat") == secrets_for(service, None) == []
     assert cat.packages().is_empty() and cat.search("salary").is_empty()
-    with pytest.raises(AccessError, match="belongs to ann"):
+    with pytest.raises(AccessError, match="belongs to another user"):
         inject(cat, "payroll")
 
 
@@ -139,7 +140,7 @@ def test_a_name_stays_with_its_first_user(ann, bob):
     assert bob.packages("*/hw1")["name"].to_list() == ["bob/hw1"]
 
     ann.delete_package("hw1")
-    with pytest.raises(AccessError, match="belongs to ann"):
+    with pytest.raises(AccessError, match="belongs to another user"):
         publish_pay(bob, "hw1")
 
 
@@ -249,7 +250,67 @@ def test_an_erasure_reaches_the_service_and_each_users_realm(service, ann, bob, 
 def test_a_refused_reader_and_a_refused_publisher_each_get_their_own_advice(service):
     publish_pay(service.realm("ann"), share_with="ann")
     bob = service.realm("bob")
-    with pytest.raises(AccessError, match=r"not open to you. Ask ann to share it with you.$"):
+    with pytest.raises(AccessError, match=r"not open to you. Ask its owner to share it with you.$"):
         bob.package("payroll")
-    with pytest.raises(AccessError, match=r"belongs to ann. To publish your own, choose another"):
+    with pytest.raises(
+        AccessError, match=r"belongs to another user. To publish your own, choose another"
+    ):
         publish_pay(bob)
+
+
+def answers_about(service, user, name):
+    """What each request that takes only a package's name tells a user."""
+    folder, share = f"packages/{name.replace('/', '=')}", name.replace("/", "=")
+    keys = [f"{folder}/{key}" for key in ("state/1", "versions/1", "versions/1.txt", "versions/9")]
+    paths = [f"api/record?key={key}" for key in keys]
+    asked = [(method, path) for path in paths for method in ("GET", "POST", "PUT", "DELETE")]
+    paths = [f"api/names?prefix={folder}/{part}" for part in ("pins", "state", "versions")]
+    paths += [f"api/package?name={name}", "api/catalog", f"delta-sharing/shares/{share}"]
+    paths.append(f"delta-sharing/shares/{share}/schemas/default/tables/pay/metadata")
+    answers = (service.request(user, *each) for each in asked + [("GET", path) for path in paths])
+    return [(answer.status, answer.data) for answer in answers]
+
+
+def test_an_outsider_learns_only_that_a_plain_name_is_taken(service, bob):
+    publish_pay(service.realm("zelda"), share_with="@lab", metafile=True)
+    answers = answers_about(service, "cat", "payroll")
+    assert not any(b"zelda" in body or b"@lab" in body for _, body in answers)
+    assert answers[4] == answers[12]  # A version that it has, and one that it has not.
+
+
+def test_classmates_cannot_tell_who_has_handed_in(service, ann, bob):
+    teacher = service.realm("tea")
+    publish_pay(teacher, "course")
+    work = inject(ann, "course")
+
+    def seen_by_bob():
+        pins = bob._store.hub.pins("course", released=True)
+        return answers_about(service, "bob", "ann/hw1"), pins, bob.consumers("course").rows()
+
+    before = seen_by_bob()
+    work.create_package("ann/hw1", share_with="tea", metafile=True)
+    teacher.project("marking", create=True).inject("ann/hw1")
+    assert query(service, "tea", "ann=hw1.pay").status == 200
+
+    assert seen_by_bob() == before
+    assert teacher.consumers("course")["through"].to_list().count("ann/hw1") == 2
+    with pytest.raises(NotFoundError):
+        bob.package("ann/hw1")
+    ann.share_package("ann/hw1", ["tea", "bob"])
+    assert bob.consumers("course")["through"].to_list().count("ann/hw1") == 2
+
+
+def test_a_hidden_origin_is_not_taken_for_one_that_is_gone(service, ann, bob, cat):
+    publish_pay(ann, "ann/pay")
+    work = bob.project("work", create=True)
+    work.load_table("copy", bob.package("ann/pay")["pay"])
+    work.create_package("onward", share_with="cat")
+    origin = bob.package("ann/pay").ref
+
+    ann.share_package("ann/pay", "cat")
+
+    with pytest.raises(AccessError):
+        bob._store.hub.state_of(origin)
+    with pytest.raises(RefusedError, match='holds data from "ann/pay"'):
+        bob.project("work").create_package("again", share_with="cat")
+    assert_frame_equal(cat.package("onward")["copy"].collect(), PAY)

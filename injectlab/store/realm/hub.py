@@ -21,16 +21,10 @@ from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import HINT, Log
 from injectlab.store.realm.hub_errors import forgery_error, hub_failure
-from injectlab.store.realm.names import (
-    fold,
-    fold_package,
-    is_hub_name,
-    package_in,
-    package_owner,
-)
+from injectlab.store.realm.names import fold, fold_package, is_hub_name, package_in
 from injectlab.store.realm.pins import PinStore
 from injectlab.store.realm.pulse import touch
-from injectlab.store.realm.validity import has_valid_numbers, is_whole
+from injectlab.store.realm.validity import has_valid_numbers, is_whole, may_be_named
 from injectlab.store.records.base import Id, Record
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Readme, Version
@@ -122,8 +116,8 @@ class Hub:
             if (former := codec.load(self.objects, key, PackageState)) is None:
                 raise
             return former
-        if (self.access or self.is_service) and current and current.id != ref.id:
-            self.objects.read(key)  # Raises outside the former package's audience.
+        if (self.access or self.is_service) and not (current and current.id == ref.id):
+            self.objects.read(key)  # Raises outside that package's audience.
         candidates = (current, *current.former) if current else ()
         return next((state for state in candidates if state.id == ref.id), None)
 
@@ -228,7 +222,7 @@ class Hub:
         """Who may read a version, according to its file permissions. On S3, everyone may.
 
         Returns `unknown` for a version that is missing, as other realms' are from a restored
-        realm's own hub.
+        realm's own hub. So does a hub service, if the caller may not read the package.
         """
         if not self.access:
             return EVERYONE
@@ -360,9 +354,7 @@ class Hub:
             where = self.objects.describe(f"{package}/state/{latest[0]}")
             raise codec.damaged(where, "its version numbers cannot be right")
         if self.access and not (
-            fold_package(state.name) == fold_package(name)
-            and package_owner(name) in (None, state.source.owner)
-            and self.access.is_by(package, state.source)
+            may_be_named(state, name) and self.access.is_by(package, state.source)
         ):
             raise forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest

@@ -13,6 +13,7 @@ _ITEM_NAME = re.compile(r"(?![. ])[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,200}(?<! )"
 _HUB_NAME = re.compile(r"([\w.@+%~-]+/)?\w[^\s/\x00\ud800-\udfff]*")
 _MAX_FILE_NAME_BYTES = 255
 _NOT_OPEN = ", and is not open to you."
+_UNNAMED = "another user"
 
 SEPARATOR = "="
 """Stands for the slash of `alice/hw1` in a file name. No user's or package's name has one."""
@@ -47,11 +48,16 @@ def check_package_name(name: str) -> str:
     return name
 
 
+def may_take(name: str, user: str) -> bool:
+    """Whether a user may publish under a name that is free. Only `alice` may take `alice/hw1`."""
+    return package_owner(name) in (None, user)
+
+
 def check_own_package_name(name: str, user: str) -> None:
     """Refuse a name that a project of `user` cannot publish under."""
-    if (owner := package_owner(check_package_name(name))) not in (None, user):
+    if not may_take(check_package_name(name), user):
         raise RefusedError(
-            f'The package name "{name}" is reserved for the projects of {owner}. Use '
+            f'The package name "{name}" is reserved for the projects of {package_owner(name)}. Use '
             f'"{user}/{name.partition("/")[2]}".'
         )
 
@@ -62,16 +68,18 @@ def is_hub_name(name: str) -> bool:
     return bool(is_good) and len(fold(name).encode()) <= _MAX_FILE_NAME_BYTES
 
 
-def not_open(package: str, owner: str) -> AccessError:
-    """The error for a reader who is not in a package's audience."""
+def not_open(package: str, owner: str | None) -> AccessError:
+    """The error for a reader who is not in a package's audience. They may not know its owner."""
     return AccessError(
-        f'Package "{package}" belongs to {owner}{_NOT_OPEN} Ask {owner} to share it with you.'
+        f'Package "{package}" belongs to {owner or _UNNAMED}{_NOT_OPEN} '
+        f"Ask {owner or 'its owner'} to share it with you."
     )
 
 
-def name_taken(kind: str, name: str, owner: str) -> AccessError:
+def name_taken(kind: str, name: str, owner: str | None) -> AccessError:
     """The error for publishing under the name of another user's package or script."""
-    return _choose_another(f'{kind.capitalize()} "{name}" belongs to {owner}', kind == "package")
+    whose = f'{kind.capitalize()} "{name}" belongs to {owner or _UNNAMED}'
+    return _choose_another(whose, kind == "package")
 
 
 @contextmanager

@@ -1,9 +1,18 @@
-"""Whether a record that someone else wrote can be right."""
+"""Whether a record that someone else wrote can be right.
 
+The hub service asks before it stores a record. A folder cannot ask, so its readers do.
+"""
+
+from injectlab.store.realm.names import fold_package, may_take
 from injectlab.store.records.packages import PackageState, Version
 from injectlab.store.records.tables import PackageRef
 
 _MAX_VERSIONS, _MAX_BYTES_OR_ROWS = 2**31, 2**63
+
+
+def may_be_named(state: PackageState, name: str) -> bool:
+    """Whether a state is that of a package of this name, by an owner who may have the name."""
+    return fold_package(state.name) == fold_package(name) and may_take(name, state.source.owner)
 
 
 def has_valid_numbers(state: PackageState) -> bool:
