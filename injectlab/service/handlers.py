@@ -3,7 +3,8 @@
 import asyncio
 import errno
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
 from datetime import timedelta
 from types import TracebackType
 from typing import Any, ClassVar, TypeVar, TypeVarTuple
@@ -23,6 +24,7 @@ from injectlab.errors import (
 from injectlab.service.access import Access
 from injectlab.service.accounts import Accounts, Caller, SignInError
 from injectlab.service.downloads import LinkSigner
+from injectlab.service.limits import RETRY_SECONDS, BusyError, Limits
 from injectlab.service.quota import Quota, QuotaError
 from injectlab.service.store import Store
 from injectlab.store.records.service import USER_HEADER, Failure
@@ -43,6 +45,7 @@ _STATUSES: list[tuple[type[InjectlabError], int]] = [
     (InputError, 400),
     (QuotaError, 507),
     (RefusedError, 403),
+    (BusyError, 429),
     (UnreachableError, 503),
     (InjectlabError, 500),
 ]
@@ -71,6 +74,7 @@ class Site:
     converted_bytes: int = CONVERTED_BYTES
     worker_bytes: int = WORKER_BYTES
     worker_time: timedelta = WORKER_TIME
+    limits: Limits = field(default_factory=Limits)
 
 
 @stream_request_body
@@ -78,9 +82,13 @@ class ServiceHandler(RequestHandler):
     """A route for callers with a token. No body is read until the caller has signed in.
 
     Only the Authorization header signs in. No cookie does, so another site can forge no request.
+
+    Attributes:
+        threads: Where blocking work runs, if not in the loop's own. A user has a queue for each.
     """
 
     max_body_bytes: ClassVar[int] = MAX_BODY_BYTES
+    threads: ClassVar[Executor | None] = None
 
     token: str
     caller: Caller
@@ -98,11 +106,28 @@ class ServiceHandler(RequestHandler):
         if scheme.lower() not in ("bearer", "token") or not token.strip():
             raise SignInError("the request has no token")
         self.token = token.strip()
-        self.caller = await self.run(self.site.accounts.sign_in, self.token)
+        self.caller = await self._sign_in()
         if (expected := self.request.headers.get(USER_HEADER)) not in (None, self.caller.user):
             raise SignInError(f"the realm is {expected}'s, but the token is {self.caller.user}'s")
         self.access = Access(self.site.store, self.caller)
         self.limit_body(self.max_body_bytes)
+
+    async def _sign_in(self) -> Caller:
+        limits = self.site.limits
+        limits.admit(self._queue)
+        try:
+            caller = await self.run(self.site.accounts.sign_in, self.token)
+        except SignInError:
+            limits.note_sign_in(self.token, None)
+            raise
+        limits.note_sign_in(self.token, caller.user)
+        return caller
+
+    @property
+    def _queue(self) -> object:
+        is_known = hasattr(self, "caller")
+        user = self.caller.user if is_known else self.site.limits.user_of(self.token)
+        return user and (user, self.threads)
 
     def limit_body(self, limit: int) -> None:
         length = self.request.headers.get("Content-Length", "")
@@ -126,8 +151,9 @@ class ServiceHandler(RequestHandler):
         return (self.site.public_url or seen).rstrip("/")
 
     async def run(self, work: Callable[[*Ts], R], *args: *Ts) -> R:
-        """Do blocking work in a thread."""
-        return await asyncio.to_thread(work, *args)
+        """Do blocking work in a thread, when it is the caller's turn."""
+        async with self.site.limits.turn(self._queue):
+            return await asyncio.get_running_loop().run_in_executor(self.threads, work, *args)
 
     async def change(self, work: Callable[[*Ts], R], *args: *Ts) -> R:
         """Like `run`, for work that checks and then writes. One such is done at a time."""
@@ -165,6 +191,8 @@ class ServiceHandler(RequestHandler):
             status_code, message = 507, "its disk is full"
         if status_code == 401:
             self.set_header("WWW-Authenticate", "Bearer")
+        if status_code == 429:
+            self.set_header("Retry-After", RETRY_SECONDS)
         if not self.request._body_future.done():  # Tornado hangs up rather than read the rest.
             self.set_header("Connection", "close")
         self.set_status(status_code)

@@ -16,6 +16,9 @@ from injectlab.store.records.service import DirectoryEntry
 CACHE_SECONDS = 5
 """How long a revoked token, or a user who has left a group, may still be let in."""
 
+FAILURE_SECONDS = 0.25
+"""How long a failed sign-in keeps its turn. That limits the rate at which they reach the Hub."""
+
 
 class JupyterHubAccounts:
     """Asks the Hub's REST API. It is set up by the variables that a Hub gives its services."""
@@ -34,7 +37,11 @@ class JupyterHubAccounts:
         self._identify = lru_cache(maxsize=4096)(lambda token, _period: self._ask_who(token))
 
     def sign_in(self, token: str) -> Caller:
-        return self._identify(token, time.monotonic() // CACHE_SECONDS)
+        try:
+            return self._identify(token, time.monotonic() // CACHE_SECONDS)
+        except SignInError:
+            time.sleep(FAILURE_SECONDS)
+            raise
 
     def find_user(self, name: str) -> DirectoryEntry | None:
         if (model := self._look_up("users", unquote(name))) is None:

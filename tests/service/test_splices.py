@@ -22,7 +22,7 @@ def sent(monkeypatch):
 
     def counted(self, method, route, query, body=None):
         if method == "PUT" and route.startswith("files/"):
-            sizes.append(len(body := b"".join(body)))
+            sizes.append(sum(map(len, body())))
         return write(self, method, route, query, body)
 
     monkeypatch.setattr(Service, "write", counted)

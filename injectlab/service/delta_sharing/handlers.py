@@ -42,17 +42,18 @@ _ERROR_CODES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "RESOURCE_DOES_NOT_EXIST",
+    429: "REQUEST_LIMIT_EXCEEDED",
 }
 _NO_CHANGES = (
     "The hub service has no change data feed, so a table cannot be streamed. Read a whole version."
 )
 
-# A query may wait long for a conversion, and must leave the service's own threads to downloads.
-_threads = ThreadPoolExecutor(64)
-
 
 class SharingHandler(ServiceHandler):
     """A call of the protocol."""
+
+    # A query may wait long for a conversion, and must leave the service's own threads to downloads.
+    threads = ThreadPoolExecutor(64)
 
     def initialize(  # type: ignore[override]
         self, site: Site, lookups: WorkerPool, maker: FileMaker
@@ -63,7 +64,7 @@ class SharingHandler(ServiceHandler):
     async def answer(self, work: Callable[[*Ts], T], *args: *Ts) -> T:
         """Like `run`. A refusal is a bad request, as a 403 would point to the token."""
         try:
-            return await asyncio.get_running_loop().run_in_executor(_threads, work, *args)
+            return await self.run(work, *args)
         except RefusedError as error:
             raise InputError(str(error)) from None
 

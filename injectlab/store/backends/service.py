@@ -2,7 +2,8 @@
 
 import errno
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,10 +29,13 @@ if TYPE_CHECKING:
     import urllib3
 
 R = TypeVar("R")
+Body = bytes | Callable[[], Iterable[bytes]] | None
+"""A long body is a function that gives its blocks, so that it can be sent again."""
 
 SCHEMES = ("https://", "http://")
 
 _CONNECT_SECONDS, _READ_SECONDS, _WRITE_SECONDS = 2, 15, 120
+_BUSY_SECONDS = 30
 _BLOCK_BYTES = 2**18
 _ERRORS: dict[str, type[InjectlabError]] = {
     **{kind.__name__: kind for kind in (AccessError, InputError, RefusedError, StorageError)},
@@ -102,7 +106,7 @@ class Service:
         method: str,
         route: str,
         query: Mapping[str, object],
-        body: bytes | Iterable[bytes] | None = None,
+        body: Body = None,
     ) -> bytes:
         try:
             return self.request(method, route, query, body, is_write=True)
@@ -116,7 +120,7 @@ class Service:
         method: str,
         route: str,
         query: Mapping[str, object],
-        body: bytes | Iterable[bytes] | None = None,
+        body: Body = None,
         *,
         is_write: bool = False,
     ) -> bytes:
@@ -127,15 +131,8 @@ class Service:
         headers |= {USER_HEADER: self.user} if self.user else {}
         # The first limit also holds while a body is sent, and a busy service takes it slowly.
         connect, read = (_WRITE_SECONDS,) * 2 if is_write else (_CONNECT_SECONDS, _READ_SECONDS)
-        with self._connected():
-            response = self._pool.request(
-                method,
-                f"{self.url}/api/{route}?{urlencode(query, errors='replace')}",
-                body=body,
-                headers=headers,
-                redirect=False,
-                timeout=Timeout(connect=connect, read=read),
-            )
+        url = f"{self.url}/api/{route}?{urlencode(query, errors='replace')}"
+        response = self._send(method, url, body, headers, Timeout(connect=connect, read=read))
         if response.status == 401:
             with suppress(CredentialsError):  # The user may have set a new token.
                 self.token = find_token(self.url)
@@ -161,6 +158,28 @@ class Service:
             return msgspec.json.decode(data, type=kind)
         except msgspec.DecodeError as error:
             raise OSError(errno.EIO, f"its answer is not a hub service's ({error})") from None
+
+    def _send(
+        self,
+        method: str,
+        url: str,
+        body: Body,
+        headers: Mapping[str, str],
+        timeout: "urllib3.Timeout",
+    ) -> "urllib3.BaseHTTPResponse":
+        """Send a request. For a while, send it again after a 429, which has changed nothing."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            sent = body() if callable(body) else body
+            with self._connected():
+                response = self._pool.request(
+                    method, url, body=sent, headers=headers, redirect=False, timeout=timeout
+                )
+            asked = response.headers.get("Retry-After", "")
+            pause = float(asked) if asked.isdecimal() else 1
+            if response.status != 429 or time.monotonic() + pause > deadline:
+                return response
+            time.sleep(pause)
 
     @cached_property
     def _pool(self) -> "urllib3.PoolManager":

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 import msgspec
 import polars as pl
@@ -77,9 +76,14 @@ class ServiceUploads(Uploads):
         head = msgspec.json.encode(splices) if splices else b""
         starts = [0, *(splice.at + splice.size for splice in splices)]
         stops = [*(splice.at for splice in splices), os.path.getsize(path)]
-        rest = (block for gap in map(range, starts, stops) for block in read_blocks(path, gap))
+
+        def body() -> Iterator[bytes]:
+            yield head
+            for gap in map(range, starts, stops):
+                yield from read_blocks(path, gap)
+
         query = {"size": file.size, "mtime": file.mtime, "hash": file.hash, "splices": len(head)}
-        self.service.write("PUT", f"files/{file.project}/{file.id}", query, chain([head], rest))
+        self.service.write("PUT", f"files/{file.project}/{file.id}", query, body)
 
     def _copies(self, project: str) -> dict[str, Copy]:
         return request_cache.once(
