@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab.notices import listening
-from tests.service.sharing import converted
+from tests.service.sharing import converted, query, rows
 from tests.support.delta_client import ClientError, StockClient
 from tests.support.needs import program
 from tests.support.service import RunningService
@@ -166,6 +166,33 @@ def test_large_integers_beside_nulls_are_not_rounded(lab, batches):
     project.create_package(f"longs{batches}")
     found = lab.load(f"longs{batches}", "t", convert_in_batches=batches)
     assert_frame_equal(found, pl.DataFrame({"id": [2**53 + 1] * 600_000 + [None, 1]}))
+
+
+@FORMATS
+def test_large_integers_are_exact_at_any_depth(lab, delta):
+    large, low = 2**53 + 1, -(2**63)
+    source = pl.DataFrame(
+        {
+            "flat": [large, None],
+            "^l.*$": [[low, None], []],
+            "struct": [{"long": large, "text": "long"}, None],
+            "deep": [[{"a": [large]}], [{"a": [None]}]],
+            "array": pl.Series([[large], [None]], dtype=pl.Array(pl.Int64, 1)),
+            "map": pl.Series([{"a": large}, {"a": None}], dtype=pl.Map(pl.String, pl.Int64)),
+            "no_nulls": [[large], None],
+            "small": [[1, None], []],
+        }
+    )
+    lab.publish(f"nested{delta}", t=source)
+    url = lab.url(f"nested{delta}", "t")
+    read = "load_as_pandas(url, use_delta_format=delta)"
+    found = lab.client.eval(f"{read}.drop(columns='map')", url=url, delta=delta)
+    assert found.drop("small").to_dicts() == source.drop("map", "small").to_dicts()
+    assert found.schema["no_nulls"] == pl.List(pl.Int64)
+    assert found.schema["small"] == pl.List(pl.Float64)
+    assert lab.client.eval(f"{read}['map'][0]", url=url, delta=delta) == [["a", str(large)]]
+    for_others = rows(query(lab.service, "bob", f"nested{delta}.t"))
+    assert for_others.schema["struct"] == source.schema["struct"]
 
 
 @pytest.mark.parametrize(

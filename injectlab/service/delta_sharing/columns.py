@@ -33,7 +33,6 @@ _WIDER: dict[object, pl.DataType] = {
     pl.Float16: pl.Float32(),
 }
 _RESERVED = {"__filename", "__fragment_index", "__batch_index", "__last_in_fragment"}
-_MAX_EXACT_FLOAT = 2**53
 
 
 class _LossError(Exception):
@@ -63,30 +62,6 @@ def schema_string(schema: pl.Schema, comments: Mapping[str, str]) -> str:
         metadata = {"comment": comments[name]} if name in comments else {}
         fields.append(_field(name, _describe(dtype, name), metadata))
     return json.dumps({"type": "struct", "fields": fields})
-
-
-def rounded_by_pandas(frame: pl.LazyFrame) -> list[str]:
-    """The integer columns that would lose digits in pandas, where a null turns them into floats."""
-    schema = frame.collect_schema()
-    longs = {
-        name: map_leaves(pl.nth(position), dtype, _convert)
-        for position, (name, dtype) in enumerate(schema.items())
-        if (dtype.ext_storage() if isinstance(dtype, pl.BaseExtension) else dtype) == pl.Int64
-    }
-    is_rounded = frame.select(
-        (v.has_nulls() & ((v.max() > _MAX_EXACT_FLOAT) | (v.min() < -_MAX_EXACT_FLOAT))).alias(name)
-        for name, v in longs.items()
-    )
-    return [found.name for found in is_rounded.collect(engine="streaming") if found.item()]
-
-
-def pandas_metadata(nullable_integers: Iterable[str]) -> dict[str, str]:
-    """Parquet metadata that has PyArrow give pandas these columns as Int64, and not as floats."""
-    columns = [
-        {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "Int64"}
-        for name in nullable_integers
-    ]
-    return {"pandas": json.dumps({"index_columns": [], "columns": columns})} if columns else {}
 
 
 def _convert(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -19,6 +19,7 @@ from injectlab.service.access import Access
 from injectlab.service.delta_sharing import columns
 from injectlab.service.delta_sharing.caller_realm import CallerRealm
 from injectlab.service.delta_sharing.copies import Copies
+from injectlab.service.delta_sharing.pandas_integers import ExactIntegers, rounded_columns
 from injectlab.service.delta_sharing.workers import PassedFile, WorkerPool
 from injectlab.service.store import Store
 from injectlab.store.files.chunking import file_rows, split_size
@@ -84,26 +85,34 @@ class FileMaker:
         self.copies, self.lookups, self.conversions = copies, lookups, conversions
         self._answers: dict[str, Any] = {}
 
+    def rounded_columns(self, access: Access, table: Table) -> dict[str, bool]:
+        return self._ask(self.conversions, _rounded_columns, access, table)
+
     def files(
-        self, access: Access, table: Table, wanted: Sequence[TableSlice], *, any_codec: bool
+        self,
+        access: Access,
+        table: Table,
+        wanted: Sequence[TableSlice],
+        exact: ExactIntegers,
+        *,
+        any_codec: bool,
     ) -> list[SharedFile]:
         """A file for each slice, which stays for as long as a link to it lasts.
 
         Raises RefusedError if a value cannot be sent as it is, or if there is no room.
         """
         _scanner(access, table).paths()  # The caller may read every file that a copy was made from.
-        rounded = self._ask(self.conversions, _rounded_by_pandas, access, table)
         stored = self._ask(self.lookups, _as_stored, access, table, wanted, any_codec)
-        ids = [_cache_key(piece, rounded) for piece in wanted]
+        ids = [_cache_key(piece, exact) for piece in wanted]
         sources = (_sources(access.store, piece) for piece in wanted)
         with self.copies.holding(dict(zip(ids, sources, strict=True))):
             found = []
             for copy_id, piece, file in zip(ids, wanted, stored, strict=True):
-                if file and not rounded:
+                if file and not any(exact):
                     place = access.store.data_key(file.project, file.id)
                     found.append(SharedFile(file.id, place, file.size, file.rows))
                 else:
-                    write = partial(self._write, access, table, piece, rounded)
+                    write = partial(self._write, access, table, piece, exact)
                     size = self.copies.make(copy_id, write)
                     found.append(SharedFile(copy_id, self.copies.key(copy_id), size, piece.rows))
         return found
@@ -126,10 +135,10 @@ class FileMaker:
         return answer
 
     def _write(
-        self, access: Access, table: Table, piece: TableSlice, rounded: list[str], file: BinaryIO
+        self, access: Access, table: Table, piece: TableSlice, exact: ExactIntegers, file: BinaryIO
     ) -> None:
         target, max_bytes = PassedFile(file.fileno()), self.copies.max_bytes
-        self.conversions.run(_convert, access, table, piece, rounded, target, max_bytes)
+        self.conversions.run(_convert, access, table, piece, exact, target, max_bytes)
         self.copies.check_size(file.tell())
 
 
@@ -141,8 +150,8 @@ def _sources(store: Store, piece: TableSlice) -> frozenset[str]:
     return frozenset(store.data_key(file.project, file.id) for file in piece.files)
 
 
-def _rounded_by_pandas(access: Access, table: Table) -> list[str]:
-    return columns.rounded_by_pandas(_scanner(access, table).frame())
+def _rounded_columns(access: Access, table: Table) -> dict[str, bool]:
+    return rounded_columns(_scanner(access, table).frame())
 
 
 def _as_stored(
@@ -168,17 +177,16 @@ def _convert(
     access: Access,
     table: Table,
     piece: TableSlice,
-    rounded: list[str],
+    exact: ExactIntegers,
     target: PassedFile,
     max_bytes: int,
 ) -> None:
     """Write a slice in the protocol's types. Stop early once it is larger than `max_bytes`."""
     rows = _scanner(access, table).whole(piece.parts).slice(piece.start, piece.rows)
-    schema = columns.convert(rows.collect_schema().to_frame()).to_arrow().schema
-    schema = schema.with_metadata(columns.pandas_metadata(rounded))
+    schema = exact.as_arrow(columns.convert(rows.collect_schema().to_frame())).schema
     with target.open() as file, pq.ParquetWriter(file, schema, compression="snappy") as writer:
         for batch in rows.collect_batches(chunk_size=ROW_GROUP_ROWS):
-            writer.write_table(columns.convert(batch).to_arrow())
+            writer.write_table(exact.as_arrow(columns.convert(batch)))
             if file.tell() > max_bytes:
                 break
 

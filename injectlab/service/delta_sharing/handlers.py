@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
@@ -15,6 +16,7 @@ from injectlab.errors import InputError, NotFoundError, RefusedError
 from injectlab.service.delta_sharing import protocol
 from injectlab.service.delta_sharing.copies import Copies
 from injectlab.service.delta_sharing.files import FileMaker, TableSlice, slices
+from injectlab.service.delta_sharing.pandas_integers import ExactIntegers
 from injectlab.service.delta_sharing.protocol import Format, Json, Paging, Position, TableRequest
 from injectlab.service.delta_sharing.reads import note_read
 from injectlab.service.delta_sharing.shares import (
@@ -117,6 +119,10 @@ class TablesHandler(SharingHandler):
 class TableHandler(SharingHandler):
     """A call about one table. Its path has the names of the share, the schema and the table."""
 
+    @property
+    def form(self) -> Format:
+        return Format.asked(self.request.headers.get(protocol.CAPABILITIES, ""))
+
     def table(self, query: TableRequest, describe: bool = False) -> SharedTable:
         share_name, schema, name = self.path_args
         share = self.share(share_name, schema)
@@ -141,7 +147,7 @@ class TableHandler(SharingHandler):
         body: Callable[[SharedTable, TableRequest, Format], tuple[list[Json], Json]],
     ) -> None:
         """Send the table's metadata, then the lines and the end of the stream that `body` gives."""
-        form = Format.asked(self.request.headers.get(protocol.CAPABILITIES, ""))
+        form = self.form
         shared = await self.answer(self.table, query, True)
         lines = form.head(shared.metadata, shared.version)
         files, end = await self.answer(body, shared, query, form)
@@ -171,14 +177,29 @@ class QueryHandler(TableHandler):
             self.decode(TableRequest) if self.body else TableRequest(), self._files
         )
 
+    def table(self, query: TableRequest, describe: bool = False) -> SharedTable:
+        """Its schema is that of the files that this client gets."""
+        shared = super().table(query, describe)
+        schema = self._exact(shared).describe(shared.metadata["schemaString"])
+        return replace(shared, metadata=shared.metadata | {"schemaString": schema})
+
+    @property
+    def _is_python(self) -> bool:
+        return self.request.headers.get("User-Agent", "").startswith("Delta-Sharing-Python/")
+
+    def _exact(self, shared: SharedTable) -> ExactIntegers:
+        rounded = self.maker.rounded_columns(self.access, shared.table)
+        return ExactIntegers.choose(rounded, is_python=self._is_python, is_delta=self.form.is_delta)
+
     def _files(
         self, shared: SharedTable, query: TableRequest, form: Format
     ) -> tuple[list[Json], Json]:
         version, created = shared.version, shared.created
         wanted, next_page = _page(slices(shared.table, query.limit), query, version)
         # PyArrow reads every codec. For other clients, only Delta's usual ones are certain.
-        any_codec = self.request.headers.get("User-Agent", "").startswith("Delta-Sharing-Python/")
-        files = self.maker.files(self.access, shared.table, wanted, any_codec=any_codec)
+        files = self.maker.files(
+            self.access, shared.table, wanted, self._exact(shared), any_codec=self._is_python
+        )
         note_read(self.site.store, self.caller.user, shared.table)
         links = [self.site.signer.sign(file.key) for file in files]
         lines = [
