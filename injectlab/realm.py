@@ -7,6 +7,7 @@ from typing import Self
 from injectlab.api.binding import command_scope
 from injectlab.api.realm_methods import RealmMethods
 from injectlab.arguments import FilePath, ProjectName
+from injectlab.maintenance.restored_hub import mend_restored_hub
 from injectlab.project import Project
 from injectlab.results import Outcome, Result
 from injectlab.store.realm.realm_store import RealmStore
@@ -133,6 +134,7 @@ class Realm(RealmMethods, Result):
         from injectlab.sharing.projects import open_project
 
         with command_scope():
+            mend_restored_hub(self._store)
             project, is_new = open_project(self._store, name, create=create)
             catch_up(project)
             report_problems(project)

@@ -15,6 +15,7 @@ import polars as pl
 from injectlab.api.topics import Topic
 from injectlab.errors import AccessError, InputError, StorageError
 from injectlab.failures import cause, shorten
+from injectlab.maintenance.restored_hub import mend_restored_hub
 from injectlab.sharing.packages.package import Package
 from injectlab.store.backends.request_cache import request_scope
 from injectlab.validation import check_type, fits, members_of, parse_duration
@@ -92,6 +93,7 @@ class RealmMethod(Method):
     def _call(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             with command_scope():
+                mend_restored_hub(instance._store)
                 return self._run((instance._store, *args), kwargs)
         except KeyboardInterrupt as interrupt:
             shorten(interrupt, f"Interrupted: {self.name} did not finish.")
@@ -107,6 +109,7 @@ class ProjectMethod(Method):
         project, commits = instance._open, instance._open.commits_begun
         try:
             with command_scope():
+                mend_restored_hub(project.realm)
                 source_changes.obey_sources(project)
                 with source_changes.obeying_new_sources(project):
                     return self._run((project, *args), kwargs)

@@ -5,6 +5,7 @@ import threading
 import time
 from pathlib import Path
 
+from injectlab.maintenance.restored_hub import mend_restored_hub
 from injectlab.notices import listening
 from injectlab.sharing.access.narrowing import close_derived
 from injectlab.sharing.inject.source_changes import obey_for_readers
@@ -44,6 +45,7 @@ def _close(root: str) -> tuple[list[str], bool]:
             if (record := read_record(root)) and (record.shared or record.hub):
                 realm = RealmStore(root)
                 is_remote = realm.hub.is_remote
+                mend_restored_hub(realm)
                 for project in all_projects(realm):
                     close_derived(project)
                     obey_for_readers(project)

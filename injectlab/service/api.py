@@ -20,7 +20,7 @@ _MAX_LISTED_BYTES = 2**18  # A client fetches a larger version by itself, and th
 
 class SignInHandler(ServiceHandler):
     def get(self) -> None:
-        self.send(SignIn(self.caller.user, self.site.share_with))
+        self.send(SignIn(self.caller.user, self.site.share_with, self.site.store.run_id))
 
 
 class DirectoryHandler(ServiceHandler):

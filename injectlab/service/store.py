@@ -54,7 +54,7 @@ class Store:
         self.hub = StoredHub(self.folder)
         self.lock = threading.RLock()
         self.on_remove: list[Callable[[str], None]] = []
-        self.pulse = new_id()
+        self.pulse = self.run_id = new_id()
         self._held = lru_cache(maxsize=1024)(self._find_held)
         self._rewrites = 0
 

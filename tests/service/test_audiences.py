@@ -198,7 +198,7 @@ def test_a_listing_takes_the_same_requests_for_any_number_of_packages(ann, bob, 
             project.create_package(name)
         routes.clear()
         assert set(bob.packages()["status"]) == {"online"}
-        costs.append(len(routes))
+        costs.append(len(routes) - routes.count("sign-in"))
     assert costs[1] <= costs[0] <= 3
 
 

@@ -1,46 +1,107 @@
 """After a loss: the service's folder from an older backup, and a user's realm that is gone."""
 
+import math
 import shutil
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from polars.testing import assert_frame_equal
 
 from injectlab import Realm
 from injectlab.commands.cli import main
 from injectlab.errors import AccessError, RefusedError
+from injectlab.maintenance import restored_hub
+from injectlab.maintenance.doctor.resend import resend_lost
 from injectlab.service.delta_sharing.copies import Copies
-from tests.service.using import PAY, objects_of, publish_pay
+from injectlab.store.records.packages import Output
+from tests.service.using import PAY, contents, objects_of, publish_pay
 from tests.support.traces import traces
 
 
+@pytest.fixture(autouse=True)
+def check_before_every_command(monkeypatch):
+    monkeypatch.setattr(restored_hub, "MIN_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(restored_hub, "MAX_SHARE", math.inf)
+
+
+def restore(service, backup):
+    service.kill()
+    shutil.rmtree(service.folder)
+    shutil.copytree(backup, service.folder)
+    service.start()
+
+
 @pytest.mark.parametrize("commits_first", [False, True])
-def test_doctor_brings_back_what_came_after_the_backup(service, tmp_path, commits_first):
-    ann, bob = service.realm("ann"), service.realm("bob")
+def test_any_command_brings_back_what_came_after_the_backup(
+    service, tmp_path, commits_first, notices
+):
+    ann, bob, cy = map(service.realm, ("ann", "bob", "cy"))
     hr, work = publish_pay(ann), bob.project("work", create=True)
     hr.create_package("narrowed")
+    gone = ann.project("gone", create=True)
+    gone.load_table("t", pl.DataFrame({"x": ["deleted-since"]}))
+    gone.create_package("gone")
+    (left := bob.project("left", create=True)).inject("payroll")
     shutil.copytree(service.folder, tmp_path / "backup")
     hr.load_table("pay", pl.DataFrame({"id": [3], "salary_band": ["mid-band"]}), "append")
     hr.create_package("payroll")
     hr.erase("pay", "id = 2")
+    hr.create_package("later")
     work.inject("payroll")
+    bob.project("newer", create=True).inject("later")
+    left.detach_package("payroll")
+    left.load_table("own", PAY)
     ann.share_package("narrowed", "ann")
+    ann.delete_project("gone")
 
-    service.kill()
-    shutil.rmtree(service.folder)
-    shutil.copytree(tmp_path / "backup", service.folder)
-    service.start()
-    if commits_first:
-        hr.describe_table("pay", description="pay")
-        ann.package("payroll@1")
+    restore(service, tmp_path / "backup")
+    bob.projects()  # One of his pins has to wait for its package.
+    if commits_first:  # Through a project that has not asked the service since its start.
+        hr._open.change(lambda draft: draft.put(replace(draft.all(Output)[0], metadata=False)))
+    hr.tables()
 
-    assert ann.doctor().ok and bob.doctor().ok and ann.doctor().details.is_empty()
-    assert not traces("top-band", service.folder)
-    assert_frame_equal(service.realm("cy").package("payroll@1")["pay"].collect(), PAY.head(1))
-    assert work["pay"].collect()["id"].to_list() == [1, 3]
-    assert ann.consumers("payroll")["version"].to_list() == [2]
+    assert 'behind project "hr"' in " ".join(notices)
+    assert not traces("top-band", service.folder) and not traces("deleted-since", service.folder)
+    assert_frame_equal(cy.package("payroll@1")["pay"].collect(), PAY.head(1))
+    assert cy.packages()["name"].to_list()[-2:] == ["later", "payroll"]
     with pytest.raises(AccessError):
-        bob.package("narrowed")
+        cy.package("narrowed")
+    bob.projects()
+    assert ann.consumers("payroll").select("project", "version").rows() == [("bob/work", 2)]
+    assert ann.consumers("later")["project"].to_list() == ["bob/newer"]
+    assert work["pay"].collect()["id"].to_list() == [1, 3]
+    assert ann.doctor().details.is_empty() and bob.doctor().details.is_empty()
+
+
+def test_after_a_plain_restart_nothing_is_sent(service, notices):
+    ann, bob = service.realm("ann"), service.realm("bob")
+    publish_pay(ann).erase("pay", "id = 2")
+    for name in ("kept", "unpinned"):
+        bob.project(name, create=True).inject("payroll")
+    ann.unpin("payroll", "bob/unpinned", force=True)
+    service.kill()
+    service.start()
+    before, notices[:] = contents(service), []
+
+    ann.projects(), bob.projects()
+
+    assert contents(service) == before and not notices
+
+
+def test_an_old_copy_of_a_realm_does_not_widen_an_audience(service):
+    ann = service.realm("ann")
+    publish_pay(ann)
+    shutil.copytree(ann.path, service.place / "copy")
+    ann.share_package("payroll", [])
+    with service.signed_in("ann"):
+        copy = Realm(service.place / "copy")
+    for name in "abc":  # Now its log is longer than the one that the hub knows.
+        copy.project("hr").load_table(name, PAY)
+
+    assert resend_lost(copy._store)
+
+    assert service.realm("bob").packages().is_empty()
 
 
 @pytest.fixture

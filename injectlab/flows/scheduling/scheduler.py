@@ -13,6 +13,7 @@ from injectlab.errors import InputError
 from injectlab.flows.scheduling.alerts import has_alerts_due, send_alerts
 from injectlab.flows.scheduling.history import describe_failure
 from injectlab.flows.scheduling.runner import Call, due_tasks, run_task
+from injectlab.maintenance.restored_hub import mend_restored_hub
 from injectlab.notices import listening, notify
 from injectlab.results import Outcome
 from injectlab.sharing.access.narrowing import close_derived
@@ -64,6 +65,7 @@ class Scheduler:
 
     def _start_due_tasks(self) -> None:
         with self._reporting_errors(str(self._realm)):
+            mend_restored_hub(self._realm)
             for project in all_projects(self._realm):
                 with self._reporting_errors(str(project)):
                     if project.ref.owner == self._realm.user:

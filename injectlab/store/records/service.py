@@ -24,10 +24,16 @@ class Failure(Record, frozen=True):
 
 
 class SignIn(Record, frozen=True):
-    """Who the caller is, and the audience of a new package whose author names none."""
+    """Who the caller is.
+
+    Attributes:
+        share_with: The audience of a new package whose author names none.
+        run_id: It changes whenever the service starts.
+    """
 
     user: str
     share_with: tuple[str, ...] | None = None
+    run_id: str = ""
 
 
 class DirectoryEntry(Record, frozen=True):
