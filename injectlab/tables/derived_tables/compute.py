@@ -96,7 +96,7 @@ def input_frames(
 def _write_result(
     draft: Draft, derivation: Derivation, inputs: Mapping[str, Table], old: Table | None
 ) -> tuple[DataFile, ...]:
-    frame = sql.run_query(derivation.sql, input_frames(draft, derivation, inputs))
+    frame = sql.run_repeatably(derivation.sql, input_frames(draft, derivation, inputs))
     earlier = reusable_files(draft, old)
     with explained("The query failed", "Nothing was changed."):
         frame = with_sorted_groups(frame, derivation.sql)

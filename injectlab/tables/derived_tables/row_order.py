@@ -19,17 +19,6 @@ from injectlab.tables.scan import scan_own
 MAX_SORTED_ROWS = 100_000
 
 _GROUPING = ("group", "distinct")
-_SHUFFLING = {
-    *_GROUPING,
-    "join",
-    "union",
-    "intersect",
-    "except",
-    "window",
-    "subquery",
-    "exists",
-    "order",
-}
 
 
 def with_sorted_groups(result: pl.LazyFrame, query: str) -> pl.LazyFrame:
@@ -50,11 +39,9 @@ def is_reshuffled(
     is_same_size = earlier and sum(f.rows for f in earlier) == sum(f.rows for f in new)
     if not is_same_size or _row_sum(project, earlier) != _row_sum(project, new):
         return False
-    if _SHUFFLING.isdisjoint(sql.outline_query(query).operations):
-        return False
     sides = [scan_own(project, files) for files in (earlier, new)]
     before, after = (side.collect_schema() for side in sides)
-    if before != after or (keys := _sort_keys(query, after.names())) is None:
+    if before != after or (keys := sql.sort_columns(query, after.names())) is None:
         return False
     return not keys or pl.Series.equals(*(row_hashes(side.select(cols(keys))) for side in sides))
 
@@ -72,26 +59,3 @@ def _row_sum(project: OpenProject, files: Sequence[DataFile]) -> int:
         for file in files
     )
     return sum(sums) % (1 << 64)
-
-
-def _sort_keys(query: str, names: Sequence[str]) -> list[str] | None:
-    """The result's columns that the query sorts by. None if it sorts by anything else."""
-    from sqlglot import exp
-
-    tree = sql.parse_tree(query).unnest()
-    if not (order := tree.args.get("order")):
-        is_sorted_inside = any(isinstance(o.parent, exp.Query) for o in tree.find_all(exp.Order))
-        return None if is_sorted_inside else []
-    selected = [item.unalias() for item in tree.expressions]
-    is_listed = len(selected) == len(names)
-    keys = []
-    for key in (item.this for item in order.expressions):
-        if key.is_int:
-            keys.append(names[int(key.name) - 1])
-        elif isinstance(key, exp.Column) and not key.table and key.name in names:
-            keys.append(key.name)
-        elif is_listed and key in selected:
-            keys.append(names[selected.index(key)])
-        else:
-            return None
-    return list(dict.fromkeys(keys))

@@ -1,6 +1,6 @@
 """Running SQL: safely, and with true arithmetic."""
 
-from injectlab.tables.sql.aggregates import aggregated_rows
+from injectlab.tables.sql.aggregates import aggregated_rows, run_repeatably
 from injectlab.tables.sql.queries import (
     Outline,
     outline_expression,
@@ -11,6 +11,7 @@ from injectlab.tables.sql.queries import (
     where,
     with_column,
 )
+from injectlab.tables.sql.ties import sort_columns
 
 __all__ = [
     "Outline",
@@ -20,6 +21,8 @@ __all__ = [
     "parse_tree",
     "resolve_table",
     "run_query",
+    "run_repeatably",
+    "sort_columns",
     "where",
     "with_column",
 ]

@@ -126,7 +126,7 @@ def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
     """A call that `has_rule`."""
     first = arguments[0]
     if _IN_DOUBLE.fullmatch(function):
-        return Term(call([_double(t) if t.is_number else t.sql for t in arguments]), _DOUBLE)
+        return Term(call([double(t) if t.is_number else t.sql for t in arguments]), _DOUBLE)
     if function == "div" and len(arguments) == 2:
         left, right = (term.bracketed() for term in arguments)
         quotient = binary(left, "//", right)
@@ -137,13 +137,22 @@ def called(function: str, arguments: Sequence[Term], call: Call) -> Term | str:
         if function == "sum":
             return _sum(first, call)
         if function == "avg" and _is_longer_than_double(first):
-            total = _sum(first, partial(call, function="sum"))
-            total = total if isinstance(total, str) else total.uncast or total
-            count = call([first.sql], function="count")
-            return Term(f"({_cast(sql_of(total), _DOUBLE)} / {count})", _DOUBLE)
+            return exact_mean(first, call)
         if function == "array_sum" and isinstance(first.dtype, pl.List | pl.Array):
             return _array_sum(first, Term("", first.dtype.inner), call)  # type: ignore[arg-type]
     return call([_widened(term) for term in arguments])
+
+
+def exact_mean(term: Term, call: Call) -> Term:
+    """The mean of integers or decimals, from their exact sum."""
+    total = _sum(term, partial(call, function="sum"))
+    total = total if isinstance(total, str) else total.uncast or total
+    count = call([term.sql], function="count")
+    return Term(f"({_cast(sql_of(total), _DOUBLE)} / {count})", _DOUBLE)
+
+
+def double(term: Term) -> str:
+    return term.sql if term.dtype == _DOUBLE else _cast(term.sql, _DOUBLE)
 
 
 def summable(term: Term) -> str:
@@ -165,7 +174,7 @@ def _quotient(left: Term, right: Term) -> Term:
     """Polars divides by a single value by multiplying with its inverse, which makes 49 / 49 less
     than 1. Adding a zero for each row makes the divisor a column, and the division exact.
     """
-    dividend, divisor = _double(left), _double(right)
+    dividend, divisor = double(left), double(right)
     has_exact_inverse = right.constant is not None and right.constant.bit_count() <= 1
     if left.constant is None and not has_exact_inverse:
         divisor = f"({divisor} + 0 * sign({dividend}))"
@@ -250,7 +259,7 @@ def _is_longer_than_double(term: Term) -> bool:
 def _estimated(total: str, term: Term, scale: int, call: Call) -> str:
     """A sum that nothing is wider than. It has not wrapped if an estimate of it has 38 digits."""
     if _WINDOW.search(call([])) or not term.dtype.is_decimal():
-        estimate = call([_double(term)])
+        estimate = call([double(term)])
     else:  # Polars averages in floats, at a fifth of the cost of a cast to them.
         estimate = f"{call([term.sql], function='avg')} * {call([term.sql], function='count')}"
     return _guarded(total, f"CAST({estimate} AS DECIMAL(38, {scale}))")
@@ -298,12 +307,8 @@ def _cast(sql: str, dtype: pl.DataType) -> str:
     return f"CAST({sql} AS {_SPELLINGS[dtype]})"
 
 
-def _double(term: Term) -> str:
-    return term.sql if term.dtype == _DOUBLE else _cast(term.sql, _DOUBLE)
-
-
 def _widened(term: Term) -> str:
-    return _double(term) if term.dtype.is_float() else term.sql
+    return double(term) if term.dtype.is_float() else term.sql
 
 
 def _range(dtype: pl.DataType) -> Bounds:

@@ -8,6 +8,17 @@ from injectlab.tables.sql.syntax import SET_OPERATORS, SyntaxNode, last_name, sp
 _JOIN_WORDS = re.compile("ANTI|ASOF|CROSS|FULL|INNER|JOIN|LEFT|NATURAL|OUTER|POSITIONAL|RIGHT|SEMI")
 
 
+def split_with(nodes: Sequence[SyntaxNode]) -> tuple[Sequence[SyntaxNode], Sequence[SyntaxNode]]:
+    """A query's WITH clause, if it has one, and the rest of it."""
+    if not nodes or nodes[0].word != "WITH":
+        return (), nodes
+    for index, node in enumerate(nodes):
+        is_last = [later.word for later in nodes[index + 1 : index + 2]] != [","]
+        if node.kind == "group" and nodes[index - 1].kind != "name" and is_last:
+            return nodes[: index + 1], nodes[index + 1 :]
+    raise SyntaxError("WITH names no query")
+
+
 def branches_of(
     nodes: Sequence[SyntaxNode],
 ) -> tuple[list[tuple[list[SyntaxNode], list[SyntaxNode]]], Sequence[SyntaxNode]]:
@@ -64,13 +75,20 @@ def aliased(item: Sequence[SyntaxNode]) -> tuple[Sequence[SyntaxNode], Sequence[
 
 def keys_in(expressions: Sequence[Sequence[SyntaxNode]]) -> set[str]:
     """The text of each, without outer brackets, and of each key in ROLLUP and its like."""
-    found = set()
-    for nodes in expressions:
-        last = nodes[-1] if nodes else None
-        if last and (last.text == "(" or any(is_call(last, f) for f in ("rollup", "cube", "sets"))):
-            found |= keys_in(split(last.children))
-        found.add(spell(nodes))
-    return found
+    return {*map(spell, expressions)}.union(*(keys_in(_inner_keys(each)) for each in expressions))
+
+
+def single_keys(expressions: Sequence[Sequence[SyntaxNode]]) -> Iterator[Sequence[SyntaxNode]]:
+    """The keys of GROUP BY, taken out of any brackets, ROLLUP and its like."""
+    for nodes in filter(None, expressions):
+        yield from single_keys(inner) if (inner := _inner_keys(nodes)) else [nodes]
+
+
+def _inner_keys(nodes: Sequence[SyntaxNode]) -> list[list[SyntaxNode]]:
+    for last in nodes[-1:]:
+        if last.text == "(" or any(is_call(last, f) for f in ("rollup", "cube", "sets")):
+            return split(last.children)
+    return []
 
 
 def is_call(node: SyntaxNode, function: str) -> bool:

@@ -38,7 +38,7 @@ class SortKeys:
         head, items = clauses.select_list(select.get("SELECT", []))
         self._items = [clauses.aliased(item) for item in items if item]
         self._is_distinct = [node.word for node in head[1:]] == ["DISTINCT"]
-        self._is_grouped = "GROUP" in select or any(map(_has_aggregate, items))
+        self._is_grouped = "GROUP" in select or any(map(has_aggregate, items))
         group_keys = clauses.keys_in(split(select.get("GROUP", [])[2:]))
         self._group_keys = [key for key in group_keys if _is_name(parse(key))]
         self._is_input = is_input
@@ -52,9 +52,7 @@ class SortKeys:
         return [*tail[:2], *[node for key in keys for node in key][1:]]
 
     def _key(self, key: Nodes) -> Nodes:
-        ends = (at for at, node in enumerate(key) if at and node.word in _AFTER_KEY)
-        end = next(ends, len(key))
-        expression = key[:end]
+        end = len(expression := key_expression(key))
         while len(expression) == 1 and expression[0].text == "(" and not expression[0].is_query:
             expression = expression[0].children
         if _is_name(expression) and not _is_qualified(expression[0].text):
@@ -91,6 +89,12 @@ class SortKeys:
         return self.hidden.setdefault(name, quote(f"sort key {len(self.hidden)}"))
 
 
+def key_expression(key: Nodes) -> Nodes:
+    """A key of ORDER BY without its direction, or whatever else follows it."""
+    ends = (at for at, node in enumerate(key) if at and node.word in _AFTER_KEY)
+    return key[: next(ends, len(key))]
+
+
 def _may_shadow(name: str, item: Nodes, alias: Nodes) -> bool:
     """Whether a select item may give other values the name of this column."""
     column = last_name(name)
@@ -125,5 +129,5 @@ def _is_aggregate(node: SyntaxNode) -> bool:
     return node.kind == "call" and is_aggregate(node.text) and not is_window
 
 
-def _has_aggregate(nodes: Nodes) -> bool:
-    return any(_is_aggregate(n) or (not n.is_query and _has_aggregate(n.children)) for n in nodes)
+def has_aggregate(nodes: Nodes) -> bool:
+    return any(_is_aggregate(n) or (not n.is_query and has_aggregate(n.children)) for n in nodes)

@@ -15,7 +15,8 @@ from injectlab.failures import explained
 from injectlab.tables.columns import quote
 from injectlab.tables.sql.engine import execute, is_list, items_of
 from injectlab.tables.sql.rewrite import Rewritten, rewrite
-from injectlab.tables.sql.syntax import TOKEN, tokens, unquote
+from injectlab.tables.sql.scopes import Repeatable
+from injectlab.tables.sql.syntax import TOKEN, names_in
 from injectlab.wording import quoted
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def run_query(
     parameters: Mapping[str, object] | None = None,
     *,
     where: str = "the tables that this query may read",
+    repeatable: Repeatable = Repeatable.NOTHING,
 ) -> pl.LazyFrame:
     """Plan a SELECT. `:name` parameters are bound, and unused ones are ignored.
 
@@ -98,7 +100,7 @@ def run_query(
     named = [name for name in tables if _mentions(text, name.casefold())]
     with explained("The SQL cannot be run", "Correct it and run it again."):
         try:
-            return _execute(sql, {name: tables[name] for name in named}, values)
+            return _execute(sql, {name: tables[name] for name in named}, values, None, repeatable)
         except pl.exceptions.PolarsError as error:
             if unknown := re.match(r"relation '(.*)' was not found", str(error)):
                 raise not_found("table", unknown[1], tables, where=where) from None
@@ -110,7 +112,7 @@ def with_column(frame: pl.LazyFrame, name: str, sql: str) -> pl.LazyFrame:
     # Polars needs a schema to plan some expressions, so this goes through a query. Whatever the
     # text is, it runs where it has this frame and nothing else.
     query = f"SELECT *, (\n{sql}\n) AS {quote(name)} FROM {_ROWS}"
-    return _execute(query, {_ROWS: frame}, columns=_names(sql))
+    return _execute(query, {_ROWS: frame}, columns=names_in(sql))
 
 
 def where(
@@ -120,7 +122,7 @@ def where(
     outline_expression(condition)
     with explained(f"The condition {condition!r} cannot be used", next_step):
         query = f"SELECT * FROM {_ROWS} WHERE (\n{condition}\n)"
-        return _execute(query, {_ROWS: frame}, columns=_names(condition))
+        return _execute(query, {_ROWS: frame}, columns=names_in(condition))
 
 
 def outline_query(sql: str) -> Outline:
@@ -171,6 +173,7 @@ def _execute(
     tables: Mapping[str, pl.LazyFrame],
     parameters: Mapping[str, object] | None = None,
     columns: Container[str] | None = None,
+    repeatable: Repeatable = Repeatable.NOTHING,
 ) -> pl.LazyFrame:
     """Plan SQL with true arithmetic. Of the tables' columns, only `columns` bear on its types."""
     values = parameters or {}
@@ -183,7 +186,7 @@ def _execute(
     )
     try:
         try:
-            query = _rewrite_cached(sql, schemas, _Values.of(values))
+            query = _rewrite_cached(sql, schemas, _Values.of(values), repeatable)
             reachable = dict(tables)
             for table in query.hashed:
                 reachable[table.name] = table.frame(reachable, values)
@@ -225,14 +228,14 @@ class _Values:
 
 @lru_cache(maxsize=1024)
 def _rewrite_cached(
-    sql: str, schemas: tuple[tuple[str, tuple[tuple[str, pl.DataType], ...]], ...], given: _Values
+    sql: str,
+    schemas: tuple[tuple[str, tuple[tuple[str, pl.DataType], ...]], ...],
+    given: _Values,
+    repeatable: Repeatable,
 ) -> Rewritten:
-    return rewrite(sql, {name: pl.Schema(columns) for name, columns in schemas}, given.values)
-
-
-@lru_cache(maxsize=1024)
-def _names(expression: str) -> set[str]:
-    return {unquote(token.text) for token in tokens(expression) if token.kind == "name"}
+    return rewrite(
+        sql, {name: pl.Schema(columns) for name, columns in schemas}, given.values, repeatable
+    )
 
 
 def _check_query(sql: str) -> None:

@@ -13,12 +13,19 @@ import polars as pl
 
 from injectlab.errors import InputError
 from injectlab.tables.columns import quote
-from injectlab.tables.sql import arithmetic, clauses
+from injectlab.tables.sql import arithmetic, clauses, ties, totals
 from injectlab.tables.sql.arithmetic import Term
 from injectlab.tables.sql.engine import Hashed, Parameters
 from injectlab.tables.sql.hashing import Sources
 from injectlab.tables.sql.ordering import SortKeys
-from injectlab.tables.sql.scopes import ANY_CONDITION, Lookup, NameScope, Piece, TypeResolver
+from injectlab.tables.sql.scopes import (
+    ANY_CONDITION,
+    Lookup,
+    NameScope,
+    Piece,
+    Repeatable,
+    TypeResolver,
+)
 from injectlab.tables.sql.stars import UsingKey, using_keys, with_keys_once
 from injectlab.tables.sql.syntax import (
     SyntaxNode,
@@ -43,18 +50,21 @@ class Rewritten:
     hashed: tuple[Hashed, ...]
 
 
-def rewrite(sql: str, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> Rewritten:
+def rewrite(
+    sql: str, schemas: Mapping[str, pl.Schema], parameters: Parameters, repeatable: Repeatable
+) -> Rewritten:
     """Raises Polars' error if an operand has no type, as when its column does not exist."""
     nodes = [node for node in parse(sql) if node.word != ";"]
-    planner = TypeResolver(schemas, parameters)
-    return Rewritten(_query(nodes, NameScope(planner))[0], tuple(planner.hashed))
+    planner = TypeResolver(sql, schemas, parameters, repeatable)
+    return Rewritten(_query(nodes, NameScope(planner, is_result=True))[0], tuple(planner.hashed))
 
 
 def _query(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Lookup]:
     """A query's SQL, and the type of its first column."""
-    prefix = ""
-    if nodes and nodes[0].word == "WITH":
-        prefix, nodes = _with(nodes, scope)
+    prefix, (clause, nodes) = "", clauses.split_with(nodes)
+    if clause:
+        scope = replace(scope, fixed_order=ties.named_orders(clause, scope.fixed_order))
+        prefix = _with(clause, replace(scope, is_result=False))
         scope = replace(scope, withs=(*scope.withs, prefix))
     branches, tail = clauses.branches_of(nodes)
     parts, firsts, last = [], [], scope
@@ -64,13 +74,14 @@ def _query(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Lookup]:
         firsts.append(select.first_type)
         last = select.scope
 
-    hidden: list[str] = []
-    if len(parts) == 1 and tail:
-        tail, hidden = parts[0][1].select_sort_keys(tail)
-
     def body() -> str:
         return " ".join(f"{operator} {select.sql()}" for operator, select in parts)
 
+    if Repeatable.TIES in scope.planner.repeatable:
+        tail = ties.query_ending(nodes, tail, scope, body)
+    hidden: list[str] = []
+    if len(parts) == 1 and tail:
+        tail, hidden = parts[0][1].select_sort_keys(tail)
     ending = _Expressions(replace(last, output=body()), parts[-1][1].sources).sequence(tail).sql
     sql = f"{body()} {ending}".strip()
     if hidden:
@@ -96,8 +107,7 @@ def _check_union(sql: str, branches: Sequence[str], scope: NameScope) -> None:
             raise InputError("A UInt128 is combined with a signed integer. Cast both to one type.")
 
 
-def _with(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Sequence[SyntaxNode]]:
-    """The WITH clause that the nodes start with, and the nodes after it."""
+def _with(nodes: Sequence[SyntaxNode], scope: NameScope) -> str:
     done: list[str] = []
     earlier: tuple[str, ...] = ()
     for index, node in enumerate(nodes):
@@ -111,9 +121,7 @@ def _with(nodes: Sequence[SyntaxNode], scope: NameScope) -> tuple[str, Sequence[
             visible = replace(scope, withs=(*scope.withs, f"{' '.join(done)} ({start})"))
         done.append(f"({_query(node.children, visible)[0]})")
         earlier = (" ".join(done),)
-        if not nodes[index + 1 :] or nodes[index + 1].word != ",":
-            return earlier[0], nodes[index + 1 :]
-    raise SyntaxError("WITH names no query")
+    return " ".join(done)
 
 
 class _Select:
@@ -121,9 +129,12 @@ class _Select:
 
     def __init__(self, nodes: Sequence[SyntaxNode], scope: NameScope) -> None:
         self.sources = Sources(scope)
-        self._clauses = clauses.select_clauses(nodes)
+        self._clauses: ties.Select = clauses.select_clauses(nodes)
         self._using: list[UsingKey] = []
         self._from(self._clauses.get("FROM", [])[1:])
+        if Repeatable.TIES in scope.planner.repeatable:
+            source = replace(scope, source=self.sources.sql())
+            self._clauses = ties.with_ordered_calls(self._clauses, source)
         head, listed = clauses.select_list(self._clauses.get("SELECT", []))
         items = [*map(clauses.aliased, listed)]
         groups = split(self._clauses.get("GROUP", [])[2:])
@@ -199,6 +210,7 @@ class _Expressions:
 
     def __init__(self, scope: NameScope, sources: Sources) -> None:
         self.scope, self.sources, self.planner = scope, sources, scope.planner
+        self.has_repeatable_totals = Repeatable.TOTALS in scope.planner.repeatable
 
     def sequence(self, nodes: Sequence[SyntaxNode]) -> Piece:
         pieces = [self.node(node) for node in nodes]
@@ -235,6 +247,7 @@ class _Expressions:
 
     def pivot(self, node: SyntaxNode) -> str:
         """PIVOT takes bare aggregates, so their results keep the type that they are summed in."""
+        self.has_repeatable_totals = False
         inside = node.children[0].children
         end = next((i for i, child in enumerate(inside) if child.word == "FOR"), len(inside))
         items, done = split(inside[:end]), []
@@ -361,7 +374,10 @@ class _Expressions:
             over = f"WITHIN GROUP {within.probe} {over}"
         if arithmetic.has_rule(function) and group.children:
             terms = [*map(self.planner.term, arguments)]
-            result = arithmetic.called(function, terms, call)
+            total = self.has_repeatable_totals and totals.repeatable(
+                function, terms, call, is_window=is_window
+            )
+            result = total or arithmetic.called(function, terms, call)
             form = call(["{}"] * len(arguments), ending=over)
             return self._rule_result(result, arguments, form)
         piece = replace(

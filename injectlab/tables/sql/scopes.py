@@ -6,6 +6,7 @@ expression's type is that of the same expression over a table of just its names.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from functools import cache, cached_property
 from itertools import count
 
@@ -14,6 +15,7 @@ import polars as pl
 from injectlab.tables.columns import quote
 from injectlab.tables.sql.arithmetic import Term
 from injectlab.tables.sql.engine import Hashed, Parameters, execute
+from injectlab.tables.sql.syntax import names_in
 
 Lookup = Callable[[], pl.DataType]
 """Finds a type when it is first needed. It raises Polars' error if there is none."""
@@ -22,6 +24,14 @@ PolarsError = pl.exceptions.PolarsError
 
 ANY_CONDITION = "any condition"
 """A Boolean column that every probe has."""
+
+
+class Repeatable(Flag):
+    """What a query is not to leave to chance."""
+
+    NOTHING = 0
+    TIES = auto()
+    TOTALS = auto()
 
 
 @dataclass(frozen=True)
@@ -54,10 +64,17 @@ class Piece:
 
 
 class TypeResolver:
-    """Plans queries over empty tables."""
+    """Plans the parts of the query `sql` over empty tables."""
 
-    def __init__(self, schemas: Mapping[str, pl.Schema], parameters: Parameters) -> None:
-        self.schemas, self.parameters = schemas, parameters
+    def __init__(
+        self,
+        sql: str,
+        schemas: Mapping[str, pl.Schema],
+        parameters: Parameters,
+        repeatable: Repeatable,
+    ) -> None:
+        self.sql, self.schemas, self.parameters = sql, schemas, parameters
+        self.repeatable = repeatable
         self.has_uint128 = any(pl.UInt128 in schema.values() for schema in schemas.values())
         self.hashed: list[Hashed] = []
         self.schema = cache(lambda sql: self.frame(sql).collect_schema())
@@ -66,6 +83,10 @@ class TypeResolver:
     @cached_property
     def tables(self) -> dict[str, pl.LazyFrame]:
         return {name: pl.LazyFrame(schema=schema) for name, schema in self.schemas.items()}
+
+    @cached_property
+    def names(self) -> set[str]:
+        return names_in(self.sql)
 
     def frame(self, sql: str) -> pl.LazyFrame:
         return execute(sql, self.tables, self.parameters)
@@ -122,6 +143,8 @@ class NameScope:
         aliases: The select list's names, which come after those of the source.
         keys: The expressions that rows may be grouped by.
         outer: The scope that a subquery stands in.
+        fixed_order: Whether the rows of each query in `withs` come in a fixed order.
+        is_result: Whether the query here is the outermost.
     """
 
     planner: TypeResolver
@@ -132,15 +155,24 @@ class NameScope:
     aliases: Mapping[str, Lookup] = field(default_factory=dict)
     keys: frozenset[str] = frozenset()
     outer: "NameScope | None" = None
+    fixed_order: Mapping[str, bool] = field(default_factory=dict)
+    is_result: bool = False
 
     def inner(self) -> "NameScope":
-        return NameScope(self.planner, self.withs, outer=self)
+        return NameScope(self.planner, self.withs, outer=self, fixed_order=self.fixed_order)
 
     def complete(self, query: str) -> str:
         """The query with the WITH clauses that it may need."""
         for clause in reversed(self.withs):
             query = f"{clause} SELECT * FROM ({query}) AS nested"
         return query
+
+    def columns(self, query: str) -> list[str]:
+        """The names that it selects, or none if Polars cannot plan it by itself."""
+        try:
+            return self.planner.schema(self.complete(query)).names()
+        except PolarsError:
+            return []
 
     def column_type(self, query: str) -> pl.DataType:
         return _only_type(self.planner.schema(self.complete(query)))

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import polars as pl
-
 from injectlab.tables.columns import quote
 from injectlab.tables.sql.clauses import is_joining, starts_condition, table_name
 from injectlab.tables.sql.scopes import NameScope
@@ -76,11 +74,7 @@ def with_keys_once(item: str, keys: Sequence[UsingKey], scope: NameScope) -> str
 
 
 def _columns(star: str, scope: NameScope) -> list[str]:
-    """The names that it selects, or none if Polars cannot plan it by itself."""
-    try:
-        return scope.planner.schema(scope.complete(f"SELECT {star} {scope.source}")).names()
-    except pl.exceptions.PolarsError:
-        return []
+    return scope.columns(f"SELECT {star} {scope.source}")
 
 
 def _replacing(star: str, replacement: str) -> str:

@@ -7,6 +7,7 @@ and importing it would slow down opening a table that has a formula.
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal[
@@ -127,6 +128,12 @@ def walk(nodes: Iterable[SyntaxNode]) -> Iterator[SyntaxNode]:
 def unquote(name: str) -> str:
     """The column that an unqualified name stands for."""
     return name[1:-1].replace('""', '"') if name[0] in '"`' else name
+
+
+@lru_cache(maxsize=1024)
+def names_in(sql: str) -> set[str]:
+    """Every name in the text, among which are those of the columns that it reads by name."""
+    return {unquote(token.text) for token in tokens(sql) if token.kind == "name"}
 
 
 def last_name(name: str) -> str:
