@@ -1,20 +1,21 @@
 """Recognising a file that injectlab 0.1 appended, and that has grown or changed since.
 
-That version recorded only a hash of each file. So a file has grown if its first lines have such a
-hash, and it may have been corrected if the table has some of its rows.
+That version recorded a hash of each file, but not its path. So a file has grown if its first lines
+have such a hash, and it may have been corrected if the table has some of its rows. If every row
+has changed, nothing tells it from a new file that came when an old one was deleted.
 """
 
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.readers import read
+from injectlab.readers import ReadOptions, read
 from injectlab.store.files.row_hashes import hash_all_rows
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.batches import UNPLACED, Batch
@@ -25,7 +26,7 @@ from injectlab.tables.load.source import LoadSource
 from injectlab.tables.scan import Scanner, scan_own
 from injectlab.wording import count
 
-_FINGERPRINT = re.compile("[0-9a-f]{32}")
+_FILE_ID = re.compile("[0-9a-f]{32}")
 
 
 def recognise_files(
@@ -35,37 +36,58 @@ def recognise_files(
 
     `known` has the table's batches with the id or the path of one of the source's files.
     """
-    if not any(b.delivered < 0 for b in known) and any(b.source for b in table.recent_batches):
+    if not any(map(_is_old, known)) and any(batch.source for batch in table.recent_batches):
         return table, []
-    files, every = source.batches(), all_batches(draft, table)
-    ids, last = {file.id for file in files.values()}, {b.source: b for b in known}
-    old = [b for b in every if b.delivered < 0 and _FINGERPRINT.fullmatch(b.id)]
-    present = {b.id for b in known}
-    changed = {path: file for path, file in files.items() if file.id not in present}
-    suspects = {p: [b] for p, file in changed.items() if (b := last.get(file.source)) in old}
-    gone = [b for b in old if not b.source and b.id not in ids]
-    unknown = [path for path, file in changed.items() if file.source not in last]
-    # Comparing rows reads the whole table, so it is done only when a folder is first seen again.
-    is_first = any(not b.source and b.id in ids for b in old) or not any(b.source for b in every)
-    if gone and unknown and is_first:
-        suspects |= dict.fromkeys(_sharing_rows(draft, source, table, unknown), gone)
-    else:
-        gone = []
-    found = {path: _as_it_was(source, path, batches) for path, batches in suspects.items()}
-    grown = {batch.id: batch for batch in found.values() if batch}
-    doubtful = [files[p].source for p, batch in found.items() if not batch and p in unknown]
-    if grown or doubtful:
-        kept = [b for b in every if b.delivered >= 0 or b.id not in grown]
-        marks = [Batch(id=name, source=name) for name in doubtful]  # No content has such an id.
-        table = with_only_batches(draft, table, [*kept, *grown.values(), *marks])
-        draft.put(table)
-    lost = sum(b.id not in grown for b in gone) - len(doubtful)
-    if lost <= 0 or found.keys() >= set(unknown):
+    files, batches = source.batches(), all_batches(draft, table)
+    known_ids, last_at = {b.id for b in known}, {b.source: b for b in known}
+    changed = [path for path, file in files.items() if file.id not in known_ids]
+
+    # An earlier load has noted the path of each old file that was then unchanged.
+    earlier = {path: last_at.get(files[path].source) for path in changed}
+    candidates = {path: [b] for path, b in earlier.items() if b and _is_old_file(b)}
+
+    # A file at any other path may once have been one of the old files that are missing.
+    strangers = [path for path, batch in earlier.items() if batch is None]
+    missing = _missing_files(batches, files) if strangers else []
+    familiar = list(_sharing_rows(draft, source, table, strangers)) if missing else []
+    candidates |= dict.fromkeys(familiar, missing)
+
+    grown = {
+        path: b for path in candidates if (b := _before_growing(source, path, candidates[path]))
+    }
+    corrected = [files[path] for path in familiar if path not in grown]
+    completed = {batch.id: batch for batch in grown.values()}
+    if completed or corrected:
+        table = _record(draft, table, batches, completed, corrected)
+
+    unexplained = sum(batch.id not in completed for batch in missing) - len(corrected)
+    if unexplained <= 0 or len(familiar) == len(strangers):
         return table, []
     return table, [
-        f"injectlab 0.1 appended {count(lost, 'file')} that this load does not have. If a new file "
-        "is a correction of one, remove the earlier rows with %delete_rows."
+        f"injectlab 0.1 appended {count(unexplained, 'file')} that this load does not have. If a "
+        "new file is a correction of one, remove the earlier rows with %delete_rows."
     ]
+
+
+def _is_old(batch: Batch) -> bool:
+    return batch.delivered < 0
+
+
+def _is_old_file(batch: Batch) -> bool:
+    """Whether 0.1 recorded the batch for a file, and not for an id that the user gave."""
+    return _is_old(batch) and _FILE_ID.fullmatch(batch.id) is not None
+
+
+def _missing_files(batches: Sequence[Batch], files: Mapping[Path, Batch]) -> list[Batch]:
+    """The old files that have no known path and are not among `files`.
+
+    Looking for their rows reads the whole table. So none are returned unless this is the folder's
+    first load since 0.1: it has an old file with no path yet, or no batch at all has a path.
+    """
+    ids = {file.id for file in files.values()}
+    pathless = [batch for batch in batches if _is_old_file(batch) and not batch.source]
+    is_first_load = any(b.id in ids for b in pathless) or not any(b.source for b in batches)
+    return [batch for batch in pathless if batch.id not in ids] if is_first_load else []
 
 
 def _sharing_rows(
@@ -75,26 +97,54 @@ def _sharing_rows(
     written = source.write(draft, table, paths, extends=True)
     fit = fit_to_table(draft, table, written.files, evolve=source.evolve)
     ours = hash_all_rows(Scanner.of(draft.project, fit.table).stored(fit.table.base))
-    is_held, start = hash_all_rows(scan_own(draft.project, fit.rows)).is_in(ours.implode()), 0
+    is_held = hash_all_rows(scan_own(draft.project, fit.rows)).is_in(ours.implode())
+    start = 0
     for path, rows in written.rows_of.items():
         if is_held.slice(start, rows).any():
             yield path
         start += rows
 
 
-def _as_it_was(source: LoadSource, path: Path, batches: Sequence[Batch]) -> Batch | None:
-    """The full record of one of the batches, if the file is that batch with more lines."""
+def _before_growing(source: LoadSource, path: Path, candidates: Sequence[Batch]) -> Batch | None:
+    """The full record of one of the candidates, if the file is that batch with more lines."""
     if source.kind not in ("csv", "jsonl"):
         return None
-    ids = {batch.id for batch in batches}
-    matches = [(size, was) for size, was in earlier_ids(path, source.options) if was in ids]
+    ids = {batch.id for batch in candidates}
+    matches = [
+        (size, old_id) for size, old_id in earlier_ids(path, source.options) if old_id in ids
+    ]
     if not matches:
         return None
-    size, was = matches[-1]
+    size, old_id = matches[-1]
+    rows = _count_rows(source, path, size)
+    file = source.batches()[path]
+    return replace(file, id=old_id, size=size, delivered=rows, start=UNPLACED, end=UNPLACED)
+
+
+def _count_rows(source: LoadSource, path: Path, size: int) -> int:
+    """How many rows the first `size` bytes of a file hold. 0.1 took a total for one of them."""
+    defaults: ReadOptions = {"skip_footer": 0} if source.kind == "csv" else {}
     with tempfile.TemporaryDirectory() as folder:
         start = Path(shutil.copyfile(path, Path(folder, path.name)))
         os.truncate(start, size)
-        with read(start, **source.options) as reading:
-            rows = reading.frame.select(pl.len()).collect().item()
-    file = source.batches()[path]
-    return replace(file, id=was, size=size, delivered=rows, start=UNPLACED, end=UNPLACED)
+        with read(start, **(defaults | source.options)) as reading:
+            rows: int = reading.frame.select(pl.len()).collect().item()
+    return rows
+
+
+def _record(
+    draft: Draft,
+    table: Table,
+    batches: Sequence[Batch],
+    completed: Mapping[str, Batch],
+    corrected: Sequence[Batch],
+) -> Table:
+    """Put the `completed` records in place of the old ones, and mark the `corrected` files.
+
+    A mark is a batch at the file's path with an id that no content has, so the file has changed.
+    """
+    kept = [batch for batch in batches if not (_is_old(batch) and batch.id in completed)]
+    marks = [Batch(id=file.source, source=file.source) for file in corrected]
+    table = with_only_batches(draft, table, [*kept, *completed.values(), *marks])
+    draft.put(table)
+    return table

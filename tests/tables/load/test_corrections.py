@@ -108,6 +108,15 @@ def test_a_file_that_format_1_loaded_may_grow(project, feed, name, start, more, 
         project.load_table("t", feed, "append", if_changed="replace")
 
 
+def test_a_total_that_format_1_took_for_a_row_is_not_added_again(project, feed):
+    (feed / "a.csv").write_text("k,v\na,1\nb,2\nTotal,3\n")
+    project.load_table("t", feed, "append", skip_footer=0)
+    as_format_1(project)
+    (feed / "a.csv").write_text("k,v\na,1\nb,2\nTotal,3\nc,4\n")
+    project.load_table("t", feed, "append")
+    assert values(project) == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet"])
 def test_a_file_that_changed_since_format_1_needs_a_decision(project, feed, suffix):
     write(feed / f"a.{suffix}", [1, 2]), write(feed / f"b.{suffix}", [10])
