@@ -236,7 +236,7 @@ def test_a_transfers_notes_quote_no_excluded_column(project, tmp_path, by):
         "diagnosis,ward,n,born",
         "flu,N/A,1,01/02/2024",
         "gout,b,2,03/04/2024",
-        "Total secret,c,3,05/06/2024",
+        "Total secret,c,9,05/06/2024",
     ]
     (tmp_path / "t.csv").write_text("\n".join(rows))
     said = str(load_all(project, tmp_path / "t.csv"))
@@ -245,7 +245,7 @@ def test_a_transfers_notes_quote_no_excluded_column(project, tmp_path, by):
     project.commit_metadata("db", exclude=["t.diagnosis", "t.born"])
     project.transfer("db")
     assert project.transfer("db", by=by).notes == [
-        't: The last row, "…", may be a total or a remark. It was kept (skip_footer).',
+        't: The row "…" was kept, as it does not sum the others (skip_footer=1).',
         't: "ward": "N/A" kept as text (null_values).',
     ]
 

@@ -181,9 +181,9 @@ def test_an_only_row_is_data_unless_it_is_names(load_text):
 @pytest.mark.parametrize(
     ("text", "notice"),
     [
-        ("a,b\nAge,Weight\nyears,kg\n3,14\n", "header_rows=3"),
-        ("a,b\nTotal,3\nx,1\ny,2\n", 'The first row, "Total"'),
-        ("a,b\nx,1\ny,2\nTotal,3\nSource: us,\nDraft,\n", "skip_footer=3"),
+        ("a,b\nAna,absent\nBo,absent\nCy,14\n", "header_rows=3"),
+        ("a,b\nTotal,4\nx,1\ny,2\n", 'The first row, "Total"'),
+        ("a,b\nx,1\ny,2\nTotal,9\nSource: us,\nDraft,\n", "skip_footer=3"),
         ("street address\n12 Main\n7 High\n", 'separator="space"'),
     ],
 )

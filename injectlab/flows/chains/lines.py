@@ -60,7 +60,9 @@ def line_cells(parser: Parser, path: Path, notes: list[str]) -> Cells:
             yield lines.select(values).to_series().struct.unnest()
 
     options: ReadOptions = {} if parser.skip_footer is None else {"skip_footer": 0}
-    return Cells(lambda: data_rows(fields(), header, options, notes), optional=header.unnamed)
+    if parser.header is not None:
+        options["header"] = parser.header
+    return Cells(lambda: data_rows(fields, header, options, notes), optional=header.unnamed)
 
 
 def data_lines(parser: Parser, path: Path, after: int, notes: list[str]) -> Iterator[pl.DataFrame]:

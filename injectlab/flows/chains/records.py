@@ -18,6 +18,7 @@ from injectlab.flows.chains.lines import data_lines, line_header, split
 from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.flows.chains.xml_tables import XmlFile, read_xml
 from injectlab.readers.csv.dialect import CsvDialect, detect_dialect, stated_separator
+from injectlab.readers.csv.fences import without_fence
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
 from injectlab.readers.inference.typed_table import Cells
@@ -138,6 +139,7 @@ def _csv_records(parser: Parser, path: Path, notes: list[str], stack: ExitStack)
     """The dialect and the header are found as in `load_table`. A short row is malformed."""
     options = read_options(parser)
     blocks = utf8_blocks(path, parser.encoding, notes, limited=True)
+    blocks = without_fence(blocks, notes, keep_closing=bool(parser.skip_footer))
     lines = chain.from_iterable(block.splitlines(keepends=True) for block in blocks)
     head, above = list(islice(lines, (parser.skip_rows or 0) + SAMPLE_ROWS)), 0
     if head and (stated := stated_separator(head[0])):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice, takewhile
 from operator import itemgetter
 from pathlib import Path
@@ -18,6 +17,7 @@ from injectlab.readers.csv.dialect import (
     splittings,
     stated_separator,
 )
+from injectlab.readers.csv.fences import FENCE_NOTE, without_fence
 from injectlab.readers.csv.text import COMPRESSED, utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header, skipped_note
 from injectlab.readers.inference.margins import Margins
@@ -37,7 +37,12 @@ def csv_cells(
     path: Path, options: ReadOptions, notes: list[str], margins: Margins | None = None
 ) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
-    blocks = partial(utf8_blocks, path, options.get("encoding"), notes, limited=True)
+    footer = options.get("skip_footer", 0)  # It counts a closing fence as one of its rows.
+
+    def blocks() -> Iterator[bytes]:
+        text = utf8_blocks(path, options.get("encoding"), notes, limited=True)
+        return without_fence(text, notes, keep_closing=footer > 0)
+
     is_small = path.stat().st_size < _SMALL_BYTES and path.suffix.lower() not in COMPRESSED
     lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
     offset = skipped = 0
@@ -67,7 +72,6 @@ def csv_cells(
     places: dict[str, Places] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
-        footer = options.get("skip_footer", 0)
         parser = BlockParser(
             dialect, header, extra_fields=extra_fields, footer=footer, plain=plain, places=places
         )
@@ -84,7 +88,7 @@ def csv_cells(
             )
 
     return Cells(
-        lambda: data_rows(frames(), header, options, notes, margins),
+        lambda: data_rows(frames, header, options, notes, margins, lines_below=FENCE_NOTE in notes),
         point_is_usual=dialect.separator != ";",
         optional=header.unnamed,
         plain=plain,

@@ -165,7 +165,7 @@ class OpenWorkbook:
         notes += gap_notes(self._archive.read(BOOK), xml, rows_above=header.end)
         shown, load = sheet.shown[header.end :], lambda dtypes: sheet.load(dtypes, header.end)
         typed = interruptible(lambda _: TypedColumns(shown, load, options, from_1904=from_1904))
-        rows = list(data_rows([typed.frame], header, options, notes, margins))
+        rows = list(data_rows(lambda: [typed.frame], header, options, notes, margins))
         return Cells(
             lambda: rows,
             strings={header.names[position] for position in typed.strings},

@@ -8,6 +8,8 @@ from itertools import count, takewhile, zip_longest
 
 from injectlab import wording
 from injectlab.errors import InputError
+from injectlab.readers.bad_content import BadContentError
+from injectlab.readers.inference.units import is_unit
 from injectlab.readers.inference.value_patterns import DATES, NUMBERS, Kind, kind_of
 from injectlab.readers.limits import check_width
 from injectlab.readers.options import ReadOptions
@@ -41,8 +43,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
     if start > used[0] and "skip_rows" not in options:
         notes.append(skipped_note(rows, start))
     height = options.get("header_rows", 1) if options.get("header", True) else 0
-    is_told = bool({"header", "header_rows"} & options.keys())
-    if not is_told and start == used[-1] and not are_names(rows[start]):
+    if not is_told(options) and start == used[-1] and not are_names(rows[start]):
         height = 0
         notes.append("The only row was read as data, not as a header (header).")
     below = [rows[number] for number in used if number >= start + height]
@@ -50,13 +51,23 @@ def find_header(rows: Sequence[Row], options: ReadOptions, notes: list[str]) -> 
         _join_header_rows(rows[start : start + height]) if height else [""] * max(map(len, below))
     )
     check_width(len(texts))
-    if height and not is_told:
-        notes += _header_warnings(texts, below, start)
+    end = min(start + height, len(rows))
+    if height and below and not is_told(options):
+        measured = _measured_columns(below)
+        if warning := _header_warning(texts, below, measured, start):
+            notes.append(warning)
+        elif _has_units_row(below, measured, notes):
+            end = next(number for number in used if number >= end) + 1
     names = distinct_names(texts, notes)
     unnamed = frozenset(
         name for name, text in zip(names, texts, strict=True) if height and not text
     )
-    return TableHeader(names, unnamed, min(start + height, len(rows)))
+    return TableHeader(names, unnamed, end)
+
+
+def is_told(options: ReadOptions) -> bool:
+    """Whether the options say which rows are the header, so that all below it are data."""
+    return "header" in options or "header_rows" in options
 
 
 def skipped_note(rows: Sequence[Row], start: int) -> str:
@@ -184,32 +195,64 @@ def _join_header_rows(rows: Sequence[Row]) -> list[str]:
     return [" ".join(filter(None, texts)) for texts in parts]
 
 
-def _header_warnings(names: Row, below: Sequence[Row], start: int) -> list[str]:
-    """Notices that the header, which is row `start`, may be a title or data, or go on below."""
-    if not below:
-        return []
-    if not all(names) and _is_series(below[0]) and not _is_series(below[-1]):
-        return [
-            f"The first row of data may be the header (skip_rows={start + 1} or header_rows=2)."
-        ]
-    samples = below[min(_MAX_LABEL_ROWS, len(below) - 1)], below[-1]  # The last may be a note.
+def _measured_columns(rows: Sequence[Row]) -> list[int]:
+    """The positions of the columns that hold numbers, dates or times."""
+    samples = rows[min(_MAX_LABEL_ROWS, len(rows) - 1)], rows[-1]  # The last may be a note.
     model = max(samples, key=lambda row: sum(map(is_measure, row)))
-    measured = [position for position, cell in enumerate(model) if is_measure(cell)]
+    return [position for position, cell in enumerate(model) if is_measure(cell)]
 
-    def cells(row: Row) -> list[str]:
-        return [row[position] for position in measured if position < len(row)]
 
-    if cells(names) and all(map(is_measure, cells(names))) and not _is_series(names):
-        return ["The first row was taken as the header, but looks like data (header)."]
+def _cells(row: Row, positions: Sequence[int]) -> list[str]:
+    return [row[position].strip() for position in positions if position < len(row)]
+
+
+def _header_warning(names: Row, below: Sequence[Row], measured: list[int], start: int) -> str:
+    """The notice that the header, which is row `start`, may be a title or data, if it may."""
+    if not all(names) and _is_series(below[0]) and not _is_series(below[-1]):
+        return f"The first row of data may be the header (skip_rows={start + 1} or header_rows=2)."
+    figures = _cells(names, measured)
+    if figures and all(map(is_measure, figures)) and not _is_series(names):
+        return "The first row was taken as the header, but looks like data (header)."
+    return ""
+
+
+def _has_units_row(below: Sequence[Row], measured: list[int], notes: list[str]) -> bool:
+    """Whether the first row `below` the header holds nothing but units.
+
+    Other words above figures are refused if they are unlike data, and else get a notice.
+    """
+
+    def words(row: Row) -> list[str]:
+        return [cell for cell in _cells(row, measured) if kind_of(cell) is Kind.TEXT]
 
     def is_label_row(row: Row) -> bool:
-        kinds = [kind_of(cell.strip()) for cell in cells(row)]
-        return kinds.count(Kind.TEXT) > sum(kind in _MEASURES for kind in kinds)
+        return len(words(row)) > sum(map(is_measure, _cells(row, measured)))
 
-    labels = len(list(takewhile(is_label_row, below)))
-    if not 0 < labels <= _MAX_LABEL_ROWS or any(map(is_label_row, below[labels:][:2])):
-        return []
-    rows = "row" if labels == 1 else f"{labels} rows"
-    return [
-        f"The first {rows} of data may be units or more of the header (header_rows={labels + 1})."
-    ]
+    labels = list(takewhile(is_label_row, below))
+    height = len(labels)
+    if not 0 < height <= _MAX_LABEL_ROWS or any(map(is_label_row, below[height:][:2])):
+        return False
+    cells = [cell.strip() for row in labels for cell in row]
+    texts = [cell for cell in cells if kind_of(cell) not in (Kind.BLANK, Kind.MISSING)]
+    quotation = f'"{", ".join(texts):.60}"'
+    above_figures = [word for row in labels for word in words(row)]
+    # A word that comes again further down, such as "absent", is a value.
+    may_be_data = len(labels[0]) < 2 or any(map(is_measure, cells))
+    may_be_data |= any(word in above_figures for row in below[height:] for word in words(row))
+    if height == 1 and not may_be_data and all(map(is_unit, texts)):
+        notes.append(
+            f"Left out the row of units, {quotation} (header_rows=2 adds it to the names)."
+        )
+        return True
+    rows = "row" if height == 1 else f"{height} rows"
+    option = f"header_rows={height + 1}"
+    are_headings = len({word for word in words(labels[0]) if not re.search("[0-9]", word)}) > 1
+    if not may_be_data and (are_headings or any(map(is_unit, above_figures))):
+        raise BadContentError(
+            f"The {rows} under the header, ",
+            quotation,
+            f", may be units or more of the header. Give {option} to add that to the column "
+            "names, or header=True to keep it as data.",
+        )
+    notes.append(f"The first {rows} of data may be units or more of the header ({option}).")
+    return False

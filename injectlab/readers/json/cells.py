@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 
 from injectlab.errors import InputError
+from injectlab.readers.csv.fences import without_fence
 from injectlab.readers.csv.text import utf8_blocks
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.json.flat_lines import KINDS
@@ -96,7 +97,7 @@ def json_cells(
 
     def blocks() -> Iterator[bytes]:
         nonlocal size
-        for block in utf8_blocks(path, options.get("encoding"), notes):
+        for block in without_fence(utf8_blocks(path, options.get("encoding"), notes), notes):
             size += len(block)
             yield block
 

@@ -74,7 +74,7 @@ def _explain_errors(lines_above: int = 0) -> Iterator[None]:
         raise BadContentError(
             f"Line {line:,} is not JSON: {error.msg}, near ",
             f"`{near}`",
-            ". JSON allows no comments, code fences or trailing commas.",
+            ". JSON allows no comments or trailing commas, and no text outside a code fence.",
         ) from None
     except (RecursionError, ValueError, ArithmeticError):
         raise InputError("It is nested too deeply, or holds a number that is too long.") from None

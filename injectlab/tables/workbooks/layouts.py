@@ -59,7 +59,7 @@ class LabelSheet:
         self.sheet, self.name = sheet, sheet.name
         rows = [tuple(cell.strip() for cell in row) for row in sheet.rows(sheet.text.height)]
         top = _headed_row(rows)
-        top = sheet.header({}, []).end - 1 if top is None else top
+        top = sheet.header({"header": True}, []).end - 1 if top is None else top
         has_header = not any(map(is_measure, rows[top]))  # A row with figures is none.
         self._rows: list[Row] = [
             (at, row) for at, row in enumerate(rows) if at >= top + has_header and any(row)
