@@ -17,7 +17,7 @@ from tornado.web import Application, HTTPError, RequestHandler
 from injectlab.errors import InputError, RefusedError
 from injectlab.service import api, files
 from injectlab.service.delta_sharing import handlers as delta_sharing
-from injectlab.service.downloads import DownloadHandler
+from injectlab.service.downloads import Downloads
 from injectlab.service.handlers import MAX_BODY_BYTES, ServiceHandler, Site
 from injectlab.store.records.base import FILE_ID, ID
 
@@ -42,7 +42,7 @@ class NoRouteHandler(ServiceHandler):
 
 
 def routes(site: Site) -> list[Route]:
-    """Every route, relative to the service's URL."""
+    """Every route but the downloads, relative to the service's URL."""
     signed_in: dict[str, type[ServiceHandler]] = {
         "api/sign-in": api.SignInHandler,
         "api/directory": api.DirectoryHandler,
@@ -58,15 +58,15 @@ def routes(site: Site) -> list[Route]:
     }
     return [
         ("", HealthHandler, {}),
-        (DownloadHandler.ROUTE, DownloadHandler, {"signer": site.signer}),
         *((path, handler, {"site": site}) for path, handler in signed_in.items()),
         *delta_sharing.routes(site),
     ]
 
 
 def application(site: Site) -> Application:
+    rules = [(Downloads.ROUTE, Downloads(site.signer), {}), *routes(site)]
     return Application(
-        [(re.escape(site.prefix) + path, handler, given) for path, handler, given in routes(site)],
+        [(re.escape(site.prefix) + path, target, given) for path, target, given in rules],
         default_handler_class=NoRouteHandler,
         default_handler_args={"site": site},
         log_function=_log_request,

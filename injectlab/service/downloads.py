@@ -2,28 +2,43 @@
 
 import asyncio
 import hmac
+import logging
 import os
 import re
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from datetime import timedelta
+from email.utils import formatdate
+from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from tornado.http1connection import HTTP1Connection
+from tornado.httputil import HTTPHeaders, HTTPMessageDelegate, HTTPServerRequest, ResponseStartLine
 from tornado.iostream import StreamClosedError
-from tornado.web import HTTPError, RequestHandler
+from tornado.routing import Router
+from tornado.web import HTTPError
 
 from injectlab.service.leases import Leases
 from injectlab.store.backends.local import Folder
+
+log = logging.getLogger("injectlab.service")
 
 LINK_LIFETIME = timedelta(minutes=15)
 BLOCK_BYTES = 2**20
 
 _SECRET = "link-secret"
 _RANGE = re.compile(r"bytes=(\d{0,20})-(\d{0,20})", re.ASCII | re.IGNORECASE)
+_PARTIAL, _PAST_THE_END = HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+_HEADERS = {
+    "Content-Type": "application/octet-stream",
+    "Accept-Ranges": "bytes",
+    "Cache-Control": "private, no-store",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 class SignedLink(NamedTuple):
@@ -68,71 +83,86 @@ class LinkSigner:
         return hmac.new(self._secret, f"{terms}/{key}".encode(), "sha256").hexdigest()
 
 
-class DownloadHandler(RequestHandler):
-    """Sends a file, or one range of it, a block at a time and as fast as the reader takes it."""
+class Downloads(Router):
+    """The route of the links. A scan makes many small requests, so it has no `RequestHandler`."""
 
     ROUTE = r"download/([0-9]+(?:-[0-9a-f]+)?)/([0-9a-f]+)/(.+)"
 
-    def initialize(self, signer: LinkSigner) -> None:
+    def __init__(self, signer: LinkSigner) -> None:
         self.signer = signer
 
-    async def get(self, *link: str) -> None:
-        wanted = self.request.headers.get("Range")
+    def find_handler(self, request: HTTPServerRequest, **route: Any) -> HTTPMessageDelegate:
+        link = [part.decode(errors="replace") for part in route["path_args"]]
+        return _Download(self.signer, link, request)
+
+
+class _Download(HTTPMessageDelegate):
+    """Sends a file, or one range of it, a block at a time and as fast as the reader takes it."""
+
+    def __init__(self, signer: LinkSigner, link: Sequence[str], request: HTTPServerRequest) -> None:
+        assert isinstance(request.connection, HTTP1Connection)
+        self.signer, self.link, self.request = signer, link, request
+        self.connection = request.connection
+
+    def finish(self) -> None:
+        """Tornado calls this when it has read the request."""
+        self._task = asyncio.create_task(self._answer())
+
+    async def _answer(self) -> None:
         try:
-            # A hop to a thread costs as much as a small read, so the first does all that it can.
-            path, size, asked, block = await asyncio.to_thread(self._begin, link, wanted)
+            await self._send()
+        except HTTPError as error:
+            self._refuse(error)
+        except Exception as error:
+            if not isinstance(error, StreamClosedError | FileNotFoundError):  # Gone part-way.
+                log.exception("A download failed")
+            self.connection.close()
+
+    async def _send(self) -> None:
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, None)
+        # A hop to a thread costs more than a small read, so the first does all that it can.
+        path, size, asked, block = await in_thread(self._begin)
+        span, headers = range(size) if asked is None else asked, _HEADERS.copy()
+        status = HTTPStatus.OK if asked is None else _PARTIAL if span else _PAST_THE_END
+        if asked is not None:
+            which = f"{span.start}-{span.stop - 1}" if span else "*"
+            headers["Content-Range"] = f"bytes {which}/{size}"
+        sent = self._start(status, headers, len(span), block)
+        for at in span[len(block) :: BLOCK_BYTES] if block else ():
+            await sent
+            sent = self.connection.write(await in_thread(_read_block, path, range(at, span.stop)))
+        self.connection.finish()
+
+    def _begin(self) -> tuple[str, int, range | None, bytes]:
+        """The file's path and size, the range that was asked for, and its first block."""
+        if self.request.method not in ("GET", "HEAD"):
+            raise HTTPError(405, reason="A link can only be read")
+        path = self.signer.check(*self.link)
+        try:
+            size = Path(path).stat().st_size
+            span = requested_range(self.request.headers.get("Range"), size)
+            sent = range(size) if span is None else span
+            block = _read_block(path, sent) if sent and self.request.method == "GET" else b""
         except FileNotFoundError:
             raise HTTPError(404, reason="The file has been removed") from None
-        span = self._set_headers(size, asked)
-        self.write(block)
-        try:
-            for at in span[len(block) :: BLOCK_BYTES] if block else ():
-                await self.flush()
-                self.write(await asyncio.to_thread(_read_block, path, range(at, span.stop)))
-        except (StreamClosedError, FileNotFoundError):  # The reader has gone, or the file has.
-            assert isinstance(self.request.connection, HTTP1Connection)
-            self.request.connection.close()
-
-    head = get
-
-    def compute_etag(self) -> None:
-        return None
-
-    def write_error(self, status_code: int, **kwargs: Any) -> None:
-        self.set_header("Content-Type", "text/plain; charset=utf-8")
-        self.finish(f"{self._reason}.\n")
-
-    def _request_summary(self) -> str:
-        """What the log says of a request. It leaves out the signature, which grants access."""
-        return f"{self.request.method} download ({self.request.remote_ip})"
-
-    def _begin(
-        self, link: Sequence[str], wanted: str | None
-    ) -> tuple[str, int, range | None, bytes]:
-        """The file's path and size, the range that was asked for, and its first block."""
-        path = self.signer.check(*link)
-        size = Path(path).stat().st_size
-        span = requested_range(wanted, size)
-        sent = range(size) if span is None else span
-        block = _read_block(path, sent) if sent and self.request.method == "GET" else b""
         return path, size, span, block
 
-    def _set_headers(self, size: int, span: range | None) -> range:
-        """Set the status and the headers, and return the bytes to send."""
-        if span is None:
-            span = range(size)
-        elif span:
-            self.set_status(206)
-            self.set_header("Content-Range", f"bytes {span.start}-{span.stop - 1}/{size}")
-        else:
-            self.set_status(416)
-            self.set_header("Content-Range", f"bytes */{size}")
-        self.set_header("Content-Length", len(span))
-        self.set_header("Content-Type", "application/octet-stream")
-        self.set_header("Accept-Ranges", "bytes")
-        self.set_header("Cache-Control", "private, no-store")
-        self.set_header("X-Content-Type-Options", "nosniff")
-        return span
+    def _refuse(self, error: HTTPError) -> None:
+        """The log leaves out the link, which grants access."""
+        request, status = self.request, HTTPStatus(error.status_code)
+        if status != HTTPStatus.NOT_FOUND:
+            log.info("%d - %s download (%s)", status, request.method, request.remote_ip)
+        text = f"{error.reason}.\n".encode()
+        headers = _HEADERS | {"Content-Type": "text/plain; charset=utf-8"}
+        self._start(status, headers, len(text), b"" if request.method == "HEAD" else text)
+        self.connection.finish()
+
+    def _start(
+        self, status: HTTPStatus, headers: dict[str, str], length: int, block: bytes
+    ) -> Awaitable[None]:
+        line = ResponseStartLine("HTTP/1.1", status, status.phrase)
+        headers |= {"Content-Length": str(length), "Date": formatdate(usegmt=True)}
+        return self.connection.write_headers(line, HTTPHeaders(headers), block)
 
 
 def requested_range(header: str | None, size: int) -> range | None:

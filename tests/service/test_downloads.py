@@ -16,7 +16,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 from tornado.web import Application, HTTPError
 
-from injectlab.service.downloads import BLOCK_BYTES, DownloadHandler, LinkSigner
+from injectlab.service.downloads import BLOCK_BYTES, Downloads, LinkSigner
 from injectlab.service.leases import MAX_SECONDS
 
 DATA = os.urandom(3 * BLOCK_BYTES + 17)
@@ -34,7 +34,7 @@ def port(signer):
     sockets, loop, stop = bind_sockets(0, "127.0.0.1"), asyncio.new_event_loop(), asyncio.Event()
 
     async def serve():
-        route = (f"/{DownloadHandler.ROUTE}", DownloadHandler, {"signer": signer})
+        route = (f"/{Downloads.ROUTE}", Downloads(signer))
         server = HTTPServer(Application([route]))
         server.add_sockets(sockets)
         await stop.wait()
@@ -84,11 +84,12 @@ def test_head_gives_the_size(signer, port):
     assert (status, headers["Content-Length"], body) == (200, str(SIZE), b"")
 
 
-def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("tornado"), "propagate", True)  # Dask silences it.
-    caplog.set_level(logging.INFO, logger="tornado")
+def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
+    caplog.set_level(logging.INFO, logger="injectlab.service")
     path, expires = signer.sign("a file")
     assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
+    assert fetch(port, path + "%ff", "HEAD")[::2] == (403, b"")
+    assert fetch(port, path, "DELETE")[0] == 405
     assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403
     expired = LinkSigner(signer.root, timedelta(0)).sign("a file").path
     assert fetch(port, expired)[::2] == (403, b"The link has expired.\n")
