@@ -16,7 +16,7 @@ from injectlab.store.records.erasures import Replacement
 from injectlab.store.records.tables import Formula, Link, Part, RowSelection, Stale, Table
 from injectlab.tables import positions, sql
 from injectlab.tables.derived.recompute import without_additions
-from injectlab.tables.rename import with_names
+from injectlab.tables.rename import with_names_of
 from injectlab.tables.row_ranges import owned_rows
 from injectlab.tables.scan import Scanner, lineage
 
@@ -87,10 +87,8 @@ def _published(realm: RealmStore, link: Link) -> Iterator[Table]:
 
 def _named_like(table: Table, parts: Sequence[Part]) -> tuple[Part, ...]:
     """The table's parts as a consumer has them, under the names that these `parts` use."""
-    names = {column.id: column.name for part in parts for column in part.columns}
     table = replace(table, parts=tuple(replace(part, injected=True) for part in table.parts))
-    renamed = {c.name: names[c.id] for c in table.columns if names.get(c.id, c.name) != c.name}
-    return with_names(table, renamed).parts
+    return with_names_of(table, (column for part in parts for column in part.columns)).parts
 
 
 def _reinject(realm: RealmStore, table: Table) -> Table:

@@ -3,7 +3,7 @@
 Ids stay the same and no file is written, so consumers see a rename and not a new column.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from injectlab.store.records.derivations import Derivation, QueryInput
 from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Column, Formula, Part, Table
 from injectlab.tables.checks import move_checks
-from injectlab.tables.columns import quote, require_columns
+from injectlab.tables.columns import quote, require_columns, unused_name
 from injectlab.tables.sql import parse_tree
 
 A = TypeVar("A", bound=Attachment)
@@ -106,6 +106,19 @@ def with_names(table: Table, names: Mapping[str, str]) -> Table:
         return table
     parts = tuple(_rename_in_part(part, names) for part in table.parts)
     return replace(table, parts=parts, key=tuple(names.get(name, name) for name in table.key))
+
+
+def with_names_of(table: Table, columns: Iterable[Column]) -> Table:
+    """The table with its columns named like those that have the same ids.
+
+    A column that is not among them gets an unused name, if another one takes its own.
+    """
+    by_id = {column.id: column.name for column in columns}
+    names = {column.name: by_id[column.id] for column in table.columns if column.id in by_id}
+    for name in table.names:
+        if name not in names and name in names.values():
+            names[name] = unused_name({*table.names, *names.values()}, name)
+    return with_names(table, {old: new for old, new in names.items() if old != new})
 
 
 def _move_derivations(state: State, names: Mapping[str, str]) -> None:

@@ -21,7 +21,7 @@ from injectlab.tables.cast import cast_exactly
 from injectlab.tables.columns import identify
 from injectlab.tables.derived.recompute import with_additions
 from injectlab.tables.last_use import note_use
-from injectlab.tables.rename import with_names
+from injectlab.tables.rename import with_names_of
 from injectlab.tables.row_ranges import union_frames
 from injectlab.tables.scan import Scanner, lineage
 
@@ -44,7 +44,9 @@ def stage(
         (provider_table(draft, replace(latest, version=version), table_id), list(group))
         for (version, table_id), group in groupby(places, _table_of)
     )
-    groups = [(_rename_like(t, current), _after_erasures(draft, t, g)) for t, g in versions]
+    groups = [
+        (with_names_of(t, current.columns), _after_erasures(draft, t, g)) for t, g in versions
+    ]
     groups = groups or [(current, [])]
     tables = [table for table, _ in groups]
     newest = max(tables, key=lambda table: table.via[0].package.version)
@@ -55,7 +57,7 @@ def stage(
             "another date_column."
         )
     selections = _merge_selections(
-        _select_rows(_rename_like(t, newest), group, date_column) for t, group in groups
+        _select_rows(with_names_of(t, newest.columns), group, date_column) for t, group in groups
     )
     links = dict.fromkeys(link for table in (newest, *tables) for link in table.via)
     via = tuple(replace(link, staged=True) for link in links)
@@ -112,13 +114,6 @@ def _after_erasures(draft: Draft, table: Table, places: list[Place]) -> list[Pla
 
 def _table_of(place: Place) -> tuple[int, str]:
     return place.version, place.table_id
-
-
-def _rename_like(table: Table, newest: Table) -> Table:
-    names = {column.id: column.name for column in newest.columns}
-    moved = {c.name: names[c.id] for c in table.columns if names.get(c.id, c.name) != c.name}
-    staying = set(table.names) - moved.keys()
-    return with_names(table, {old: new for old, new in moved.items() if new not in staying})
 
 
 def _select_rows(table: Table, places: Sequence[Place], date_column: str | None) -> RowSelection:

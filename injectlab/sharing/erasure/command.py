@@ -99,7 +99,7 @@ def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
     is_found = matches.removals or (old and _may_match_surplus(draft, old, where))
     amended = amend_project(draft, stored, ids, matches.removals) if is_found else Amended()
-    amended.tainted += matches.doubtful
+    amended.tainted += (table for table in stored.past if table.base.files in matches.doubtful)
     if amended:
         forget_sketches(draft, names)
         amended.files = len(doom_files(draft, stored, amended.tainted))

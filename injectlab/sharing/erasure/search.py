@@ -1,8 +1,9 @@
 """Finding the rows to erase in every stored state of a table. Each file is read once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,19 +12,16 @@ from injectlab.failures import without_next_step
 from injectlab.progress import collect, progress
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import fingerprint
-from injectlab.store.records.packages import Version
+from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.tables import Table
 from injectlab.tables import positions, sql
-from injectlab.tables.columns import col, cols, unused_name
+from injectlab.tables.columns import col, cols
 from injectlab.tables.load.rewrite import find_rows
-from injectlab.tables.rename import with_names
+from injectlab.tables.rename import with_names_of
 from injectlab.tables.scan import Scanner
 
 Removals = dict[str, pl.Series]
 """The sorted positions to take out of each file of loaded rows, by the file's id."""
-
-_CURRENT, _EARLIER = "the current table", "an earlier state of the table"
 
 
 @dataclass
@@ -31,101 +29,129 @@ class Matches:
     """What a search found.
 
     Attributes:
-        doubtful: Earlier states that could not be searched, and still have files of their own.
+        doubtful: The loaded files of each earlier state that could not be searched, if some of
+            them are its own and still exist.
         unsearched: Why the condition cannot be used on a version, or on the current table.
         same_key: Some state that keeps a row which has the key of an erased one.
     """
 
     removals: Removals = field(default_factory=dict)
-    doubtful: list[Table] = field(default_factory=list)
+    doubtful: set[tuple[DataFile, ...]] = field(default_factory=set)
     unsearched: dict[str, str] = field(default_factory=dict)
     same_key: str | None = None
+
+
+class _Target(NamedTuple):
+    """A state of the table to search. If it `is_past`, gc may have freed its files."""
+
+    table: Table
+    label: str
+    is_past: bool = False
 
 
 def find_matches(
     draft: Draft, stored: StoredTables, ids: Collection[str], where: str, *, by_key: bool
 ) -> Matches:
-    """Search the states of the tables with these `ids`, the first of which names the columns.
+    """Search every state of the tables with these `ids`: first by the condition, then by key.
 
     A state on which the condition cannot be computed loses the rows whose keys it found in others.
     With `by_key`, all states do.
     """
-    live = [(t, _label(version)) for t, version in stored.live if _is_searchable(t, ids)]
-    past = [(t, _EARLIER) for t in reversed(stored.past) if _is_searchable(t, ids)]
-    if not (states := [*live, *past]):
+    if not (targets := _targets(stored, ids)):
         return Matches()
-    search = _Search(draft, states[0][0], where)
-    failures: dict[int, InjectlabError] = {}
-    with progress("Searching", unit="versions", total=len(states)) as advance:
-        for at, (table, label) in enumerate(states):
-            try:
-                search.by_condition(table)
-            except (InputError, StorageError) as error:
-                if isinstance(error, StorageError) and label != _EARLIER:
-                    raise  # gc and erase free only what no version needs.
-                failures[at] = error
-            advance(1)
-    mistakes = [error for error in failures.values() if isinstance(error, InputError)]
-    if mistakes and not search.searched:
-        raise mistakes[0]
-    for at, (table, label) in enumerate(states):
-        if at not in failures or label != _EARLIER:
-            search.by_key(table, label, failures.get(at), erases=by_key)
-        elif search.has_unsearched_files(table):
-            search.matches.doubtful.append(table)
+    search = _Search(draft, where, targets[0].table.key)
+    failures = search.apply_condition(targets)
+    for target, failure in zip(targets, failures, strict=True):
+        if failure and target.is_past:
+            search.note_doubtful(target.table)
+        elif not search.has_key(target.table):
+            search.note_unsearched(target, failure)
+        elif failure or by_key:
+            search.remove_by_key(target.table)
+        else:
+            search.note_same_key(target)
     return search.matches
 
 
+def _targets(stored: StoredTables, ids: Collection[str]) -> list[_Target]:
+    """The states with loaded rows, newest first, under the column names of the newest."""
+    live = (
+        _Target(t, version.name if version else "the current table") for t, version in stored.live
+    )
+    past = (_Target(t, "an earlier state of the table", True) for t in reversed(stored.past))
+    found = [t for t in (*live, *past) if t.table.id in ids and not (t.table.via or t.table.links)]
+    return [t._replace(table=with_names_of(t.table, found[0].table.columns)) for t in found]
+
+
 class _Search:
-    """`newest` gives the present names of the columns, and the key."""
+    """Collects the `matches` of one condition. `key` is that of the newest state."""
 
-    def __init__(self, draft: Draft, newest: Table, where: str) -> None:
-        self.draft, self.where, self.key = draft, where, newest.key
+    def __init__(self, draft: Draft, where: str, key: Sequence[str]) -> None:
+        self.draft, self.where, self.key = draft, where, key
         self.matches = Matches()
-        self.searched: set[str] = set()
-        self._names = {column.id: column.name for column in newest.columns}
         self._outline = sql.outline_expression(where)
-        self._done: set[object] = set()
-        self._keys: list[pl.DataFrame] = []
+        self._matching_keys: list[pl.DataFrame] = []
+        self._searched_files: set[str] = set()
+        self._read_for_condition = _ReadFiles(by_file=self._outline.rowwise)
+        self._read_for_removal, self._read_for_note = _ReadFiles(), _ReadFiles()
 
-    def by_condition(self, table: Table) -> None:
-        table = self._renamed(table)
+    def apply_condition(self, targets: Sequence[_Target]) -> list[InjectlabError | None]:
+        """Search each state, and return why that failed, if it did. Raises if it always does."""
+        failures: list[InjectlabError | None] = []
+        with progress("Searching", unit="versions", total=len(targets)) as advance:
+            for target in targets:
+                try:
+                    self._remove_by_condition(target.table)
+                    failures.append(None)
+                except (InputError, StorageError) as error:
+                    if isinstance(error, StorageError) and not target.is_past:
+                        raise
+                    failures.append(error)
+                advance(1)
+        mistakes = [error for error in failures if isinstance(error, InputError)]
+        if mistakes and not self._searched_files:
+            raise mistakes[0]
+        return failures
+
+    def has_key(self, table: Table) -> bool:
+        return bool(self.key) and set(self.key) <= set(table.names)
+
+    def remove_by_key(self, table: Table) -> None:
+        if self._matching_keys and (rest := self._read_for_removal.unread(table, self.key)):
+            self._remove(rest, self._rows_with_keys(rest))
+            self._read_for_removal.add(rest, self.key)
+
+    def note_same_key(self, target: _Target) -> None:
+        """Note a state that keeps a row with the key of a matching one."""
+        is_on_key = self._outline.identifiers <= set(self.key)
+        if is_on_key or self.matches.same_key or not self._matching_keys:
+            return
+        if rest := self._read_for_note.unread(target.table, self.key):
+            removed = sum(len(self.matches.removals.get(file.id, ())) for file in rest.base.files)
+            if len(self._rows_with_keys(rest)) > removed:
+                self.matches.same_key = target.label
+            self._read_for_note.add(rest, self.key)
+
+    def note_unsearched(self, target: _Target, failure: InjectlabError | None) -> None:
+        if failure and self._unsearched_files(target.table):
+            self.matches.unsearched[target.label] = without_next_step(failure)
+
+    def note_doubtful(self, table: Table) -> None:
+        paths = map(self.draft.project.data.path, self._unsearched_files(table))
+        if any(Path(path).exists() for path in paths):
+            self.matches.doubtful.add(table.base.files)
+
+    def _remove_by_condition(self, table: Table) -> None:
         words = {word.casefold() for word in self._outline.identifiers}
-        reads = [name for name in table.names if name.casefold() in words]
-        key = self.key if set(self.key) <= set(table.names) else ()
-        if self._outline.rowwise:
-            table, done = self._unread(table, [*reads, *key], "condition")
-        else:
-            done = [fingerprint(table.parts)]
-        if not self._done.issuperset(done):
-            found, rows = find_rows(self.draft, table, self.where, key)
-            self._remove(table, found)
-            self._keys += [rows.select(cols(key)).unique()] if key and len(found) else []
-            self._done.update(done)
-            self.searched.update(file.id for file in table.base.files)
-
-    def by_key(self, table: Table, label: str, failure: Exception | None, *, erases: bool) -> None:
-        table = self._renamed(table)
-        if not (self.key and set(self.key) <= set(table.names)):
-            if failure and not self.searched.issuperset(file.id for file in table.base.files):
-                self.matches.unsearched[label] = without_next_step(failure)
-            return
-        erases = erases or failure is not None
-        if not self._keys or (not erases and self._outline.identifiers <= set(self.key)):
-            return
-        table, done = self._unread(table, self.key, erases)
-        if self._done.issuperset(done):
-            return
-        self._done.update(done)
-        found = self._rows_with_keys(table)
-        if erases:
-            self._remove(table, found)
-        elif len(found) > sum(len(self.matches.removals.get(f.id, ())) for f in table.base.files):
-            self.matches.same_key = self.matches.same_key or label
-
-    def has_unsearched_files(self, table: Table) -> bool:
-        others = (file for file in table.base.files if file.id not in self.searched)
-        return any(Path(self.draft.project.data.path(file.id)).exists() for file in others)
+        key = self.key if self.has_key(table) else ()
+        columns = [*(name for name in table.names if name.casefold() in words), *key]
+        if rest := self._read_for_condition.unread(table, columns):
+            found, rows = find_rows(self.draft, rest, self.where, key)
+            self._remove(rest, found)
+            if key and len(found):
+                self._matching_keys.append(rows.select(cols(key)).unique())
+            self._read_for_condition.add(rest, columns)
+            self._searched_files.update(file.id for file in rest.base.files)
 
     def _rows_with_keys(self, table: Table) -> pl.Series:
         scanner = Scanner.of(self.draft.project, table)
@@ -133,21 +159,10 @@ class _Search:
         types = rows.select(cols(self.key)).collect_schema()
         keys = pl.concat(
             found.select(col(name).cast(types[name], strict=False) for name in self.key)
-            for found in self._keys
+            for found in self._matching_keys
         )
         matching = rows.join(keys.lazy(), on=cols(self.key), how="semi")
         return collect(matching.select(pl.col(at).cast(pl.Int64))).to_series().sort()
-
-    def _unread(
-        self, table: Table, names: Iterable[str], purpose: object
-    ) -> tuple[Table, list[object]]:
-        """The table with only the files that are new for this purpose, and marks for them."""
-        loaded = {column.name: (column.in_files, column.type) for column in table.base.columns}
-        if not all(name in loaded for name in names):
-            return table, [(purpose, fingerprint(table.parts))]
-        reading = purpose, tuple((name, loaded[name]) for name in names)
-        files = tuple(file for file in table.base.files if (reading, file.id) not in self._done)
-        return table.with_base(files), [(reading, file.id) for file in files]
 
     def _remove(self, table: Table, found: pl.Series) -> None:
         removals = self.matches.removals
@@ -155,18 +170,36 @@ class _Search:
             file = table.base.files[at].id
             removals[file] = pl.concat([removals.get(file, within), within]).unique().sort()
 
-    def _renamed(self, table: Table) -> Table:
-        """The table under the present names. A dropped column gives way to a renamed one."""
-        names = {c.name: self._names[c.id] for c in table.columns if c.id in self._names}
-        taken = {*table.names, *names.values()}
-        for name in set(names.values()).intersection(table.names).difference(names):
-            taken.add(names.setdefault(name, unused_name(taken, name)))
-        return with_names(table, {old: new for old, new in names.items() if old != new})
+    def _unsearched_files(self, table: Table) -> set[str]:
+        return {file.id for file in table.base.files} - self._searched_files
 
 
-def _is_searchable(table: Table, ids: Collection[str]) -> bool:
-    return table.id in ids and not (table.via or table.links)
+class _ReadFiles:
+    """Remembers which columns of which files were read, as versions share most of their files.
 
+    A table is read whole if the columns include derived ones, or if `by_file` is False.
+    """
 
-def _label(version: Version | None) -> str:
-    return version.name if version else _CURRENT
+    def __init__(self, *, by_file: bool = True) -> None:
+        self._by_file = by_file
+        self._files: dict[object, set[str]] = {}
+        self._tables: set[str] = set()
+
+    def unread(self, table: Table, columns: Sequence[str]) -> Table | None:
+        """The table with only the files that are still to be read, or None if there are none."""
+        if (read := self._files_read(table, columns)) is None:
+            return None if fingerprint(table.parts) in self._tables else table
+        files = tuple(file for file in table.base.files if file.id not in read)
+        return table.with_base(files) if files else None
+
+    def add(self, table: Table, columns: Sequence[str]) -> None:
+        if (read := self._files_read(table, columns)) is None:
+            self._tables.add(fingerprint(table.parts))
+        else:
+            read.update(file.id for file in table.base.files)
+
+    def _files_read(self, table: Table, columns: Sequence[str]) -> set[str] | None:
+        loaded = {c.name: (c.name, c.in_files, c.type) for c in table.base.columns}
+        if not (self._by_file and loaded.keys() >= set(columns)):
+            return None
+        return self._files.setdefault(tuple(loaded[name] for name in columns), set())
