@@ -207,6 +207,19 @@ class StateEntry(PackageEntry):
         self.store.changed()
         return is_new
 
+    def replace(self, value: bytes) -> None:
+        """An erasure removes fingerprints from earlier states. Nothing else in one may change."""
+        self._check_may_write()
+        if int(self.parts["number"]) >= self.store.hub.latest(self.name)[0]:
+            raise self._refusal("replaced")
+        old, new = (
+            codec.load(self.folder, self.key, PackageState),
+            self._decode(value, PackageState),
+        )
+        if not old or new != old.without_contents(old.contents.keys() - new.contents.keys()):
+            raise self._refusal("replaced")
+        self.folder.replace(self.key, codec.seal(new))
+
     def _remove_abandoned_files(self, states: list[PackageState]) -> None:
         """No realm will clean up after an abandoned package. Keep only what others still hold.
 

@@ -66,6 +66,8 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
             f'The log has {count(len(states), "earlier state")} of table "{name}": it is new, or '
             f"%gc has cleared its history. {_INSTEAD}"
         )
+    if any(table.is_redacted for table, _ in states):
+        raise _freed_error(name)
     then, snapshot = states[-1]
     if draft.once(call, lambda: _state(then)) != _state(then):
         raise RefusedError(
@@ -79,10 +81,7 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
         )
     own = tuple(file for file in data_files(then) if file.project == draft.project.ref.id)
     if Scanner.of(draft.project, then).faults(replace(then.base, files=own)):
-        raise RefusedError(
-            f'The earlier files of "{name}" were removed by %gc or %erase, or are damaged. '
-            + _INSTEAD
-        )
+        raise _freed_error(name)
     query_notes = _restore_query(draft, name, then, snapshot)
     # A dropped table stays deleted for its consumers, so it comes back as a new one.
     table, notes = in_place_of(draft, now, then) if now else (replace(then, id=new_id()), [])
@@ -90,6 +89,12 @@ def _undo(name: str, steps: int, call: object, draft: Draft) -> Outcome:
     notes += [*query_notes, *repair_table(draft, table), *added_column_notes(table)]
     size = dimensions(table.rows, len(table.columns))
     return Outcome(f'Undid {count(steps, "change")} to "{name}": now {size}.', notes, tables=[name])
+
+
+def _freed_error(name: str) -> RefusedError:
+    return RefusedError(
+        f'The earlier files of "{name}" were removed by %gc or %erase, or are damaged. {_INSTEAD}'
+    )
 
 
 def _restore_query(draft: Draft, name: str, then: Table, snapshot: Snapshot) -> list[str]:

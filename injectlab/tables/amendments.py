@@ -38,8 +38,8 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
     }
     old = without_additions(table)
     new = _restage(realm, old, replaced) if table.via[0].staged else _reinject(realm, old)
-    if (_storage(new.parts), new.stale) == (_storage(old.parts), old.stale):
-        return table
+    if _storage(new.parts) == _storage(old.parts) and new.stale == old.stale:
+        return replace(table, ledger=new.ledger)
     if new.content == old.content:  # The same values are in other files.
         return replace(new, parts=(*new.parts, *table.additions))
     files, removed = positions.follow_files(old.base.files, replaced)
@@ -81,7 +81,7 @@ def _mixed_columns(parts: Sequence[Part]) -> Collection[str]:
 
 def _published(realm: RealmStore, link: Link) -> Iterator[Table]:
     for table in realm.hub.version(link.package).tables:
-        if table.id == link.table_id:
+        if table.id == link.table_id and not table.is_redacted:
             yield follow_amendments(realm, table)
 
 
@@ -102,11 +102,13 @@ def _restage(realm: RealmStore, table: Table, replaced: dict[str, Replacement]) 
     provider = table.via[0].package.id
     links = (link for link in table.via if link.package.id == provider)
     versions = [theirs for link in links for theirs in _published(realm, link)]
+    if not versions:
+        return table
     scanner = Scanner(realm, table)
     selections = tuple(_reselect(scanner, s, versions, replaced) for s in table.base.excerpts)
     if selections == table.base.excerpts:
         return table
-    content = fingerprint(table.base.content, selections)
+    content = fingerprint(selections)
     return replace(table, parts=(replace(table.base, excerpts=selections, content=content),))
 
 

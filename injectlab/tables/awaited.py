@@ -28,7 +28,8 @@ def check_erasures_followed(realm: RealmStore, table: Table) -> None:
     for state in (state for state in states if state.erasures):
         for pin in realm.hub.pins(state.name):
             is_theirs = pin.package.id == state.id and pin.consumer.id in projects
-            if is_theirs and not pin.pending and pin.erasures < state.erasure_count:
+            is_behind = pin.erasures < state.erasure_count - state.idle_erasures
+            if is_theirs and is_behind and not pin.pending:
                 raise WaitingError(
                     f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
                     f"{pin.consumer.owner} to follow an erasure. Ask them to open that project, "

@@ -1,13 +1,20 @@
 """Amending a project for an erasure, its own or a source's: its tables and all its versions."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 from msgspec.structs import replace
 
+from injectlab.errors import StorageError
 from injectlab.progress import progress
-from injectlab.sharing.erasure.recompute import Recomputer, is_lost
+from injectlab.sharing.erasure.checksums import (
+    redacted,
+    with_amended_tables,
+    without_load_checksums,
+)
+from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
 from injectlab.sharing.erasure.search import Removals
 from injectlab.sharing.erasure.stored_tables import StoredTables
@@ -16,6 +23,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import now
 from injectlab.store.records.derivations import Derivation, VersionInputs, inputs_first
 from injectlab.store.records.erasures import Amendment
+from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.packages import Output, Version
 from injectlab.store.records.tables import KeyedColumns, Table
 from injectlab.tables.amendments import follow_amendments
@@ -30,7 +38,8 @@ class Amended:
 
     Attributes:
         tables: The current tables that changed, as they were and as they are.
-        versions: The amended versions.
+        versions: The versions whose rows changed.
+        packages: The ids of the packages whose consumers must follow.
         tainted: The earlier states in the log that may hold erased values.
         surplus: The tables that lost added values of rows which they do not have.
         ids: Those of all the tables that may have held erased values.
@@ -40,6 +49,7 @@ class Amended:
 
     tables: list[tuple[Table, Table]] = field(default_factory=list)
     versions: list[Version] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
     tainted: list[Table] = field(default_factory=list)
     surplus: list[str] = field(default_factory=list)
     ids: Collection[str] = ()
@@ -47,7 +57,7 @@ class Amended:
     losses: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.tables or self.versions or self.tainted or self.surplus)
+        return bool(self.tables or self.packages or self.tainted or self.surplus)
 
 
 def amend_project(
@@ -60,25 +70,46 @@ def amend_project(
     after, derivations = amender.tables(before, draft.all(Derivation), date.today())
     amender.note_losses(draft.project.name)
     for old, new in zip(before, after, strict=True):
-        amended.tables += [(old, new)] if old.content != new.content else []
+        amended.tables += [(old, new)] if _values(old) != _values(new) else []
         amended.surplus += [old.name] if has_surplus(old) and not has_surplus(new) else []
     for item in (*after, *derivations):
         draft.put(item)
     with progress("Amending", unit="versions", total=len(stored.versions)) as advance:
         for version in stored.versions:
             if (new_version := amender.version(version)) != version:
-                amended.versions.append(new_version)
+                amended.versions += [new_version] if new_version.amendments[-1].changes_rows else []
                 draft.put(new_version)
             amender.note_losses(version.name)
             advance(1)
     amended.losses = amender.describe_losses()
-    for output in draft.all(Output) if amended or removals else ():
-        counts = output.state.erasures
-        more = {id_: counts.get(id_, 0) + 1 for id_ in amender.ids if id_ in output.published}
-        if more:
-            state = replace(output.state, erasures=counts | more, erasing=True)
-            draft.put(replace(output, state=state))
+    for output in draft.all(Output):
+        if (counted := _count_erasure(draft, output, amended)) != output:
+            amended.packages.append(output.name)
+            draft.put(counted)
     return amended
+
+
+def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
+    """The output with one more erasure for its consumers to follow, unless this one is a repeat.
+
+    Consumers may hold values for rows that no version has any more, so one that matches nothing
+    counts too. It is a repeat if no version was amended now, or collected since the last one.
+    """
+    state, ids = output.state, output.published.keys() & amended.ids
+    collected = dict.fromkeys(ids, len(state.numbers) - len(state.uncollected))
+    is_amended = any(new and new.ref.id == state.id for _, new in draft.changed(Version))
+    if not is_amended and collected.items() <= output.collected_at_erasure.items():
+        return output
+    changes_rows = any(version.ref.id == state.id for version in amended.versions)
+    state = replace(
+        state,
+        erasures=state.erasures | {id_: state.erasures.get(id_, 0) + 1 for id_ in ids},
+        idle_erasures=0 if changes_rows else state.idle_erasures + len(ids),
+        erasing=True,
+    )
+    return replace(
+        output, state=state, collected_at_erasure=output.collected_at_erasure | collected
+    )
 
 
 class _Amender:
@@ -96,12 +127,16 @@ class _Amender:
         self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
-        if table.id not in self.ids:
+        if table.id not in self.ids or table.is_redacted:
             return False
         if self._holds_rows(table) or table.id in self._derived or has_surplus(table):
             return True
-        realm = self.draft.realm
-        return is_lost(realm, table) or follow_amendments(realm, table) != table
+        if table.via:
+            realm = self.draft.realm
+            return is_lost(realm, table) or follow_amendments(realm, table) != table
+        with suppress(StorageError):
+            return without_load_checksums(self.draft, table).files != table.files
+        return True
 
     def note_losses(self, place: str) -> None:
         """Record that what was given up since the last call was in this place."""
@@ -120,6 +155,7 @@ class _Amender:
         day, computed = version.created.date(), {}
         if kept := self.draft.get(VersionInputs, version.name):
             inputs, derivations = self.tables(kept.tables, kept.derivations, day)
+            inputs = [replace(table, ledger=LoadLog()) for table in inputs]
             self.draft.put(replace(kept, tables=tuple(inputs), derivations=tuple(derivations)))
             computed = {
                 new.id: new for old, new in zip(kept.tables, inputs, strict=True) if new != old
@@ -127,10 +163,12 @@ class _Amender:
         tables = []
         for table in version.tables:
             if table.id in self._derived and (new := computed.get(table.id)):
-                parts = without_given(new).parts
-                table = replace(table, parts=parts, ledger=new.ledger, stale=new.stale)
-            elif table.id in self.ids and is_lost(self.draft.realm, table):
-                table = without_additions(table)  # Nobody can tell which rows they belong to.
+                new = replace(table, parts=without_given(new).parts, stale=new.stale)
+                table = as_same_load(table, new, day)
+            elif table.id in self.ids and (
+                table in self._freed or is_lost(self.draft.realm, table)
+            ):
+                table = redacted(without_additions(table))  # Their rows can no longer be told.
             else:
                 table = self._table(table, day)
             tables.append(table)
@@ -140,8 +178,11 @@ class _Amender:
         replaced = {
             id_: self.rewriter.replaced[id_] for id_ in held if id_ in self.rewriter.replaced
         }
-        amendments = (*version.amendments, Amendment(self.time, replaced))
-        return replace(version.with_tables(tables), amendments=amendments)
+        changes_rows = any(
+            _values(old) != _values(new) for old, new in zip(version.tables, tables, strict=True)
+        )
+        amendments = (*version.amendments, Amendment(self.time, replaced, changes_rows))
+        return with_amended_tables(replace(version, amendments=amendments), tables)
 
     def tables(
         self, tables: Sequence[Table], derivations: Iterable[Derivation], day: date
@@ -178,6 +219,11 @@ def _derived_ids(draft: Draft, stored: StoredTables, ids: Collection[str]) -> se
         derived |= more
         names |= more
     return {table.id for table in stored if table.name in derived}
+
+
+def _values(table: Table) -> object:
+    """What changes with a table's values, but not if it only loses checksums."""
+    return [file.id for part in table.parts for file in part.all_files], table.rows, table.stale
 
 
 def describe_change(old: Table, new: Table) -> str:

@@ -1,16 +1,12 @@
 """`erase`: taking rows out of a table and all its versions, for good."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
-import polars as pl
-
 from injectlab.arguments import Body, TableName, destructive
-from injectlab.errors import InjectlabError, RefusedError, StorageError
-from injectlab.progress import collect
+from injectlab.errors import RefusedError, StorageError
 from injectlab.results import RowChanges
-from injectlab.sharing.erasure.amend import Amended, amend_project, has_surplus
+from injectlab.sharing.erasure.amend import amend_project
 from injectlab.sharing.erasure.follow import follow_everywhere
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.reach import Erased, list_reach
@@ -20,9 +16,7 @@ from injectlab.sharing.erasure.traces import forget_sketches
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.maintenance import ONLY, GcMark
-from injectlab.store.records.tables import KeyedColumns, Table
-from injectlab.tables import sql
-from injectlab.tables.derived.recompute import given_values
+from injectlab.store.records.tables import Table
 from injectlab.wording import count, quoted
 
 
@@ -97,12 +91,10 @@ def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
     if not ids:
         draft.require(Table, name)
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
-    is_found = matches.removals or (old and _may_match_surplus(draft, old, where))
-    amended = amend_project(draft, stored, ids, matches.removals) if is_found else Amended()
+    amended = amend_project(draft, stored, ids, matches.removals)
     amended.tainted += (table for table in stored.past if table.base.files in matches.doubtful)
-    if amended:
-        forget_sketches(draft, names)
-        amended.files = len(doom_files(draft, stored, amended.tainted))
+    forget_sketches(draft, names)
+    amended.files = len(doom_files(draft, stored, amended))
     rows = old.rows - draft.require(Table, name).rows if old else 0
     return Erased(rows, matches, amended, stored, ids)
 
@@ -140,28 +132,13 @@ def _earlier_selves(draft: Draft, stored: StoredTables, name: str) -> tuple[set[
     return {t.id for t in stored if t.name in names and current.get(t.id, name) == name}, names
 
 
-def _may_match_surplus(draft: Draft, table: Table, where: str) -> bool:
-    """Whether the table remembers added values of a matching row that it no longer has."""
-    for part in table.additions if has_surplus(table) else ():
-        if isinstance(part.recipe, KeyedColumns):
-            with suppress(InjectlabError, pl.exceptions.PolarsError):  # It names other columns.
-                matching = sql.where(given_values(draft, table, part)[1], where, "")
-                if collect(matching.head(1)).height:
-                    return True
-    return False
-
-
 def _summary(name: str, erased: Erased, dry_run: bool) -> str:
-    if not erased.amended:
-        return f'No row of "{name}" matches, in any version. Nothing {_verb(dry_run)} changed.'
+    if not erased.matches.removals:
+        return f'No row of "{name}" matches, in any version.'
     rows, versions = count(erased.rows, "row"), count(len(erased.amended.versions), "version")
     if dry_run:
         return f'Would erase {rows} from "{name}", and amend {versions}.'
     return f'Erased {rows} from "{name}", and amended {versions}.'
-
-
-def _verb(dry_run: bool) -> str:
-    return "would be" if dry_run else "was"
 
 
 def _notes(matches: Matches) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from injectlab.errors import InjectlabError
 from injectlab.notices import notify
 from injectlab.sharing.erasure.amend import amend_project, describe_change
+from injectlab.sharing.erasure.assets import forget_asset_checksums
 from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.recompute import has_files_left, is_lost
@@ -71,8 +72,8 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     detached = _detach_from_lost_rows(draft)
     amended = amend_project(draft, stored, ids, {})
     draft.put(replace(log, followed=log.followed | {s.id: s.erasures for s in sources}))
-    if amended:
-        doom_files(draft, stored, amended.tainted)
+    if forget_asset_checksums(draft, erased) or amended or log.unfinished:
+        doom_files(draft, stored, amended)
     lines = [f'"{new.name}": {describe_change(old, new)}' for old, new in amended.tables]
     lines += [f"{count(len(amended.versions), 'version')} amended"] if amended.versions else []
     lines += [f'"{name}" forgot added values for absent rows' for name in amended.surplus]

@@ -4,16 +4,16 @@ The erasure's commit lists them. Deleting comes after it and can be repeated, so
 finishes an erasure that was killed.
 """
 
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from injectlab.errors import RefusedError
+from injectlab.sharing.erasure.amend import Amended
+from injectlab.sharing.erasure.old_records import prepare_redaction, redact_old_records
 from injectlab.sharing.erasure.pending import erasure_log
 from injectlab.sharing.erasure.stored_tables import StoredTables
-from injectlab.sharing.erasure.traces import redact_current, redact_history
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.packages.memory_maps import latest_tables, write_arrow_caches
 from injectlab.sharing.packages.outputs import own_version
@@ -28,20 +28,23 @@ from injectlab.store.records.base import Item, data_files, new_id
 from injectlab.store.records.erasures import ErasureLog
 from injectlab.store.records.maintenance import ONLY, GcMark
 from injectlab.store.records.packages import AttachedFile, Output, Version
-from injectlab.store.records.tables import Table
 
 
-def doom_files(draft: Draft, stored: StoredTables, tainted: Sequence[Table]) -> frozenset[str]:
+def doom_files(draft: Draft, stored: StoredTables, amended: Amended) -> frozenset[str]:
     """List every file that is neither needed nor known to be clean, and return the list.
 
     That takes in the leftovers of killed commands, which no record explains.
     """
-    project, unclean = draft.project, set(map(id, tainted))
+    project, unclean = draft.project, set(map(id, amended.tainted))
     versions = [own_version(draft.realm, draft, version.ref) for version in stored.versions]
+    tables = [
+        table for version in versions for table in version.tables if table not in stored.freed
+    ]
+    tables += (table for table in stored.past if id(table) not in unclean)
     kept = [
         [draft.all(kind) for kind in Item.kinds.values() if kind is not Version],
-        [each for version in versions for each in version.members if each not in stored.freed],
-        [table for table in stored.past if id(table) not in unclean],
+        [table for table in tables if not table.is_redacted],
+        [version.attached for version in versions],
         list(History(project.store).items(AttachedFile, draft.base)),
     ]
     files = disk_usage.stored_files(project.store)
@@ -53,16 +56,17 @@ def doom_files(draft: Draft, stored: StoredTables, tainted: Sequence[Table]) -> 
         ids.update(set(uploads.ids(project.ref.id)) - {file.id for file in files})
     doomed = frozenset(ids - {file.id for file in data_files(kept)})
     log = erasure_log(draft)
-    draft.put(replace(log, doomed=log.doomed | doomed, unfinished=True))
+    all_ids = log.tables.union(amended.ids)
+    draft.put_whole(replace(log, doomed=log.doomed | doomed, tables=all_ids, unfinished=True))
     # No later commit may name one of them, nor a file that a running gc has yet to delete.
     mark = draft.get(GcMark, ONLY)
     draft.put(GcMark(ONLY, new_id(), doomed | (mark.doomed & ids if mark else set())))
-    redact_current(draft)
+    prepare_redaction(draft, {table.name for table in stored if table.id in all_ids})
     return doomed
 
 
 def finish_erasure(project: OpenProject) -> None:
-    """Give the hub the amended versions, delete the doomed files, and note that it is done."""
+    """Give the hub the amended versions, delete the doomed files, and redact old records."""
     head = project.head()
     if not (log := erasure_log(State(head, ""))).unfinished:
         return
@@ -74,11 +78,11 @@ def finish_erasure(project: OpenProject) -> None:
     arrow_cache.mapped.cache_clear()
     if uploads := project.realm.uploads:
         uploads.remove(project.ref.id, log.doomed)
-    redact_history(project, head.index(ErasureLog.kind)[log.name])
+    redact_old_records(project, head.index(ErasureLog.kind)[log.name], log.tables)
 
     def note_finished(draft: Draft) -> None:
-        if erasure_log(draft) == log:
-            draft.put(replace(log, doomed=frozenset(), unfinished=False))
+        if draft.base.index(log.kind) == head.index(log.kind):  # No other erasure came between.
+            draft.put(ErasureLog(followed=log.followed))
             for output in draft.all(Output):
                 draft.put(replace(output, state=replace(output.state, erasing=False)))
 

@@ -46,17 +46,15 @@ class Erased:
 
 
 def list_reach(project: OpenProject, erased: Erased, *, dry_run: bool) -> pl.DataFrame:
-    """Without any new match, it lists who has yet to follow earlier erasures."""
-    ids = {*erased.ids, *erased.amended.ids}
-    packages = [
-        output.state
-        for output in project.state().all(Output)
-        if not ids.isdisjoint(output.published if erased.amended else output.state.erasures)
-    ]
+    """For an erasure that is a repeat, it lists who has yet to follow the earlier ones."""
+    amended = erased.amended
+    outputs = [o for o in project.state().all(Output) if o.published.keys() & amended.ids]
+    planned = amended.packages if dry_run else ()
     rows = [
-        *_done(project, erased.amended),
-        *_consumers(project, packages, is_planned=dry_run and bool(erased.amended)),
-        *(_beyond_reach(project, erased) if erased.amended or packages else ()),
+        *_done(project, amended),
+        *_consumers(project, [output.state for output in outputs], planned),
+        *_left_behind(project, outputs, amended.ids),
+        *_beyond_reach(project, erased),
     ]
     rows.sort(key=lambda row: (_DONE, _WAITING, _BEYOND).index(row[0]))
     return listing(
@@ -76,17 +74,18 @@ def _done(project: OpenProject, amended: Amended) -> Iterator[_Row]:
         yield _DONE, f'package "{name}"', me, f"{count(len(own), 'version')} amended: {which}"
     for name in amended.surplus:
         yield _DONE, f'added columns of "{name}"', me, "Values for absent rows are forgotten."
-    if amended:
+    if amended.files:
         copies = "Arrow caches and copies on the hub" if project.realm.uploads else "Arrow caches"
         undo = " %undo cannot go back to a state that had the rows." if amended.tainted else ""
         yield _DONE, f"{count(amended.files, 'old file')}, with {copies}", me, f"Deleted.{undo}"
 
 
 def _consumers(
-    project: OpenProject, packages: list[PackageState], *, is_planned: bool
+    project: OpenProject, packages: list[PackageState], planned: Collection[str]
 ) -> Iterator[_Row]:
+    """`planned` has the ids of the packages for which a dry run would count an erasure."""
     realm = project.realm
-    openable = {each.ref.id for each in all_projects(realm)} if is_planned else set()
+    openable = {each.ref.id for each in all_projects(realm)} if planned else set()
     pins = {state.id: _pins(project, state) for state in packages}
     direct = [pin for own in pins.values() for pin in own]
     held = [pin for pin in direct if not pin.released]
@@ -96,7 +95,8 @@ def _consumers(
     ]
     behind = [pin for state in packages for pin in _behind(state, pins[state.id])]
     behind += _behind_downstream(project, built)
-    waiting = {pin.consumer.id for pin in (held if is_planned else behind)} - openable
+    behind += (pin for pin in held if pin.package.id in planned)
+    waiting = {pin.consumer.id for pin in behind} - openable
     for pin in (*direct, *behind):
         what, owner = f'project "{display_name(pin.consumer, realm.user)}"', pin.consumer.owner
         if pin.consumer.id in waiting:
@@ -111,6 +111,19 @@ def _consumers(
         if made.source.id in waiting:
             note = f'What it derived follows with "{made.source.name}", then its consumers.'
             yield _WAITING, f'package "{made.ref.name}"', made.source.owner, note
+
+
+def _left_behind(
+    project: OpenProject, outputs: list[Output], ids: Collection[str]
+) -> Iterator[_Row]:
+    """What consumers kept when the table was dropped. They may have no pin any more."""
+    for left in (
+        each for output in outputs for id_ in ids for each in output.left_behind.get(id_, ())
+    ):
+        whose = display_name(left.consumer, project.realm.user)
+        note = f"It was kept when its source table was dropped. {_ERASE_THERE}"
+        for built in left.built:
+            yield _BEYOND, f'{built} of project "{whose}"', left.consumer.owner, note
 
 
 def _behind_downstream(project: OpenProject, built: list[Provenance]) -> list[Pin]:

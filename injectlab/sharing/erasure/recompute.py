@@ -19,6 +19,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.tables import Part, Stale, Table
 from injectlab.tables.awaited import WaitingError
 from injectlab.tables.derived.recompute import with_additions, without_additions, without_given
@@ -89,13 +90,10 @@ class Recomputer:
         return without_given(new), derivation
 
     def _as_same_load(self, old: Table, new: Table, day: date) -> Table:
-        """The new rows, as the load that the old ones came by. Versions share equal files."""
+        """As `as_same_load`. Versions share equal files."""
         kept = set(old.base.files)
         files = (f if f in kept else self._written.setdefault(f.hash, f) for f in new.base.files)
-        base, log = replace(new.base, files=tuple(files)), load_log_of(old, day)
-        load = replace(log.recent[-1], number=0, start=0, rows=new.rows)
-        log = replace(log, content=base.content, recent=(load,), older=(), updates=())
-        return replace(new, parts=(base,), ledger=log)
+        return as_same_load(old, replace(new, parts=(replace(new.base, files=tuple(files)),)), day)
 
     def _is_final(self, error: Exception, inputs: Iterable[Table]) -> bool:
         """Whether it is of no use to try again later."""
@@ -105,6 +103,13 @@ class Recomputer:
         if is_lost(self.draft.realm, table) or removal(self.draft.realm, table):
             return True
         return any(map(Scanner.of(self.draft.project, table).link_faults, table.parts))
+
+
+def as_same_load(old: Table, new: Table, day: date) -> Table:
+    """A derived table's new rows, as the load that its old ones came by."""
+    log, content = load_log_of(old, day), new.base.content
+    load = replace(log.recent[-1], number=0, content=content, start=0, rows=new.rows)
+    return replace(new, ledger=LoadLog(content, recent=(load,)))
 
 
 def is_lost(realm: RealmStore, table: Table) -> bool:

@@ -28,7 +28,7 @@ def _erase_again(packages: Sequence[PackageState], draft: Draft) -> list[str]:
     hit = {file for table in stored for file in table.base.files if file.id in replaced}
     removals = {file.id: follow_files([file], replaced)[1] for file in hit}
     amended = amend_project(draft, stored, (), removals)
-    doom_files(draft, stored, amended.tainted)
+    doom_files(draft, stored, amended)
     if not (names := [new.name for _, new in amended.tables]):
         return []
     return [

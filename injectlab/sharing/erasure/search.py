@@ -79,8 +79,12 @@ def _targets(stored: StoredTables, ids: Collection[str]) -> list[_Target]:
         _Target(t, version.name if version else "the current table") for t, version in stored.live
     )
     past = (_Target(t, "an earlier state of the table", True) for t in reversed(stored.past))
-    found = [t for t in (*live, *past) if t.table.id in ids and not (t.table.via or t.table.links)]
+    found = [t for t in (*live, *past) if t.table.id in ids and _has_loaded_rows(t.table)]
     return [t._replace(table=with_names_of(t.table, found[0].table.columns)) for t in found]
+
+
+def _has_loaded_rows(table: Table) -> bool:
+    return not (table.via or table.links or table.is_redacted)
 
 
 class _Search:

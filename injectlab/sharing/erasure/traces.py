@@ -7,15 +7,13 @@ from msgspec.structs import replace
 from injectlab.metadata.profiles import TableProfile
 from injectlab.metadata.review.working_copy import WorkingTable
 from injectlab.metadata.sources.cache import put_cache, put_working, read_cache, read_working
-from injectlab.store.log.history import History
-from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import Item
 from injectlab.store.records.checks import FailedChecks
 from injectlab.store.records.products import Asset, AssetPage
 from injectlab.store.records.sources import Source
-from injectlab.store.records.tasks import RunPage
+from injectlab.store.records.tasks import Run, RunPage
 
-_QUOTING: tuple[type[Item], ...] = (RunPage, AssetPage, FailedChecks)
 _REMOVED = "An erasure has removed this message, as it might have quoted a row."
 
 
@@ -32,20 +30,16 @@ def forget_sketches(draft: Draft, names: Collection[str]) -> None:
             put_cache(draft, draft.require(Source, source.name), profiles)
 
 
-def redact_current(draft: Draft) -> None:
-    """Remove the messages of failures, and prepare for `redact_history`."""
-    history = History(draft.project.store)
-    for kind in _QUOTING:
-        quoting = {old.name for old in history.items(kind, draft.base) if _redacted(old) != old}
-        for item in filter(None, (draft.get(kind, name) for name in sorted(quoting))):
-            draft.put_whole(_redacted(item))
-
-
-def redact_history(project: OpenProject, revision: int) -> None:
-    """Remove those messages from the commits before the one that `redact_current` made."""
-    history = History(project.store)
-    for kind in _QUOTING:
-        history.rewrite(kind, _redacted, before=revision)
+def without_messages(item: Item) -> Item:
+    """The item without any message that might quote a row."""
+    match item:
+        case RunPage(entries=runs):
+            return replace(item, entries=tuple(map(_redacted_run, runs)))
+        case AssetPage(entries=assets):
+            return replace(item, entries=tuple(map(_redacted_asset, assets)))
+        case FailedChecks(reasons=reasons):
+            return replace(item, reasons=dict.fromkeys(reasons, _REMOVED))
+    return item
 
 
 def _unsketched(table: WorkingTable) -> WorkingTable:
@@ -58,16 +52,10 @@ def _unsketched_profile(table: TableProfile) -> TableProfile:
     return replace(table, columns=tuple(columns), stamp=None)
 
 
-def _redacted(item: Item) -> Item:
-    match item:
-        case RunPage(entries=runs):
-            runs = tuple(replace(r, message=_REMOVED) if r.status == "failed" else r for r in runs)
-            return replace(item, entries=runs)
-        case AssetPage(entries=assets):
-            return replace(item, entries=tuple(map(_redacted_asset, assets)))
-        case FailedChecks(reasons=reasons):
-            return replace(item, reasons=dict.fromkeys(reasons, _REMOVED))
-    return item
+def _redacted_run(run: Run) -> Run:
+    """A task that succeeds keeps its notices, such as the first record that a parser rejected."""
+    may_quote = run.message and (run.status == "failed" or run.kind != "pipeline")
+    return replace(run, message=_REMOVED) if may_quote else run
 
 
 def _redacted_asset(asset: Asset) -> Asset:

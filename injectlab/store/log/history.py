@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +16,7 @@ from injectlab.errors import StorageError
 from injectlab.store.backends import nfs
 from injectlab.store.log import codec
 from injectlab.store.log.commits import Address, Commits
+from injectlab.store.log.patches import is_patch
 from injectlab.store.log.state import Snapshot
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.records.base import FILE_ID, Item
@@ -93,25 +94,32 @@ class History:
                 with suppress(_EmptiedError):
                     yield self._item(number, kind, name)
 
-    def rewrite(self, kind: type[T], edit: Callable[[T], T], *, before: int) -> None:
+    def rewrite(
+        self, kinds: Sequence[type[Item]], edit: Callable[[Item], Item], *, before: int
+    ) -> None:
         """Apply `edit` to the forms that items had before a commit. This is only for erasures.
 
-        An item that it changes must be whole in that commit, or absent. Its earlier forms are made
-        whole too, latest first, so that no patch is ever left without its base.
+        An item that it changes must be whole in that commit, or absent. Its forms in between are
+        made whole too, latest first, so that no patch is ever left without its base.
         """
-        forms: dict[int, dict[str, T]] = {}
+        changed: set[Address] = set()
+        due: dict[int, dict[Address, msgspec.Raw]] = {}
         for number in filter(self._is_kept, range(1, before)):
-            for name in self._commits.read(number).items.get(kind.kind, ()):
+            stored = self._commits.read(number).items
+            for kind, name in ((k, name) for k in kinds for name in stored.get(k.kind, ())):
                 with suppress(_EmptiedError):
-                    forms.setdefault(number, {})[name] = self._item(number, kind, name)
-        due = {name for own in forms.values() for name, item in own.items() if edit(item) != item}
-        for number, own in reversed(forms.items()):
-            if new := {n: msgspec.Raw(msgspec.json.encode(edit(own[n]))) for n in due & own.keys()}:
-                commit = self._read(number)
-                items = commit.items | {kind.kind: commit.items[kind.kind] | new}
-                self._store.folder.replace(
-                    f"log/{number}", codec.seal(replace(commit, items=items))
-                )
+                    new, address = edit(old := self._item(number, kind, name)), (kind.kind, name)
+                    if new != old or (address in changed and is_patch(stored[kind.kind][name])):
+                        changed.add(address)
+                        whole = msgspec.Raw(msgspec.json.encode(new))
+                        due.setdefault(number, {})[address] = whole
+        for number, forms in reversed(due.items()):
+            commit = self._read(number)
+            items = {
+                kind: {name: forms.get((kind, name), raw) for name, raw in own.items()}
+                for kind, own in commit.items.items()
+            }
+            self._store.folder.replace(f"log/{number}", codec.seal(replace(commit, items=items)))
 
     def empty_before(self, time: datetime, head: Snapshot) -> None:
         """Empty each log record that no state since `time` needs.

@@ -147,7 +147,7 @@ class State:
         return Commit(self.header, now(), author, index, items)
 
     def _set(self, kind: type[Item], name: str, item: Item | None) -> None:
-        if item == self.base.get(kind, name):
+        if item == self.base.get(kind, name) and not (item and (kind, name) in self._whole):
             self.changes.pop((kind, name), None)
         else:
             self.changes[kind, name] = item

@@ -1,6 +1,6 @@
 """The hub: package versions, the state of their sources, pins and shared scripts."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -144,6 +144,17 @@ class Hub:
             if self.objects.read(key) != data:
                 self.objects.replace(key, data, readers=self._audience(old))
         return current
+
+    @translate_os_errors
+    def redact_states(self, package: PackageState, ids: Collection[str]) -> None:
+        """Remove these tables' fingerprints from a package's earlier states, for an erasure."""
+        request_cache.forget()
+        for number in range(1, self._latest(package.name)[0]):
+            key = f"{self.package_key(package.name)}/state/{number}"
+            with suppress(AccessError, PermissionError, StorageError):  # A namesake's, or damaged.
+                old = codec.load(self.objects, key, PackageState)
+                if old and old.id == package.id and (new := old.without_contents(ids)) != old:
+                    self.objects.replace(key, codec.seal(new), readers=self._audience(package))
 
     @translate_os_errors
     def version(self, ref: PackageRef) -> Version:

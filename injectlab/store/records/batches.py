@@ -3,6 +3,7 @@
 from injectlab.store.records.base import Record
 
 UNPLACED = -1
+ERASED = "erased"
 
 
 class Batch(Record, frozen=True):
@@ -11,7 +12,8 @@ class Batch(Record, frozen=True):
     Attributes:
         id: The batch id, or a fingerprint of the file's content.
         source: For a file, a fingerprint of its path, then @ and the last date in it, if any.
-        content: For a batch id, a fingerprint of the rows as they were delivered.
+        content: For a batch id, a fingerprint of the rows as they were delivered. `ERASED` if an
+            erasure has removed that, or the fingerprint that was a file's `id`.
         size: The file's bytes.
         delivered: How many rows were delivered. Format 1 recorded only the id, which gives -1.
         skipped: How many of those the table had already, from before the file grew.
@@ -32,6 +34,15 @@ class Batch(Record, frozen=True):
     @property
     def is_placed(self) -> bool:
         return self.delivered >= 0 and self.start != UNPLACED
+
+    @property
+    def may_have_shrunk(self) -> bool:
+        """Whether it brought rows that are no longer where it put them."""
+        return self.end - self.start < self.delivered - self.skipped
+
+    @property
+    def is_erased(self) -> bool:
+        return self.content == ERASED
 
 
 class ReadSettings(Record, frozen=True):

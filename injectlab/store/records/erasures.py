@@ -21,10 +21,12 @@ class Amendment(Record, frozen=True):
 
     Attributes:
         replaced: What became of each file of loaded rows that lost some, by the file's id.
+        changes_rows: False if it only removed checksums. Users are not shown such an amendment.
     """
 
     time: datetime
     replaced: dict[str, Replacement] = {}
+    changes_rows: bool = True
 
 
 class ErasureLog(Item, frozen=True):
@@ -33,6 +35,7 @@ class ErasureLog(Item, frozen=True):
     Attributes:
         followed: The erasures in other projects that it has applied, by package id.
         doomed: Its files that are still to be deleted.
+        tables: The ids of the tables whose old records are still to be redacted.
         unfinished: Set from an erasure's commit until its last trace is gone.
     """
 
@@ -42,4 +45,5 @@ class ErasureLog(Item, frozen=True):
     name: str = "erasures"
     followed: dict[str, ErasureCounts] = {}
     doomed: frozenset[str] = frozenset()
+    tables: frozenset[str] = frozenset()
     unfinished: bool = False

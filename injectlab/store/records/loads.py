@@ -30,7 +30,7 @@ class Load(Record, frozen=True):
 
 
 class LoadLog(Record, frozen=True):
-    """A table's loads since it was last replaced. The record's size does not grow with them.
+    """A table's loads since it was last replaced. Only the last few are in the record itself.
 
     Attributes:
         content: A fingerprint of the rows after all the loads.
@@ -38,6 +38,7 @@ class LoadLog(Record, frozen=True):
         recent: The last loads.
         older: The others, a row each.
         updates: Each `row` that an upsert matched, and the number of that `load`.
+        shrunk: The numbers of the loads that have lost rows since the last erasure.
     """
 
     content: str = ""
@@ -45,6 +46,7 @@ class LoadLog(Record, frozen=True):
     recent: tuple[Load, ...] = ()
     older: tuple[DataFile, ...] = ()
     updates: tuple[DataFile, ...] = ()
+    shrunk: tuple[int, ...] = ()
 
 
 class RowRange(Record, frozen=True, array_like=True):

@@ -1,6 +1,6 @@
 """Packages, as the hub lists them and as the projects at both ends remember them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
@@ -111,8 +111,8 @@ class Version(Item, frozen=True):
 
     @property
     def amended(self) -> datetime | None:
-        """When an erasure last changed it."""
-        return self.amendments[-1].time if self.amendments else None
+        """When an erasure last changed its rows."""
+        return next((each.time for each in reversed(self.amendments) if each.changes_rows), None)
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -170,6 +170,7 @@ class PackageState(Record, frozen=True):
         collected: First and last numbers of the runs of versions whose files were freed.
         former: Deleted packages of the same name, whose consumers may still be reading.
         freshness: How long after a version the next is due.
+        idle_erasures: How far `erasure_count` has risen since an erasure last changed a row.
         erasing: Set until the last erasure's old files are gone from the hub.
         abandoned: Whether it was deleted, data and all, without its source project.
     """
@@ -197,12 +198,13 @@ class PackageState(Record, frozen=True):
     info: PackageInfo = PackageInfo()
     deprecation: Deprecation | None = None
     erasures: ErasureCounts = {}
+    idle_erasures: int = 0
     erasing: bool = False
     abandoned: bool = False
 
     @property
     def erasure_count(self) -> int:
-        """It rises whenever a version is amended."""
+        """It rises whenever a version is amended, or consumers must look for leftovers."""
         return sum(self.erasures.values())
 
     @property
@@ -232,6 +234,11 @@ class PackageState(Record, frozen=True):
     def ref(self, version: int) -> PackageRef:
         return PackageRef(self.name, self.id, version)
 
+    def without_contents(self, ids: Collection[str]) -> "PackageState":
+        """The state without the fingerprints of the tables that have these ids."""
+        contents = {id_: content for id_, content in self.contents.items() if id_ not in ids}
+        return replace(self, contents=contents)
+
     def is_collected(self, version: int) -> bool:
         return any(first <= version <= last for first, last in self.collected)
 
@@ -253,6 +260,13 @@ class Published(Record, frozen=True):
     columns: tuple[str, ...]
 
 
+class LeftBehind(Record, frozen=True):
+    """A consumer's own columns and derived tables, which stay when their source table goes."""
+
+    consumer: ProjectRef
+    built: tuple[str, ...]
+
+
 class Output(Item, frozen=True):
     """A package that this project made, named by its id.
 
@@ -265,6 +279,9 @@ class Output(Item, frozen=True):
         everything: Whether its owner chose "*", so that each version takes every table.
         files: The attached files that its owner named. None is all, which "*" chooses.
         published_files: The name of every attached file that any version held, by id.
+        collected_at_erasure: For each table id, how many versions had been collected when an
+            erasure was last counted for it.
+        left_behind: For each deleted table's id, what consumers had built on it and so kept.
     """
 
     kind: ClassVar[str] = "output package"
@@ -278,6 +295,8 @@ class Output(Item, frozen=True):
     everything: bool = False
     files: tuple[str, ...] | None = ()
     published_files: dict[str, str] = {}
+    collected_at_erasure: dict[str, int] = {}
+    left_behind: dict[str, tuple[LeftBehind, ...]] = {}
 
 
 class FileStamp(Record, frozen=True):

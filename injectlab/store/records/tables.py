@@ -288,6 +288,11 @@ class Table(Item, frozen=True):
         return self.base.rows
 
     @property
+    def is_redacted(self) -> bool:
+        """Whether it is an old record from which an erasure has removed the checksums."""
+        return not self.base.content
+
+    @property
     def columns(self) -> list[Column]:
         return [column for part in self.parts for column in part.columns]
 

@@ -15,7 +15,7 @@ from injectlab.store.backends import nfs
 from injectlab.store.files.datafiles import hash_file
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import fingerprint
-from injectlab.store.records.batches import Batch
+from injectlab.store.records.batches import ERASED, Batch
 from injectlab.store.records.tables import Table
 from injectlab.tables.load.compact import append_files, edit_files
 from injectlab.tables.load.path_dates import dates_in
@@ -34,11 +34,22 @@ def all_batches(draft: Draft, table: Table) -> list[Batch]:
 
 
 def find_batches(
-    draft: Draft, table: Table, ids: Collection[str], sources: Collection[str] = ()
+    draft: Draft,
+    table: Table,
+    ids: Collection[str],
+    sources: Collection[str] = (),
+    erased_sizes: Collection[int] = (),
 ) -> list[Batch]:
-    """The table's batches that have one of these ids or sources, oldest first."""
+    """The table's batches that have one of these ids or sources, oldest first.
+
+    Also those files of these sizes whose ids an erasure has removed.
+    """
     is_wanted = pl.col("id").is_in(list(ids)) | pl.col("source").is_in(list(sources))
-    return [b for b in _batches(draft, table, is_wanted) if b.id in ids or b.source in sources]
+    return [
+        b
+        for b in _batches(draft, table, is_wanted | (pl.col("content") == ERASED))
+        if b.id in ids or b.source in sources or (b.is_erased and b.size in erased_sizes)
+    ]
 
 
 def with_batches(draft: Draft, table: Table, more: Sequence[Batch]) -> Table:

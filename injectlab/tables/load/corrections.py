@@ -6,6 +6,7 @@ correction, which needs `if_changed`.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -82,9 +83,16 @@ def new_batch(
     if not (old and earlier):
         return new
     is_known = content in (b.content for b in earlier)
+    if (last := earlier[-1]).is_erased and last.delivered == written.rows:
+        if request.mode == "upsert" and not if_changed:  # Later ones may have changed its rows.
+            return NewRows(notes=["Its rows cannot be compared, since an erasure."])
+        if request.mode != "upsert" and not (if_changed and last.end == last.start):
+            fit = fit_to_table(draft, old, written.files, evolve=request.evolve)
+            is_known |= _has_rows_left(*_row_hashes(draft, fit, [last]))
     has_others = if_changed == "replace" and len(earlier) > 1
     if not has_others and (is_known or _is_repeat(draft, old, request, earlier[-1], written)):
         return NewRows()
+    new.notes += [_may_bring_back([batch])] if last.is_erased else []
     if if_changed != "append":
         new.replaced = _replaceable(old, {f'batch "{batch}"': earlier}, if_changed)
     return new
@@ -135,12 +143,14 @@ def _compare_files(
         draft,
         ids={f.id for f in files.values()},
         sources={f.source for f in files.values()},
+        erased_sizes={f.size for f in files.values()},
     )
     known, notes = find(table), list[str]()
     if follows_paths:
         recognised, notes = recognise_files(draft, source, table, known)
         if recognised is not table:
             table, known = recognised, find(recognised)
+    files = {p: _as_erased(draft, source, table, p, known) or file for p, file in files.items()}
     known = _follow_moves(draft, table, list(files.values()), known, days)
     by_id = defaultdict(list)
     for batch in known:
@@ -163,9 +173,48 @@ def _compare_files(
     elif changed:
         replaced = _replaceable(table, {f'"{p}"': b for p, b in changed.items()}, if_changed)
         skips |= dict.fromkeys(changed, 0)
+    sizes = {batch.size for batch in known if batch.is_erased}
+    corrected = [path for path, before in changed.items() if any(b.is_erased for b in before)]
+    if doubtful := [p.name for p in skips if files[p].size in sizes or p in corrected]:
+        notes.append(_may_bring_back(doubtful))
     if held and skips:
         notes.append(f"Left out {quoted(held, most=3)}: already in the table.")
     return skips, replaced, notes
+
+
+def _as_erased(
+    draft: Draft, source: LoadSource, table: Table, path: Path, known: Sequence[Batch]
+) -> Batch | None:
+    """The file under the id of a batch whose checksum an erasure removed, if it is that file.
+
+    It is if it has that size and as many rows, among them all that the table still has of the
+    batch. If the table has none, it must be at the same path.
+    """
+    file = source.batches()[path]
+    alike = [batch for batch in known if batch.is_erased and batch.size == file.size]
+    if not alike or any(batch.id == file.id for batch in known):
+        return None
+    for batch in sorted(alike, key=lambda batch: batch.source != file.source):
+        if batch.start == batch.end:
+            is_same = batch.source == file.source
+        else:
+            fit = _fitted(draft, source, table, path)
+            is_whole = fit and sum(each.rows for each in fit.rows) == batch.delivered
+            is_same = bool(fit and is_whole and _has_rows_left(*_row_hashes(draft, fit, [batch])))
+        if is_same:
+            return replace(file, id=batch.id)
+    return None
+
+
+def _has_rows_left(ours: pl.Series, theirs: pl.Series) -> bool:
+    return ours.is_in(theirs.implode()).all()
+
+
+def _may_bring_back(names: Sequence[str]) -> str:
+    return (
+        f"Rows were erased from what may be an earlier form of {quoted(names, most=3)}. If this "
+        "load has brought them back, run %erase again."
+    )
 
 
 def _is_same_file(batch: Batch, file: Batch, days: Days) -> bool:
@@ -274,13 +323,25 @@ def _has_grown(
             seam = file.read(2)
         if b"\n" in seam or b"\r" in seam:  # Otherwise its last line may have become longer.
             return True
-    try:
-        written = source.write(draft, table, [path], extends=True)
-        fit = fit_to_table(draft, table, written.files, evolve=source.evolve)
-    except InputError:  # A load that goes on to take the file will say why.
+    if not (fit := _fitted(draft, source, table, path)):
         return False
     ours, theirs = _row_hashes(draft, fit, before)
+    if last.is_erased and len(ours) and len(theirs) == last.delivered:
+        # Had the erased rows been removed from the file, its last known row would have moved up.
+        return (
+            _has_rows_left(ours, theirs)
+            and ours[-1] == theirs[-1]
+            and last.size < path.stat().st_size
+        )
     return len(ours) == last.delivered and ours.equals(theirs)
+
+
+def _fitted(draft: Draft, source: LoadSource, table: Table, path: Path) -> Fit | None:
+    """One file's rows. None if they do not fit: a load that goes on to take the file says why."""
+    with suppress(InputError):
+        written = source.write(draft, table, [path], extends=True)
+        return fit_to_table(draft, table, written.files, evolve=source.evolve)
+    return None
 
 
 def _row_hashes(draft: Draft, fit: Fit, batches: Sequence[Batch]) -> list[pl.Series]:

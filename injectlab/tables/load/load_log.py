@@ -209,14 +209,18 @@ def log_without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
     """The log once the rows at these sorted positions are gone, and later ones have moved up."""
     if removed.is_empty():
         return log
+    shrunk = set(log.shrunk)
 
     def move_loads(found: pl.DataFrame) -> pl.DataFrame:
         start = moved_up(found["start"], removed)
         end = moved_up(found["start"] + found["rows"], removed)
+        shrunk.update(found["number"].filter(end - start < found["rows"]))
         return found.with_columns(start=start, rows=end - start)
 
     def move_updates(found: pl.DataFrame) -> pl.DataFrame:
-        left = found.filter(~pl.col("row").is_in(removed.implode()))
+        is_removed = found["row"].is_in(removed.implode())
+        shrunk.update(found["load"].filter(is_removed))
+        left = found.filter(~is_removed)
         return left.with_columns(row=moved_up(left["row"], removed))
 
     recent = move_loads(pl.DataFrame(list(map(astuple, log.recent)), _SCHEMA, orient="row"))
@@ -225,6 +229,7 @@ def log_without_rows(draft: Draft, log: LoadLog, removed: pl.Series) -> LoadLog:
         recent=tuple(Load(*row) for row in recent.rows()),
         older=edit_files(draft, log.older, move_loads),
         updates=edit_files(draft, log.updates, move_updates),
+        shrunk=tuple(sorted(shrunk)),
     )
 
 

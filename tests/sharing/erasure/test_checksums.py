@@ -1,0 +1,153 @@
+"""No checksum is left that could confirm a guess, and yet a file is not appended twice."""
+
+import re
+
+import polars as pl
+import pytest
+
+from injectlab import Realm
+from injectlab.errors import InputError
+from injectlab.tables.load import batches, load_log
+from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
+from tests.support.traces import traces
+
+CHECKSUM = re.compile(r"[0-9a-f]{32}|\d{15,}")
+
+
+def checksums(folder):
+    found = set()
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        is_parquet = path.suffix == ".parquet"
+        text = repr(pl.read_parquet(path).rows()) if is_parquet else repr(path.read_bytes())
+        found.update(CHECKSUM.findall(text))
+    return found
+
+
+def history(folder, inbox, who, is_collected):
+    """Load, share and erase a person. Return the checksums from before and after the erasure."""
+    realms = [Realm(folder / name, folder / "hub") for name in "ab"]
+    source, team = (realm.project("p", create=True) for realm in realms)
+
+    def append(day, rows):
+        rows.write_csv(path := inbox / f"{day}.csv")
+        source.load_table("t", path, "append", key="id", asset_date=f"2026-03-0{day}")
+        source.create_package("core", tables="*")
+
+    append(1, members("ann", who, "cy"))
+    source.derive("t", echo="name")
+    source.derive_table("part", "SELECT id, name FROM t")
+    append(2, members("di", start=4).with_columns(more=1))
+    team.inject("core")
+    team.derive("t", loud="upper(name)")
+    team.create_package("plus")
+    team.subscribe("core")
+    team.add_pipeline("all", "t")
+    team.sync()
+    source.erase("t", "name = 'ann'")
+    append(3, members("ed", start=5))
+    if is_collected:
+        source.delete_rows("t", "id = 2")
+        source.create_package("core")
+        team.refresh()
+        team.create_package("plus")
+        team.sync()
+        for realm in reversed(realms):
+            realm.gc(grace="0s")
+    before = checksums(folder)
+    source.erase("t", "id = 2")
+    assert names(team["t"])[:2] == ["cy", "di"]
+    return before, checksums(folder)
+
+
+@pytest.mark.parametrize("is_collected", [False, True])
+def test_replaying_the_history_with_a_guess_confirms_nothing(tmp_path, monkeypatch, is_collected):
+    if not is_collected:  # The lists of loads and batches then go to files of their own.
+        monkeypatch.setattr(batches, "MAX_RECENT", 1)
+        monkeypatch.setattr(load_log, "MAX_RECENT", 1)
+        monkeypatch.setattr(load_log, "MIN_RECENT", 1)
+    guesses = {"real": PERSON, "right": PERSON, "wrong": "quentin"}
+    real, right, wrong = (
+        history(tmp_path / name, tmp_path, who, is_collected) for name, who in guesses.items()
+    )
+    telling = set.union(*right) - set.union(*wrong)
+
+    assert len(real[0] & telling) > 20
+    assert not {mark: traces(mark, tmp_path / "real") for mark in real[1] & telling}
+
+
+def test_a_hub_service_forgets_old_fingerprints(service):
+    source = service.realm("ann").project("p", create=True)
+    source.load_table("t", members("ann", PERSON))
+    old = source.create_package("core").record
+    source.load_table("t", members("cy"))
+    source.create_package("core")
+    service.realm("ann").gc(grace="0s")
+    marks = [old.content, *old.contents.values(), old.tables[0].base.files[0].hash]
+    assert all(traces(mark, service.folder) for mark in marks)
+
+    source.erase("t", WHERE)
+
+    assert not any(traces(mark, service.folder) for mark in marks)
+    assert service.realm("bo").versions("core").select("rows", "amended").rows() == [
+        (2, None),
+        (1, None),
+    ]
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    members("ann", PERSON, "cy").write_csv(folder / "a.csv")
+    return folder
+
+
+@pytest.fixture
+def erased(realm, inbox):
+    project = realm.project("p", create=True)
+    project.load_table("t", inbox, "append")
+    project.erase("t", WHERE)
+    return project
+
+
+def test_the_file_is_still_known_under_any_name_and_when_it_grows(realm, erased, inbox):
+    erased.load_table("t", inbox / "a.csv", "append")
+    path = (inbox / "a.csv").rename(inbox / "b.csv")
+    erased.load_table("t", path, "append")
+    erased.load_table("t", inbox, "append", if_changed="replace")
+    members("ann", PERSON, "cy", "di").write_csv(path)
+    erased.load_table("t", inbox, "append")
+
+    assert names(erased["t"]) == ["ann", "cy", "di"]
+    assert not traces(PERSON, realm.path)
+
+
+@pytest.mark.parametrize("who", [("ann", PERSON, "cz"), ("ann", "cy", "a newcomer")])
+def test_a_changed_file_is_not_taken_for_it(erased, inbox, who):
+    ids = [{"ann": 1, PERSON: 2}.get(name, 3) for name in who]
+    pl.concat(members(n, start=id_) for n, id_ in zip(who, ids, strict=True)).write_csv(
+        inbox / "a.csv"
+    )
+
+    with pytest.raises(InputError, match="with other rows"):
+        erased.load_table("t", inbox, "append")
+    assert (
+        "run %erase again" in erased.load_table("t", inbox, "append", if_changed="replace").notes[0]
+    )
+    assert names(erased["t"]) == list(who)
+
+
+def test_a_file_of_which_no_row_is_left_comes_back_only_with_a_note(erased, inbox):
+    erased.erase("t", "true")
+    assert erased.load_table("t", inbox, "append").added == 0
+    (inbox / "a.csv").rename(inbox / "b.csv")
+    assert "run %erase again" in erased.load_table("t", inbox, "append").notes[0]
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_a_batch_id_is_still_taken_once(realm, mode):
+    project = realm.project("p", create=True)
+    for _ in range(2):
+        project.load_table("t", members("ann", PERSON), mode, key="id", batch="monday")
+        assert project.erase("t", WHERE).ok
+    project.load_table("t", members("ann", PERSON), mode, batch="monday")
+    assert not traces(PERSON, realm.path)
