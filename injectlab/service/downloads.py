@@ -33,6 +33,19 @@ BLOCK_BYTES = 2**20
 _SECRET = "link-secret"
 _RANGE = re.compile(r"bytes=(\d{0,20})-(\d{0,20})", re.ASCII | re.IGNORECASE)
 _PARTIAL, _PAST_THE_END = HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+_EXPIRED = (
+    "The link has expired. Read the table again. If it takes this long to download, ask the "
+    "administrator to raise --link-lifetime"
+)
+_LAPSED = (
+    "The query's links have expired: it paused for too long, it ran for hours, or the hub service "
+    "restarted. Run it again. If it must pause, first turn the cache on with %realm_settings "
+    "--cache 20GB, or ask the administrator to raise --link-lifetime"
+)
+_CLOSED = (
+    "The query's links have expired, and you cannot have new ones: the package was narrowed, its "
+    "data was removed, or your token has ended. Get the table again to see which"
+)
 _HEADERS = {
     "Content-Type": "application/octet-stream",
     "Accept-Ranges": "bytes",
@@ -76,7 +89,7 @@ class LinkSigner:
         expires, _, lease = terms.partition("-")
         may_read = self.leases.renew(lease)
         if time.time() >= int(expires) and not (may_read and may_read(key)):
-            raise HTTPError(403, reason="The link has expired")
+            raise HTTPError(403, reason=_CLOSED if may_read else _LAPSED if lease else _EXPIRED)
         return f"{self.root}/{key}"
 
     def _signature(self, terms: str, key: str) -> str:

@@ -92,7 +92,8 @@ def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
     assert fetch(port, path, "DELETE")[0] == 405
     assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403
     expired = LinkSigner(signer.root, timedelta(0)).sign("a file").path
-    assert fetch(port, expired)[::2] == (403, b"The link has expired.\n")
+    status, _, text = fetch(port, expired)
+    assert status == 403 and text.startswith(b"The link has expired. Read the table again.")
     assert fetch(port, LinkSigner(signer.root).sign("a file").path)[2] == DATA
     (tmp_path / "a file").unlink()
     assert fetch(port, path)[0] == 404

@@ -63,7 +63,7 @@ def rounded_columns(frame: pl.LazyFrame) -> dict[str, bool]:
         if longs := list(_longs(pl.nth(position), dtype)):
             tests.append(pl.any_horizontal(map(_is_rounded, longs)).alias(name))
     found = frame.select(tests).collect(engine="streaming")
-    return {test.name: _storage(schema[test.name]).is_nested() for test in found if test.item()}
+    return {test.name: _is_nested(schema[test.name]) for test in found if test.item()}
 
 
 def _longs(value: pl.Expr, dtype: Any) -> Iterator[pl.Expr]:
@@ -87,8 +87,8 @@ def _is_rounded(longs: pl.Expr) -> pl.Expr:
     return longs.has_nulls() & is_large
 
 
-def _storage(dtype: pl.DataType) -> pl.DataType:
-    return dtype.ext_storage() if isinstance(dtype, pl.BaseExtension) else dtype
+def _is_nested(dtype: pl.DataType) -> bool:
+    return (dtype.ext_storage() if isinstance(dtype, pl.BaseExtension) else dtype).is_nested()
 
 
 def _as_decimal(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
