@@ -339,3 +339,8 @@ def test_a_note_on_missing_columns_names_only_those_asked_for(tmp_path):
         reading.frame.collect()
         assert reading.notes_on(["n"]) == ["Read 2 files."]
         assert reading.notes_on(["n", "y"])[1:] == ['"y": missing, so null, in "a.csv".']
+
+
+@pytest.mark.parametrize(("first", "is_announced"), [(45316, True), (3, False)])
+def test_day_numbers_in_a_column_named_day_are_announced(load_text, first, is_announced):
+    assert ("day numbers" in load_text(f"day\n{first}\n45317\n")[1]) == is_announced

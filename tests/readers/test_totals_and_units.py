@@ -90,7 +90,7 @@ def test_doubtful_units_are_refused_until_the_option_settles_it(load_grid, label
     [
         "firm,sales\nShell,380\nBP,240\nTotal,260\n",
         "firm,sales\nTotal,260\nShell,380\nBP,240\n",
-        "name,n\na,1\nb,2\nc,3\n",
+        "name,n\na,1\nb,2\n,3\n",
         "group,days\nTotal,3\nTotal,1\nother,2\n",
         "film,year,stars\nAlien,1979,5\nHeat,1995,4\nTotal Recall,1990,\n",
         "sex,year,n\nm,2020,1\nf,2020,2\nTotal,2020,3\nm,2021,2\nf,2021,2\nTotal,2021,4\n",

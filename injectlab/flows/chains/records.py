@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +18,12 @@ from injectlab.flows.chains.definitions import Parser
 from injectlab.flows.chains.lines import data_lines, line_header, split
 from injectlab.flows.chains.xml_structure import XmlStructure
 from injectlab.flows.chains.xml_tables import XmlFile, read_xml
+from injectlab.readers import ReadOptions
 from injectlab.readers.csv.dialect import CsvDialect, detect_dialect, stated_separator
-from injectlab.readers.csv.fences import without_fence
+from injectlab.readers.csv.fences import FENCE_NOTE, without_fence
 from injectlab.readers.csv.text import utf8_blocks
-from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header
+from injectlab.readers.inference.headers import SAMPLE_ROWS, TableHeader, find_header
+from injectlab.readers.inference.rows import data_rows
 from injectlab.readers.inference.typed_table import Cells
 from injectlab.readers.json.cells import json_cells
 from injectlab.readers.read_source import reading_file
@@ -68,9 +71,20 @@ class FileRecords:
         )
         self.add(sources, lines.filter(~faulty).select(values).to_series().struct.unnest())
 
+    def end_above_total(self, names: list[str], notes: list[str]) -> None:
+        """Treat a total in the last record as `load_table` does. It is not a bad record."""
+        last = self.sources().select(pl.col("line").max()).collect().item() or 0
+        below = sum(int((frame["line"] > last).sum()) for frame in self.rejected)
+        header = TableHeader(names, frozenset(), 0)
+        options: ReadOptions = {"header": True, "keep_empty_rows": True}  # Rows keep their places.
+        rows = partial(data_rows, self.cells.batches, header, options, notes)
+        self.cells = replace(
+            self.cells, batches=partial(rows, lines_below=below + (FENCE_NOTE in notes))
+        )
+
     def reject(self, reasons: pl.Series) -> None:
         """Take out records. `reasons` has a value for each that is in, and null lets it stay."""
-        stays, cells, sources = reasons.is_null(), self.cells, self.sources()
+        stays, cells, sources = reasons.is_null(), self.cells, self.sources().head(len(reasons))
         if stays.all():
             return
         self.rejected.append(sources.with_columns(reason=reasons).filter(~stays).collect())
@@ -109,6 +123,8 @@ def _line_records(parser: Parser, path: Path, notes: list[str], stack: ExitStack
     records, header = FileRecords(stack), line_header(parser, path, notes)
     for lines in data_lines(parser, path, header.end, notes):
         records.add_lines(parser, header.names, lines)
+    if parser.skip_footer is None:
+        records.end_above_total(header.names, notes)
     records.cells = replace(records.cells, optional=header.unnamed)
     return records
 
@@ -161,6 +177,8 @@ def _csv_records(parser: Parser, path: Path, notes: list[str], stack: ExitStack)
         fields = pl.DataFrame(sound, schema, orient="row").select(pl.all().replace("", None))
         sources = [(row.line, row.reason, row.text) for row in some]
         records.add(pl.DataFrame(sources, SOURCE, orient="row"), fields)
+    if parser.skip_footer is None:
+        records.end_above_total(names, notes)
     records.cells = replace(
         records.cells, point_is_usual=dialect.separator != ";", optional=header.unnamed
     )

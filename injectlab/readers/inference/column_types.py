@@ -312,7 +312,7 @@ def _with_missing(chosen: ColumnType, seen: Spellings) -> ColumnType:
 
 def _may_be_serial_days(name: str, seen: Spellings) -> bool:
     named_so = re.search(
-        r"(?i)(?<![a-z])(?:date|time|datetime|timestamp)(?![a-z])|(?-i:Date)", name
+        r"(?i)(?<![a-z])(?:date|day|time|datetime|timestamp)(?![a-z])|(?-i:Date)", name
     )
     return bool(named_so) and all(re.fullmatch(_SERIAL_DAY, value) for value in seen.sample)
 

@@ -50,7 +50,8 @@ def judge(row: Row, nearby: Sequence[Row], others: Iterable[pl.DataFrame]) -> Ve
     evidence = [(figure, total) for both in pairs for figure, total in both if figure]
     adds_up = bool(evidence) and all(exact)
     if not has_total_label(row):
-        return Verdict.DOUBTFUL if adds_up and len(nearby) > 1 else Verdict.DATA
+        is_chance = len(nearby) < 3  # As with rows that are numbered 1, 2 and 3.
+        return Verdict.DOUBTFUL if adds_up and not is_chance else Verdict.DATA
     label, *rest = (cell for cell in row if _sort_of(cell) != "empty")
     odd = [column for column in range(len(row)) if _is_odd(row, nearby, column)]
     is_bare = _BARE_LABEL.fullmatch(label) is not None  # "Total Recall" may be a film.

@@ -184,3 +184,12 @@ def test_a_value_is_rejected_only_if_it_would_fail_a_delivery(project, kind):
             failing.append(f"{value}|a")
     _, bad = run(project, "v|w\n" + "".join(f"{value}|a\n" for value in values), **options)
     assert bad["record"].to_list() == failing
+
+
+@pytest.mark.parametrize("parser", [{"format": "csv"}, {"format": "pattern", "delimiter": ","}])
+def test_a_total_is_neither_a_row_nor_a_bad_record(project, parser):
+    content = "day,n\n2026-01-31,1\n2026-02-30,2\n2026-03-01,4\nTotal,{}\n"
+    good, bad = run(project, content.format(7), **parser)
+    assert (good["n"].to_list(), bad["line"].to_list()) == ([1, 4], [3])
+    with pytest.raises(InputError, match=r"may be a total.*skip_footer=2"):
+        run(project, content.format(9) + "The end\n", **parser)
