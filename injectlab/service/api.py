@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from injectlab.errors import AccessError, NotFoundError, StorageError
 from injectlab.service.access import Access, readers
@@ -15,6 +16,7 @@ from injectlab.store.records.service import Failure, PackageCatalog, PackageView
 
 MAX_RECORD_BYTES = 2**25
 
+_FEW_FILES = 100
 _MAX_LISTED_BYTES = 2**18  # A client fetches a larger version by itself, and then keeps it.
 
 
@@ -60,7 +62,7 @@ class NamesHandler(ServiceHandler):
 
 class PackageViewHandler(ServiceHandler):
     async def get(self) -> None:
-        self.send(await self.run(view, self.access, self.get_query_argument("name")))
+        self.send(await self.run(view_with_files, self.access, self.get_query_argument("name")))
 
 
 class CatalogHandler(ServiceHandler):
@@ -89,6 +91,14 @@ def view(access: Access, name: str) -> PackageView:
         return PackageView(number, state and access.shown(state), pins=pins)
     except AccessError as error:
         return PackageView(refusal=Failure(type(error).__name__, str(error)), pins=pins)
+
+
+def view_with_files(access: Access, name: str) -> PackageView:
+    """Whoever reads a table checks its files next. Where they are few, this saves that request."""
+    found = view(access, name)
+    if found.state and len(ids := access.file_ids(project := found.state.source.id)) <= _FEW_FILES:
+        return replace(found, files={project: access.store.copies(project, ids)})
+    return found
 
 
 def catalog(access: Access) -> PackageCatalog:

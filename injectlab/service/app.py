@@ -55,6 +55,7 @@ def routes(site: Site) -> list[Route]:
         f"api/files/({ID})/({FILE_ID})": files.UploadHandler,
         "api/room": files.RoomHandler,
         "api/links": files.LinksHandler,
+        "api/footers": files.FootersHandler,
     }
     return [
         ("", HealthHandler, {}),

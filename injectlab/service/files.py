@@ -19,15 +19,18 @@ from injectlab.service.records import claim_project
 from injectlab.service.store import Store
 from injectlab.store.backends.local import make_folder, sync
 from injectlab.store.files.datafiles import read_blocks
+from injectlab.store.files.external import read_footer
 from injectlab.store.records.base import DataFile, FileId, Id, new_id
-from injectlab.store.records.service import Splice
+from injectlab.store.records.service import MAX_FOOTERS, Splice
 
 MAX_FILE_BYTES = 2**34
 MAX_ID_LIST_BYTES = 2**24
 
 _INCOMING = "incoming"
 _WRITE_BYTES = 2**20
+_MAX_FOOTER_BYTES = 2**17
 
+_Files = list[tuple[Id, FileId]]
 _SplicesSize = Annotated[int, msgspec.Meta(ge=0, le=_WRITE_BYTES)]  # So the first block has them.
 _Size = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 
@@ -66,16 +69,38 @@ class LinksHandler(ServiceHandler):
         self.send(await self.run(self._sign))
 
     def _sign(self) -> list[str]:
-        files = self.decode(list[tuple[Id, FileId]])
-        allowed = {project: set(self.access.file_ids(project)) for project in dict(files)}
-        if not all(file_id in allowed[project] for project, file_id in files):
-            raise AccessError(
-                "These data files are no longer open to you: their package was narrowed, or they "
-                "were deleted or cleaned up. Get the table again, and ask its owner if that fails."
-            )
+        _check_open(self.access, files := self.decode(_Files))
         signer = self.site.signer
         lease = signer.leases.grant(self.token, partial(_may_read, self.site, self.token))
         return [signer.sign(self.site.store.data_key(*file), lease).path for file in files]
+
+
+class FootersHandler(ServiceHandler):
+    """The Parquet footers of the files in such a list. One that is large or absent is null."""
+
+    async def post(self) -> None:
+        self.send(await self.run(lambda: msgspec.Raw(msgspec.json.encode(self._footers()))))
+
+    def _footers(self) -> list[bytes | None]:
+        if len(files := self.decode(_Files)) > MAX_FOOTERS:
+            raise InputError(f"Ask for at most {MAX_FOOTERS} footers at a time.")
+        _check_open(self.access, files)
+        return [_footer(self.site.store.data_path(*file)) for file in files]
+
+
+def _footer(path: str) -> bytes | None:
+    with suppress(FileNotFoundError):
+        return read_footer(path, Path(path).stat().st_size, _MAX_FOOTER_BYTES)
+    return None
+
+
+def _check_open(access: Access, files: _Files) -> None:
+    allowed = {project: set(access.file_ids(project)) for project in dict(files)}
+    if not all(file_id in allowed[project] for project, file_id in files):
+        raise AccessError(
+            "These data files are no longer open to you: their package was narrowed, or they "
+            "were deleted or cleaned up. Get the table again, and ask its owner if that fails."
+        )
 
 
 def _may_read(site: Site, token: str, key: str) -> bool:

@@ -14,7 +14,7 @@ from tornado.web import RequestHandler
 
 from injectlab.notices import listening
 from injectlab.service import app, keys
-from injectlab.service.downloads import LinkSigner
+from injectlab.service.downloads import Downloads, LinkSigner
 from injectlab.service.handlers import Site
 from injectlab.service.store import Store
 from injectlab.store.log.codec import seal
@@ -48,6 +48,7 @@ ROUTES = [
     ("GET", "api/names?prefix=packages/{name}/state", None, "1", OWNER),
     ("GET", "api/names?prefix=packages/{name}/versions", None, "1", OWNER),
     ("GET", "api/package?name={name}", None, "secret", READERS),
+    ("GET", "api/package?name={name}", None, "mtime_ns", READERS),
     ("GET", "api/catalog", None, "secret", READERS),
     ("GET", "api/files/{project}", None, "{file}", READERS),
     ("POST", "api/files/{project}", '["{file}"]', "", OWNER),
@@ -56,6 +57,7 @@ ROUTES = [
     ("POST", "api/room", "1", "", SIGNED_IN),
     ("POST", "api/links", '[["{project}", "{file}"]]', "download", READERS),
     ("POST", "api/links", '[["{project}", "{attached}"]]', "download", READERS),
+    ("POST", "api/footers", '[["{project}", "{file}"]]', "UEFSM", READERS),  # PAR1 in Base64
     ("GET", "api/delta-sharing", None, "delta-sharing", SIGNED_IN),
     ("GET", "delta-sharing/shares", None, "secret", READERS),
     ("GET", SHARE, None, "secret", READERS),
@@ -209,6 +211,7 @@ def test_every_route_and_kind_of_record_has_a_row(names, tmp_path):
     site = Site(Store(str(tmp_path)), None, None, LinkSigner(str(tmp_path)))
     asked = [(method, path.format(**names).partition("?")[0]) for method, path, *_ in ROUTES]
     asked += [(method, "api/record") for method in ("GET", "POST", "PUT", "DELETE")]
+    assert any(re.fullmatch(Downloads.ROUTE, path) for _, path in asked)
     for pattern, handler, _ in app.routes(site):
         for method in RequestHandler.SUPPORTED_METHODS:
             if getattr(handler, method.lower()) is not RequestHandler._unimplemented_method:

@@ -84,13 +84,16 @@ def read_range(path: str, start: int, end: int) -> bytes:
         return os.pread(file.fileno(), end - start, start)
 
 
-def read_footer(path: str, size: int) -> bytes | None:
-    """A Parquet file without its rows, which is enough to read its metadata. None for another."""
+def read_footer(path: str, size: int, limit: int = 2**33) -> bytes | None:
+    """A Parquet file without its rows, which is enough to read its metadata. None for another.
+
+    It is also None if it would be larger than `limit`.
+    """
     if size < len(MAGIC) + _TAIL_BYTES:
         return None
     tail = read_range(path, size - _TAIL_BYTES, size)
     start = size - _TAIL_BYTES - int.from_bytes(tail[:4], "little")
-    if not tail.endswith(MAGIC) or start < len(MAGIC):
+    if not tail.endswith(MAGIC) or start < max(len(MAGIC), size - limit):
         return None
     return MAGIC + read_range(path, start, size)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, TypeVar
 
 import msgspec
 import polars as pl
@@ -16,11 +17,14 @@ from injectlab.failures import cause
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import translate_os_errors, unreachable
 from injectlab.store.backends.service import Service
+from injectlab.store.files import bounds
 from injectlab.store.files.column_chunks import ColumnChunks
 from injectlab.store.files.datafiles import read_blocks
 from injectlab.store.files.uploads import Uploaded, Uploads
 from injectlab.store.records.base import DataFile
-from injectlab.store.records.service import Copy, Splice
+from injectlab.store.records.service import MAX_FOOTERS, Copy, Splice
+
+R = TypeVar("R")
 
 _SCAN_OPTIONS = {"max_retries": 3}
 
@@ -53,9 +57,15 @@ class ServiceUploads(Uploads):
     @translate_os_errors
     def links(self, files: Sequence[DataFile]) -> list[str]:
         """New signed URLs. Raises AccessError if a file is no longer open to the caller."""
+        return list(map(self.service.describe, self._ask("links", files, list[str])))
+
+    @translate_os_errors
+    def footers(self, files: Sequence[DataFile]) -> list[bytes | None]:
+        return self._ask("footers", files, list[bytes | None])
+
+    def _ask(self, route: str, files: Sequence[DataFile], kind: type[R]) -> R:
         wanted = msgspec.json.encode([(file.project, file.id) for file in files])
-        paths = self.service.decode(self.service.request("POST", "links", {}, wanted), list[str])
-        return list(map(self.service.describe, paths))
+        return self.service.decode(self.service.request("POST", route, {}, wanted), kind)
 
     def _check_room(self, size: int) -> None:
         self.service.request("POST", "room", {}, msgspec.json.encode(size))
@@ -93,7 +103,7 @@ class ServiceUploads(Uploads):
 
 
 def remember_copies(service: Service, projects: Mapping[str, Mapping[str, Copy]]) -> None:
-    """Keep, for this command, the listings that came with the catalog."""
+    """Keep, for this command, the listings that came with another answer."""
     for project, copies in projects.items():
         request_cache.keep((service, "files", project), copies)
 
@@ -112,9 +122,33 @@ class _SignedDataset:
     def schema(self) -> pl.Schema:
         return self.columns
 
-    def to_dataset_scan(self, **_: object) -> tuple[pl.LazyFrame, str]:
-        links = self.uploads.links(self.files)
-        return _scan(links, self.files, self.columns), links[0]
+    def to_dataset_scan(
+        self, *, filter_columns: Sequence[str] | None = None, **_: object
+    ) -> tuple[pl.LazyFrame, str]:
+        links, statistics = self.uploads.links(self.files), self._statistics(filter_columns or ())
+        return _scan(links, self.files, schema=self.columns, _table_statistics=statistics), links[0]
+
+    def _statistics(self, names: Sequence[str]) -> pl.DataFrame | None:
+        """Without them, Polars asks for the last 256 KiB of every file in every query."""
+        columns = tuple(
+            (n, t) for n, t in self.columns.items() if n in names and bounds.has_exact_bounds(t)
+        )
+        if not columns or len(self.files) == 1:
+            return None
+        batches = (
+            self.files[at : at + MAX_FOOTERS] for at in range(0, len(self.files), MAX_FOOTERS)
+        )
+        return pl.concat(_bounds(self.uploads, batch, columns) for batch in batches)
+
+
+@lru_cache(maxsize=1024)
+def _bounds(
+    uploads: ServiceUploads,
+    files: tuple[DataFile, ...],
+    columns: tuple[tuple[str, pl.DataType], ...],
+) -> pl.DataFrame:
+    rows = pl.Series("len", [file.rows for file in files], pl.get_index_type())
+    return bounds.from_footers(uploads.footers(files), dict(columns)).with_columns(rows)
 
 
 @lru_cache(maxsize=1024)
@@ -125,16 +159,14 @@ def _schema(uploads: ServiceUploads, file: DataFile) -> pl.Schema:
         raise unreachable(uploads.url, cause(error)) from None
 
 
-def _scan(
-    links: list[str], files: Sequence[DataFile], schema: pl.Schema | None = None
-) -> pl.LazyFrame:
+def _scan(links: list[str], files: Sequence[DataFile], **known: Any) -> pl.LazyFrame:
     return pl.scan_parquet(
         links,
-        schema=schema,
         glob=False,
         hive_partitioning=False,
         storage_options=_SCAN_OPTIONS,
         credential_provider=None,
         _expand_paths=False,
         _source_sizes=[file.size for file in files],
+        **known,
     )

@@ -122,9 +122,12 @@ class ServiceDirectory:
 
 
 def _view(service: Service, name: str) -> PackageView:
-    return request_cache.once(
-        _view_key(service, name), lambda: service.get("package", PackageView, name=name)
-    )
+    def fetch() -> PackageView:
+        view = service.get("package", PackageView, name=name)
+        remember_copies(service, view.files)
+        return view
+
+    return request_cache.once(_view_key(service, name), fetch)
 
 
 def _view_key(service: Service, name: str) -> tuple[object, ...]:

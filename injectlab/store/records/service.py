@@ -10,6 +10,9 @@ from injectlab.store.records.packages import PackageState, Pin
 USER_HEADER = "Injectlab-User"
 """Whose realm is asking. The service refuses a token that is someone else's."""
 
+MAX_FOOTERS = 32
+"""For one request."""
+
 MAX_SPLICES = 10_000
 """For one upload. Their JSON then takes less than a megabyte."""
 
@@ -70,12 +73,14 @@ class PackageView(Record, frozen=True):
         number: That of `state` in the package's log.
         refusal: Why the caller gets no state, if it is another's or is damaged.
         pins: Those that are held.
+        files: Those of its source, as in `PackageCatalog`. They are left out if they are many.
     """
 
     number: int = 0
     state: PackageState | None = None
     refusal: Failure | None = None
     pins: tuple[Pin, ...] = ()
+    files: dict[Id, dict[FileId, Copy]] = {}
 
 
 class PackageCatalog(Record, frozen=True):
