@@ -11,7 +11,7 @@ from injectlab.service.accounts import look_up
 from injectlab.service.handlers import ServiceHandler
 from injectlab.service.keys import find_entry, known_packages, list_names
 from injectlab.service.records import KeyedRecord
-from injectlab.store.access.users import OTHERS, name_of
+from injectlab.store.access.users import OTHERS, People, name_of
 from injectlab.store.records.service import Failure, PackageCatalog, PackageView, SignIn
 
 MAX_RECORD_BYTES = 2**25
@@ -75,11 +75,13 @@ class ReadersHandler(ServiceHandler):
 
     async def get(self) -> None:
         name, package_id = map(self.get_query_argument, ("name", "id"))
-        state = await self.run(self.access.find, name, package_id)
-        if not (state and await self.run(self.access.may_read, state)):
-            raise NotFoundError("The hub has no such package for you.")
-        people = readers(state)
+        people = await self.run(self._readers, name, package_id)
         self.send(None if OTHERS in people else sorted(map(name_of, people)))
+
+    def _readers(self, name: str, package_id: str) -> People:
+        if not ((state := self.access.find(name, package_id)) and self.access.may_read(state)):
+            raise NotFoundError("The hub has no such package for you.")
+        return readers(state)
 
 
 def view(access: Access, name: str) -> PackageView:
