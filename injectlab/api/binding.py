@@ -110,13 +110,22 @@ class ProjectMethod(Method):
         try:
             with command_scope():
                 mend_restored_hub(project.realm)
-                source_changes.obey_sources(project)
-                with source_changes.obeying_new_sources(project):
-                    return self._run((project, *args), kwargs)
+                return source_changes.run_obeying(
+                    project,
+                    lambda: self._run((project, *args), dict(kwargs)),
+                    may_repeat=not any(map(_is_stream, (*args, *kwargs.values()))),
+                )
         except KeyboardInterrupt as interrupt:
             effect = "Nothing was" if project.commits_begun == commits else "Something may have"
             shorten(interrupt, f'Interrupted. {effect} changed in project "{project.name}".')
             raise
+
+
+def _is_stream(value: object) -> bool:
+    """Whether a command uses it up, as it does an open file or an Arrow reader."""
+    kind = type(value)
+    is_arrow_reader = hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "__len__")
+    return is_arrow_reader or any(hasattr(kind, name) for name in ("__next__", "read", "write"))
 
 
 @contextmanager

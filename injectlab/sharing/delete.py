@@ -1,6 +1,6 @@
 """Deleting tables, packages and projects, and what that does to consumers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -23,6 +23,7 @@ from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import (
     AttachedFile,
     Kept,
+    LeftBehind,
     Member,
     Output,
     PackageState,
@@ -337,10 +338,12 @@ def _withdraw(
             named = {id_ for id_, name in output.published_files.items() if name == member.name}
             ids = sorted(named.difference(output.state.deleted_tables))
         if ids:
-            pins += [p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)]
+            losing = [p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)]
+            pins += losing
             packages += [output.state] if output.state.exists else []
             all_ids += ids
-            draft.put(_without(output, ids))
+            left = output.left_behind | _left_behind(draft, losing, ids)
+            draft.put(replace(_without(output, ids), left_behind=left))
     downstream = invalid_downstream(draft.realm, packages, all_ids)
     names = [package.name for package in packages]
     return _Deletion("drop", what, "lose it", names, [*downstream, *notes]), pins
@@ -394,6 +397,25 @@ def _reads(draft: Draft, pin: Pin, table_ids: Sequence[str]) -> bool:
         pin.tables if pin.purpose == "injected" else draft.realm.hub.version(pin.package).contents
     )
     return any(table_id in held for table_id in table_ids)
+
+
+def _left_behind(
+    draft: Draft, pins: Iterable[Pin], ids: Collection[str]
+) -> dict[str, tuple[LeftBehind, ...]]:
+    """What these consumers keep of each table. A later erasure names it, when the pins are gone."""
+    left: dict[str, tuple[LeftBehind, ...]] = {}
+    for pin in (pin for pin in pins if pin.uses or pin.through):
+        for table in draft.realm.hub.version(pin.package).tables:
+            built = [
+                use.by
+                for use in pin.uses
+                if use.table == table.name and use.by.startswith(("column", Derivation.kind))
+            ]
+            if pin.through:  # Only the package in between is told what they have built.
+                built = ["any own columns and derived tables"]
+            if built and table.id in ids:
+                left[table.id] = (*left.get(table.id, ()), LeftBehind(pin.consumer, tuple(built)))
+    return left
 
 
 def _without(output: Output, ids: Collection[str]) -> Output:

@@ -29,6 +29,7 @@ from injectlab.store.records.tables import KeyedColumns, Table
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.derived.recompute import without_additions, without_given
 from injectlab.tables.derived_tables.compute import source_fingerprint
+from injectlab.tables.scan import removal
 from injectlab.wording import count, quoted
 
 
@@ -124,6 +125,7 @@ class _Amender:
         self.ids = {*ids, *(table.id for table in stored if self._holds_rows(table))}
         self._derived = _derived_ids(draft, stored, self.ids)
         self.ids |= self._derived
+        self._local = {table.id for table in stored if not table.via}
         self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
@@ -132,8 +134,8 @@ class _Amender:
         if self._holds_rows(table) or table.id in self._derived or has_surplus(table):
             return True
         if table.via:
-            realm = self.draft.realm
-            return is_lost(realm, table) or follow_amendments(realm, table) != table
+            realm, was_detached = self.draft.realm, table.id in self._local
+            return was_detached or is_lost(realm, table) or follow_amendments(realm, table) != table
         with suppress(StorageError):
             return without_load_checksums(self.draft, table).files != table.files
         return True
@@ -154,7 +156,9 @@ class _Amender:
     def version(self, version: Version) -> Version:
         day, computed = version.created.date(), {}
         if kept := self.draft.get(VersionInputs, version.name):
-            inputs, derivations = self.tables(kept.tables, kept.derivations, day)
+            inputs, derivations = self.tables(
+                list(map(self._given_up, kept.tables)), kept.derivations, day
+            )
             inputs = [replace(table, ledger=LoadLog()) for table in inputs]
             self.draft.put(replace(kept, tables=tuple(inputs), derivations=tuple(derivations)))
             computed = {
@@ -165,12 +169,8 @@ class _Amender:
             if table.id in self._derived and (new := computed.get(table.id)):
                 new = replace(table, parts=without_given(new).parts, stale=new.stale)
                 table = as_same_load(table, new, day)
-            elif table.id in self.ids and (
-                table in self._freed or is_lost(self.draft.realm, table)
-            ):
-                table = redacted(without_additions(table))  # Their rows can no longer be told.
             else:
-                table = self._table(table, day)
+                table = self._table(self._given_up(table), day)
             tables.append(table)
         if tuple(tables) == version.tables:
             return version
@@ -199,9 +199,18 @@ class _Amender:
         return list(new.values()), done
 
     def _table(self, table: Table, day: date) -> Table:
-        if table.id not in self.ids or table in self._freed:
+        if table.id not in self.ids or table.is_redacted:
             return table
         return without_given(self.rewriter.rewrite(table, day))
+
+    def _given_up(self, table: Table) -> Table:
+        """Redact a version's table if it cannot be read again, and so cannot be amended."""
+        if table.id not in self.ids:
+            return table
+        realm = self.draft.realm
+        is_left_behind = table.id in self._local and removal(realm, table)
+        is_dead = is_left_behind or table in self._freed or is_lost(realm, table)
+        return redacted(without_additions(table)) if is_dead else table
 
     def _holds_rows(self, table: Table) -> bool:
         return any(file.id in self.removals for file in table.base.files)

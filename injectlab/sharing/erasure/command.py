@@ -86,6 +86,7 @@ def _despite_gc(project: OpenProject, edit: Callable[[Draft], Erased], dry_run: 
 
 
 def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
+    draft.make_urgent()
     stored, old = StoredTables.of(draft), _erasable(draft, name)
     ids, names = _earlier_selves(draft, stored, name)
     if not ids:

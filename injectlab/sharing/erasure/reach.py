@@ -1,5 +1,6 @@
 """The account of an erasure: what is done, what waits for whom, and what is beyond reach."""
 
+import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ from injectlab.sharing.erasure.amend import Amended, describe_change
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.projects import all_projects
+from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.containers import container_of, display_name
+from injectlab.store.records.components import StoredComponent
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import AttachedFile, Output, PackageState, Pin
@@ -147,6 +150,18 @@ def _pins(project: OpenProject, state: PackageState) -> list[Pin]:
     return [pin for pin in pins if pin.package.id == state.id]
 
 
+def _rejects(state: State, me: str, ids: Collection[str]) -> Iterator[_Row]:
+    """A record that a parser rejected never reached the table, so no condition on it finds that."""
+    stored = state.all(StoredComponent)
+    if parsers := [each.name for each in stored if json.loads(each.definition).get("rejects_to")]:
+        note = "They hold whole lines of the input. Remove the person's, or delete the files."
+        yield _BEYOND, f"files of rejected records from parser {quoted(parsers)}", me, note
+    for table in state.all(Table):
+        if table.id not in ids and not table.via and {"reason", "record"} <= set(table.names):
+            note = 'It holds rejected records. Erase there too, with a condition on "record".'
+            yield _BEYOND, f'table "{table.name}"', me, note
+
+
 def _beyond_reach(project: OpenProject, erased: Erased) -> Iterator[_Row]:
     me, stored = project.ref.owner, erased.stored
     for label in erased.matches.unsearched:
@@ -161,6 +176,7 @@ def _beyond_reach(project: OpenProject, erased: Erased) -> Iterator[_Row]:
             yield _BEYOND, f'linked files in "{table.base.link.location}"', me, _ERASE_THERE
         for column in (column for column in table.columns if "Enum" in column.type):
             yield _BEYOND, f'categories of "{column.name}"', me, "They are part of its Enum type."
+    yield from _rejects(state, me, erased.amended.ids)
     attached = [*state.all(AttachedFile), *(f for v in stored.versions for f in v.attached)]
     if names := list(dict.fromkeys(file.name for file in attached)):
         yield _BEYOND, f"attached file {quoted(names)}", me, "injectlab never opens these."

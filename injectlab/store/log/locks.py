@@ -1,7 +1,7 @@
 """File locks that show whether a process is doing a piece of work. They end with the process.
 
-Locks only prevent work from being done twice. Commits guarantee correctness, so on a file system
-without locks every process goes ahead.
+Locks only prevent work from being done twice, or again and again. Commits guarantee correctness, so
+on a file system without locks every process goes ahead.
 """
 
 import fcntl

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeVar, cast
 
 import polars as pl
@@ -15,6 +15,7 @@ from injectlab.results import Receipt, with_notes
 from injectlab.store.backends import nfs
 from injectlab.store.log import disk_reserve
 from injectlab.store.log.leases import lease
+from injectlab.store.log.locks import is_worked_on, working_on
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.realm_store import RealmStore
@@ -27,6 +28,7 @@ from injectlab.store.records.tables import Table
 R = TypeVar("R")
 
 COMMIT_TIMEOUT_SECONDS = 120
+_URGENT = "urgent commit"
 
 
 class Draft(State):
@@ -43,6 +45,10 @@ class Draft(State):
         self.lease = transaction.lease
         self._transaction = transaction
         self.is_dry_run = False
+
+    def make_urgent(self) -> None:
+        """If another writer commits first, make all others wait during the next attempt."""
+        self._transaction.is_urgent = True
 
     def write(
         self,
@@ -92,7 +98,11 @@ class HubLink(Protocol):
 
 
 class OpenProject:
-    """A project as commands see it. Each thread has its own transaction."""
+    """A project as commands see it. Each thread has its own transaction.
+
+    Attributes:
+        commits_begun: How many of its commits have succeeded, or may have.
+    """
 
     def __init__(
         self, realm: RealmStore, store: ProjectStore, ref: ProjectRef, link: HubLink
@@ -179,6 +189,7 @@ class Transaction:
         self._steps: list[_Edit] = []
         self._read: dict[str, int | None] = {}
         self._editing = False
+        self.is_urgent = False
 
     def note_read(self, table: str) -> None:
         """Record the revision that was read, also under the table's name before any rename."""
@@ -213,15 +224,23 @@ class Transaction:
 
     def commit(self) -> None:
         deadline, pause = time.monotonic() + COMMIT_TIMEOUT_SECONDS, 0.002
-        while self.draft.is_changed and not self._try_commit():
-            if time.monotonic() > deadline:
-                raise RefusedError(
-                    f"Others kept changing {self.project} for {COMMIT_TIMEOUT_SECONDS} seconds, so "
-                    "nothing was changed. Try again."
-                )
-            time.sleep(random.uniform(0, pause))
-            pause = min(pause * 2, 0.1)
-            self._start_again()
+        store, has_priority = self.project.store, False
+        with ExitStack() as stack:
+            while self.draft.is_changed:
+                must_wait = not has_priority and is_worked_on(store, _URGENT)
+                if not must_wait and self._try_commit():
+                    return
+                if self.is_urgent and not has_priority:
+                    has_priority = stack.enter_context(working_on(store, _URGENT, wait=True))
+                if time.monotonic() > deadline and not self.is_urgent:
+                    raise RefusedError(
+                        f"Others kept changing {self.project} for {COMMIT_TIMEOUT_SECONDS} "
+                        "seconds, so nothing was changed. Try again."
+                    )
+                time.sleep(random.uniform(0, pause))
+                pause = min(pause * 2, 0.1)
+                if not must_wait:
+                    self._start_again()
 
     def _try_commit(self) -> bool:
         project, draft = self.project, self.draft
@@ -236,6 +255,7 @@ class Transaction:
                 won, self.written = None, self._unused_files()
                 project.commits_begun += 1
                 won = self._append(record)
+                project.commits_begun -= not won
         finally:
             if won is False:
                 self.written = removable
