@@ -11,6 +11,8 @@ from injectlab.errors import InputError
 
 _INTERNALS = re.compile(r"\n+(Resolved plan|This error occurred|In the SQL statement).*", re.DOTALL)
 _NEXT_STEP = re.compile(r"Nothing was (?:changed|published)\.|Correct it and run")
+# Polars quotes the hub service's answer between two copies of the link, which may grant access.
+_REFUSED_LINK = re.compile(r"/download/\S+ in .* status code: 403 Forbidden: (.+)")
 
 # SQL's arithmetic ends in a cast from a wider type, which fails if the result does not fit.
 _OVERFLOW = re.compile(
@@ -35,6 +37,11 @@ def overflow(error: BaseException) -> str | None:
         f"Numeric overflow: {found['value'] or 'a result'} does not fit in {room}. "
         f"Cast an operand to {wider}DOUBLE for an approximate result"
     )
+
+
+def refused_download(error: BaseException) -> str | None:
+    """The hub service's reason for refusing a query's link, or None if this is another error."""
+    return found[1] if (found := _REFUSED_LINK.search(str(error))) else None
 
 
 def cause(error: BaseException) -> str:

@@ -14,7 +14,7 @@ import polars as pl
 
 from injectlab.api.topics import Topic
 from injectlab.errors import AccessError, InputError, StorageError
-from injectlab.failures import cause, shorten
+from injectlab.failures import cause, refused_download, shorten
 from injectlab.maintenance.restored_hub import mend_restored_hub
 from injectlab.sharing.packages.package import Package
 from injectlab.store.backends.request_cache import request_scope
@@ -136,7 +136,8 @@ def command_scope() -> Iterator[None]:
             yield
     except PermissionError as error:
         raise AccessError(
-            f"You may not use {error.filename or error}. Ask its owner for access."
+            refused_download(error)
+            or f"You may not use {error.filename or error}. Ask its owner for access."
         ) from error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)

@@ -12,7 +12,13 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from injectlab.errors import InjectlabError, RefusedError, StorageError, UnreachableError
+from injectlab.errors import (
+    AccessError,
+    InjectlabError,
+    RefusedError,
+    StorageError,
+    UnreachableError,
+)
 from injectlab.store.files.datafiles import hash_blocks
 from injectlab.store.files.service_uploads import ServiceUploads
 from injectlab.store.log.transactions import Transaction
@@ -152,6 +158,25 @@ def test_links_last_while_a_query_reads_and_its_user_may(service):
     service.accounts.revoke("revoked")
     assert statuses(1, 3) == [200, 403, 403]
     assert not any(token in str(links) for token in tokens)
+
+
+def test_a_query_whose_links_have_lapsed_says_what_to_do(service, monkeypatch):
+    publish_pay(service.realm("ann"))
+    bob, links = service.realm("bob"), ServiceUploads.links
+    frame, work = bob.package("payroll")["pay"], bob.project("work", create=True)
+
+    def then_pause(*arguments):
+        found = links(*arguments)
+        service.advance(minutes=16)
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ServiceUploads, "links", then_pause)
+        with pytest.raises(PermissionError, match=r"paused for too long.*Run it again"):
+            frame.collect()
+        with pytest.raises(AccessError, match=r"^The query's links.*--link-lifetime\.$"):
+            work.load_table("copy", frame)
+    assert_frame_equal(frame.collect(), PAY)
 
 
 def test_an_upload_with_other_bytes_is_not_kept(service):
