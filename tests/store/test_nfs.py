@@ -23,6 +23,7 @@ from tests.maintenance.processes import child, die_at_step, drain
 from tests.support.accounts import NFS_MOUNTS, public_folder
 from tests.support.deletion_vectors import WITH_VECTORS, add_vectors
 from tests.support.needs import program
+from tests.support.traces import traces
 
 pytestmark = pytest.mark.skipif(not NFS_MOUNTS, reason="make test-nfs runs it")
 
@@ -180,6 +181,27 @@ def test_an_erasure_is_seen_at_once(hosts):
     source.erase("t", "id = 1")
     for frame in (team["t"], far.package("p")["t"], far.project("source")["t"]):
         assert frame.collect()["id"].to_list() == [0, 2]
+
+
+def test_an_erasure_leaves_no_trace_while_the_other_host_writes(hosts, paths):
+    near, far = hosts
+    source, team = near.project("source", create=True), far.project("team", create=True)
+    source.load_table("t", pl.DataFrame({"id": [1, 2], "name": ["ann", "zygmunt"]}), key="id")
+    checksum = source.create_package("p", memory_map=True).record.tables[0].base.files[0].hash
+    team.inject("p")
+    team.derive("t", echo="name")
+    team.derive_table("copy", "SELECT name FROM t")
+    held = [project["t"] for project in (source, team, far.project("source"))]
+    assert [frame.collect().height for frame in held] == [2, 2, 2]
+
+    with child(append, paths[1], range(6)) as (_, pipe):
+        source.erase("t", "id = 2")
+        assert pipe.recv() == "done"
+
+    assert team["copy"].collect().rows() == [("ann",)]
+    assert sorted(source["log"].collect()["mark"]) == list(range(6))
+    assert not traces("zygmunt", *paths) + traces(checksum, *paths)
+    assert far.doctor(dry_run=True).details.rows() == []
 
 
 def publish_until_step(pipe, path, step):

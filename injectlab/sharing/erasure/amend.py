@@ -156,9 +156,8 @@ class _Amender:
     def version(self, version: Version) -> Version:
         day, computed = version.created.date(), {}
         if kept := self.draft.get(VersionInputs, version.name):
-            inputs, derivations = self.tables(
-                list(map(self._given_up, kept.tables)), kept.derivations, day
-            )
+            inputs = list(map(self._given_up, kept.tables))
+            inputs, derivations = self.tables(inputs, kept.derivations, day)
             inputs = [replace(table, ledger=LoadLog()) for table in inputs]
             self.draft.put(replace(kept, tables=tuple(inputs), derivations=tuple(derivations)))
             computed = {
@@ -208,9 +207,10 @@ class _Amender:
         if table.id not in self.ids:
             return table
         realm = self.draft.realm
-        is_left_behind = table.id in self._local and removal(realm, table)
-        is_dead = is_left_behind or table in self._freed or is_lost(realm, table)
-        return redacted(without_additions(table)) if is_dead else table
+        is_gone = table in self._freed or is_lost(realm, table)
+        if is_gone or (table.id in self._local and removal(realm, table)):
+            return redacted(without_additions(table))
+        return table
 
     def _holds_rows(self, table: Table) -> bool:
         return any(file.id in self.removals for file in table.base.files)

@@ -26,7 +26,7 @@ from injectlab.store.records.base import Item, data_files
 from injectlab.store.records.checks import FailedChecks
 from injectlab.store.records.derivations import Derivation, VersionInputs
 from injectlab.store.records.packages import Output, Version
-from injectlab.store.records.products import AssetPage, Bookmark, Entity
+from injectlab.store.records.products import AssetPage, Bookmark, Entity, TableSources
 from injectlab.store.records.tables import Table
 from injectlab.store.records.tasks import RunPage
 
@@ -36,6 +36,7 @@ _KINDS: tuple[type[Item], ...] = (
     VersionInputs,
     Entity,
     Bookmark,
+    TableSources,
     AssetPage,
     RunPage,
     FailedChecks,
@@ -92,6 +93,8 @@ class _Redactor:
                 return replace(entity, content="")
             case Bookmark() as bookmark:
                 return replace(bookmark, mark="")
+            case TableSources():
+                return TableSources(item.name)
             case AssetPage() as page:
                 return replace(
                     page, entries=tuple(replace(a, content=a.load) for a in page.entries)
