@@ -106,45 +106,44 @@ class DataFolder:
         stopped: Event,
     ) -> tuple[DataFile, ...]:
         """Write a few files at once, so that one is encoded while another goes to the disk."""
-        owners, files = make_folder(self.root), list[DataFile | Future[DataFile]]()
+        owners = make_folder(self.root)
+        files: list[tuple[DataFile | Future[DataFile], dict[str, Any]]] = []
         under_way: deque[Future[DataFile]] = deque()
         with progress("Writing", unit="rows") as advance, ThreadPoolExecutor(_WRITERS) as threads:
             for chunk in chunks:
                 if stopped.is_set():
                     raise KeyboardInterrupt
                 if isinstance(chunk, DataFile):
-                    files.append(chunk)
+                    files.append((chunk, {}))
                     advance(chunk.rows)
                     continue
                 if len(under_way) == _WRITERS:
                     under_way.popleft().result()
                 ids.append(new_id())
-                encode = partial(self._encode, ids[-1], chunk, compression, owners)
+                encode = partial(self._encode, ids[-1], chunk.rows, compression, owners)
                 if chunk.rows.height < _MIN_THREAD_ROWS:
-                    files.append(encode())
+                    files.append((encode(), _row_fingerprints(chunk)))
                 else:
                     under_way.append(threads.submit(encode))
-                    files.append(under_way[-1])
+                    files.append((under_way[-1], _row_fingerprints(chunk)))
                 advance(chunk.rows.height)
-        whole = tuple(file.result() if isinstance(file, Future) else file for file in files)
+        whole = tuple(
+            replace(file.result() if isinstance(file, Future) else file, **fingerprints)
+            for file, fingerprints in files
+        )
         if ids:
             sync(self.root)
         return whole
 
     def _encode(
-        self, file_id: str, chunk: Chunk, compression: Compression, owners: Owners
+        self, file_id: str, rows: pl.DataFrame, compression: Compression, owners: Owners
     ) -> DataFile:
         path = self.path(file_id)
         os.close(os.open(path, os.O_CREAT, 0o600))  # Polars would go by the umask.
-        chunk.rows.lazy().sink_parquet(
+        rows.lazy().sink_parquet(
             path, compression=compression, row_group_size=ROW_GROUP_ROWS, credential_provider=None
         )
-        return replace(
-            self._seal(file_id, chunk.rows.height, owners),
-            digest=digest(chunk.rows.schema, chunk.hashes),
-            first_row=chunk.hashes[0] if chunk.rows.height else 0,
-            row_sum=row_sum(chunk.hashes),
-        )
+        return self._seal(file_id, rows.height, owners)
 
     def _seal(self, file_id: str, rows: int, owners: Owners) -> DataFile:
         # A whole second survives archiving, and one in the past differs from any later write.
@@ -164,6 +163,15 @@ class DataFolder:
         """Every file that is there, whether or not a record names it."""
         names = os.listdir(self.root)
         return [name.partition(".")[0] for name in names if name.endswith((".parquet", ".bin"))]
+
+
+def _row_fingerprints(chunk: Chunk) -> dict[str, Any]:
+    """The fields of a `DataFile` by which its rows are recognised."""
+    return {
+        "digest": digest(chunk.rows.schema, chunk.hashes),
+        "first_row": chunk.hashes[0] if chunk.rows.height else 0,
+        "row_sum": row_sum(chunk.hashes),
+    }
 
 
 def arrow_cache_path(parquet: str) -> str:

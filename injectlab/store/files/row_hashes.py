@@ -1,5 +1,8 @@
 """Hashes of rows, by which equal rows are recognised before they are encoded."""
 
+from io import RawIOBase
+from typing import IO, Any, cast
+
 import polars as pl
 import xxhash
 from polars.datatypes import DataTypeClass
@@ -23,19 +26,31 @@ def hash_all_rows(rows: pl.LazyFrame) -> pl.Series:
 
 def digest(schema: pl.Schema, hashes: pl.Series) -> str:
     """A fingerprint of rows in their order, made from their `hash_rows`."""
-    total = xxhash.xxh3_128(repr(schema).encode())
-    total.update(hashes.rechunk().to_frame("").write_ipc_stream(None).getbuffer())
-    return _RELEASE + total.hexdigest()
+    stream = _HashingStream(repr(schema).encode())
+    hashes.rechunk().to_frame("").write_ipc_stream(cast(IO[bytes], stream))
+    return _RELEASE + stream.total.hexdigest()
 
 
 def row_sum(hashes: pl.Series) -> int:
     """A fingerprint of rows in any order. Those of several files add up, modulo 2**64."""
-    return int(hashes.hash().sum())  # Unmixed, the sum would miss values that trade rows.
+    # Unmixed, the sum would miss values that trade rows. By chunks, the same memory is used again.
+    return sum(int(chunk.hash().sum()) for chunk in hashes.get_chunks()) % 2**64
 
 
 def is_comparable(stored_digest: str) -> bool:
     """Whether `digest` would give the same again for the same rows."""
     return stored_digest.startswith(_RELEASE)
+
+
+class _HashingStream(RawIOBase):
+    """Hashes what is written to it. Keeping a copy first would cost several times as much."""
+
+    def __init__(self, start: bytes) -> None:
+        self.total = xxhash.xxh3_128(start)
+
+    def write(self, block: Any) -> int:
+        self.total.update(block)
+        return len(block)
 
 
 def _hashes_loosely(dtype: pl.DataType | DataTypeClass) -> bool:

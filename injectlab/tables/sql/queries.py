@@ -128,6 +128,11 @@ def where(
 def outline_query(sql: str) -> Outline:
     """Check that the text is one query."""
     _check_query(sql)
+    return _outline_query(sql)
+
+
+@lru_cache(maxsize=256)
+def _outline_query(sql: str) -> Outline:
     with _parsing(sql):
         return _outline(parse_tree(sql))
 
@@ -271,8 +276,9 @@ def _parsing(sql: str) -> Iterator[None]:
         raise InputError(f"The SQL {sql[:200]!r} has a syntax error{place}. Correct it.") from None
 
 
+@lru_cache(maxsize=256)
 def parse_tree(sql: str) -> "exp.Expr":
-    """sqlglot's tree of the text, in which names keep their positions."""
+    """sqlglot's tree of the text, in which names keep their positions. Do not change it."""
     import sqlglot
     from sqlglot import exp
 
