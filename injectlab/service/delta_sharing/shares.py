@@ -16,6 +16,7 @@ from injectlab.service.delta_sharing.columns import schema_string
 from injectlab.service.delta_sharing.names import find_name, shared_names, spelled
 from injectlab.service.delta_sharing.protocol import Json, as_uuid
 from injectlab.sharing.packages.dates import version_at
+from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import closed_reason
@@ -58,7 +59,8 @@ class Share:
         self.realm, self.state, self.name = realm, state, name
 
     def item(self) -> Json:
-        comment = {"comment": text} if (text := self.state.info.description) else {}
+        info = shown_info(self.realm, self.state, self.state.latest or self.state.last).info
+        comment = {"comment": info.description} if info.description else {}
         return {"name": self.name, "id": as_uuid(self.state.id), **comment}
 
     def check_schema(self, name: str) -> None:

@@ -18,11 +18,18 @@ from injectlab.notices import notify
 from injectlab.results import Outcome, Receipt
 from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.freshness import describe_lateness, late_since
+from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.status import Inspector, Status, composition
 from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, Report, unpack
-from injectlab.store.records.packages import AttachedFile, Member, PackageState, Version
+from injectlab.store.records.packages import (
+    AttachedFile,
+    Member,
+    PackageInfo,
+    PackageState,
+    Version,
+)
 from injectlab.store.records.tables import Link, Table
 from injectlab.tables.attached_files import file_listing, path_to_read
 from injectlab.tables.awaited import check_erasures_followed
@@ -90,16 +97,20 @@ class Package(Receipt):
         return describe_audience(self.state.audience, self.realm)
 
     @property
+    def info(self) -> PackageInfo:
+        return shown_info(self.realm, self.state, self.version).info
+
+    @property
     def description(self) -> str | None:
-        return self.state.info.description
+        return self.info.description
 
     @property
     def licence(self) -> str | None:
-        return self.state.info.licence
+        return self.info.licence
 
     @property
     def contact(self) -> str | None:
-        return self.state.info.contact
+        return self.info.contact
 
     @property
     def deprecated(self) -> str | None:
@@ -109,10 +120,11 @@ class Package(Receipt):
     @property
     def readme(self) -> str | None:
         """Its README, in Markdown. A damaged one is left out, with a notice."""
+        state = shown_info(self.realm, self.state, self.version).readme_of
         try:
-            return self.realm.hub.readme(self.state)
+            return self.realm.hub.readme(state)
         except StorageError:
-            notify(f'The README of package "{self.name}" is damaged. Its owner can run %doctor.')
+            notify(f'The README of package "{state.name}" is damaged. Its owner can run %doctor.')
             return None
 
     @property

@@ -55,6 +55,27 @@ def test_followers_move_others_are_told_and_switching_back_is_the_rollback(realm
     assert column(realm.projects(), "name") == ["a", "b", "pinned", "reader"]
 
 
+def test_a_container_shows_the_texts_of_its_target_unless_it_has_its_own(realm, reader):
+    def texts(ref):
+        package = realm.package(ref)
+        return package.description, package.readme, package.licence
+
+    realm.describe_package("sales_a", "Side A.", readme="# Refunds", licence="CC0-1.0")
+    assert texts("live") == ("Side A.", "# Refunds", "CC0-1.0")
+    assert column(realm.packages("live"), "description") == ["Side A."]
+    assert sorted(realm.search("refunds")["package"]) == ["live", "sales_a"]
+
+    build(realm, "b", 1)
+    realm.describe_package("sales_b", "Side B.", readme="# Returns")
+    realm.switch("live", to="sales_b")
+    realm.describe_package("live", "Sales.")
+    realm.switch("outer", to="live")
+    assert texts("live") == texts("outer") == ("Sales.", "# Returns", None)
+    assert texts("live@1") == ("Sales.", "# Refunds", "CC0-1.0")
+    realm.describe_package("live", "", readme="# Live")
+    assert texts("outer") == ("Side B.", "# Live", None)
+
+
 def test_only_the_idle_side_is_rebuilt_without_force(realm, reader):
     build(realm, "b", 1)
     realm.switch("live", to="sales_b")

@@ -1,0 +1,34 @@
+"""The texts that a package shows. A container takes those that it lacks from its target."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from injectlab.errors import InjectlabError
+from injectlab.store.realm.containers import is_holder
+from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.records.packages import PackageInfo, PackageState
+
+
+class ShownInfo(NamedTuple):
+    """A version's texts, and the package that holds its README."""
+
+    info: PackageInfo
+    readme_of: PackageState
+
+
+def shown_info(realm: RealmStore, state: PackageState, version: int) -> ShownInfo:
+    """They are read with the caller's rights, so a target that is closed to them gives none."""
+    shown, ref, seen = ShownInfo(state.info, state), state.ref(version), set()
+    with suppress(InjectlabError):  # The version's status says what is wrong.
+        while is_holder(state.source, state.name) and ref not in seen:
+            seen.add(ref)
+            targets = realm.hub.version(ref).upstream
+            if not (targets and (target := realm.hub.state_of(targets[0]))):
+                break
+            state, ref = target, targets[0]
+            own = {field: text for field, text in asdict(shown.info).items() if text}
+            holder = shown.readme_of if shown.info.readme else state
+            shown = ShownInfo(replace(state.info, **own), holder)
+    return shown
