@@ -65,9 +65,8 @@ def routes(site: Site) -> list[Route]:
 
 
 def application(site: Site) -> Application:
-    rules = [(Downloads.ROUTE, Downloads(site.signer), {}), *routes(site)]
     return Application(
-        [(re.escape(site.prefix) + path, target, given) for path, target, given in rules],
+        [(re.escape(site.prefix) + path, handler, given) for path, handler, given in routes(site)],
         default_handler_class=NoRouteHandler,
         default_handler_args={"site": site},
         log_function=_log_request,
@@ -79,11 +78,11 @@ async def serve(site: Site, host: str, port: int, tls: ssl.SSLContext | None) ->
     _take_folder(site.store.root)
     files.discard_unfinished(site.store)
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
-    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+    loop.set_default_executor(threads := ThreadPoolExecutor(_THREADS))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopped.set)
     server = HTTPServer(
-        application(site),
+        Downloads(site.signer, site.prefix, threads, application(site)),
         ssl_options=tls,
         xheaders=True,
         max_body_size=MAX_BODY_BYTES,

@@ -7,20 +7,25 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor, Future
 from datetime import timedelta
-from email.utils import formatdate
-from functools import partial
+from functools import lru_cache, partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from tornado.http1connection import HTTP1Connection
-from tornado.httputil import HTTPHeaders, HTTPMessageDelegate, HTTPServerRequest, ResponseStartLine
-from tornado.iostream import StreamClosedError
-from tornado.routing import Router
-from tornado.web import HTTPError
+from tornado.httputil import (
+    HTTPConnection,
+    HTTPHeaders,
+    HTTPMessageDelegate,
+    HTTPServerConnectionDelegate,
+    ResponseStartLine,
+    format_timestamp,
+)
+from tornado.web import Application, HTTPError
 
 from injectlab.service.leases import Leases
 from injectlab.store.backends.local import Folder
@@ -32,7 +37,7 @@ BLOCK_BYTES = 2**20
 
 _SECRET = "link-secret"
 _RANGE = re.compile(r"bytes=(\d{0,20})-(\d{0,20})", re.ASCII | re.IGNORECASE)
-_PARTIAL, _PAST_THE_END = HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+_date = lru_cache(maxsize=1)(format_timestamp)
 _EXPIRED = (
     "The link has expired. Read the table again. If it takes this long to download, ask the "
     "administrator to raise --link-lifetime"
@@ -48,7 +53,6 @@ _CLOSED = (
 )
 _HEADERS = {
     "Content-Type": "application/octet-stream",
-    "Accept-Ranges": "bytes",
     "Cache-Control": "private, no-store",
     "X-Content-Type-Options": "nosniff",
 }
@@ -96,85 +100,136 @@ class LinkSigner:
         return hmac.new(self._secret, f"{terms}/{key}".encode(), "sha256").hexdigest()
 
 
-class Downloads(Router):
-    """The route of the links. A scan makes many small requests, so it has no `RequestHandler`."""
+class Downloads(HTTPServerConnectionDelegate):
+    """Answers the links under `prefix`, and passes every other request to `application`.
 
-    ROUTE = r"download/([0-9]+(?:-[0-9a-f]+)?)/([0-9a-f]+)/(.+)"
+    A scan makes a request for each footer and column chunk. Routing, a `RequestHandler` and a task
+    would cost more than sending those bytes does, so a download has none of them.
+    """
 
-    def __init__(self, signer: LinkSigner) -> None:
-        self.signer = signer
+    ROUTE = r"download/([0-9]+(?:-[0-9a-f]+)?)/([0-9a-f]+)/([^?]+)(?:\?.*)?"
 
-    def find_handler(self, request: HTTPServerRequest, **route: Any) -> HTTPMessageDelegate:
-        link = [part.decode(errors="replace") for part in route["path_args"]]
-        return _Download(self.signer, link, request)
+    def __init__(
+        self, signer: LinkSigner, prefix: str, threads: Executor, application: Application
+    ) -> None:
+        self.signer, self.threads, self.application = signer, threads, application
+        self.route = re.compile(re.escape(prefix) + self.ROUTE)
+
+    def start_request(self, server_conn: object, request_conn: HTTPConnection) -> "_Request":
+        assert isinstance(request_conn, HTTP1Connection)
+        other = self.application.start_request(server_conn, request_conn)
+        return _Request(self, request_conn, other)
+
+
+class _Request(HTTPMessageDelegate):
+    """Passes a request to a `_Download` if its path is a link, and otherwise to `delegate`."""
+
+    def __init__(
+        self, site: Downloads, connection: HTTP1Connection, delegate: HTTPMessageDelegate
+    ) -> None:
+        self.site, self.connection, self.delegate = site, connection, delegate
+
+    def headers_received(self, start_line: Any, headers: HTTPHeaders) -> Awaitable[None] | None:
+        if link := self.site.route.fullmatch(start_line.path):
+            self.delegate = _Download(self.site, self.connection, link)
+        return self.delegate.headers_received(start_line, headers)
+
+    def data_received(self, chunk: bytes) -> Awaitable[None] | None:
+        return self.delegate.data_received(chunk)
+
+    def finish(self) -> None:
+        self.delegate.finish()
+
+    def on_connection_close(self) -> None:
+        self.delegate.on_connection_close()
 
 
 class _Download(HTTPMessageDelegate):
     """Sends a file, or one range of it, a block at a time and as fast as the reader takes it."""
 
-    def __init__(self, signer: LinkSigner, link: Sequence[str], request: HTTPServerRequest) -> None:
-        assert isinstance(request.connection, HTTP1Connection)
-        self.signer, self.link, self.request = signer, link, request
-        self.connection = request.connection
+    def __init__(self, site: Downloads, connection: HTTP1Connection, link: re.Match[str]) -> None:
+        self.site, self.connection, self.link = site, connection, link
+
+    def headers_received(self, start_line: Any, headers: HTTPHeaders) -> None:
+        self.method, self.wanted = start_line.method, headers.get("Range")
+        self.address = getattr(self.connection.context, "remote_ip", None)
 
     def finish(self) -> None:
         """Tornado calls this when it has read the request."""
-        self._task = asyncio.create_task(self._answer())
+        self._in_thread(self._open, then=self._send_first)
 
-    async def _answer(self) -> None:
-        try:
-            await self._send()
-        except HTTPError as error:
-            self._refuse(error)
-        except Exception as error:
-            if not isinstance(error, StreamClosedError | FileNotFoundError):  # Gone part-way.
-                log.exception("A download failed")
-            self.connection.close()
+    def _in_thread(self, read: Callable[[], bytes], then: Callable[[bytes], None]) -> None:
+        def go_on(done: Future[bytes]) -> None:
+            try:
+                then(done.result())
+            except HTTPError as error:
+                self._refuse(error)
+            except Exception as error:
+                if not isinstance(error, FileNotFoundError):  # It was removed part-way.
+                    log.exception("A download failed")
+                self.connection.close()
 
-    async def _send(self) -> None:
-        in_thread = partial(asyncio.get_running_loop().run_in_executor, None)
-        # A hop to a thread costs more than a small read, so the first does all that it can.
-        path, size, asked, block = await in_thread(self._begin)
-        span, headers = range(size) if asked is None else asked, _HEADERS.copy()
-        status = HTTPStatus.OK if asked is None else _PARTIAL if span else _PAST_THE_END
-        if asked is not None:
-            which = f"{span.start}-{span.stop - 1}" if span else "*"
-            headers["Content-Range"] = f"bytes {which}/{size}"
-        sent = self._start(status, headers, len(span), block)
-        for at in span[len(block) :: BLOCK_BYTES] if block else ():
-            await sent
-            sent = self.connection.write(await in_thread(_read_block, path, range(at, span.stop)))
-        self.connection.finish()
+        on_the_loop = partial(asyncio.get_running_loop().call_soon_threadsafe, go_on)
+        self.site.threads.submit(read).add_done_callback(on_the_loop)
 
-    def _begin(self) -> tuple[str, int, range | None, bytes]:
-        """The file's path and size, the range that was asked for, and its first block."""
-        if self.request.method not in ("GET", "HEAD"):
+    def _open(self) -> bytes:
+        """Check the link, and read the first block. A hop to a thread costs more than either."""
+        if self.method not in ("GET", "HEAD"):
             raise HTTPError(405, reason="A link can only be read")
-        path = self.signer.check(*self.link)
+        terms, signature, key = self.link.groups()
+        self.path = self.site.signer.check(terms, signature, unquote(key))
         try:
-            size = Path(path).stat().st_size
-            span = requested_range(self.request.headers.get("Range"), size)
-            sent = range(size) if span is None else span
-            block = _read_block(path, sent) if sent and self.request.method == "GET" else b""
+            self.size = Path(self.path).stat().st_size
+            self.asked = requested_range(self.wanted, self.size)
+            self.unsent = range(self.size) if self.asked is None else self.asked
+            return self._read() if self.unsent and self.method == "GET" else b""
         except FileNotFoundError:
             raise HTTPError(404, reason="The file has been removed") from None
-        return path, size, span, block
+
+    def _read(self) -> bytes:
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            return os.pread(descriptor, min(len(self.unsent), BLOCK_BYTES), self.unsent.start)
+        finally:
+            os.close(descriptor)
+
+    def _send_first(self, block: bytes) -> None:
+        if (span := self.asked) is None:
+            status, headers = HTTPStatus.OK, {"Accept-Ranges": "bytes"}
+        elif span:
+            status = HTTPStatus.PARTIAL_CONTENT
+            headers = {"Content-Range": f"bytes {span.start}-{span.stop - 1}/{self.size}"}
+        else:
+            status = HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+            headers = {"Content-Range": f"bytes */{self.size}"}
+        self._follow(block, self._start(status, headers, len(self.unsent), block))
+
+    def _send_next(self, block: bytes) -> None:
+        self._follow(block, self.connection.write(block))
+
+    def _follow(self, block: bytes, sent: asyncio.Future[None]) -> None:
+        """Read the next block once this one has gone out, unless the reader has left."""
+        self.unsent = self.unsent[len(block) :]
+        if block and self.unsent and not self.connection.stream.closed():
+            sent.add_done_callback(lambda _: self._in_thread(self._read, then=self._send_next))
+        else:
+            self.connection.finish()
 
     def _refuse(self, error: HTTPError) -> None:
         """The log leaves out the link, which grants access."""
-        request, status = self.request, HTTPStatus(error.status_code)
-        if status != HTTPStatus.NOT_FOUND:
-            log.info("%d - %s download (%s)", status, request.method, request.remote_ip)
-        text = f"{error.reason}.\n".encode()
-        headers = _HEADERS | {"Content-Type": "text/plain; charset=utf-8"}
-        self._start(status, headers, len(text), b"" if request.method == "HEAD" else text)
+        if (status := HTTPStatus(error.status_code)) != HTTPStatus.NOT_FOUND:
+            log.info("%d - %s download (%s)", status, self.method, self.address)
+        text, headers = f"{error.reason}.\n".encode(), {"Content-Type": "text/plain; charset=utf-8"}
+        self._start(status, headers, len(text), b"" if self.method == "HEAD" else text)
         self.connection.finish()
 
     def _start(
         self, status: HTTPStatus, headers: dict[str, str], length: int, block: bytes
-    ) -> Awaitable[None]:
+    ) -> asyncio.Future[None]:
         line = ResponseStartLine("HTTP/1.1", status, status.phrase)
-        headers |= {"Content-Length": str(length), "Date": formatdate(usegmt=True)}
+        headers = (
+            _HEADERS | headers | {"Content-Length": str(length), "Date": _date(int(time.time()))}
+        )
         return self.connection.write_headers(line, HTTPHeaders(headers), block)
 
 
@@ -191,11 +246,3 @@ def requested_range(header: str | None, size: int) -> range | None:
     if last and int(last) < int(first):
         return None
     return range(int(first), min(int(last) + 1, size) if last else size)
-
-
-def _read_block(path: str, span: range) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.pread(descriptor, min(len(span), BLOCK_BYTES), span.start)
-    finally:
-        os.close(descriptor)

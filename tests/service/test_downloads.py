@@ -34,8 +34,7 @@ def port(signer):
     sockets, loop, stop = bind_sockets(0, "127.0.0.1"), asyncio.new_event_loop(), asyncio.Event()
 
     async def serve():
-        route = (f"/{Downloads.ROUTE}", Downloads(signer))
-        server = HTTPServer(Application([route]))
+        server = HTTPServer(Downloads(signer, "/", ThreadPoolExecutor(), Application()))
         server.add_sockets(sockets)
         await stop.wait()
         server.stop()
@@ -89,6 +88,7 @@ def test_a_link_opens_one_file_until_it_expires(signer, port, tmp_path, caplog):
     path, expires = signer.sign("a file")
     assert fetch(port, path.replace("a%20file", "link-secret"))[0] == 403
     assert fetch(port, path + "%ff", "HEAD")[::2] == (403, b"")
+    assert fetch(port, path + "?from=a/tool")[2] == DATA
     assert fetch(port, path, "DELETE")[0] == 405
     assert fetch(port, path.replace(str(expires), str(expires + 1)))[0] == 403
     expired = LinkSigner(signer.root, timedelta(0)).sign("a file").path
