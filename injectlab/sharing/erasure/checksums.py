@@ -32,6 +32,8 @@ def redacted(table: Table) -> Table:
     log = LoadLog(
         recent=loads, older=_redacted_files(log.older), updates=_redacted_files(log.updates)
     )
+    if not loads or table.ledger.content != table.base.content:  # It was not this table's log.
+        log = LoadLog(ERASED)
     parts = tuple(map(_redacted_part, without_given(table).parts))
     return replace(table.without_batches(), parts=parts, ledger=log)
 

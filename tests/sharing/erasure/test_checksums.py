@@ -4,9 +4,11 @@ import re
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from injectlab import Realm
-from injectlab.errors import InputError
+from injectlab.errors import AccessError, InputError
+from injectlab.store.log.codec import seal
 from injectlab.tables.load import batches, load_log
 from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
 from tests.support.traces import traces
@@ -92,6 +94,9 @@ def test_a_hub_service_forgets_old_fingerprints(service):
         (2, None),
         (1, None),
     ]
+    objects, state = source._open.realm.hub.objects, service.realm("ann").package("core").state
+    with pytest.raises(AccessError, match="cannot be replaced"):
+        objects.replace("packages/core/state/2", seal(replace(state, listed=False)))
 
 
 @pytest.fixture
