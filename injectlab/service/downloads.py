@@ -10,7 +10,7 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
 from datetime import timedelta
-from functools import lru_cache, partial
+from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -169,8 +169,8 @@ class _Download(HTTPMessageDelegate):
                     log.exception("A download failed")
                 self.connection.close()
 
-        on_the_loop = partial(asyncio.get_running_loop().call_soon_threadsafe, go_on)
-        self.site.threads.submit(read).add_done_callback(on_the_loop)
+        loop, reading = asyncio.get_running_loop(), self.site.threads.submit(read)
+        reading.add_done_callback(lambda done: loop.call_soon_threadsafe(go_on, done))
 
     def _open(self) -> bytes:
         """Check the link, and read the first block. A hop to a thread costs more than either."""

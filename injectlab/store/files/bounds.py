@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import polars as pl
 from polars._plr import _delta_file_stats
+from polars._typing import PolarsDataType
 
 
 def has_exact_bounds(dtype: pl.DataType) -> bool:
@@ -23,7 +24,7 @@ def from_footers(
     """One row for each file, as `_table_statistics` has it. A null is a bound that is unknown."""
     summaries = [_summary(footer, list(columns)) for footer in footers]
 
-    def series(part: str, name: str, dtype: pl.DataType) -> pl.Series:
+    def series(part: str, name: str, dtype: PolarsDataType) -> pl.Series:
         values = [summary.get(part, {}).get(name) for summary in summaries]
         if dtype == pl.Date:
             return pl.Series(values, dtype=pl.String).str.to_date("%Y-%m-%d", strict=False)
