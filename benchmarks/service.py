@@ -141,11 +141,12 @@ def changes(service: RunningService, source: Project) -> None:
         "update 1%, scattered": lambda: source.update_rows(
             "t", "l_partkey % 100 = 0", l_quantity=more
         ),
+        "delete 1%, scattered": lambda: source.delete_rows("t", "l_partkey % 100 = 1"),
     }
     rows = []
     for name, edit in edits.items():
         sent = bytes_sent(lambda edit=edit: (edit(), source.create_package("p")))
-        rows.append((name, sent / 1e6, sent / size))
+        rows.append((name, sent / 1e6, f"{sent / size:.1%}"))
     print_table("Publishing again", ["change", "MB sent", "share of the table"], rows)
 
 
