@@ -114,7 +114,9 @@ def unreachable(location: str, error: OSError) -> UnreachableError:
 class _CheckedReader(FileReaderBuilder, FileReader):
     """Reads all of a link's files as one source, and checks each after reading its rows.
 
-    A native scan has no step that runs afterwards, so it would carry on in a rewritten file.
+    A native scan has no step that runs afterwards, so it would carry on in a rewritten file, even
+    one that is held open. A check on each batch above it misses the rows that a filter drops. A
+    last check in a union sees those, but keeps slices and row numbers from reaching the files.
     """
 
     link: LinkedData
