@@ -17,6 +17,12 @@ def names(frame):
     return frame.collect()["name"].to_list()
 
 
+def clean_up(realms):
+    """Consumers go first, as their old versions pin their sources'."""
+    for realm in reversed(realms):
+        realm.gc(grace="0s")
+
+
 @pytest.fixture
 def small_files(monkeypatch):
     monkeypatch.setattr(chunking, "MIN_FILE_ROWS", 4)

@@ -10,7 +10,7 @@ from injectlab import Realm
 from injectlab.errors import AccessError, InputError
 from injectlab.store.log.codec import seal
 from injectlab.tables.load import batches, load_log
-from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
+from tests.sharing.erasure.conftest import PERSON, WHERE, clean_up, members, names
 from tests.support.traces import traces
 
 CHECKSUM = re.compile(r"[0-9a-f]{32}|\d{15,}")
@@ -53,8 +53,7 @@ def history(folder, inbox, who, is_collected):
         team.refresh()
         team.create_package("plus")
         team.sync()
-        for realm in reversed(realms):
-            realm.gc(grace="0s")
+        clean_up(realms)
     before = checksums(folder)
     source.erase("t", "id = 2")
     assert names(team["t"])[:2] == ["cy", "di"]

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from tests.sharing.erasure.conftest import PERSON, WHERE, members, names
+from tests.sharing.erasure.conftest import PERSON, WHERE, clean_up, members, names
 from tests.support.traces import traces
 
 
@@ -34,8 +34,7 @@ def test_values_added_for_a_row_that_no_version_has_any_more(apart, chain, tmp_p
     middle.refresh()
     middle.create_package("plus")
     end.refresh()
-    for realm in reversed(apart):
-        realm.gc(grace="0s")
+    clean_up(apart)
     assert [bool(traces(PERSON, realm.path)) for realm in apart] == [False, True, True]
 
     result = source.erase("t", "id = 2")
