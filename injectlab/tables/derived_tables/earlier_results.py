@@ -28,6 +28,7 @@ from injectlab.tables.scan import scan_own
 
 # Totals that differ by more than this have changed, so their inputs need not be compared.
 MAX_ROUNDING = 1e-11
+MAX_REMAINDER = 1e-3  # Of large terms that cancel out, where all that is left is rounding.
 
 
 class _Computation(NamedTuple):
@@ -84,7 +85,8 @@ def _is_close(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> bool:
     totals = floats.filter(floats.is_finite()).abs().sum()
     before, after = (collect(scan_own(draft.project, f).select(totals)) for f in (files, rows))
     return before.schema == after.schema and all(
-        isclose(one.item(), after[one.name].item(), rel_tol=MAX_ROUNDING) for one in before
+        isclose(one.item(), after[one.name].item(), rel_tol=MAX_ROUNDING, abs_tol=MAX_REMAINDER)
+        for one in before
     )
 
 

@@ -74,6 +74,17 @@ def test_a_change_as_small_as_rounding_is_still_a_change(project):
     assert project.update_rows("t", "id = 0", x="x + 1e-12").notes
 
 
+def test_a_total_that_is_only_rounding_is_no_change(realm):
+    project = realm.project("books", create=True)
+    amounts = pl.DataFrame({"x": np.concatenate([np.sin(IDS), -np.sin(IDS)]) * 1e6})
+    project.load_table("t", amounts)
+    project.derive_table("balance", "SELECT sum(x) AS x FROM t")
+    for seed in range(3):
+        assert not project.load_table(
+            "t", amounts.sample(fraction=1, shuffle=True, seed=seed)
+        ).notes
+
+
 def test_one_that_waits_is_compared_with_the_inputs_of_its_version(realm, project):
     project.derive_table("d", SUMS, wait=True)
     project.create_package("out", ["d"])
