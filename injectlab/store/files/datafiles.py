@@ -28,6 +28,7 @@ from injectlab.store.files.row_hashes import digest, row_sum
 from injectlab.store.records.base import Compression, DataFile, data_file_name, new_id
 
 ROW_GROUP_ROWS = 2**17
+_BATCH_ROWS = 2**16  # Polars queues several, and fresh memory costs as much as hashing the rows.
 _WRITERS = 3
 _MIN_THREAD_ROWS = 2**12  # For fewer, a thread costs more than it saves.
 
@@ -70,7 +71,7 @@ class DataFolder:
 
         def write_all(stopped: Event) -> tuple[DataFile, ...]:
             schema = frame.collect_schema()
-            batches = frame.collect_batches(chunk_size=min(file_rows(len(schema)), ROW_GROUP_ROWS))
+            batches = frame.collect_batches(chunk_size=min(file_rows(len(schema)), _BATCH_ROWS))
             if sizes is None:
                 chunks: Iterable[Chunk | DataFile] = cut_around(batches, schema, reuse)
             else:
