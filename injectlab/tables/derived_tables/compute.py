@@ -15,7 +15,11 @@ from injectlab.store.records.packages import origins_of
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables import sql
 from injectlab.tables.columns import col, unused_name
-from injectlab.tables.derived_tables.row_order import is_reshuffled, with_sorted_groups
+from injectlab.tables.derived_tables.row_order import (
+    files_worth_seeking,
+    is_reshuffled,
+    with_sorted_groups,
+)
 from injectlab.tables.load.put import check_new_key, replace_rows, reusable_files
 from injectlab.tables.load.schema import current_names
 from injectlab.tables.scan import scan, scan_own
@@ -98,9 +102,10 @@ def _write_result(
 ) -> tuple[DataFile, ...]:
     frame = sql.run_repeatably(derivation.sql, input_frames(draft, derivation, inputs))
     earlier = reusable_files(draft, old)
+    sought = files_worth_seeking(derivation.sql, earlier)
     with explained("The query failed", "Nothing was changed."):
         frame = with_sorted_groups(frame, derivation.sql)
-        rows = draft.write(frame, reuse=earlier, compression=old.compression if old else "lz4")
+        rows = draft.write(frame, reuse=sought, compression=old.compression if old else "lz4")
     return earlier if is_reshuffled(draft.project, derivation.sql, earlier, rows) else rows
 
 

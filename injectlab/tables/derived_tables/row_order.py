@@ -32,6 +32,13 @@ def with_sorted_groups(result: pl.LazyFrame, query: str) -> pl.LazyFrame:
     return (groups.sort(cols(by), nulls_last=True) if is_small else groups).lazy()
 
 
+def files_worth_seeking(query: str, earlier: Sequence[DataFile]) -> Sequence[DataFile]:
+    """The earlier files, unless the rows come in so new an order that none would be found."""
+    clauses = sql.parse_tree(query).unnest().args
+    is_scattered = any(map(clauses.get, ("joins", *_GROUPING))) and not clauses.get("order")
+    return () if is_scattered and sum(f.rows for f in earlier) > MAX_SORTED_ROWS else earlier
+
+
 def is_reshuffled(
     project: OpenProject, query: str, earlier: Sequence[DataFile], new: Sequence[DataFile]
 ) -> bool:
