@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -18,6 +18,8 @@ STOP_SECONDS = 0.5
 
 _bars: dict[object, Any] = {}  # At most one, since a notebook cannot redraw two.
 _drawing = threading.RLock()
+_awaited: ContextVar[list[Callable[[int], None]]] = ContextVar("awaited")
+"""Inside `interruptible` work, the `advance` of each `progress` that is under way."""
 
 
 @contextmanager
@@ -46,11 +48,15 @@ def progress(label: str, *, unit: str, total: int | None = None) -> Iterator[Cal
                     leave=False,
                 )
 
+    under_way = _awaited.get([])
+    under_way.append(advance)
     try:
         yield advance
     finally:
-        if advance in _bars:
-            _remove_bar()
+        with _drawing:
+            under_way.remove(advance)
+            if advance in _bars:
+                _remove_bar()
 
 
 def interruptible(work: Callable[[threading.Event], T]) -> T:
@@ -64,8 +70,10 @@ def interruptible(work: Callable[[threading.Event], T]) -> T:
     if threading.current_thread() is not threading.main_thread():
         return work(stopped)
     outcome: Future[T] = Future()
+    under_way: list[Callable[[int], None]] = []
 
     def run() -> None:
+        _awaited.set(under_way)
         try:
             outcome.set_result(work(stopped))
         except BaseException as error:
@@ -74,6 +82,10 @@ def interruptible(work: Callable[[threading.Event], T]) -> T:
     try:
         # A daemon, so that work which was left behind does not keep the process from ending.
         threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+        while wait([outcome], QUIET_SECONDS).not_done:
+            with _drawing:
+                for advance in under_way:  # Show its bar, though its first rows may be far off.
+                    advance(0)
         return outcome.result()
     except BaseException:
         stopped.set()

@@ -9,6 +9,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
+from injectlab import progress
 from injectlab.store.log.commit_log import Log
 from tests.support.postgres import postgres, postgres_server  # noqa: F401
 
@@ -57,6 +58,19 @@ def test_a_load_from_a_frame_stops_and_leaves_no_file(retail, realm):
     before = set(realm.path.rglob("*.parquet"))
     interrupt("load_table('sales', side.join(side, how='cross').select(pl.col('n') < 0))")
     assert set(realm.path.rglob("*.parquet")) == before
+
+
+def test_a_bar_shows_before_the_first_rows_come(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "_is_watched", lambda: True)
+
+    def work(stopped):
+        with progress.progress("Sorting", unit="rows"):
+            while not progress._bars:
+                stopped.wait(0.01)
+
+    progress.interruptible(work)
+    assert "Sorting: 0" in capsys.readouterr().err and not progress._bars
 
 
 def test_a_query_in_sqlite_is_left_behind(retail, tmp_path):
