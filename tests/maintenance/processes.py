@@ -1,4 +1,4 @@
-"""Child processes that start at once, as forks of a server that has only imported injectlab."""
+"""Child processes that start at once, as forks of a server that has only imported their modules."""
 
 import multiprocessing
 import os
@@ -8,7 +8,11 @@ import warnings
 from contextlib import contextmanager
 
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(["injectlab", "sqlglot", "pytest"])
+_COMMANDS = ["maintenance.gc.command", "sharing.inject.refresh", "sharing.packages.switch"]
+_COMMANDS += ["sharing.inject.detach", "tables.load.commands", "tables.load.row_changes"]
+forks.set_forkserver_preload(
+    ["pytest", "sqlglot.dialects.postgres", *(f"injectlab.{name}" for name in _COMMANDS)]
+)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def test_kills_at_random_moments(tmp_path):
     chance, lab = random.Random(7), Lab(tmp_path / "realm")
     model, position = lab.set_up(), 0
     took, interrupted, survived = {}, Counter(), Counter()
-    while interrupted.total() < KILLS:
+    while interrupted.total() < KILLS or min(interrupted[command] for command in CYCLE) < 5:
         with child(work, lab.realm.path, model, position) as (process, pipe):
             # The first child goes round once, which shows how long each command takes.
             heard = [
@@ -62,7 +62,6 @@ def test_kills_at_random_moments(tmp_path):
         survived[command] += seen != model
         model, position = seen, CYCLE.index(command) + 1
     print(f"interrupted: {dict(interrupted)}; had committed: {dict(survived)}")
-    assert min(interrupted[command] for command in CYCLE) >= 5
     assert_nothing_is_left_over(lab, model)
 
 

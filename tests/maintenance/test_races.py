@@ -36,8 +36,12 @@ def consume(pipe, path, name):
 
 @pytest.mark.timeout(900)
 def test_gc_racing_inject_and_refresh(realm, monkeypatch):
-    """Each round publishes a version and collects the one before, just as two others pin that."""
-    chance, outcomes, took = random.Random(7), Counter(), 0.01
+    """Each round publishes a version and collects the one before, just as two others pin that.
+
+    The injector starts later after each win and earlier after each loss. So on any machine it
+    keeps arriving at the moment when the race is decided.
+    """
+    chance, outcomes, took, lateness = random.Random(7), Counter(), 0.01, 0.5
     monkeypatch.setenv("JUPYTERHUB_USER", "steward")  # So that gc looks at this project alone.
     steward = injectlab.Realm(realm.path)
     source = steward.project("source", create=True)
@@ -51,13 +55,16 @@ def test_gc_racing_inject_and_refresh(realm, monkeypatch):
         for old in range(1, ROUNDS + 1):
             source.load_table("t", rows(old + 1))
             refresher.send((chance.uniform(0, took), None))
-            injector.send((chance.uniform(0, took), f"p@{old}"))
+            pause = took * (lateness + chance.uniform(-0.3, 0.3))
+            injector.send((max(pause, 0), f"p@{old}"))
+            time.sleep(max(-pause, 0))
             start = time.monotonic()
             source.create_package("p")
             steward.gc(NONE)
             took = 0.9 * took + 0.1 * (time.monotonic() - start)
 
             is_injected, is_refreshed = injector.recv(), refresher.recv()
+            lateness += 0.02 if is_injected else -0.02
             injector.send("read"), refresher.send("read")
             assert injector.recv() == (old if is_injected else None)
             before, pinned = pinned, refresher.recv()
@@ -65,7 +72,7 @@ def test_gc_racing_inject_and_refresh(realm, monkeypatch):
             outcomes["injected" if is_injected else "injection refused"] += 1
             outcomes[f"refreshed to {pinned - old:+}" if is_refreshed else "refresh refused"] += 1
     print(dict(outcomes))
-    assert outcomes["injected"] > 20 and outcomes["injection refused"] > 20
+    assert min(outcomes["injected"], outcomes["injection refused"]) > ROUNDS / 10
     assert len(collected(realm)) > ROUNDS - 10
 
 

@@ -126,6 +126,18 @@ def test_sql_that_fails_on_the_data_gives_one_short_error(lab, line):
     assert not re.search("Traceback|plan", text)
 
 
+@pytest.fixture(scope="module")
+def slow_inputs(lab):
+    lab.run(
+        "side = pl.LazyFrame({'n': range(10**6)})\n"
+        "endless = side.join(side, how='cross').select(pl.col('n') < 0)\n"
+        "rows = side.join(pl.LazyFrame({'text': ['é' * 50]}), how='cross')\n"
+        "rows = pl.concat([rows] * 10)\n"
+        "%load_table many rows"
+    )
+
+
+@pytest.mark.usefixtures("slow_inputs")
 @pytest.mark.parametrize(
     "line",
     [
@@ -134,13 +146,6 @@ def test_sql_that_fails_on_the_data_gives_one_short_error(lab, line):
     ],
 )
 def test_an_interrupt_stops_a_write_and_says_so_in_a_line(lab, line):
-    lab.run(
-        "side = pl.LazyFrame({'n': range(10**6)})\n"
-        "endless = side.join(side, how='cross').select(pl.col('n') < 0)\n"
-        "rows = side.join(pl.LazyFrame({'text': ['é' * 50]}), how='cross')\n"
-        "rows = pl.concat([rows] * 20)\n"
-        "%load_table many rows"
-    )
     project = injectlab.Realm(lab.server.realm).project("shop")
     before = project.tables(), set(lab.server.realm.rglob("*.parquet"))
     type_cell(lab, line)
