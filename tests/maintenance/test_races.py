@@ -38,10 +38,10 @@ def consume(pipe, path, name):
 def test_gc_racing_inject_and_refresh(realm, monkeypatch):
     """Each round publishes a version and collects the one before, just as two others pin that.
 
-    The injector starts later after each win and earlier after each loss. So on any machine it
-    keeps arriving at the moment when the race is decided.
+    Each of the two starts later after it has pinned the old version, and earlier after it has not.
+    So on any machine they keep arriving at the moment when the race is decided.
     """
-    chance, outcomes, took, lateness = random.Random(7), Counter(), 0.01, 0.5
+    chance, outcomes, took, lateness = random.Random(7), Counter(), 0.01, Counter()
     monkeypatch.setenv("JUPYTERHUB_USER", "steward")  # So that gc looks at this project alone.
     steward = injectlab.Realm(realm.path)
     source = steward.project("source", create=True)
@@ -54,25 +54,29 @@ def test_gc_racing_inject_and_refresh(realm, monkeypatch):
         pinned = 1
         for old in range(1, ROUNDS + 1):
             source.load_table("t", rows(old + 1))
-            refresher.send((chance.uniform(0, took), None))
-            pause = took * (lateness + chance.uniform(-0.3, 0.3))
-            injector.send((max(pause, 0), f"p@{old}"))
-            time.sleep(max(-pause, 0))
+            refs = {refresher: None, injector: f"p@{old}"}
+            pauses = {pipe: took * (lateness[pipe] + chance.uniform(0, 0.5)) for pipe in refs}
+            head_start = max(0, -min(pauses.values()))
+            for pipe, ref in refs.items():
+                pipe.send((pauses[pipe] + head_start, ref))
+            time.sleep(head_start)
             start = time.monotonic()
             source.create_package("p")
             steward.gc(NONE)
             took = 0.9 * took + 0.1 * (time.monotonic() - start)
 
             is_injected, is_refreshed = injector.recv(), refresher.recv()
-            lateness += 0.02 if is_injected else -0.02
             injector.send("read"), refresher.send("read")
             assert injector.recv() == (old if is_injected else None)
             before, pinned = pinned, refresher.recv()
             assert pinned in ((old, old + 1) if is_refreshed else (before,))
+            lateness[refresher] += 0.02 if pinned == old else -0.02
+            if old not in (before, pinned):  # Otherwise the refresher's pin kept the version.
+                lateness[injector] += 0.02 if is_injected else -0.02
             outcomes["injected" if is_injected else "injection refused"] += 1
             outcomes[f"refreshed to {pinned - old:+}" if is_refreshed else "refresh refused"] += 1
     print(dict(outcomes))
-    assert min(outcomes["injected"], outcomes["injection refused"]) > ROUNDS / 10
+    assert outcomes["injected"] > 20 and outcomes["injection refused"] > 20
     assert len(collected(realm)) > ROUNDS - 10
 
 
