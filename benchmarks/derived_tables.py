@@ -33,6 +33,9 @@ QUERIES = {
     "a join with orders": """
         SELECT l_orderkey, l_linenumber, l_quantity, o_custkey, o_orderdate
         FROM lineitem JOIN orders ON l_orderkey = o_orderkey""",
+    "the top 10 by a sum of floats": """
+        SELECT l_suppkey, sum(CAST(l_quantity AS DOUBLE)) AS quantity
+        FROM lineitem GROUP BY l_suppkey ORDER BY quantity DESC LIMIT 10""",
 }
 
 

@@ -65,14 +65,20 @@ def aggregated_rows(sql: str, tables: Tables) -> pl.LazyFrame | None:
 
 
 def _only_shows_totals(tree: "exp.Expr") -> bool:
-    """Whether each total is a column of the result, which has a row for every group."""
+    """Whether each total is a column of the result, or a factor of one, for every group."""
     from sqlglot import exp
 
     if not _unordered_nodes(tree) or any(map(tree.args.get, _CHOOSING_CLAUSES)):
         return False
     shown = [item.unalias() for item in tree.expressions]
-    totals = (each for each in tree.find_all(exp.AggFunc) if each.key not in _EXACT)
-    return all(total.parent_select is tree and total in shown for total in totals)
+
+    def is_shown(node: exp.Expr) -> bool:
+        if isinstance(node.parent, exp.Alias | exp.Div | exp.Mul | exp.Neg | exp.Paren):
+            return is_shown(node.parent)
+        is_sort_key = isinstance(node.parent, exp.Ordered) and node.parent_select is tree
+        return node.parent is tree or (is_sort_key and node in shown)
+
+    return all(is_shown(each) for each in tree.find_all(exp.AggFunc) if each.key not in _EXACT)
 
 
 def _unordered_nodes(tree: "exp.Expr") -> list["exp.Expr"]:

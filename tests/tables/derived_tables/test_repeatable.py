@@ -31,6 +31,7 @@ QUERIES = [
     "GROUP BY label",
     f"SELECT * FROM ({SUMS}) AS u WHERE g > 0",
     f"{SUMS} ORDER BY s DESC LIMIT 3",
+    "SELECT g, sum(x) AS s, round(sum(x), 9) AS r FROM t WHERE g > 0 GROUP BY g",
     f"{SUMS} HAVING avg(x) > 2",
     "SELECT g, avg(y) / (SELECT sum(x) FROM t WHERE g > 0) AS a FROM t WHERE g > 0 GROUP BY g",
     "SELECT * FROM (SELECT g, stddev(y) AS s, variance(k) AS v, corr(x, y) AS r, "

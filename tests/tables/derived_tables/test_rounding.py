@@ -43,6 +43,7 @@ def project(realm, monkeypatch):
     "query",
     [
         SUMS,
+        "SELECT g, 100 * (sum(x) / sum(x * x)) AS ratio FROM t WHERE g < 3 GROUP BY g",
         "SELECT avg(x) AS a, stddev(x) AS s, count(*) AS n FROM t WHERE g // 3 = 0",
         "SELECT label, sum(t.x) AS s FROM t JOIN labels USING (g) WHERE label <> 'c' GROUP BY 1",
         "WITH u AS (SELECT * FROM t WHERE g < 3) SELECT g % 2 AS odd, sum(x) AS s FROM u "
