@@ -196,7 +196,10 @@ class ProjectMethods:
         Use it for a request under data protection law. Version numbers and pins stay, with all other
         rows. Derived columns and tables are computed again, in every version. Consumers stop seeing
         the rows at once, and drop what they derived from them at their next access. The condition is
-        not stored. If the command is interrupted, run it again.
+        not stored. Run it again to see who has yet to follow, or if it was interrupted.
+
+        Even if no row matches, it removes leftovers here and in consumers, such as added values for
+        absent rows, old checksums and the messages of runs.
 
         Args:
             table: A table that this project loaded. It may have been dropped since.
