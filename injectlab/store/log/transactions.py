@@ -253,13 +253,13 @@ class Transaction:
                 record = draft.as_commit(project.realm.user)
                 # From here on, the commit may succeed despite an error, so its files must stay.
                 won, self.written = None, self._unused_files()
-                project.commits_begun += 1
                 won = self._append(record)
-                project.commits_begun -= not won
         finally:
             if won is False:
                 self.written = removable
                 project.link.abandon(draft)
+            else:
+                project.commits_begun += 1
         if won:
             project.store.remember(draft.base.revision + 1, draft.changes.values())
             project.link.announce(draft)
