@@ -46,10 +46,23 @@ _KINDS: tuple[type[Item], ...] = (
 
 def prepare_redaction(draft: Draft, table_names: Collection[str]) -> None:
     """Remove messages, and store items whole, so that none builds on a form that will change."""
+    _forget_mirror_inputs(draft)
     tables = (table for table in draft.all(Table) if table.name in table_names)
     versions = (new for _, new in draft.changed(Version) if new)
     for item in (*tables, *versions, *(item for kind in _KINDS for item in draft.all(kind))):
         draft.put_whole(without_messages(item))
+
+
+def _forget_mirror_inputs(draft: Draft) -> None:
+    """Remove mirrors' fingerprints of what they read. Their next run makes new ones.
+
+    Without its `basis` a mirror is made anew, so that stays if no lookup can have changed.
+    """
+    changed = {new.name for kind in (Table, Entity) for _, new in draft.changed(kind) if new}
+    unchanged = {*draft.names(Table), *draft.names(Entity)} - changed
+    for sources in draft.all(TableSources):
+        is_intact = not changed or unchanged.issuperset(sources.lookups)
+        draft.put(replace(sources, inputs="", basis=sources.basis if is_intact else ""))
 
 
 def redact_old_records(project: OpenProject, revision: int, ids: Collection[str]) -> None:

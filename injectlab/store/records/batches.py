@@ -20,6 +20,8 @@ class Batch(Record, frozen=True):
         start: The position of the first row that the table still has of those that it added.
             `UNPLACED` if those rows are scattered, or if it is not known where they are.
         end: The position after the last.
+        modified: The file's modification time, in nanoseconds. It tells the file from another of
+            its size, once an erasure has removed its checksum.
     """
 
     id: str
@@ -30,6 +32,7 @@ class Batch(Record, frozen=True):
     skipped: int = 0
     start: int = 0
     end: int = 0
+    modified: int = 0
 
     @property
     def is_placed(self) -> bool:

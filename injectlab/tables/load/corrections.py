@@ -91,7 +91,7 @@ def new_batch(
             is_known |= _has_rows_left(*_row_hashes(draft, fit, [last]))
     has_others = if_changed == "replace" and len(earlier) > 1
     if not has_others and (is_known or _is_repeat(draft, old, request, earlier[-1], written)):
-        return NewRows()
+        return NewRows(notes=[_taken_for_repeat([batch])] if last.is_erased else [])
     new.notes += [_may_bring_back([batch])] if last.is_erased else []
     if if_changed != "append":
         new.replaced = _replaceable(old, {f'batch "{batch}"': earlier}, if_changed)
@@ -150,7 +150,11 @@ def _compare_files(
         recognised, notes = recognise_files(draft, source, table, known)
         if recognised is not table:
             table, known = recognised, find(recognised)
-    files = {p: _as_erased(draft, source, table, p, known) or file for p, file in files.items()}
+    sizes = {batch.size for batch in known if batch.is_erased}
+    erased = {p: b for p in files if (b := _erased_batch(draft, source, table, p, known))}
+    if guessed := [p.name for p, batch in erased.items() if batch.modified != files[p].modified]:
+        notes.append(_taken_for_repeat(guessed))
+    files = files | {path: replace(files[path], id=batch.id) for path, batch in erased.items()}
     known = _follow_moves(draft, table, list(files.values()), known, days)
     by_id = defaultdict(list)
     for batch in known:
@@ -173,7 +177,6 @@ def _compare_files(
     elif changed:
         replaced = _replaceable(table, {f'"{p}"': b for p, b in changed.items()}, if_changed)
         skips |= dict.fromkeys(changed, 0)
-    sizes = {batch.size for batch in known if batch.is_erased}
     corrected = [path for path, before in changed.items() if any(b.is_erased for b in before)]
     if doubtful := [p.name for p in skips if files[p].size in sizes or p in corrected]:
         notes.append(_may_bring_back(doubtful))
@@ -182,32 +185,42 @@ def _compare_files(
     return skips, replaced, notes
 
 
-def _as_erased(
+def _erased_batch(
     draft: Draft, source: LoadSource, table: Table, path: Path, known: Sequence[Batch]
 ) -> Batch | None:
-    """The file under the id of a batch whose checksum an erasure removed, if it is that file.
-
-    It is if it has that size and as many rows, among them all that the table still has of the
-    batch. If the table has none, it must be at the same path.
-    """
-    file = source.batches()[path]
+    """The batch that a file was loaded as, if an erasure has removed the checksum that says so."""
+    files = source.batches()
+    file = files[path]
     alike = [batch for batch in known if batch.is_erased and batch.size == file.size]
     if not alike or any(batch.id == file.id for batch in known):
         return None
-    for batch in sorted(alike, key=lambda batch: batch.source != file.source):
-        if batch.start == batch.end:
-            is_same = batch.source == file.source
+    alike.sort(key=lambda b: (b.source != file.source, day_of(b.source) != day_of(file.source)))
+    sources = {each.source for each in files.values()}
+    for batch in alike:
+        may_have_moved = not source.is_one_file and batch.source not in sources
+        if batch.modified == file.modified and (batch.source == file.source or may_have_moved):
+            return batch
+    for batch in alike:
+        if batch.start == batch.end:  # A file that is named by itself may be a new delivery.
+            is_same = batch.source == file.source and not source.is_one_file
         else:
             fit = _fitted(draft, source, table, path)
             is_whole = fit and sum(each.rows for each in fit.rows) == batch.delivered
             is_same = bool(fit and is_whole and _has_rows_left(*_row_hashes(draft, fit, [batch])))
         if is_same:
-            return replace(file, id=batch.id)
+            return batch
     return None
 
 
 def _has_rows_left(ours: pl.Series, theirs: pl.Series) -> bool:
     return ours.is_in(theirs.implode()).all()
+
+
+def _taken_for_repeat(names: Sequence[str]) -> str:
+    return (
+        f"Since an erasure, {quoted(names, most=3)} can be compared only with the rows that the "
+        "table still has. If any other row is new or corrected, append that row by itself."
+    )
 
 
 def _may_bring_back(names: Sequence[str]) -> str:

@@ -83,9 +83,10 @@ class LoadSource:
         with self._explained():
             for path in self.paths:
                 if path not in self._batches:
-                    size, source = path.stat().st_size, source_of(path, self.options)
+                    stat, source = path.stat(), source_of(path, self.options)
+                    id_ = batch_of(path, self.options, stat.st_size)
                     self._batches[path] = Batch(
-                        batch_of(path, self.options, size), source, size=size
+                        id_, source, size=stat.st_size, modified=stat.st_mtime_ns
                     )
         return self._batches
 

@@ -1,5 +1,6 @@
 """No checksum is left that could confirm a guess, and yet a file is not appended twice."""
 
+import os
 import re
 
 import polars as pl
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from injectlab import Realm
 from injectlab.errors import AccessError, InputError
 from injectlab.store.log.codec import seal
+from injectlab.store.records.products import TableSources
 from injectlab.tables.load import batches, load_log
 from tests.sharing.erasure.conftest import PERSON, WHERE, clean_up, members, names
 from tests.support.traces import traces
@@ -143,7 +145,7 @@ def test_a_changed_file_is_not_taken_for_it(erased, inbox, who):
 def test_a_file_of_which_no_row_is_left_comes_back_only_with_a_note(erased, inbox):
     erased.erase("t", "true")
     assert erased.load_table("t", inbox, "append").added == 0
-    (inbox / "a.csv").rename(inbox / "b.csv")
+    os.utime((inbox / "a.csv").rename(inbox / "b.csv"), (1, 1))
     assert "run %erase again" in erased.load_table("t", inbox, "append").notes[0]
 
 
@@ -155,3 +157,52 @@ def test_a_batch_id_is_still_taken_once(realm, mode):
         assert project.erase("t", WHERE).ok
     project.load_table("t", members("ann", PERSON), mode, batch="monday")
     assert not traces(PERSON, realm.path)
+
+
+def test_a_new_delivery_of_the_same_size_is_not_taken_for_a_deleted_one(realm, tmp_path):
+    project, path = realm.project("p", create=True), tmp_path / "today.csv"
+    for day in (1, 2):
+        path.write_text(f"day\n{day}\n")
+        os.utime(path, (day, day))
+        assert project.load_table("t", path, "append").added == 1
+        project.delete_rows("t", "true")
+        project.erase("t", "day = 99")
+        assert project.load_table("t", path, "append").added == 0
+
+
+def test_a_folder_stays_known_whatever_became_of_its_rows(realm, inbox):
+    project = realm.project("p", create=True)
+    members("di", start=4).write_csv(inbox / "b.csv")
+    project.load_table("t", inbox, "append")
+    project.update_rows("t", "id = 1", amount="0")
+    project.delete_rows("t", "id = 4")
+    project.erase("t", WHERE)
+
+    project.load_table("t", inbox, "append")
+    project.load_table("t", inbox.rename(inbox.with_name("moved")), "append")
+
+    assert project["t"].collect().rows() == [(1, "ann", 0), (3, "cy", 30)]
+
+
+def test_a_file_that_is_known_only_by_its_remaining_rows_gets_a_note(erased, inbox):
+    assert not erased.load_table("t", inbox, "append").notes
+    os.utime(inbox / "a.csv", (1, 1))
+    assert "compared only with" in erased.load_table("t", inbox, "append").notes[0]
+
+
+@pytest.mark.parametrize("looks_up", [False, True])
+def test_a_mirror_forgets_what_it_read_before_its_next_run(realm, club, looks_up):
+    mart = realm.project("mart", create=True)
+    mart.subscribe("club")
+    mart.inject("club")
+    other = " WHERE id IN (SELECT id FROM members)" * looks_up
+    mart.add_pipeline("n", "members", sql=f"SELECT count(*) AS n FROM stg_members{other}")
+    mart.sync()
+    old = mart._open.state().require(TableSources, "n")
+
+    club.erase("members", WHERE)
+
+    assert not traces(old.inputs, realm.path)
+    assert bool(traces(old.basis, realm.path)) != looks_up
+    mart.sync()
+    assert mart["n"].collect().item() == 3
