@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from injectlab.errors import StorageError
 from injectlab.progress import progress
+from injectlab.sharing.erasure.added_values import AbsentRows, has_given
 from injectlab.sharing.erasure.checksums import (
     redacted,
     with_amended_tables,
@@ -16,7 +17,7 @@ from injectlab.sharing.erasure.checksums import (
 )
 from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
-from injectlab.sharing.erasure.search import Removals
+from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.history import History
 from injectlab.store.log.transactions import Draft
@@ -25,7 +26,7 @@ from injectlab.store.records.derivations import Derivation, VersionInputs, input
 from injectlab.store.records.erasures import Amendment
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.packages import Output, Version
-from injectlab.store.records.tables import KeyedColumns, Table
+from injectlab.store.records.tables import Table
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.derived.recompute import without_additions, without_given
 from injectlab.tables.derived_tables.compute import source_fingerprint
@@ -42,7 +43,7 @@ class Amended:
         versions: The versions whose rows changed.
         packages: The ids of the packages whose consumers must follow.
         tainted: The earlier states in the log that may hold erased values.
-        surplus: The tables that lost added values of rows which they do not have.
+        forgotten: For each table's name, how many rows that no version has lost added values.
         ids: Those of all the tables that may have held erased values.
         files: How many files were deleted.
         losses: A note on each derived table or column that could not be computed again.
@@ -52,42 +53,76 @@ class Amended:
     versions: list[Version] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     tainted: list[Table] = field(default_factory=list)
-    surplus: list[str] = field(default_factory=list)
+    forgotten: dict[str, int] = field(default_factory=dict)
     ids: Collection[str] = ()
     files: int = 0
     losses: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.tables or self.packages or self.tainted or self.surplus)
+        return bool(self.tables or self.packages or self.tainted or self.forgotten)
 
 
 def amend_project(
-    draft: Draft, stored: StoredTables, ids: Collection[str], removals: Removals
+    draft: Draft, stored: StoredTables, ids: Collection[str], matches: Matches
 ) -> Amended:
     """Amend the tables with these `ids`, and what was derived from them, wherever they are."""
-    amender = _Amender(draft, stored, ids, removals)
-    amended = Amended(tainted=list(filter(amender.is_tainted, stored.past)), ids=amender.ids)
-    before = draft.all(Table)
+    amender = _Amender(draft, stored, ids, matches)
+    amended, before = Amended(ids=amender.ids), draft.all(Table)
+    clean: list[Table] = []
+    for table in stored.past:
+        (amended.tainted if amender.is_tainted(table) else clean).append(table)
     after, derivations = amender.tables(before, draft.all(Derivation), date.today())
     amender.note_losses(draft.project.name)
-    for old, new in zip(before, after, strict=True):
-        amended.tables += [(old, new)] if _values(old) != _values(new) else []
-        amended.surplus += [old.name] if has_surplus(old) and not has_surplus(new) else []
+    pairs = list(zip(before, after, strict=True))
+    amended.tables = [(old, new) for old, new in pairs if _values(old) != _values(new)]
     for item in (*after, *derivations):
         draft.put(item)
-    with progress("Amending", unit="versions", total=len(stored.versions)) as advance:
-        for version in stored.versions:
-            if (new_version := amender.version(version)) != version:
-                amended.versions += [new_version] if new_version.amendments[-1].changes_rows else []
-                draft.put(new_version)
-            amender.note_losses(version.name)
-            advance(1)
+    published = _amend_versions(draft, stored, amender, amended)
+    _forget_added_values(
+        draft, AbsentRows(draft, [*after, *published, *clean]), pairs, clean, amended
+    )
     amended.losses = amender.describe_losses()
     for output in draft.all(Output):
         if (counted := _count_erasure(draft, output, amended)) != output:
             amended.packages.append(output.name)
             draft.put(counted)
     return amended
+
+
+def _amend_versions(
+    draft: Draft, stored: StoredTables, amender: "_Amender", amended: Amended
+) -> list[Table]:
+    """Returns the versions' tables as they now are."""
+    tables: list[Table] = []
+    with progress("Amending", unit="versions", total=len(stored.versions)) as advance:
+        for version in stored.versions:
+            if (new := amender.version(version)) != version:
+                amended.versions += [new] if new.amendments[-1].changes_rows else []
+                draft.put(new)
+            amender.note_losses(version.name)
+            tables += new.tables
+            advance(1)
+    return tables
+
+
+def _forget_added_values(
+    draft: Draft,
+    absent: AbsentRows,
+    pairs: Iterable[tuple[Table, Table]],
+    past: Iterable[Table],
+    amended: Amended,
+) -> None:
+    """Remove those that may be of erased rows, and give up the `past` states that have any."""
+    changed = {new.id for _, new in amended.tables}
+    for old, new in pairs:
+        if new.id in amended.ids:
+            new, forgotten = absent.without_unknown(old, new)
+            draft.put(new)
+            if forgotten:
+                amended.forgotten[new.name] = forgotten
+    for table in (t for t in past if t.id in amended.ids and has_given(t)):
+        if table.id in changed or absent.has_unknown(table):
+            amended.tainted.append(table)
 
 
 def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
@@ -117,11 +152,11 @@ class _Amender:
     """`ids` are those of all tables that may hold erased values."""
 
     def __init__(
-        self, draft: Draft, stored: StoredTables, ids: Collection[str], removals: Removals
+        self, draft: Draft, stored: StoredTables, ids: Collection[str], matches: Matches
     ) -> None:
-        self.draft, self.removals, self.time = draft, removals, now()
+        self.draft, self.matches, self.time = draft, matches, now()
         self.recomputer, self._freed = Recomputer(draft), stored.freed
-        self.rewriter = TableRewriter(draft, removals, self.recomputer)
+        self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
         self.ids = {*ids, *(table.id for table in stored if self._holds_rows(table))}
         self._derived = _derived_ids(draft, stored, self.ids)
         self.ids |= self._derived
@@ -129,9 +164,11 @@ class _Amender:
         self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
+        if table.base.files in self.matches.doubtful:
+            return True
         if table.id not in self.ids or table.is_redacted:
             return False
-        if self._holds_rows(table) or table.id in self._derived or has_surplus(table):
+        if self._holds_rows(table) or table.id in self._derived:
             return True
         if table.via:
             realm, was_detached = self.draft.realm, table.id in self._local
@@ -158,7 +195,7 @@ class _Amender:
         if kept := self.draft.get(VersionInputs, version.name):
             inputs = list(map(self._given_up, kept.tables))
             inputs, derivations = self.tables(inputs, kept.derivations, day)
-            inputs = [replace(table, ledger=LoadLog()) for table in inputs]
+            inputs = [replace(without_given(table), ledger=LoadLog()) for table in inputs]
             self.draft.put(replace(kept, tables=tuple(inputs), derivations=tuple(derivations)))
             computed = {
                 new.id: new for old, new in zip(kept.tables, inputs, strict=True) if new != old
@@ -166,10 +203,10 @@ class _Amender:
         tables = []
         for table in version.tables:
             if table.id in self._derived and (new := computed.get(table.id)):
-                new = replace(table, parts=without_given(new).parts, stale=new.stale)
+                new = replace(table, parts=new.parts, stale=new.stale)
                 table = as_same_load(table, new, day)
             else:
-                table = self._table(self._given_up(table), day)
+                table = without_given(self._table(self._given_up(table), day))
             tables.append(table)
         if tuple(tables) == version.tables:
             return version
@@ -200,7 +237,7 @@ class _Amender:
     def _table(self, table: Table, day: date) -> Table:
         if table.id not in self.ids or table.is_redacted:
             return table
-        return without_given(self.rewriter.rewrite(table, day))
+        return self.rewriter.rewrite(table, day)
 
     def _given_up(self, table: Table) -> Table:
         """Redact a version's table if it cannot be read again, and so cannot be amended."""
@@ -213,7 +250,7 @@ class _Amender:
         return table
 
     def _holds_rows(self, table: Table) -> bool:
-        return any(file.id in self.removals for file in table.base.files)
+        return any(file.id in self.matches.removals for file in table.base.files)
 
 
 def _derived_ids(draft: Draft, stored: StoredTables, ids: Collection[str]) -> set[str]:
@@ -238,13 +275,3 @@ def _values(table: Table) -> object:
 def describe_change(old: Table, new: Table) -> str:
     rows = count(new.rows, "row")
     return f"{old.rows:,} → {rows}" if old.rows != new.rows else f"still {rows}, brought up to date"
-
-
-def has_surplus(table: Table) -> bool:
-    """Whether it may remember added values for rows that it does not have."""
-    return any(
-        isinstance(part.recipe, KeyedColumns)
-        and part.recipe.given
-        and part.recipe.given.files != part.files
-        for part in table.additions
-    )

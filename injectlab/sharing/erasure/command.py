@@ -38,7 +38,7 @@ def erase(
     not stored. Run it again to see who has yet to follow, or if it was interrupted.
 
     Even if no row matches, it removes leftovers here and in consumers, such as added values for
-    absent rows, old checksums and the messages of runs.
+    rows that no version has, old checksums and the messages of runs.
 
     Args:
         table: A table that this project loaded. It may have been dropped since.
@@ -69,7 +69,7 @@ def erase(
         follow_everywhere(project.realm)
     return RowChanges(
         _summary(table, erased, dry_run),
-        [*_notes(erased.matches), *erased.amended.losses],
+        [*_notes(erased.matches, dry_run), *erased.amended.losses],
         list_reach(project, erased, dry_run=dry_run),
         tables=[new.name for _, new in erased.amended.tables if not dry_run],
         ok=not erased.matches.unsearched,
@@ -95,8 +95,7 @@ def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
     if not ids:
         draft.require(Table, name)
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
-    amended = amend_project(draft, stored, ids, matches.removals)
-    amended.tainted += (table for table in stored.past if table.base.files in matches.doubtful)
+    amended = amend_project(draft, stored, ids, matches)
     forget_sketches(draft, names)
     amended.files = len(doom_files(draft, stored, amended))
     rows = old.rows - draft.require(Table, name).rows if old else 0
@@ -145,8 +144,13 @@ def _summary(name: str, erased: Erased, dry_run: bool) -> str:
     return f'Erased {rows} from "{name}", and amended {versions}.'
 
 
-def _notes(matches: Matches) -> list[str]:
+def _notes(matches: Matches, dry_run: bool) -> list[str]:
     notes = []
+    if dry_run and not matches.removals:
+        notes.append(
+            "Check the condition. If you go ahead all the same, this project and its consumers "
+            "lose the messages of their runs, and any added values for rows that no version has."
+        )
     if matches.same_key:
         notes.append(
             f"A row that has the key of a matching one stays in {matches.same_key}, and perhaps in "

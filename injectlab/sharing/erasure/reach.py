@@ -75,8 +75,9 @@ def _done(project: OpenProject, amended: Amended) -> Iterator[_Row]:
     for name, own in numbers.items():
         which = ", ".join(map(str, own)) if len(own) <= 10 else f"from {own[0]} to {own[-1]}"
         yield _DONE, f'package "{name}"', me, f"{count(len(own), 'version')} amended: {which}"
-    for name in amended.surplus:
-        yield _DONE, f'added columns of "{name}"', me, "Values for absent rows are forgotten."
+    for name, rows in amended.forgotten.items():
+        note = f"Values are forgotten for {count(rows, 'row')} that no version has."
+        yield _DONE, f'added columns of "{name}"', me, note
     if amended.files:
         copies = "Arrow caches and copies on the hub" if project.realm.uploads else "Arrow caches"
         undo = " %undo cannot go back to a state that had the rows." if amended.tainted else ""

@@ -22,7 +22,7 @@ from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.tables import Part, Stale, Table
 from injectlab.tables.awaited import WaitingError
-from injectlab.tables.derived.recompute import with_additions, without_additions, without_given
+from injectlab.tables.derived.recompute import with_additions, without_additions
 from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint, with_result
 from injectlab.tables.load.load_log import load_log_of
 from injectlab.tables.scan import Scanner, lineage, removal, scan_own
@@ -87,7 +87,7 @@ class Recomputer:
         new = self._as_same_load(old, new, day)
         for part in old.additions:
             new = self.with_part(new, part)
-        return without_given(new), derivation
+        return new, derivation
 
     def _as_same_load(self, old: Table, new: Table, day: date) -> Table:
         """As `as_same_load`. Versions share equal files."""

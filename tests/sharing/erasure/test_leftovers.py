@@ -100,3 +100,64 @@ def test_records_that_a_parser_rejected(realm, tmp_path):
     project.load_table("rejects", bad, "append")
     assert project["rejects"].collect()["record"].to_list() == ["x,cy"]
     assert not traces(PERSON, realm.path)
+
+
+@pytest.mark.parametrize(("where", "left"), [("id = 99", ["a", PERSON]), (WHERE, ["a"])])
+@pytest.mark.parametrize("deleted", ["id = 1", "id <= 2"])
+def test_added_values_stay_for_absent_rows_that_a_version_has(
+    chain, tmp_path, notices, where, left, deleted
+):
+    source, middle, _ = chain
+    middle.add_columns("t", pl.DataFrame({"id": [1, 2, 7], "note": ["a", PERSON, "x"]}), on="id")
+    source.delete_rows("t", deleted)
+    source.create_package("core")
+    middle.refresh()
+
+    source.erase("t", where)
+    middle.tables()
+
+    assert "forgot added values for" in notices[-1]
+    assert bool(traces(PERSON, tmp_path)) == (PERSON in left)
+    source.restore_table("t", "core@1")
+    source.load_table("t", members("gil", start=7), "append")
+    source.create_package("core")
+    middle.refresh()
+    assert middle["t"].collect()["note"].to_list() == [*left, None, None]
+
+
+def test_added_values_stay_while_a_compound_package_has_yet_to_follow(chain, tmp_path):
+    source, middle, end = chain
+
+    def pass_on():
+        source.create_package("core")
+        middle.refresh()
+        middle.create_package("plus")
+
+    middle.derive("t", share="amount / sum(amount) OVER ()")
+    pass_on()
+    end.inject("plus")
+    end.add_columns("t", pl.DataFrame({"id": [1, 2], "note": ["a", PERSON]}), on="id")
+    source.delete_rows("t", "id <= 2")
+    pass_on()
+    end.refresh()
+
+    source.erase("t", WHERE)
+    end.tables()
+
+    source.restore_table("t", "core@1")
+    pass_on()
+    end.refresh()
+    assert end["t"].collect()["note"].to_list() == ["a", None]
+    assert not traces(PERSON, tmp_path)
+
+
+def test_a_mistyped_condition_leaves_undo_and_added_values(club):
+    club.load_table("members", members("ed", start=5), "append")
+    club.add_columns("members", pl.DataFrame({"id": [5], "note": ["kept"]}), on="id")
+    club.delete_rows("members", "id = 5")
+
+    assert "Check the condition" in club.erase("members", "id = 99", dry_run=True).notes[0]
+    club.erase("members", "id = 99")
+
+    club.undo("members")
+    assert club["members"].collect()["note"][-1] == "kept"
