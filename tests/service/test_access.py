@@ -77,7 +77,7 @@ RECORDS = [
     ("hub.json", SIGNED_IN, NOBODY, NOBODY, NOBODY),
     ("pulse", SIGNED_IN, NOBODY, NOBODY, NOBODY),
     ("scripts/tidy", SIGNED_IN, NOBODY, OWNER, OWNER),
-    ("packages/{name}/state/1", OWNER, OWNER, NOBODY, NOBODY),
+    ("packages/{name}/state/1", OWNER, OWNER, OWNER, NOBODY),
     ("{next_state}", NOBODY, OWNER, NOBODY, NOBODY),
     ("packages/{name}/former/{id}", READERS, NOBODY, NOBODY, NOBODY),
     ("packages/{name}/readme-{id}", READERS, NOBODY, OWNER, OWNER),

@@ -8,10 +8,9 @@ from polars.testing import assert_frame_equal
 
 from injectlab import Realm
 from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError
-from injectlab.store.backends.service import Service
 from injectlab.store.realm.change_token import change_token
 from tests.service.sharing import query
-from tests.service.using import PAY, SECRETS, publish_pay, secrets_for
+from tests.service.using import PAY, SECRETS, publish_pay, recorded_routes, secrets_for
 from tests.support.service import RunningService
 
 
@@ -188,9 +187,8 @@ def test_the_administrator_sets_the_default_audience(tmp_path):
 
 
 def test_a_listing_takes_the_same_requests_for_any_number_of_packages(ann, bob, monkeypatch):
-    routes, request = [], Service.request
-    monkeypatch.setattr(Service, "request", lambda *a, **k: routes.append(a[2]) or request(*a, **k))
-    costs = []
+    bob.packages()  # His first command also checks for a restored hub.
+    routes, costs = recorded_routes(monkeypatch), []
     for names in ("a", "bcdef"):
         for name in names:
             project = ann.project(name, create=True)
@@ -198,7 +196,7 @@ def test_a_listing_takes_the_same_requests_for_any_number_of_packages(ann, bob, 
             project.create_package(name)
         routes.clear()
         assert set(bob.packages()["status"]) == {"online"}
-        costs.append(len(routes) - routes.count("sign-in"))
+        costs.append(len(routes))
     assert costs[1] <= costs[0] <= 3
 
 

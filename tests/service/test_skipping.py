@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from injectlab.errors import AccessError
-from injectlab.store.backends.service import Service
 from injectlab.store.files import chunking, service_uploads
+from tests.service.using import recorded_routes
 
 ID = pl.int_range(40)
 TABLE = pl.select(
@@ -59,8 +59,7 @@ def test_a_lookup_takes_two_requests_and_one_file(service, project, monkeypatch)
     team = service.realm("bob").project("team", create=True)
     team.inject("core")
     (frame := team["t"].filter(id=21)).collect()
-    routes, request = [], Service.request
-    monkeypatch.setattr(Service, "request", lambda *a, **k: routes.append(a[2]) or request(*a, **k))
+    routes = recorded_routes(monkeypatch)
 
     assert "other source" not in team["t"].filter(id=33).explain()
 

@@ -27,6 +27,13 @@ def objects_of(service, user):
         return Service(service.url)
 
 
+def recorded_routes(monkeypatch):
+    """A list that gets the route of each request that this process makes from now on."""
+    routes, request = [], Service.request
+    monkeypatch.setattr(Service, "request", lambda *a, **k: routes.append(a[2]) or request(*a, **k))
+    return routes
+
+
 def contents(service):
     """Every file in the hub, with a stamp that any write changes."""
     paths = (f"{folder}/{name}" for folder, _, names in os.walk(service.folder) for name in names)

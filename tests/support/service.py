@@ -1,5 +1,6 @@
 """A real `injectlab serve` process on 127.0.0.1. Ask for the fixture `service`."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import urllib3
 
 from injectlab import Realm
+from injectlab.maintenance import restored_hub
 from injectlab.service.store import Store
 from injectlab.service.tokens import TokenAccounts
 from tests.support.needs import ROOT
@@ -104,6 +106,12 @@ class RunningService:
         headers = {"Authorization": f"Bearer {self.token(user)}"} if user else {}
         headers |= options.pop("headers", {})
         return self._pool.request(method, f"{self.url}/{path}", headers=headers, **options)
+
+
+@pytest.fixture(autouse=True)
+def check_for_a_restore_once(monkeypatch):
+    """A realm asks at its first command. Otherwise the clock would decide which commands do."""
+    monkeypatch.setattr(restored_hub, "MIN_PAUSE_SECONDS", math.inf)
 
 
 @pytest.fixture(scope="session")
