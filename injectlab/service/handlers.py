@@ -2,7 +2,7 @@
 
 import asyncio
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -113,21 +113,21 @@ class ServiceHandler(RequestHandler):
         self.limit_body(self.max_body_bytes)
 
     async def _sign_in(self) -> Caller:
+        """This never waits for `threads`: all new tokens share a queue, and would wait with it."""
         limits = self.site.limits
-        limits.admit(self._queue)
+        queue = self._queue(limits.user_of(self.token))
+        limits.admit(queue)
         try:
-            caller = await self.run(self.site.accounts.sign_in, self.token)
+            async with limits.turn(queue):
+                caller = await asyncio.to_thread(self.site.accounts.sign_in, self.token)
         except SignInError:
             limits.note_sign_in(self.token, None)
             raise
         limits.note_sign_in(self.token, caller.user)
         return caller
 
-    @property
-    def _queue(self) -> object:
-        is_known = hasattr(self, "caller")
-        user = self.caller.user if is_known else self.site.limits.user_of(self.token)
-        return user and (user, self.threads)
+    def _queue(self, user: str | None) -> Hashable:
+        return (user, self.threads) if user else None
 
     def limit_body(self, limit: int) -> None:
         length = self.request.headers.get("Content-Length", "")
@@ -152,7 +152,7 @@ class ServiceHandler(RequestHandler):
 
     async def run(self, work: Callable[[*Ts], R], *args: *Ts) -> R:
         """Do blocking work in a thread, when it is the caller's turn."""
-        async with self.site.limits.turn(self._queue):
+        async with self.site.limits.turn(self._queue(self.caller.user)):
             return await asyncio.get_running_loop().run_in_executor(self.threads, work, *args)
 
     async def change(self, work: Callable[[*Ts], R], *args: *Ts) -> R:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -13,6 +14,7 @@ from tornado.netutil import bind_sockets
 from injectlab.service import limits
 from injectlab.service.accounts import Caller, SignInError
 from injectlab.service.app import application
+from injectlab.service.delta_sharing.handlers import SharingHandler
 from injectlab.service.downloads import LinkSigner
 from injectlab.service.handlers import Site
 from injectlab.service.store import Store
@@ -34,20 +36,30 @@ class SlowAccounts:
         return Caller(token[:3], frozenset())
 
 
+async def serving(folder, accounts, scenario):
+    """Run a service while `scenario` makes its requests with `get(path, token)`."""
+    sockets, client = bind_sockets(0, "127.0.0.1"), AsyncHTTPClient(max_clients=200)
+    site = Site(Store(str(folder)), accounts, None, LinkSigner(str(folder)))
+    (server := TornadoServer(application(site))).add_sockets(sockets)
+
+    def get(path, token):
+        url = f"http://127.0.0.1:{sockets[0].getsockname()[1]}/{path}"
+        headers = {"Authorization": f"Bearer {token}"}
+        return client.fetch(url, headers=headers, raise_error=False, request_timeout=60)
+
+    await scenario(get)
+    server.stop()
+    await server.close_all_connections()
+
+
 @pytest.mark.parametrize("path", ["api/sign-in", "delta-sharing/shares"])
 @pytest.mark.parametrize(("flooder", "status"), [("ann", 200), ("bad", 401)])
 def test_a_flood_waits_or_is_refused_and_holds_up_nobody(tmp_path, path, flooder, status):
     accounts, tokens = SlowAccounts(), [f"{flooder}{n % 3}" for n in range(limits.MAX_PENDING + 1)]
 
-    async def flood():
-        sockets, client = bind_sockets(0, "127.0.0.1"), AsyncHTTPClient(max_clients=200)
-        site = Site(Store(str(tmp_path)), accounts, None, LinkSigner(str(tmp_path)))
-        (server := TornadoServer(application(site))).add_sockets(sockets)
-
+    async def flood(get):
         def ask(token):
-            url = f"http://127.0.0.1:{sockets[0].getsockname()[1]}/{path}"
-            headers = {"Authorization": f"Bearer {token}"}
-            return client.fetch(url, headers=headers, raise_error=False, request_timeout=0)
+            return get(path, token)
 
         await asyncio.gather(*map(ask, ["bob", *tokens[:3]]))
         accounts.slow = True
@@ -62,10 +74,22 @@ def test_a_flood_waits_or_is_refused_and_holds_up_nobody(tmp_path, path, flooder
             accounts.go_on.set()
         assert {answer.code for answer in await asyncio.gather(*pending)} == {status}
         assert (await ask(tokens[0])).code == status
-        server.stop()
-        await server.close_all_connections()
 
-    asyncio.run(flood())
+    asyncio.run(serving(tmp_path, accounts, flood))
+
+
+def test_new_tokens_sign_in_while_delta_sharing_has_no_free_thread(tmp_path, monkeypatch):
+    go_on = threading.Event()
+    monkeypatch.setattr(SharingHandler, "threads", ThreadPoolExecutor(1))
+    SharingHandler.threads.submit(go_on.wait)
+
+    async def sign_in(get):
+        assert (await get("delta-sharing/shares", "bad")).code == 401
+
+    try:
+        asyncio.run(serving(tmp_path, SlowAccounts(), sign_in))
+    finally:
+        go_on.set()
 
 
 @pytest.mark.parametrize(("pause", "sent"), [("0", 3), ("3600", 1)])
