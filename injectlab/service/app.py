@@ -17,14 +17,13 @@ from tornado.web import Application, HTTPError, RequestHandler
 from injectlab.errors import InputError, RefusedError
 from injectlab.service import api, files
 from injectlab.service.delta_sharing import handlers as delta_sharing
-from injectlab.service.downloads import Downloads
+from injectlab.service.downloads import IDLE_SECONDS, Downloads
 from injectlab.service.handlers import MAX_BODY_BYTES, ServiceHandler, Site
 from injectlab.store.records.base import FILE_ID, ID
 
 log = logging.getLogger("injectlab.service")
 
 _THREADS = 32
-_IDLE_SECONDS = 120  # Longer than proxies and Polars keep an idle connection.
 
 Route = tuple[str, type[RequestHandler], dict[str, Any]]
 
@@ -86,8 +85,8 @@ async def serve(site: Site, host: str, port: int, tls: ssl.SSLContext | None) ->
         ssl_options=tls,
         xheaders=True,
         max_body_size=MAX_BODY_BYTES,
-        body_timeout=_IDLE_SECONDS,  # A caller who has signed in gets longer.
-        idle_connection_timeout=_IDLE_SECONDS,
+        body_timeout=IDLE_SECONDS,  # A caller who has signed in gets longer.
+        idle_connection_timeout=IDLE_SECONDS,
     )
     try:
         sockets = bind_sockets(port, host, backlog=1024)

@@ -34,6 +34,7 @@ log = logging.getLogger("injectlab.service")
 
 LINK_LIFETIME = timedelta(minutes=15)
 BLOCK_BYTES = 2**20
+IDLE_SECONDS = 120  # Longer than proxies and Polars keep an idle connection.
 
 _SECRET = "link-secret"
 _RANGE = re.compile(r"bytes=(\d{0,20})-(\d{0,20})", re.ASCII | re.IGNORECASE)
@@ -208,7 +209,10 @@ class _Download(HTTPMessageDelegate):
         self._follow(block, self.connection.write(block))
 
     def _follow(self, block: bytes, sent: asyncio.Future[None]) -> None:
-        """Read the next block once this one has gone out, unless the reader has left."""
+        """Read the next block once this one has gone out, unless the reader leaves or stalls."""
+        if self.connection.stream.writing():  # Tornado has no time limit for sending.
+            timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.connection.close)
+            sent.add_done_callback(lambda _: timer.cancel())
         self.unsent = self.unsent[len(block) :]
         if block and self.unsent and not self.connection.stream.closed():
             sent.add_done_callback(lambda _: self._in_thread(self._read, then=self._send_next))

@@ -7,7 +7,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from http.client import HTTPConnection, IncompleteRead
+from http.client import HTTPConnection, IncompleteRead, parse_headers
 
 import polars as pl
 import pytest
@@ -16,6 +16,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 from tornado.web import Application, HTTPError
 
+from injectlab.service import downloads
 from injectlab.service.downloads import BLOCK_BYTES, Downloads, LinkSigner
 from injectlab.service.leases import MAX_SECONDS
 
@@ -129,6 +130,33 @@ def test_a_stalled_reader_holds_up_nobody_and_fills_no_memory(signer, port, tmp_
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 16 * BLOCK_BYTES
+
+
+def test_a_stalled_reader_is_dropped(signer, port, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "IDLE_SECONDS", 0)
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(2**30)
+    with socket.socket() as slow:
+        slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**12)
+        slow.connect(("127.0.0.1", port))
+        slow.sendall(f"GET /{signer.sign('large').path} HTTP/1.0\r\n\r\n".encode())
+        assert sum(map(len, iter(lambda: slow.recv(2**12), b""))) < 2**30
+
+
+def test_pipelined_requests_and_their_bodies_stay_apart(signer, port):
+    start = f"/{signer.sign('a file').path} HTTP/1.1\r\nHost: hub\r\n"
+    requests = [
+        ("GET", "\r\n", 200, DATA),
+        ("HEAD", "\r\n", 200, b""),
+        ("PUT", "Content-Length: 3\r\n\r\nabc", 405, b"A link can only be read.\n"),
+        ("GET", "Range: bytes=-5\r\nContent-Length: 3\r\n\r\nabc", 206, DATA[-5:]),
+    ]
+    with socket.create_connection(("127.0.0.1", port)) as reader, reader.makefile("rb") as answers:
+        reader.sendall("".join(f"{method} {start}{rest}" for method, rest, *_ in requests).encode())
+        for *_, status, body in requests:
+            assert answers.readline().startswith(b"HTTP/1.1 %d " % status)
+            parse_headers(answers)
+            assert answers.read(len(body)) == body
 
 
 def test_deleting_a_file_ends_its_downloads(signer, port, tmp_path, caplog):
