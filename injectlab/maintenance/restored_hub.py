@@ -30,5 +30,6 @@ def mend_restored_hub(realm: RealmStore) -> None:
 
             if resend_lost(realm):
                 realm.folder.replace(_CHECKED_RUN, run, durable=False)
+                started = time.monotonic()  # A long upload is no reason to miss the next restore.
     ended = time.monotonic()
     _next_check[realm.root] = ended + max(MIN_PAUSE_SECONDS, (ended - started) / MAX_SHARE)

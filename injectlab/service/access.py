@@ -9,7 +9,7 @@ from injectlab.errors import AccessError, NotFoundError, StorageError
 from injectlab.service.accounts import Caller
 from injectlab.service.store import Store
 from injectlab.store.access.directory import service_group, service_people, service_user
-from injectlab.store.access.users import EVERYONE, People, covers
+from injectlab.store.access.users import EVERYONE, NOBODY, People, covers
 from injectlab.store.realm.names import not_open, package_owner
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import PackageState, Pin, Version
@@ -35,7 +35,7 @@ class Access:
         if state.source.owner == self.user:
             return True
         me = service_user(self.user)
-        return all(covers(readers(s), me, lambda _: self._groups) for s in self._lineage(state))
+        return all(covers(each, me, lambda _: self._groups) for each in self._audiences(state))
 
     def check(self, state: PackageState) -> None:
         if not self.may_read(state):
@@ -139,15 +139,20 @@ class Access:
                 return None
         return replace(pin, uses=(), through=through)
 
-    def _lineage(self, state: PackageState) -> Iterator[PackageState]:
-        """A package, and those of this hub that it draws on at any distance."""
-        pending, seen = [state], {(state.name, state.id)}
+    def _audiences(self, state: PackageState) -> Iterator[People]:
+        """The readers of a package, and of each that it draws on at any distance.
+
+        A restored hub may lack an origin's version, and then cannot know who may read it.
+        """
+        pending, seen = [state], set[PackageRef]()
         for each in pending:
-            yield each
-            for origin in self.store.origins(each.name, each.id):
-                if (origin.name, origin.id) not in seen:
-                    seen.add((origin.name, origin.id))
-                    pending += filter(None, [self.find(origin.name, origin.id)])
+            yield readers(each)
+            for origin in set(self.store.origins(each.name, each.id)) - seen:
+                seen.add(origin)
+                if (found := self.find(origin.name, origin.id)) and origin.version <= found.last:
+                    pending.append(found)
+                else:
+                    yield NOBODY
 
 
 def draws_on(version: Version) -> list[PackageRef]:

@@ -340,9 +340,7 @@ class VersionEntry(SummaryEntry):
             self._require(has_valid_version(origin), "it draws on a version that cannot exist")
         self._check_files(version)
         self._claim(value)
-        known = self.store.origins(ref.name, ref.id)
-        if (origins := distinct_packages([*known, *draws_on(version)])) != known:
-            self.store.put_origins(ref, origins)
+        self._note_origins(version)
         was_seen = self._state or self.folder.stamp(self.key)
         self.folder.replace(self.key, value)
         if was_seen:
@@ -351,6 +349,20 @@ class VersionEntry(SummaryEntry):
 
     def delete(self) -> None:
         raise self._refusal("deleted")
+
+    def _note_origins(self, version: Version) -> None:
+        """A derived table names an origin's first version. Its owner's pins show any later one."""
+        ref, drawn_on = version.ref, draws_on(version)
+        pinned = [
+            pin.package
+            for origin in distinct_packages(drawn_on)
+            for pin in self.access.pins(origin.name)
+            if pin.package.id == origin.id and pin.consumer.owner == self.user
+        ]
+        known = self.store.origins(ref.name, ref.id)
+        newest_first = sorted([*known, *drawn_on, *pinned], key=lambda origin: -origin.version)
+        if (origins := distinct_packages(newest_first)) != known:
+            self.store.put_origins(ref, origins)
 
     def _check_files(self, version: Version) -> None:
         """Another user's files must have come through a package that the caller reads or pins.

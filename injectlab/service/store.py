@@ -91,7 +91,7 @@ class Store:
             self.folder.replace(f"projects/{project}", codec.seal(claim))
 
     def origins(self, name: str, package_id: str) -> tuple[PackageRef, ...]:
-        """The packages that any version of this one has drawn on."""
+        """The newest version that this package has drawn on, of each other package."""
         key = self._origins_key(name, package_id)
         return codec.load(self.folder, key, tuple[PackageRef, ...]) or ()
 

@@ -11,16 +11,18 @@ from polars.testing import assert_frame_equal
 from injectlab import Realm
 from injectlab.commands.cli import main
 from injectlab.errors import AccessError, RefusedError
+from injectlab.flows.scheduling.scheduler import Scheduler
 from injectlab.maintenance import restored_hub
 from injectlab.maintenance.doctor.resend import resend_lost
+from injectlab.server import closing
 from injectlab.service.delta_sharing.copies import Copies
 from injectlab.store.records.packages import Output
-from tests.service.using import PAY, contents, objects_of, publish_pay
+from tests.service.using import PAY, contents, objects_of, publish_pay, secrets_for
 from tests.support.traces import traces
 
 
 @pytest.fixture(autouse=True)
-def check_before_every_command(monkeypatch):
+def check_before_every_command(check_for_a_restore_once, monkeypatch):
     monkeypatch.setattr(restored_hub, "MIN_PAUSE_SECONDS", 0)
     monkeypatch.setattr(restored_hub, "MAX_SHARE", math.inf)
 
@@ -72,6 +74,56 @@ def test_any_command_brings_back_what_came_after_the_backup(
     assert ann.consumers("later")["project"].to_list() == ["bob/newer"]
     assert work["pay"].collect()["id"].to_list() == [1, 3]
     assert ann.doctor().details.is_empty() and bob.doctor().details.is_empty()
+
+
+@pytest.mark.parametrize("watcher", ["server", "scheduler"])
+def test_a_jupyter_server_and_a_scheduler_mend_the_hub_unasked(service, tmp_path, watcher):
+    ann = service.realm("ann")
+    hr = publish_pay(ann)
+    shutil.copytree(service.folder, tmp_path / "backup")
+    hr.erase("pay", "id = 2")
+    ann.share_package("payroll", [])
+    restore(service, tmp_path / "backup")
+    assert traces("top-band", service.folder)
+
+    if watcher == "server":
+        with service.signed_in("ann"):
+            closing._close(str(ann.path))
+    else:
+        Scheduler(ann._store, None, 1)._start_due_tasks()
+
+    assert not traces("top-band", service.folder)
+    assert service.realm("bob").packages().is_empty()
+
+
+@pytest.mark.parametrize("is_in_backup", [False, True])
+def test_what_was_built_on_a_lost_version_is_closed_until_that_is_back(
+    service, tmp_path, is_in_backup
+):
+    ann, bob, cy, di = map(service.realm, ("ann", "bob", "cy", "di"))
+    hr, work = ann.project("hr", create=True), bob.project("work", create=True)
+
+    def publish(rows):
+        hr.load_table("pay", rows)
+        hr.create_package("payroll")
+        work.inject("payroll")
+        work.refresh()
+        work.derive_table("mine", "SELECT * FROM pay")
+        work.create_package("built", "mine")
+
+    if is_in_backup:
+        publish(PAY.head(1))
+    shutil.copytree(service.folder, tmp_path / "backup")
+    publish(PAY)
+    ann.share_package("payroll", ["bob", "di"])
+    restore(service, tmp_path / "backup")
+
+    bob.projects()
+
+    assert traces("top-band", service.folder) and b"top-band" not in secrets_for(service, "cy")
+    ann.projects()
+    assert cy.packages().is_empty()
+    assert_frame_equal(di.package("built")["mine"].collect(), PAY)
 
 
 def test_after_a_plain_restart_nothing_is_sent(service, notices):

@@ -72,9 +72,7 @@ class _Sender:
                         self._sent += 1
         if self._sent > before:
             project.store.mark_synced(min(head.revision, project.store.synced_revision))
-            sync_hub(
-                project.realm, project.store
-            )  # This may have overwritten a later commit's pin.
+            sync_hub(project.realm, project.store)  # What was sent may have replaced a newer pin.
             notify(
                 f'The hub was behind project "{project.name}", as after a restore from a backup. '
                 "What it lacked was sent again."
