@@ -89,7 +89,9 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
             "holds a copy. Ask the package's owner which rows they are, and %erase them there."
         )
     names = quoted(source.name for source in sources)
-    return " ".join([f"Rows were erased from package {names}.", *notes]) if notes else None
+    is_idle = not (amended.tables or amended.versions) and all(s.idle_erasures for s in sources)
+    news = f"Rows {'may have been' if is_idle else 'were'} erased from package {names}."
+    return " ".join([news, *notes]) if notes else None
 
 
 def _detach_from_lost_rows(draft: Draft) -> list[str]:

@@ -117,6 +117,7 @@ def test_added_values_stay_for_absent_rows_that_a_version_has(
     middle.tables()
 
     assert "forgot added values for" in notices[-1]
+    assert notices[-1].startswith("Rows may have been") == (PERSON in left)
     assert bool(traces(PERSON, tmp_path)) == (PERSON in left)
     source.restore_table("t", "core@1")
     source.load_table("t", members("gil", start=7), "append")
