@@ -165,6 +165,8 @@ class IncomingFile:
             raise InputError(f"The project has no file {splice.source} to copy from.") from None
 
     def _append(self, output: BinaryIO, block: bytes | memoryview) -> None:
+        if not os.fstat(output.fileno()).st_nlink:  # The quota no longer sees what it would take.
+            raise InputError("The upload was broken off.")
         self._written += len(block)
         if self._written > self.file.size:
             raise InputError(f"The upload is larger than its {self.file.size} bytes.")

@@ -1,11 +1,15 @@
 """An upload leaves out the columns that the hub already has in the files that it replaces."""
 
 import json
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from injectlab.errors import InputError
+from injectlab.service import files
+from injectlab.service.store import Store
 from injectlab.store.backends.service import Service
 from injectlab.store.files.datafiles import hash_blocks
 from injectlab.store.records.base import new_id
@@ -97,3 +101,17 @@ def test_splices_copy_from_the_same_project_and_must_add_up(service):
 
     assert put(service, "ann", project, new, b"89-0125", good, b"-") == 200
     assert (service.folder / "data" / project / f"{new}.parquet").read_bytes() == b"89-0125"
+
+
+def test_copying_stops_when_the_sender_has_left(tmp_path, monkeypatch):
+    def blocks(*_):
+        yield b"a"
+        incoming.discard()
+        yield b"b"
+
+    monkeypatch.setattr(files, "read_blocks", blocks)
+    files.discard_unfinished(store := Store(str(tmp_path)))
+    splices = f'[[0, 2, "{new_id()}", 0]]'.encode()
+    incoming = files.IncomingFile(store, SimpleNamespace(project=new_id(), size=2), len(splices))
+    with pytest.raises(InputError, match="broken off"):
+        incoming.write(splices)
