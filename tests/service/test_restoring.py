@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -13,7 +14,7 @@ from injectlab.commands.cli import main
 from injectlab.errors import AccessError, RefusedError
 from injectlab.flows.scheduling.scheduler import Scheduler
 from injectlab.maintenance import restored_hub
-from injectlab.maintenance.doctor.resend import resend_lost
+from injectlab.maintenance.doctor import resend
 from injectlab.server import closing
 from injectlab.service.delta_sharing.copies import Copies
 from injectlab.store.records.packages import Output
@@ -126,6 +127,24 @@ def test_what_was_built_on_a_lost_version_is_closed_until_that_is_back(
     assert_frame_equal(di.package("built")["mine"].collect(), PAY)
 
 
+def test_a_long_mending_does_not_put_off_the_next_check(service, monkeypatch):
+    clock, mendings = [0], []
+
+    def take_an_hour(_):
+        clock[0] += 3600
+        mendings.append(clock[0])
+        return True
+
+    monkeypatch.setattr(restored_hub, "MAX_SHARE", 0.1)
+    monkeypatch.setattr(restored_hub, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(resend, "resend_lost", take_an_hour)
+    (ann := service.realm("ann")).projects()
+    service.kill()
+    service.start()
+    ann.projects()
+    assert len(mendings) == 2
+
+
 def test_after_a_plain_restart_nothing_is_sent(service, notices):
     ann, bob = service.realm("ann"), service.realm("bob")
     publish_pay(ann).erase("pay", "id = 2")
@@ -151,7 +170,7 @@ def test_an_old_copy_of_a_realm_does_not_widen_an_audience(service):
     for name in "abc":  # Now its log is longer than the one that the hub knows.
         copy.project("hr").load_table(name, PAY)
 
-    assert resend_lost(copy._store)
+    assert resend.resend_lost(copy._store)
 
     assert service.realm("bob").packages().is_empty()
 
