@@ -199,7 +199,7 @@ class ProjectMethods:
         not stored. Run it again to see who has yet to follow, or if it was interrupted.
 
         Even if no row matches, it removes leftovers here and in consumers, such as added values for
-        absent rows, old checksums and the messages of runs.
+        rows that no version has, old checksums and the messages of runs.
 
         Args:
             table: A table that this project loaded. It may have been dropped since.

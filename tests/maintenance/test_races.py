@@ -24,7 +24,7 @@ def consume(pipe, path, name):
         pause, ref = pipe.recv()
         time.sleep(pause)
         try:
-            project.inject(ref) if ref else project.refresh()
+            project.inject(ref) if ref else project.refresh("p")
             pipe.send(True)
         except (RefusedError, StorageError):
             pipe.send(False)
