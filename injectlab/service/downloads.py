@@ -3,12 +3,12 @@
 import asyncio
 import hmac
 import logging
-import os
 import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
 from http import HTTPStatus
@@ -28,6 +28,7 @@ from tornado.httputil import (
 from tornado.web import Application, HTTPError
 
 from injectlab.service.leases import Leases
+from injectlab.service.page_cache import PageCache
 from injectlab.store.backends.local import Folder
 
 log = logging.getLogger("injectlab.service")
@@ -91,14 +92,18 @@ class LinkSigner:
         """The path of the file that a link names. Raises HTTPError unless the link is good."""
         if not hmac.compare_digest(signature, self._signature(terms, key)):
             raise HTTPError(403, reason="This service did not make the link")
-        expires, _, lease = terms.partition("-")
-        may_read = self.leases.renew(lease)
-        if time.time() >= int(expires) and not (may_read and may_read(key)):
+        may_read = self.leases.renew(lease := terms.partition("-")[2])
+        if has_expired(terms) and not (may_read and may_read(key)):
             raise HTTPError(403, reason=_CLOSED if may_read else _LAPSED if lease else _EXPIRED)
         return f"{self.root}/{key}"
 
     def _signature(self, terms: str, key: str) -> str:
         return hmac.new(self._secret, f"{terms}/{key}".encode(), "sha256").hexdigest()
+
+
+def has_expired(terms: str) -> bool:
+    """Whether a link works only by its lease, which takes reading the hub's records."""
+    return time.time() >= int(terms.partition("-")[0])
 
 
 class Downloads(HTTPServerConnectionDelegate):
@@ -114,7 +119,7 @@ class Downloads(HTTPServerConnectionDelegate):
         self, signer: LinkSigner, prefix: str, threads: Executor, application: Application
     ) -> None:
         self.signer, self.threads, self.application = signer, threads, application
-        self.route = re.compile(re.escape(prefix) + self.ROUTE)
+        self.route, self.files = re.compile(re.escape(prefix) + self.ROUTE), PageCache()
 
     def start_request(self, server_conn: object, request_conn: HTTPConnection) -> "_Request":
         assert isinstance(request_conn, HTTP1Connection)
@@ -157,7 +162,10 @@ class _Download(HTTPMessageDelegate):
 
     def finish(self) -> None:
         """Tornado calls this when it has read the request."""
-        self._in_thread(self._open, then=self._send_first)
+        if (block := self._open_at_once()) is None:
+            self._in_thread(self._open, then=self._send_first)
+        else:
+            self._send_first(block)
 
     def _in_thread(self, read: Callable[[], bytes], then: Callable[[bytes], None]) -> None:
         def go_on(done: Future[bytes]) -> None:
@@ -173,8 +181,16 @@ class _Download(HTTPMessageDelegate):
         loop, reading = asyncio.get_running_loop(), self.site.threads.submit(read)
         reading.add_done_callback(lambda done: loop.call_soon_threadsafe(go_on, done))
 
-    def _open(self) -> bytes:
-        """Check the link, and read the first block. A hop to a thread costs more than either."""
+    def _open_at_once(self) -> bytes | None:
+        """As `_open`, if that needs no disk. Otherwise a thread reads it, or says what is wrong."""
+        terms, _, key = self.link.groups()
+        is_fresh = self.site.files.is_fresh(f"{self.site.signer.root}/{unquote(key)}")
+        with suppress(OSError, HTTPError):
+            return self._open(may_wait=False) if is_fresh and not has_expired(terms) else None
+        return None
+
+    def _open(self, *, may_wait: bool = True) -> bytes:
+        """Check the link, and read the first block."""
         if self.method not in ("GET", "HEAD"):
             raise HTTPError(405, reason="A link can only be read")
         terms, signature, key = self.link.groups()
@@ -183,16 +199,12 @@ class _Download(HTTPMessageDelegate):
             self.size = Path(self.path).stat().st_size
             self.asked = requested_range(self.wanted, self.size)
             self.unsent = range(self.size) if self.asked is None else self.asked
-            return self._read() if self.unsent and self.method == "GET" else b""
+            return self._read(may_wait=may_wait) if self.unsent and self.method == "GET" else b""
         except FileNotFoundError:
             raise HTTPError(404, reason="The file has been removed") from None
 
-    def _read(self) -> bytes:
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            return os.pread(descriptor, min(len(self.unsent), BLOCK_BYTES), self.unsent.start)
-        finally:
-            os.close(descriptor)
+    def _read(self, *, may_wait: bool = True) -> bytes:
+        return self.site.files.read(self.path, self.unsent[:BLOCK_BYTES], may_wait=may_wait)
 
     def _send_first(self, block: bytes) -> None:
         if (span := self.asked) is None:

@@ -8,6 +8,8 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from http.client import HTTPConnection, IncompleteRead, parse_headers
+from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -16,7 +18,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 from tornado.web import Application, HTTPError
 
-from injectlab.service import downloads
+from injectlab.service import downloads, page_cache
 from injectlab.service.downloads import BLOCK_BYTES, Downloads, LinkSigner
 from injectlab.service.leases import MAX_SECONDS
 
@@ -77,6 +79,26 @@ def test_ranges(signer, port, header, status, wanted):
     assert (found, body) == (status, DATA[wanted])
     spans = {206: f"bytes {wanted.start}-{wanted.stop - 1}/{SIZE}", 416: f"bytes */{SIZE}"}
     assert headers["Content-Range"] == spans.get(status)
+
+
+def test_a_file_that_was_just_read_is_checked_and_sent_like_any_other(signer, port, monkeypatch):
+    monkeypatch.setattr(page_cache, "time", SimpleNamespace(monotonic=lambda: 1))
+    link, path = signer.sign("a file").path, Path(signer.root, "a file")
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        for uncached in (SIZE, 2**12, 0):
+            assert fetch(port, link)[2] == DATA
+            os.posix_fadvise(file.fileno(), uncached, 0, os.POSIX_FADV_DONTNEED)
+            assert fetch(port, link, Range="bytes=5-")[2] == DATA[5:]
+    assert fetch(port, link.replace(link.split("/")[2], "0"))[0] == 403
+
+    threads = []
+    lease = signer.leases.grant("token", lambda _: threads.append(threading.current_thread().name))
+    signer.lifetime = timedelta(0)
+    assert fetch(port, signer.sign("a file", lease).path)[0] == 403
+    assert [name.startswith("ThreadPoolExecutor") for name in threads] == [True]
+    path.unlink()
+    assert fetch(port, link)[0] == 404
 
 
 def test_head_gives_the_size(signer, port):
