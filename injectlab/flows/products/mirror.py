@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from injectlab.errors import InjectlabError
 from injectlab.flows.chains.resolve import link
 from injectlab.flows.products.backfill import Dates
-from injectlab.flows.products.inventory import why_disabled
+from injectlab.flows.products.inventory import Inventory, why_disabled
 from injectlab.flows.products.pipeline_run import PipelineRun
 from injectlab.flows.products.query_dates import splits_by_date, totals_by_date
 from injectlab.progress import progress
@@ -33,7 +33,9 @@ def is_behind(state: State, pipeline: Pipeline) -> bool:
 
     def has_changed(target: str) -> bool:
         if (last := state.get(TableSources, target)) is None:
-            return state.get(Table, target) is not None
+            assets = Inventory(state).assets(*pipeline.entities)
+            has_run = any(asset.status(pipeline.name) == "imported" for asset in assets)
+            return has_run or state.get(Table, target) is not None
         now = _inputs(state, pipeline, target, last.lookups), last_load(state, target)
         return now != (last.inputs, last.result)
 

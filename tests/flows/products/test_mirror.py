@@ -209,6 +209,15 @@ def test_columns_keep_their_values_when_names_are_swapped_or_the_key_is_renamed(
         assert product.backfill("p").ok
 
 
+@pytest.mark.parametrize("earlier", [None, "other"])
+def test_a_mirror_that_gains_a_table_makes_it_with_no_new_asset(feed, product, earlier):
+    product.add_pipeline("p", "orders", target=earlier)
+    synced(feed, product, orders=1)
+    product.add_pipeline("p", "orders", target="p")
+    assert product.sync().ok and rows(product) == rows(product, "stg_orders") != []
+    assert "nothing is new" in str(product.sync())
+
+
 def test_a_mirror_follows_its_sql_and_returns_when_dropped(feed, product):
     product.add_pipeline("p", "orders", sql="SELECT day FROM stg_orders")
     synced(feed, product, orders=2)
