@@ -1,5 +1,6 @@
-"""A package's README, attached files and last use, on the hub service."""
+"""A package's README, attached files and last use, and package files, on the hub service."""
 
+import polars as pl
 import pytest
 
 from injectlab import AccessError, RefusedError
@@ -56,3 +57,20 @@ def test_a_dropped_file_leaves_the_service(service, source, team):
     assert len(copies()) == 1
     source.drop_file("model", force=True)
     assert copies() == [] and team.attached_files().is_empty()
+
+
+def test_what_another_hubs_package_file_brought_can_be_shared(service, realm, tmp_path):
+    base, middle = (realm.project(name, create=True) for name in ("base", "middle"))
+    base.load_table("t", pl.DataFrame({"n": [1, 2]}))
+    base.create_package("base")
+    middle.inject("base")
+    middle.derive_table("twice", "SELECT n * 2 AS n FROM t")
+    middle.create_package("mid", "twice", path=tmp_path / "mid.zip", with_data=True)
+
+    mine = service.realm("bob").project("mine", create=True)
+    mine.inject("mid", path=tmp_path / "mid.zip")
+    mine.derive_table("total", "SELECT sum(n) AS n FROM twice")
+    mine.create_package("onward", ["twice", "total"])
+
+    package = service.realm("cat").package("onward")
+    assert [package[name].collect()["n"].to_list() for name in ("twice", "total")] == [[2, 4], [6]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from injectlab import display
-from injectlab.errors import InjectlabError, InputError
+from injectlab.errors import AccessError, InjectlabError, InputError
 from injectlab.sharing.packages.lookup import pinned_package
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.status import Status
@@ -24,7 +24,7 @@ from injectlab.store.realm import approvals
 from injectlab.store.realm.names import as_file_name
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.packages import AttachedFile, Input, Member, PackageState
-from injectlab.store.records.tables import Description, Link, Part, RowSelection, Table
+from injectlab.store.records.tables import Description, Link, PackageRef, Part, RowSelection, Table
 from injectlab.tables.describe import about
 from injectlab.tables.export.writers import whole_file
 from injectlab.tables.scan import FileFinder, Scanner
@@ -70,7 +70,9 @@ class FilePackage(Package):
 
     def _as_injected(self, table: Table) -> Table:
         table = super()._as_injected(table)
-        table = replace(table, about=self._manifest.about.get(table.id, Description()))
+        about_it = self._manifest.about.get(table.id, Description())
+        origins = tuple(filter(self._is_on_hub, table.derived_from))
+        table = replace(table, about=about_it, derived_from=origins)
         if self._home:
             return replace(table, data_home=self._home)
         if table.name in self.unneeded:
@@ -78,6 +80,13 @@ class FilePackage(Package):
         older, updates = map(self._copy_files, (table.ledger.older, table.ledger.updates))
         load_log = replace(table.ledger, older=older, updates=updates)
         return replace(table, parts=self._copy_parts(table.parts), ledger=load_log)
+
+    def _is_on_hub(self, origin: PackageRef) -> bool:
+        """Another hub's package has no audience here, and a service would take it for lost."""
+        try:
+            return self.realm.hub.state_of(origin) is not None
+        except AccessError:
+            return True
 
     def _copy_parts(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
         def copy_selection(rows: RowSelection) -> RowSelection:
