@@ -79,7 +79,8 @@ def _is_close(draft: Draft, table: Table, rows: tuple[DataFile, ...]) -> bool:
     """Whether `rows` are other than the table's, with floats that add up to nearly the same."""
     files = table.base.files
     has_floats = any(column.type.startswith("Float") for column in table.base.columns)
-    if not has_floats or files == rows or table.rows != sum(file.rows for file in rows):
+    is_same = [file.hash for file in files] == [file.hash for file in rows]
+    if not has_floats or is_same or table.rows != sum(file.rows for file in rows):
         return False
     floats = pl.selectors.float().cast(pl.Float64)
     totals = floats.filter(floats.is_finite()).abs().sum()
