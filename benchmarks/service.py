@@ -82,7 +82,7 @@ def scans(service: RunningService) -> None:
                 "service": lambda q=ask: q(team["t"]).collect(),
             }
             assert contenders["nginx"]().equals(contenders["service"]())
-            times = race(contenders, runs=7)
+            times = race(contenders, runs=21)
             rows.append((name, *times.values(), times["service"] / times["nginx"]))
     print_table("A scan, ms", ["query", "bare Polars and nginx", "the service", "ratio"], rows)
 

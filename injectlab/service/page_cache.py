@@ -7,6 +7,8 @@ import os
 import time
 from contextlib import suppress
 
+MAX_BYTES = 2**18  # What Polars asks for a footer. More is better copied beside the loop.
+
 _NO_WAIT: int = getattr(os, "RWF_NOWAIT", 0)  # Only Linux has it.
 
 
@@ -45,5 +47,7 @@ class PageCache:
 
 
 def _read_cached(descriptor: int, span: range) -> bytes:
+    if len(span) > MAX_BYTES:
+        raise BlockingIOError
     block = memoryview(bytearray(len(span)))
     return bytes(block[: os.preadv(descriptor, [block], span.start, _NO_WAIT)])

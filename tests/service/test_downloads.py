@@ -89,7 +89,7 @@ def test_a_file_that_was_just_read_is_checked_and_sent_like_any_other(signer, po
         for uncached in (SIZE, 2**12, 0):
             assert fetch(port, link)[2] == DATA
             os.posix_fadvise(file.fileno(), uncached, 0, os.POSIX_FADV_DONTNEED)
-            assert fetch(port, link, Range="bytes=5-")[2] == DATA[5:]
+            assert fetch(port, link, Range="bytes=5-99999")[2] == DATA[5:100_000]
     assert fetch(port, link.replace(link.split("/")[2], "0"))[0] == 403
 
     threads = []
