@@ -6,7 +6,6 @@ correction, which needs `if_changed`.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -17,11 +16,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from injectlab.errors import InputError
-from injectlab.store.files.row_hashes import hash_all_rows
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
 from injectlab.store.records.batches import Batch
 from injectlab.store.records.tables import Table
+from injectlab.tables.load.batch_rows import batch_hashes, fitted_file
 from injectlab.tables.load.batches import (
     all_batches,
     batch_of,
@@ -29,14 +28,20 @@ from injectlab.tables.load.batches import (
     find_batches,
     with_only_batches,
 )
+from injectlab.tables.load.erased_batches import (
+    describe_repeat,
+    describe_return,
+    erased_batch,
+    has_rows_left,
+)
 from injectlab.tables.load.file_dates import file_dates
 from injectlab.tables.load.old_batches import recognise_files
 from injectlab.tables.load.path_dates import date_in
 from injectlab.tables.load.put import LoadRequest
-from injectlab.tables.load.schema import Fit, fit_to_table
+from injectlab.tables.load.schema import fit_to_table
 from injectlab.tables.load.source import LoadSource, WrittenRows
 from injectlab.tables.load.upsert import upsert_rows
-from injectlab.tables.scan import Scanner, scan_own
+from injectlab.tables.scan import scan_own
 from injectlab.wording import count, quoted
 
 IfChanged = Literal["replace", "append", "skip"]
@@ -88,11 +93,11 @@ def new_batch(
             return NewRows(notes=["Its rows cannot be compared, since an erasure."])
         if request.mode != "upsert" and not (if_changed and last.end == last.start):
             fit = fit_to_table(draft, old, written.files, evolve=request.evolve)
-            is_known |= _has_rows_left(*_row_hashes(draft, fit, [last]))
+            is_known |= has_rows_left(*batch_hashes(draft, fit, [last]))
     has_others = if_changed == "replace" and len(earlier) > 1
     if not has_others and (is_known or _is_repeat(draft, old, request, earlier[-1], written)):
-        return NewRows(notes=[_taken_for_repeat([batch])] if last.is_erased else [])
-    new.notes += [_may_bring_back([batch])] if last.is_erased else []
+        return NewRows(notes=[describe_repeat([batch])] if last.is_erased else [])
+    new.notes += [describe_return([batch])] if last.is_erased else []
     if if_changed != "append":
         new.replaced = _replaceable(old, {f'batch "{batch}"': earlier}, if_changed)
     return new
@@ -151,9 +156,9 @@ def _compare_files(
         if recognised is not table:
             table, known = recognised, find(recognised)
     sizes = {batch.size for batch in known if batch.is_erased}
-    erased = {p: b for p in files if (b := _erased_batch(draft, source, table, p, known))}
+    erased = {p: b for p in files if (b := erased_batch(draft, source, table, p, known))}
     if guessed := [p.name for p, batch in erased.items() if batch.modified != files[p].modified]:
-        notes.append(_taken_for_repeat(guessed))
+        notes.append(describe_repeat(guessed))
     files = files | {path: replace(files[path], id=batch.id) for path, batch in erased.items()}
     known = _follow_moves(draft, table, list(files.values()), known, days)
     by_id = defaultdict(list)
@@ -179,55 +184,10 @@ def _compare_files(
         skips |= dict.fromkeys(changed, 0)
     corrected = [path for path, before in changed.items() if any(b.is_erased for b in before)]
     if doubtful := [p.name for p in skips if files[p].size in sizes or p in corrected]:
-        notes.append(_may_bring_back(doubtful))
+        notes.append(describe_return(doubtful))
     if held and skips:
         notes.append(f"Left out {quoted(held, most=3)}: already in the table.")
     return skips, replaced, notes
-
-
-def _erased_batch(
-    draft: Draft, source: LoadSource, table: Table, path: Path, known: Sequence[Batch]
-) -> Batch | None:
-    """The batch that a file was loaded as, if an erasure has removed the checksum that says so."""
-    files = source.batches()
-    file = files[path]
-    alike = [batch for batch in known if batch.is_erased and batch.size == file.size]
-    if not alike or any(batch.id == file.id for batch in known):
-        return None
-    alike.sort(key=lambda b: (b.source != file.source, day_of(b.source) != day_of(file.source)))
-    sources = {each.source for each in files.values()}
-    for batch in alike:
-        may_have_moved = not source.is_one_file and batch.source not in sources
-        if batch.modified == file.modified and (batch.source == file.source or may_have_moved):
-            return batch
-    for batch in alike:
-        if batch.start == batch.end:  # A file that is named by itself may be a new delivery.
-            is_same = batch.source == file.source and not source.is_one_file
-        else:
-            fit = _fitted(draft, source, table, path)
-            is_whole = fit and sum(each.rows for each in fit.rows) == batch.delivered
-            is_same = bool(fit and is_whole and _has_rows_left(*_row_hashes(draft, fit, [batch])))
-        if is_same:
-            return batch
-    return None
-
-
-def _has_rows_left(ours: pl.Series, theirs: pl.Series) -> bool:
-    return ours.is_in(theirs.implode()).all()
-
-
-def _taken_for_repeat(names: Sequence[str]) -> str:
-    return (
-        f"Since an erasure, {quoted(names, most=3)} can be compared only with the rows that the "
-        "table still has. If any other row is new or corrected, append that row by itself."
-    )
-
-
-def _may_bring_back(names: Sequence[str]) -> str:
-    return (
-        f"Rows were erased from what may be an earlier form of {quoted(names, most=3)}. If this "
-        "load has brought them back, run %erase again."
-    )
 
 
 def _is_same_file(batch: Batch, file: Batch, days: Days) -> bool:
@@ -316,7 +276,7 @@ def _is_repeat(
         return (
             bool(table.key) and upsert_rows(draft, fit.table, fit.rows, fit.missing).files == files
         )
-    ours, theirs = _row_hashes(draft, fit, [batch])
+    ours, theirs = batch_hashes(draft, fit, [batch])
     return ours.sort().equals(theirs.sort())
 
 
@@ -336,30 +296,14 @@ def _has_grown(
             seam = file.read(2)
         if b"\n" in seam or b"\r" in seam:  # Otherwise its last line may have become longer.
             return True
-    if not (fit := _fitted(draft, source, table, path)):
+    if not (fit := fitted_file(draft, source, table, path)):
         return False
-    ours, theirs = _row_hashes(draft, fit, before)
+    ours, theirs = batch_hashes(draft, fit, before)
     if last.is_erased and len(ours) and len(theirs) == last.delivered:
         # Had the erased rows been removed from the file, its last known row would have moved up.
         return (
-            _has_rows_left(ours, theirs)
+            has_rows_left(ours, theirs)
             and ours[-1] == theirs[-1]
             and last.size < path.stat().st_size
         )
     return len(ours) == last.delivered and ours.equals(theirs)
-
-
-def _fitted(draft: Draft, source: LoadSource, table: Table, path: Path) -> Fit | None:
-    """One file's rows. None if they do not fit: a load that goes on to take the file says why."""
-    with suppress(InputError):
-        written = source.write(draft, table, [path], extends=True)
-        return fit_to_table(draft, table, written.files, evolve=source.evolve)
-    return None
-
-
-def _row_hashes(draft: Draft, fit: Fit, batches: Sequence[Batch]) -> list[pl.Series]:
-    """Those of the batches' rows in the table, and of as many new rows as they delivered."""
-    stored = Scanner.of(draft.project, fit.table).stored(fit.table.base)
-    ours = pl.concat([stored.slice(batch.start, batch.end - batch.start) for batch in batches])
-    theirs = scan_own(draft.project, fit.rows).head(batches[-1].delivered)
-    return [hash_all_rows(ours), hash_all_rows(theirs)]
