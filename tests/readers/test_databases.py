@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from threading import Timer
 
 import polars as pl
 import pytest
@@ -104,6 +105,16 @@ def test_a_broken_sqlite_view_hides_no_table(sqlite):
     sqlite("DROP TABLE a")
     with connect(f"sqlite:///{path}") as opened:
         assert [(t.name, list(t.columns)) for t in opened.tables()] == [("b", ["y"]), ("v", [])]
+
+
+def test_a_sqlite_writer_is_waited_for(sqlite):
+    path = sqlite("CREATE TABLE t (x)")
+    with closing(sqlite3.connect(path, check_same_thread=False)) as writer, connect(path) as opened:
+        writer.execute("BEGIN EXCLUSIVE")
+        writer.execute("INSERT INTO t VALUES (1)")
+        (commit := Timer(0.2, writer.commit)).start()
+        assert opened.read("SELECT x FROM t").frame.collect().item() == 1
+        commit.join()
 
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):

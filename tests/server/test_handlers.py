@@ -1,7 +1,5 @@
 import shutil
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
 
 import polars as pl
 import pytest
@@ -11,6 +9,7 @@ from injectlab.arguments import Role
 from injectlab.commands.registry import COMMANDS, REALM_COMMANDS
 from injectlab.errors import AccessError
 from injectlab.server import remote
+from tests.support.postgres import postgres, postgres_server  # noqa: F401
 
 REQUESTS = [("overview", None), ("views/lineage", None), ("commands/packages", {})]
 
@@ -264,14 +263,16 @@ def test_a_result_that_is_too_large_is_refused_and_not_cut(call, retail):
     ]
 
 
-def test_a_command_that_waits_holds_up_no_other_request(http, call, retail, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "own.db")) as database, ThreadPoolExecutor() as pool:
-        database.execute("CREATE TABLE t (n INTEGER)")
-        retail.add_source("own", tmp_path / "own.db")
-        database.execute("BEGIN EXCLUSIVE")
+def test_a_command_that_waits_holds_up_no_other_request(http, call, retail, postgres):  # noqa: F811
+    postgres.run("CREATE VIEW t AS SELECT 1 AS n")
+    retail.add_source("own", postgres.uri)
+    postgres.run("CREATE OR REPLACE VIEW t AS SELECT 1 AS n FROM pg_sleep(600)")
+    sleepers = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+    with ThreadPoolExecutor() as pool:
         waiting = pool.submit(call, "import_metadata", "retail", name="own")
-        assert wait([waiting], timeout=0.3).not_done
+        while not postgres.run(f"SELECT 1 {sleepers}"):
+            assert wait([waiting], timeout=0.05).not_done
         assert http("overview")[0] == 200
         assert not waiting.done()
-        database.rollback()
-        assert waiting.result()[0] == 200
+        postgres.run(f"SELECT pg_terminate_backend(pid) {sleepers}")
+        assert "connection" in str(waiting.result()[1])

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Connection, Cursor
 
 SIGNATURE = b"SQLite format 3\0"
+LOCK_SECONDS = 10
 
 _NAMES = r"""
 SELECT name, type FROM sqlite_master
@@ -44,7 +45,10 @@ class SQLite(Dialect):
         with path.open("rb") as file:
             if file.read(len(SIGNATURE)) not in (SIGNATURE, b""):
                 raise InputError(f'"{path}" is not a SQLite database, or is encrypted.')
-        return dbapi.connect(f"{path.resolve().as_uri()}?mode=ro")
+        connection = dbapi.connect(f"{path.resolve().as_uri()}?mode=ro")
+        with connection.cursor() as cursor:  # The driver would not wait for a writer at all.
+            cursor.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+        return connection
 
     def tables(self, cursor: "Cursor") -> list[DatabaseTable]:
         from adbc_driver_manager import Error
