@@ -13,7 +13,7 @@ lab: .venv/.lab  ## Open the quickstart in JupyterLab, on a realm inside this fo
 	INJECTLAB_REALM="$(CURDIR)/.realm" $(BIN)/jupyter lab --allow-root notebooks/quickstart.ipynb $(ARGS)
 
 test: .venv/.test $(DELTA)/.client
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
 
 # The test tools have no bounds. They are installed second, and may not move what is there.
 test-lowest: $(DELTA)/.client | $(BIN)/uv  ## Run the tests on the oldest dependencies that pyproject.toml allows.
@@ -21,7 +21,7 @@ test-lowest: $(DELTA)/.client | $(BIN)/uv  ## Run the tests on the oldest depend
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct $(PROJECT)
 	$(BIN)/uv pip freeze --python $(LOWEST) --exclude-editable > $(LOWEST)/constraints.txt
 	$(BIN)/uv pip install --python $(LOWEST) --group test --constraints $(LOWEST)/constraints.txt
-	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" $(LOWEST)/bin/pytest -n auto --dist worksteal $(ARGS)
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" $(LOWEST)/bin/pytest -n auto --dist loadfile $(ARGS)
 
 test-install: .venv/.test  ## Install from a wheel and from git, outside this folder. Takes minutes.
 	$(BIN)/pytest -m install tests/server/test_install.py $(ARGS)
