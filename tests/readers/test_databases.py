@@ -1,10 +1,11 @@
 import sqlite3
+import subprocess
+import sys
 import traceback
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from threading import Timer
 
 import polars as pl
 import pytest
@@ -109,12 +110,15 @@ def test_a_broken_sqlite_view_hides_no_table(sqlite):
 
 def test_a_sqlite_writer_is_waited_for(sqlite):
     path = sqlite("CREATE TABLE t (x)")
-    with closing(sqlite3.connect(path, check_same_thread=False)) as writer, connect(path) as opened:
-        writer.execute("BEGIN EXCLUSIVE")
-        writer.execute("INSERT INTO t VALUES (1)")
-        (commit := Timer(0.2, writer.commit)).start()
-        assert opened.read("SELECT x FROM t").frame.collect().item() == 1
-        commit.join()
+    writer = (
+        "import sqlite3, sys, time; db = sqlite3.connect(sys.argv[1]);"
+        "db.execute('BEGIN EXCLUSIVE'); db.execute('INSERT INTO t VALUES (1)');"
+        "print(flush=True); time.sleep(0.3); db.commit()"
+    )
+    with subprocess.Popen([sys.executable, "-c", writer, path], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with connect(path) as opened:
+            assert opened.read("SELECT x FROM t").frame.collect().item() == 1
 
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):
