@@ -181,6 +181,7 @@ def test_an_only_row_is_data_unless_it_is_names(load_text):
 @pytest.mark.parametrize(
     ("text", "notice"),
     [
+        ("Began,Score\nStart,How many?\n2024-03-01,2\n", "header_rows=2"),
         ("a,b\nAna,absent\nBo,absent\nCy,14\n", "header_rows=3"),
         ("a,b\nTotal,4\nx,1\ny,2\n", 'The first row, "Total"'),
         ("a,b\nx,1\ny,2\nTotal,9\nSource: us,\nDraft,\n", "skip_footer=3"),

@@ -76,7 +76,7 @@ def test_a_name_that_adds_up_by_chance_and_subtotals_are_refused(load_text, rows
         load_text("name,n\n" + rows)
 
 
-@pytest.mark.parametrize("labels", [",,,net kg,list price\n", ",,,kg,\n,,,net,gross\n"])
+@pytest.mark.parametrize("labels", [",,,kg,list price\n", ",,,kg,\n,,,net,gross\n"])
 def test_doubtful_units_are_refused_until_the_option_settles_it(load_grid, labels):
     height, text = 1 + labels.count("\n"), HEADER + labels + ROWS
     with pytest.raises(InputError, match=f"may be units.*header_rows={height} .*header=True"):

@@ -219,7 +219,7 @@ def _header_warning(names: Row, below: Sequence[Row], measured: list[int], start
 def _has_units_row(below: Sequence[Row], measured: list[int], notes: list[str]) -> bool:
     """Whether the first row `below` the header holds nothing but units.
 
-    Other words above figures are refused if they are unlike data, and else get a notice.
+    Other words above figures are refused if one is a unit, and else get a notice.
     """
 
     def words(row: Row) -> list[str]:
@@ -246,8 +246,7 @@ def _has_units_row(below: Sequence[Row], measured: list[int], notes: list[str]) 
         return True
     rows = "row" if height == 1 else f"{height} rows"
     option = f"header_rows={height + 1}"
-    are_headings = len({word for word in words(labels[0]) if not re.search("[0-9]", word)}) > 1
-    if not may_be_data and (are_headings or any(map(is_unit, above_figures))):
+    if not may_be_data and any(map(is_unit, above_figures)):
         raise BadContentError(
             f"The {rows} under the header, ",
             quotation,
