@@ -3,8 +3,9 @@
 import errno
 import os
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from injectlab.errors import StorageError
 from injectlab.store.access.permissions import Owners, Rights, permit, set_rights, staged_beside
@@ -13,34 +14,31 @@ from injectlab.store.backends import nfs
 from injectlab.store.backends.flushing import flush
 from injectlab.store.log import codec
 
+R = TypeVar("R")
+
 MAX_BYTES = 2**28
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
-_READ_ATTEMPTS = 5
+_ATTEMPTS = 5
 
 
 class Folder:
     """An `ObjectStore` in the folder `root`. It uses strings for paths, because they are faster.
 
-    A new file belongs to the owners of its folder, and by default only they can read it.
+    A new file belongs to the owners of its folder, and by default only they can read it. A write
+    makes any missing folder, unless `makes_folders` is off.
     """
 
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, root: str, *, makes_folders: bool = True) -> None:
+        self.root, self._makes_folders = root, makes_folders
 
     def describe(self, key: str) -> str:
         return f"{self.root}/{key}"
 
     def read(self, key: str) -> bytes | None:
-        path = self.describe(key)
-        for _ in range(_READ_ATTEMPTS - 1):
-            try:
-                return _read(path)
-            except OSError as error:
-                if error.errno != errno.ESTALE:  # Another NFS client has just replaced the file.
-                    raise
-        return _read(path)
+        # Another NFS client may have just replaced the file.
+        return retry_on({errno.ESTALE}, lambda: _read(self.describe(key)))
 
     def stamp(self, key: str) -> Hashable | None:
         try:
@@ -87,7 +85,7 @@ class Folder:
         """Yield a hidden file that holds `value`, beside the place where it belongs."""
         path = self.describe(key)
         parent = os.path.dirname(path)
-        owners = make_folder(parent)
+        owners = make_folder(parent) if self._makes_folders else _owners_in(parent)
         with staged_beside(path) as staged:
             descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             with open(descriptor, "wb") as file:
@@ -108,7 +106,7 @@ def make_folder(path: str, rights: Rights | None = None) -> Owners:
     By default, each new folder is private to the owners of its parent.
     """
     try:
-        status = nfs.stat(path)
+        return _owners_in(path)
     except FileNotFoundError:
         parent = os.path.dirname(path)
         inherited = make_folder(parent)
@@ -116,8 +114,18 @@ def make_folder(path: str, rights: Rights | None = None) -> Owners:
             os.mkdir(path, 0o700)
             permit(path, rights or Rights(inherited))
         sync(parent)
-        status = nfs.stat(path)
-    return Owners(os.geteuid()) if status.st_mode & stat.S_ISVTX else Owners.of(status)
+        return _owners_in(path)
+
+
+def retry_on(codes: set[int], action: Callable[[], R]) -> R:
+    """Call `action`, and a few more times while it fails with one of these error numbers."""
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return action()
+        except OSError as error:
+            if error.errno not in codes:
+                raise
+    return action()
 
 
 def sync(path: str) -> None:
@@ -127,6 +135,11 @@ def sync(path: str) -> None:
         flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _owners_in(folder: str) -> Owners:
+    status = nfs.stat(folder)
+    return Owners(os.geteuid()) if status.st_mode & stat.S_ISVTX else Owners.of(status)
 
 
 def _read(path: str) -> bytes | None:

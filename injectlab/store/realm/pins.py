@@ -5,6 +5,7 @@ the owners at both ends can read. `used` has the time of the last use. It too is
 writing it can never undo a change of the pin.
 """
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from injectlab.store.access.hub_access import HubAccess, package_key
 from injectlab.store.access.permissions import Expected, Rights
 from injectlab.store.access.users import EVERYONE, NOBODY
 from injectlab.store.backends.base import ObjectStore
-from injectlab.store.backends.local import Folder
+from injectlab.store.backends.local import Folder, retry_on
 from injectlab.store.log import codec
 from injectlab.store.realm.validity import has_valid_version
 from injectlab.store.records.base import ID
@@ -33,7 +34,9 @@ UseTime: Any = AwareTime
 
 class PinStore:
     def __init__(self, objects: ObjectStore, access: HubAccess | None) -> None:
-        self.objects, self.access = objects, access
+        # Only `access` can make a pin's folder with the rights that both ends need.
+        self.objects = Folder(access.folder.root, makes_folders=False) if access else objects
+        self.access = access
 
     def all(self, package: str, *, released: bool) -> list[Pin]:
         folder = self._folder(package)
@@ -41,22 +44,8 @@ class PinStore:
         return list(filter(None, map(self._read_for_gc if released else self._read_held, keys)))
 
     def put(self, pin: Pin) -> None:
-        key, access = self._key(pin), self.access
-        if access and not access.make_pin(key, pin.consumer):
-            return
-        if access and pin.uses and not pin.released:
-            parties = access.pin_parties(key, pin.consumer)
-            self.objects.replace(f"{key}/{_USES}", seal_pin(pin.uses), readers=parties)
-        elif access:
-            self.objects.delete(f"{key}/{_USES}")
-        self.objects.replace(
-            f"{key}/{_RELEASED if pin.released else _HELD}",
-            seal_pin(replace(pin, uses=()) if access else pin),
-            readers=EVERYONE if access else NOBODY,
-        )
-        if pin.released:
-            self.objects.delete(f"{key}/{_HELD}")
-            self.objects.delete(f"{key}/{_USED}")
+        # gc may remove the folder of a pending or released pin while it is being written.
+        retry_on({errno.ENOENT, errno.ESTALE}, lambda: self._write(pin))
 
     def last_use(self, pin: Pin) -> datetime | None:
         with suppress(PermissionError, StorageError):  # A power cut may have emptied the record.
@@ -87,6 +76,24 @@ class PinStore:
             yield f"{path}/{_HELD}", Rights(rights.owners, EVERYONE)
             yield f"{path}/{_USED}", Rights(rights.owners, EVERYONE)
             yield f"{path}/{_USES}", Rights(rights.owners, rights.write)
+
+    def _write(self, pin: Pin) -> None:
+        key, access = self._key(pin), self.access
+        if access and not access.make_pin(key, pin.consumer):
+            return
+        if access and pin.uses and not pin.released:
+            parties = access.pin_parties(key, pin.consumer)
+            self.objects.replace(f"{key}/{_USES}", seal_pin(pin.uses), readers=parties)
+        elif access:
+            self.objects.delete(f"{key}/{_USES}")
+        self.objects.replace(
+            f"{key}/{_RELEASED if pin.released else _HELD}",
+            seal_pin(replace(pin, uses=()) if access else pin),
+            readers=EVERYONE if access else NOBODY,
+        )
+        if pin.released:
+            self.objects.delete(f"{key}/{_HELD}")
+            self.objects.delete(f"{key}/{_USED}")
 
     def _read_held(self, key: str) -> Pin | None:
         """Read an active pin. On a shared hub, skip a bad one so that it blocks nobody else."""
