@@ -351,17 +351,9 @@ class VersionEntry(SummaryEntry):
         raise self._refusal("deleted")
 
     def _note_origins(self, version: Version) -> None:
-        """A derived table names an origin's first version. Its owner's pins show any later one."""
-        ref, drawn_on = version.ref, draws_on(version)
-        pinned = [
-            pin.package
-            for origin in distinct_packages(drawn_on)
-            for pin in self.access.pins(origin.name)
-            if pin.package.id == origin.id and pin.consumer.owner == self.user
-        ]
+        ref = version.ref
         known = self.store.origins(ref.name, ref.id)
-        newest_first = sorted([*known, *drawn_on, *pinned], key=lambda origin: -origin.version)
-        if (origins := distinct_packages(newest_first)) != known:
+        if (origins := distinct_packages([*known, *draws_on(version)])) != known:
             self.store.put_origins(ref, origins)
 
     def _check_files(self, version: Version) -> None:

@@ -127,6 +127,38 @@ def test_what_was_built_on_a_lost_version_is_closed_until_that_is_back(
     assert_frame_equal(di.package("built")["mine"].collect(), PAY)
 
 
+@pytest.mark.parametrize("way", ["derived table", "appended", "joined", "added column"])
+def test_values_of_a_lost_version_are_closed_after_its_package_was_detached(service, tmp_path, way):
+    ann, bob = service.realm("ann"), service.realm("bob")
+    hr, work = ann.project("hr", create=True), bob.project("work", create=True)
+    hr.load_table("pay", PAY.head(1), key="id")
+    hr.create_package("payroll")
+    work.inject("payroll")
+    first = work["pay"]
+    if way == "derived table":
+        work.derive_table("mine", "SELECT * FROM pay")
+    else:
+        work.load_table("mine", pl.concat([first.select("id"), pl.LazyFrame({"id": [2]})]))
+    shutil.copytree(service.folder, tmp_path / "backup")
+    hr.load_table("pay", PAY)
+    hr.create_package("payroll")
+    work.refresh()
+    if way == "appended":
+        work.load_table("mine", work["pay"], "append")
+    elif way == "joined":
+        work.load_table("mine", first.join(work["pay"], how="cross"))
+    elif way == "added column":
+        work.add_columns("mine", work["pay"], on="id")
+    work.detach_package("payroll")
+    work.create_package("built", "mine")
+    ann.share_package("payroll", ["bob"])
+    restore(service, tmp_path / "backup")
+
+    bob.projects()
+
+    assert traces("top-band", service.folder) and b"top-band" not in secrets_for(service, "cy")
+
+
 def test_a_long_mending_does_not_put_off_the_next_check(service, monkeypatch):
     clock, mendings = [0], []
 

@@ -347,8 +347,8 @@ class Table(Item, frozen=True):
     def with_origins(self, origins: Iterable[PackageRef]) -> "Table":
         """A copy of the table that also has these packages as origins."""
         own = self.origins
-        added = distinct_packages([*own, *origins])[len(own) :]
-        return replace(self, derived_from=self.derived_from + added)
+        added = (ref for ref in distinct_packages([*own, *origins]) if ref not in own)
+        return replace(self, derived_from=distinct_packages([*self.derived_from, *added]))
 
     @property
     def version_label(self) -> str:
@@ -363,8 +363,12 @@ class Table(Item, frozen=True):
 
 
 def distinct_packages(refs: Iterable[PackageRef]) -> tuple[PackageRef, ...]:
-    """The first version named of each package. All its versions have the same audience."""
-    first: dict[tuple[str, str], PackageRef] = {}
+    """The newest version named of each package.
+
+    All its versions have one audience, but a hub that has lost the newest cannot know it.
+    """
+    newest: dict[tuple[str, str], PackageRef] = {}
     for ref in refs:
-        first.setdefault(ref.identity, ref)
-    return tuple(first.values())
+        if newest.setdefault(ref.identity, ref).version < ref.version:
+            newest[ref.identity] = ref
+    return tuple(newest.values())
