@@ -5,7 +5,7 @@ import shutil
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError
-from injectlab.service.records import PACKAGE, PackageEntry, claim_project
+from injectlab.service.records import PACKAGE, PackageEntry, check_project, claim_project
 from injectlab.store.backends.local import sync
 from injectlab.store.log import codec
 from injectlab.store.realm.names import fold_package
@@ -41,6 +41,7 @@ class PinEntry(PackageEntry):
                 self._write(seal_pin(released), is_news=True)
             return
         self._require_own(pin.consumer)
+        check_project(self.access, pin.consumer.id)  # First, or the refusal would tell of the pin.
         # A former member may keep or release a pin, but not take a released one up again.
         if (
             stored is None
@@ -53,10 +54,10 @@ class PinEntry(PackageEntry):
         self._write(value, is_news=not pin.pending)
 
     def delete(self) -> None:
+        if not self.is_mine and self._consumer not in (None, self.user):
+            raise AccessError(f'Only its consumer or the owner of "{self.name}" can remove a pin.')
         if self._stored() is None:
             return
-        if not (self.is_mine or self._is_consumer):
-            raise AccessError(f'Only its consumer or the owner of "{self.name}" can remove a pin.')
         self.folder.delete(self.key)
         if self._stored() is None:
             shutil.rmtree(self.folder.describe(self._pin_key))
@@ -68,8 +69,9 @@ class PinEntry(PackageEntry):
         return self.key.rpartition("/")[0]
 
     @property
-    def _is_consumer(self) -> bool:
-        return self.store.owner_of_project(consumer_id(self.parts["pin"])) == self.user
+    def _consumer(self) -> str | None:
+        """The user whose pin it is or would be. None if that project has never written one."""
+        return self.store.owner_of_project(consumer_id(self.parts["pin"]))
 
     def _stored(self) -> Pin | None:
         found = (codec.load(self.folder, f"{self._pin_key}/{n}", Pin) for n in ("held", "released"))
@@ -91,7 +93,7 @@ class LastUseEntry(PinEntry):
         return self.folder.read(self.key) if stored and self.access.pin(stored) else None
 
     def replace(self, value: bytes) -> None:
-        if not self._is_consumer:
+        if self._consumer != self.user:
             raise AccessError("Only a pin's consumer can say when it was used.")
         if self._stored():
             self.folder.replace(self.key, seal_pin(self._decode(value, UseTime)), durable=False)

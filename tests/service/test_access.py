@@ -6,10 +6,13 @@ Each name, text and value in the restricted packages has the word "secret" in it
 import re
 import shutil
 from datetime import timedelta
+from functools import reduce
+from itertools import product
 from types import SimpleNamespace
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from tornado.web import RequestHandler
 
 from injectlab.notices import listening
@@ -18,7 +21,7 @@ from injectlab.service.downloads import Downloads, LinkSigner
 from injectlab.service.handlers import Site
 from injectlab.service.store import Store
 from injectlab.store.log.codec import seal
-from injectlab.store.records.base import now
+from injectlab.store.records.base import new_id, now
 from tests.service.sharing import query
 from tests.service.using import contents, next_state
 from tests.support.service import RunningService
@@ -205,6 +208,40 @@ def test_records(lab, names):
         for method, users in zip(("GET", "POST", "PUT", "DELETE"), allowed, strict=True):
             body = value if method in ("POST", "PUT") else None
             check(lab, method, f"api/record?key={key}", body, "", users)
+
+
+def test_a_refusal_does_not_tell_what_exists(lab, names):
+    """Each answer is the same for a pin, a file, a version or a table that is not there."""
+    pin = next(p for p in lab.owner._store.hub.pins(names["name"]) if p.name == names["pin"])
+    absent = {
+        pin.name: f"{pin.name.rpartition('-')[0]}-{new_id()}",
+        names["file"]: new_id(),
+        names["attached"]: new_id(),
+        "versions/1": "versions/7",
+        "state/1": "state/7",
+        "secret_table": "absent_table",
+    }
+
+    def swap(text, pairs):
+        return reduce(lambda text, pair: text.replace(*pair), pairs, text)
+
+    def answers(user, pairs):
+        def ask(method, path, body):
+            answer = lab.service.request(user, method, swap(path, pairs), body=body)
+            return method, path, answer.status, swap(answer.data.decode(), map(reversed, pairs))
+
+        own = replace(pin, name=swap(pin.name, pairs), consumer=replace(pin.consumer, owner=user))
+        for method, path, body, _, allowed in ROUTES:
+            if user not in allowed:
+                text = body and swap(body.format(**names), pairs)
+                yield ask(method, path.format(**names), names["data"] if path == UPLOAD else text)
+        for (key, *_), method in product(RECORDS, ("GET", "POST", "PUT", "DELETE")):
+            if key.startswith("packages/"):
+                yield ask(method, f"api/record?key={key.format(**names)}", seal(own))
+
+    for user in ("outsider", "former"):
+        both = zip(answers(user, ()), answers(user, absent.items()), strict=True)
+        assert [(real, other) for real, other in both if real != other] == []
 
 
 def test_every_route_and_kind_of_record_has_a_row(names, tmp_path):
