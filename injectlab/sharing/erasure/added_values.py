@@ -1,20 +1,24 @@
 """Added values for rows that a table does not have now.
 
 A project keeps them in case the rows return. Some may be an erased person's, and nothing records
-which. So a value stays only if its key is still in some version or earlier state of the table.
+which. If the erasure's condition reads only their key, it says which. Otherwise a value stays only
+if its key is still in some version or earlier state of the table.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.errors import AccessError, NotFoundError, RefusedError, StorageError
+from injectlab.errors import AccessError, InputError, NotFoundError, RefusedError, StorageError
+from injectlab.failures import explained
 from injectlab.progress import collect
 from injectlab.sharing.packages.lookup import pinned_package
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.tables import AddedValues, KeyedColumns, Part, Table
+from injectlab.tables import sql
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.columns import col, cols
 from injectlab.tables.derived.recompute import given_values
@@ -24,11 +28,41 @@ from injectlab.tables.scan import Scanner, scan_own
 _UNREADABLE = (AccessError, NotFoundError, RefusedError, StorageError, PermissionError)
 
 
+class Condition(NamedTuple):
+    """An erasure's condition, which uses the present column names of `table`."""
+
+    table: Table
+    where: str
+
+    def matching(self, state: Table, keys: pl.DataFrame) -> pl.DataFrame | None:
+        """Those of a state's keys for which it holds. None if the keys are not enough to tell."""
+        if state.id != self.table.id:
+            return None
+        present = dict(
+            zip(state.names, with_names_of(state, self.table.columns).names, strict=True)
+        )
+        names = {name: present[name] for name in keys.columns}
+        with suppress(InputError), explained("", ""):
+            found = collect(sql.where(keys.lazy().rename(names), self.where))
+            return found.rename({new: old for old, new in names.items()})
+        return None
+
+    def matches_added_values(self, draft: Draft, states: Iterable[Table]) -> bool:
+        own = (state for state in states if state.id == self.table.id)
+        given = {r.given: (state, part) for state in own for part, r in _with_given(state)}
+        for state, part in given.values():
+            with suppress(*_UNREADABLE):
+                found = self.matching(state, _given_keys(draft, state, part))
+                if found is not None and len(found):
+                    return True
+        return False
+
+
 class AbsentRows:
     """`clean` has the project's own states of its tables that hold no erased row."""
 
-    def __init__(self, draft: Draft, clean: Sequence[Table]) -> None:
-        self.draft, self.clean = draft, clean
+    def __init__(self, draft: Draft, clean: Sequence[Table], condition: Condition | None) -> None:
+        self.draft, self.clean, self.condition = draft, clean, condition
         self._has_unknown: dict[object, bool] = {}
 
     def without_unknown(self, old: Table, new: Table) -> tuple[Table, int]:
@@ -39,7 +73,7 @@ class AbsentRows:
         before = {part.names[0]: part for part in old.additions}
         parts, forgotten = list(new.parts), 0
         for part, recipe in _with_given(new):
-            absent = _without(self._given_keys(new, part), self._row_keys(part))
+            absent = _without(_given_keys(self.draft, new, part), self._row_keys(part))
             was_absent = _without(absent, self._row_keys(before[part.names[0]]))
             unknown = self._unknown(new, was_absent)
             kept = _without(was_absent, unknown)
@@ -55,14 +89,16 @@ class AbsentRows:
             if recipe.given not in self._has_unknown:
                 self._has_unknown[recipe.given] = False  # Files that are gone hold nothing.
                 with suppress(*_UNREADABLE):
-                    unknown = self._unknown(table, self._given_keys(table, part))
+                    unknown = self._unknown(table, _given_keys(self.draft, table, part))
                     self._has_unknown[recipe.given] = not unknown.is_empty()
             if self._has_unknown[recipe.given]:
                 return True
         return False
 
     def _unknown(self, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
-        """Those of the keys that no state of the table is known to have."""
+        """Those of the keys that may be of erased rows."""
+        if self.condition and (found := self.condition.matching(table, keys)) is not None:
+            return found
         seen = set()
         for other in self._states(table) if len(keys) else ():
             other = with_names_of(other, table.columns)
@@ -88,10 +124,6 @@ class AbsentRows:
                     if theirs.id == link.table_id and not theirs.is_redacted:
                         yield follow_amendments(realm, theirs)
 
-    def _given_keys(self, table: Table, part: Part) -> pl.DataFrame:
-        assert part.recipe
-        return collect(given_values(self.draft, table, part)[1].select(cols(part.recipe.reads)))
-
     def _row_keys(self, part: Part) -> pl.LazyFrame:
         stored = scan_own(self.draft.project, part.files)
         return stored.select(col(column.in_files).alias(column.name) for column in part.key)
@@ -114,6 +146,11 @@ def _with_given(table: Table) -> Iterable[tuple[Part, KeyedColumns]]:
         recipe = part.recipe
         if isinstance(recipe, KeyedColumns) and recipe.given and recipe.given.files != part.files:
             yield part, recipe
+
+
+def _given_keys(draft: Draft, table: Table, part: Part) -> pl.DataFrame:
+    assert part.recipe
+    return collect(given_values(draft, table, part)[1].select(cols(part.recipe.reads)))
 
 
 def _without(keys: pl.DataFrame, rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:

@@ -17,9 +17,9 @@ from injectlab.sharing.erasure.checksums import (
 )
 from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
+from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
-from injectlab.store.log.history import History
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import now
 from injectlab.store.records.derivations import Derivation, VersionInputs, inputs_first
@@ -62,12 +62,10 @@ class Amended:
         return bool(self.tables or self.packages or self.tainted or self.forgotten)
 
 
-def amend_project(
-    draft: Draft, stored: StoredTables, ids: Collection[str], matches: Matches
-) -> Amended:
-    """Amend the tables with these `ids`, and what was derived from them, wherever they are."""
-    amender = _Amender(draft, stored, ids, matches)
-    amended, before = Amended(ids=amender.ids), draft.all(Table)
+def amend_project(draft: Draft, stored: StoredTables, scope: Scope, matches: Matches) -> Amended:
+    """Amend the tables in `scope`, wherever they are."""
+    amender = _Amender(draft, stored, scope, matches)
+    amended, before = Amended(ids=scope.ids), draft.all(Table)
     clean: list[Table] = []
     for table in stored.past:
         (amended.tainted if amender.is_tainted(table) else clean).append(table)
@@ -78,9 +76,8 @@ def amend_project(
     for item in (*after, *derivations):
         draft.put(item)
     published = _amend_versions(draft, stored, amender, amended)
-    _forget_added_values(
-        draft, AbsentRows(draft, [*after, *published, *clean]), pairs, clean, amended
-    )
+    absent = AbsentRows(draft, [*after, *published, *clean], matches.condition)
+    _forget_added_values(draft, absent, pairs, clean, amended)
     amended.losses = amender.describe_losses()
     for output in draft.all(Output):
         if (counted := _count_erasure(draft, output, amended)) != output:
@@ -125,14 +122,24 @@ def _forget_added_values(
             amended.tainted.append(table)
 
 
+def has_collected_since_erasure(output: Output, ids: Collection[str]) -> bool:
+    """Whether consumers may have added values for rows of these tables that nobody can find."""
+    counts = (output.collected_at_erasure.get(id_, 0) for id_ in ids if id_ in output.published)
+    return any(number < _collected(output) for number in counts)
+
+
+def _collected(output: Output) -> int:
+    return len(output.state.numbers) - len(output.state.uncollected)
+
+
 def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
     """The output with one more erasure for its consumers to follow, unless this one is a repeat.
 
-    Consumers may hold values for rows that no version has any more, so one that matches nothing
+    Consumers may hold values for rows that no version has any more, so one that changes no row
     counts too. It is a repeat if no version was amended now, or collected since the last one.
     """
     state, ids = output.state, output.published.keys() & amended.ids
-    collected = dict.fromkeys(ids, len(state.numbers) - len(state.uncollected))
+    collected = dict.fromkeys(ids, _collected(output))
     is_amended = any(new and new.ref.id == state.id for _, new in draft.changed(Version))
     if not is_amended and collected.items() <= output.collected_at_erasure.items():
         return output
@@ -149,17 +156,11 @@ def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
 
 
 class _Amender:
-    """`ids` are those of all tables that may hold erased values."""
-
-    def __init__(
-        self, draft: Draft, stored: StoredTables, ids: Collection[str], matches: Matches
-    ) -> None:
+    def __init__(self, draft: Draft, stored: StoredTables, scope: Scope, matches: Matches) -> None:
         self.draft, self.matches, self.time = draft, matches, now()
         self.recomputer, self._freed = Recomputer(draft), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
-        self.ids = {*ids, *(table.id for table in stored if self._holds_rows(table))}
-        self._derived = _derived_ids(draft, stored, self.ids)
-        self.ids |= self._derived
+        self.ids, self._derived = scope
         self._local = {table.id for table in stored if not table.via}
         self._losses: dict[str, dict[str, str]] = {}
 
@@ -168,7 +169,7 @@ class _Amender:
             return True
         if table.id not in self.ids or table.is_redacted:
             return False
-        if self._holds_rows(table) or table.id in self._derived:
+        if self.matches.are_in(table) or table.id in self._derived:
             return True
         if table.via:
             realm, was_detached = self.draft.realm, table.id in self._local
@@ -248,23 +249,6 @@ class _Amender:
         if is_gone or (table.id in self._local and removal(realm, table)):
             return redacted(without_additions(table))
         return table
-
-    def _holds_rows(self, table: Table) -> bool:
-        return any(file.id in self.matches.removals for file in table.base.files)
-
-
-def _derived_ids(draft: Draft, stored: StoredTables, ids: Collection[str]) -> set[str]:
-    """The tables that are, or ever were, derived from these at any distance."""
-    derivations = [
-        *History(draft.project.store).items(Derivation, draft.base),
-        *draft.all(Derivation),
-        *(each for kept in draft.all(VersionInputs) for each in kept.derivations),
-    ]
-    names, derived = {table.name for table in stored if table.id in ids}, set[str]()
-    while more := {d.name for d in derivations if not names.isdisjoint(d.reads)} - derived:
-        derived |= more
-        names |= more
-    return {table.id for table in stored if table.name in derived}
 
 
 def _values(table: Table) -> object:

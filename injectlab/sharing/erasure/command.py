@@ -6,16 +6,18 @@ from functools import partial
 from injectlab.arguments import Body, TableName, destructive
 from injectlab.errors import RefusedError, StorageError
 from injectlab.results import RowChanges
-from injectlab.sharing.erasure.amend import amend_project
+from injectlab.sharing.erasure.amend import Amended, amend_project, has_collected_since_erasure
 from injectlab.sharing.erasure.follow import follow_everywhere
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.reach import Erased, list_reach
+from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches, find_matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.erasure.traces import forget_sketches
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.maintenance import ONLY, GcMark
+from injectlab.store.records.packages import Output
 from injectlab.store.records.tables import Table
 from injectlab.wording import count, quoted
 
@@ -28,6 +30,7 @@ def erase(
     where: Body,
     *,
     by_key: bool = False,
+    force: bool = False,
     dry_run: bool = False,
 ) -> RowChanges:
     """Remove rows from a table and from every earlier version of it. This cannot be undone.
@@ -37,19 +40,22 @@ def erase(
     the rows at once, and drop what they derived from them at their next access. The condition is
     not stored. Run it again to see who has yet to follow, or if it was interrupted.
 
-    Even if no row matches, it removes leftovers here and in consumers, such as added values for
-    rows that no version has, old checksums and the messages of runs.
+    It also removes what might hold such values, here and in consumers: added values for rows that
+    no version has, old checksums and the messages of runs. If nothing matches, nothing is removed.
 
     Args:
         table: A table that this project loaded. It may have been dropped since.
         where: A SQL condition, such as "customer_id = 42". It is applied to each version.
         by_key: Also erase, from every version, the rows that have the key of a matching row. Use
             it when the condition names a value that may have changed, such as an address.
+        force: Remove those leftovers even if nothing matches. Use it for rows that were deleted
+            long ago, and whose versions `gc` has collected.
         dry_run: Only list what would be done.
 
     Returns:
         A summary. Its `details` list what is done, what waits for whom, and what is beyond reach.
-        It is not `ok` if the condition could not be applied to some version.
+        It is not `ok` if the condition could not be applied to some version, or if nothing matches
+        but a version that `gc` has collected since the last erasure may have had the rows.
 
     Raises:
         NotFoundError: The project has no such table, and no record of one.
@@ -63,16 +69,18 @@ def erase(
     """
     if isinstance(project.state(), Draft):
         raise RefusedError("An erasure cannot be part of a transaction. Run it after the block.")
-    erased = _despite_gc(project, partial(_erase, table, where, by_key), dry_run)
+    erased = _despite_gc(project, partial(_erase, table, where, by_key, force), dry_run)
     if not dry_run:
         finish_erasure(project)
         follow_everywhere(project.realm)
+    outputs = project.state().all(Output) if erased.is_skipped else []
+    is_unsure = any(has_collected_since_erasure(each, erased.amended.ids) for each in outputs)
     return RowChanges(
         _summary(table, erased, dry_run),
-        [*_notes(erased.matches, dry_run), *erased.amended.losses],
+        [*_notes(erased, dry_run), *erased.amended.losses],
         list_reach(project, erased, dry_run=dry_run),
         tables=[new.name for _, new in erased.amended.tables if not dry_run],
-        ok=not erased.matches.unsearched,
+        ok=not (erased.matches.unsearched or is_unsure),
         removed=erased.rows,
     )
 
@@ -88,18 +96,27 @@ def _despite_gc(project: OpenProject, edit: Callable[[Draft], Erased], dry_run: 
                 raise
 
 
-def _erase(name: str, where: str, by_key: bool, draft: Draft) -> Erased:
+def _erase(name: str, where: str, by_key: bool, force: bool, draft: Draft) -> Erased:
     draft.make_urgent()
     stored, old = StoredTables.of(draft), _erasable(draft, name)
     ids, names = _earlier_selves(draft, stored, name)
     if not ids:
         draft.require(Table, name)
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
-    amended = amend_project(draft, stored, ids, matches)
+    scope = Scope.of(draft, stored, ids | {table.id for table in stored if matches.are_in(table)})
+    if not (force or _has_match(draft, stored, matches)):
+        return Erased(0, matches, Amended(ids=scope.ids), stored, ids, is_skipped=True)
+    amended = amend_project(draft, stored, scope, matches)
     forget_sketches(draft, names)
     amended.files = len(doom_files(draft, stored, amended))
     rows = old.rows - draft.require(Table, name).rows if old else 0
     return Erased(rows, matches, amended, stored, ids)
+
+
+def _has_match(draft: Draft, stored: StoredTables, matches: Matches) -> bool:
+    if matches.removals or not matches.condition:
+        return bool(matches.removals)
+    return matches.condition.matches_added_values(draft, stored)
 
 
 def _erasable(draft: Draft, name: str) -> Table | None:
@@ -144,12 +161,17 @@ def _summary(name: str, erased: Erased, dry_run: bool) -> str:
     return f'Erased {rows} from "{name}", and amended {versions}.'
 
 
-def _notes(matches: Matches, dry_run: bool) -> list[str]:
-    notes = []
-    if dry_run and not matches.removals:
+def _notes(erased: Erased, dry_run: bool) -> list[str]:
+    matches, notes = erased.matches, []
+    if erased.is_skipped:
         notes.append(
-            "Check the condition. If you go ahead all the same, this project and its consumers "
-            "lose the messages of their runs, and any added values for rows that no version has."
+            "Nothing was changed. Check the condition. If the rows were deleted long ago and never "
+            "erased, use force to remove what may be left of them, here and in consumers."
+        )
+    elif not matches.removals:
+        notes.append(
+            f"This project and its consumers {'would ' * dry_run}still lose what may be left of "
+            "the rows: the messages of their runs, and added values for rows that no version has."
         )
     if matches.same_key:
         notes.append(

@@ -12,6 +12,7 @@ from injectlab.sharing.erasure.assets import forget_asset_checksums
 from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.recompute import has_files_left, is_lost
+from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.inject.detach import remove_deleted_table
@@ -71,7 +72,7 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     }
     ids = {t.id for t in stored if any((way.package.id, way.table_id) in erased for way in t.via)}
     detached = _detach_from_lost_rows(draft)
-    amended = amend_project(draft, stored, ids, Matches())
+    amended = amend_project(draft, stored, Scope.of(draft, stored, ids), Matches())
     draft.put(replace(log, followed=log.followed | {s.id: s.erasures for s in sources}))
     if forget_asset_checksums(draft, erased) or amended or log.unfinished:
         doom_files(draft, stored, amended)

@@ -39,6 +39,7 @@ class Erased:
     Attributes:
         rows: How many the current table lost.
         ids: Those that the table has had.
+        is_skipped: Whether nothing was done, as the condition matched nothing.
     """
 
     rows: int
@@ -46,6 +47,7 @@ class Erased:
     amended: Amended
     stored: StoredTables
     ids: Collection[str]
+    is_skipped: bool = False
 
 
 def list_reach(project: OpenProject, erased: Erased, *, dry_run: bool) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from functools import partial
 
 from injectlab.sharing.erasure.amend import amend_project
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
+from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -27,8 +28,9 @@ def _erase_again(packages: Sequence[PackageState], draft: Draft) -> list[str]:
     replaced = {id_: new for each in amendments for id_, new in each.replaced.items()}
     stored = StoredTables.of(draft)
     hit = {file for table in stored for file in table.base.files if file.id in replaced}
-    removals = {file.id: follow_files([file], replaced)[1] for file in hit}
-    amended = amend_project(draft, stored, (), Matches(removals))
+    matches = Matches({file.id: follow_files([file], replaced)[1] for file in hit})
+    scope = Scope.of(draft, stored, {table.id for table in stored if matches.are_in(table)})
+    amended = amend_project(draft, stored, scope, matches)
     doom_files(draft, stored, amended)
     if not (names := [new.name for _, new in amended.tables]):
         return []

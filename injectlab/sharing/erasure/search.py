@@ -10,6 +10,7 @@ import polars as pl
 from injectlab.errors import InjectlabError, InputError, StorageError
 from injectlab.failures import without_next_step
 from injectlab.progress import collect, progress
+from injectlab.sharing.erasure.added_values import Condition
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile, fingerprint
@@ -33,12 +34,17 @@ class Matches:
             them are its own and still exist.
         unsearched: Why the condition cannot be used on a version, or on the current table.
         same_key: Some state that keeps a row which has the key of an erased one.
+        condition: The search's own, if it holds for every erased row, whatever the other rows are.
     """
 
     removals: Removals = field(default_factory=dict)
     doubtful: set[tuple[DataFile, ...]] = field(default_factory=set)
     unsearched: dict[str, str] = field(default_factory=dict)
     same_key: str | None = None
+    condition: Condition | None = None
+
+    def are_in(self, table: Table) -> bool:
+        return any(file.id in self.removals for file in table.base.files)
 
 
 class _Target(NamedTuple):
@@ -70,6 +76,8 @@ def find_matches(
             search.remove_by_key(target.table)
         else:
             search.note_same_key(target)
+    if search.outline.rowwise and (search.is_on_key or not by_key):
+        search.matches.condition = Condition(targets[0].table, where)
     return search.matches
 
 
@@ -93,10 +101,11 @@ class _Search:
     def __init__(self, draft: Draft, where: str, key: Sequence[str]) -> None:
         self.draft, self.where, self.key = draft, where, key
         self.matches = Matches()
-        self._outline = sql.outline_expression(where)
+        self.outline = sql.outline_expression(where)
+        self.is_on_key = self.outline.identifiers <= set(key)
         self._matching_keys: list[pl.DataFrame] = []
         self._searched_files: set[str] = set()
-        self._read_for_condition = _ReadFiles(by_file=self._outline.rowwise)
+        self._read_for_condition = _ReadFiles(by_file=self.outline.rowwise)
         self._read_for_removal, self._read_for_note = _ReadFiles(), _ReadFiles()
 
     def apply_condition(self, targets: Sequence[_Target]) -> list[InjectlabError | None]:
@@ -127,8 +136,7 @@ class _Search:
 
     def note_same_key(self, target: _Target) -> None:
         """Note a state that keeps a row with the key of a matching one."""
-        is_on_key = self._outline.identifiers <= set(self.key)
-        if is_on_key or self.matches.same_key or not self._matching_keys:
+        if self.is_on_key or self.matches.same_key or not self._matching_keys:
             return
         if rest := self._read_for_note.unread(target.table, self.key):
             removed = sum(len(self.matches.removals.get(file.id, ())) for file in rest.base.files)
@@ -146,7 +154,7 @@ class _Search:
             self.matches.doubtful.add(table.base.files)
 
     def _remove_by_condition(self, table: Table) -> None:
-        words = {word.casefold() for word in self._outline.identifiers}
+        words = {word.casefold() for word in self.outline.identifiers}
         key = self.key if self.has_key(table) else ()
         columns = [*(name for name in table.names if name.casefold() in words), *key]
         if rest := self._read_for_condition.unread(table, columns):

@@ -57,7 +57,7 @@ def history(folder, inbox, who, is_collected):
         team.sync()
         clean_up(realms)
     before = checksums(folder)
-    source.erase("t", "id = 2")
+    source.erase("t", "id = 2", force=is_collected)
     assert names(team["t"])[:2] == ["cy", "di"]
     return before, checksums(folder)
 
@@ -88,7 +88,7 @@ def test_a_hub_service_forgets_old_fingerprints(service):
     marks = [old.content, *old.contents.values(), old.tables[0].base.files[0].hash]
     assert all(traces(mark, service.folder) for mark in marks)
 
-    source.erase("t", WHERE)
+    source.erase("t", WHERE, force=True)
 
     assert not any(traces(mark, service.folder) for mark in marks)
     assert service.realm("bo").versions("core").select("rows", "amended").rows() == [
@@ -166,7 +166,7 @@ def test_a_new_delivery_of_the_same_size_is_not_taken_for_a_deleted_one(realm, t
         os.utime(path, (day, day))
         assert project.load_table("t", path, "append").added == 1
         project.delete_rows("t", "true")
-        project.erase("t", "day = 99")
+        project.erase("t", "day = 99", force=True)
         assert project.load_table("t", path, "append").added == 0
 
 

@@ -37,7 +37,8 @@ def test_values_added_for_a_row_that_no_version_has_any_more(apart, chain, tmp_p
     clean_up(apart)
     assert [bool(traces(PERSON, realm.path)) for realm in apart] == [False, True, True]
 
-    result = source.erase("t", "id = 2")
+    assert not source.erase("t", "id = 2").ok
+    result = source.erase("t", "id = 2", force=True)
 
     assert result.summary.startswith("No row")
     assert listed(result, "waiting") == ['project "b"', 'package "plus"']
@@ -45,7 +46,8 @@ def test_values_added_for_a_row_that_no_version_has_any_more(apart, chain, tmp_p
     middle.tables()
     assert listed(source.erase("t", "id = 2"), "waiting") == ['project "c"']
     end.tables()
-    assert listed(source.erase("t", "id = 2"), "waiting") == []
+    assert listed(source.erase("t", "id = 2", force=True), "waiting") == []
+    assert source.erase("t", "id = 2").ok
     assert not traces(PERSON, tmp_path)
     assert apart[0].versions("core")["amended"].to_list()[-1] is None
     assert apart[0].package("core").status == apart[1].package("plus").status == "online"
@@ -58,7 +60,7 @@ def test_a_waiting_derived_table_loses_a_row_that_is_long_gone(realm):
     project.delete_rows("t", WHERE)
     realm.gc(grace="0s")
 
-    project.erase("t", WHERE)
+    project.erase("t", WHERE, force=True)
 
     assert names(project["copy"]) == ["ann"]
     assert not traces(PERSON, realm.path)
@@ -113,7 +115,7 @@ def test_added_values_stay_for_absent_rows_that_a_version_has(
     source.create_package("core")
     middle.refresh()
 
-    source.erase("t", where)
+    source.erase("t", where, force=True)
     middle.tables()
 
     assert "forgot added values for" in notices[-1]
@@ -152,13 +154,69 @@ def test_added_values_stay_while_a_compound_package_has_yet_to_follow(chain, tmp
     assert not traces(PERSON, tmp_path)
 
 
-def test_a_mistyped_condition_leaves_undo_and_added_values(club):
-    club.load_table("members", members("ed", start=5), "append")
-    club.add_columns("members", pl.DataFrame({"id": [5], "note": ["kept"]}), on="id")
-    club.delete_rows("members", "id = 5")
+def notes_for(*ids):
+    return pl.DataFrame({"id": ids, "note": [PERSON if id_ == 2 else f"n{id_}" for id_ in ids]})
 
-    assert "Check the condition" in club.erase("members", "id = 99", dry_run=True).notes[0]
-    club.erase("members", "id = 99")
 
-    club.undo("members")
-    assert club["members"].collect()["note"][-1] == "kept"
+@pytest.mark.parametrize("typo", ["id = 99", "name = 'nobody'"])
+def test_a_mistyped_condition_changes_no_file(apart, chain, tmp_path, typo):
+    source, middle, _ = chain
+    for project in (source, middle):
+        project.add_columns("t", notes_for(1, 7).rename({"note": project.name}), on="id")
+        project.derive_table("size", "SELECT count(*) AS n FROM t")
+        project.schedule("load", "load_table", name="u", data=str(tmp_path / "none.csv"))
+        assert not project.run_task("load").ok
+    source.delete_rows("t", "id = 1")
+    source.create_package("core", tables="t")
+    middle.refresh()
+    clean_up(apart)
+    source.derive_table("size", "SELECT max(id) AS n FROM t")
+    files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    result = source.erase("t", typo)
+    middle.tables()
+
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
+    assert "use force" in result.notes[0]
+    assert not result.ok  # It cannot tell a mistake from a row of the collected version.
+    source.undo("size")
+
+
+@pytest.mark.parametrize("is_long_gone", [False, True])
+def test_a_condition_on_the_key_takes_only_its_own_added_values(apart, chain, is_long_gone):
+    source, middle, _ = chain
+    source.add_columns("t", notes_for(1, 2, 3, 7), on="id")
+    middle.add_columns("t", notes_for(1, 2).rename({"note": "own"}), on="id")
+    source.delete_rows("t", "id >= 2" if is_long_gone else "id = 3")
+    source.create_package("core")
+    middle.refresh()
+    clean_up(apart)
+    source.rename_column("t", "id", "number")
+
+    assert source.erase("t", "number = 2").ok
+
+    assert middle["t"].collect().select("id", "note", "own").rows() == [(1, "n1", "n1")]
+    assert not traces(PERSON, *(realm.path for realm in apart))
+    assert apart[0].consumers("core").select("project", "version").rows() == [("b", 2)]
+    source.load_table("t", pl.DataFrame({"number": [2, 3, 7], "name": "x", "amount": 0}), "append")
+    assert source["t"].collect()["note"].to_list() == ["n1", None, "n3", "n7"]
+
+
+def test_any_other_condition_counts_the_added_values_that_it_must_take(club):
+    club.add_columns("members", notes_for(1, 2, 7, 8), on="id")
+
+    planned = club.erase("members", WHERE, dry_run=True).details
+
+    assert "for 2 rows" in planned.filter(what='added columns of "members"')["note"].item()
+    assert planned.equals(club.erase("members", WHERE).details)
+    assert club["members"].collect()["note"].to_list() == ["n1", None, None]
+
+
+def test_by_key_does_not_judge_added_values_by_another_column(realm, club):
+    club.add_columns("members", pl.DataFrame({"amount": [10, 20], "n": ["a", PERSON]}), on="amount")
+    club.update_rows("members", "id = 2", amount="21")
+
+    club.erase("members", "amount = 21", by_key=True)
+
+    assert club["members"].collect()["n"].to_list() == ["a", None, None]
+    assert not traces(PERSON, realm.path)
