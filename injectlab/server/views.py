@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 
 import msgspec
 import polars as pl
@@ -26,12 +25,13 @@ from injectlab.sharing.packages.status import closed_reason
 from injectlab.sharing.projects import open_project
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.attachments import Join, Report
+from injectlab.store.records.packages import origins_of
 from injectlab.store.records.tables import Table
 from injectlab.tables import listing
 from injectlab.tables.attached_files import attached_files
+from injectlab.tables.awaited import package_states
 from injectlab.tables.profiling.commands import profile_frame
 from injectlab.tables.query import commands
-from injectlab.tables.scan import lineage
 
 MAX_VERSIONS = 100
 MAX_MATCHES = 2000
@@ -66,13 +66,16 @@ def _package(realm: Realm, /, ref: str) -> object:
     with listening(problems.append):  # Any consumer can leave a pin that cannot be read.
         versions = try_listing(realm.versions, package.name)
         consumers = try_listing(realm.consumers, package.name)
+    versions = pl.DataFrame() if versions is None else versions.tail(MAX_VERSIONS).reverse()
+    refs = [package.state.ref(row["version"]) for row in versions.iter_rows(named=True)]
+    comparable = [package.record, *map(realm._store.hub.version, refs)]
     return package.as_json() | {
         "readme": package.readme_html,
-        "stamp": _stamp(realm, package.incoming(), package.state),
+        "stamp": _stamp(realm, (t for each in comparable for t in each.tables), package.state),
         "created": package.record.created,
         "closed": closed_reason(package.record, package.state),
         "mapped": package.state.memory_map,
-        "versions": [] if versions is None else versions.tail(MAX_VERSIONS).reverse(),
+        "versions": versions,
         "consumers": consumers,
         "problems": list(dict.fromkeys(problems)),
         "joins": [
@@ -130,14 +133,11 @@ def _preview(realm: Realm, table: Table, take: Callable[[], pl.LazyFrame]) -> di
 
 
 def _stamp(realm: Realm, tables: Iterable[Table], own: object) -> str:
-    """A text that changes with `own`, and with each package that brought one of the tables.
+    """A text that changes with `own`, and with each package that the tables' values came from.
 
     It does so after an erasure. A page then drops what it has computed from the rows.
     """
-    states: dict[str, object] = {}
-    for table in tables:
-        with suppress(InjectlabError):
-            states |= {link.package.id: state for link, state in lineage(realm._store, table)}
+    states = package_states(realm._store, origins_of(tables))
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode([own, states]))
 
 

@@ -30,6 +30,7 @@ from injectlab.store.records.base import ProjectRef
 from injectlab.store.records.packages import origins_of
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.records.workspaces import Stage
+from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.columns import col
 from injectlab.tables.last_use import note_use
 from injectlab.tables.query import commands
@@ -125,6 +126,7 @@ class TableStage(OpenStage):
             yield from _split_stream(_select(self._views[name], selection), selection, spool)
             return
         table = self._records[name]
+        check_erasures_followed(self._realm, table)
         task = partial(_split_range, self._realm.root, self._holder, table, selection, spool)
         starts = range(0, table.rows, selection.batch_rows)
         with progress(f"Splitting {name}", unit="rows", total=table.rows) as advance:
