@@ -141,7 +141,7 @@ def test_awkward_files(load_text, content, columns, rows):
 @pytest.mark.parametrize(
     ("content", "notice", "options", "rows"),
     [
-        ("a,b\nx,1\nTotal,1\n", "(skip_footer)", {"skip_footer": 0}, [("x", 1), ("Total", 1)]),
+        ("a,b\nx,1\nTotal,2\n", "(skip_footer=1)", {"skip_footer": 1}, [("x", 1)]),
         ("x,1.5\ny,2.5\n", "(header)", {"header": False}, [("x", 1.5), ("y", 2.5)]),
         ("a,b\n,kg\nx,1\ny,2\n", "(header_rows=2", {"header_rows": 2}, [("x", 1), ("y", 2)]),
         ("a,b\n,\nx,1\n", "(keep_empty_rows)", {"keep_empty_rows": True}, [(None, None), ("x", 1)]),

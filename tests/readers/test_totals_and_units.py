@@ -58,6 +58,7 @@ def test_what_is_certain_is_left_out_with_a_notice(load_grid, above, below, noti
         "Yhteensä,,,1515,1254.85\n",
         "Total,Paris,,1515,1254.85\n",
         "Total,,,1515,1254.85\nChecked,by Ana\n",
+        "Total,,,1515,1254.85\nAverage,,,505,418.28\nPrinted,,2024-04-01,,\n",
     ],
 )
 def test_a_doubtful_total_is_refused_until_the_option_settles_it(load_grid, below):
@@ -69,14 +70,34 @@ def test_a_doubtful_total_is_refused_until_the_option_settles_it(load_grid, belo
 
 
 @pytest.mark.parametrize(
-    "rows", ["a,1\nb,2\nTotal Recall,3\n", "a,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n"]
+    "rows",
+    [
+        "a,10\nb,20\nTotal Recall,30\n",
+        "Shell,1\nBP,2\nTotal,3\n",
+        "Shell,1.79\nTotal,1.79\n",
+        "Total,10\nBP,25\nShell,15\nTotal,50\n",
+        "a,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n",
+    ],
 )
 def test_a_name_that_adds_up_by_chance_and_subtotals_are_refused(load_text, rows):
     with pytest.raises(InputError, match="may be a total"):
         load_text("name,n\n" + rows)
 
 
-@pytest.mark.parametrize("labels", [",,,kg,list price\n", ",,,kg,\n,,,net,gross\n"])
+@pytest.mark.parametrize("text", ["x,n\na,12\nb,7\nTotal,19", "x,n,m\na,2,4\nb,1,5\nTotal,3,9"])
+def test_two_digits_that_add_up_are_no_chance(load_text, text):
+    assert load_text(text)[0]["x"].to_list() == ["a", "b"]
+
+
+def test_a_doubtful_total_above_other_figures_is_kept_with_a_notice(load_text):
+    frame, notes = load_text("x,n\na,1\nb,2\nTotal,3\nc,4\n")
+    assert (len(frame), notes) == (
+        4,
+        'The row "Total" may be a total. It was kept (skip_footer=2).',
+    )
+
+
+@pytest.mark.parametrize("labels", [",,,kg,list price\n", "A,,,,\n", ",,,kg,\n,,,net,gross\n"])
 def test_doubtful_units_are_refused_until_the_option_settles_it(load_grid, labels):
     height, text = 1 + labels.count("\n"), HEADER + labels + ROWS
     with pytest.raises(InputError, match=f"may be units.*header_rows={height} .*header=True"):
@@ -90,6 +111,8 @@ def test_doubtful_units_are_refused_until_the_option_settles_it(load_grid, label
     [
         "firm,sales\nShell,380\nBP,240\nTotal,260\n",
         "firm,sales\nTotal,260\nShell,380\nBP,240\n",
+        "firm,sales\nTotal,3\nShell,1\nBP,2\n",
+        "firm,sales\nShell,380\nTotal,379\nBP,240\n",
         "name,n\na,1\nb,2\n,3\n",
         "group,days\nTotal,3\nTotal,1\nother,2\n",
         "film,year,stars\nAlien,1979,5\nHeat,1995,4\nTotal Recall,1990,\n",
@@ -147,6 +170,36 @@ def test_skip_footer_counts_a_closing_fence(load_text, text):
         load_text(text.format(CLEAN))
     size = int(re.search("skip_footer=([0-9]+)", str(refusal.value))[1])
     assert_frame_equal(load_text(text.format(CLEAN), skip_footer=size)[0], load_text(CLEAN)[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '| name | n |\n|:--|--:|\n| a \\| b | 1,200 |\n| - | - |\n| 5" c, d | 34 |\n',
+        'name | n\r\n--- | ---\r\na \\| b | 1,200\r\n- | -\r\n5" c, d | 34',
+        '# Sales\n\nBy shop, in units:\n|name|n|\n|-|-|\n|a \\| b|1,200|\n|-||\n|5" c, d|34|\n'
+        "| **Total** | **1,234** |\n\nSource: our tills\n",
+        '```md\n|name|n|\n|-|-|\n|a \\| b|1,200|\n|-|-|\n|5" c, d|34|\n```\n',
+    ],
+)
+def test_a_markdown_table_gives_its_cells(load_text, small_blocks, text):
+    frame, notes = load_text(text, "a.md", decimal_comma=False)
+    assert frame.to_dict(as_series=False) == {
+        "name": ["a | b", "-", '5" c, d'],
+        "n": [1200, None, 34],
+    }
+    assert "Read as a Markdown table" in notes
+    assert ("Skipped 3 rows" in notes) == text.startswith("#")
+
+
+def test_only_a_file_that_is_one_markdown_table_is_read_as_one(load_text):
+    table = "|a|b|\n|---|---|\n|1|2|\n"
+    assert load_text(f'id,answer\n1,"{table}"\n')[0].rows() == [(1, table)]
+    assert load_text("a|b\n-|-\nx|y\n")[0].rows() == [("-", "-"), ("x", "y")]
+    assert len(load_text("a|b\nx|y\n---|---\nv|w\n")[0]) == 3
+    assert load_text(table, separator="|")[0]["a"].to_list() == ["---", "1"]
+    with pytest.raises(InputError, match="several Markdown tables"):
+        load_text(f"{table}\n{table}")
 
 
 def test_a_file_may_grow_above_its_total(realm, tmp_path):

@@ -18,6 +18,7 @@ from injectlab.readers.csv.dialect import (
     stated_separator,
 )
 from injectlab.readers.csv.fences import FENCE_NOTE, without_fence
+from injectlab.readers.csv.markdown_tables import MARKDOWN_NOTE, as_delimited, markdown_header
 from injectlab.readers.csv.text import COMPRESSED, utf8_blocks
 from injectlab.readers.inference.headers import SAMPLE_ROWS, find_header, skipped_note
 from injectlab.readers.inference.margins import Margins
@@ -30,6 +31,7 @@ from injectlab.readers.streams import one_ahead
 
 _SMALL_BYTES = 2**20  # Starting threads would cost more than they save.
 _MAX_COMMENT_LINES = 100_000
+_DIALECT_OPTIONS = {"separator", "quote", "escape"}
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -38,13 +40,21 @@ def csv_cells(
 ) -> Cells:
     """The file's rows below its header. Each pass over them may add to `notes`."""
     footer = options.get("skip_footer", 0)  # It counts a closing fence as one of its rows.
+    markdown: int | None = None
 
     def blocks() -> Iterator[bytes]:
         text = utf8_blocks(path, options.get("encoding"), notes, limited=True)
-        return without_fence(text, notes, keep_closing=footer > 0)
+        text = without_fence(text, notes, keep_closing=footer > 0)
+        return text if markdown is None else as_delimited(text, markdown)
 
     is_small = path.stat().st_size < _SMALL_BYTES and path.suffix.lower() not in COMPRESSED
     lines = _first_lines(blocks(), options.get("skip_rows", 0) + SAMPLE_ROWS)
+    if not _DIALECT_OPTIONS & options.keys() and (markdown := markdown_header(lines)) is not None:
+        notes.append(MARKDOWN_NOTE)
+        if "skip_rows" not in options and any(map(bytes.strip, lines[:markdown])):
+            notes.append(skipped_note([[line.decode()] for line in lines], markdown))
+        options = {"separator": ",", "quote": '"', "skip_rows": markdown, **options}
+        lines = _first_lines(blocks(), options["skip_rows"] + SAMPLE_ROWS)
     offset = skipped = 0
     if lines and (stated := stated_separator(lines[0])):
         options, offset = {"separator": stated, **options}, len(lines.pop(0))

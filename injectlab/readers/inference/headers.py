@@ -239,7 +239,8 @@ def _has_units_row(below: Sequence[Row], measured: list[int], notes: list[str]) 
     # A word that comes again further down, such as "absent", is a value.
     may_be_data = len(labels[0]) < 2 or any(map(is_measure, cells))
     may_be_data |= any(word in above_figures for row in below[height:] for word in words(row))
-    if height == 1 and not may_be_data and all(map(is_unit, texts)):
+    is_one_letter = len("".join(above_figures)) == 1 and above_figures[0].isalpha()  # Or a grade.
+    if height == 1 and not (may_be_data or is_one_letter) and all(map(is_unit, texts)):
         notes.append(
             f"Left out the row of units, {quotation} (header_rows=2 adds it to the names)."
         )

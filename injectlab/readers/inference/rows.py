@@ -23,6 +23,7 @@ Frames = Callable[[], Iterable[pl.DataFrame]]
 """Starts a pass over some rows."""
 
 _NEARBY_ROWS = 20
+_MAX_SUMMARY_ROWS = 6  # Below a total there may be an average, a tax, or the date of the report.
 _LABEL_COLUMNS = 30  # The end of every batch is searched for a total, which must be quick.
 
 
@@ -134,10 +135,13 @@ def _above_total(
             remarks = f", and {count(len(below), 'row')} below it" if below else ""
             notes.append(f"Left out the row {label}, which sums the others{remarks} (skip_footer).")
             return
-        if verdict is not Verdict.DATA:
+        is_last = not any(is_measure(cell) for other in below for cell in other)
+        if verdict is Verdict.TOTAL or (verdict is Verdict.DOUBTFUL and is_last):
             raise _doubtful(row, "may be a total of the rows above it", option)
         yield held
-        if has_total_label(row):
+        if verdict is Verdict.DOUBTFUL:
+            notes.append(f"The row {label} may be a total. It was kept ({option}).")
+        elif has_total_label(row) and is_last:
             notes.append(f"The row {label} was kept, as it does not sum the others ({option}).")
             return
     if _ends_in_remark(last):
@@ -167,13 +171,17 @@ def _below_total(
 
 
 def _footer_size(rows: list[Row]) -> int:
-    """How many last rows may be a total or a closing fence, and the notes below it."""
+    """How many last rows may be a total or a closing fence, and what stands below it."""
     if len(rows) < 2 or len(rows[0]) < 2:
         return 0
+    with_figures = 0
     for size, row in enumerate(reversed(rows[1:]), 1):
-        if _is_fence(row) or may_be_total(row, rows[:-size]):
+        if has_total_label(row):
             return size
-        if any(map(is_measure, row)):
+        if not with_figures and (_is_fence(row) or may_be_total(row, rows[:-size])):
+            return size
+        with_figures += any(map(is_measure, row))
+        if with_figures > _MAX_SUMMARY_ROWS:
             break
     return 0
 

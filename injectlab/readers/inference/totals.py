@@ -50,12 +50,12 @@ def judge(row: Row, nearby: Sequence[Row], others: Iterable[pl.DataFrame]) -> Ve
     evidence = [(figure, total) for both in pairs for figure, total in both if figure]
     adds_up = bool(evidence) and all(exact)
     if not has_total_label(row):
-        is_chance = len(nearby) < 3  # As with rows that are numbered 1, 2 and 3.
-        return Verdict.DOUBTFUL if adds_up and not is_chance else Verdict.DATA
+        is_short = len(nearby) < 3  # Rows that are numbered 1, 2 and 3 add up too.
+        return Verdict.DOUBTFUL if adds_up and not is_short else Verdict.DATA
     label, *rest = (cell for cell in row if _sort_of(cell) != "empty")
     odd = [column for column in range(len(row)) if _is_odd(row, nearby, column)]
     is_bare = _BARE_LABEL.fullmatch(label) is not None  # "Total Recall" may be a film.
-    if adds_up and len(rest) == len(pairs) and (is_bare or odd):
+    if adds_up and len(rest) == len(pairs) and (odd or (is_bare and not _is_chance(row, nearby))):
         return Verdict.TOTAL
     is_near = any(
         isclose(figure, total, rel_tol=_ROUNDING) or isclose(2 * figure, total)  # With subtotals.
@@ -64,6 +64,20 @@ def judge(row: Row, nearby: Sequence[Row], others: Iterable[pl.DataFrame]) -> Ve
     is_misfit = (is_bare and odd) or row.index(label) in odd
     has_figures = any(map(is_measure, nearby[-1]))
     return Verdict.DOUBTFUL if is_near or (is_misfit and has_figures) else Verdict.DATA
+
+
+def _is_chance(row: Row, nearby: Sequence[Row]) -> bool:
+    """Whether a row that looks like data may add up by chance.
+
+    It may if its label is also a value, or if its only figure has one digit or is another row's.
+    """
+    figures = {at: cell.strip() for at, cell in enumerate(row) if re.search("[1-9]", cell)}
+    if label_of(row) in map(label_of, nearby):
+        return True
+    return len(figures) == 1 and any(
+        len(figure) == 1 or any(other[at].strip() == figure for other in nearby)
+        for at, figure in figures.items()
+    )
 
 
 def _is_odd(row: Row, nearby: Sequence[Row], column: int) -> bool:
