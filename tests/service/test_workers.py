@@ -83,3 +83,14 @@ def test_a_small_file_that_decodes_to_too_much_is_refused(tmp_path):
         assert status == 400 and "--worker-memory" in message
         assert converted(service) == []
         assert_frame_equal(rows(query(service, "bob", "payroll.pay")), PAY)
+
+
+def test_workers_need_not_enter_the_folder_that_the_service_started_in(tmp_path, monkeypatch):
+    """JupyterHub starts a service in its own folder, which is closed to the service's account."""
+    (start := tmp_path / "start").mkdir()
+    monkeypatch.chdir(start)
+    with RunningService(tmp_path) as service:
+        monkeypatch.chdir(tmp_path)
+        start.rmdir()
+        publish_pay(service.realm("ann"))
+        assert_frame_equal(rows(query(service, "ann", "payroll.pay")), PAY)
