@@ -94,6 +94,7 @@ async def serve(site: Site, host: str, port: int, tls: ssl.SSLContext | None) ->
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
         ) from None
+    os.chdir("/")  # Each worker enters this folder, and JupyterHub's may be closed to it.
     server.add_sockets(sockets)
     url = f"{'https' if tls else 'http'}://{host}:{sockets[0].getsockname()[1]}{site.prefix}"
     print(f"Serving the hub {site.store.root} at {url.rstrip('/')}", flush=True)

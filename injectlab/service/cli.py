@@ -64,10 +64,8 @@ def _serve(store: Store, options: argparse.Namespace) -> None:
         options.worker_memory,
         options.worker_time,
     )
-    tls = _tls(options.cert, options.key)
-    os.chdir("/")  # A worker must enter this folder, and JupyterHub's may be closed to it.
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    asyncio.run(serve(site, options.host, options.port, tls))
+    asyncio.run(serve(site, options.host, options.port, _tls(options.cert, options.key)))
 
 
 def _serve_token(store: Store, options: argparse.Namespace) -> None:
