@@ -4,21 +4,18 @@ import re
 
 from injectlab.errors import InputError
 from injectlab.service.access import Access
-from injectlab.service.pin_records import LastUseEntry, PinEntry
-from injectlab.service.quota import Quota
-from injectlab.service.records import (
+from injectlab.service.package_records import (
     PACKAGE,
     FormerEntry,
-    KeyedRecord,
-    MarkerEntry,
     OutsideReadersEntry,
-    PulseEntry,
     ReadmeEntry,
-    ScriptEntry,
     StateEntry,
     SummaryEntry,
     VersionEntry,
 )
+from injectlab.service.pin_records import LastUseEntry, PinEntry
+from injectlab.service.quota import Quota
+from injectlab.service.records import KeyedRecord, MarkerEntry, PulseEntry, ScriptEntry
 from injectlab.store.realm.names import (
     as_file_name,
     fold_package,

@@ -5,7 +5,8 @@ import shutil
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError
-from injectlab.service.records import PACKAGE, PackageEntry, check_project, claim_project
+from injectlab.service.package_records import PACKAGE, PackageEntry
+from injectlab.service.records import check_project, claim_project
 from injectlab.store.backends.local import sync
 from injectlab.store.log import codec
 from injectlab.store.realm.names import fold_package

@@ -10,7 +10,6 @@ from injectlab.errors import InputError, StorageError
 from injectlab.sharing.access.file_permissions import held_files
 from injectlab.store.backends.local import Folder, make_folder, sync
 from injectlab.store.log import codec
-from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.hub import MARKER, Hub, Marker
 from injectlab.store.realm.names import is_hub_name
 from injectlab.store.records.base import DataFile, Record, data_file_name, new_id
@@ -29,16 +28,6 @@ class ProjectClaim(Record, frozen=True):
     packages: tuple[str, ...] = ()
 
 
-class StoredHub(Hub):
-    """The hub as it is on the disk, with nothing hidden."""
-
-    def log(self, name: str) -> Log[PackageState]:
-        return self._log(name)
-
-    def latest(self, name: str) -> tuple[int, PackageState | None]:
-        return self._latest(name)
-
-
 class Store:
     """Opens the folder. With `set_up`, it checks the folder, and makes it if need be.
 
@@ -51,7 +40,7 @@ class Store:
         self.root, self.folder = root, Folder(root)
         if set_up:
             _set_up(self.folder)
-        self.hub = StoredHub(self.folder)
+        self.hub = Hub(self.folder)
         self.lock = threading.RLock()
         self.on_remove: list[Callable[[str], None]] = []
         self.pulse = self.run_id = new_id()

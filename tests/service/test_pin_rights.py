@@ -16,11 +16,13 @@ OPEN = """
 from unittest import mock
 from msgspec.structs import replace
 from injectlab.store.log.codec import seal, unseal
-from injectlab.store.records.base import now
+from injectlab.store.records.base import new_id, now
 from injectlab.store.records.packages import Pin
 with mock.patch.dict(os.environ, INJECTLAB_TOKEN=token):
     realm = Realm(folder / place, url)
 hub, mine = realm._store.hub, realm.project("work", create=True)
+me = mine._open.ref
+own_name = f"{me.realm}-{me.id}-{new_id()}"
 """
 PUBLISH = """
 mine.load_table("pay", pl.DataFrame({"band": ["low"]}))
@@ -78,7 +80,9 @@ def test_who_can_do_what(kind, people):
     assert who_can("hub.note_use(pin, now())") == writers
 
     # A pin's file is its consumer's, so its permissions cannot follow the package's audience.
-    assert who_sees("hub.pins('pay')") == EVERYONE - ({"mallory"} if kind == "service" else set())
+    audience = EVERYONE if kind == "folder" else EVERYONE - {"mallory"}
+    assert who_sees("hub.pins('pay')") == audience
+    assert who_can("hub.put_pin(replace(pin, name=own_name, consumer=me))") == audience
 
     people.alice("realm.share_package('pay', [carol])")
     people.bob("hub.put_pin(replace(pin, released=now()))")  # A former member can still leave.

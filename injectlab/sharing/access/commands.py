@@ -20,6 +20,7 @@ from injectlab.store.access.users import covers, gid_of, named, user
 from injectlab.store.files.mounts import read_record
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm import create
+from injectlab.store.realm.package_rights import package_rights
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Output, PackageState, Pin
 
@@ -155,7 +156,7 @@ def _check_may_share(project: OpenProject, group: str | None) -> None:
         )
     if group != project.state().header.group and os.geteuid() != 0:
         for output in project.state().all(Output):
-            for path, _ in realm.hub.package_rights(output.state):
+            for path, _ in package_rights(realm.hub, output.state):
                 if folder_owner(path) not in (None, uid):
                     raise RefusedError(
                         f'A colleague first published "{output.state.name}", and so owns its '

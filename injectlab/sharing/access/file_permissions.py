@@ -27,6 +27,7 @@ from injectlab.store.access.users import NOBODY, OTHERS, People, name_of
 from injectlab.store.backends import request_cache
 from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import Draft, OpenProject
+from injectlab.store.realm.package_rights import package_rights
 from injectlab.store.realm.project_store import ProjectStore
 from injectlab.store.realm.pulse import touch
 from injectlab.store.realm.realm_store import RealmStore
@@ -124,7 +125,7 @@ def revoke_stale_access(realm: RealmStore, store: ProjectStore, head: Snapshot) 
     """Close every file to everyone but the audiences of the packages that hold it."""
     state = State(head, "")
     if realm.record.shared:
-        records = (realm.hub.package_rights(s, folders=False) for s in _packages(state))
+        records = (package_rights(realm.hub, s, folders=False) for s in _packages(state))
         owners = store.owners(state.header.group)
         try:
             repair_permissions.repair_rights(
@@ -173,7 +174,7 @@ def _project_rights(project: OpenProject, state: State) -> Iterator[Expected]:
     yield from store.data_rights(owners, _readers(realm, state) if realm.record.shared else {})
     pins = state.all(Pin)
     for package in _packages(state):
-        yield from realm.hub.package_rights(package)
+        yield from package_rights(realm.hub, package)
         if os.geteuid() == 0:  # Pins name the package's owner. Only root can repair others' pins.
             pins += realm.hub.pins(package.name)
     for pin in pins:

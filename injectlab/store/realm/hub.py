@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from injectlab.errors import AccessError, InjectlabError, StorageError
 from injectlab.store.access.hub_access import HubAccess, package_key
-from injectlab.store.access.permissions import Expected, Rights, readers
+from injectlab.store.access.permissions import Expected, readers
 from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.backends import request_cache
 from injectlab.store.backends.base import (
@@ -19,7 +19,7 @@ from injectlab.store.backends.base import (
 from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
-from injectlab.store.log.commit_log import HINT, Log
+from injectlab.store.log.commit_log import Log
 from injectlab.store.realm.hub_errors import forgery_error, hub_failure
 from injectlab.store.realm.names import fold, fold_package, is_hub_name, package_in
 from injectlab.store.realm.pins import PinStore
@@ -34,7 +34,7 @@ from injectlab.store.records.tables import PackageRef
 R = TypeVar("R")
 
 MARKER = "hub.json"
-_PROVENANCE = ".provenance"
+PROVENANCE = ".provenance"
 
 
 class Marker(Record, frozen=True):
@@ -101,7 +101,7 @@ class Hub:
     @translate_os_errors
     def state(self, name: str) -> PackageState | None:
         """The package that has this name or, if it was deleted, had it last."""
-        return self._cached(f"state/{fold_package(name)}", lambda: self._latest(name)[1])
+        return self._cached(f"state/{fold_package(name)}", lambda: self.latest(name)[1])
 
     @translate_os_errors
     def state_of(self, ref: PackageRef) -> PackageState | None:
@@ -109,7 +109,7 @@ class Hub:
 
         Raises AccessError if the caller is not in that package's own audience.
         """
-        key = self._former_key(ref.name, ref.id)
+        key = self.former_key(ref.name, ref.id)
         try:
             current = self.state(ref.name)
         except AccessError:
@@ -129,18 +129,18 @@ class Hub:
         self._check_present()
         request_cache.forget()
         while True:
-            number, current = self._latest(name)
+            number, current = self.latest(name)
             wanted = update(current)
             if wanted is None or wanted == current:
                 break
             if self.access and (current is None or current.id != wanted.id):
                 self.access.claim(name, wanted.source)
-            if self._log(name).append(number + 1, wanted, readers=self._audience(wanted)):
+            if self.log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
                 touch(self.objects)
                 break
         for old in current.former if current and wanted and self.access else ():
-            key, data = self._former_key(name, old.id), codec.seal(old)
+            key, data = self.former_key(name, old.id), codec.seal(old)
             if self.objects.read(key) != data:
                 self.objects.replace(key, data, readers=self._audience(old))
         return current
@@ -149,7 +149,7 @@ class Hub:
     def redact_states(self, package: PackageState, ids: Collection[str]) -> None:
         """Remove these tables' fingerprints from a package's earlier states, for an erasure."""
         request_cache.forget()
-        for number in range(1, self._latest(package.name)[0]):
+        for number in range(1, self.latest(package.name)[0]):
             key = f"{self.package_key(package.name)}/state/{number}"
             with suppress(AccessError, PermissionError, StorageError):  # A namesake's, or damaged.
                 old = codec.load(self.objects, key, PackageState)
@@ -180,7 +180,7 @@ class Hub:
             self.access.claim(state.name, state.source)
         key = self._version_key(version.ref.name, version.ref.version)
         if self.access and (provenance := Provenance.of(version, state)).origins:
-            self.objects.create(key + _PROVENANCE, codec.seal(provenance), readers=EVERYONE)
+            self.objects.create(key + PROVENANCE, codec.seal(provenance), readers=EVERYONE)
         record, audience = codec.seal(version), self._audience(state)
         there = codec.load(self.objects, key, Version) if version.amendments else None
         if there is None:
@@ -192,7 +192,7 @@ class Hub:
     def provenances(self, name: str) -> list[Provenance]:
         """The provenance of each version that draws on other packages. Anyone may read these."""
         folder = f"{self.package_key(name)}/versions"
-        keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(_PROVENANCE)]
+        keys = [f"{folder}/{n}" for n in self.objects.names(folder) if n.endswith(PROVENANCE)]
         return [
             codec.unseal(data, Provenance, self.objects.describe(key))
             for key in keys
@@ -212,7 +212,7 @@ class Hub:
         """A package's README, if it has one."""
         if state.info.readme is None:
             return None
-        key = self._readme_key(state)
+        key = self.readme_key(state)
         if (readme := self._cached(key, lambda: codec.load(self.objects, key, Readme))) is None:
             self._check_present()
         return readme.text if readme else None
@@ -222,7 +222,7 @@ class Hub:
         """Write a README for the audience that `state` has, or remove it if it is empty."""
         self._check_present()
         request_cache.forget()
-        key = self._readme_key(state)
+        key = self.readme_key(state)
         if readme.text:
             self.objects.replace(key, codec.seal(readme), readers=self._audience(state))
         else:
@@ -306,58 +306,28 @@ class Hub:
         else:
             self.objects.replace(f"scripts/{fold(name)}", codec.seal(script), readers=EVERYONE)
 
-    def package_rights(self, state: PackageState, *, folders: bool = True) -> Iterator[Expected]:
-        """The rights that the records of a package must have, given the source's own `state`."""
-        if not self.access or (current := self.state(state.name)) is None:
-            return
-        package, path = self.package_key(state.name), self.objects.describe
-        owners = self.access.owners(state.source)
-        rights, public = Rights(owners, self._audience(state)), Rights(owners, EVERYONE)
-        if current.id == state.id:
-            yield from self.access.package_folders(package, state.source) if folders else ()
-            yield path(f"{package}/state/{HINT}"), public
-        for number in sorted(self._log(state.name).numbers(), reverse=True):
-            # The log also has the records of earlier packages of this name, for other audiences.
-            if (self._id_at(state.name, number) if current.former else current.id) == state.id:
-                yield path(f"{package}/state/{number}"), rights
-        yield path(self._former_key(state.name, state.id)), rights
-        yield path(self._readme_key(state)), rights
-        for name in self.objects.names(f"{package}/versions"):
-            stem = name.removesuffix(".txt").removesuffix(_PROVENANCE)
-            if stem.isdecimal() and int(stem) in state.numbers:
-                is_public = name.endswith(_PROVENANCE)
-                yield path(f"{package}/versions/{name}"), public if is_public else rights
-
     def pin_rights(self, pin: Pin) -> Iterator[Expected]:
         return self._pin_store.rights(pin)
 
     def package_key(self, name: str) -> str:
         return package_key(name, self.access)
 
-    def _version_key(self, name: str, number: int) -> str:
-        return f"{self.package_key(name)}/versions/{number}"
-
-    def _readme_key(self, state: PackageState) -> str:
+    def readme_key(self, state: PackageState) -> str:
         return f"{self.package_key(state.name)}/readme-{state.id}"
 
-    def _former_key(self, name: str, package_id: str) -> str:
+    def former_key(self, name: str, package_id: str) -> str:
         return f"{self.package_key(name)}/former/{package_id}"
 
-    def _cached(self, key: str, fetch: Callable[[], R]) -> R:
-        """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""
-        return request_cache.once((self, key), fetch) if self.is_remote else fetch()
-
-    def _audience(self, state: PackageState) -> People:
-        return self.access.audience(state) if self.access else NOBODY
-
-    def _log(self, name: str) -> Log[PackageState]:
+    def log(self, name: str) -> Log[PackageState]:
+        """The states of every package that has had a name."""
         key = self.package_key(name)
         if key not in self._states:
             self._states[key] = Log(self.objects, f"{key}/state", PackageState, hint_for=EVERYONE)
         return self._states[key]
 
-    def _latest(self, name: str) -> tuple[int, PackageState | None]:
-        if (latest := self._log(name).latest()) is None:
+    def latest(self, name: str) -> tuple[int, PackageState | None]:
+        """The last state in a name's log, with its number. Unlike `state`, it may raise OSError."""
+        if (latest := self.log(name).latest()) is None:
             self._check_present()
             return 0, None
         package, state = self.package_key(name), latest[1]
@@ -370,10 +340,15 @@ class Hub:
             raise forgery_error(self.objects.describe(package), self.access.owner_name(package))
         return latest
 
-    def _id_at(self, name: str, number: int) -> str | None:
-        with suppress(PermissionError, StorageError):
-            return self._log(name).read(number).id
-        return None
+    def _version_key(self, name: str, number: int) -> str:
+        return f"{self.package_key(name)}/versions/{number}"
+
+    def _cached(self, key: str, fetch: Callable[[], R]) -> R:
+        """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""
+        return request_cache.once((self, key), fetch) if self.is_remote else fetch()
+
+    def _audience(self, state: PackageState) -> People:
+        return self.access.audience(state) if self.access else NOBODY
 
     def _pins(self, name: str, *, released: bool) -> list[Pin]:
         if not (found := self._pin_store.all(name, released=released)):

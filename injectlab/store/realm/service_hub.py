@@ -59,7 +59,7 @@ class ServiceHub(Hub):
         self._check_present()
         return unknown
 
-    def _log(self, name: str) -> Log[PackageState]:
+    def log(self, name: str) -> Log[PackageState]:
         return _ServiceLog(self.service, f"{self.package_key(name)}/state", name)
 
     def _pins(self, name: str, *, released: bool) -> list[Pin]:
