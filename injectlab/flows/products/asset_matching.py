@@ -57,7 +57,8 @@ class Matcher:
 
     def _add(self, asset: Asset) -> None:
         self.assets[asset.number] = asset
-        self._by_load[asset.entity, asset.load] = asset.number
+        for load in filter(None, (asset.load, asset.repeat)):
+            self._by_load[asset.entity, load] = asset.number
         if not asset.replaced:
             day = asset.entity, asset.day if asset.dated else None
             self._repeatable[day].setdefault(asset.content, []).append(asset.number)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import date
 from functools import cache
 
 from msgspec.structs import replace
@@ -12,12 +13,12 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import new_id
 from injectlab.store.records.products import Asset, AssetPage, Bookmark, Entity, Provider
 from injectlab.store.records.tables import PackageRef, Table
-from injectlab.tables.load.load_log import loads
+from injectlab.tables.load.load_log import load_log_of, loads
 from injectlab.tables.scan import Scanner
 
 
 def forget_asset_checksums(draft: Draft, erased: Collection[tuple[str, str]]) -> bool:
-    """Keep only those that the providers still have. Return whether any went.
+    """Replace them with those that the providers have now. Return whether any changed.
 
     `erased` has the ids of a package and of a table, for each table that had an erasure.
     """
@@ -29,22 +30,24 @@ def forget_asset_checksums(draft: Draft, erased: Collection[tuple[str, str]]) ->
     }
 
     @cache
-    def checksums(ref: PackageRef, table_id: str) -> set[str]:
-        """Those of a table and of its loads, if they can be read."""
+    def checksums(ref: PackageRef, table_id: str) -> dict[str, str]:
+        """Those of a table and of its loads, by their ids, if they can be read."""
         with suppress(InjectlabError):
             if table := _provided(draft, ref, table_id):
-                found = loads(table.ledger, Scanner(draft.realm, table).files)
-                return {table.content, table.base.content, *(load.content for load in found)}
-        return set()
+                found = loads(load_log_of(table, date.today()), Scanner(draft.realm, table).files)
+                return {table.id: table.content} | {load.id: load.content for load in found}
+        return {}
 
     def checked(asset: Asset) -> Asset:
         if not (ref := latest.get(asset.entity)):
             return asset
         known = checksums(replace(ref, version=asset.place.version), asset.place.table_id)
-        return asset if asset.content in known else replace(asset, content=asset.load)
+        if asset.content in known.values():
+            return asset
+        return replace(asset, content=known.get(asset.load) or known.get(asset.repeat, asset.load))
 
     for entity in (draft.require(Entity, name) for name in latest):
-        if entity.content not in checksums(latest[entity.name], entity.table_id):
+        if entity.content != checksums(latest[entity.name], entity.table_id).get(entity.table_id):
             draft.put(replace(entity, content=new_id()))
             if bookmark := draft.get(Bookmark, entity.provider):
                 draft.put(replace(bookmark, mark=""))

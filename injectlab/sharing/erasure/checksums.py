@@ -12,7 +12,7 @@ import polars as pl
 from msgspec.structs import astuple, replace
 
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import DataFile, fingerprint, now
+from injectlab.store.records.base import DataFile, fingerprint, new_id, now
 from injectlab.store.records.batches import ERASED, Batch
 from injectlab.store.records.erasures import Amendment
 from injectlab.store.records.loads import Load, LoadLog
@@ -23,6 +23,11 @@ from injectlab.tables.load.batches import all_batches
 from injectlab.tables.load.compact import edit_files
 
 R = TypeVar("R", Load, Batch)
+
+
+def salted(draft: Draft, *values: object) -> str:
+    """A fingerprint that no guess leads to, as its salt is not stored. Equal values stay equal."""
+    return fingerprint(draft.once("salt", new_id), *values)
 
 
 def redacted(table: Table) -> Table:
@@ -69,8 +74,9 @@ def without_load_checksums(draft: Draft, table: Table) -> Table:
     """The loaded table without the checksums of what it no longer holds whole."""
     log, shrunk = table.ledger, _shrunk_sources(all_batches(draft, table))
     if log.shrunk:
-        older = _edit_stored(draft, log.older, Load, partial(_forget_load, set(log.shrunk)))
-        log = replace(_without_recent_loads(log), older=older, shrunk=())
+        mask = partial(_salted_load, draft)
+        older = _edit_stored(draft, log.older, Load, partial(_forget_load, set(log.shrunk), mask))
+        log = replace(_without_recent_loads(log, mask), older=older, shrunk=())
     forget = partial(_forget_batch, shrunk)
     return replace(
         _without_lost_hashes(table),
@@ -84,7 +90,8 @@ def without_load_checksums(draft: Draft, table: Table) -> Table:
 def without_recent_checksums(table: Table) -> Table:
     """As `without_load_checksums`, but only in the record itself, so that no file is written."""
     forget = partial(_forget_batch, _shrunk_sources(table.recent_batches))
-    log = _without_recent_loads(table.ledger) if table.ledger.shrunk else table.ledger
+    log = table.ledger
+    log = _without_recent_loads(log, _redacted_load) if log.shrunk else log
     batches = tuple(map(forget, table.recent_batches))
     return replace(_without_lost_hashes(table), ledger=log, recent_batches=batches)
 
@@ -111,14 +118,19 @@ def _redacted_load(load: Load) -> Load:
     return replace(load, content=load.id)
 
 
-def _forget_load(shrunk: Collection[int], load: Load) -> Load:
+def _salted_load(draft: Draft, load: Load) -> Load:
+    """Subscribers can still tell that it repeats a load of an earlier version."""
+    return replace(load, content=salted(draft, load.content))
+
+
+def _forget_load(shrunk: Collection[int], mask: Callable[[Load], Load], load: Load) -> Load:
     """A correction adds no rows, and its fingerprint is that of the whole table."""
-    return _redacted_load(load) if load.number in shrunk or not load.rows else load
+    return mask(load) if load.number in shrunk or not load.rows else load
 
 
-def _without_recent_loads(log: LoadLog) -> LoadLog:
+def _without_recent_loads(log: LoadLog, mask: Callable[[Load], Load]) -> LoadLog:
     """`dates` was made from the loads' fingerprints too."""
-    recent = tuple(_forget_load(log.shrunk, load) for load in log.recent)
+    recent = tuple(_forget_load(log.shrunk, mask, load) for load in log.recent)
     dates = log.dates and fingerprint([load.dated and load.span for load in recent])
     return replace(log, recent=recent, dates=dates)
 

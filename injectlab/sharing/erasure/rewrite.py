@@ -9,12 +9,12 @@ from datetime import date
 import polars as pl
 from msgspec.structs import replace
 
-from injectlab.sharing.erasure.checksums import without_load_checksums
+from injectlab.sharing.erasure.checksums import salted, without_load_checksums
 from injectlab.sharing.erasure.recompute import Recomputer
 from injectlab.sharing.erasure.search import Removals
 from injectlab.store.files.chunking import split_size
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.base import DataFile
 from injectlab.store.records.erasures import Replacement
 from injectlab.store.records.tables import Part, Table
 from injectlab.tables import positions
@@ -35,8 +35,6 @@ class TableRewriter:
     def __init__(self, draft: Draft, removals: Removals, recomputer: Recomputer) -> None:
         self.draft, self.removals, self.recomputer = draft, removals, recomputer
         self.replaced: dict[str, Replacement] = {}
-        # It is never stored. So equal fingerprints stay equal, but no guess leads to the new ones.
-        self._salt = draft.once("salt", new_id)
 
     def rewrite(self, table: Table, day: date) -> Table:
         """`day` dates the rows, if the table has no record of its loads."""
@@ -49,7 +47,7 @@ class TableRewriter:
             return table
         self.replaced |= {f.id: self._replacement(table, f, self.removals[f.id]) for f in hit}
         base, removed = _with_replacements(table.base, self.replaced)
-        base = replace(base, content=fingerprint(self._salt, base.content, positions.pack(removed)))
+        base = replace(base, content=salted(self.draft, base.content, positions.pack(removed)))
         log = log_without_rows(self.draft, load_log_of(table, day), removed)
         new = replace(table, parts=(base,), ledger=replace(log, content=base.content))
         return with_stale_parts(move_batches_up(self.draft, new, removed), table.additions, removed)
@@ -68,7 +66,7 @@ class TableRewriter:
                 hit = {part.files[at]: within for at, within in lost}
                 replaced = {f.id: self._replacement(table, f, within) for f, within in hit.items()}
                 part = _with_replacements(part, replaced)[0]
-                part = replace(part, content=fingerprint(self._salt, part.content))
+                part = replace(part, content=salted(self.draft, part.content))
             done = replace(done, parts=(*done.parts, replace(part, aligned=alignment(done, part))))
         return done
 

@@ -1,6 +1,7 @@
 """Keeping derived and added columns right while the rows under them change."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import partial
 
 import polars as pl
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from injectlab.errors import InputError, RefusedError
 from injectlab.failures import explained
 from injectlab.store.log.transactions import Draft
-from injectlab.store.records.base import DataFile, fingerprint
+from injectlab.store.records.base import DataFile, fingerprint, new_id
+from injectlab.store.records.loads import Load, LoadLog
 from injectlab.store.records.tables import (
     AddedValues,
     Column,
@@ -123,6 +125,8 @@ def remainder(draft: Draft, table: Table) -> Table | None:
     content = fingerprint([part.content for part in table.additions], [c.name for c in columns])
     files = draft.once(("remainder", content), lambda: draft.write(frame))
     matched_by = [p.recipe.reads for p in table.additions if isinstance(p.recipe, KeyedColumns)]
+    # Without a load of its own, subscribers would know it by `content`, which an erasure removes.
+    load = Load(new_id(), 0, date.today(), False, content, 0, sum(file.rows for file in files))
     return Table(
         table.name,
         table.id,
@@ -130,6 +134,7 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         key=table.key or next(iter(matched_by), ()),
         about=table.about,
         derived_from=table.origins,
+        ledger=LoadLog(content, recent=(load,)),
     )
 
 

@@ -206,3 +206,52 @@ def test_a_mirror_forgets_what_it_read_before_its_next_run(realm, club, looks_up
     assert bool(traces(old.basis, realm.path)) != looks_up
     mart.sync()
     assert mart["n"].collect().item() == 3
+
+
+def subscriber(realm, package):
+    mart = realm.project("mart", create=True)
+    mart.subscribe(package)
+    mart.add_pipeline("all", "members", target="history", mode="append")
+    mart.sync()
+    return mart
+
+
+def test_a_detached_table_keeps_no_fingerprint_of_its_earlier_rows(realm, club):
+    team = realm.project("team", create=True)
+    team.inject("club")
+    team.derive("members", echo="name")
+    team.detach_package("club")
+    content = team.create_package("kept").record.tables[0].base.content
+    mart = subscriber(realm, "kept")
+
+    team.erase("members", "id = 2")
+    mart.sync()
+
+    assert not traces(content, realm.path)
+    assert realm.package("kept")["members"].collect()["echo"].to_list() == ["ann", "cy", "di"]
+    assert mart["history"].collect().height == 4
+
+
+@pytest.mark.parametrize("has_synced", [False, True])
+def test_a_load_that_was_repeated_is_not_imported_again(realm, has_synced):
+    source = realm.project("club", create=True)
+
+    def run_all(day):
+        source.load_table("members", members("ann", PERSON))
+        source.load_table("members", members("cy", start=3), "append")
+        source.load_table("day", pl.DataFrame({"day": [day]}))
+        source.create_package("club")
+
+    run_all(1)
+    mart = subscriber(realm, "club")
+    run_all(2)
+    if has_synced:
+        mart.sync()
+        realm.gc(grace="0s")
+
+    source.erase("members", WHERE)
+    source.load_table("members", members("di", start=4), "append")
+    source.create_package("club")
+    mart.sync()
+
+    assert names(mart["history"]) == ["ann", PERSON, "cy", "di"]
