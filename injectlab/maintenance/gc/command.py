@@ -29,6 +29,7 @@ from injectlab.maintenance.gc.survey import GRACE, Survey, Surveyor, check_grace
 from injectlab.progress import progress
 from injectlab.results import Outcome, listing
 from injectlab.sharing.access.file_permissions import upload
+from injectlab.sharing.erasure.follow import forget_former_sources
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.packages.outputs import all_versions
 from injectlab.sharing.projects import all_projects, finish_deletion
@@ -136,6 +137,7 @@ def _clean(surveyor: Surveyor, survey: Survey) -> _Freed:
             project.realm.hub.remove_pin(pin)
     with suppress(StorageError):  # An old record that is damaged is no reason to stop.
         surveyor.history.empty_before(min(survey.cutoff, now() - MIN_RECORD_AGE), project.head())
+        forget_former_sources(project)
     return _list_freed(surveyor, survey, garbage)
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from injectlab.errors import StorageError
 from injectlab.progress import progress
 from injectlab.sharing.erasure.added_values import AbsentRows, has_given
+from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.checksums import (
     redacted,
     with_amended_tables,
@@ -17,7 +18,6 @@ from injectlab.sharing.erasure.checksums import (
 )
 from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
-from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft
@@ -62,10 +62,12 @@ class Amended:
         return bool(self.tables or self.packages or self.tainted or self.forgotten)
 
 
-def amend_project(draft: Draft, stored: StoredTables, scope: Scope, matches: Matches) -> Amended:
-    """Amend the tables in `scope`, wherever they are."""
-    amender = _Amender(draft, stored, scope, matches)
-    amended, before = Amended(ids=scope.ids), draft.all(Table)
+def amend_project(
+    draft: Draft, stored: StoredTables, affected: Affected, matches: Matches
+) -> Amended:
+    """Amend the tables in `affected`, wherever they are."""
+    amender = _Amender(draft, stored, affected, matches)
+    amended, before = Amended(ids=affected.ids), draft.all(Table)
     clean: list[Table] = []
     for table in stored.past:
         (amended.tainted if amender.is_tainted(table) else clean).append(table)
@@ -77,7 +79,7 @@ def amend_project(draft: Draft, stored: StoredTables, scope: Scope, matches: Mat
         draft.put(item)
     published = _amend_versions(draft, stored, amender, amended)
     absent = AbsentRows(draft, [*after, *published, *clean], matches.condition)
-    _forget_added_values(draft, absent, pairs, clean, amended)
+    _forget_added_values(absent, affected.ids - affected.copies, pairs, clean, amended)
     amended.losses = amender.describe_losses()
     for output in draft.all(Output):
         if (counted := _count_erasure(draft, output, amended)) != output:
@@ -103,8 +105,8 @@ def _amend_versions(
 
 
 def _forget_added_values(
-    draft: Draft,
     absent: AbsentRows,
+    ids: Collection[str],
     pairs: Iterable[tuple[Table, Table]],
     past: Iterable[Table],
     amended: Amended,
@@ -112,12 +114,12 @@ def _forget_added_values(
     """Remove those that may be of erased rows, and give up the `past` states that have any."""
     changed = {new.id for _, new in amended.tables}
     for old, new in pairs:
-        if new.id in amended.ids:
+        if new.id in ids:
             new, forgotten = absent.without_unknown(old, new)
-            draft.put(new)
+            absent.draft.put(new)
             if forgotten:
                 amended.forgotten[new.name] = forgotten
-    for table in (t for t in past if t.id in amended.ids and has_given(t)):
+    for table in (t for t in past if t.id in ids and has_given(t)):
         if table.id in changed or absent.has_unknown(table):
             amended.tainted.append(table)
 
@@ -156,12 +158,15 @@ def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
 
 
 class _Amender:
-    def __init__(self, draft: Draft, stored: StoredTables, scope: Scope, matches: Matches) -> None:
+    def __init__(
+        self, draft: Draft, stored: StoredTables, affected: Affected, matches: Matches
+    ) -> None:
         self.draft, self.matches, self.time = draft, matches, now()
         self.recomputer, self._freed = Recomputer(draft), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
-        self.ids, self._derived = scope
+        self.ids, self._derived, self._copies = affected.ids, affected.derived, affected.copies
         self._local = {table.id for table in stored if not table.via}
+        self._injected = {table.id for table, _ in stored.live if table.via}
         self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
@@ -172,8 +177,11 @@ class _Amender:
         if self.matches.are_in(table) or table.id in self._derived:
             return True
         if table.via:
-            realm, was_detached = self.draft.realm, table.id in self._local
+            realm = self.draft.realm
+            was_detached = table.id in self._local or table.id not in self._injected
             return was_detached or is_lost(realm, table) or follow_amendments(realm, table) != table
+        if table.id in self._copies:
+            return False
         with suppress(StorageError):
             return without_load_checksums(self.draft, table).files != table.files
         return True
@@ -236,7 +244,7 @@ class _Amender:
         return list(new.values()), done
 
     def _table(self, table: Table, day: date) -> Table:
-        if table.id not in self.ids or table.is_redacted:
+        if table.id not in self.ids or table.id in self._copies or table.is_redacted:
             return table
         return self.rewriter.rewrite(table, day)
 

@@ -6,11 +6,11 @@ from functools import partial
 from injectlab.arguments import Body, TableName, destructive
 from injectlab.errors import RefusedError, StorageError
 from injectlab.results import RowChanges
+from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.amend import Amended, amend_project, has_collected_since_erasure
 from injectlab.sharing.erasure.follow import follow_everywhere
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.reach import Erased, list_reach
-from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches, find_matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.erasure.traces import forget_sketches
@@ -103,10 +103,12 @@ def _erase(name: str, where: str, by_key: bool, force: bool, draft: Draft) -> Er
     if not ids:
         draft.require(Table, name)
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
-    scope = Scope.of(draft, stored, ids | {table.id for table in stored if matches.are_in(table)})
+    affected = Affected.of(
+        draft, stored, ids | {table.id for table in stored if matches.are_in(table)}
+    )
     if not (force or _has_match(draft, stored, matches)):
-        return Erased(0, matches, Amended(ids=scope.ids), stored, ids, is_skipped=True)
-    amended = amend_project(draft, stored, scope, matches)
+        return Erased(0, matches, Amended(ids=affected.ids), stored, ids, is_skipped=True)
+    amended = amend_project(draft, stored, affected, matches)
     forget_sketches(draft, names)
     amended.files = len(doom_files(draft, stored, amended))
     rows = old.rows - draft.require(Table, name).rows if old else 0

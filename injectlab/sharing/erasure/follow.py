@@ -7,20 +7,22 @@ from msgspec.structs import replace
 
 from injectlab.errors import InjectlabError
 from injectlab.notices import notify
+from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.amend import amend_project, describe_change
 from injectlab.sharing.erasure.assets import forget_asset_checksums
-from injectlab.sharing.erasure.pending import erasure_log, source_states, unfollowed
+from injectlab.sharing.erasure.pending import erasure_log, source_states, sources_in_use, unfollowed
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.recompute import has_files_left, is_lost
-from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.inject.detach import remove_deleted_table
 from injectlab.sharing.projects import all_projects
 from injectlab.store.backends import request_cache
+from injectlab.store.log.history import History
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.derivations import Derivation
+from injectlab.store.records.erasures import FormerSource
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.tables import Table
 from injectlab.tables.amendments import follow_amendments
@@ -62,6 +64,19 @@ def follow_everywhere(realm: RealmStore) -> None:
                     projects.remove(project)
 
 
+def forget_former_sources(project: OpenProject) -> None:
+    """Stop following the packages that no record has a table from, once gc has cleared the log."""
+
+    def edit(draft: Draft) -> None:
+        tables = History(project.store).items(Table, draft.base)
+        origins = {ref.id for table in tables if not table.is_redacted for ref in table.origins}
+        for name in set(draft.names(FormerSource)) - origins:
+            draft.remove(FormerSource, name)
+
+    if project.state().names(FormerSource):
+        project.change(edit)
+
+
 def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     log, stored = erasure_log(draft), StoredTables.of(draft)
     erased = {
@@ -72,7 +87,10 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     }
     ids = {t.id for t in stored if any((way.package.id, way.table_id) in erased for way in t.via)}
     detached = _detach_from_lost_rows(draft)
-    amended = amend_project(draft, stored, Scope.of(draft, stored, ids), Matches())
+    affected = Affected.of(draft, stored, ids)
+    if {ref.id for ref in sources_in_use(draft)}.isdisjoint(package for package, _ in erased):
+        affected = affected.sparing({table.id for table in draft.all(Table) if not table.via})
+    amended = amend_project(draft, stored, affected, Matches())
     draft.put(replace(log, followed=log.followed | {s.id: s.erasures for s in sources}))
     if forget_asset_checksums(draft, erased) or amended or log.unfinished:
         doom_files(draft, stored, amended)

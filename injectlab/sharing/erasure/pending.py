@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from injectlab.store.log.state import State
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.erasures import ErasureLog
+from injectlab.store.records.erasures import ErasureLog, FormerSource
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import PackageState, Pin
-from injectlab.store.records.tables import Table
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.awaited import package_states
 
 _NO_ERASURES = ErasureLog()
@@ -18,10 +18,16 @@ def erasure_log(state: State) -> ErasureLog:
 
 
 def source_states(realm: RealmStore, state: State) -> list[PackageState]:
-    """The states of the packages that a project has pinned, or that its versions drew on."""
+    """The states of the packages whose erasures a project follows."""
+    former = (source.ref for source in state.all(FormerSource))
+    return package_states(realm, [*sources_in_use(state), *former])
+
+
+def sources_in_use(state: State) -> list[PackageRef]:
+    """The packages that a project has pinned, or that its versions drew on."""
     pinned = (pin.package for pin in state.all(Pin) if not pin.released)
     drawn_on = (ref for e in state.all(Exposure) for refs in e.origins.values() for ref in refs)
-    return package_states(realm, [*pinned, *drawn_on])
+    return [*pinned, *drawn_on]
 
 
 def has_erasures_due(realm: RealmStore, state: State, name: str) -> bool:

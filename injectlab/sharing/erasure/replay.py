@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
+from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.amend import amend_project
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
-from injectlab.sharing.erasure.scope import Scope
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -29,8 +29,8 @@ def _erase_again(packages: Sequence[PackageState], draft: Draft) -> list[str]:
     stored = StoredTables.of(draft)
     hit = {file for table in stored for file in table.base.files if file.id in replaced}
     matches = Matches({file.id: follow_files([file], replaced)[1] for file in hit})
-    scope = Scope.of(draft, stored, {table.id for table in stored if matches.are_in(table)})
-    amended = amend_project(draft, stored, scope, matches)
+    affected = Affected.of(draft, stored, {table.id for table in stored if matches.are_in(table)})
+    amended = amend_project(draft, stored, affected, matches)
     doom_files(draft, stored, amended)
     if not (names := [new.name for _, new in amended.tables]):
         return []

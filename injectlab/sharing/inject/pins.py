@@ -12,7 +12,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.attachments import Attachment
 from injectlab.store.records.base import Item, new_id, now
 from injectlab.store.records.derivations import Derivation, VersionInputs
-from injectlab.store.records.erasures import ErasureLog
+from injectlab.store.records.erasures import ErasureLog, FormerSource
 from injectlab.store.records.packages import (
     AttachedFile,
     ColumnUse,
@@ -54,6 +54,9 @@ def update_pins(draft: Draft) -> list[Pin]:
         draft.put(pin)
     for pin in held.values():
         draft.put(replace(pin, released=now()))
+    pinned = {pin.package.id for pin in draft.all(Pin) if not pin.released}
+    for ref in (pin.package for pin in held.values() if pin.package.id not in pinned):
+        draft.put(FormerSource(ref.id, ref))
     _check_distinct_ids(draft, new)
     return new
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from injectlab.store.records.base import DataFile, Item, Record
+from injectlab.store.records.tables import PackageRef
 
 ErasureCounts = dict[str, int]
 """How many erasures each table of a package has had, by the table's id."""
@@ -27,6 +28,18 @@ class Amendment(Record, frozen=True):
     time: datetime
     replaced: dict[str, Replacement] = {}
     changes_rows: bool = True
+
+
+class FormerSource(Item, frozen=True):
+    """A package that the project has stopped using, named by its id.
+
+    The project follows its erasures for as long as any of its records has a table from it.
+    """
+
+    kind: ClassVar[str] = "former source"
+    outlasts_rebuild: ClassVar[bool] = True
+
+    ref: PackageRef
 
 
 class ErasureLog(Item, frozen=True):
