@@ -6,8 +6,8 @@ from injectlab.api.topics import Topic
 
 class ProjectMethods:
     rebuild = ProjectMethod(Topic.PROJECTS, "sharing.delete")
-    lock = ProjectMethod(Topic.PROJECTS, "sharing.delete")
-    unlock = ProjectMethod(Topic.PROJECTS, "sharing.delete")
+    lock = ProjectMethod(Topic.PROJECTS, "sharing.locks")
+    unlock = ProjectMethod(Topic.PROJECTS, "sharing.locks")
 
     load_table = ProjectMethod(Topic.TABLES, "tables.load.commands")
     delete_rows = ProjectMethod(Topic.TABLES, "tables.load.row_changes")
@@ -26,13 +26,13 @@ class ProjectMethods:
     add_columns = ProjectMethod(Topic.TABLES, "tables.derived.commands")
     drop_columns = ProjectMethod(Topic.TABLES, "tables.derived.commands")
     describe_table = ProjectMethod(Topic.TABLES, "tables.describe")
-    drop_table = ProjectMethod(Topic.TABLES, "sharing.delete")
+    drop_table = ProjectMethod(Topic.TABLES, "sharing.drop")
 
     create_package = ProjectMethod(Topic.PACKAGES, "sharing.packages.publish")
     attach_file = ProjectMethod(Topic.PACKAGES, "tables.load.attach")
     attached_files = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
     attached_file = ProjectMethod(Topic.PACKAGES, "tables.attached_files")
-    drop_file = ProjectMethod(Topic.PACKAGES, "sharing.delete")
+    drop_file = ProjectMethod(Topic.PACKAGES, "sharing.drop")
 
     inject = ProjectMethod(Topic.INJECTION, "sharing.inject.inject")
     deps = ProjectMethod(Topic.INJECTION, "sharing.lineage.commands")

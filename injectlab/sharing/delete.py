@@ -1,30 +1,27 @@
-"""Deleting tables, packages and projects, and what that does to consumers."""
+"""Deleting packages and projects, and emptying a project."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from injectlab.arguments import PackageName, ProjectName, TableName, destructive
+from injectlab.arguments import PackageName, ProjectName, destructive
 from injectlab.errors import AccessError, RefusedError
 from injectlab.results import Outcome
+from injectlab.sharing.deletion_report import Deletion
+from injectlab.sharing.drop import without_members
+from injectlab.sharing.locks import check_unlocked
 from injectlab.sharing.packages.abandon import abandon
-from injectlab.sharing.packages.consumers import consumer_listing, consumer_pins
+from injectlab.sharing.packages.consumers import consumer_pins
 from injectlab.sharing.packages.impact import invalid_downstream
 from injectlab.sharing.packages.lookup import find_state
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches
-from injectlab.sharing.packages.outputs import earlier_builds
 from injectlab.sharing.projects import finish_deletion, open_project, open_source
 from injectlab.store.log.transactions import Draft, OpenProject
-from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import Item
-from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import (
     AttachedFile,
     Kept,
-    LeftBehind,
-    Member,
     Output,
     PackageState,
     Pin,
@@ -32,93 +29,9 @@ from injectlab.store.records.packages import (
     Version,
 )
 from injectlab.store.records.tables import Table
-from injectlab.tables.attached_files import refuse_injected
-from injectlab.tables.derived_tables.update import readers_of, stop_following
-from injectlab.wording import count, quoted, size
+from injectlab.wording import count, quoted
 
 _BOOKKEEPING = (Output, Pin, Version)
-
-
-@destructive
-def drop_table(
-    project: OpenProject, /, name: TableName, force: bool = False, *, dry_run: bool = False
-) -> Outcome:
-    """Delete a local table. Every consumer loses it too, whichever version it has pinned.
-
-    Args:
-        name: The local table.
-        force: Do so even if it has consumers, or derived tables read it. Those keep their rows.
-        dry_run: Only say what would happen.
-
-    Returns:
-        A summary. Its `details` list the consumers that are affected.
-
-    Raises:
-        NotFoundError: There is no such table.
-        RefusedError: The table is injected, the project is locked, or the table has consumers or
-            derived tables and `force` is not set.
-
-    Examples:
-        >>> _ = forecast.load_table("scratch", pl.DataFrame({"n": [1, 2]}))
-        >>> forecast.drop_table("scratch").summary
-        'Dropped table "scratch" (2 rows).'
-    """
-
-    def edit(draft: Draft) -> Outcome:
-        table = draft.require(Table, name)
-        if table.package:
-            raise RefusedError(
-                f'Table "{name}" was injected from {table.package}, so it is not yours to drop. '
-                f"%detach_table {name} takes it out of this project."
-            )
-        _check_unlocked(draft)
-        if (readers := readers_of(draft, name)) and not (force or dry_run):
-            raise RefusedError(
-                f'Will not drop table "{name}", which derived table {quoted(readers)} reads. '
-                "Nothing was changed. Drop or redefine that first, or use force to keep its rows "
-                "as a local table."
-            )
-        notes = stop_following(draft, readers)
-        notes += ["This needs force."] if readers and not force else []
-        draft.remove(Table, name)
-        draft.remove(Derivation, name)
-        what = f'table "{name}" ({count(table.rows, "row")})'
-        deletion, pins = _withdraw(draft, table, what, notes)
-        return deletion.report(draft.realm, pins, force, dry_run)
-
-    return project.change(edit, dry_run=dry_run)
-
-
-@destructive
-def drop_file(
-    project: OpenProject, /, name: str, force: bool = False, *, dry_run: bool = False
-) -> Outcome:
-    """Delete an attached file. Every consumer loses it too, whichever version it has pinned.
-
-    To leave it out of later versions only, name the other files in `create_package`.
-
-    Args:
-        name: The attached file.
-        force: Do so even if it has consumers.
-        dry_run: Only say what would happen.
-
-    Returns:
-        A summary. Its `details` list the consumers that are affected.
-
-    Raises:
-        NotFoundError: There is no such file.
-        RefusedError: The file is injected, the project is locked, or the file has consumers and
-            `force` is not set.
-    """
-
-    def edit(draft: Draft) -> Outcome:
-        refuse_injected(attached := draft.require(AttachedFile, name))
-        _check_unlocked(draft)
-        draft.remove(AttachedFile, name)
-        deletion, pins = _withdraw(draft, attached, f'file "{name}" ({size(attached.data.size)})')
-        return deletion.report(draft.realm, pins, force, dry_run)
-
-    return project.change(edit, dry_run=dry_run)
 
 
 @destructive
@@ -179,9 +92,8 @@ def delete_project(
         for output in draft.all(Output):
             if output.state.info.readme:
                 draft.put(Readme(output.name, ""))  # So that the hub's copy goes too.
-            draft.put(
-                replace(_without(output, [*output.published, *output.published_files]), upstream=())
-            )
+            members = [*output.published, *output.published_files]
+            draft.put(replace(without_members(output, members), upstream=()))
         draft.header = replace(draft.header, deleted=True)
         return outcome
 
@@ -222,7 +134,7 @@ def delete_package(
         find_state(realm, name)
     source = open_source(realm, state.source)
     what, downstream = f'package "{name}"', invalid_downstream(realm, [state])
-    deletion = _Deletion("delete", what, "keep their pinned versions", [], downstream)
+    deletion = Deletion("delete", what, "keep their pinned versions", [], downstream)
     outcome = deletion.report(realm, consumer_pins(realm, state), force, dry_run)
     if dry_run:
         return outcome
@@ -242,53 +154,6 @@ def delete_package(
             name, lambda now: replace(now, deleted=True) if now and now.id == state.id else None
         )
     return outcome
-
-
-def lock(project: OpenProject, /) -> Outcome:
-    """Keep the project and its tables from being deleted or rebuilt, even with force.
-
-    Returns:
-        A confirmation.
-    """
-    return _set_lock(project, locked=True)
-
-
-def unlock(project: OpenProject, /) -> Outcome:
-    """Allow the project and its tables to be deleted or rebuilt again.
-
-    Returns:
-        A confirmation.
-    """
-    return _set_lock(project, locked=False)
-
-
-@dataclass(frozen=True)
-class _Deletion:
-    """The wording of one destructive command."""
-
-    verb: str
-    what: str
-    effect: str
-    packages: Sequence[str]
-    downstream: Sequence[str]
-
-    def report(self, realm: RealmStore, pins: list[Pin], force: bool, dry_run: bool) -> Outcome:
-        """Say what happens, or refuse if there are consumers and no `force`."""
-        names = list(dict.fromkeys(display_name(pin.consumer, realm.user) for pin in pins))
-        who = f"{count(len(names), 'consumer')}: {quoted(names, most=50)}"
-        if pins and not (force or dry_run):
-            raise RefusedError(
-                f"Will not {self.verb} {self.what}, which has {who}. They would {self.effect}. "
-                + " ".join([*self.downstream, "Nothing was changed. Use force to go ahead."])
-            )
-        past = {"drop": "Dropped", "empty": "Emptied", "delete": "Deleted"}[self.verb]
-        notes = [f"Invalid as a result: package {quoted(self.packages)}."] if self.packages else []
-        notes += self.downstream
-        if pins:
-            needs = " This needs force." if not force else ""
-            notes.append(f"It has {who}. They {self.effect}.{needs}")
-        summary = f"Would {self.verb} {self.what}." if dry_run else f"{past} {self.what}."
-        return Outcome(summary, notes, consumer_listing(realm, pins))
 
 
 def _own_elsewhere(realm: RealmStore, state: PackageState) -> list[PackageState]:
@@ -311,7 +176,7 @@ def _delete_elsewhere(
     realm: RealmStore, name: str, packages: list[PackageState], force: bool, dry_run: bool
 ) -> Outcome:
     what = f'package "{name}" of another realm, with its data'
-    deletion = _Deletion("delete", what, "lose its tables", [], invalid_downstream(realm, packages))
+    deletion = Deletion("delete", what, "lose its tables", [], invalid_downstream(realm, packages))
     pins = [pin for package in packages for pin in consumer_pins(realm, package)]
     outcome = deletion.report(realm, pins, force, dry_run)
     if dry_run:
@@ -326,53 +191,14 @@ def _delete_elsewhere(
     return outcome
 
 
-def _withdraw(
-    draft: Draft, member: Member, what: str, notes: Sequence[str] = ()
-) -> tuple[_Deletion, list[Pin]]:
-    """Take a table or a file out of every package version. Also return the pins that lose it."""
-    pins, packages, all_ids = [], [], []
-    for output in draft.all(Output):
-        if isinstance(member, Table):
-            ids = [*output.published.keys() & {member.id}, *earlier_builds(output, member)]
-        else:
-            named = {id_ for id_, name in output.published_files.items() if name == member.name}
-            ids = sorted(named.difference(output.state.deleted_tables))
-        if ids:
-            losing = [p for p in consumer_pins(draft.realm, output.state) if _reads(draft, p, ids)]
-            pins += losing
-            packages += [output.state] if output.state.exists else []
-            all_ids += ids
-            left = output.left_behind | _left_behind(draft, losing, ids)
-            draft.put(replace(_without(output, ids), left_behind=left))
-    downstream = invalid_downstream(draft.realm, packages, all_ids)
-    names = [package.name for package in packages]
-    return _Deletion("drop", what, "lose it", names, [*downstream, *notes]), pins
-
-
-def _of_project(draft: Draft, verb: str, what: str, effect: str) -> _Deletion:
+def _of_project(draft: Draft, verb: str, what: str, effect: str) -> Deletion:
     packages = [output.state for output in draft.all(Output) if output.state.exists]
     names = [package.name for package in packages]
-    return _Deletion(verb, what, effect, names, invalid_downstream(draft.realm, packages))
-
-
-def _set_lock(project: OpenProject, *, locked: bool) -> Outcome:
-    def edit(draft: Draft) -> None:
-        draft.header = replace(draft.header, locked=locked)
-
-    project.change(edit)
-    return Outcome(f'Project "{project.name}" is {"locked" if locked else "unlocked"}.')
-
-
-def _check_unlocked(draft: Draft) -> None:
-    if draft.header.locked:
-        raise RefusedError(
-            f'Project "{draft.project.name}" is locked, which force does not override. '
-            "Use %unlock in it first."
-        )
+    return Deletion(verb, what, effect, names, invalid_downstream(draft.realm, packages))
 
 
 def _describe(draft: Draft) -> str:
-    _check_unlocked(draft)
+    check_unlocked(draft)
     tables = draft.names(Table)
     contents = f"{count(len(tables), 'table')}: {quoted(tables)}" if tables else "no tables"
     if files := draft.names(AttachedFile):
@@ -390,45 +216,3 @@ def _empty(draft: Draft, keep: Collection[type[Item]]) -> None:
 
 def _all_consumers(draft: Draft) -> list[Pin]:
     return [pin for output in draft.all(Output) for pin in consumer_pins(draft.realm, output.state)]
-
-
-def _reads(draft: Draft, pin: Pin, table_ids: Sequence[str]) -> bool:
-    held = (
-        pin.tables if pin.purpose == "injected" else draft.realm.hub.version(pin.package).contents
-    )
-    return any(table_id in held for table_id in table_ids)
-
-
-def _left_behind(
-    draft: Draft, pins: Iterable[Pin], ids: Collection[str]
-) -> dict[str, tuple[LeftBehind, ...]]:
-    """What these consumers keep of each table. A later erasure names it, when the pins are gone."""
-    left: dict[str, tuple[LeftBehind, ...]] = {}
-    for pin in (pin for pin in pins if pin.uses or pin.through):
-        for table in draft.realm.hub.version(pin.package).tables:
-            built = [
-                use.by
-                for use in pin.uses
-                if use.table == table.name and use.by.startswith(("column", Derivation.kind))
-            ]
-            if pin.through:  # Only the package in between is told what they have built.
-                built = ["any own columns and derived tables"]
-            if built and table.id in ids:
-                left[table.id] = (*left.get(table.id, ()), LeftBehind(pin.consumer, tuple(built)))
-    return left
-
-
-def _without(output: Output, ids: Collection[str]) -> Output:
-    """The output with these tables and attached files deleted."""
-
-    def others(chosen: tuple[str, ...] | None, lost: dict[str, str]) -> tuple[str, ...] | None:
-        return chosen and tuple(name for name in chosen if name not in lost.values())
-
-    tables = {id_: was.name for id_, was in output.published.items() if id_ in ids}
-    files = {id_: name for id_, name in output.published_files.items() if id_ in ids}
-    gone = tables | files
-    about = {id_: text for id_, text in output.state.about.items() if id_ not in gone}
-    state = replace(output.state, deleted_tables=output.state.deleted_tables | gone, about=about)
-    return replace(
-        output, state=state, tables=others(output.tables, tables), files=others(output.files, files)
-    )

@@ -68,18 +68,18 @@ def uses(
     injected = {name for part in table.parts if part.injected for name in part.names}
     theirs = {own: name for name, own in table.aliases.items()}
 
-    def use(by: str, columns: Iterable[str]) -> ColumnUse:
-        names = tuple(theirs.get(name, name) for name in columns if name in injected)
-        return ColumnUse(by, table.via[0].table_name, names)
+    def use(kind: str, name: str, columns: Iterable[str]) -> ColumnUse:
+        names = tuple(theirs.get(each, each) for each in columns if each in injected)
+        return ColumnUse(f"{kind} {name}", table.via[0].table_name, names, kind)
 
     for part in table.additions:
-        yield use(f"column {quoted(part.names)}", part.recipe.reads if part.recipe else ())
+        yield use(ColumnUse.COLUMN, quoted(part.names), part.recipe.reads if part.recipe else ())
     for item in attachments:
         for own, name in item.tables.items():
             if name == table.name and item.package is None:
-                yield use(f'{item.kind} "{item.name}"', item.columns_here(own))
+                yield use(item.kind, f'"{item.name}"', item.columns_here(own))
     for name, columns in sorted(needs.get(table.name, {}).items()):
-        yield use(f'{Derivation.kind} "{name}"', sorted(columns))
+        yield use(Derivation.kind, f'"{name}"', sorted(columns))
 
 
 def upstream_packages(members: Iterable[Member]) -> tuple[PackageRef, ...]:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from injectlab.store.records.attachments import Packed, unpack
 from injectlab.store.records.base import (
@@ -360,11 +360,23 @@ class Kept(Item, frozen=True):
 
 
 class ColumnUse(Record, frozen=True):
-    """Columns of a package's table that something of a consumer's own is built on."""
+    """Columns of a package's table that something of a consumer's own is built on.
+
+    Attributes:
+        by: That thing, as messages name it.
+        kind: `COLUMN`, or the kind of item that it is.
+    """
+
+    COLUMN: ClassVar[str] = "column"
 
     by: str
     table: str
     columns: tuple[str, ...]
+    kind: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.kind:  # Format 1 has it only in `by`, before the quoted name.
+            force_setattr(self, "kind", self.by.partition(' "')[0])
 
 
 class Pin(Item, frozen=True):

@@ -1,8 +1,10 @@
 """Values that outlive their row: in consumers, in copies of a dropped table, and in rejects."""
 
+import msgspec
 import polars as pl
 import pytest
 
+from injectlab.store.records.packages import ColumnUse
 from tests.sharing.erasure.conftest import PERSON, WHERE, clean_up, members, names
 from tests.support.traces import traces
 
@@ -220,3 +222,8 @@ def test_by_key_does_not_judge_added_values_by_another_column(realm, club):
 
     assert club["members"].collect()["n"].to_list() == ["a", None, None]
     assert not traces(PERSON, realm.path)
+
+
+def test_a_use_that_0_1_recorded_has_a_kind():
+    stored = b'{"by": "column \\"a\\", \\"b\\"", "table": "t", "columns": []}'
+    assert msgspec.json.decode(stored, type=ColumnUse).kind == ColumnUse.COLUMN
