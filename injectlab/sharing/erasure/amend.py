@@ -16,6 +16,7 @@ from injectlab.sharing.erasure.checksums import (
     with_amended_tables,
     without_load_checksums,
 )
+from injectlab.sharing.erasure.counts import count_erasure
 from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
 from injectlab.sharing.erasure.search import Matches
@@ -25,13 +26,13 @@ from injectlab.store.records.base import now
 from injectlab.store.records.derivations import Derivation, VersionInputs, inputs_first
 from injectlab.store.records.erasures import Amendment
 from injectlab.store.records.loads import LoadLog
-from injectlab.store.records.packages import Output, Version
+from injectlab.store.records.packages import Version
 from injectlab.store.records.tables import Table
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.derived.recompute import without_additions, without_given
 from injectlab.tables.derived_tables.compute import source_fingerprint
 from injectlab.tables.scan import removal
-from injectlab.wording import count, quoted
+from injectlab.wording import count
 
 
 @dataclass
@@ -66,25 +67,23 @@ def amend_project(
     draft: Draft, stored: StoredTables, affected: Affected, matches: Matches
 ) -> Amended:
     """Amend the tables in `affected`, wherever they are."""
-    amender = _Amender(draft, stored, affected, matches)
-    amended, before = Amended(ids=affected.ids), draft.all(Table)
+    amender, amended = _Amender(draft, stored, affected, matches), Amended(ids=affected.ids)
     clean: list[Table] = []
     for table in stored.past:
         (amended.tainted if amender.is_tainted(table) else clean).append(table)
+
+    before = draft.all(Table)
     after, derivations = amender.tables(before, draft.all(Derivation), date.today())
-    amender.note_losses(draft.project.name)
     pairs = list(zip(before, after, strict=True))
     amended.tables = [(old, new) for old, new in pairs if _values(old) != _values(new)]
     for item in (*after, *derivations):
         draft.put(item)
     published = _amend_versions(draft, stored, amender, amended)
+
     absent = AbsentRows(draft, [*after, *published, *clean], matches.condition)
     _forget_added_values(absent, affected.ids - affected.copies, pairs, clean, amended)
-    amended.losses = amender.describe_losses()
-    for output in draft.all(Output):
-        if (counted := _count_erasure(draft, output, amended)) != output:
-            amended.packages.append(output.name)
-            draft.put(counted)
+    amended.losses = amender.recomputer.describe_losses()
+    amended.packages = count_erasure(draft, affected.ids, amended.versions)
     return amended
 
 
@@ -98,7 +97,6 @@ def _amend_versions(
             if (new := amender.version(version)) != version:
                 amended.versions += [new] if new.amendments[-1].changes_rows else []
                 draft.put(new)
-            amender.note_losses(version.name)
             tables += new.tables
             advance(1)
     return tables
@@ -124,108 +122,48 @@ def _forget_added_values(
             amended.tainted.append(table)
 
 
-def has_collected_since_erasure(output: Output, ids: Collection[str]) -> bool:
-    """Whether consumers may have added values for rows of these tables that nobody can find."""
-    counts = (output.collected_at_erasure.get(id_, 0) for id_ in ids if id_ in output.published)
-    return any(number < _collected(output) for number in counts)
-
-
-def _collected(output: Output) -> int:
-    return len(output.state.numbers) - len(output.state.uncollected)
-
-
-def _count_erasure(draft: Draft, output: Output, amended: Amended) -> Output:
-    """The output with one more erasure for its consumers to follow, unless this one is a repeat.
-
-    Consumers may hold values for rows that no version has any more, so one that changes no row
-    counts too. It is a repeat if no version was amended now, or collected since the last one.
-    """
-    state, ids = output.state, output.published.keys() & amended.ids
-    collected = dict.fromkeys(ids, _collected(output))
-    is_amended = any(new and new.ref.id == state.id for _, new in draft.changed(Version))
-    if not is_amended and collected.items() <= output.collected_at_erasure.items():
-        return output
-    changes_rows = any(version.ref.id == state.id for version in amended.versions)
-    state = replace(
-        state,
-        erasures=state.erasures | {id_: state.erasures.get(id_, 0) + 1 for id_ in ids},
-        idle_erasures=0 if changes_rows else state.idle_erasures + len(ids),
-        erasing=True,
-    )
-    return replace(
-        output, state=state, collected_at_erasure=output.collected_at_erasure | collected
-    )
-
-
 class _Amender:
     def __init__(
         self, draft: Draft, stored: StoredTables, affected: Affected, matches: Matches
     ) -> None:
-        self.draft, self.matches, self.time = draft, matches, now()
+        self.draft, self.affected, self.matches, self.time = draft, affected, matches, now()
         self.recomputer, self._freed = Recomputer(draft), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
-        self.ids, self._derived, self._copies = affected.ids, affected.derived, affected.copies
         self._local = {table.id for table in stored if not table.via}
         self._injected = {table.id for table, _ in stored.live if table.via}
-        self._losses: dict[str, dict[str, str]] = {}
 
     def is_tainted(self, table: Table) -> bool:
+        """Whether an earlier state may hold erased values, or checksums that could confirm them."""
         if table.base.files in self.matches.doubtful:
             return True
-        if table.id not in self.ids or table.is_redacted:
+        if table.id not in self.affected.ids or table.is_redacted:
             return False
-        if self.matches.are_in(table) or table.id in self._derived:
+        if self.matches.are_in(table) or table.id in self.affected.derived:
             return True
         if table.via:
             realm = self.draft.realm
             was_detached = table.id in self._local or table.id not in self._injected
             return was_detached or is_lost(realm, table) or follow_amendments(realm, table) != table
-        if table.id in self._copies:
+        if table.id in self.affected.copies:
             return False
         with suppress(StorageError):
             return without_load_checksums(self.draft, table).files != table.files
         return True
 
-    def note_losses(self, place: str) -> None:
-        """Record that what was given up since the last call was in this place."""
-        for what, cause in self.recomputer.losses:
-            self._losses.setdefault(what, {})[place] = cause
-        self.recomputer.losses.clear()
-
-    def describe_losses(self) -> list[str]:
-        return [
-            f"{what} in {quoted(causes, most=5)}, as it cannot be computed again. "
-            f"{next(iter(causes.values()))}"
-            for what, causes in self._losses.items()
-        ]
-
     def version(self, version: Version) -> Version:
-        day, computed = version.created.date(), {}
-        if kept := self.draft.get(VersionInputs, version.name):
-            inputs = list(map(self._given_up, kept.tables))
-            inputs, derivations = self.tables(inputs, kept.derivations, day)
-            inputs = [replace(without_given(table), ledger=LoadLog()) for table in inputs]
-            self.draft.put(replace(kept, tables=tuple(inputs), derivations=tuple(derivations)))
-            computed = {
-                new.id: new for old, new in zip(kept.tables, inputs, strict=True) if new != old
-            }
-        tables = []
+        day, self.recomputer.place = version.created.date(), version.name
+        computed, tables = self._inputs(version, day), []
         for table in version.tables:
-            if table.id in self._derived and (new := computed.get(table.id)):
+            if table.id in self.affected.derived and (new := computed.get(table.id)):
                 new = replace(table, parts=new.parts, stale=new.stale)
-                table = as_same_load(table, new, day)
+                tables.append(as_same_load(table, new, day))
             else:
-                table = without_given(self._table(self._given_up(table), day))
-            tables.append(table)
+                tables.append(without_given(self._table(self._given_up(table), day)))
         if tuple(tables) == version.tables:
             return version
-        held = (file.id for table in version.tables for file in table.base.files)
-        replaced = {
-            id_: self.rewriter.replaced[id_] for id_ in held if id_ in self.rewriter.replaced
-        }
-        changes_rows = any(
-            _values(old) != _values(new) for old, new in zip(version.tables, tables, strict=True)
-        )
+        held, known = (f.id for t in version.tables for f in t.base.files), self.rewriter.replaced
+        replaced = {id_: known[id_] for id_ in held if id_ in known}
+        changes_rows = list(map(_values, version.tables)) != list(map(_values, tables))
         amendments = (*version.amendments, Amendment(self.time, replaced, changes_rows))
         return with_amended_tables(replace(version, amendments=amendments), tables)
 
@@ -237,20 +175,34 @@ class _Amender:
         done: list[Derivation] = []
         for derivation in inputs_first(derivations):
             name, source = derivation.name, source_fingerprint(derivation, new)
-            if new[name].id in self._derived and source != derivation.computed_from:
+            if new[name].id in self.affected.derived and source != derivation.computed_from:
                 emptied = {each.name for each in done if not each.computed_from}
                 new[name], derivation = self.recomputer.derived_table(derivation, new, day, emptied)
             done.append(derivation)
         return list(new.values()), done
 
+    def _inputs(self, version: Version, day: date) -> dict[str, Table]:
+        """Amend a version's `VersionInputs`, if it has any. Return the changed tables, by id."""
+        if not (kept := self.draft.get(VersionInputs, version.name)):
+            return {}
+        tables = list(map(self._given_up, kept.tables))
+        tables, derivations = self.tables(tables, kept.derivations, day)
+        tables = [replace(without_given(table), ledger=LoadLog()) for table in tables]
+        self.draft.put(replace(kept, tables=tuple(tables), derivations=tuple(derivations)))
+        return {new.id: new for old, new in zip(kept.tables, tables, strict=True) if new != old}
+
     def _table(self, table: Table, day: date) -> Table:
-        if table.id not in self.ids or table.id in self._copies or table.is_redacted:
+        if (
+            table.id not in self.affected.ids
+            or table.id in self.affected.copies
+            or table.is_redacted
+        ):
             return table
         return self.rewriter.rewrite(table, day)
 
     def _given_up(self, table: Table) -> Table:
         """Redact a version's table if it cannot be read again, and so cannot be amended."""
-        if table.id not in self.ids:
+        if table.id not in self.affected.ids:
             return table
         realm = self.draft.realm
         is_gone = table in self._freed or is_lost(realm, table)

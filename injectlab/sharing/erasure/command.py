@@ -7,7 +7,8 @@ from injectlab.arguments import Body, TableName, destructive
 from injectlab.errors import RefusedError, StorageError
 from injectlab.results import RowChanges
 from injectlab.sharing.erasure.affected import Affected
-from injectlab.sharing.erasure.amend import Amended, amend_project, has_collected_since_erasure
+from injectlab.sharing.erasure.amend import Amended, amend_project
+from injectlab.sharing.erasure.counts import has_collected_since_erasure
 from injectlab.sharing.erasure.follow import follow_everywhere
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.reach import Erased, list_reach
@@ -103,9 +104,8 @@ def _erase(name: str, where: str, by_key: bool, force: bool, draft: Draft) -> Er
     if not ids:
         draft.require(Table, name)
     matches = find_matches(draft, stored, ids, where, by_key=by_key)
-    affected = Affected.of(
-        draft, stored, ids | {table.id for table in stored if matches.are_in(table)}
-    )
+    holding = {table.id for table in stored if matches.are_in(table)}
+    affected = Affected.of(draft, stored, ids | holding)
     if not (force or _has_match(draft, stored, matches)):
         return Erased(0, matches, Amended(ids=affected.ids), stored, ids, is_skipped=True)
     amended = amend_project(draft, stored, affected, matches)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import polars as pl
 
@@ -123,13 +124,12 @@ def _left_behind(
     project: OpenProject, outputs: list[Output], ids: Collection[str]
 ) -> Iterator[_Row]:
     """What consumers kept when the table was dropped. They may have no pin any more."""
-    for left in (
-        each for output in outputs for id_ in ids for each in output.left_behind.get(id_, ())
-    ):
-        whose = display_name(left.consumer, project.realm.user)
-        note = f"It was kept when its source table was dropped. {_ERASE_THERE}"
-        for built in left.built:
-            yield _BEYOND, f'{built} of project "{whose}"', left.consumer.owner, note
+    note = f"It was kept when its source table was dropped. {_ERASE_THERE}"
+    for output, id_ in product(outputs, ids):
+        for left in output.left_behind.get(id_, ()):
+            whose = display_name(left.consumer, project.realm.user)
+            for built in left.built:
+                yield _BEYOND, f'{built} of project "{whose}"', left.consumer.owner, note
 
 
 def _behind_downstream(project: OpenProject, built: list[Provenance]) -> list[Pin]:
@@ -154,7 +154,10 @@ def _pins(project: OpenProject, state: PackageState) -> list[Pin]:
 
 
 def _rejects(state: State, me: str, ids: Collection[str]) -> Iterator[_Row]:
-    """A record that a parser rejected never reached the table, so no condition on it finds that."""
+    """A record that a parser rejected never reached the table, so no condition on it finds that.
+
+    A file of them is loaded like any other, so only its columns tell a table that holds one.
+    """
     stored = state.all(StoredComponent)
     if parsers := [each.name for each in stored if json.loads(each.definition).get("rejects_to")]:
         note = "They hold whole lines of the input. Remove the person's, or delete the files."

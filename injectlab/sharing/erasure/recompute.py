@@ -35,12 +35,12 @@ class Recomputer:
     """Computes for one erasure.
 
     Attributes:
-        losses: What it has given up, and why.
+        place: The name of the project or the version that it is at work on.
     """
 
     def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self.losses: list[tuple[str, str]] = []
+        self.draft, self.place = draft, draft.project.name
+        self._losses: dict[str, dict[str, str]] = {}
         self._written: dict[str, DataFile] = {}
 
     def with_part(self, table: Table, part: Part) -> Table:
@@ -53,8 +53,8 @@ class Recomputer:
         except _FAILURES as error:
             if not self._is_final(error, [table]):
                 raise
-            lost = (f'Column "{name}" of "{table.name}" is dropped' for name in part.names)
-            self.losses += ((what, without_next_step(error)) for what in lost)
+            for name in part.names:
+                self._note_loss(f'Column "{name}" of "{table.name}" is dropped', error)
             return table
 
     def derived_table(
@@ -81,13 +81,24 @@ class Recomputer:
             derivation = replace(derivation, computed_from="", wait=True)
             if not old.rows:
                 return replace(old, stale=True), derivation
-            self.losses.append((f'Derived table "{old.name}" is emptied', without_next_step(error)))
+            self._note_loss(f'Derived table "{old.name}" is emptied', error)
             no_rows = self.draft.write(scan_own(self.draft.project, old.base.files).head(0))
             new = replace(with_result(self.draft, derivation, inputs, bare, no_rows), stale=True)
         new = self._as_same_load(old, new, day)
         for part in old.additions:
             new = self.with_part(new, part)
         return new, derivation
+
+    def describe_losses(self) -> list[str]:
+        """A note on each table or column that it has given up: where, and why."""
+        return [
+            f"{what} in {quoted(causes, most=5)}, as it cannot be computed again. "
+            f"{next(iter(causes.values()))}"
+            for what, causes in self._losses.items()
+        ]
+
+    def _note_loss(self, what: str, error: Exception) -> None:
+        self._losses.setdefault(what, {})[self.place] = without_next_step(error)
 
     def _as_same_load(self, old: Table, new: Table, day: date) -> Table:
         """As `as_same_load`. Versions share equal files."""
