@@ -199,6 +199,21 @@ def test_an_erasure_clears_the_open_page_and_marks_the_versions(lab, realm):
     expect(page).not_to_contain_text("Zeno")
 
 
+def test_a_containers_tab_has_its_targets_readme_and_long_values_stay_small(lab, realm):
+    comment = "The parcel came late. " * 10
+    source = realm.project("source", create=True)
+    source.load_table("reviews", pl.DataFrame({"comment": [comment]}))
+    source.create_package("core")
+    realm.describe_package("core", readme="# Reviews")
+    realm.switch("live", to="core")
+    page = open_package(lab, "live")
+    expect(page.get_by_role("region", name="README")).to_have_text("Reviews")
+    unfold(page, "Profile")
+    value = page.get_by_role("table", name="Profile").get_by_title(comment.strip()).first
+    name = page.get_by_role("table", name="Profile").get_by_text("comment")
+    assert value.bounding_box()["height"] < 3 * name.bounding_box()["height"]
+
+
 def test_a_long_tables_profile_is_drawn_as_its_columns_come(lab, realm):
     row_number = pl.int_range(views.MAX_CELLS_PROFILED // 2, dtype=pl.Int32)
     frame = pl.select((row_number % n).cast(pl.Int8).alias(f"c{n}") for n in (2, 3, 4))

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from injectlab import AccessError, RefusedError
+from tests.service.using import recorded_routes
 
 
 @pytest.fixture
@@ -74,3 +75,12 @@ def test_what_another_hubs_package_file_brought_can_be_shared(service, realm, tm
 
     package = service.realm("cat").package("onward")
     assert [package[name].collect()["n"].to_list() for name in ("twice", "total")] == [[2, 4], [6]]
+
+
+@pytest.mark.parametrize("show", [repr, lambda package: package.as_json()["readme"]])
+def test_showing_a_container_asks_for_its_targets_texts_once(service, source, monkeypatch, show):
+    service.realm("ann").switch("live", to="models")
+    container = service.realm("bob").package("live")
+    routes = recorded_routes(monkeypatch)
+    assert "secret-readme" in show(container)
+    assert len(routes) <= 5

@@ -11,8 +11,8 @@ from injectlab.notices import notify
 from injectlab.results import Outcome, Preview
 from injectlab.sharing.inject.attached import files_from, replace_files
 from injectlab.sharing.packages.attachments import prune_attachments, tables_from
+from injectlab.sharing.packages.contents import describe_contents
 from injectlab.sharing.packages.impact import outputs_losing, unusable_attachments
-from injectlab.sharing.packages.package import describe_contents
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.packages import AttachedFile, Input, PackageState, Pin

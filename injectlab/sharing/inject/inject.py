@@ -16,8 +16,9 @@ from injectlab.sharing.inject.change_version import add_tables, move_pin
 from injectlab.sharing.inject.dependencies import describe_deprecation, package_change
 from injectlab.sharing.inject.preconditions import check_injectable
 from injectlab.sharing.packages.attachments import bring_attachments, tables_from
+from injectlab.sharing.packages.contents import describe_contents
 from injectlab.sharing.packages.lookup import find_package, parse_ref, pinned_package, resolve_ref
-from injectlab.sharing.packages.package import Package, describe_contents
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.package_files import (
     FilePackage,
     file_path,

@@ -1,7 +1,6 @@
 """A package version, as users hold it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,9 +19,11 @@ from injectlab.sharing.access.audiences import describe_audience
 from injectlab.sharing.packages.freshness import describe_lateness, late_since
 from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.status import Inspector, Status, composition
+from injectlab.sharing.packages.version_frames import VersionFrames
+from injectlab.store.backends.request_cache import request_scope
 from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.attachments import Attachment, Report, unpack
+from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import (
     AttachedFile,
     Member,
@@ -36,9 +37,8 @@ from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
-from injectlab.tables.query.commands import FrameSet
 from injectlab.tables.scan import FileFinder, Scanner
-from injectlab.wording import count, quoted
+from injectlab.wording import quoted
 
 if TYPE_CHECKING:
     from injectlab.tables.profiling.profile import Profile
@@ -184,7 +184,7 @@ class Package(Receipt):
         """
         from injectlab.tables.profiling.commands import profile_frame  # Slow to import.
 
-        return profile_frame(table, _VersionFrames(self)[table], columns, exact=exact)
+        return profile_frame(table, self._frames()[table], columns, exact=exact)
 
     def duckdb_views(self) -> str:
         """Write SQL that makes a DuckDB view of each of its tables.
@@ -204,7 +204,7 @@ class Package(Receipt):
             NotFoundError: The query names a table that the version does not have.
             InputError: The SQL is not one valid query, or a parameter has no value.
         """
-        return _VersionFrames(self).query(sql, parameters)
+        return self._frames().query(sql, parameters)
 
     def report(self, name: str, /, **parameters: Any) -> "pl.LazyFrame | Dashboard":
         """Run one of its reports, with a value for each parameter.
@@ -218,7 +218,7 @@ class Package(Receipt):
         """
         from injectlab.tables.query.reports import run_report  # Slow to import.
 
-        return run_report(_VersionFrames(self), name, parameters)
+        return run_report(self._frames(), name, parameters)
 
     def file(self, name: str) -> Path:
         """Get a path from which to read one of its attached files.
@@ -288,6 +288,7 @@ class Package(Receipt):
     def __repr__(self) -> str:
         return str(self._repr_mimebundle_()["text/plain"])
 
+    @request_scope()
     def _repr_mimebundle_(self, **_: object) -> display.Bundle:
         status = self.inspect()
         lines = [
@@ -309,6 +310,7 @@ class Package(Receipt):
             bundle["text/html"] += self.readme_html or ""
         return bundle
 
+    @request_scope()
     def as_json(self) -> dict[str, object]:
         status = self.inspect()
         return {
@@ -357,6 +359,9 @@ class Package(Receipt):
                 self.state, self.record = state, self.realm.hub.version(self.ref)
         return self.record
 
+    def _frames(self) -> VersionFrames:
+        return VersionFrames(self.record, self.__getitem__)
+
     def _via(self, member: Member) -> tuple[Link, ...]:
         return Link(self.ref, self.state.source, member.id, member.name), *member.via
 
@@ -376,35 +381,3 @@ class Package(Receipt):
             reading=None,
             data_home=None,
         )
-
-
-class _VersionFrames(FrameSet):
-    def __init__(self, package: Package) -> None:
-        self._package, self.where = package, f"package {package.ref}"
-        self._reports = {r.name: r for r in package.attachments() if isinstance(r, Report)}
-
-    def table_names(self) -> list[str]:
-        return self._package.table_names
-
-    def reports(self) -> list[Report]:
-        return list(self._reports.values())
-
-    def report(self, name: str) -> Report:
-        if name not in self._reports:
-            has = f"It has {quoted(self._reports) or 'none'}."
-            raise not_found("report", name, self._reports, where=self.where, next_step=has)
-        return self._reports[name]
-
-    def __getitem__(self, name: str) -> pl.LazyFrame:
-        if name not in self._package and (report := self._reports.get(name)) and report.dataset:
-            return self.result(report, {})
-        return self._package[name]
-
-
-def describe_contents(
-    tables: Sequence[str], attachments: Iterable[Attachment | AttachedFile]
-) -> str:
-    """Describe tables and attachments, as in `2 tables ("a", "b"), 1 join`."""
-    others = [count(number, kind) for kind, number in Counter(a.kind for a in attachments).items()]
-    named = [f"{count(len(tables), 'table')} ({quoted(tables)})"] if tables else []
-    return ", ".join(named + others) or "nothing"

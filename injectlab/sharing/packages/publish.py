@@ -18,6 +18,7 @@ from injectlab.sharing.hub_sync import is_free
 from injectlab.sharing.inject.pins import upstream_packages
 from injectlab.sharing.inject.preconditions import require_kept
 from injectlab.sharing.packages.abandon import accept_abandonment
+from injectlab.sharing.packages.contents import describe_contents
 from injectlab.sharing.packages.memory_maps import remove_arrow_caches, write_arrow_caches
 from injectlab.sharing.packages.outputs import (
     chosen_files,
@@ -26,7 +27,7 @@ from injectlab.sharing.packages.outputs import (
     with_present_files,
     with_table_changes,
 )
-from injectlab.sharing.packages.package import Package, describe_contents
+from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.package_files import write_package_files
 from injectlab.sharing.packages.publish_checks import (
     FailedChecksError,

@@ -52,7 +52,11 @@ export function Value({ text }: { text: string | null }) {
   }
   const long = text.length > MAX_UNBROKEN_CHARACTERS ? 'injectlab-mod-long' : '';
   const padded = text === text.trim() ? '' : 'injectlab-mod-padded';
-  return <bdi className={`injectlab-Value ${long} ${padded}`}>{text}</bdi>;
+  return (
+    <bdi className={`injectlab-Value ${long} ${padded}`} title={long ? text : undefined}>
+      {text}
+    </bdi>
+  );
 }
 
 export function Banner({
