@@ -189,7 +189,14 @@ class ProjectMethods:
         """
 
     def erase(
-        self, /, table: TableName, where: Body, *, by_key: bool = False, dry_run: bool = False
+        self,
+        /,
+        table: TableName,
+        where: Body,
+        *,
+        by_key: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> RowChanges:
         """Remove rows from a table and from every earlier version of it. This cannot be undone.
 
@@ -198,19 +205,22 @@ class ProjectMethods:
         the rows at once, and drop what they derived from them at their next access. The condition is
         not stored. Run it again to see who has yet to follow, or if it was interrupted.
 
-        Even if no row matches, it removes leftovers here and in consumers, such as added values for
-        rows that no version has, old checksums and the messages of runs.
+        It also removes what might hold such values, here and in consumers: added values for rows that
+        no version has, old checksums and the messages of runs. If nothing matches, nothing is removed.
 
         Args:
             table: A table that this project loaded. It may have been dropped since.
             where: A SQL condition, such as "customer_id = 42". It is applied to each version.
             by_key: Also erase, from every version, the rows that have the key of a matching row. Use
                 it when the condition names a value that may have changed, such as an address.
+            force: Remove those leftovers even if nothing matches. Use it for rows that were deleted
+                long ago, and whose versions `gc` has collected.
             dry_run: Only list what would be done.
 
         Returns:
             A summary. Its `details` list what is done, what waits for whom, and what is beyond reach.
-            It is not `ok` if the condition could not be applied to some version.
+            It is not `ok` if the condition could not be applied to some version, or if nothing matches
+            but a version that `gc` has collected since the last erasure may have had the rows.
 
         Raises:
             NotFoundError: The project has no such table, and no record of one.

@@ -445,6 +445,7 @@ class RealmMethods:
         Raises:
             NotFoundError: There is no such package, version or table.
             InputError: `table` has no key and `key` is not given, or `key` is not unique.
+            RefusedError: `table` is derived, and has not been computed again since an erasure.
         """
 
     def switch(
