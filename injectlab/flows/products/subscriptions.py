@@ -59,7 +59,8 @@ def subscribe(project: OpenProject, /, package: Annotated[str | Package, Role.PA
         )
         found, notes = sync_provider(draft, name)
         update_holds(draft)
-        notes += [describe_deprecation(latest.state)] if latest.deprecated else []
+        if deprecation := latest.deprecation:
+            notes.append(describe_deprecation(latest.name, deprecation))
         names = [e.name for e in draft.all(Entity) if e.provider == name and not e.gone]
         return Outcome(
             f'{"Kept the subscription" if is_kept else "Subscribed"} to "{name}": '

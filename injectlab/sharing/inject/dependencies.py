@@ -11,6 +11,7 @@ from injectlab.results import Outcome
 from injectlab.sharing.inject.attached import files_from
 from injectlab.sharing.packages.attachments import tables_from
 from injectlab.sharing.packages.dates import parse_moment
+from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.packages.status import Inspector, Status
 from injectlab.store.files.stamps import file_change
@@ -19,7 +20,7 @@ from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.containers import display_name
 from injectlab.store.realm.names import split_version
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import Input, Kept, PackageState
+from injectlab.store.records.packages import Deprecation, Input, Kept, PackageState
 from injectlab.store.records.tables import PackageRef, Table
 from injectlab.store.records.workbooks import Workbook
 from injectlab.tables.links.watch import link_change, linked_tables, links_of
@@ -44,8 +45,8 @@ class Dependency:
     deprecated: str | None = None
 
 
-def describe_deprecation(package: PackageState) -> str:
-    return f'Package "{package.name}" is deprecated: {package.deprecation}'
+def describe_deprecation(name: str, deprecation: Deprecation) -> str:
+    return f'Package "{name}" is deprecated: {deprecation}'
 
 
 @destructive
@@ -187,7 +188,8 @@ def _hub_dependency(inspector: Inspector, ref: PackageRef) -> Dependency:
     row = Dependency(
         ref.name, "package", ref.version, latest, status.code, bool(reason), reason, source
     )
-    return replace(row, deprecated=str(state.deprecation)) if state and state.deprecation else row
+    deprecation = state and shown_info(realm, state, ref.version).deprecation
+    return replace(row, deprecated=str(deprecation)) if deprecation else row
 
 
 def _upstream_dependencies(

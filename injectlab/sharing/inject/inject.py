@@ -215,8 +215,8 @@ def inject_into(
         notes.append(f"Note: {reason}.")
     if not package.listed:  # There is no other place to see this.
         notes += package.info_lines()
-    if package.deprecated:
-        text = describe_deprecation(package.state)
+    if deprecation := package.deprecation:
+        text = describe_deprecation(package.name, deprecation)
         draft.once(text, lambda: notify(text))
     brought = [item for item in draft.attachments() if item.package == package.name]
     is_same = before and before.ref == package.ref and not (added or new_files)

@@ -19,6 +19,7 @@ from injectlab.sharing.inject.dependencies import (
 )
 from injectlab.sharing.inject.source_changes import obey_sources
 from injectlab.sharing.packages.attachments import tables_from
+from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.lookup import find_package
 from injectlab.sharing.packages.package import Package
 from injectlab.sharing.packages.package_files import open_package_file, with_file_stamp
@@ -142,9 +143,10 @@ def _tell_of_deprecations(project: OpenProject) -> None:
     state = project.state()
     refs = [held.ref for held in state.all(Input) if held.listed and not held.forgotten]
     refs += [each.latest for each in state.all(Provider) if each.latest and each.is_read]
+    versions = {ref.id: ref.version for ref in refs}
     for package in package_states(project.realm, refs):
-        if package.deprecation:
-            notify(describe_deprecation(package))
+        if deprecation := shown_info(project.realm, package, versions[package.id]).deprecation:
+            notify(describe_deprecation(package.name, deprecation))
 
 
 def _can_refresh(project: OpenProject, dependency: Dependency) -> bool:

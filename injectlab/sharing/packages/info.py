@@ -8,19 +8,20 @@ from msgspec.structs import asdict, replace
 from injectlab.errors import InjectlabError
 from injectlab.store.realm.containers import is_holder
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import PackageInfo, PackageState
+from injectlab.store.records.packages import Deprecation, PackageInfo, PackageState
 
 
 class ShownInfo(NamedTuple):
-    """A version's texts, and the package that holds its README."""
+    """A version's texts, the package that holds its README, and its deprecation."""
 
     info: PackageInfo
     readme_of: PackageState
+    deprecation: Deprecation | None
 
 
 def shown_info(realm: RealmStore, state: PackageState, version: int) -> ShownInfo:
     """They are read with the caller's rights, so a target that is closed to them gives none."""
-    shown, ref, seen = ShownInfo(state.info, state), state.ref(version), set()
+    shown, ref, seen = ShownInfo(state.info, state, state.deprecation), state.ref(version), set()
     with suppress(InjectlabError):  # The version's status says what is wrong.
         while is_holder(state.source, state.name) and ref not in seen:
             seen.add(ref)
@@ -30,5 +31,7 @@ def shown_info(realm: RealmStore, state: PackageState, version: int) -> ShownInf
             state, ref = target, targets[0]
             own = {field: text for field, text in asdict(shown.info).items() if text}
             holder = shown.readme_of if shown.info.readme else state
-            shown = ShownInfo(replace(state.info, **own), holder)
+            shown = ShownInfo(
+                replace(state.info, **own), holder, shown.deprecation or state.deprecation
+            )
     return shown

@@ -26,6 +26,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.attachments import Attachment, unpack
 from injectlab.store.records.packages import (
     AttachedFile,
+    Deprecation,
     Member,
     PackageInfo,
     PackageState,
@@ -113,9 +114,13 @@ class Package(Receipt):
         return self.info.contact
 
     @property
+    def deprecation(self) -> Deprecation | None:
+        return shown_info(self.realm, self.state, self.version).deprecation
+
+    @property
     def deprecated(self) -> str | None:
         """Why it is deprecated and what to use instead, if it is."""
-        return str(self.state.deprecation) if self.state.deprecation else None
+        return str(deprecation) if (deprecation := self.deprecation) else None
 
     @property
     def readme(self) -> str | None:

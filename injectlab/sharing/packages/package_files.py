@@ -169,7 +169,7 @@ def _write_package_file(package: Package, path: Path, *, with_data: bool) -> Non
     texts = {table.id: about(package.realm, table) for table in tables}
     state = package.state
     manifest = Manifest(
-        package.record, state.source, texts, with_data, package.info, state.deprecation
+        package.record, state.source, texts, with_data, package.info, package.deprecation
     )
     with suppress(InjectlabError):
         if read_manifest(path) == manifest:

@@ -2,6 +2,7 @@ import io
 import zipfile
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -207,3 +208,25 @@ def test_a_file_name_does_not_replace_the_readme(realm, retail, cli):
     code, _, error = cli("describe-package", "core", "--readme", "docs/README.md")
     assert code and "--readme - < docs/README.md" in error
     assert realm.package("core").readme == "See notes.md"
+
+
+def test_a_container_is_deprecated_while_its_target_is(realm, notices):
+    source, reader = (realm.project(name, create=True) for name in ("maker", "reader"))
+    source.load_table("t", pl.DataFrame({"n": [1]}))
+    source.create_package("blue")
+    source.create_package("green")
+    realm.switch("live", to="blue")
+    realm.deprecate("blue", "Too old.", use="green")
+    text = 'Too old. Use "green" instead.'
+
+    assert realm.packages().filter(name="live")["deprecated"].item() == text
+    for use in (lambda: reader.inject("live"), lambda: realm.project("reader")):
+        notices.clear()
+        use()
+        assert f'Package "live" is deprecated: {text}' in notices
+    assert reader.deps().filter(name="live")["deprecated"].item() == text
+    realm.deprecate("live", "Closing.")
+    assert realm.package("live").deprecated == "Closing."
+    realm.undeprecate("live")
+    realm.switch("live", to="green")
+    assert realm.package("live").deprecated is None
