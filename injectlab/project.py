@@ -69,7 +69,7 @@ class Project(ProjectMethods, Result):
         try:
             with command_scope():  # Looks at this table's sources alone, which is quicker.
                 state = self._open.state()
-                if not has_erasures_due(self._open.realm, state, name):
+                if not has_erasures_due(self._open, state, name):
                     return commands.table_in(self._open, state, name)
         except RemovedError:
             pass

@@ -155,7 +155,7 @@ class Variables:
         with suppress(InjectlabError, OSError):  # The next magic reports it.
             state = project._open.state()
             is_new = state.base.index(ErasureLog.kind) != self._erasures
-            is_due = is_new or bool(unfollowed(state, source_states(realm, state)))
+            is_due = is_new or bool(unfollowed(project._open, state, source_states(realm, state)))
         if realm.hub.is_remote:
             self._next_poll = start + (time.monotonic() - start) / MAX_POLLING_SHARE
         return self.update(project) if is_due else []

@@ -7,6 +7,7 @@ from injectlab.service.access import Access
 from injectlab.service.package_records import (
     PACKAGE,
     FormerEntry,
+    NoticeEntry,
     OutsideReadersEntry,
     ReadmeEntry,
     StateEntry,
@@ -25,7 +26,7 @@ from injectlab.store.realm.names import (
 
 _KINDS: list[type[KeyedRecord]] = [
     *(MarkerEntry, PulseEntry, ScriptEntry, StateEntry, FormerEntry, ReadmeEntry),
-    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry, OutsideReadersEntry),
+    *(VersionEntry, SummaryEntry, PinEntry, LastUseEntry, OutsideReadersEntry, NoticeEntry),
 ]
 
 

@@ -134,6 +134,16 @@ class FormerEntry(PackageEntry):
         return codec.seal(self.access.shown(state)) if state else None
 
 
+class NoticeEntry(PackageEntry):
+    """A package's erasures, for all who know its id. It follows from the other records."""
+
+    pattern = f"{PACKAGE}/erasures-(?P<id>{ID})"
+
+    def read(self) -> bytes | None:
+        state = self.access.find(self.name, self.parts["id"])
+        return codec.seal(self.store.hub.make_notice(state)) if state and state.erasures else None
+
+
 class ReadmeEntry(PackageEntry):
     pattern = f"{PACKAGE}/readme-(?P<id>{ID})"
 

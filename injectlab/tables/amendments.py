@@ -43,7 +43,7 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
     if new.content == old.content:  # The same values are in other files.
         return replace(new, parts=(*new.parts, *table.additions))
     files, removed = positions.follow_files(old.base.files, replaced)
-    is_traced = files == new.base.files and not new.base.excerpts
+    is_traced = [f.id for f in files] == [f.id for f in new.base.files] and not new.base.excerpts
     return with_stale_parts(new, table.additions, removed if is_traced else None)
 
 
@@ -122,11 +122,12 @@ def _reselect(
         return selection
     base, *others = selection.parts
     files, removed = positions.follow_files(base.files, replaced)
-    known = {file for table in versions for file in table.base.files}
-    if not (files and known.issuperset(files)):
+    known = {file.id: file for table in versions for file in table.base.files}
+    if not (files and all(file.id in known for file in files)):
         # The provider computed its table again, so the selected rows can no longer be found.
         parts = _named_like(versions[0], selection.parts)
         return replace(selection, parts=parts, spans=(), rows=0, updates=())
+    files = tuple(known[file.id] for file in files)  # A withheld table has only their ids.
     if theirs := next((t for t in versions if _is_like(t, files, others)), None):
         parts, updates = _named_like(theirs, selection.parts), theirs.ledger.updates
     else:  # It is the whole tables of several versions, end to end.

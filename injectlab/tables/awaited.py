@@ -14,7 +14,7 @@ class WaitingError(RefusedError):
 
 
 def check_erasures_followed(realm: RealmStore, table: Table) -> None:
-    """Call this before a user is given the rows of an injected or a derived table.
+    """Call this before rows or files are handed out. `Scanner.frame` does, for injected tables.
 
     Only the project that derived a table can compute it again. Its pins say whether it has.
     """

@@ -104,10 +104,9 @@ class Scanner(FileFinder):
 
         `row_number` names a first column of positions. `unused_column` gives a name for it.
         """
-        audit = Audit(self.realm, self.table)
-        frame = self._join_parts(audit, row_number)
-        audit.refuse_lost()
-        return mark_origins(frame, self.table.origins) if self.realm.has_audiences else frame
+        if self.table.via:
+            check_erasures_followed(self.realm, self.table)
+        return self._rows(row_number)
 
     def unused_column(self) -> str:
         """A name that no column has, here or in the files."""
@@ -153,6 +152,8 @@ class Scanner(FileFinder):
             frame = linked.scan(self._trusted(part.link), self.what)
         elif part.excerpts:
             frame = scan_selections(part, self.whole, self.files)
+        elif part.stale and not self.table.rows:
+            frame = self.files(files).head(0)
         elif part.stale:
             if part.stale.removed is None:
                 raise self._waiting_error(part)
@@ -163,10 +164,10 @@ class Scanner(FileFinder):
         return frame.with_row_index(row_number) if row_number else frame
 
     def whole(self, parts: Sequence[Part]) -> pl.LazyFrame:
-        """The table that one of this table's row selections reads from."""
+        """The table of just these parts, even if it waits for an erasure. Not for users' eyes."""
         scanner = copy(self)
         scanner.table = replace(self.table, parts=tuple(parts))
-        return scanner.frame()
+        return scanner._rows()
 
     def files(self, files: Sequence[DataFile]) -> pl.LazyFrame:
         return self.locator.scan(files, self.homes, what=self.what)
@@ -219,6 +220,12 @@ class Scanner(FileFinder):
             raise RefusedError(f"{self.what} is not read: {found}. Ask for a new version.")
         return link
 
+    def _rows(self, row_number: str | None = None) -> pl.LazyFrame:
+        audit = Audit(self.realm, self.table)
+        frame = self._join_parts(audit, row_number)
+        audit.refuse_lost()
+        return mark_origins(frame, self.table.origins) if self.realm.has_audiences else frame
+
     def _join_parts(self, audit: Audit, row_number: str | None = None) -> pl.LazyFrame:
         methods = [(part, self._read_method(part)) for part in self.table.parts[1:]]
         is_gathered = any(method == "gather" for _, method in methods)
@@ -267,7 +274,7 @@ def scan(project: OpenProject, table: Table) -> pl.LazyFrame:
 def note_read(project: OpenProject, state: State, table: Table) -> None:
     """Call this when a user is given a table's rows. It warns if they are stale."""
     project.note_read(table.name)
-    if table.via or state.get(Derivation, table.name):
+    if state.get(Derivation, table.name):
         check_erasures_followed(project.realm, table)
     if table.stale:
         notify(describe_stale(table.name))

@@ -7,6 +7,7 @@ import pytest
 
 from injectlab import RefusedError
 from injectlab.server.views import view
+from injectlab.sharing.packages.schema_drift import _profile_tables
 
 
 @pytest.fixture
@@ -59,3 +60,21 @@ def test_a_distribution_sends_no_erased_rows(service, source):
         service.realm("cat").project("middle")
         assert bob.distribute().ok
     assert client["towns"].collect().rows() == [("Ada",)]
+
+
+def test_nothing_samples_or_copies_a_table_that_waits(service, source):
+    bob = service.realm("bob")
+    reader = bob.project("reader", create=True)
+    reader.inject("derived")
+    source.erase("people", "who = 'Zeno'")
+    versions = [bob.package(f"derived@{number}").incoming() for number in (1, 2)]
+
+    assert not _profile_tables(bob._store, *versions)
+    for copy in (
+        lambda: reader.derive_table("copy", "SELECT * FROM towns"),
+        lambda: reader.derive("towns", echo="who"),
+    ):
+        with pytest.raises(RefusedError, match='waits for project "middle"'):
+            copy()
+    service.realm("cat").project("middle")
+    assert _profile_tables(bob._store, *(bob.package(f"derived@{n}").incoming() for n in (1, 2)))

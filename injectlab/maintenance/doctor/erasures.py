@@ -20,7 +20,7 @@ from injectlab.wording import quoted
 def unfollowed_erasures(project: OpenProject) -> Iterator[Problem]:
     state = project.state()
     sources = source_states(project.realm, state)
-    if due := unfollowed(state, sources):
+    if due := unfollowed(project, state, sources):
         text = f"It has yet to follow an erasure in {quoted(source.name for source in due)}."
         yield Problem(text, partial(_follow, project, due))
     elif erasure_log(state).unfinished:

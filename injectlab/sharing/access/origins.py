@@ -36,7 +36,7 @@ def check_new_values(draft: Draft, new_pins: Iterable[Pin]) -> None:
     _check_owners(draft, (pin.package for pin in new_pins))
     for old, new in _changed_tables(draft):
         # Skip origins that the table already had, unless an injected table gains new values.
-        is_known = old and not (new.via and _contents(new) - _contents(old))
+        is_known = old and not (new.via and not new.is_withheld and _contents(new) - _contents(old))
         known = {ref.identity for ref in old.origins} if old and is_known else set()
         # An origin that this hub does not know came in a package file, which is a copy.
         _check_owners(draft, (ref for ref in new.origins if ref.identity not in known), EVERYONE)
@@ -74,15 +74,20 @@ def closed_to(
     ]
 
 
-def _check_owners(draft: Draft, refs: Iterable[PackageRef], unknown: People = NOBODY) -> None:
-    """Refuse packages that the project's other owners may not read.
+def other_owners(project: OpenProject, state: State) -> str | None:
+    """The project's @group, or else its owner if that is not the caller.
 
     The caller needs no check: file permissions already limit what they can read.
     """
-    group, owner = draft.header.group, draft.project.ref.owner
-    if not group and owner == draft.realm.user:
+    group, owner = state.header.group, project.ref.owner
+    return f"@{group}" if group else owner if owner != project.realm.user else None
+
+
+def _check_owners(draft: Draft, refs: Iterable[PackageRef], unknown: People = NOBODY) -> None:
+    """Refuse packages that the project's other owners may not read."""
+    if not (name := other_owners(draft.project, draft)):
         return
-    name, who = (f"@{group}", f'the group "{group}"') if group else (owner, owner)
+    who = f'the group "{draft.header.group}"' if draft.header.group else name
     for ref in closed_to(draft.realm, [name], refs, unknown):
         raise RefusedError(
             f'Package "{ref.name}" is not open to {who}, so a project of theirs cannot hold it, or '

@@ -5,7 +5,7 @@ which. If the erasure's condition reads only their key, it says which. Otherwise
 if its key is still in some version or earlier state of the table.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -59,9 +59,19 @@ class Condition(NamedTuple):
 
 
 class AbsentRows:
-    """`clean` has the project's own states of its tables that hold no erased row."""
+    """`clean` has the project's own states of its tables that hold no erased row.
 
-    def __init__(self, draft: Draft, clean: Sequence[Table], condition: Condition | None) -> None:
+    If a table `is_closed`, its versions cannot be searched, so no key counts as unknown.
+    """
+
+    def __init__(
+        self,
+        draft: Draft,
+        clean: Sequence[Table],
+        condition: Condition | None,
+        is_closed: Callable[[Table], bool],
+    ) -> None:
+        self.is_closed = is_closed
         self.draft, self.clean, self.condition = draft, clean, condition
         self._has_unknown: dict[object, bool] = {}
 
@@ -73,6 +83,8 @@ class AbsentRows:
         before = {part.names[0]: part for part in old.additions}
         parts, forgotten = list(new.parts), 0
         for part, recipe in _with_given(new):
+            if part.stale and self.is_closed(new):
+                continue
             absent = _without(_given_keys(self.draft, new, part), self._row_keys(part))
             was_absent = _without(absent, self._row_keys(before[part.names[0]]))
             unknown = self._unknown(new, was_absent)
@@ -99,6 +111,8 @@ class AbsentRows:
         """Those of the keys that may be of erased rows."""
         if self.condition and (found := self.condition.matching(table, keys)) is not None:
             return found
+        if self.is_closed(table):
+            return keys.clear()
         seen = set()
         for other in self._states(table) if len(keys) else ():
             other = with_names_of(other, table.columns)
@@ -106,7 +120,7 @@ class AbsentRows:
                 other = replace(other, parts=(other.base,))
             if other.content not in seen and set(keys.columns) <= set(other.names):
                 with suppress(*_UNREADABLE):
-                    keys = _without(keys, Scanner.of(self.draft.project, other).frame())
+                    keys = _without(keys, Scanner.of(self.draft.project, other).whole(other.parts))
                     seen.add(other.content)
             if keys.is_empty():
                 break

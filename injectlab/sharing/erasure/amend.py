@@ -17,6 +17,7 @@ from injectlab.sharing.erasure.checksums import (
     without_load_checksums,
 )
 from injectlab.sharing.erasure.counts import count_erasure
+from injectlab.sharing.erasure.pending import erasure_log, is_shut_out
 from injectlab.sharing.erasure.recompute import Recomputer, as_same_load, is_lost
 from injectlab.sharing.erasure.rewrite import TableRewriter
 from injectlab.sharing.erasure.search import Matches
@@ -26,9 +27,8 @@ from injectlab.store.records.base import now
 from injectlab.store.records.derivations import Derivation, VersionInputs, inputs_first
 from injectlab.store.records.erasures import Amendment
 from injectlab.store.records.loads import LoadLog
-from injectlab.store.records.packages import Version
-from injectlab.store.records.tables import Table
-from injectlab.tables.amendments import follow_amendments
+from injectlab.store.records.packages import Version, origins_of
+from injectlab.store.records.tables import PackageRef, Table
 from injectlab.tables.derived.recompute import without_additions, without_given
 from injectlab.tables.derived_tables.compute import source_fingerprint
 from injectlab.tables.scan import removal
@@ -48,6 +48,7 @@ class Amended:
         ids: Those of all the tables that may have held erased values.
         files: How many files were deleted.
         losses: A note on each derived table or column that could not be computed again.
+        shut_out: The packages that its tables came from, and that are closed to it.
     """
 
     tables: list[tuple[Table, Table]] = field(default_factory=list)
@@ -58,6 +59,7 @@ class Amended:
     ids: Collection[str] = ()
     files: int = 0
     losses: list[str] = field(default_factory=list)
+    shut_out: frozenset[PackageRef] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self.tables or self.packages or self.tainted or self.forgotten)
@@ -80,9 +82,12 @@ def amend_project(
         draft.put(item)
     published = _amend_versions(draft, stored, amender, amended)
 
-    absent = AbsentRows(draft, [*after, *published, *clean], matches.condition)
+    absent = AbsentRows(
+        draft, [*after, *published, *clean], matches.condition, amender.recomputer.is_closed
+    )
     _forget_added_values(absent, affected.ids - affected.copies, pairs, clean, amended)
     amended.losses = amender.recomputer.describe_losses()
+    amended.shut_out = amender.recomputer.shut_out
     amended.packages = count_erasure(draft, affected.ids, amended.versions)
     return amended
 
@@ -127,7 +132,11 @@ class _Amender:
         self, draft: Draft, stored: StoredTables, affected: Affected, matches: Matches
     ) -> None:
         self.draft, self.affected, self.matches, self.time = draft, affected, matches, now()
-        self.recomputer, self._freed = Recomputer(draft), stored.freed
+        built = (t for t, _ in stored.live if t.via or t.id in affected.derived)
+        origins = origins_of(table for table in built if table.id in affected.ids)
+        origins += tuple(erasure_log(draft).shut_out)
+        shut_out = frozenset(ref for ref in origins if is_shut_out(draft.project, ref))
+        self.recomputer, self._freed = Recomputer(draft, shut_out), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
         self._local = {table.id for table in stored if not table.via}
         self._injected = {table.id for table, _ in stored.live if table.via}
@@ -143,7 +152,7 @@ class _Amender:
         if table.via:
             realm = self.draft.realm
             was_detached = table.id in self._local or table.id not in self._injected
-            return was_detached or is_lost(realm, table) or follow_amendments(realm, table) != table
+            return was_detached or is_lost(realm, table) or self.rewriter.followed(table) != table
         if table.id in self.affected.copies:
             return False
         with suppress(StorageError):
@@ -202,7 +211,7 @@ class _Amender:
 
     def _given_up(self, table: Table) -> Table:
         """Redact a version's table if it cannot be read again, and so cannot be amended."""
-        if table.id not in self.affected.ids:
+        if table.id not in self.affected.ids or self.recomputer.is_closed(table):
             return table
         realm = self.draft.realm
         is_gone = table in self._freed or is_lost(realm, table)

@@ -56,7 +56,7 @@ def with_amended_tables(version: Version, tables: Sequence[Table]) -> Version:
 
     def without_lost_files(amendment: Amendment) -> Amendment:
         replaced = {
-            id_: replace(new, files=tuple(f if f in held else _redacted_file(f) for f in new.files))
+            id_: replace(new, files=tuple(f if f in held else f.redacted() for f in new.files))
             for id_, new in amendment.replaced.items()
         }
         return replace(amendment, replaced=replaced)
@@ -106,11 +106,7 @@ def _redacted_part(part: Part) -> Part:
 
 
 def _redacted_files(files: Sequence[DataFile]) -> tuple[DataFile, ...]:
-    return tuple(map(_redacted_file, files))
-
-
-def _redacted_file(file: DataFile) -> DataFile:
-    return DataFile(file.id, file.project, file.rows, size=0, mtime=0, hash="")
+    return tuple(file.redacted() for file in files)
 
 
 def _redacted_load(load: Load) -> Load:

@@ -10,7 +10,13 @@ from injectlab.notices import notify
 from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.amend import amend_project, describe_change
 from injectlab.sharing.erasure.assets import forget_asset_checksums
-from injectlab.sharing.erasure.pending import erasure_log, source_states, sources_in_use, unfollowed
+from injectlab.sharing.erasure.pending import (
+    erasure_log,
+    followed_erasures,
+    source_states,
+    sources_in_use,
+    unfollowed,
+)
 from injectlab.sharing.erasure.purge import doom_files, finish_erasure
 from injectlab.sharing.erasure.recompute import has_files_left, is_lost
 from injectlab.sharing.erasure.search import Matches
@@ -24,7 +30,7 @@ from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.erasures import FormerSource
 from injectlab.store.records.packages import PackageState
-from injectlab.store.records.tables import Table
+from injectlab.store.records.tables import KeyedColumns, Table
 from injectlab.tables.amendments import follow_amendments
 from injectlab.tables.derived_tables.update import readers_of, stop_following
 from injectlab.tables.scan import removal
@@ -57,7 +63,7 @@ def follow_everywhere(realm: RealmStore) -> None:
         for project in list(projects):
             request_cache.forget()
             state = project.state()
-            due = unfollowed(state, source_states(realm, state))
+            due = unfollowed(project, state, source_states(realm, state))
             if due or erasure_log(state).unfinished:
                 has_moved = True
                 if not try_to_follow(project, due):
@@ -79,11 +85,12 @@ def forget_former_sources(project: OpenProject) -> None:
 
 def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     log, stored = erasure_log(draft), StoredTables.of(draft)
+    followed = followed_erasures(draft.project, log)
     erased = {
         (source.id, table_id)
         for source in sources
         for table_id, number in source.erasures.items()
-        if number != log.followed.get(source.id, {}).get(table_id)
+        if number != followed.get(source.id, {}).get(table_id)
     }
     ids = {t.id for t in stored if any((way.package.id, way.table_id) in erased for way in t.via)}
     detached = _detach_from_lost_rows(draft)
@@ -91,7 +98,8 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     if {ref.id for ref in sources_in_use(draft)}.isdisjoint(package for package, _ in erased):
         affected = affected.sparing({table.id for table in draft.all(Table) if not table.via})
     amended = amend_project(draft, stored, affected, Matches())
-    draft.put(replace(log, followed=log.followed | {s.id: s.erasures for s in sources}))
+    followed = followed | {source.id: source.erasures for source in sources}
+    draft.put(replace(log, followed=followed, shut_out=amended.shut_out))
     if forget_asset_checksums(draft, erased) or amended or log.unfinished:
         doom_files(draft, stored, amended)
     lines = [f'"{new.name}": {describe_change(old, new)}' for old, new in amended.tables]
@@ -102,6 +110,11 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     )
     notes = [f'Project "{draft.project.name}" has followed: {"; ".join(lines)}.'] if lines else []
     notes += [*amended.losses, *detached]
+    if unsorted := _unsorted_columns(draft, amended.ids) if amended.shut_out else []:
+        notes.append(
+            f"The values that you added to {quoted(unsorted)} may include some for those rows. "
+            "Drop those columns, unless you expect to be let in again, which sorts them out."
+        )
     if copies := _copies(draft, {package for package, _ in erased}):
         notes.append(
             f'Project "{draft.project.name}" may still have them in table {quoted(copies)}, which '
@@ -129,6 +142,16 @@ def _detach_from_lost_rows(draft: Draft) -> list[str]:
         else:
             notes += stop_following(draft, readers_of(draft, table.name))
     return notes
+
+
+def _unsorted_columns(draft: Draft, ids: Collection[str]) -> list[str]:
+    """The tables with added values that could not be matched to the rows that are left."""
+    return [
+        table.name
+        for table in draft.all(Table)
+        if table.id in ids
+        and any(part.stale and isinstance(part.recipe, KeyedColumns) for part in table.additions)
+    ]
 
 
 def _copies(draft: Draft, packages: Collection[str]) -> list[str]:

@@ -82,7 +82,7 @@ def finish_erasure(project: OpenProject) -> None:
 
     def note_finished(draft: Draft) -> None:
         if draft.base.index(log.kind) == head.index(log.kind):  # No other erasure came between.
-            draft.put(ErasureLog(followed=log.followed))
+            draft.put(ErasureLog(followed=log.followed, shut_out=log.shut_out))
             for output in draft.all(Output):
                 draft.put(replace(output, state=replace(output.state, erasing=False)))
 

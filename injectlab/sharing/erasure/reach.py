@@ -15,11 +15,9 @@ from injectlab.sharing.erasure.amend import Amended, describe_change
 from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.stored_tables import StoredTables
 from injectlab.sharing.projects import all_projects
-from injectlab.store.access.users import EVERYONE, OTHERS, covers
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.realm.containers import container_of, display_name
-from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.components import StoredComponent
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.exposure import Provenance
@@ -32,7 +30,6 @@ _Row = tuple[str, str, str | None, str | None]
 
 _DONE, _WAITING, _BEYOND = "done", "waiting", "beyond reach"
 _NEXT_ACCESS = "It follows when it is next used, or when root runs doctor."
-_SHUT_OUT = 'It cannot follow until its owner may read package "{}" again.'
 _ERASE_THERE = "Its owner must erase the rows there."
 
 
@@ -109,9 +106,7 @@ def _consumers(
     waiting = {pin.consumer.id for pin in behind} - openable
     for pin in (*direct, *behind):
         what, owner = f'project "{display_name(pin.consumer, realm.user)}"', pin.consumer.owner
-        if pin.consumer.id in waiting and _is_shut_out(realm, pin):
-            yield _BEYOND, what, owner, _SHUT_OUT.format(pin.package.name)
-        elif pin.consumer.id in waiting:
+        if pin.consumer.id in waiting:
             yield _WAITING, what, owner, _NEXT_ACCESS
         elif pin.consumer.id in holders:
             yield _DONE, what, owner, None
@@ -148,15 +143,6 @@ def _behind_downstream(project: OpenProject, built: list[Provenance]) -> list[Pi
 
 def _behind(state: PackageState, pins: list[Pin]) -> list[Pin]:
     return [pin for pin in pins if not pin.released and pin.erasures < state.erasure_count]
-
-
-def _is_shut_out(realm: RealmStore, pin: Pin) -> bool:
-    """Whether the consumer has left the package's audience, and so cannot see its erasures."""
-    with suppress(InjectlabError):
-        allowed, directory = realm.hub.readers(pin.package, unknown=EVERYONE), realm.directory
-        owner = directory.named([pin.consumer.owner]) if OTHERS not in allowed else ()
-        return not all(covers(allowed, party, directory.groups_of) for party in owner)
-    return False
 
 
 def _pins(project: OpenProject, state: PackageState) -> list[Pin]:

@@ -2,7 +2,8 @@
 
 An old version cannot be corrected, and a consumer's query must not hold an erasure up. So what can
 never be computed again is given up: a table is emptied, and a column is dropped. What only
-waits for another project is marked as stale, and computed once that project has followed.
+waits for another project is marked as stale, and computed once that project has followed. What
+reads a package that is closed to the project is `withheld`.
 """
 
 from collections.abc import Iterable, Mapping, Set
@@ -15,12 +16,13 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
 from injectlab.failures import without_next_step
 from injectlab.progress import collect
+from injectlab.sharing.erasure.withheld import withheld_part
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.loads import LoadLog
-from injectlab.store.records.tables import Part, Stale, Table
+from injectlab.store.records.tables import PackageRef, Part, Stale, Table
 from injectlab.tables.awaited import WaitingError
 from injectlab.tables.derived.recompute import with_additions, without_additions
 from injectlab.tables.derived_tables.compute import compute_table, source_fingerprint, with_result
@@ -36,18 +38,26 @@ class Recomputer:
 
     Attributes:
         place: The name of the project or the version that it is at work on.
+        shut_out: The packages that are closed to the project.
     """
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft, self.place = draft, draft.project.name
+    def __init__(self, draft: Draft, shut_out: frozenset[PackageRef]) -> None:
+        self.draft, self.place, self.shut_out = draft, draft.project.name, shut_out
         self._losses: dict[str, dict[str, str]] = {}
         self._written: dict[str, DataFile] = {}
 
+    def is_closed(self, table: Table) -> bool:
+        """Whether its rows are, or must be computed from, those of a closed package."""
+        closed = {ref.identity for ref in self.shut_out} if table.via or table.stale else ()
+        return any(ref.identity in closed for ref in table.origins)
+
     def with_part(self, table: Table, part: Part) -> Table:
         """The table with this derived or added part, which is computed from the earlier ones."""
+        if self.is_closed(table):
+            return replace(table, parts=(*table.parts, withheld_part(self.draft, part)))
         try:
-            rows = _readable(self.draft.realm, table)
-            return replace(with_additions(self.draft, rows, [part]), via=table.via)
+            rows = replace(_readable(self.draft.realm, table), stale=False)  # It may be emptied.
+            return replace(table, parts=with_additions(self.draft, rows, [part]).parts)
         except WaitingError:
             return replace(table, parts=(*table.parts, replace(part, stale=Stale(None))))
         except _FAILURES as error:
@@ -66,8 +76,10 @@ class Recomputer:
         """
         old, read = tables[derivation.name], [tables[name] for name in derivation.reads]
         inputs = {table.name: _readable(self.draft.realm, table) for table in read}
-        bare = without_additions(old)
+        bare, is_closed = without_additions(old), any(map(self.is_closed, read))
         try:
+            if is_closed:
+                raise RefusedError("It comes back when you may read its source package again.")
             given_up = {*emptied, *(table.name for table in read if table.via and table.stale)}
             if missing := sorted(given_up & inputs.keys()):
                 raise RefusedError(f"It reads {quoted(missing)}.")
@@ -78,7 +90,9 @@ class Recomputer:
         except _FAILURES as error:
             if not self._is_final(error, read):
                 raise
-            derivation = replace(derivation, computed_from="", wait=True)
+            derivation = replace(
+                derivation, computed_from="", wait=derivation.wait or not is_closed
+            )
             if not old.rows:
                 return replace(old, stale=True), derivation
             self._note_loss(f'Derived table "{old.name}" is emptied', error)
@@ -133,7 +147,7 @@ def is_lost(realm: RealmStore, table: Table) -> bool:
 def has_files_left(realm: RealmStore, table: Table) -> bool:
     """Whether the injected columns of a table that its source has deleted can still be read."""
     with suppress(*_FAILURES):
-        rows = Scanner(realm, without_additions(_readable(realm, table))).frame()
+        rows = Scanner(realm, _readable(realm, table)).whole(without_additions(table).parts)
         collect(rows.select(pl.len()))  # This opens each file.
         return True
     return False

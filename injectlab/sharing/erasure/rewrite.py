@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from injectlab.sharing.erasure.checksums import salted, without_load_checksums
 from injectlab.sharing.erasure.recompute import Recomputer
 from injectlab.sharing.erasure.search import Removals
+from injectlab.sharing.erasure.withheld import follow_notices
 from injectlab.store.files.chunking import split_size
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.base import DataFile
@@ -39,8 +40,14 @@ class TableRewriter:
     def rewrite(self, table: Table, day: date) -> Table:
         """`day` dates the rows, if the table has no record of its loads."""
         if table.via:
-            return self._with_fresh_additions(follow_amendments(self.draft.realm, table))
+            return self._with_fresh_additions(self.followed(table))
         return without_load_checksums(self.draft, self._with_fresh_additions(self._own(table, day)))
+
+    def followed(self, table: Table) -> Table:
+        """An injected table without the rows that its sources have erased. No file is written."""
+        if self.recomputer.is_closed(table):
+            return follow_notices(self.draft, table)
+        return follow_amendments(self.draft.realm, table)
 
     def _own(self, table: Table, day: date) -> Table:
         if not (hit := [file for file in table.base.files if file.id in self.removals]):

@@ -78,7 +78,7 @@ def obey_erasures(project: OpenProject) -> list[PackageState]:
     sources = source_states(project.realm, state)
     for source in sources:
         project.realm.purge_cache(source)
-    if (due := unfollowed(state, sources)) or erasure_log(state).unfinished:
+    if (due := unfollowed(project, state, sources)) or erasure_log(state).unfinished:
         from injectlab.sharing.erasure.follow import try_to_follow  # Slow to import.
 
         try_to_follow(project, due)

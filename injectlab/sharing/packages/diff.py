@@ -15,7 +15,6 @@ from injectlab.sharing.packages.schema_drift import former_tables
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import AttachedFile
 from injectlab.store.records.tables import Table
-from injectlab.tables.awaited import check_erasures_followed
 
 _Row = tuple[str, str | None, str, str | None, str | None, int | None]
 
@@ -59,8 +58,6 @@ def diff_rows(before: Package, after: Package, table: str, key: Sequence[str]) -
     old = former_tables(before.incoming(), after.incoming()).get(table) or before.require(table)
     if not (chosen := key or new.key):
         raise InputError(f'Table "{table}" has no key to match rows by. Name one with key=.')
-    for side in (old, new):
-        check_erasures_followed(before.realm, side)
     return RowDiff(before.realm, old, new, chosen)
 
 

@@ -34,7 +34,6 @@ from injectlab.store.records.packages import (
 )
 from injectlab.store.records.tables import Link, Table
 from injectlab.tables.attached_files import file_listing, path_to_read
-from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.export.duckdb_views import views_sql
 from injectlab.tables.last_use import note_kept_use
 from injectlab.tables.listing import column_listing, table_listing, with_preview
@@ -281,7 +280,6 @@ class Package(Receipt):
     def __getitem__(self, name: str) -> pl.LazyFrame:
         table = self.require(name)
         with self._reading(table):
-            check_erasures_followed(self.realm, table)
             return with_preview(Scanner(self.realm, table).frame(), self.realm, table)
 
     def __contains__(self, name: object) -> bool:

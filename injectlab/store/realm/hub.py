@@ -26,6 +26,7 @@ from injectlab.store.realm.pins import PinStore
 from injectlab.store.realm.pulse import touch
 from injectlab.store.realm.validity import has_valid_numbers, is_whole, may_be_named
 from injectlab.store.records.base import Id, Record
+from injectlab.store.records.erasure_notice import ErasureNotice, public_state
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Readme, Version
 from injectlab.store.records.scripts import Script
@@ -135,6 +136,9 @@ class Hub:
                 break
             if self.access and (current is None or current.id != wanted.id):
                 self.access.claim(name, wanted.source)
+            for state in (wanted, *wanted.former) if self.access else ():
+                if state.erasures:
+                    self._post_notice(state)
             if self.log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
                 touch(self.objects)
@@ -144,6 +148,24 @@ class Hub:
             if self.objects.read(key) != data:
                 self.objects.replace(key, data, readers=self._audience(old))
         return current
+
+    @translate_os_errors
+    def erasure_notice(self, ref: PackageRef) -> ErasureNotice | None:
+        """None if the package has had no erasure since that version. Anyone may read this."""
+        key = self.notice_key(ref.name, ref.id)
+        notice = self._cached(key, lambda: codec.load(self.objects, key, ErasureNotice))
+        if notice is None:
+            self._check_present()
+        return (
+            notice if notice and notice.state.id == ref.id and ref.version <= notice.last else None
+        )
+
+    def make_notice(self, state: PackageState) -> ErasureNotice:
+        versions = []
+        for number in state.uncollected:
+            with suppress(AccessError, StorageError):  # doctor reports a lost record.
+                versions.append(self.version(state.ref(number)))
+        return ErasureNotice.of(state, versions)
 
     @translate_os_errors
     def redact_states(self, package: PackageState, ids: Collection[str]) -> None:
@@ -315,6 +337,9 @@ class Hub:
     def readme_key(self, state: PackageState) -> str:
         return f"{self.package_key(state.name)}/readme-{state.id}"
 
+    def notice_key(self, name: str, package_id: str) -> str:
+        return f"{self.package_key(name)}/erasures-{package_id}"
+
     def former_key(self, name: str, package_id: str) -> str:
         return f"{self.package_key(name)}/former/{package_id}"
 
@@ -342,6 +367,15 @@ class Hub:
 
     def _version_key(self, name: str, number: int) -> str:
         return f"{self.package_key(name)}/versions/{number}"
+
+    def _post_notice(self, state: PackageState) -> None:
+        """This comes before the state is written, so that the notice is never behind it."""
+        with suppress(StorageError):
+            posted = self.erasure_notice(state.ref(state.first))
+            if posted and posted.state == public_state(state):
+                return
+        key, notice = self.notice_key(state.name, state.id), self.make_notice(state)
+        self.objects.replace(key, codec.seal(notice), readers=EVERYONE)
 
     def _cached(self, key: str, fetch: Callable[[], R]) -> R:
         """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""

@@ -75,6 +75,10 @@ class DataFile(Record, frozen=True):
     first_row: int = 0
     row_sum: int | None = None
 
+    def redacted(self) -> "DataFile":
+        """The record without anything that could confirm a guess of the rows."""
+        return DataFile(self.id, self.project, self.rows, size=0, mtime=0, hash="")
+
     @property
     def mtime_ns(self) -> int:
         return self.mtime * 10**9

@@ -47,6 +47,7 @@ class ErasureLog(Item, frozen=True):
 
     Attributes:
         followed: The erasures in other projects that it has applied, by package id.
+        shut_out: The packages that were closed to it then. It follows anew when one opens.
         doomed: Its files that are still to be deleted.
         tables: The ids of the tables whose old records are still to be redacted.
         unfinished: Set from an erasure's commit until its last trace is gone.
@@ -57,6 +58,7 @@ class ErasureLog(Item, frozen=True):
 
     name: str = "erasures"
     followed: dict[str, ErasureCounts] = {}
+    shut_out: frozenset[PackageRef] = frozenset()
     doomed: frozenset[str] = frozenset()
     tables: frozenset[str] = frozenset()
     unfinished: bool = False

@@ -159,6 +159,11 @@ class Part(Record, frozen=True):
     stale: Stale | None = None
 
     @property
+    def is_withheld(self) -> bool:
+        """Whether an erasure has left it only the rows that have added values, if any."""
+        return bool(self.stale) and not self.aligned
+
+    @property
     def is_trusted(self) -> bool:
         return not isinstance(self.recipe, Formula) or self.recipe.trusted
 
@@ -291,6 +296,11 @@ class Table(Item, frozen=True):
     def is_redacted(self) -> bool:
         """Whether it is an old record from which an erasure has removed the checksums."""
         return not self.base.content
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it has followed an erasure in a package that was closed to its project."""
+        return not all(file.hash for file in self.base.all_files)
 
     @property
     def columns(self) -> list[Column]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import partial
+from functools import partial, reduce
 
 import polars as pl
 from msgspec.structs import replace
@@ -106,12 +106,13 @@ def keyed_part(
 
 def remainder(draft: Draft, table: Table) -> Table | None:
     """The table that is left when its package is detached: the additions and their key."""
-    if not table.additions:
+    if not (additions := [part for part in table.additions if part.rows or not part.is_withheld]):
         return None
-    own = {name for part in table.additions for name in part.names}
+    is_aligned = not any(part.is_withheld for part in additions)
+    own = {name for part in additions for name in part.names}
     columns: list[Column] = []
     pieces: list[pl.LazyFrame] = []
-    for part in table.additions:
+    for part in additions:
         seen = own | {column.name for column in columns}
         taken = [*(column for column in part.key if column.name not in seen), *part.columns]
         columns += taken
@@ -119,9 +120,11 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         if table.key and pieces and not all(each.is_trusted for each in table.additions):
             first = pieces[0].select(cols(table.key))
             stored = _in_order_of(first, stored, part.key)
-        pieces.append(stored.select(col(c.in_files).alias(c.name) for c in taken))
+        chosen = taken if is_aligned else (*part.key, *part.columns)
+        pieces.append(stored.select(col(c.in_files).alias(c.name) for c in chosen))
     columns.sort(key=lambda column: column.name in own)
-    frame = pl.concat(pieces, how="horizontal").select(cols(c.name for c in columns))
+    frame = pl.concat(pieces, how="horizontal") if is_aligned else reduce(_merge_by_key, pieces)
+    frame = frame.select(cols(c.name for c in columns))
     content = fingerprint([part.content for part in table.additions], [c.name for c in columns])
     files = draft.once(("remainder", content), lambda: draft.write(frame))
     matched_by = [p.recipe.reads for p in table.additions if isinstance(p.recipe, KeyedColumns)]
@@ -136,6 +139,11 @@ def remainder(draft: Draft, table: Table) -> Table | None:
         derived_from=table.origins,
         ledger=LoadLog(content, recent=(load,)),
     )
+
+
+def _merge_by_key(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:
+    has_key = set(left.collect_schema()) & set(right.collect_schema())
+    return pl.concat([left, right], how="align_full" if has_key else "diagonal")
 
 
 def _in_order_of(order: pl.LazyFrame, stored: pl.LazyFrame, key: Sequence[Column]) -> pl.LazyFrame:
@@ -186,7 +194,7 @@ def given_values(draft: Draft, table: Table, part: Part) -> tuple[AddedValues, p
     by_id = {column.id: column.in_files for column in given.columns}
     names = [*zip(given.key, recipe.reads, strict=True)]
     names += [(by_id[column.id], column.name) for column in part.columns]
-    values = Scanner.of(draft.project, table).files(given.files)
+    values = scan_own(draft.project, given.files)
     return given, values.select(col(stored).alias(name) for stored, name in names)
 
 

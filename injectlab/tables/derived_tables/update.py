@@ -102,9 +102,10 @@ def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
     old = draft.require(Table, name)
     is_behind = derivation.computed_from != source_fingerprint(derivation, inputs)
     has_stale_input = any(table.stale for table in inputs.values())
+    is_withheld = old.stale and not derivation.computed_from  # An erasure has emptied it.
     if not is_behind:
         new = with_input_origins(old, derivation, inputs)
-    elif derivation.wait and not is_due:
+    elif (derivation.wait or is_withheld) and not is_due:
         new = old
     else:
         try:

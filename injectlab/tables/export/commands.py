@@ -15,6 +15,7 @@ from injectlab.results import Outcome
 from injectlab.store.files import linked
 from injectlab.store.log.transactions import OpenProject
 from injectlab.store.records.tables import Table
+from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.columns import require_columns
 from injectlab.tables.export.cells import formula_proof
 from injectlab.tables.export.writers import SINKS, format_of, whole_file
@@ -97,6 +98,8 @@ def files(project: OpenProject, /, table: TableName, column: str | None = None) 
     state = project.state()
     found = state.require(Table, table)
     note_read(project, state, found)
+    if found.via:
+        check_erasures_followed(project.realm, found)
     note_use(project, found)
     require_columns([] if column is None else [column], found.names, f'table "{table}"')
     part = next(part for part in found.parts if column is None or column in part.names)

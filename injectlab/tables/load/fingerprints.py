@@ -39,6 +39,8 @@ def match_changed_table(draft: Draft, name: str) -> Table:
 
 def match_versions(draft: Draft, table: Table) -> Table:
     """Give the parts and the loads published fingerprints if, and only if, they are the same."""
+    if table.is_withheld or any(part.is_withheld for part in table.parts):
+        return table
     published = list(_published(draft, table))
     table = _match_parts(draft, table, [part for was in published for part in was.parts])
     for was in published:

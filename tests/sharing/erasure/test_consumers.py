@@ -340,21 +340,3 @@ def test_users_of_a_hub_service(service, tmp_path):
     assert end["t"].collect()["echo"].to_list() == ["ann", "cy"]
     assert names(middle["last"]) == names(end["last"]) == ["cy"]
     assert not traces(PERSON, tmp_path, service.folder)
-
-
-def test_a_consumer_who_has_left_the_audience_is_not_said_to_follow(service, tmp_path):
-    ann, bo = service.realm("ann"), service.realm("bo", ["lab"])
-    source, team = (realm.project("p", create=True) for realm in (ann, bo))
-    source.load_table("t", members("ann", PERSON))
-    source.create_package("core", share_with="@lab")
-    team.inject("core")
-    team.derive_table("copy", "SELECT name FROM t")
-    assert statuses(source.erase("t", WHERE))['project "bo/p"'] == "waiting"
-
-    ann.share_package("core", "ann")
-
-    assert statuses(source.erase("t", WHERE))['project "bo/p"'] == "beyond reach"
-    ann.share_package("core", "bo")
-    assert names(team["copy"]) == ["ann"]
-    assert statuses(source.erase("t", WHERE))['project "bo/p"'] == "done"
-    assert not traces(PERSON, tmp_path)
