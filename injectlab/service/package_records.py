@@ -141,7 +141,7 @@ class NoticeEntry(PackageEntry):
 
     def read(self) -> bytes | None:
         state = self.access.find(self.name, self.parts["id"])
-        return codec.seal(self.store.hub.make_notice(state)) if state and state.erasures else None
+        return codec.seal(self.store.hub.notices.make(state)) if state and state.erasures else None
 
 
 class ReadmeEntry(PackageEntry):

@@ -75,6 +75,7 @@ def doctor(realm: RealmStore, /, *, deep: bool = True, dry_run: bool = False) ->
                 runner.check("erasures", name, partial(erasures.unamended_versions, project))
                 runner.check("hub", name, partial(checks.listings, project))
                 runner.check("hub", name, partial(checks.version_records, project))
+                runner.check("erasures", name, partial(erasures.wrong_notices, project))
                 runner.check("pins", name, partial(checks.own_pins, project, own))
                 runner.check("data", name, partial(checks.uploads, project))
                 runner.check("data", name, partial(checks.links, project))

@@ -44,6 +44,16 @@ def unamended_versions(project: OpenProject) -> Iterator[Problem]:
             yield Problem(f"The hub's {ref} still has rows that were erased.", amend)
 
 
+def wrong_notices(project: OpenProject) -> Iterator[Problem]:
+    """Consumers who have left an audience follow erasures by the notice, and by nothing else."""
+    hub = project.realm.hub
+    for mine in own_packages(project.state()):
+        shown = hub.state_of(mine.ref(0)) if mine.erasures else None
+        if shown and not shown.erasing and hub.notices.is_wrong(shown):
+            text = f'The notice of the erasures in "{mine.name}" is missing, damaged or outdated.'
+            yield Problem(text, partial(hub.notices.post, shown))
+
+
 def _amend_again(project: OpenProject, package: PackageState, old: Version, new: Version) -> None:
     """The files go first, so that the problem is found again if this is interrupted."""
     realm = project.realm

@@ -26,7 +26,7 @@ def follow_notices(draft: Draft, table: Table) -> Table:
     files = [file for part in old.parts for file in part.all_files]
     if not any(notice.is_gone(file) for notice in notices for file in files):
         return replace(table, ledger=LoadLog())
-    replaced = {id_: new for notice in notices for id_, new in notice.replaced.items()}
+    replaced = {id_: new for notice in notices for id_, new in notice.replacements(files).items()}
     base, *others = (
         replace(part, content=salted(draft, earlier.content))
         for part, earlier in zip(redacted(old).parts, old.parts, strict=True)

@@ -20,13 +20,14 @@ from injectlab.store.backends.local import Folder
 from injectlab.store.backends.s3 import Bucket
 from injectlab.store.log import codec
 from injectlab.store.log.commit_log import Log
+from injectlab.store.realm.erasure_notices import NoticeStore
 from injectlab.store.realm.hub_errors import forgery_error, hub_failure
 from injectlab.store.realm.names import fold, fold_package, is_hub_name, package_in
 from injectlab.store.realm.pins import PinStore
 from injectlab.store.realm.pulse import touch
 from injectlab.store.realm.validity import has_valid_numbers, is_whole, may_be_named
 from injectlab.store.records.base import Id, Record
-from injectlab.store.records.erasure_notice import ErasureNotice, public_state
+from injectlab.store.records.erasure_notice import ErasureNotice
 from injectlab.store.records.exposure import Provenance
 from injectlab.store.records.packages import PackageState, Pin, Readme, Version
 from injectlab.store.records.scripts import Script
@@ -58,6 +59,7 @@ class Hub:
         self.objects, self.id, self.access = objects, hub_id, access
         self.is_remote = not isinstance(objects, Folder)
         self._pin_store = PinStore(objects, access)
+        self.notices = NoticeStore(objects, access, self.version)
         self._states: dict[str, Log[PackageState]] = {}
         self._version = lru_cache(maxsize=2048)(self._read_version)
         self._marker_seen: object = None
@@ -132,13 +134,13 @@ class Hub:
         while True:
             number, current = self.latest(name)
             wanted = update(current)
-            if wanted is None or wanted == current:
+            if wanted is None:
                 break
             if self.access and (current is None or current.id != wanted.id):
                 self.access.claim(name, wanted.source)
-            for state in (wanted, *wanted.former) if self.access else ():
-                if state.erasures:
-                    self._post_notice(state)
+            self.notices.update(wanted)  # First, so that a notice is never behind its state.
+            if wanted == current:
+                break
             if self.log(name).append(number + 1, wanted, readers=self._audience(wanted)):
                 current = wanted
                 touch(self.objects)
@@ -151,21 +153,17 @@ class Hub:
 
     @translate_os_errors
     def erasure_notice(self, ref: PackageRef) -> ErasureNotice | None:
-        """None if the package has had no erasure since that version. Anyone may read this."""
-        key = self.notice_key(ref.name, ref.id)
-        notice = self._cached(key, lambda: codec.load(self.objects, key, ErasureNotice))
-        if notice is None:
-            self._check_present()
-        return (
-            notice if notice and notice.state.id == ref.id and ref.version <= notice.last else None
-        )
+        """None if the package has had no erasure since that version. Anyone may read this.
 
-    def make_notice(self, state: PackageState) -> ErasureNotice:
-        versions = []
-        for number in state.uncollected:
-            with suppress(AccessError, StorageError):  # doctor reports a lost record.
-                versions.append(self.version(state.ref(number)))
-        return ErasureNotice.of(state, versions)
+        One who can read the versions, as root can, does not rely on the notice that is stored.
+        """
+        with suppress(AccessError):
+            if self.access and (state := self.state_of(ref)):
+                return self.notices.make(state) if state.erasures else None
+        key = self.notices.key(ref.name, ref.id)
+        if (notice := self._cached(key, lambda: self.notices.read(ref.name, ref.id))) is None:
+            self._check_present()
+        return notice if notice and ref.version <= notice.last else None
 
     @translate_os_errors
     def redact_states(self, package: PackageState, ids: Collection[str]) -> None:
@@ -337,9 +335,6 @@ class Hub:
     def readme_key(self, state: PackageState) -> str:
         return f"{self.package_key(state.name)}/readme-{state.id}"
 
-    def notice_key(self, name: str, package_id: str) -> str:
-        return f"{self.package_key(name)}/erasures-{package_id}"
-
     def former_key(self, name: str, package_id: str) -> str:
         return f"{self.package_key(name)}/former/{package_id}"
 
@@ -367,15 +362,6 @@ class Hub:
 
     def _version_key(self, name: str, number: int) -> str:
         return f"{self.package_key(name)}/versions/{number}"
-
-    def _post_notice(self, state: PackageState) -> None:
-        """This comes before the state is written, so that the notice is never behind it."""
-        with suppress(StorageError):
-            posted = self.erasure_notice(state.ref(state.first))
-            if posted and posted.state == public_state(state):
-                return
-        key, notice = self.notice_key(state.name, state.id), self.make_notice(state)
-        self.objects.replace(key, codec.seal(notice), readers=EVERYONE)
 
     def _cached(self, key: str, fetch: Callable[[], R]) -> R:
         """Ask a remote hub only once in a command. A folder is quick enough to ask each time."""

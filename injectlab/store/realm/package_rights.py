@@ -27,7 +27,7 @@ def package_rights(hub: Hub, state: PackageState, *, folders: bool = True) -> It
             yield path(f"{package}/state/{number}"), rights
     yield path(hub.former_key(state.name, state.id)), rights
     yield path(hub.readme_key(state)), rights
-    yield path(hub.notice_key(state.name, state.id)), public
+    yield path(hub.notices.key(state.name, state.id)), public
     for name in hub.objects.names(f"{package}/versions"):
         stem = name.removesuffix(".txt").removesuffix(PROVENANCE)
         if stem.isdecimal() and int(stem) in state.numbers:
