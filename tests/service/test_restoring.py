@@ -159,6 +159,28 @@ def test_values_of_a_lost_version_are_closed_after_its_package_was_detached(serv
     assert traces("top-band", service.folder) and b"top-band" not in secrets_for(service, "cy")
 
 
+@pytest.mark.parametrize("way", ["derived table", "loaded", "added column"])
+def test_a_newer_origin_with_equal_values_makes_no_version(service, way):
+    ann, bob = service.realm("ann"), service.realm("bob")
+    hr, work = ann.project("hr", create=True), bob.project("work", create=True)
+    hr.load_table("pay", PAY, key="id")
+    for rows in (1, 2):
+        hr.load_table("other", PAY.head(rows))
+        hr.create_package("payroll", "*")
+        work.inject(f"payroll@{rows}")
+        if way == "derived table":
+            work.derive_table("mine", "SELECT * FROM pay")
+        elif way == "loaded":
+            work.load_table("mine", work["pay"])
+        else:
+            work.load_table("mine", PAY.select("id"), key="id")
+            work.add_columns("mine", work["pay"], on="id")
+        assert rows == 1 or bob.package("built").status == "online"
+        work.create_package("built", "mine")
+
+    assert (bob.package("built").version, bob.package("built").status) == (1, "online")
+
+
 def test_a_long_mending_does_not_put_off_the_next_check(service, monkeypatch):
     clock, mendings = [0], []
 

@@ -162,3 +162,20 @@ def test_a_group_project_follows_for_a_member_who_may_still_read(people, lab_fol
     assert_follows_by_position(people.bob, lab_folder)
     people.carol("realm.share_package('cust', '@' + team)")
     assert people.bob("mine['people']") == PEOPLE
+
+
+def test_a_detached_project_follows_after_its_pin_is_gone(people, lab_folder):
+    Realm.init(lab_folder / "realm", shared=True)
+    for person in (people.alice, people.bob):
+        person("realm = Realm(folder / 'realm')\nmine = realm.project('work', create=True)")
+    people.alice(PUBLISH)
+    people.bob("mine.inject('cust')\nmine.derive('people', echo='name')")
+    people.bob("mine.drop_columns('people', 'echo')\nmine.detach_package('cust')")
+    people.alice("realm.gc(grace='0s')\nrealm.share_package('cust', carol)")
+    assert not list(lab_folder.glob("**/pins/*"))
+    people.alice("mine.erase('people', where)", where=WHERE)
+    assert traces(PERSON, lab_folder)
+
+    people.bob("mine.tables()")
+
+    assert not traces(PERSON, lab_folder)
