@@ -85,6 +85,7 @@ RECORDS = [
     ("packages/{name}/former/{id}", READERS, NOBODY, NOBODY, NOBODY),
     ("packages/{name}/readme-{id}", READERS, NOBODY, OWNER, OWNER),
     ("packages/{name}/readers-{id}", READERS, NOBODY, NOBODY, NOBODY),
+    ("packages/{name}/erasures-{id}", SIGNED_IN, NOBODY, NOBODY, NOBODY),
     ("packages/{name}/versions/1", READERS, OWNER, OWNER, NOBODY),
     ("packages/{name}/versions/1.txt", READERS, NOBODY, OWNER, OWNER),
     ("packages/{name}/pins/{pin}/held", READERS, NOBODY, MEMBER, OWNER | MEMBER),
@@ -118,7 +119,8 @@ def lab(tmp_path_factory):
         realms = {user: service.realm(user, ["lab"] * (user == "grouped")) for user in SIGNED_IN}
         owner, audience = realms["owner"], ["owner", "member", "@lab", "former", "downstream"]
         source = owner.project("source", create=True)
-        source.load_table("secret_table", pl.DataFrame({"secret_column": ["secret value"]}))
+        rows = pl.DataFrame({"secret_column": ["secret value", "secret to erase"]})
+        source.load_table("secret_table", rows)
         source.save_script("tidy", [{"method": "packages"}], share=True)
         publish(owner, source, "simple", audience, attachment)
         compound, sliced = (owner.project(name, create=True) for name in ("mixer", "slicer"))
@@ -128,6 +130,7 @@ def lab(tmp_path_factory):
         sliced.inject("simple", prefix="all_")
         sliced.derive_table("secret_table", "SELECT * FROM all_secret_table")
         publish(owner, sliced, "slice", audience, attachment)
+        source.erase("secret_table", "secret_column = 'secret to erase'")
         for name in ("simple", "compound", "slice"):
             for user in ("member", "former", *["downstream"] * (name != "simple")):
                 realms[user].project(name, create=True).inject(name)
