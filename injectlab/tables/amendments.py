@@ -38,9 +38,10 @@ def follow_amendments(realm: RealmStore, table: Table) -> Table:
     }
     old = without_additions(table)
     new = _restage(realm, old, replaced) if table.via[0].staged else _reinject(realm, old)
-    if _storage(new.parts) == _storage(old.parts) and new.stale == old.stale:
+    is_as_stale = (new.stale, new.emptied) == (old.stale, old.emptied)
+    if _storage(new.parts) == _storage(old.parts) and is_as_stale:
         return replace(table, ledger=new.ledger)
-    if new.content == old.content:  # The same values are in other files.
+    if new.content == old.content and new.emptied == old.emptied:  # Only the files differ.
         return replace(new, parts=(*new.parts, *table.additions))
     files, removed = positions.follow_files(old.base.files, replaced)
     is_traced = [f.id for f in files] == [f.id for f in new.base.files] and not new.base.excerpts
@@ -93,8 +94,8 @@ def _named_like(table: Table, parts: Sequence[Part]) -> tuple[Part, ...]:
 
 def _reinject(realm: RealmStore, table: Table) -> Table:
     theirs = next(_published(realm, table.via[0]), table)
-    parts = _named_like(theirs, table.parts)
-    return replace(table, parts=parts, ledger=theirs.ledger, stale=theirs.stale)
+    table = replace(table, parts=_named_like(theirs, table.parts), ledger=theirs.ledger)
+    return replace(table, stale=theirs.stale, emptied=theirs.emptied)
 
 
 def _restage(realm: RealmStore, table: Table, replaced: dict[str, Replacement]) -> Table:

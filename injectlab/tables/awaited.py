@@ -18,10 +18,11 @@ def check_erasures_followed(realm: RealmStore, table: Table) -> None:
 
     Only the project that derived a table can compute it again. Its pins say whether it has.
     """
-    if table.stale and table.package:  # Nothing else makes a version's table stale.
+    if table.is_emptied or (table.stale and table.package):  # No version is published stale.
+        where = f" of {table.package}" if table.package else ""
         raise RefusedError(
-            f'Table "{table.name}" of {table.package} could not be computed again after an '
-            "erasure, so it has no right rows. Ask its owner for a new version."
+            f'Table "{table.name}"{where} could not be computed again after an erasure, so it has '
+            f"no right rows. {_how_it_returns(table)}"
         )
     states = package_states(realm, table.origins) if table.derived_from else []
     projects = {state.source.id for state in states}
@@ -35,6 +36,16 @@ def check_erasures_followed(realm: RealmStore, table: Table) -> None:
                     f"{pin.consumer.owner} to follow an erasure. Ask them to open that project, "
                     "or root to run doctor."
                 )
+
+
+def _how_it_returns(table: Table) -> str:
+    if table.package and table.awaits_rows:
+        return "They return once its owner's project can read its inputs, and has been used."
+    if table.package:
+        return "Ask its owner for a new version."
+    if table.awaits_rows:
+        return f"They return once its inputs can be read. %refresh {table.name} tries now."
+    return f"Mend the cause, and use %derive_table or %refresh {table.name}."
 
 
 def package_states(realm: RealmStore, refs: Iterable[PackageRef]) -> list[PackageState]:

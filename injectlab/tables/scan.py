@@ -204,6 +204,11 @@ class Scanner(FileFinder):
     def _waiting_error(self, part: Part) -> WaitingError:
         home = self.homes.get(part.files[0].project)
         whose = f'project "{home.name}" of {home.owner}' if home else "its source"
+        if part.is_withheld:
+            return WaitingError(
+                f"{self.what} has column {quoted(part.names)}, which {whose} could not bring up to "
+                "date after an erasure. It returns once that project may read its sources again."
+            )
         return WaitingError(
             f"{self.what} has column {quoted(part.names)}, whose files wait for {whose} to follow "
             "an erasure. Ask its owner to open that project, or root to run doctor."
@@ -276,7 +281,7 @@ def note_read(project: OpenProject, state: State, table: Table) -> None:
     project.note_read(table.name)
     if state.get(Derivation, table.name):
         check_erasures_followed(project.realm, table)
-    if table.stale:
+    if table.stale and not table.via:
         notify(describe_stale(table.name))
 
 

@@ -61,7 +61,7 @@ class Condition(NamedTuple):
 class AbsentRows:
     """`clean` has the project's own states of its tables that hold no erased row.
 
-    If a table `is_closed`, its versions cannot be searched, so no key counts as unknown.
+    If a table `is_closed`, or a version of it awaits its rows, no key counts as unknown.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class AbsentRows:
         before = {part.names[0]: part for part in old.additions}
         parts, forgotten = list(new.parts), 0
         for part, recipe in _with_given(new):
-            if part.stale and self.is_closed(new):
+            if part.is_withheld:
                 continue
             absent = _without(_given_keys(self.draft, new, part), self._row_keys(part))
             was_absent = _without(absent, self._row_keys(before[part.names[0]]))
@@ -115,6 +115,8 @@ class AbsentRows:
             return keys.clear()
         seen = set()
         for other in self._states(table) if len(keys) else ():
+            if other.awaits_rows:
+                return keys.clear()
             other = with_names_of(other, table.columns)
             if set(keys.columns) <= set(other.base.names):  # Its other parts may be waiting.
                 other = replace(other, parts=(other.base,))

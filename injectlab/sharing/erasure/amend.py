@@ -136,7 +136,7 @@ class _Amender:
         origins = origins_of(table for table in built if table.id in affected.ids)
         origins += tuple(erasure_log(draft).shut_out)
         shut_out = frozenset(ref for ref in origins if is_shut_out(draft.project, ref))
-        self.recomputer, self._freed = Recomputer(draft, shut_out), stored.freed
+        self.recomputer, self._freed = Recomputer(draft, shut_out, matches.condition), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
         self._local = {table.id for table in stored if not table.via}
         self._injected = {table.id for table, _ in stored.live if table.via}
@@ -164,7 +164,7 @@ class _Amender:
         computed, tables = self._inputs(version, day), []
         for table in version.tables:
             if table.id in self.affected.derived and (new := computed.get(table.id)):
-                new = replace(table, parts=new.parts, stale=new.stale)
+                new = replace(table, parts=new.parts, stale=new.stale, emptied=new.emptied)
                 tables.append(as_same_load(table, new, day))
             else:
                 tables.append(without_given(self._table(self._given_up(table), day)))
@@ -185,8 +185,7 @@ class _Amender:
         for derivation in inputs_first(derivations):
             name, source = derivation.name, source_fingerprint(derivation, new)
             if new[name].id in self.affected.derived and source != derivation.computed_from:
-                emptied = {each.name for each in done if not each.computed_from}
-                new[name], derivation = self.recomputer.derived_table(derivation, new, day, emptied)
+                new[name], derivation = self.recomputer.derived_table(derivation, new, day)
             done.append(derivation)
         return list(new.values()), done
 

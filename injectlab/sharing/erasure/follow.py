@@ -110,10 +110,11 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     )
     notes = [f'Project "{draft.project.name}" has followed: {"; ".join(lines)}.'] if lines else []
     notes += [*amended.losses, *detached]
-    if unsorted := _unsorted_columns(draft, amended.ids) if amended.shut_out else []:
+    if unsorted := _unsorted_columns(draft, amended.ids):
         notes.append(
             f"The values that you added to {quoted(unsorted)} may include some for those rows. "
-            "Drop those columns, unless you expect to be let in again, which sorts them out."
+            "They are sorted out once the table can be read again. If it never will be, detach it, "
+            "and %erase the rows by their key from what is left."
         )
     if copies := _copies(draft, {package for package, _ in erased}):
         notes.append(
@@ -150,7 +151,7 @@ def _unsorted_columns(draft: Draft, ids: Collection[str]) -> list[str]:
         table.name
         for table in draft.all(Table)
         if table.id in ids
-        and any(part.stale and isinstance(part.recipe, KeyedColumns) for part in table.additions)
+        and any(p.is_withheld and isinstance(p.recipe, KeyedColumns) for p in table.additions)
     ]
 
 

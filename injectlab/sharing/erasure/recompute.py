@@ -3,12 +3,14 @@
 An old version cannot be corrected, and a consumer's query must not hold an erasure up. So what can
 never be computed again is given up: a table is emptied, and a column is dropped. What only
 waits for another project is marked as stale, and computed once that project has followed. What
-reads a package that is closed to the project is `withheld`.
+reads a package that is closed to the project is `withheld`, and so is whatever is built on that, in
+any project: the wait may never end, and its old files must not last as long.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
+from typing import Literal
 
 import polars as pl
 from msgspec.structs import replace
@@ -16,7 +18,8 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
 from injectlab.failures import without_next_step
 from injectlab.progress import collect
-from injectlab.sharing.erasure.withheld import withheld_part
+from injectlab.sharing.erasure.added_values import Condition
+from injectlab.sharing.erasure.withheld import with_withheld
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.base import DataFile
@@ -33,6 +36,10 @@ from injectlab.wording import quoted
 _FAILURES = (InjectlabError, PermissionError)  # Deleting a table closes its files to consumers.
 
 
+class _WithheldError(RefusedError):
+    """A derived table cannot be computed until a closed package opens again."""
+
+
 class Recomputer:
     """Computes for one erasure.
 
@@ -41,8 +48,11 @@ class Recomputer:
         shut_out: The packages that are closed to the project.
     """
 
-    def __init__(self, draft: Draft, shut_out: frozenset[PackageRef]) -> None:
+    def __init__(
+        self, draft: Draft, shut_out: frozenset[PackageRef], condition: Condition | None
+    ) -> None:
         self.draft, self.place, self.shut_out = draft, draft.project.name, shut_out
+        self._condition = condition
         self._losses: dict[str, dict[str, str]] = {}
         self._written: dict[str, DataFile] = {}
 
@@ -53,12 +63,14 @@ class Recomputer:
 
     def with_part(self, table: Table, part: Part) -> Table:
         """The table with this derived or added part, which is computed from the earlier ones."""
-        if self.is_closed(table):
-            return replace(table, parts=(*table.parts, withheld_part(self.draft, part)))
+        if self.is_closed(table) or (table.is_emptied and table.awaits_rows):
+            return with_withheld(self.draft, table, part, self._condition)
         try:
             rows = replace(_readable(self.draft.realm, table), stale=False)  # It may be emptied.
             return replace(table, parts=with_additions(self.draft, rows, [part]).parts)
         except WaitingError:
+            if _has_withheld_part(table):
+                return with_withheld(self.draft, table, part, self._condition)
             return replace(table, parts=(*table.parts, replace(part, stale=Stale(None))))
         except _FAILURES as error:
             if not self._is_final(error, [table]):
@@ -68,36 +80,29 @@ class Recomputer:
             return table
 
     def derived_table(
-        self, derivation: Derivation, tables: Mapping[str, Table], day: date, emptied: Set[str]
+        self, derivation: Derivation, tables: Mapping[str, Table], day: date
     ) -> tuple[Table, Derivation]:
-        """A derived table that is up to date with `tables`, or else empty and stale.
-
-        `emptied` names the tables that were given up. What reads one of them is given up too.
-        """
+        """A derived table that is up to date with `tables`, or else empty and stale."""
         old, read = tables[derivation.name], [tables[name] for name in derivation.reads]
         inputs = {table.name: _readable(self.draft.realm, table) for table in read}
-        bare, is_closed = without_additions(old), any(map(self.is_closed, read))
+        bare = without_additions(old)
         try:
-            if is_closed:
-                raise RefusedError("It comes back when you may read its source package again.")
-            given_up = {*emptied, *(table.name for table in read if table.via and table.stale)}
-            if missing := sorted(given_up & inputs.keys()):
-                raise RefusedError(f"It reads {quoted(missing)}.")
-            new = compute_table(self.draft, derivation, inputs, bare)
+            new = self._computed(derivation, inputs, bare)
             derivation = replace(derivation, computed_from=source_fingerprint(derivation, tables))
         except WaitingError:
             return replace(old, stale=True), derivation
         except _FAILURES as error:
             if not self._is_final(error, read):
                 raise
-            derivation = replace(
-                derivation, computed_from="", wait=derivation.wait or not is_closed
-            )
-            if not old.rows:
-                return replace(old, stale=True), derivation
+            has_failed = not isinstance(error, _WithheldError)
+            derivation = replace(derivation, computed_from="", wait=derivation.wait or has_failed)
+            why: Literal["withheld", "failed"] = "failed" if has_failed else "withheld"
+            if old.stale and old.emptied == why:
+                return old, derivation
             self._note_loss(f'Derived table "{old.name}" is emptied', error)
             no_rows = self.draft.write(scan_own(self.draft.project, old.base.files).head(0))
-            new = replace(with_result(self.draft, derivation, inputs, bare, no_rows), stale=True)
+            new = with_result(self.draft, derivation, inputs, bare, no_rows)
+            new = replace(new, stale=True, emptied=why)
         new = self._as_same_load(old, new, day)
         for part in old.additions:
             new = self.with_part(new, part)
@@ -110,6 +115,19 @@ class Recomputer:
             f"{next(iter(causes.values()))}"
             for what, causes in self._losses.items()
         ]
+
+    def _computed(self, derivation: Derivation, inputs: Mapping[str, Table], old: Table) -> Table:
+        if any(map(self.is_closed, inputs.values())):
+            raise _WithheldError("It comes back when you may read its source package again.")
+        if failed := [name for name, t in inputs.items() if t.stale and t.emptied == "failed"]:
+            raise RefusedError(f"It reads {quoted(failed)}.")
+        if not (held_up := [name for name, table in inputs.items() if table.awaits_rows]):
+            try:
+                return compute_table(self.draft, derivation, inputs, old)
+            except WaitingError:
+                if not (held_up := [name for name, t in inputs.items() if _has_withheld_part(t)]):
+                    raise
+        raise _WithheldError(f"It comes back when {quoted(held_up)} can be read again.")
 
     def _note_loss(self, what: str, error: Exception) -> None:
         self._losses.setdefault(what, {})[self.place] = without_next_step(error)
@@ -151,6 +169,10 @@ def has_files_left(realm: RealmStore, table: Table) -> bool:
         collect(rows.select(pl.len()))  # This opens each file.
         return True
     return False
+
+
+def _has_withheld_part(table: Table) -> bool:
+    return any(part.is_withheld for part in table.parts)
 
 
 def _readable(realm: RealmStore, table: Table) -> Table:

@@ -8,13 +8,15 @@ its values, and is computed when the project is let in again.
 import polars as pl
 from msgspec.structs import replace
 
+from injectlab.progress import collect
+from injectlab.sharing.erasure.added_values import Condition
 from injectlab.sharing.erasure.checksums import redacted, salted
 from injectlab.store.log.transactions import Draft
 from injectlab.store.records.loads import LoadLog
 from injectlab.store.records.tables import KeyedColumns, Part, Stale, Table
 from injectlab.tables import positions
 from injectlab.tables.amendments import with_stale_parts
-from injectlab.tables.columns import col
+from injectlab.tables.columns import col, cols
 from injectlab.tables.derived.recompute import without_additions
 from injectlab.tables.scan import scan_own
 
@@ -37,11 +39,28 @@ def follow_notices(draft: Draft, table: Table) -> Table:
     return with_stale_parts(new, table.additions, removed if is_traced else None)
 
 
-def withheld_part(draft: Draft, part: Part) -> Part:
-    """The part without computed values. Added ones stay, as nothing says which row was erased."""
-    is_added = isinstance(part.recipe, KeyedColumns)
-    has_value = pl.any_horizontal(col(column.in_files).is_not_null() for column in part.columns)
+def with_withheld(draft: Draft, table: Table, part: Part, condition: Condition | None) -> Table:
+    """The table with this part, less its computed values.
+
+    Added values stay, as nothing says which row was erased, except those that meet the `condition`
+    of the project's own erasure.
+    """
     rows = scan_own(draft.project, part.files)
-    files = draft.write(rows.filter(has_value) if is_added else rows.head(0))
-    content = salted(draft, part.content)
-    return replace(part, files=files, content=content, aligned="", inputs=(), stale=Stale(None))
+    if isinstance(part.recipe, KeyedColumns):
+        rows = rows.filter(pl.any_horizontal(col(c.in_files).is_not_null() for c in part.columns))
+        rows = _without_matches(rows, table, part, condition) if condition else rows
+    else:
+        rows = rows.head(0)
+    part = replace(part, files=draft.write(rows), content=salted(draft, part.content))
+    part = replace(part, aligned="", inputs=(), stale=Stale(None))
+    return replace(table, parts=(*table.parts, part))
+
+
+def _without_matches(
+    rows: pl.LazyFrame, table: Table, part: Part, condition: Condition
+) -> pl.LazyFrame:
+    keys = collect(rows.select(col(column.in_files).alias(column.name) for column in part.key))
+    if (found := condition.matching(table, keys)) is None:
+        return rows
+    stored = found.lazy().select(col(column.name).alias(column.in_files) for column in part.key)
+    return rows.join(stored, on=cols(c.in_files for c in part.key), how="anti", nulls_equal=True)

@@ -1,7 +1,7 @@
 """Tables: which columns they have, in which files, and where they came from."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec.structs import replace
 
@@ -262,6 +262,8 @@ class Table(Item, frozen=True):
         derived_from: The packages, other than those in `via`, that its values were derived from.
         data_home: Where the files of a package that came as a file are, if not in this realm.
         stale: Whether it is a derived table that waits to catch up with its inputs.
+        emptied: Why an erasure left a stale table without rows. It is `withheld` until a closed
+            package opens again, or its query has `failed`.
     """
 
     kind: ClassVar[str] = "table"
@@ -283,6 +285,7 @@ class Table(Item, frozen=True):
     recent_batches: tuple[Batch, ...] = ()
     reading: ReadSettings | None = None
     stale: bool = False
+    emptied: Literal["withheld", "failed"] | None = None
 
     @property
     def base(self) -> Part:
@@ -301,6 +304,15 @@ class Table(Item, frozen=True):
     def is_withheld(self) -> bool:
         """Whether it has followed an erasure in a package that was closed to its project."""
         return not all(file.hash for file in self.base.all_files)
+
+    @property
+    def is_emptied(self) -> bool:
+        return self.stale and self.emptied is not None
+
+    @property
+    def awaits_rows(self) -> bool:
+        """Whether it is a derived table whose right rows will come when a project has followed."""
+        return self.stale and (self.emptied == "withheld" if self.emptied else bool(self.via))
 
     @property
     def columns(self) -> list[Column]:

@@ -17,6 +17,7 @@ from injectlab.store.records.base import DataFile
 from injectlab.store.records.derivations import Derivation
 from injectlab.store.records.tables import AddedValues, Column, Formula, KeyedColumns, Part, Table
 from injectlab.tables import keys, sql
+from injectlab.tables.awaited import check_erasures_followed
 from injectlab.tables.columns import cols, identify, require_columns
 from injectlab.tables.derived.added_values import with_earlier_values
 from injectlab.tables.derived.recompute import keyed_part, with_additions, without_additions
@@ -137,6 +138,8 @@ def add_columns(
     def edit(draft: Draft) -> Outcome:
         old = draft.require(Table, table)
         require_columns(key, old.names, f'table "{table}"')
+        if old.is_emptied:  # It has no rows for the values.
+            check_erasures_followed(draft.realm, old)
         files = draft.once(store, lambda: store(draft, old))
         values = scan_own(project, files)
         added = [name for name in values.collect_schema() if name not in key]

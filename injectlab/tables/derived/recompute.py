@@ -106,7 +106,8 @@ def keyed_part(
 
 def remainder(draft: Draft, table: Table) -> Table | None:
     """The table that is left when its package is detached: the additions and their key."""
-    if not (additions := [part for part in table.additions if part.rows or not part.is_withheld]):
+    additions = [p for p in table.additions if p.rows or not (p.is_withheld or table.is_emptied)]
+    if not additions:
         return None
     is_aligned = not any(part.is_withheld for part in additions)
     own = {name for part in additions for name in part.names}
@@ -158,6 +159,8 @@ def _reads(part: Part) -> tuple[str, ...]:
 
 
 def _update_part(draft: Draft, table: Table, part: Part) -> Part:
+    if part.is_withheld and table.is_emptied:  # There is no row to match its values to.
+        return part
     aligned = alignment(table, part)
     if part.aligned == aligned and not Scanner.of(draft.project, table).faults(part):
         return part

@@ -63,7 +63,7 @@ def with_result(
         )
     if key:
         check_new_key(draft, old, name, rows, key, renames)
-    table = replace_rows(draft, old, name, rows, key, renames)
+    table = replace_rows(draft, old and replace(old, emptied=None), name, rows, key, renames)
     return replace(with_input_origins(table, derivation, inputs), stale=False, reading=None)
 
 

@@ -12,6 +12,7 @@ from injectlab.store.log.transactions import Draft
 from injectlab.store.records.derivations import Derivation, inputs_first, upstream_tables
 from injectlab.store.records.tables import Table
 from injectlab.tables.awaited import WaitingError
+from injectlab.tables.derived.recompute import remainder
 from injectlab.tables.derived_tables.compute import (
     source_fingerprint,
     with_input_origins,
@@ -88,8 +89,11 @@ def readers_of(state: State, table: str) -> list[str]:
 def stop_following(draft: Draft, names: Collection[str]) -> list[str]:
     """Make derived tables ordinary local ones, with the rows that they have. Return notes."""
     notes = []
-    for table in (draft.require(Table, name) for name in names):
-        draft.remove(Derivation, table.name)
+    for derivation in filter(None, (draft.get(Derivation, name) for name in names)):
+        draft.remove(Derivation, derivation.name)
+        if (table := draft.require(Table, derivation.name)).is_emptied:
+            notes += _remove_emptied(draft, table, derivation)
+            continue
         draft.put(replace(table, stale=False))
         notes.append(f'Derived table "{table.name}" stays as a local table, and forgets its query.')
         if table.stale:
@@ -97,15 +101,26 @@ def stop_following(draft: Draft, names: Collection[str]) -> list[str]:
     return notes
 
 
+def _remove_emptied(draft: Draft, table: Table, derivation: Derivation) -> list[str]:
+    """As an ordinary table, one that an erasure has emptied would pass for a true result."""
+    note = f'Derived table "{table.name}" is removed, as an erasure had emptied it.'
+    if rest := remainder(draft, table):
+        draft.put(replace(rest, version=table.version + 1))
+        note += f" Your added columns stay as a local table of that name: {quoted(rest.names)}."
+    else:
+        draft.remove(Table, table.name)
+    readers = stop_following(draft, readers_of(draft, table.name))
+    return [f"{note} Its query: {derivation.sql}", *readers]
+
+
 def _update(draft: Draft, derivation: Derivation, *, is_due: bool) -> list[str]:
     name, inputs = derivation.name, current_inputs(draft, derivation)
     old = draft.require(Table, name)
     is_behind = derivation.computed_from != source_fingerprint(derivation, inputs)
     has_stale_input = any(table.stale for table in inputs.values())
-    is_withheld = old.stale and not derivation.computed_from  # An erasure has emptied it.
     if not is_behind:
         new = with_input_origins(old, derivation, inputs)
-    elif (derivation.wait or is_withheld) and not is_due:
+    elif (derivation.wait or old.is_emptied) and not is_due:
         new = old
     else:
         try:

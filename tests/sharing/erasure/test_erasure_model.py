@@ -1,14 +1,17 @@
 """Erasures among other changes, along a chain of three realms. DuckDB gives the right answers."""
 
+import random
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from injectlab import Realm
+from injectlab import InjectlabError, Realm
 from tests.support.traces import traces
 
 TWICE, BEFORE = "amount * 2", "lag(name) OVER (ORDER BY id)"
@@ -31,9 +34,8 @@ def read(frame):
 class Chain:
     """`source` publishes to `middle`, which adds to the table and publishes to `end`."""
 
-    def __init__(self, folder):
-        self.folder = folder
-        self.realms = [Realm(folder / name, folder / "hub") for name in ("a", "b", "c")]
+    def __init__(self, realms, *folders):
+        self.realms, self.folders = realms, folders
         self.source, self.middle, self.end = (r.project("p", create=True) for r in self.realms)
         self.rows, self.next_id, self.versions, self.passed_on = [], 0, {}, {}
         self.append(9)
@@ -84,7 +86,7 @@ class Chain:
             self.check_end()
         self.middle.tables()
         self.check_end()
-        assert not traces(name, self.folder) + traces(name.upper(), self.folder)
+        assert not traces(name, *self.folders) + traces(name.upper(), *self.folders)
 
     def check_end(self):
         rows = self.versions[self.passed_on[self.pinned]]
@@ -112,11 +114,70 @@ class Chain:
         assert all(realm.doctor().ok for realm in self.realms)
 
 
+class GuardedChain(Chain):
+    """A chain on a hub service, whose consumers leave the audience and are let in again."""
+
+    def __init__(self, service):
+        self.service, self.outside = service, set()
+        realms = [service.realm(user, ["lab"]) for user in ("a", "b", "c")]
+        super().__init__(realms, service.place, service.folder)
+        realms[0].share_package("core", "@lab")
+        self.end.derive_table("copy", "SELECT id, loud FROM t", key="id")
+        self.end.derive_table("last", "SELECT max(last) AS last FROM totals")
+        self.end.derive("totals", echo="last")
+        self.end.add_columns("copy", pl.DataFrame({"id": range(10), "mark": range(10)}), on="id")
+        self.end.add_columns("totals", pl.DataFrame({"odd": [0, 1], "mark": [0, 1]}), on="odd")
+
+    def leave(self, pick):
+        self.outside.add(user := "bc"[pick > 6])
+        self.service.token(user, [])
+
+    def come_back(self, _):
+        while self.outside:
+            self.service.token(self.outside.pop(), ["lab"])
+        for project in (self.middle, self.end):
+            project.tables()
+
+    def pass_on(self, pick):
+        self.come_back(pick)
+        super().pass_on(pick)
+
+    def check_end(self):
+        """A table has the right rows. It may be refused instead, while a project is behind."""
+        with suppress(InjectlabError if self.outside else ()):
+            super().check_end()
+        for name, expected in self.end_tables().items():
+            with suppress(InjectlabError):
+                assert read(self.end[name]) == expected
+
+    def end_tables(self):
+        rows = self.versions[self.passed_on[self.pinned]]
+        return {
+            "copy": answer(rows, "SELECT id, upper(name), if(id < 10, id, NULL) FROM t"),
+            "last": answer(rows, "SELECT max(name) FROM t"),
+            "totals": answer(rows, f"SELECT *, last, odd FROM ({TOTALS})"),
+        }
+
+    def check(self):
+        self.come_back(0)
+        super().check()
+        assert {name: read(self.end[name]) for name in self.end_tables()} == self.end_tables()
+
+
 @settings(max_examples=12)
 @given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 9)), min_size=3, max_size=9))
 def test_every_version_equals_its_model_without_the_erased_rows(small_files, steps):
     with tempfile.TemporaryDirectory() as folder:
-        chain = Chain(Path(folder))
+        chain = Chain([Realm(f"{folder}/{name}", f"{folder}/hub") for name in "abc"], Path(folder))
         for step, pick in steps:
             getattr(chain, step)(pick)
         chain.check()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_so_it_does_after_consumers_have_left_the_audience(small_files, service, seed):
+    chance, chain = random.Random(seed), GuardedChain(service)
+    steps = [*STEPS, "leave", "come_back"]
+    for step in [*chance.choices(steps, k=2), "leave", "erase", *chance.choices(steps, k=4)]:
+        getattr(chain, step)(chance.randrange(10))
+    chain.check()

@@ -200,7 +200,8 @@ def test_unix_users_on_a_folder_hub(people, lab_folder, by_root):
             person("mine.tables()")
 
     assert not traces(PERSON, lab_folder)
-    assert people.bob("mine['last']") == {"name": []}
+    with pytest.raises(RefusedError, match="could not be computed again"):
+        people.bob("mine['last']")
     assert people.carol("mine['copy']") == {"name": PEOPLE["name"]}
     people.alice("realm.share_package('cust', bob)")
     for source in ("mine", "realm.package('plus@1')"):
