@@ -94,6 +94,25 @@ def test_a_restored_realm_keeps_users_apart(shared, people, lab_folder):
     assert Realm(lab_folder / "restored").doctor(dry_run=True).details.rows() == []
 
 
+@pytest.mark.parametrize("other_commits", range(3))
+def test_audiences_and_memory_maps_can_change_after_a_restore(people, lab_folder, other_commits):
+    """A restored log is numbered anew, and its files have root's group."""
+    realm = Realm.init(lab_folder / "realm", shared=True)
+    enter(people, "realm")
+    people.alice("publish('source', 1, share_with=bob)\nrealm.share_package('p', [bob, carol])")
+    realm.backup(lab_folder / "backup")
+    Realm.restore(lab_folder / "backup", lab_folder / "restored")
+    enter(people, "restored")
+    (path,) = people.alice("realm.project('source').files('t')")
+    for number in range(other_commits):
+        people.alice("realm.describe_package('p', text)", text=f"Edit {number}")
+
+    people.alice("realm.share_package('p', bob)")
+
+    assert not people.carol("os.access(path, os.R_OK)", path=path)
+    assert "Wrote Arrow caches" in people.alice("str(realm.add_memory_map('p'))")
+
+
 def test_root_closes_what_was_opened_by_hand(shared, people):
     (path, *_) = shared.path.glob("projects/*/source/data/*.parquet")
     os.removexattr(path, "system.posix_acl_access")

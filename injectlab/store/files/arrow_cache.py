@@ -117,7 +117,10 @@ def write_cache(parquet: str, file: DataFile, batch_rows: int) -> None:
             write(_prefix(0))
             target.write(digest.digest())
         status = os.stat(parquet)
-        os.chown(staged, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+        if os.geteuid() == 0:
+            os.chown(staged, status.st_uid, status.st_gid)
+        elif status.st_gid:  # What root wrote for a user has root's group, which is no audience.
+            os.chown(staged, -1, status.st_gid)
         shutil.copystat(parquet, staged)
         os.utime(staged, (file.mtime, file.mtime))
         sync(staged)

@@ -11,7 +11,8 @@ class Exposure(Item, frozen=True):
     """A project has at most one. When it changes, all the project's rights are worked out anew.
 
     Attributes:
-        closed_in: The last commit that changed an audience or took files out of a package.
+        closed_in: Grows with each commit that changes an audience or takes files out of a package.
+            A revision would not do, since a restored log is numbered anew.
         origins: For each output package, by id, the packages that any of its versions drew on.
     """
 
