@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from injectlab import wording
 from injectlab.arguments import PackageName
-from injectlab.errors import RefusedError
+from injectlab.errors import AccessError, RefusedError
 from injectlab.progress import progress
 from injectlab.results import Outcome
 from injectlab.sharing.access.file_permissions import held_files
@@ -87,7 +88,9 @@ def find_uncached_files(
     is_on_nfs = nfs.holds(project.data.root)
     notes = [_NFS_NOTE] if is_on_nfs else []
     for table in tables:
-        scanner = Scanner.of(project, table)
+        if not (scanner := _open_scanner(project, table)):
+            notes.append(f'Table "{table.name}" is not mapped: its source is closed to you.')
+            continue
         scanner.paths()  # Raises for a damaged file, whose cache would hide the damage.
         own = {project.data.path(f.id): f for f in table.files if f.project == project.ref.id}
         lacking = {
@@ -135,6 +138,13 @@ def remove_arrow_caches(source: OpenProject, package: PackageState) -> int:
     needed = {file for o in others if o.memory_map and o.exists for file in _files(source, o)}
     paths = (source.data.path(file.id) for file in _files(source, package) - needed)
     return sum(map(arrow_cache.remove_cache, paths))
+
+
+def _open_scanner(project: OpenProject, table: Table) -> Scanner | None:
+    """None if the project has left the audience of a package that the table came from."""
+    with suppress(AccessError):
+        return None if table.is_withheld else Scanner.of(project, table)
+    return None
 
 
 def _check_room(project: OpenProject, size: int) -> None:

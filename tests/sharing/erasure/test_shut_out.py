@@ -189,6 +189,7 @@ def test_unix_users_on_a_folder_hub(people, lab_folder, by_root):
         person("realm = Realm(folder / 'realm')\nmine = realm.project('work', create=True)")
     people.alice(PUBLISH)
     people.bob(BUILD)
+    people.bob("realm.add_memory_map('plus')")
     people.carol("mine.inject('cust')\nmine.derive_table('copy', 'SELECT name FROM people')")
     people.alice("realm.share_package('cust', carol)\nmine.erase('people', where)", where=WHERE)
 
@@ -207,3 +208,4 @@ def test_unix_users_on_a_folder_hub(people, lab_folder, by_root):
     for source in ("mine", "realm.package('plus@1')"):
         assert {name: people.bob(f"{source}['{name}']") for name in WHOLE} == WHOLE
     assert people.bob("realm.verify_package('plus@1', deep=True).ok")
+    assert "yet to finish" not in "".join(people.bob.notices)
