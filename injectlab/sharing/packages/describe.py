@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from injectlab.arguments import Body, PackageName
 from injectlab.errors import InputError
 from injectlab.results import Outcome
+from injectlab.sharing.packages.info import shown_info
 from injectlab.sharing.packages.lookup import find_state, parse_ref
 from injectlab.sharing.projects import require_source
 from injectlab.store.log.transactions import Draft
@@ -131,6 +132,9 @@ def undeprecate(realm: RealmStore, /, name: PackageName) -> Outcome:
         RefusedError: The source project is deleted, or is in another realm.
     """
     _change_state(realm, name, lambda _, state: replace(state, deprecation=None))
+    state = find_state(realm, name)
+    if state.latest and (shown := shown_info(realm, state, state.latest).deprecation):
+        return Outcome(f'Package "{name}" still shows the deprecation of its target: {shown}')
     return Outcome(f'Package "{name}" is not deprecated.')
 
 

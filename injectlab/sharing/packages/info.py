@@ -1,5 +1,6 @@
 """The texts that a package shows. A container takes those that it lacks from its target."""
 
+from collections.abc import Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -7,8 +8,10 @@ from msgspec.structs import asdict, replace
 
 from injectlab.errors import InjectlabError
 from injectlab.store.realm.containers import is_holder
+from injectlab.store.realm.names import fold_package
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.packages import Deprecation, PackageInfo, PackageState
+from injectlab.store.records.tables import PackageRef
 
 
 class ShownInfo(NamedTuple):
@@ -31,7 +34,12 @@ def shown_info(realm: RealmStore, state: PackageState, version: int) -> ShownInf
             state, ref = target, targets[0]
             own = {field: text for field, text in asdict(shown.info).items() if text}
             holder = shown.readme_of if shown.info.readme else state
-            shown = ShownInfo(
-                replace(state.info, **own), holder, shown.deprecation or state.deprecation
-            )
+            inherited = _inherited(state.deprecation, seen)
+            shown = ShownInfo(replace(state.info, **own), holder, shown.deprecation or inherited)
     return shown
+
+
+def _inherited(deprecation: Deprecation | None, containers: Set[PackageRef]) -> Deprecation | None:
+    """A target's deprecation, unless it sends consumers to one of these containers."""
+    use = deprecation and deprecation.use and fold_package(deprecation.use.partition("@")[0])
+    return None if any(fold_package(ref.name) == use for ref in containers) else deprecation

@@ -227,6 +227,8 @@ def test_a_container_is_deprecated_while_its_target_is(realm, notices):
     assert reader.deps().filter(name="live")["deprecated"].item() == text
     realm.deprecate("live", "Closing.")
     assert realm.package("live").deprecated == "Closing."
-    realm.undeprecate("live")
+    assert text in realm.undeprecate("live").summary
     realm.switch("live", to="green")
+    assert realm.package("live").deprecated is None
+    realm.deprecate("green", "It is rebuilt nightly.", use="live")
     assert realm.package("live").deprecated is None
