@@ -12,11 +12,16 @@ import polars as pl
 from injectlab import InjectlabError, Realm
 from injectlab.notices import listening
 
+ENVIRONMENT = dict(os.environ)
+
 
 def start_afresh():
+    """One process serves many tests, so undo what the last one set."""
     scope.clear()
     scope.update(os=os, Path=Path, pl=pl, Realm=Realm, start_afresh=start_afresh)
-    os.environ.pop("JUPYTERHUB_USER", None)
+    os.environ.clear()
+    os.environ.update(ENVIRONMENT)
+    os.chdir(Path.home())
 
 
 def run(code):
