@@ -5,7 +5,8 @@ to what a notice says of that file, and no list of former readers has to be kept
 """
 
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b, shake_256
+from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +16,9 @@ from injectlab.store.records.base import DataFile, Record
 from injectlab.store.records.erasures import Replacement
 from injectlab.store.records.packages import PackageState, Version
 
-_DIGEST_BYTES = 16
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
 _MIN_PADDED_BYTES = 1024
 _UNNAMED = "-"
 
@@ -81,28 +84,28 @@ def public_state(state: PackageState) -> PackageState:
     )
 
 
-def _tag(file_id: str, text: bytes = b"") -> bytes:
-    """A hash that only those who know the id can compute."""
-    return blake2b(text, key=file_id.encode(), digest_size=_DIGEST_BYTES).digest()
+def _tag(file_id: str) -> bytes:
+    return blake2b(file_id.encode(), digest_size=16, person=b"tag").digest()
+
+
+def _cipher(file_id: str) -> "AESSIV":
+    """This mode needs no nonce, so the same erasures always give the same notice."""
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV  # Slow to import.
+
+    return AESSIV(blake2b(file_id.encode(), digest_size=32, person=b"key").digest())
 
 
 def _encrypt(file_id: str, new: Replacement) -> bytes:
-    """The text's tag is also its nonce. Padding keeps the length from showing the row counts."""
+    """Padding keeps the length from showing the row counts."""
     text = msgspec.json.encode(replace(new, files=tuple(file.redacted() for file in new.files)))
-    text = text.ljust(max(_MIN_PADDED_BYTES, 1 << len(text).bit_length()))
-    nonce = _tag(file_id, text)
-    return nonce + _masked(file_id, nonce, text)
+    padded = text.ljust(max(_MIN_PADDED_BYTES, 1 << len(text).bit_length()))
+    return _cipher(file_id).encrypt(padded, None)
 
 
 def _decrypt(file_id: str, entry: bytes) -> Replacement | None:
-    nonce = entry[:_DIGEST_BYTES]
-    text = _masked(file_id, nonce, entry[_DIGEST_BYTES:])
+    from cryptography.exceptions import InvalidTag
+
     try:
-        return msgspec.json.decode(text, type=Replacement) if _tag(file_id, text) == nonce else None
-    except (ValueError, RecursionError):
+        return msgspec.json.decode(_cipher(file_id).decrypt(entry, None), type=Replacement)
+    except (InvalidTag, ValueError, RecursionError):
         return None
-
-
-def _masked(file_id: str, nonce: bytes, text: bytes) -> bytes:
-    mask = shake_256(file_id.encode() + nonce).digest(len(text))
-    return (int.from_bytes(text, "big") ^ int.from_bytes(mask, "big")).to_bytes(len(text), "big")

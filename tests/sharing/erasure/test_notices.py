@@ -84,7 +84,7 @@ def test_an_entry_that_was_changed_is_refused(posted):
     before = publish_and_erase(realm, "one", 4)
     notice = load(fetch(before.ref))
     ((tag, entry),) = notice.replaced.items()
-    for changed in (b"", entry[:-1], entry[:-1] + bytes([entry[-1] ^ 41])):  # A space to a tab.
+    for changed in (b"", entry[:-1], entry[:-1] + bytes([entry[-1] ^ 1])):
         with pytest.raises(StorageError, match="is damaged"):
             replace(notice, replaced={tag: changed}).replacements(before.files)
 
