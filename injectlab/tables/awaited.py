@@ -5,12 +5,18 @@ from contextlib import suppress
 
 from injectlab.errors import InjectlabError, RefusedError
 from injectlab.store.realm.realm_store import RealmStore
-from injectlab.store.records.packages import PackageState
+from injectlab.store.records.packages import PackageState, Pin
 from injectlab.store.records.tables import PackageRef, Table, distinct_packages
 
 
 class WaitingError(RefusedError):
-    """A table cannot be read until another project has followed an erasure."""
+    """A table cannot be read until another project has followed an erasure.
+
+    Attributes:
+        origins: The table's, if `lagging_pin` tells when that has happened.
+    """
+
+    origins: tuple[PackageRef, ...] = ()
 
 
 def check_erasures_followed(realm: RealmStore, table: Table) -> None:
@@ -24,18 +30,27 @@ def check_erasures_followed(realm: RealmStore, table: Table) -> None:
             f'Table "{table.name}"{where} could not be computed again after an erasure, so it has '
             f"no right rows. {_how_it_returns(table)}"
         )
-    states = package_states(realm, table.origins) if table.derived_from else []
+    if table.derived_from and (pin := lagging_pin(realm, table.origins)):
+        error = WaitingError(
+            f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
+            f"{pin.consumer.owner} to follow an erasure. Ask them to open that project, "
+            "or root to run doctor."
+        )
+        error.origins = table.origins
+        raise error
+
+
+def lagging_pin(realm: RealmStore, origins: Iterable[PackageRef]) -> Pin | None:
+    """The pin of one of these packages' projects that has yet to follow an erasure in another."""
+    states = package_states(realm, origins)
     projects = {state.source.id for state in states}
     for state in (state for state in states if state.erasures):
         for pin in realm.hub.pins(state.name):
             is_theirs = pin.package.id == state.id and pin.consumer.id in projects
             is_behind = pin.erasures < state.erasure_count - state.idle_erasures
             if is_theirs and is_behind and not pin.pending:
-                raise WaitingError(
-                    f'Table "{table.name}" waits for project "{pin.consumer.name}" of '
-                    f"{pin.consumer.owner} to follow an erasure. Ask them to open that project, "
-                    "or root to run doctor."
-                )
+                return pin
+    return None
 
 
 def _how_it_returns(table: Table) -> str:

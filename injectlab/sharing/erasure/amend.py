@@ -49,6 +49,7 @@ class Amended:
         files: How many files were deleted.
         losses: A note on each derived table or column that could not be computed again.
         shut_out: The packages that its tables came from, and that are closed to it.
+        awaited: As in `ErasureLog`.
     """
 
     tables: list[tuple[Table, Table]] = field(default_factory=list)
@@ -60,6 +61,7 @@ class Amended:
     files: int = 0
     losses: list[str] = field(default_factory=list)
     shut_out: frozenset[PackageRef] = frozenset()
+    awaited: frozenset[tuple[PackageRef, ...]] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self.tables or self.packages or self.tainted or self.forgotten)
@@ -88,6 +90,7 @@ def amend_project(
     _forget_added_values(absent, affected.ids - affected.copies, pairs, clean, amended)
     amended.losses = amender.recomputer.describe_losses()
     amended.shut_out = amender.recomputer.shut_out
+    amended.awaited = frozenset(amender.recomputer.awaited)
     amended.packages = count_erasure(draft, affected.ids, amended.versions)
     return amended
 
@@ -136,7 +139,7 @@ class _Amender:
         origins = origins_of(table for table in built if table.id in affected.ids)
         origins += tuple(erasure_log(draft).shut_out)
         shut_out = frozenset(ref for ref in origins if is_shut_out(draft.project, ref))
-        self.recomputer, self._freed = Recomputer(draft, shut_out, matches.condition), stored.freed
+        self.recomputer, self._freed = Recomputer(draft, shut_out, matches), stored.freed
         self.rewriter = TableRewriter(draft, matches.removals, self.recomputer)
         self._local = {table.id for table in stored if not table.via}
         self._injected = {table.id for table, _ in stored.live if table.via}
@@ -148,6 +151,8 @@ class _Amender:
         if table.id not in self.affected.ids or table.is_redacted:
             return False
         if self.matches.are_in(table) or table.id in self.affected.derived:
+            return True
+        if any(part.stale for part in table.parts):
             return True
         if table.via:
             realm = self.draft.realm

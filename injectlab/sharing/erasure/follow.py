@@ -98,8 +98,9 @@ def _follow(sources: Sequence[PackageState], draft: Draft) -> str | None:
     if {ref.id for ref in sources_in_use(draft)}.isdisjoint(package for package, _ in erased):
         affected = affected.sparing({table.id for table in draft.all(Table) if not table.via})
     amended = amend_project(draft, stored, affected, Matches())
+    awaited = amended.awaited | (log.awaited if followed else frozenset())
     followed = followed | {source.id: source.erasures for source in sources}
-    draft.put(replace(log, followed=followed, shut_out=amended.shut_out))
+    draft.put(replace(log, followed=followed, shut_out=amended.shut_out, awaited=awaited))
     if forget_asset_checksums(draft, erased) or amended or log.unfinished:
         doom_files(draft, stored, amended)
     lines = [f'"{new.name}": {describe_change(old, new)}' for old, new in amended.tables]

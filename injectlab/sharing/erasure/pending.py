@@ -15,6 +15,7 @@ from injectlab.store.records.erasures import ErasureCounts, ErasureLog, FormerSo
 from injectlab.store.records.exposure import Exposure
 from injectlab.store.records.packages import PackageState, Pin
 from injectlab.store.records.tables import PackageRef, Table, distinct_packages
+from injectlab.tables.awaited import lagging_pin
 
 _NO_ERASURES = ErasureLog()
 
@@ -55,10 +56,14 @@ def unfollowed(
 
 
 def followed_erasures(project: OpenProject, log: ErasureLog) -> dict[str, ErasureCounts]:
-    """None counts once the project is let in again, so that what was withheld is computed."""
+    """None counts once the project is let in again or a wait is over, so that it catches up."""
     for ref in log.shut_out:
         with suppress(InjectlabError):
             if not is_shut_out(project, ref):
+                return {}
+    for origins in log.awaited:
+        with suppress(InjectlabError):
+            if not lagging_pin(project.realm, origins):
                 return {}
     return log.followed
 

@@ -57,6 +57,7 @@ def doom_files(draft: Draft, stored: StoredTables, amended: Amended) -> frozense
     doomed = frozenset(ids - {file.id for file in data_files(kept)})
     log = erasure_log(draft)
     all_ids = log.tables.union(amended.ids)
+    log = replace(log, awaited=log.awaited | amended.awaited)
     draft.put_whole(replace(log, doomed=log.doomed | doomed, tables=all_ids, unfinished=True))
     # No later commit may name one of them, nor a file that a running gc has yet to delete.
     mark = draft.get(GcMark, ONLY)
@@ -82,7 +83,7 @@ def finish_erasure(project: OpenProject) -> None:
 
     def note_finished(draft: Draft) -> None:
         if draft.base.index(log.kind) == head.index(log.kind):  # No other erasure came between.
-            draft.put(ErasureLog(followed=log.followed, shut_out=log.shut_out))
+            draft.put(replace(log, doomed=frozenset(), tables=frozenset(), unfinished=False))
             for output in draft.all(Output):
                 draft.put(replace(output, state=replace(output.state, erasing=False)))
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from injectlab.errors import AccessError, InjectlabError, InputError, RefusedError
 from injectlab.failures import without_next_step
 from injectlab.progress import collect
-from injectlab.sharing.erasure.added_values import Condition
+from injectlab.sharing.erasure.search import Matches
 from injectlab.sharing.erasure.withheld import with_withheld
 from injectlab.store.log.transactions import Draft
 from injectlab.store.realm.realm_store import RealmStore
@@ -46,13 +46,13 @@ class Recomputer:
     Attributes:
         place: The name of the project or the version that it is at work on.
         shut_out: The packages that are closed to the project.
+        awaited: As in `ErasureLog`.
     """
 
-    def __init__(
-        self, draft: Draft, shut_out: frozenset[PackageRef], condition: Condition | None
-    ) -> None:
+    def __init__(self, draft: Draft, shut_out: frozenset[PackageRef], matches: Matches) -> None:
         self.draft, self.place, self.shut_out = draft, draft.project.name, shut_out
-        self._condition = condition
+        self.awaited: set[tuple[PackageRef, ...]] = set()
+        self._condition, self._is_own_erasure = matches.condition, bool(matches.removals)
         self._losses: dict[str, dict[str, str]] = {}
         self._written: dict[str, DataFile] = {}
 
@@ -68,7 +68,8 @@ class Recomputer:
         try:
             rows = replace(_readable(self.draft.realm, table), stale=False)  # It may be emptied.
             return replace(table, parts=with_additions(self.draft, rows, [part]).parts)
-        except WaitingError:
+        except WaitingError as error:
+            self._note_wait(error)
             if _has_withheld_part(table):
                 return with_withheld(self.draft, table, part, self._condition)
             return replace(table, parts=(*table.parts, replace(part, stale=Stale(None))))
@@ -124,10 +125,19 @@ class Recomputer:
         if not (held_up := [name for name, table in inputs.items() if table.awaits_rows]):
             try:
                 return compute_table(self.draft, derivation, inputs, old)
-            except WaitingError:
+            except WaitingError as error:
+                self._note_wait(error)
+                if self._is_own_erasure:  # Its rows must go now.
+                    raise _WithheldError(
+                        f"{without_next_step(error)} It then comes back."
+                    ) from None
                 if not (held_up := [name for name, t in inputs.items() if _has_withheld_part(t)]):
                     raise
         raise _WithheldError(f"It comes back when {quoted(held_up)} can be read again.")
+
+    def _note_wait(self, error: WaitingError) -> None:
+        if error.origins:
+            self.awaited.add(error.origins)
 
     def _note_loss(self, what: str, error: Exception) -> None:
         self._losses.setdefault(what, {})[self.place] = without_next_step(error)

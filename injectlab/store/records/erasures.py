@@ -48,6 +48,8 @@ class ErasureLog(Item, frozen=True):
     Attributes:
         followed: The erasures in other projects that it has applied, by package id.
         shut_out: The packages that were closed to it then. It follows anew when one opens.
+        awaited: The origins of each table that it could not read then, as one of their projects
+            had yet to follow. It follows anew when that has, even if no version has changed.
         doomed: Its files that are still to be deleted.
         tables: The ids of the tables whose old records are still to be redacted.
         unfinished: Set from an erasure's commit until its last trace is gone.
@@ -59,6 +61,7 @@ class ErasureLog(Item, frozen=True):
     name: str = "erasures"
     followed: dict[str, ErasureCounts] = {}
     shut_out: frozenset[PackageRef] = frozenset()
+    awaited: frozenset[tuple[PackageRef, ...]] = frozenset()
     doomed: frozenset[str] = frozenset()
     tables: frozenset[str] = frozenset()
     unfinished: bool = False

@@ -20,6 +20,7 @@ SLICE = "SELECT id, name FROM t WHERE amount > 3"
 TOTALS = "SELECT amount % 2 AS odd, count(*) AS n, max(name) AS last FROM t GROUP BY 1"
 
 STEPS = ["append", "update", "delete", "publish", "publish", "pass_on", "gc", "erase", "erase"]
+STEPS += ["erase_unseen"]
 
 
 def answer(rows, query):
@@ -35,7 +36,7 @@ class Chain:
     """`source` publishes to `middle`, which adds to the table and publishes to `end`."""
 
     def __init__(self, realms, *folders):
-        self.realms, self.folders = realms, folders
+        self.realms, self.folders, self.erased = realms, folders, []
         self.source, self.middle, self.end = (r.project("p", create=True) for r in self.realms)
         self.rows, self.next_id, self.versions, self.passed_on = [], 0, {}, {}
         self.append(9)
@@ -77,16 +78,24 @@ class Chain:
         for realm in self.realms:
             realm.gc(grace="0s")
 
-    def erase(self, pick):
-        name = f"who{pick}x"
+    def erase_unseen(self, pick):
+        """The middle of the chain does not follow yet."""
+        self.erased.append(name := f"who{pick}x")
         self.source.erase("t", f"name = '{name}'")
         self.rows = [row for row in self.rows if row[1] != name]
         self.versions = {n: [r for r in rows if r[1] != name] for n, rows in self.versions.items()}
         if pick % 2:  # The end of the chain does not wait for the middle.
             self.check_end()
+
+    def erase(self, pick):
+        self.erase_unseen(pick)
+        self.follow()
+
+    def follow(self):
         self.middle.tables()
         self.check_end()
-        assert not traces(name, *self.folders) + traces(name.upper(), *self.folders)
+        for name in self.erased:
+            assert not traces(name, *self.folders) + traces(name.upper(), *self.folders)
 
     def check_end(self):
         rows = self.versions[self.passed_on[self.pinned]]
@@ -97,6 +106,7 @@ class Chain:
         return f"SELECT *, {TWICE}, {BEFORE}, {RUNNING}, upper(name), name || '!'{more} FROM t"
 
     def check(self):
+        self.follow()
         realm, source_query = self.realms[2], f"SELECT *, {TWICE}, {BEFORE} FROM t"
         assert read(self.source["t"]) == answer(self.rows, source_query)
         kept = realm.versions("core").filter(~pl.col("collected"))["version"]

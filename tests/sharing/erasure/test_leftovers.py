@@ -227,3 +227,42 @@ def test_by_key_does_not_judge_added_values_by_another_column(realm, club):
 def test_a_use_that_0_1_recorded_has_a_kind():
     stored = b'{"by": "column \\"a\\", \\"b\\"", "table": "t", "columns": []}'
     assert msgspec.json.decode(stored, type=ColumnUse).kind == ColumnUse.COLUMN
+
+
+def test_a_reader_who_waited_for_a_second_erasure_that_changed_nothing(apart, tmp_path):
+    source, middle, end = (realm.project("p", create=True) for realm in apart)
+    source.load_table("t", members("ann", PERSON, "cy"), key="id")
+    source.create_package("core")
+    middle.inject("core")
+    middle.derive_table("early", "SELECT id, name FROM t WHERE id < 3", key="id")
+    middle.create_package("plus", tables="early")
+    end.inject("plus")
+    end.derive("early", echo="name")
+    end.add_columns("early", pl.DataFrame({"id": [1, 2], "note": ["tall", PERSON]}), on="id")
+    end.derive_table("copy", "SELECT name FROM early")
+
+    source.erase("t", WHERE)
+    middle.tables()
+    source.erase("t", "id = 3")
+    for project in (end, middle, end):
+        project.tables()
+
+    assert end["early"].collect().rows() == [(1, "ann", "ann", "tall")]
+    assert names(end["copy"]) == ["ann"]
+    assert not traces(PERSON, tmp_path)
+
+
+def test_an_own_erasure_does_not_wait_for_another_project(chain, tmp_path):
+    source, middle, end = chain
+    middle.derive_table("size", "SELECT count(*) AS n FROM t")
+    middle.create_package("sizes", tables="size")
+    end.inject("sizes")
+    end.load_table("own", members("bo", "quentin"), key="id")
+    end.derive_table("both", "SELECT name, n FROM own CROSS JOIN size")
+    source.erase("t", WHERE)
+
+    end.erase("own", "id = 2")
+
+    assert not traces("quentin", tmp_path)
+    middle.tables()
+    assert end["both"].collect().rows() == [("bo", 2)]
