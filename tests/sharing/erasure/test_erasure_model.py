@@ -157,6 +157,8 @@ class GuardedChain(Chain):
         with suppress(InjectlabError if self.outside else ()):
             super().check_end()
         for name, expected in self.end_tables().items():
+            if "c" in self.outside and name == "last":
+                continue  # From outside, it cannot tell whether the middle has followed.
             with suppress(InjectlabError):
                 assert read(self.end[name]) == expected
 
