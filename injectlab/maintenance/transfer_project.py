@@ -16,7 +16,8 @@ from injectlab.maintenance.admin import every_project, require_all_access
 from injectlab.maintenance.doctor.republish import republish
 from injectlab.results import Outcome
 from injectlab.sharing.access import file_permissions
-from injectlab.sharing.access.origins import closed_to, stored_origins
+from injectlab.sharing.access.origins import stored_origins
+from injectlab.sharing.access.owners import closed_to
 from injectlab.sharing.hub_sync import sync_hub
 from injectlab.sharing.projects import as_project, finish_deletion, output_names
 from injectlab.store.access.users import People, check_user_name, covers, named, uid_of, user

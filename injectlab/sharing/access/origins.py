@@ -11,8 +11,9 @@ from pathlib import Path
 
 from injectlab.errors import RefusedError
 from injectlab.sharing.access.audiences import exposure_of
+from injectlab.sharing.access.owners import closed_to, other_owners
 from injectlab.sharing.packages.outputs import all_versions
-from injectlab.store.access.users import EVERYONE, NOBODY, People, covers, named
+from injectlab.store.access.users import EVERYONE, NOBODY, People
 from injectlab.store.log.history import History
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import Draft, OpenProject
@@ -60,27 +61,6 @@ def stored_origins(project: OpenProject, state: State) -> tuple[PackageRef, ...]
     past = History(project.store).items(Table, state.base)
     tables = chain(state.all(Table), past, _published_tables(project.realm, state))
     return distinct_packages(ref for t in tables if t.origins and has_files(t) for ref in t.origins)
-
-
-def closed_to(
-    realm: RealmStore, names: Iterable[str], refs: Iterable[PackageRef], unknown: People = NOBODY
-) -> list[PackageRef]:
-    """The packages that not all of these users and @groups may read."""
-    people = named(names)
-    return [
-        ref
-        for ref in distinct_packages(refs)
-        if not all(covers(realm.hub.readers(ref, unknown), party) for party in people)
-    ]
-
-
-def other_owners(project: OpenProject, state: State) -> str | None:
-    """The project's @group, or else its owner if that is not the caller.
-
-    The caller needs no check: file permissions already limit what they can read.
-    """
-    group, owner = state.header.group, project.ref.owner
-    return f"@{group}" if group else owner if owner != project.realm.user else None
 
 
 def _check_owners(draft: Draft, refs: Iterable[PackageRef], unknown: People = NOBODY) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from injectlab.errors import AccessError, InjectlabError, StorageError
-from injectlab.sharing.access.origins import closed_to, other_owners
+from injectlab.sharing.access.owners import closed_to, other_owners
 from injectlab.store.access.users import EVERYONE
 from injectlab.store.log.state import State
 from injectlab.store.log.transactions import OpenProject
