@@ -254,17 +254,27 @@ class VersionEntry(SummaryEntry):
     def _check_files(self, version: Version) -> None:
         """Another user's files must have come through a package that the caller reads or pins.
 
-        A pin is enough, since the audience may narrow between a commit and its arrival here.
+        A pin is enough, since the audience may narrow between a commit and its arrival here. So is
+        having had that project's files in this version, since an erasure must reach it whatever
+        has happened since.
         """
-        reached = set()
+        reached, had = set(), set()
+        with suppress(StorageError):
+            if stored := codec.load(self.folder, self.key, Version):
+                had = _projects_read_by(stored)
         for ref in distinct_packages(draws_on(version)):
             if (state := self.access.find(ref.name, ref.id)) and (
-                self.access.may_read(state)
+                state.source.id in had
+                or self.access.may_read(state)
                 or any(p.package.id == ref.id for p in self.access.pins(ref.name, released=True))
             ):
                 reached.add(state.source.id)
-        # What came in a package file is not read from the hub.
-        members = (m for m in version.members if all(link.listed for link in m.via))
-        for project in {file.project for member in members for file in member.files} - reached:
+        for project in _projects_read_by(version) - reached:
             if self.store.owner_of_project(project) not in (None, self.user):
                 raise AccessError(f"{version.ref} names files that are not open to {self.user}.")
+
+
+def _projects_read_by(version: Version) -> set[str]:
+    """Whose files a version's readers get from the hub. Those of a package file are not there."""
+    members = (m for m in version.members if all(link.listed for link in m.via))
+    return {file.project for member in members for file in member.files}

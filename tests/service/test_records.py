@@ -47,6 +47,11 @@ def test_nobody_writes_what_is_anothers(service, lab):
         (lab.cat.create, own_key, replace(mine, source=state.source)),
         (lab.cat.create, own_key, replace(mine, source=taken)),
         (lab.cat.create, "packages/own/versions/2", stolen),
+        (
+            lab.cat.replace,
+            "packages/own/versions/1",
+            replace(version, ref=mine.ref(1), name="own@1"),
+        ),
         (lab.cat.replace, f"packages/payroll/pins/{own_pin.name}/held", own_pin),
         (lab.cat.replace, f"{lab.pin_key}/released", replace(lab.pin, released=now())),
         (lab.cat.replace, f"{lab.pin_key}/held", replace(lab.pin, consumer=consumer)),

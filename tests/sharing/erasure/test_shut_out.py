@@ -144,6 +144,21 @@ def test_the_notice_has_no_name_description_or_checksum(service, pair):
     assert not [secret for secret in secrets if secret in notice]
 
 
+def test_a_consumer_whose_pin_is_gone_still_amends_its_own_package(service, pair, tmp_path):
+    source, team = pair
+    ann = service.realm("ann")
+    service.token("bo", [])
+    ann.unpin("cust", "bo/p", force=True)
+    ann.gc(grace="0s")
+    source.erase("people", WHERE)
+
+    team.tables()
+
+    assert not traces(PERSON, tmp_path, service.folder)
+    service.token("bo", ["lab"])
+    assert values(team) == WHOLE
+
+
 def test_a_staging_table(service, tmp_path):
     ann, bo = service.realm("ann"), service.realm("bo", ["lab"])
     source, team = (realm.project("p", create=True) for realm in (ann, bo))
