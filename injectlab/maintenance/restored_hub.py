@@ -8,13 +8,11 @@ import time
 from contextlib import suppress
 
 from injectlab.errors import InjectlabError
-from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.realm.realm_store import CHECKED_RUN, RealmStore
 from injectlab.store.realm.service_hub import ServiceHub
 
 MIN_PAUSE_SECONDS = 1.0
 MAX_SHARE = 0.1  # Of the caller's time, so that local work goes on while the hub hangs.
-
-_CHECKED_RUN = "checked-run"
 
 _next_check: dict[str, float] = {}
 
@@ -25,11 +23,11 @@ def mend_restored_hub(realm: RealmStore) -> None:
     if not isinstance(hub, ServiceHub) or started < _next_check.get(realm.root, 0):
         return
     with suppress(InjectlabError, OSError):  # Local work goes on while the hub is down.
-        if (run := hub.sign_in().run_id.encode()) != realm.folder.read(_CHECKED_RUN):
+        if (run := hub.sign_in().run_id.encode()) != realm.folder.read(CHECKED_RUN):
             from injectlab.maintenance.doctor.resend import resend_lost  # Slow to import.
 
             if resend_lost(realm):
-                realm.folder.replace(_CHECKED_RUN, run, durable=False)
+                realm.folder.replace(CHECKED_RUN, run, durable=False)
                 started = time.monotonic()  # A long upload is no reason to miss the next restore.
     ended = time.monotonic()
     _next_check[realm.root] = ended + max(MIN_PAUSE_SECONDS, (ended - started) / MAX_SHARE)

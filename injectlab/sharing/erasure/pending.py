@@ -69,16 +69,31 @@ def followed_erasures(project: OpenProject, log: ErasureLog) -> dict[str, Erasur
 
 
 def is_shut_out(project: OpenProject, ref: PackageRef) -> bool:
-    """Whether a package is closed to the caller, or to any of the project's other owners."""
+    """Whether a package is closed to the caller, or to any of the project's other owners.
+
+    So is one whose injected version was collected, until the project refreshes.
+    """
     realm = project.realm
     try:
-        realm.hub.state_of(ref)
+        package = realm.hub.state_of(ref)
     except AccessError:
         return True
     except StorageError:
         return False
+    if package and _uses_collected_version(project.state(), package):
+        return True
     owners = other_owners(project, project.state()) if realm.hub.access else None
     return bool(owners and closed_to(realm, [owners], [ref], unknown=EVERYONE))
+
+
+def _uses_collected_version(state: State, package: PackageState) -> bool:
+    """A table that its source has deleted does not count, as no refresh will bring it back."""
+    return any(
+        package.is_collected(link.package.version) and not package.removal(link.table_id)
+        for table in state.all(Table)
+        for link in table.via
+        if link.listed and link.package.id == package.id
+    )
 
 
 def _known_states(realm: RealmStore, refs: Iterable[PackageRef]) -> list[PackageState]:

@@ -119,7 +119,7 @@ class Recomputer:
 
     def _computed(self, derivation: Derivation, inputs: Mapping[str, Table], old: Table) -> Table:
         if any(map(self.is_closed, inputs.values())):
-            raise _WithheldError("It comes back when you may read its source package again.")
+            raise _WithheldError("It comes back when its source package can be read again.")
         if failed := [name for name, t in inputs.items() if t.stale and t.emptied == "failed"]:
             raise RefusedError(f"It reads {quoted(failed)}.")
         if not (held_up := [name for name, table in inputs.items() if table.awaits_rows]):

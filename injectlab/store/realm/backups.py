@@ -16,7 +16,7 @@ from injectlab.store.files.mounts import RECORD, read_record
 from injectlab.store.log import codec
 from injectlab.store.realm import create
 from injectlab.store.realm.hub import MARKER, Hub
-from injectlab.store.realm.realm_store import RealmStore
+from injectlab.store.realm.realm_store import CHECKED_RUN, RealmStore
 from injectlab.store.records.base import Record, new_id
 from injectlab.store.records.projects import RealmRecord
 
@@ -54,7 +54,8 @@ def close(copy: RealmStore) -> None:
 
 def foreign_names(realm: RealmStore) -> list[str]:
     """The entries in the realm's folder that injectlab did not make."""
-    return sorted(set(realm.folder.names("")) - {RECORD, ORIGIN_FILE, "projects", "hub"})
+    own = {RECORD, ORIGIN_FILE, CHECKED_RUN, "projects", "hub"}
+    return sorted(set(realm.folder.names("")) - own)
 
 
 def own_hub(realm: RealmStore) -> Hub | None:

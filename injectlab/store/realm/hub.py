@@ -158,7 +158,7 @@ class Hub:
         One who can read the versions, as root can, does not rely on the notice that is stored.
         """
         with suppress(AccessError):
-            if self.access and (state := self.state_of(ref)):
+            if state := self.state_of(ref):
                 return self.notices.make(state) if state.erasures else None
         key = self.notices.key(ref.name, ref.id)
         if (notice := self._cached(key, lambda: self.notices.read(ref.name, ref.id))) is None:

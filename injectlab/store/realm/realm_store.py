@@ -43,6 +43,8 @@ from injectlab.store.records.base import fingerprint
 from injectlab.store.records.packages import PackageState
 from injectlab.store.records.projects import RealmRecord
 
+CHECKED_RUN = "checked-run"
+
 
 class RealmStore:
     """An open realm. With `create`, a missing realm or hub is made, and a notice says so.
