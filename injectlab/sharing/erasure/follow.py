@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from injectlab.errors import InjectlabError
+from injectlab.errors import AccessError, InjectlabError
 from injectlab.notices import notify
 from injectlab.sharing.erasure.affected import Affected
 from injectlab.sharing.erasure.amend import amend_project, describe_change
@@ -135,11 +135,14 @@ def _detach_from_lost_rows(draft: Draft) -> list[str]:
     """
     realm, notes = draft.realm, []
     for table in draft.all(Table):
-        if is_lost(realm, table) or not (reason := removal(realm, table)):
+        try:
+            reason = removal(realm, table)
+        except AccessError:  # The project is shut out, and follows by the erasure notice.
             continue
-        if has_files_left(realm, amended := follow_amendments(realm, table)):
+        if not reason or has_files_left(realm, amended := follow_amendments(realm, table)):
             continue
-        if any(part.stale and part.stale.removed is None for part in amended.additions):
+        is_untraced = any(p.stale and p.stale.removed is None for p in amended.additions)
+        if is_untraced or is_lost(realm, table):
             notes.append(remove_deleted_table(draft, table, reason))
         else:
             notes += stop_following(draft, readers_of(draft, table.name))

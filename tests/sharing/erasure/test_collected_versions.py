@@ -98,3 +98,20 @@ def test_nothing_is_emptied_for_rows_that_came_later(apart):
     source.erase("people", WHERE)
 
     assert names(team["last"]) == ["cy"]
+
+
+@pytest.mark.parametrize("follows_first", [False, True])
+def test_added_values_stay_and_are_named_if_the_table_is_dropped(
+    apart, tmp_path, notices, follows_first
+):
+    source, team = build(*apart[:2])
+    apart[0].backup(tmp_path / "backup")
+    source.erase("people", WHERE)
+    source = rejoined(apart[0], tmp_path / "backup").project("p")
+    if follows_first:
+        team.tables()
+
+    source.drop_table("people", force=True)
+
+    assert team["people"].collect()["note"].drop_nulls().len() == 3
+    assert '"people"' in "".join(notices).partition("may still have them in table")[2]
