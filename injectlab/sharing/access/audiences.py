@@ -23,7 +23,7 @@ from injectlab.store.access.users import (
     user,
 )
 from injectlab.store.files.mounts import read_record
-from injectlab.store.log.state import State
+from injectlab.store.log.state import Snapshot, State
 from injectlab.store.log.transactions import Draft, OpenProject
 from injectlab.store.realm.realm_store import RealmStore
 from injectlab.store.records.exposure import Exposure
@@ -105,7 +105,7 @@ def is_enforceable(project: OpenProject, state: State, readers: People) -> bool:
     return OTHERS in people or all(can_enforce(folder, people) for folder in folders)
 
 
-def exposure_of(state: State) -> Exposure:
+def exposure_of(state: State | Snapshot) -> Exposure:
     return state.get(Exposure, Exposure().name) or Exposure()
 
 

@@ -44,8 +44,8 @@ def mark_if_narrowed(draft: Draft) -> None:
 
     is_exposed = draft.realm.record.shared or draft.realm.uploads
     if is_exposed and any(o and n and terms(o) != terms(n) for o, n in draft.changed(Output)):
-        exposure = exposure_of(draft)
-        draft.put(replace(exposure, closed_in=exposure.closed_in + 1))
+        before = exposure_of(draft.base)  # Deleting a project takes it out of the draft.
+        draft.put(replace(exposure_of(draft), closed_in=before.closed_in + 1))
 
 
 def check_enforceable(draft: Draft, packages: Sequence[PackageState]) -> None:
