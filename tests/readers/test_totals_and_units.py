@@ -89,6 +89,11 @@ def test_two_digits_that_add_up_are_no_chance(load_text, text):
     assert load_text(text)[0]["x"].to_list() == ["a", "b"]
 
 
+@pytest.mark.parametrize("below", ["Grand Total,3", "GRAND TOTAL:,3\nSource: survey,"])
+def test_a_grand_total_is_no_name_even_with_one_digit(load_text, below):
+    assert load_text(f"x,n\na,1\nb,2\n{below}\n")[0].rows() == [("a", 1), ("b", 2)]
+
+
 def test_a_doubtful_total_above_other_figures_is_kept_with_a_notice(load_text):
     frame, notes = load_text("x,n\na,1\nb,2\nTotal,3\nc,4\n")
     assert (len(frame), notes) == (

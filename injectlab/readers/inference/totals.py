@@ -70,10 +70,13 @@ def _is_chance(row: Row, nearby: Sequence[Row]) -> bool:
     """Whether a row that looks like data may add up by chance.
 
     It may if its label is also a value, or if its only figure has one digit or is another row's.
+    The figure is no cause for doubt in a grand total, as no company or place has that name.
     """
     figures = {at: cell.strip() for at, cell in enumerate(row) if re.search("[1-9]", cell)}
     if label_of(row) in map(label_of, nearby):
         return True
+    if "grand " in label_of(row).lower():
+        return False
     return len(figures) == 1 and any(
         len(figure) == 1 or any(other[at].strip() == figure for other in nearby)
         for at, figure in figures.items()
