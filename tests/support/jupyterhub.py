@@ -7,6 +7,7 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
 from tests.support.lab import Lab, Server
@@ -65,8 +66,13 @@ def running_jupyterhub(public_python, tmp_path, settings):
             time.sleep(0.2)
         yield url, password
     finally:
-        process.terminate()  # It stops its proxy and its users' servers.
+        is_running = process.poll() is None
+        children = psutil.Process(process.pid).children(recursive=True) if is_running else []
+        process.terminate()
         process.wait(60)
+        for child in children:  # Node's launcher passes no signal on, so the proxy would stay.
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
         print((tmp_path / "log").read_text()[-4000:])
 
 
